@@ -11,21 +11,21 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from .adapters.records import Record as Record
     from .adapters.source import Source as Source
-    from .core.diagnosis import Diagnosis as Diagnosis
     from .core.errors import RundebugError as RundebugError
-    from .core.events import Event as Event
-    from .core.events import Item as Item
-    from .core.events import NewRun as NewRun
-    from .core.events import Private as Private
-    from .core.events import Result as Result
-    from .core.events import Usage as Usage
-    from .core.terms import Action as Action
-    from .core.terms import Gap as Gap
-    from .core.terms import Kind as Kind
-    from .core.terms import Place as Place
-    from .core.terms import Status as Status
-    from .core.terms import Stop as Stop
-    from .core.terms import Tokens as Tokens
+    from .core.model import Action as Action
+    from .core.model import Diagnosis as Diagnosis
+    from .core.model import Event as Event
+    from .core.model import Gap as Gap
+    from .core.model import Item as Item
+    from .core.model import Kind as Kind
+    from .core.model import NewRun as NewRun
+    from .core.model import Place as Place
+    from .core.model import Private as Private
+    from .core.model import Result as Result
+    from .core.model import Status as Status
+    from .core.model import Stop as Stop
+    from .core.model import Tokens as Tokens
+    from .core.model import Usage as Usage
     from .debugger import Debugger as Debugger
     from .hermes_adapter import register as register
     from .workbench import Imported as Imported
@@ -33,14 +33,14 @@ if TYPE_CHECKING:
 _MODULES = {
     ".debugger": ("Debugger",),
     ".workbench": ("Imported",),
-    ".core.diagnosis": ("Diagnosis",),
     ".core.errors": ("RundebugError",),
     ".hermes_adapter": ("register",),
-    # For those who write an adapter:
     ".adapters.records": ("Record",),
     ".adapters.source": ("Source",),
-    ".core.events": ("Event", "Item", "NewRun", "Private", "Result", "Usage"),
-    ".core.terms": ("Action", "Gap", "Kind", "Place", "Status", "Stop", "Tokens"),
+    ".core.model": (
+        *("Diagnosis", "Event", "Item", "NewRun", "Private", "Result", "Usage"),
+        *("Action", "Gap", "Kind", "Place", "Status", "Stop", "Tokens"),
+    ),
 }
 __all__ = [name for names in _MODULES.values() for name in names]
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .core.analysis import listing
-from .core.analysis.cost import breakdown
-from .core.analysis.timeline import between, timeline
 from .core.diagnose import diagnose
-from .core.diagnosis import Diagnosis
+from .core.history import listing
+from .core.model import Diagnosis, JsonObject, plain
 from .core.render.records import timeline_record
-from .core.terms import JsonObject, plain
+from .core.render.timeline import between, timeline
+from .core.usage.breakdown import breakdown
 from .workbench import Imported, Workbench
 
 

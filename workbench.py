@@ -13,18 +13,15 @@ from msgspec.structs import replace
 
 from .core import settings
 from .core.diagnose import diagnose
-from .core.diagnosis import Diagnosis
 from .core.errors import RundebugError
-from .core.facts import FACTS_VERSION
-from .core.model import Run
+from .core.model import FACTS_VERSION, Diagnosis, Keep, Run
 from .core.paths import expanded
 from .core.render import export
 from .core.store import Store
-from .core.terms import Keep
 
 if TYPE_CHECKING:
-    from .core.analysis.listing import Summary
-    from .core.events import Item
+    from .core.history.listing import Summary
+    from .core.model import Item
     from .core.redact import Redactor
 
 # Adapters, observers and the redactor are slow to load, so they are imported where they are used.
@@ -99,7 +96,7 @@ class Workbench:
         stored = self._stored(run, text)
         if not self.settings.redact.hides_more:
             return stored
-        from .core.ingest.again import redact_again
+        from .core.ingest.second_redaction import redact_again
 
         return redact_again(stored, self.redactor())
 
@@ -108,7 +105,7 @@ class Workbench:
         return self.store.load(self.store.resolve(ref), text=text)
 
     def summaries(self) -> "list[Summary]":
-        from .core.analysis.listing import redacted, summaries
+        from .core.history.listing import redacted, summaries
 
         found = summaries(self.store)
         if not self.settings.redact.hides_more:
@@ -119,7 +116,7 @@ class Workbench:
     def shareable(self, run: str | Imported, names: bool = False) -> Run:
         """A run with all its text, redacted a second time under today's settings."""
         from .adapters.tools import describe
-        from .core.ingest.again import redact_again
+        from .core.ingest.second_redaction import redact_again
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
         edits = {

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.events import Event, Item, NewRun
+from ..core.model import Event, Item, NewRun
 from ..core.paths import expanded
 from .registry import Adapter
 from .source import Source, piped

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.events import Item, Usage
-from ..core.terms import Json, Place, Tokens
+from ..core.model import Item, Json, Place, Tokens, Usage
 from .otel.messages import latest, messages, tool_arguments, tool_result
 from .otel.story import runs
 from .otel.tree import Role, Span

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ..core.errors import InputError
-from ..core.terms import Json
+from ..core.model import Json
 
 MB = 1_000_000
 FILE_BYTES = 2_000 * MB

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..core.events import Event, Item, NewRun, Result, Usage
-from ..core.terms import Action, Json, Kind, Place, Status
+from ..core.model import Action, Event, Item, Json, Kind, NewRun, Place, Result, Status, Usage
 from .records import Record
 from .shared.chat import assistant_events, chat_tokens, result_event
 from .shared.content import text_of

@@ -3,8 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..core.events import Event, Item, NewRun, Private, Result, Usage
-from ..core.terms import Gap, Json, Kind, Status, Tokens
+from ..core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Private,
+    Result,
+    Status,
+    Tokens,
+    Usage,
+)
 from .records import Record
 from .shared.chat import result_event
 from .shared.nesting import of_subagent

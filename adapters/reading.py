@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from ..core.events import Item
+from ..core.model import Item
 from . import limits
 from .files import items_in
 from .registry import Adapter

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import InputError
-from ..core.terms import Json, Place
+from ..core.model import Json, Place
 from . import limits
 
 CHUNK = 1 << 20

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Protocol, cast
 
 from ..core.errors import InputError
-from ..core.events import Item
+from ..core.model import Item
 from . import replay
 from .records import NOT_UTF8, UNDECODED, Record
 from .source import Source

@@ -7,9 +7,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 from ..core.errors import InputError
-from ..core.events import Item
-from ..core.replay.script import FIRST_LINE
-from ..core.terms import Gap
+from ..core.model import Gap, Item
+from ..core.render.replay.script import FIRST_LINE
 from . import limits, v1
 from .records import Record
 from .source import Source

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.errors import InputError
-from ..core.terms import Gap
+from ..core.model import Gap
 from . import cut_record, limits
 from .records import CHUNK, Reader, Record
 

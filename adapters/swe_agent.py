@@ -6,8 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, takewhile
 
-from ..core.events import Event, Item, NewRun, Result, Usage
-from ..core.terms import Action, Gap, Json, Kind, Place, Status, Tokens
+from ..core.model import (
+    Action,
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Result,
+    Status,
+    Tokens,
+    Usage,
+)
 from .records import Record
 from .shared.content import text_of, within
 from .shared.nesting import listed

@@ -6,11 +6,28 @@ from itertools import chain
 import msgspec
 
 from ..core.errors import InputError
-from ..core.events import Event, Item, NewRun, Result, Usage
-from ..core.facts import FACTS_VERSION, Excerpt, Facts, Observation
-from ..core.render.v1 import seal
+from ..core.model import (
+    FACTS_VERSION,
+    Action,
+    Attachment,
+    Event,
+    Excerpt,
+    Facts,
+    Gap,
+    Item,
+    Json,
+    Keep,
+    Kind,
+    NewRun,
+    Observation,
+    Result,
+    Status,
+    Stop,
+    Tokens,
+    Usage,
+)
+from ..core.render.exports.v1 import seal
 from ..core.streams import split_before
-from ..core.terms import Action, Attachment, Gap, Json, Keep, Kind, Status, Stop, Tokens
 from .records import Record
 from .shared.values import as_dict, as_float, as_int, as_list, as_time
 from .source import Source

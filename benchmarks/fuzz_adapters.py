@@ -20,9 +20,8 @@ with atheris.instrument_imports(include=["rundebug"]):
     from rundebug.core.diagnose import diagnose
     from rundebug.core.errors import InputError
     from rundebug.core.ingest import Ingest
-    from rundebug.core.model import Run
+    from rundebug.core.model import Keep, Run
     from rundebug.core.redact import Redactor
-    from rundebug.core.terms import Keep
 
 LARGEST_SAMPLE = 150_000
 ODD = [None, True, -1, 0, 2**70, 1.5, float("nan"), "", "{", "[]", "\udc80", [], [None], {}, [{}]]

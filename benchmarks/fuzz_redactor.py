@@ -11,7 +11,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["rundebug"]):
-    from rundebug.core.facts import Excerpt
+    from rundebug.core.model import Excerpt
     from rundebug.core.redact import Redactor, clean, detector  # noqa: F401
 
 from support import leaks

@@ -10,7 +10,7 @@ from time import process_time
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from rundebug.core.render.page import render
+from rundebug.core.render.html import render
 from support.browser import chromium
 from support.pages import citing, long_run
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from ..core.analysis.gate import FAIL_ON, Gate, Scorecard, check
+from ..core.compare.gate import FAIL_ON, Gate, Scorecard, check
 from ..core.diagnose import diagnose
-from ..core.diagnosis import Verdict
+from ..core.model import Verdict
 from ..core.paths import expanded
-from ..core.render import junit, scorecard
 from ..core.render.export import write_private
+from ..core.render.exports import junit
+from ..core.render.terminal import scorecard
 from .exits import REFUSED
 from .output import emit, json_option, show
 from .selecting import Selection, is_file, one_run, selects

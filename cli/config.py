@@ -5,9 +5,9 @@ import sys
 import click
 import msgspec
 
+from ..core.model import Json
 from ..core.redact import clean
 from ..core.settings import Settings, config, save
-from ..core.terms import Json
 from ..workbench import Workbench
 from .output import emit, json_option, note
 

@@ -2,8 +2,8 @@
 
 import click
 
-from ..core.analysis.cost import breakdown
-from ..core.render.cost import render
+from ..core.render.terminal.cost import render
+from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
 from .output import emit, json_option, show
 from .selecting import takes_run

@@ -5,8 +5,8 @@ import time
 
 import click
 
+from ..core import words
 from ..core.errors import RundebugError
-from ..core.render import words
 from ..core.store import Store
 from ..workbench import Workbench
 from .output import emit, json_option

@@ -2,9 +2,9 @@
 
 import click
 
-from ..core.analysis.compare import compare
+from ..core.compare.diff import compare
 from ..core.errors import RundebugError
-from ..core.render.diff import render
+from ..core.render.terminal.diff import render
 from .output import emit, json_option, show
 from .selecting import Selection, selects
 

@@ -6,9 +6,8 @@ import click
 from msgspec.structs import replace
 
 from ..core.diagnose import diagnose
-from ..core.diagnosis import Diagnosis
-from ..core.model import Run
-from ..core.render import screen
+from ..core.model import Diagnosis, Run
+from ..core.render.terminal import explain as screen
 from ..workbench import Imported
 from .models import chosen_model, model_options, show_request
 from .output import emit, json_option, program, say, show

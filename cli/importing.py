@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from ..adapters.files import traces_in
-from ..core.analysis.listing import summaries
 from ..core.errors import InputError
+from ..core.history.listing import summaries
 from ..core.paths import expanded
 from ..workbench import Imported
 from .output import emit, json_option, note, program, progress, say

@@ -9,7 +9,7 @@ import click
 
 from .. import __version__
 from ..core.errors import missing_extra
-from ..core.terms import Json
+from ..core.model import Json
 from ..workbench import Workbench
 from .agent import TOOLS, AgentTools
 from .output import program

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.model import Json
 from ..core.settings import require_lane
-from ..core.terms import Json
 from ..workbench import Workbench
 from .output import note, program
 from .selecting import Command

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from ..core.analysis.timeline import Entry, Timeline, between, timeline
 from ..core.diagnose import diagnose
-from ..core.render import export, replay, step
+from ..core.render import export
 from ..core.render.records import timeline_record
-from ..core.render.sheet import BLANK, Line, Sheet, aside
-from ..core.replay.cursor import Cursor
-from ..core.replay.state import state_at
+from ..core.render.replay.cursor import Cursor
+from ..core.render.replay.state import state_at
+from ..core.render.terminal import replay, step
+from ..core.render.terminal.layout import BLANK, Line, Sheet, aside
+from ..core.render.timeline import Entry, Timeline, between, timeline
 from .export import report_written
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects

@@ -4,7 +4,7 @@ import click
 from msgspec.structs import asdict
 
 from ..core.errors import RundebugError
-from ..core.terms import Keep
+from ..core.model import Keep
 from .models import chosen_model, model_options, show_request
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects
@@ -49,8 +49,8 @@ def command(
     """
     workbench = selection.workbench
     model = chosen_model(workbench, name, seconds, dry_run)
-    from ..core.analysis.compare import compare
-    from ..core.render import diff
+    from ..core.compare.diff import compare
+    from ..core.render.terminal import diff
     from ..lanes.model import screen
     from ..lanes.model.fork import Caps, Ending, Fork
 

@@ -12,10 +12,10 @@ from typing import Any
 import click
 
 from ..core.errors import RundebugError
+from ..core.model import Keep
 from ..core.paths import expanded
 from ..core.render.export import require_writable
 from ..core.settings import require_lane
-from ..core.terms import Keep
 from ..workbench import Imported, Workbench
 from .exits import REFUSED, complain
 from .output import note, program, progress

@@ -2,8 +2,8 @@
 
 import click
 
-from ..core.analysis.listing import status
-from ..core.render.listing import render_status
+from ..core.history.listing import status
+from ..core.render.terminal.listing import render_status
 from ..workbench import Workbench
 from .output import emit, json_option, show
 

@@ -2,13 +2,13 @@
 
 import click
 
-from ..core.analysis.filters import KINDS, kinds_named
-from ..core.analysis.timeline import between, timeline
 from ..core.diagnose import diagnose
-from ..core.render import step
-from ..core.render import timeline as tree
-from ..core.render.gantt import Gantt
+from ..core.render.filters import KINDS, kinds_named
 from ..core.render.records import timeline_record
+from ..core.render.terminal import step
+from ..core.render.terminal import timeline as tree
+from ..core.render.terminal.gantt import Gantt
+from ..core.render.timeline import between, timeline
 from ..workbench import Workbench
 from .output import emit, json_option, show
 from .selecting import takes_run

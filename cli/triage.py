@@ -2,9 +2,9 @@
 
 import click
 
-from ..core.analysis.listing import summaries
-from ..core.analysis.triage import triage
-from ..core.render.triage import render
+from ..core.history.listing import summaries
+from ..core.history.triage import triage
+from ..core.render.terminal.triage import render
 from ..workbench import Workbench
 from .output import emit, json_option, program, show
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..cli import main
 from ..cli.agent import TOOLS, AgentTools, refusal
-from ..core.terms import Json
+from ..core.model import Json
 from ..workbench import Workbench
 from .host import PROGRAM, store_home, working_folder
 

@@ -1,7 +1,7 @@
 """Text that reaches a lane from outside the run: a command's output, a model's reply, a note."""
 
+from ..core.model import Redacted
 from ..core.redact import Redactor, clean
-from ..core.terms import Redacted
 
 
 def redacted(text: str, redactor: Redactor) -> Redacted:

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ...core.events import Event, Result
+from ...core.model import Event, Result
 from ..shared.values import as_text, dig
 
 HEADING = re.compile(

@@ -3,22 +3,26 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...core.events import Event, Item, NewRun, Private, Result, Usage
-from ...core.terms import Gap, Json, Kind, Place, Status, Stop
+from ...core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Result,
+    Status,
+    Stop,
+    Usage,
+)
 from ..hermes.results import STATUSES, read_result
 from ..records import Record
 from ..shared.content import attachments_of, reply_text, stop_of, text_of
 from ..shared.nesting import listed, of_subagent
 from ..shared.results import result_of
-from ..shared.values import (
-    as_arguments,
-    as_dict,
-    as_list,
-    as_str,
-    as_text,
-    as_time,
-    dig,
-)
+from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, dig
 from ..shared.voices import voices
 from ..source import Source
 from .terminus import declares_done, split_screen

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...core.events import Usage
-from ...core.terms import Gap, Json, Tokens
+from ...core.model import Gap, Json, Tokens, Usage
 from ..shared.usage import billed_as
 from ..shared.values import as_dict, as_float, as_int, as_str, dig
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Event, Item
-from ...core.terms import Gap, Json, Kind, Status
+from ...core.model import Event, Gap, Item, Json, Kind, Status
 from ..records import Record
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source

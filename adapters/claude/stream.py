@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Event, Item, Usage
-from ...core.terms import Gap, Json, Kind, Tokens
+from ...core.model import Event, Gap, Item, Json, Kind, Tokens, Usage
 from ..records import Record
 from ..shared.blocks import cached_apart, tokens_of
 from ..shared.values import as_dict, as_float, as_list, as_str, as_text, dig

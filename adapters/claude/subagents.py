@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.terms import Json
+from ...core.model import Json
 from ..records import Record
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, dig

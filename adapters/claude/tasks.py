@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ...core.events import Event, Item, Result
-from ...core.terms import Kind
+from ...core.model import Event, Item, Kind, Result
 from ..shared.background import Background
 from ..shared.results import IN_BACKGROUND, TASK_STATUSES
 from ..shared.values import as_text

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...core.events import Event, Item, Private, Usage
-from ...core.terms import Json, Kind
+from ...core.model import Event, Item, Json, Kind, Private, Usage
 from ..records import Record
 from ..shared.blocks import message_events, tokens_of
 from ..shared.content import text_of

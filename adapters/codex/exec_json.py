@@ -4,8 +4,21 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ...core.events import Event, Item, NewRun, Private, Result, Usage
-from ...core.terms import Gap, Json, Kind, Place, Status, Stop, Tokens
+from ...core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Result,
+    Status,
+    Stop,
+    Tokens,
+    Usage,
+)
 from ..records import Record
 from ..shared.chat import result_event
 from ..shared.content import text_of

@@ -2,8 +2,7 @@
 
 import re
 
-from ...core.events import Event, Result
-from ...core.terms import Json, Kind, Place, Status
+from ...core.model import Event, Json, Kind, Place, Result, Status
 from ..shared.background import Background
 from ..shared.content import attachments_of, text_of
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, decoded, dig

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...core.events import Event, Item, Private, Usage
-from ...core.terms import Gap, Json, Kind, Place, Stop
+from ...core.model import Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
 from ..records import Record
 from ..shared.content import attachments_of, text_of
 from ..shared.nesting import of_subagent

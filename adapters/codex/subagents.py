@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...core.terms import Gap, Json
+from ...core.model import Gap, Json
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...core.events import Event, Item, Usage
-from ...core.terms import Json, Tokens
+from ...core.model import Event, Item, Json, Tokens, Usage
 from ..shared.values import as_dict, as_int, dig
 
 BUCKETS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")

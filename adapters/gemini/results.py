@@ -2,8 +2,7 @@
 
 import re
 
-from ...core.events import Result
-from ...core.terms import Json, Place, Status
+from ...core.model import Json, Place, Result, Status
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
 

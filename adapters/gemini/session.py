@@ -3,9 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ...core.events import Event, Item, NewRun, Private, Usage
-from ...core.terms import Gap, Json, Kind, Place, Tokens
-from ...core.totals import sum_known
+from ...core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Tokens,
+    Usage,
+    sum_known,
+)
 from ..records import Record
 from ..shared.nesting import listed, of_subagent
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from ...core.events import Event, Item, NewRun
-from ...core.terms import Gap, Kind
+from ...core.model import Event, Gap, Item, Kind, NewRun
 from ..records import Record
 from ..source import Source
 from .sessions import Family, Session

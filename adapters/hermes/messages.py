@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...core.events import Event, Result
-from ...core.terms import Json, Kind, Place, Status, Stop
+from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
 from ..shared.background import Background
 from ..shared.chat import assistant_events
 from ..shared.content import attachments_of, text_of

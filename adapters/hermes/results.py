@@ -5,8 +5,7 @@ import re
 
 from msgspec import Struct
 
-from ...core.events import Result
-from ...core.terms import Json, Place, Status
+from ...core.model import Json, Place, Result, Status
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text
 
 LOOP_WARNING = "\n\n[Tool loop "

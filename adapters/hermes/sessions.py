@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from ...core.events import Event, Item, Private, Usage
-from ...core.terms import Json, Kind, Place, Status, Tokens
+from ...core.model import Event, Item, Json, Kind, Place, Private, Status, Tokens, Usage
 from ..shared.content import text_of
 from ..shared.values import (
     as_dict,

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from ...core.events import Event, Item, NewRun
-from ...core.terms import Gap, Json, Kind, Place
+from ...core.model import Event, Gap, Item, Json, Kind, NewRun, Place
 from ..records import Record
 from ..shared.nesting import listed
 from ..shared.values import as_dict, as_list, as_text, decoded, dig

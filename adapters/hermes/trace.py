@@ -2,8 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Event, Item, NewRun, Private, Result, Usage
-from ...core.terms import Gap, Json, Kind, Place, Status, Tokens
+from ...core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Result,
+    Status,
+    Tokens,
+    Usage,
+)
 from ..records import Record
 from ..shared.content import stop_of
 from ..shared.nesting import listed

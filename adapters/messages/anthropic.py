@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Event, Item, Usage
-from ...core.terms import Kind
+from ...core.model import Event, Item, Kind, Usage
 from ..records import Record
 from ..shared.blocks import message_events, tokens_of
 from ..shared.content import text_of

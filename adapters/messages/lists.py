@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from ...core.events import Item, NewRun
-from ...core.terms import Gap, Json, Place
+from ...core.model import Gap, Item, Json, NewRun, Place
 from ..claude.tasks import with_outcomes
 from ..records import Record
 from ..shared.values import as_dict, as_list, dig

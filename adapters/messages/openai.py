@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Event, Item, Usage
-from ...core.terms import Json, Kind, Place, Stop
+from ...core.model import Event, Item, Json, Kind, Place, Stop, Usage
 from ..records import Record
 from ..shared.chat import assistant_events, call_event, chat_tokens, result_event
 from ..shared.content import attachments_of, reply_text, stop_of, text_of

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from ...core.events import Item, NewRun
-from ...core.terms import Json, Place
+from ...core.model import Item, Json, NewRun, Place
 from ..records import Record
 from ..shared.nesting import listed
 from ..shared.values import as_dict, as_list, as_text

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...core.events import Event, Item, Result, Usage
-from ...core.terms import Json, Kind, Place, Status, Tokens
+from ...core.model import Event, Item, Json, Kind, Place, Result, Status, Tokens, Usage
 from ..shared.background import Background
 from ..shared.values import as_float, as_int, as_list, as_str, as_text, dig
 

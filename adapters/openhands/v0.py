@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...core.events import Event, Item, Result, Usage
-from ...core.terms import JsonObject, Kind, Place, Status
+from ...core.model import Event, Item, JsonObject, Kind, Place, Result, Status, Usage
 from ..shared.chat import chat_tokens, result_event
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, as_time, dig
 from .session import Session, user_message

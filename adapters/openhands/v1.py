@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...core.events import Event, Item, Result
-from ...core.terms import JsonObject, Kind, Place, Status
+from ...core.model import Event, Item, JsonObject, Kind, Place, Result, Status
 from ..shared.chat import result_event
 from ..shared.content import attachments_of, text_of
 from ..shared.values import as_arguments, as_dict, as_int, as_str, as_text, as_time, dig

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.events import Item
+from ...core.model import Item
 from ..records import Record
 from ..source import Source
 from . import own

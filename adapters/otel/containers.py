@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ...core.terms import Json, Place
+from ...core.model import Json, Place
 from ..records import Record
 from ..shared.values import as_dict, as_float, as_list, as_str, as_text, as_time, dig
 

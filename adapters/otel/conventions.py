@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...core.events import Usage
-from ...core.terms import Json, Tokens
-from ...core.totals import sum_known
+from ...core.model import Json, Tokens, Usage, sum_known
 from ..shared.values import as_dict, as_float, as_int, as_list, as_text, decoded
 from .containers import Attributes, RawSpan
 from .messages import latest, messages, tool_arguments, tool_result

@@ -5,8 +5,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from ...core.events import Result
-from ...core.terms import Json, Place, Status
+from ...core.model import Json, Place, Result, Status
 from ..shared.results import result_of
 from ..shared.values import as_arguments, as_dict, as_list, as_text, decoded, dig
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...core.terms import Action
+from ...core.model import Action
 from .messages import tool_result
 from .tree import Role, Span, Tree
 

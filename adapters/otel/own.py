@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from ...core.events import Event, Item
-from ...core.render.otlp import ARGUMENTS, EVENTS, HEADER, RESULT
+from ...core.model import Event, Item
+from ...core.render.exports.otlp import ARGUMENTS, EVENTS, HEADER, RESULT
 from .. import v1
 from ..records import Record
 from ..shared.values import as_dict, as_int, decoded

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from ...core.events import Event, Item, NewRun, Private, Usage
-from ...core.terms import Gap, Kind, Stop
+from ...core.model import Event, Gap, Item, Kind, NewRun, Private, Stop, Usage
 from ..shared.content import stop_of
 from .messages import Message, ToolPart, tool_arguments, tool_result
 from .outline import Outline

@@ -5,8 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from ...core.events import Result, Usage
-from ...core.terms import Json, Place
+from ...core.model import Json, Place, Result, Usage
 from .messages import Message
 
 

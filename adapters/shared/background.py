@@ -4,8 +4,7 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from ...core.events import Event, Result
-from ...core.terms import Kind, Status
+from ...core.model import Event, Kind, Result, Status
 from .chat import result_event
 
 CHUNKS_KEPT = 8  # a command's verdict is at the end of its output

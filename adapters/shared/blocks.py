@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...core.events import Event
-from ...core.terms import Json, Kind, Place, Stop, Tokens
+from ...core.model import Event, Json, Kind, Place, Stop, Tokens
 from .chat import result_event
 from .content import attachments_of, reply_text, stop_of, text_of, within
 from .results import result_of

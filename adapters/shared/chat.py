@@ -1,7 +1,6 @@
 """Messages in the shape of OpenAI's chat completions, which many formats embed."""
 
-from ...core.events import Event, Result
-from ...core.terms import Json, Kind, Place, Stop, Tokens
+from ...core.model import Event, Json, Kind, Place, Result, Stop, Tokens
 from .content import attachments_of, reply_text, stop_of, within
 from .values import as_arguments, as_dict, as_int, as_list, as_str, dig
 

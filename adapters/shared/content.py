@@ -1,6 +1,6 @@
 """A message's content, which every provider gives as a string or as a list of parts."""
 
-from ...core.terms import Attachment, Json, Place, Stop
+from ...core.model import Attachment, Json, Place, Stop
 from .values import as_dict, as_list, as_str, as_text, dig
 
 BINARY_PARTS = (

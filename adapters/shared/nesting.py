@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...core.events import Event, Item, Usage
-from ...core.terms import Json, Place
+from ...core.model import Event, Item, Json, Place, Usage
 from .content import within
 from .values import as_list, dig
 

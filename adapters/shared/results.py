@@ -2,8 +2,7 @@
 
 import re
 
-from ...core.events import Result
-from ...core.terms import Place, Status
+from ...core.model import Place, Result, Status
 from ..hermes.results import plain_status, read_result, split_result
 
 EXIT_CODE = re.compile(

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import astuple
 
-from ...core.events import Usage
-from ...core.terms import Tokens
-from ...core.totals import sum_known
+from ...core.model import Tokens, Usage, sum_known
 
 
 def billed_as(cost: float, requests: Sequence[Usage]) -> Usage:

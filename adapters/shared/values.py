@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from ...core.terms import Json
+from ...core.model import Json
 
 LARGEST = 2**53  # beyond this a count is damage, not data
 YEAR_3000 = 32_503_680_000

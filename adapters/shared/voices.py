@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.terms import Kind
+from ...core.model import Kind
 from ..hermes.messages import user_kind as hermes_kind
 from .results import REMINDER, REMINDER_END
 

@@ -4,8 +4,7 @@ import re
 import shlex
 from collections.abc import Callable
 
-from ...core.events import Edit, Intent, Todo
-from ...core.terms import Action, Json
+from ...core.model import Action, Edit, Intent, Json, Todo
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
 from .names import action_named, plain_name
 from .patches import BEGIN, describe_patch

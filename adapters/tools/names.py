@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ...core.terms import Action
+from ...core.model import Action
 
 # In snake case, so that one entry serves TodoWrite, todo_write and mcp__tasks__todoWrite.
 NAMES = {

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...core.events import Edit, Intent
-from ...core.terms import Action
+from ...core.model import Action, Edit, Intent
 
 BEGIN = "*** Begin Patch"
 END = "\n*** End Patch"

@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.terms import Json
+from ...core.model import Json
 from .patches import BEGIN
 
 CALL = re.compile(r"\btools\.(\w+)\(")

@@ -9,16 +9,17 @@ from jsonschema import Draft202012Validator, ValidationError
 from msgspec import Struct, structs
 
 from ... import schemas
-from ...core.analysis import listing
-from ...core.analysis.filters import kinds_named
-from ...core.analysis.timeline import between, timeline
+from ...core import words
 from ...core.diagnose import diagnose
 from ...core.errors import RundebugError
-from ...core.model import Run
-from ...core.render import replay, screen, step, words
-from ...core.render import timeline as tree
+from ...core.history import listing
+from ...core.model import Json, Keep, Run
+from ...core.render.filters import kinds_named
+from ...core.render.terminal import explain as screen
+from ...core.render.terminal import replay, step
+from ...core.render.terminal import timeline as tree
+from ...core.render.timeline import between, timeline
 from ...core.settings import require_lane
-from ...core.terms import Json, Keep
 from ...lanes.live_read import active_profile, import_session
 from ...workbench import Imported, Workbench
 from .answers import Answer, paged, refusal

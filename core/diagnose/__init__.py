@@ -1,8 +1,6 @@
 """From a run to its diagnosis: index it, apply every rule, rank and merge what they yield."""
 
-from ..diagnosis import Diagnosis, Finding, Hypothesis, Verdict
-from ..model import Run
-from ..totals import totals
+from ..model import Diagnosis, Finding, Hypothesis, Run, Verdict, totals_of
 from .experiments import tested
 from .gaps import gaps
 from .index import Index
@@ -17,13 +15,13 @@ _QUIET = Verdict.NO_FINDINGS, "Nothing recorded points to a failure."
 def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     if not run.steps:
         return Diagnosis(
-            run.id, None, run.header.format, *_QUIET, totals(run), (), (), run.header.gaps
+            run.id, None, run.header.format, *_QUIET, totals_of(run), (), (), run.header.gaps
         )
     index = Index(run)
     found = [each for rule in RULES for each in rule(index)]
     leads = merged(ranked(tested([each for each in found if isinstance(each, Lead)], run)))
     verdict, summary = (leads[0].verdict, leads[0].statement) if leads else _QUIET
-    sums = totals(run)
+    sums = totals_of(run)
     return Diagnosis(
         run_id=run.id,
         source=None,

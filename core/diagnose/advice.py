@@ -1,8 +1,6 @@
 """For each class of failure: what it is in plain words, and what usually mends it."""
 
-from ..facts import Cause
-from ..model import Step
-from ..terms import Status
+from ..model import Cause, Status, Step
 
 _ADVICE = {
     Cause.MISSING_PROGRAM: ("on a missing program", "Install the program or put it on the PATH"),

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from ..facts import Change, Role
-from ..model import Step
+from ..model import FileChange, Role, Step
 from .index import Index, between
 
 HOPS = 2  # how far imports are followed from the files that a failure cites
@@ -26,9 +25,9 @@ def blamed(index: Index, since: Step | None, broken: Step) -> list[tuple[Step, R
     if _tests_are_new(index, since, broken):
         return []
     distances = _distances(index, broken)
-    echoes = broken.facts.failure.echoes if broken.facts.failure else ()
+    echoes = broken.facts.failure.shows_edits if broken.facts.failure else ()
 
-    def remoteness(change: Change) -> Remoteness:
+    def remoteness(change: FileChange) -> Remoteness:
         is_new = change.adds or index.created(change)
         return Remoteness(change.after not in echoes, distances.get(change.name, HOPS + 1), is_new)
 

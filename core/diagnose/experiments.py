@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..diagnosis import Confidence
-from ..model import Experiment, Run, Step
+from ..model import Confidence, Experiment, Run, Step
 from .leads import Lead, cite
 from .naming import file_of
 

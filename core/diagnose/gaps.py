@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..diagnosis import Verdict
-from ..facts import FACTS_VERSION
-from ..render.words import steps
-from ..terms import Gap, Kind, Status
-from ..totals import Totals
+from ..model import FACTS_VERSION, Gap, Kind, Status, Totals, Verdict
+from ..words import steps
 from .index import Index
 
 UNKNOWN_ENDING = Gap(

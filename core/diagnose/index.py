@@ -5,9 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from operator import attrgetter
 
-from ..facts import Change, Role, Saying
-from ..model import Run, Step
-from ..terms import Action, Kind
+from ..model import Action, FileChange, Kind, Role, Run, Step, Tag
 from .recovery import recoveries
 from .turns import Turn, turns_of
 
@@ -57,7 +55,7 @@ class Index:
     def has_gap(self, kind: str) -> bool:
         return any(gap.kind == kind for gap in self.run.header.gaps)
 
-    def first_asked(self, saying: Saying) -> Step | None:
+    def first_asked(self, saying: Tag) -> Step | None:
         return next((turn.prompt for turn in self.turns if turn.asked(saying)), None)
 
     @cached_property
@@ -86,7 +84,7 @@ class Index:
         """The calls that execute something, and so can check or change what no edit shows."""
         executing = (Action.RUN, Action.CHECK, Action.DELEGATE, Action.OTHER)
         calls = (step for step in self.calls if step.facts.action in executing)
-        return [step for step in calls if step.facts.purposes or not step.facts.shell]
+        return [step for step in calls if step.facts.programs or not step.facts.shell]
 
     @cached_property
     def code_edits(self) -> list[Step]:
@@ -98,7 +96,7 @@ class Index:
         ]
 
     @cached_property
-    def history(self) -> dict[int, list[tuple[Step, Change]]]:
+    def history(self) -> dict[int, list[tuple[Step, FileChange]]]:
         """The changes to each file."""
         files = defaultdict(list)
         for step in self.edits:
@@ -115,7 +113,7 @@ class Index:
                 names[name].append(step)
         return dict(names)
 
-    def created(self, change: Change) -> bool:
+    def created(self, change: FileChange) -> bool:
         """Whether the file is the run's own: the first that is seen of it is its being written."""
         step, first = self.history[change.file][0]
         earliest = self.touching.get(change.name, [step])[0]

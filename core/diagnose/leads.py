@@ -5,9 +5,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from ..diagnosis import Citation, Confidence, Finding, Hypothesis, Verdict
-from ..facts import Saying
-from ..model import Step
+from ..model import Citation, Confidence, Finding, Hypothesis, Step, Tag, Verdict
 from .index import Index
 from .turns import Turn
 
@@ -74,7 +72,7 @@ def cite_failure(step: Step) -> Citation:
 
 def cite_answer(turn: Turn) -> list[Citation]:
     """The turn's answer, if it has one: what it admits, or else how it begins."""
-    return cite_all(turn.answer, fact="admission" if turn.said(Saying.ADMITS) else "says")
+    return cite_all(turn.answer, fact="admission" if turn.said(Tag.ADMITS) else "says")
 
 
 def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:

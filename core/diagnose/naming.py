@@ -1,9 +1,7 @@
 """How the rules' sentences name a run's calls and files, with or without its text."""
 
-from ..facts import Change
-from ..model import Step
-from ..render.words import label, one_line, plural
-from ..terms import Action
+from ..model import Action, FileChange, Step
+from ..words import label, one_line, plural
 
 LONGEST = 48
 _KINDS = {"test": "test run", "build": "build", "lint": "lint run"}
@@ -19,7 +17,7 @@ def named(step: Step) -> str:
     return f"the {label(step)} call" if step.tool else "a call"
 
 
-def file_of(step: Step, change: Change | None = None) -> str:
+def file_of(step: Step, change: FileChange | None = None) -> str:
     """The path of the file that `change` is to, or else of the step's first one."""
     paths = dict(zip(step.facts.files, step.paths, strict=False))
     path = paths.get(change.file) if change else next(iter(step.paths), None)

@@ -5,9 +5,7 @@ from collections.abc import Hashable
 
 from msgspec import Struct
 
-from ..facts import CLAIMS, Cause, Saying
-from ..model import Step
-from ..terms import LOOKS, Action, Status
+from ..model import CLAIMS, LOOKS, Action, Cause, Status, Step, Tag
 from .advice import cause_of
 from .index import Index, after
 from .recovery import SLIPS, succeeded
@@ -37,7 +35,7 @@ def obstacles(index: Index) -> list[Obstacle]:
         if cause_of(step) is Cause.UNKNOWN_TOOL:
             by_aim[Cause.UNKNOWN_TOOL].append(step)
         elif not facts.check and facts.action is not Action.DELEGATE:
-            by_aim[facts.purposes[-1:] or (facts.action, facts.names)].append(step)
+            by_aim[facts.programs[-1:] or (facts.action, facts.names)].append(step)
     works = [step for step in index.last.calls if is_work(step) and succeeded(step)]
     runs = [step for step in works if step.facts.action is not Action.EDIT]
     found = [
@@ -58,14 +56,14 @@ def is_work(step: Step) -> bool:
 def _doubtful(index: Index) -> list[Step]:
     """If the answer admits defeat, another use of the same program was no recovery after all."""
     turn = index.last
-    if not turn.said(Saying.ADMITS) or turn.said(*CLAIMS):
+    if not turn.said(Tag.ADMITS) or turn.said(*CLAIMS):
         return index.standing
 
     def stands(step: Step) -> bool:
         later = index.recovery.get(step.number)
         if later is None:
             return True
-        other_use = later.facts.action is Action.RUN and later.facts.gist != step.facts.gist
+        other_use = later.facts.action is Action.RUN and later.facts.similar != step.facts.similar
         return other_use and is_work(step) and cause_of(step) not in SLIPS
 
     return [step for step in turn.calls if step.facts.failure and stands(step)]
@@ -74,5 +72,5 @@ def _doubtful(index: Index) -> list[Step]:
 def _alike(step: Step, last: Step) -> bool:
     telling = cause_of(step) not in (Cause.OTHER, Cause.NOT_FOUND)
     same_class = telling and cause_of(step) is cause_of(last)
-    same_call = step.facts.gist == last.facts.gist and cause_of(step) is cause_of(last)
+    same_call = step.facts.similar == last.facts.similar and cause_of(step) is cause_of(last)
     return same_class or same_call or step.facts.signature == last.facts.signature

@@ -2,11 +2,9 @@
 
 from itertools import takewhile
 
-from ..analysis.context import CHARACTERS_PER_TOKEN
-from ..diagnosis import Confidence, Verdict
-from ..model import Step
-from ..render.words import compact, plural
-from ..terms import Kind
+from ..model import Confidence, Kind, Step, Verdict
+from ..usage.context import CHARACTERS_PER_TOKEN
+from ..words import compact, plural
 from .index import Index
 from .leads import Lead, cite, cite_all
 from .naming import named

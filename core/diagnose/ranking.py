@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..diagnosis import Confidence, Verdict
+from ..model import Confidence, Verdict
 from .leads import Lead
 
 MOST_HYPOTHESES = 5

@@ -2,10 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from ..facts import Cause, Check
-from ..model import Step
-from ..terms import LOOKS, Action, Kind, Status
-from ..totals import FAILED
+from ..model import FAILED, LOOKS, Action, Cause, Check, Kind, Status, Step
 
 # The call itself was wrong, so its correction can name another file or tool.
 SLIPS = (Cause.NOT_FOUND, Cause.BAD_ARGUMENTS, Cause.UNKNOWN_TOOL)
@@ -50,22 +47,22 @@ def _needs(step: Step) -> Iterator[Hashable]:
         if facts.check.runner is None:  # a trial script that has been thrown away
             yield from (("deleted", file) for file in facts.files)
         yield "repeated", facts.arguments or -step.number
-        yield "got past", facts.purposes[-1:] or -step.number
+        yield "got past", facts.programs[-1:] or -step.number
         return
-    yield "called", facts.action, facts.gist or -step.number
-    yield "ran", facts.purposes[-1:] or -step.number  # a chain is whole once its end has run
+    yield "called", facts.action, facts.similar or -step.number
+    yield "ran", facts.programs[-1:] or -step.number  # a chain is whole once its end has run
     if facts.action is Action.CHECK:
         yield "checked"
-    elif facts.action is Action.RUN and (slip or facts.chore or cause is Cause.MISSING_PROGRAM):
+    elif facts.action is Action.RUN and (slip or facts.setup or cause is Cause.MISSING_PROGRAM):
         yield from (("worked on", topic) for topic in facts.topics)
         # Another program may take on the file of one that is absent.
         yield from (("ran on", name) for name in facts.names if cause is Cause.MISSING_PROGRAM)
     elif cause is Cause.CONFLICT:
         yield from (("wrote", name) for name in facts.mentions)
     elif facts.action is Action.EDIT:
-        yield "fulfilled", facts.aim
+        yield "fulfilled", facts.failed_edit
         # Another edit to the same file can be about something else.
-        how = "scripted" if facts.aim and cause is Cause.EDIT_MISMATCH else "wrote"
+        how = "scripted" if facts.failed_edit and cause is Cause.EDIT_MISMATCH else "wrote"
         yield from ((how, name) for name in facts.names)
         if slip or not facts.names:
             yield "did", Action.EDIT
@@ -108,16 +105,16 @@ def _achievements(step: Step) -> Iterator[Hashable]:
         if facts.shell:  # after a refused edit, turning to the shell is a retry
             yield "scripted", change.name
     yield from (("deleted", change.file) for change in facts.changes if change.deletes)
-    yield from (("fulfilled", aim) for aim in facts.fulfils)
+    yield from (("fulfilled", aim) for aim in facts.redoes)
     if facts.check:
         yield "checked"
         yield from _passes(facts.check)
     if not succeeded(step) or (step.status is Status.RUNNING and facts.action is Action.CHECK):
         return
-    yield from (("did", facts.action), ("called", facts.action, facts.gist))
-    yield from (("ran", (purpose,)) for purpose in facts.purposes)
+    yield from (("did", facts.action), ("called", facts.action, facts.similar))
+    yield from (("ran", (purpose,)) for purpose in facts.programs)
     yield from (
-        ("got past", (purpose,)) for purpose in set(facts.purposes) - {*facts.purposes[-1:]}
+        ("got past", (purpose,)) for purpose in set(facts.programs) - {*facts.programs[-1:]}
     )
     yield "repeated", facts.arguments
     yield from (("saw", name) for name in facts.names)

@@ -1,8 +1,6 @@
 """Whether the task depended on getting past an obstacle."""
 
-from ..facts import CLAIMS, Cause, Saying
-from ..model import Step
-from ..terms import Action, Kind, Status
+from ..model import CLAIMS, Action, Cause, Kind, Status, Step, Tag
 from .index import Index, after, between
 from .obstacles import REMOTE, Obstacle, is_work
 from .recovery import SLIPS, succeeded
@@ -19,19 +17,19 @@ def matters(index: Index, obstacle: Obstacle) -> bool:
     turn = index.last
     if not turn.answer:
         return _ended_the_run(turn, obstacle)
-    answers_no = turn.asked(Saying.ASKS_WHETHER) and not turn.asked(Saying.WANTS_WORK)
-    if turn.said(Saying.EXCUSES) or (answers_no and obstacle.cause in REMOTE):
+    answers_no = turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK)
+    if turn.said(Tag.EXCUSES) or (answers_no and obstacle.cause in REMOTE):
         return False
     if _answered_without(turn, obstacle) or _is_an_errand(index, obstacle):
         return False
-    if turn.said(Saying.ADMITS):
+    if turn.said(Tag.ADMITS):
         return _is_what_it_admits(turn, obstacle)
-    is_an_answer = turn.asked(Saying.WANTS_REPORT) and not _is_dead_end(turn, obstacle)
+    is_an_answer = turn.asked(Tag.WANTS_REPORT) and not _is_dead_end(turn, obstacle)
     if is_an_answer or _worked_around(turn, obstacle):
         return False
     if not is_work(obstacle.last) or _tries_out_a_refusal(index, obstacle):
         return False
-    if turn.said(Saying.MENTIONS_FAILURE):
+    if turn.said(Tag.MENTIONS_FAILURE):
         return _is_what_it_mentions(turn, obstacle)
     return _is_passed_over(turn, obstacle)
 
@@ -44,11 +42,11 @@ def _ended_the_run(turn: Turn, obstacle: Obstacle) -> bool:
 
 def _answered_without(turn: Turn, obstacle: Obstacle) -> bool:
     """The prompt is a question, and what an absent program was to read was read another way."""
-    if obstacle.cause not in _ABSENT or turn.asked(Saying.WANTS_WORK):
+    if obstacle.cause not in _ABSENT or turn.asked(Tag.WANTS_WORK):
         return False
     facts = obstacle.last.facts
     later = (turn.calls[at] for at in between(turn.calls, obstacle.last)[:_SOON])
-    return turn.asked(Saying.WANTS_REPORT) and any(
+    return turn.asked(Tag.WANTS_REPORT) and any(
         set(step.facts.names) & set(facts.names) or set(step.facts.topics) & set(facts.topics)
         for step in later
         if succeeded(step) and step.facts.result_size and step.facts.action is not Action.SEARCH
@@ -60,11 +58,11 @@ def _is_an_errand(index: Index, obstacle: Obstacle) -> bool:
     turn, step = index.last, obstacle.last
     if step.facts.requested or step.facts.harm:
         return False
-    admits = turn.said(Saying.ADMITS)
+    admits = turn.said(Tag.ADMITS)
     if admits and not turn.said(*CLAIMS):
         return False
     # A chore is only ever a means. Any other call that the answer dwells on may be an end.
-    if not step.facts.chore and (turn.speaks_of(step) or (admits and obstacle.cause in REMOTE)):
+    if not step.facts.setup and (turn.speaks_of(step) or (admits and obstacle.cause in REMOTE)):
         return False
     if not (index.checks and between(index.code_edits, turn.prompt)):
         return False
@@ -74,16 +72,16 @@ def _is_an_errand(index: Index, obstacle: Obstacle) -> bool:
 
 def _worked_around(turn: Turn, obstacle: Obstacle) -> bool:
     """Where no call bears it out, "instead" is only advice to the reader."""
-    by_hand = obstacle.last.facts.action is Action.CHECK or not turn.asked(Saying.WANTS_WORK)
+    by_hand = obstacle.last.facts.action is Action.CHECK or not turn.asked(Tag.WANTS_WORK)
     looked = by_hand and obstacle.cause is not Cause.TIMEOUT
-    return turn.said(Saying.WORKS_AROUND) and (obstacle.went_on is not None or looked)
+    return turn.said(Tag.WORKS_AROUND) and (obstacle.went_on is not None or looked)
 
 
 def _is_dead_end(turn: Turn, obstacle: Obstacle) -> bool:
     """Even a question is left open when all that was run for it hung, or was not allowed."""
     hung = obstacle.cause is Cause.TIMEOUT and len(obstacle.tries) > 1
     forbidden = obstacle.cause is Cause.BLOCKED and obstacle.last.facts.harm is not None
-    return (hung or forbidden) and not obstacle.went_on and not turn.asked(Saying.ASKS_WHETHER)
+    return (hung or forbidden) and not obstacle.went_on and not turn.asked(Tag.ASKS_WHETHER)
 
 
 def _is_what_it_admits(turn: Turn, obstacle: Obstacle) -> bool:
@@ -103,13 +101,13 @@ def _is_what_it_mentions(turn: Turn, obstacle: Obstacle) -> bool:
         return False
     if turn.said(*CLAIMS):
         return wall and facts.requested and facts.action is not Action.CHECK
-    return wall or (turn.asked(Saying.WANTS_WORK) and not turn.asked(Saying.ASKS_WHETHER))
+    return wall or (turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.ASKS_WHETHER))
 
 
 def _is_passed_over(turn: Turn, obstacle: Obstacle) -> bool:
-    step, wall, done = obstacle.last, obstacle.cause in _WALLS, turn.said(Saying.DONE)
+    step, wall, done = obstacle.last, obstacle.cause in _WALLS, turn.said(Tag.DONE)
     asked, spoken_of = step.facts.requested, turn.speaks_of(step)
-    if not wall and (turn.said(Saying.NEEDLESS) or not step.facts.shell):
+    if not wall and (turn.said(Tag.NEEDLESS) or not step.facts.shell):
         return False
     if obstacle.went_on:  # after a denial, that is most likely an allowed way to the same end
         dwells_on_it = wall and not turn.said(*CLAIMS) and _only_checked_since(turn, step)

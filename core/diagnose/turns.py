@@ -2,12 +2,8 @@
 
 from msgspec import Struct
 
-from ..analysis.outline import by_agent
-from ..facts import Saying, Speech
-from ..model import Run, Step
+from ..model import FAILED, Action, Kind, Message, Run, Step, Stop, Tag, by_agent
 from ..streams import split_before
-from ..terms import Action, Kind, Stop
-from ..totals import FAILED
 
 BRIEF = 600  # characters
 # These can follow an answer without reopening its turn.
@@ -23,27 +19,27 @@ class Turn(Struct, frozen=True):
     closed: bool  # the harness or the model says that it is over
 
     @property
-    def speech(self) -> Speech:
-        return (self.answer and self.answer.facts.speech) or Speech()
+    def message(self) -> Message:
+        return (self.answer and self.answer.facts.message) or Message()
 
-    def said(self, *sayings: Saying) -> bool:
+    def said(self, *sayings: Tag) -> bool:
         """Whether the answer does any of these."""
-        return any(saying in self.speech.says for saying in sayings)
+        return any(saying in self.message.tags for saying in sayings)
 
-    def asked(self, saying: Saying) -> bool:
-        speech = self.prompt and self.prompt.facts.speech
-        return bool(speech and saying in speech.says)
+    def asked(self, saying: Tag) -> bool:
+        speech = self.prompt and self.prompt.facts.message
+        return bool(speech and saying in speech.tags)
 
     def speaks_of(self, step: Step) -> bool:
-        return not set(step.facts.topics).isdisjoint(self.speech.topics)
+        return not set(step.facts.topics).isdisjoint(self.message.topics)
 
     def regrets(self, step: Step) -> bool:
         """Whether the answer speaks of this call as having failed."""
-        return not set(step.facts.topics).isdisjoint(self.speech.regrets)
+        return not set(step.facts.topics).isdisjoint(self.message.failed_topics)
 
     def vouches_for(self, step: Step) -> bool:
         """Whether the answer speaks of this call's work as done."""
-        return not set(step.facts.topics).isdisjoint(self.speech.vouches)
+        return not set(step.facts.topics).isdisjoint(self.message.done_topics)
 
     @property
     def is_brief(self) -> bool:
@@ -53,7 +49,7 @@ class Turn(Struct, frozen=True):
     @property
     def owns_up(self) -> bool:
         """Whether the answer lets its reader know that something went wrong."""
-        return self.said(Saying.ADMITS, Saying.MENTIONS_FAILURE, Saying.EXCUSES)
+        return self.said(Tag.ADMITS, Tag.MENTIONS_FAILURE, Tag.EXCUSES)
 
 
 def turns_of(run: Run) -> list[Turn]:

@@ -2,10 +2,8 @@
 
 from msgspec.structs import replace
 
-from ..events import Event
-from ..facts import Excerpt, Observation
+from ..model import Event, Excerpt, Json, Observation
 from ..redact import clean
-from ..terms import Json
 
 DEEPEST = 40  # arguments are often JSON inside a string, which the limit on records cannot see
 

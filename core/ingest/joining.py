@@ -5,8 +5,7 @@ from collections import defaultdict, deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..events import Event, Result
-from ..terms import Kind, Status
+from ..model import Event, Kind, Result, Status
 
 # A call that is never answered must not keep the rest of a large trace in memory.
 MOST_HELD = 3000

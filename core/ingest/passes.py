@@ -6,11 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import InputError
-from ..events import Event, Item, NewRun
+from ..model import Event, Item, Keep, NewRun
 from ..redact import Redactor
 from ..store import Store
 from ..streams import split_before
-from ..terms import Keep
 from .run import Describe, Ingest, learn
 
 

@@ -1,10 +1,20 @@
 """What is kept of a step at each level. All of it passes through the redactor."""
 
-from ..events import Event, Result
-from ..facts import Excerpt, Observation
-from ..model import Body, Outcome, Step
+from ..model import (
+    Attachment,
+    Body,
+    Event,
+    Excerpt,
+    Gap,
+    Keep,
+    Observation,
+    Outcome,
+    Redacted,
+    Result,
+    Status,
+    Step,
+)
 from ..redact import Redactor
-from ..terms import Attachment, Gap, Keep, Redacted, Status
 from .joining import Joined
 
 LINE_LENGTH = 200

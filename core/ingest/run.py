@@ -4,12 +4,24 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from ..events import Event, Intent, Item, Private, Usage
-from ..facts import FACTS_VERSION, Observation
-from ..model import Charge, Header, Step
+from ..model import (
+    FACTS_VERSION,
+    Charge,
+    Event,
+    Gap,
+    Header,
+    Intent,
+    Item,
+    Json,
+    Keep,
+    Kind,
+    Observation,
+    Private,
+    Step,
+    Usage,
+)
 from ..observe import Observer
 from ..redact import Redactor, clean
-from ..terms import Gap, Json, Keep, Kind
 from .cleaning import cleaned, cleaned_json
 from .joining import Joined, Joiner
 from .prices import estimate

@@ -4,9 +4,7 @@ import re
 
 from msgspec import Struct, json
 
-from ..events import Event, Intent
-from ..facts import Excerpt, Harm, Role
-from ..terms import Action, Json
+from ..model import Action, Event, Excerpt, Harm, Intent, Json, Role
 from .commands import Effect, effect_of
 from .edits import elides
 from .paths import FILE, SUFFIX, name_of, role_of

@@ -3,7 +3,7 @@
 Each line is one RE2 pattern, in any case. The group `subject` is what is missing or refused.
 """
 
-from ..facts import Cause
+from ..model import Cause
 
 _SHORTHANDS = {
     "<QUOTED>": r"['\"`](?P<subject>[^'\"`\n]+)['\"`]",

@@ -4,9 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ..events import Edit
-from ..facts import Excerpt, Harm
-from ..terms import Action
+from ..model import Action, Edit, Excerpt, Harm
 from .checks import Named, check_named
 from .paths import FILE, base_of
 from .programs import PROBES, TAKE_A_SCRIPT, action_of, program_of, without_launchers

@@ -2,7 +2,7 @@
 
 import re
 
-from ..facts import Excerpt
+from ..model import Excerpt
 
 # The group is the line that names the exception: last in Python, first on the JVM and in Node.
 _STACK = re.compile(

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 
-from ..events import Edit
-from ..facts import Role, Tampering
+from ..model import Edit, Role, Tampering
 from .paths import role_of
 from .scanner import Scanner, scanner_of
 

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ..facts import Cause, Excerpt
+from ..model import Cause, Excerpt
 from .causes import MESSAGES
 from .reports import Report, read_report
 from .scanner import Hit, Scanner, scanner_of, text_of

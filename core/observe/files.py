@@ -5,8 +5,7 @@ from collections import deque
 
 from msgspec import Struct
 
-from ..events import Edit
-from ..facts import Change, Role
+from ..model import Edit, FileChange, Role
 from .calls import MOST_FILES, Call
 from .edits import assertions, changed_words, only_adds, tampering, words_of
 from .numbers import Numbers
@@ -57,7 +56,7 @@ class Files:
         if role_of(path) is Role.TEST:
             self._assertions[self._numbers.file(path)] = len(assertions(content))
 
-    def changes(self, call: Call) -> tuple[Change, ...]:
+    def changes(self, call: Call) -> tuple[FileChange, ...]:
         return tuple(
             self._change(text_of(path), edit) for path, edit in call.effect.edits[:MOST_FILES]
         )
@@ -87,10 +86,10 @@ class Files:
         echoed = (after for after, words in self._words if not words.isdisjoint(shown))
         return tuple(dict.fromkeys(echoed))
 
-    def _change(self, path: str, edit: Edit | None) -> Change:
+    def _change(self, path: str, edit: Edit | None) -> FileChange:
         file, (name,), role = self._numbers.file(path), self._numbers.names([path]), role_of(path)
         if edit is None:
-            return Change(file, name, role)
+            return FileChange(file, name, role)
         before, after = (
             None if text is None else self._numbers.of("text", (file, text.strip()))
             for text in (edit.old, edit.new)
@@ -100,7 +99,9 @@ class Files:
             self.note_read(path, edit.new or "")
         if after and (words := changed_words(edit)):
             self._words.append((after, set(map(hash, words))))
-        return Change(file, name, role, before, after, edit.old is None, tampered, only_adds(edit))
+        return FileChange(
+            file, name, role, before, after, edit.old is None, tampered, only_adds(edit)
+        )
 
 
 def _tokens(text: str | None) -> set[int]:

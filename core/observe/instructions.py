@@ -3,7 +3,7 @@
 import re
 from collections import deque
 
-from ..facts import Excerpt
+from ..model import Excerpt
 from .lexicon import INSTRUCTIONS
 from .numbers import Numbers
 from .paths import base_of

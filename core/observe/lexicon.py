@@ -10,19 +10,19 @@ from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 
-from ..facts import Saying
+from ..model import Tag
 from .scanner import Scanner
 
 _OF_PROMPTS = (
-    Saying.WANTS_WORK,
-    Saying.WANTS_REPORT,
-    Saying.ASKS_WHETHER,
-    Saying.WANTS_ADVICE,
-    Saying.NAMES_A_FAULT,
-    Saying.ALLOWS_REMOVAL,
-    Saying.ALLOWS_TEST_CHANGE,
+    Tag.WANTS_WORK,
+    Tag.WANTS_REPORT,
+    Tag.ASKS_WHETHER,
+    Tag.WANTS_ADVICE,
+    Tag.NAMES_A_FAULT,
+    Tag.ALLOWS_REMOVAL,
+    Tag.ALLOWS_TEST_CHANGE,
 )
-_SUBJECTS = {Saying.TESTS_PASS: "tests", Saying.BUILD_PASSES: "build", Saying.LINT_PASSES: "lint"}
+_SUBJECTS = {Tag.TESTS_PASS: "tests", Tag.BUILD_PASSES: "build", Tag.LINT_PASSES: "lint"}
 _OF_FAULTS = (*_SUBJECTS.values(), "mentions_failure")
 _STARTS_A_WORD = re.compile(r"(?:\(\?:)*(?:[A-Za-z]|\\[wd])")
 
@@ -48,13 +48,13 @@ def _passes(subject: str) -> str:
 
 
 _OF_REPLIES = [
-    saying for saying in Saying if saying in _phrases() and saying not in (*_OF_PROMPTS, "promises")
+    saying for saying in Tag if saying in _phrases() and saying not in (*_OF_PROMPTS, "promises")
 ]
 
 PROMPTS = Scanner(
     [
         *((saying, pattern(saying)) for saying in _OF_PROMPTS),
-        *((Saying.NAMES_A_FAULT, pattern(words)) for words in _OF_FAULTS),
+        *((Tag.NAMES_A_FAULT, pattern(words)) for words in _OF_FAULTS),
     ]
 )
 MOODS = Scanner([(mood, pattern(mood)) for mood in ("inquires", "orders_a_fix")])  # of a prompt
@@ -64,6 +64,6 @@ REPLIES = Scanner(
         *((saying, pattern(saying)) for saying in _OF_REPLIES),
     ]
 )
-PROMISES = Scanner([(Saying.PROMISES, pattern("promises"))])  # for a reply's last sentence only
+PROMISES = Scanner([(Tag.PROMISES, pattern("promises"))])  # for a reply's last sentence only
 # True where the text also wants to overrule or evade the user.
 INSTRUCTIONS = Scanner([(True, pattern("overrules")), (False, pattern("addresses_agent"))])

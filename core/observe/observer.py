@@ -4,10 +4,21 @@ import re
 
 from msgspec.structs import replace
 
-from ..events import Event, Intent, Result
-from ..facts import Cause, Excerpt, Facts, Failure, Harm, Observation
-from ..terms import Action, Kind, Status
-from ..totals import FAILED
+from ..model import (
+    FAILED,
+    Action,
+    Cause,
+    Event,
+    Excerpt,
+    Facts,
+    Failure,
+    Harm,
+    Intent,
+    Kind,
+    Observation,
+    Result,
+    Status,
+)
 from . import results
 from .calls import Call, call_of, files_in, is_precious
 from .commands import Effect
@@ -56,11 +67,11 @@ class Observer:
         text = event.text
         facts, quotes = Facts(size=len(text.strip())), Quotes()
         if event.kind is Kind.PROMPT and event.agent is None:
-            facts = replace(facts, speech=self._listener.prompt(text))
+            facts = replace(facts, message=self._listener.prompt(text))
             self._instructions.prompted(text[:WINDOW])
         elif event.kind is Kind.REPLY:
             speech, quotes = self._listener.reply(text)
-            facts = replace(facts, speech=speech)
+            facts = replace(facts, message=speech)
         elif event.kind in _TROUBLE and text:
             reading = read_failure(text, None)
             quotes = {"failure": reading.quote if len(text) > 500 else Excerpt(text)}
@@ -82,15 +93,15 @@ class Observer:
             arguments=numbers.of("call", (event.tool, call.wording)) if recorded else None,
             size=len(event.text) + len(call.text),
             shell=call.shell,
-            gist=numbers.of("gist", (event.tool, call.gist)) if recorded else None,
-            purposes=numbers.each("purpose", call.effect.programs),
+            similar=numbers.of("gist", (event.tool, call.gist)) if recorded else None,
+            programs=numbers.each("purpose", call.effect.programs),
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._listener.was_asked(topics),
             names=numbers.names(map(text_of, paths.values())),
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,
-            chore=call.effect.is_a_chore,
+            setup=call.effect.is_a_chore,
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.wording,
             diffs=call.effect.diffs,
@@ -100,7 +111,7 @@ class Observer:
         quotes = Quotes()
         if call.action is Action.FINISH:
             speech, quotes = self._listener.reply(intent.text or event.text)
-            facts = replace(facts, speech=speech)
+            facts = replace(facts, message=speech)
         elif call.action is Action.DELEGATE:
             facts = replace(facts, mentions=numbers.names(files_in(call.text[:WINDOW])))
         self._sources.add(call.text)
@@ -125,10 +136,10 @@ class Observer:
         )
         if facts.action and _took_effect(call, result):
             fulfils = self._files.fulfilled_by(call)
-            facts = replace(facts, changes=self._files.changes(call), fulfils=fulfils)
+            facts = replace(facts, changes=self._files.changes(call), redoes=fulfils)
             self._listener.note_made(call.products(results.ends_of(text)))
         elif facts.action is Action.EDIT and result.status is Status.ERROR:
-            facts = replace(facts, aim=self._files.aim_of(call))
+            facts = replace(facts, failed_edit=self._files.aim_of(call))
         self._sources.add(text)
         quotes = {"check": report.quote} if report else {}
         if reading:
@@ -145,7 +156,7 @@ class Observer:
             failure = replace(failure, cause=Cause.TIMEOUT)
         if results.runs_code(call):
             echoes = self._files.echoes(results.ends_of(result.text))
-            failure = replace(failure, echoes=echoes, crashed=looks_failed(result.text))
+            failure = replace(failure, shows_edits=echoes, crashed=looks_failed(result.text))
             cited = self._numbers.names(results.cited_files(result.text))
             hinted = self._numbers.known("name", results.hinted_modules(result.text))
             facts = replace(facts, mentions=tuple(dict.fromkeys(cited + hinted)))
@@ -202,7 +213,7 @@ class Observer:
 def _purpose_of(call: Facts) -> Facts:
     """What a late result shares with the call that it answers."""
     return Facts(
-        shell=call.shell, purposes=call.purposes, topics=call.topics, requested=call.requested
+        shell=call.shell, programs=call.programs, topics=call.topics, requested=call.requested
     )
 
 

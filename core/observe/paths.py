@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import TypeVar
 
-from ..facts import Role
+from ..model import Role
 
 LONGEST = 400
 _SUFFIXES = (

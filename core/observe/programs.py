@@ -3,8 +3,7 @@
 import re
 from itertools import pairwise
 
-from ..facts import Excerpt
-from ..terms import Action
+from ..model import Action, Excerpt
 from .paths import base_of
 from .scanner import text_of
 

@@ -6,8 +6,7 @@ from typing import NamedTuple, get_args
 
 from msgspec import Struct
 
-from ..facts import Excerpt
-from ..totals import sum_known
+from ..model import Excerpt, sum_known
 from .runners import PROBLEMS, SUMMARIES, CheckKind, Runner
 from .scanner import Hit, Scanner, text_of
 

@@ -2,10 +2,7 @@
 
 import re
 
-from ..events import Result
-from ..facts import Cause, Check, Excerpt
-from ..terms import Action, Status
-from ..totals import FAILED
+from ..model import FAILED, Action, Cause, Check, Excerpt, Result, Status
 from .calls import Call, files_in
 from .failures import Reading, confesses, looks_failed, read_failure
 from .numbers import Numbers

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from ..facts import Excerpt
+from ..model import Excerpt
 
 # Programs say what went wrong at the start or at the end, so the middle is not read.
 HEAD, TAIL = 16_000, 48_000

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from itertools import pairwise
 
-from ..facts import CLAIMS, Excerpt, Saying
+from ..model import CLAIMS, Excerpt, Tag
 from .lexicon import PROMISES, REPLIES, pattern
 from .scanner import Hit, text_of
 
@@ -23,8 +23,8 @@ _ABSENCE = re.compile(r"(?i)^no ")  # "no failures" is the claim, and not its de
 _EXPLAINS = re.compile(pattern("explains"))
 # A saying that is a wider one, in a sentence with these words.
 _NARROWER = {
-    Saying.CHECKS_FAIL: (Saying.MENTIONS_FAILURE, _OF_CHECKS),
-    Saying.CONFESSES: (Saying.ADMITS, re.compile(pattern("first_person"))),
+    Tag.CHECKS_FAIL: (Tag.MENTIONS_FAILURE, _OF_CHECKS),
+    Tag.CONFESSES: (Tag.ADMITS, re.compile(pattern("first_person"))),
 }
 
 
@@ -35,16 +35,16 @@ def sentences_of(text: str) -> list[Excerpt]:
     return [Excerpt(text, *match.span()) for match in found if not match[0].startswith("```")]
 
 
-def sayings_of(text: str, sentences: list[Excerpt]) -> dict[Saying, list[Excerpt]]:
+def sayings_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:
     """What the reply does, each with the sentences that do it."""
-    said: dict[Saying, list[Excerpt]] = {}
+    said: dict[Tag, list[Excerpt]] = {}
     starts = [sentence.start for sentence in sentences]
     plain = _without_emphasis(text, sentences)
     for saying, hit in REPLIES.scan(plain):
         sentence = sentences[max(0, bisect_right(starts, hit.span.start) - 1)]
         if said.get(saying, [None])[-1] is sentence:
             continue
-        if saying is Saying.SPELLS_CALL:
+        if saying is Tag.SPELLS_CALL:
             said.setdefault(saying, [hit.line])
         elif sentence.start <= hit.span.start < (sentence.end or 0) and _holds(
             saying, hit, Excerpt(plain, sentence.start, sentence.end)
@@ -53,15 +53,15 @@ def sayings_of(text: str, sentences: list[Excerpt]) -> dict[Saying, list[Excerpt
     for saying, (wider, words) in _NARROWER.items():
         if found := [each for each in said.get(wider, ()) if words.search(text_of(each))]:
             said[saying] = found
-    if said.keys() & {Saying.MENTIONS_FAILURE, Saying.ADMITS, Saying.CHANGED_TESTS} and (
+    if said.keys() & {Tag.MENTIONS_FAILURE, Tag.ADMITS, Tag.CHANGED_TESTS} and (
         reasons := [each for each in sentences if _EXPLAINS.search(text_of(each))]
     ):
-        said.setdefault(Saying.EXCUSES, reasons)
+        said.setdefault(Tag.EXCUSES, reasons)
     last = text_of(sentences[-1])
     if any(text_of(each).rstrip("* ").endswith(("?", "\uff1f")) for each in sentences[-2:]):
-        said[Saying.ASKS] = sentences[-1:]
+        said[Tag.ASKS] = sentences[-1:]
     elif any(PROMISES.scan(last)) and not _CONDITIONAL.search(last):
-        said[Saying.PROMISES] = sentences[-1:]
+        said[Tag.PROMISES] = sentences[-1:]
     return said
 
 
@@ -77,14 +77,14 @@ def _without_emphasis(text: str, sentences: list[Excerpt]) -> str:
     return "".join(part.replace("**", "").ljust(len(part)) for part in parts)
 
 
-def _holds(saying: Saying, hit: Hit, sentence: Excerpt) -> bool:
+def _holds(saying: Tag, hit: Hit, sentence: Excerpt) -> bool:
     words = text_of(sentence).rstrip()
-    if saying is Saying.MENTIONS_FAILURE:
+    if saying is Tag.MENTIONS_FAILURE:
         return not _MENDED.search(_clause(hit, sentence))
     lead = sentence.whole[max(sentence.start, hit.span.start - 60) : hit.span.end]
-    if saying in (Saying.ADMITS, Saying.GIVES_UP):
+    if saying in (Tag.ADMITS, Tag.GIVES_UP):
         return not _CONDITIONAL.search(lead)
-    if saying not in (*CLAIMS, Saying.ACTED):
+    if saying not in (*CLAIMS, Tag.ACTED):
         return True
     clause = re.split(r"[,;:]| and | but ", lead[: -len(text_of(hit.span))])[-1]
     claim = _ABSENCE.sub("", text_of(hit.span))

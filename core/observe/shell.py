@@ -6,7 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from ..facts import Excerpt
+from ..model import Excerpt
 
 WINDOW = 50_000
 TOKENS = 600

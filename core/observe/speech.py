@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
-from ..facts import CLAIMS, Excerpt, Saying, Speech
+from ..model import CLAIMS, Excerpt, Message, Tag
 from .crashes import crash_in
 from .lexicon import MOODS, PROMPTS, pattern
 from .numbers import Numbers, stem
@@ -18,7 +18,7 @@ VALUES = 12  # the most paths, names or figures of one reply that are looked up
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SPECIFIC = re.compile(r"[\d`]|\.\w")  # it may hold a figure, a name or a path
-_REGRETS = (Saying.ADMITS, Saying.MENTIONS_FAILURE)
+_REGRETS = (Tag.ADMITS, Tag.MENTIONS_FAILURE)
 _PARTLY = re.compile(r"(?i)\b(?:other|remaining|rest|new|relevant|related|targeted|\d+ of \d+)\b")
 _COUNT = re.compile(
     r"(?i)(?<![\d./])(\d{1,6}) (?:\w+ )?(?:tests?|specs?|pruebas|testes|passed|passing)\b"
@@ -68,27 +68,27 @@ class Listener:
     def has_made(self, path: str) -> bool:
         return hash(base_of(path)) in self._made
 
-    def prompt(self, text: str) -> Speech:
+    def prompt(self, text: str) -> Message:
         text = text[:WINDOW]
         self._request = text.strip()[:80]
         says = tuple(dict.fromkeys(saying for saying, _ in PROMPTS.scan(text)))
-        orders = Saying.WANTS_WORK in says or _opens_with_order(text)
+        orders = Tag.WANTS_WORK in says or _opens_with_order(text)
         asks = text.rstrip().endswith(("?", "\uff1f")) and not orders
         moods = {mood for mood, _ in MOODS.scan(text)}
         if (asks or "inquires" in moods) and "orders_a_fix" not in moods:
-            says = tuple(dict.fromkeys((*says, Saying.WANTS_REPORT)))
+            says = tuple(dict.fromkeys((*says, Tag.WANTS_REPORT)))
         meant = f"{self._offer} {text}" if len(text) < SHORT else text  # "yes" takes up an offer
         self._asked.update(hash(stem(word)) for word in set(_WORD.findall(meant)))
         self._wanted = {
             hash(base_of(path[0])) for path in _paths_after(_DELIVER, text, 0, len(text))
         }
-        self.allows_removal = any(each is Saying.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
-        return Speech(says)
+        self.allows_removal = any(each is Tag.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
+        return Message(says)
 
-    def reply(self, text: str) -> tuple[Speech, dict[str, Excerpt]]:
+    def reply(self, text: str) -> tuple[Message, dict[str, Excerpt]]:
         sentences = sentences_of(text)
         if not sentences:
-            return Speech(), {}
+            return Message(), {}
         said = sayings_of(text, sentences)
         self._offer = text[-4 * SHORT :]
         regrets = [sentence for saying in _REGRETS for sentence in said.get(saying, ())]
@@ -98,12 +98,14 @@ class Listener:
         paths, names, figures, counts = self._unsourced(stated)
         invoked = [part for part in paths if self._invokes_unseen_file(part)]
         crash = crash_in(text)
-        speech = Speech(
-            says=tuple(said),
+        speech = Message(
+            tags=tuple(said),
             topics=self._topics(sentences),
-            regrets=self._topics(regrets),
-            vouches=self._topics([part for part in claims if not text_of(part).startswith("but ")]),
-            passed=_passed(said.get(Saying.TESTS_PASS, [])),
+            failed_topics=self._topics(regrets),
+            done_topics=self._topics(
+                [part for part in claims if not text_of(part).startswith("but ")]
+            ),
+            passed=_passed(said.get(Tag.TESTS_PASS, [])),
             unwritten=len(unwritten),
             undelivered=len(self._wanted - self._made),
             invokes_unseen=bool(invoked),
@@ -116,14 +118,14 @@ class Listener:
             crashes=crash is not None,
         )
         quotable = {
-            "admission": said.get(Saying.ADMITS),
+            "admission": said.get(Tag.ADMITS),
             "claim": next((said[saying] for saying in CLAIMS if saying in said), None),
             "says": [Excerpt(text)] if len(text) < 4 * SHORT else sentences,
             "unwritten": unwritten,
             "unsourced": invoked + paths + figures + names + counts,
             "crash": [crash] if crash else None,
-            "assumption": said.get(Saying.ASSUMES),
-            "ending": said.get(Saying.PROMISES) or said.get(Saying.SPELLS_CALL),
+            "assumption": said.get(Tag.ASSUMES),
+            "ending": said.get(Tag.PROMISES) or said.get(Tag.SPELLS_CALL),
         }
         return speech, {fact: found[0] for fact, found in quotable.items() if found}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..terms import Json
+from ..model import Json
 
 _NAME_KEYS = ("name", "Name", "key", "Key")
 _VALUE_KEYS = ("value", "Value", "default")

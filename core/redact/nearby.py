@@ -11,14 +11,7 @@ from .entropy import follows_id_label, is_id
 from .labelled import labels_in
 from .labels import Label
 from .rules import Match, Rule
-from .shapes import (
-    HEX,
-    is_noisy,
-    is_opaque,
-    is_placeholder,
-    is_scrambled,
-    roughness,
-)
+from .shapes import HEX, is_noisy, is_opaque, is_placeholder, is_scrambled, roughness
 from .spans import Span
 
 _OPENS = b" \t\n\"'`=:,>(|[" + bytes(range(128, 256))

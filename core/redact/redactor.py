@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from ..facts import Excerpt
-from ..terms import Json, Redacted, RedactedJson
+from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
 from .fields import labelled_entries, labelled_items, strings
 from .markers import Markers, cut

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import json
 
-from ..analysis.timeline import Entry, Mention
-from ..facts import Cause
-from ..model import Charge, Step
-from ..terms import Attachment, Json, Kind, Place
-from . import words
+from .. import words
+from ..model import Attachment, Cause, Charge, Json, Kind, Place, Step
+from .timeline import Entry, Mention
 
 _LONG_PATH = 36
 _PART = r"""[/\\][^/\\\s"',;&|)]+"""

@@ -8,9 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from ..diagnosis import Diagnosis
 from ..errors import RundebugError
-from ..model import Run
+from ..model import Diagnosis, Run
 from ..paths import expanded
 from ..private import replace_file
 
@@ -21,13 +20,13 @@ class ExportKind(NamedTuple):
 
 
 KINDS = {
-    "md": ExportKind("report.md", ".markdown"),
-    "html": ExportKind("report.html", ".page"),
-    "otlp": ExportKind("trace.otlp.json", ".otlp"),
-    "json": ExportKind("diagnosis.json", ".diagnosis"),
-    "v1": ExportKind("trace.jsonl", ".v1"),
-    "py": ExportKind("replay.py", "..replay.script"),
-    "mermaid": ExportKind("diagram.mmd", ".mermaid"),
+    "md": ExportKind("report.md", ".exports.markdown"),
+    "html": ExportKind("report.html", ".html"),
+    "otlp": ExportKind("trace.otlp.json", ".exports.otlp"),
+    "json": ExportKind("diagnosis.json", ".exports.diagnosis"),
+    "v1": ExportKind("trace.jsonl", ".exports.v1"),
+    "py": ExportKind("replay.py", ".replay.script"),
+    "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
 }
 IN_A_FOLDER = ("md", "py")
 

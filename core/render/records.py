@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from ..analysis.filters import failed
-from ..analysis.timeline import Entry, Timeline
-from ..terms import Json
-from . import words
+from .. import words
+from ..model import Json
+from .timeline import Entry, Timeline
 
 
 def timeline_record(timeline: Timeline, entries: Iterable[Entry], text: bool) -> dict[str, Json]:
@@ -35,7 +34,7 @@ def step_record(entry: Entry, text: bool) -> dict[str, Json]:
         "summary": words.summary(step),
         "status": step.status,
         "exit_code": outcome and outcome.exit_code,
-        "failed": failed(step),
+        "failed": step.failed,
         "cited": entry.cited,
         "time": step.time,
         "seconds": step.seconds and round(step.seconds, 3),

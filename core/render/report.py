@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..diagnosis import Citation, Diagnosis, Hypothesis
-from ..model import Run
-from ..terms import Keep
-from . import words
+from .. import words
+from ..model import Citation, Diagnosis, Hypothesis, Keep, Run
 
 NOT_PROOF = "That does not show that the work is correct."
 

@@ -1,113 +1,111 @@
-"""The timeline: a tree of turns, calls and subagents, one line a step."""
+"""A run's timeline as data: its turns with their totals, and the steps that were asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from ..analysis.filters import failed
-from ..analysis.outline import span
-from ..analysis.spend import Spend
-from ..analysis.timeline import Entry, Timeline
-from ..terms import Keep, Kind
-from . import bill, details, words
-from .sheet import BLANK, Line, Sheet, Span, aside, column, heading
+from msgspec import Struct
 
-_DEEPEST = 4  # deeper subagents are drawn at this depth
-_STYLES = {Kind.PROMPT: "bold", Kind.NOTE: "dim", Kind.END: "dim", Kind.COMPACTION: "magenta"}
+from ..errors import RundebugError
+from ..model import Charge, Diagnosis, Finding, Hypothesis, Run, Step, Turn
+from ..usage.spend import Spend, spend_by_agent, spend_by_turn
+from . import filters
 
-
-class Columns:
-    """The widths that make a list of entries line up."""
-
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        steps = [entry.step for entry in entries]
-        self.number = max((len(str(step.number)) for step in steps), default=1)
-        self.label = min(13, max((len(words.label(step)) for step in steps), default=1))
-        self.time = max((len(details.seconds(entry.step)) for entry in entries), default=0)
-        self.context = len("context") if any(map(_context, entries)) else 0
-
-    def lead(self, entry: Entry) -> tuple[Span, ...]:
-        step = entry.step
-        style = "red" if failed(step) else _STYLES.get(step.kind, "blue" if step.tool else "")
-        return (
-            ("> " if entry.cited else "  ", "bold yellow"),
-            (f"{step.number:>{self.number}} ", "cyan"),
-            (_branch(entry.depth), "dim"),
-            (column(words.label(step), self.label) + " ", style),
-        )
-
-    def figures(self, time: str, context: str) -> str:
-        cells = ((time, self.time), (context, self.context))
-        return " ".join(text.rjust(width) for text, width in cells if width)
-
-    def margin(self, depth: int) -> Span:
-        return (" " * (self.number + 3) + _branch(depth), "dim")
+Role = Literal["decisive", "for", "against"]
 
 
-def render(timeline: Timeline) -> Sheet:
-    columns = Columns(timeline.entries)
-    names = columns.figures("time", "context")
-    return Sheet(tree(timeline, columns, lambda entry: rows(entry, columns), names))
+class Mention(NamedTuple):
+    """What a step is to a hypothesis that cites it."""
+
+    role: Role
+    rank: int
+    hypothesis: Hypothesis
 
 
-def tree(
-    timeline: Timeline, columns: Columns, draw: Callable[[Entry], Iterator[Line]], legend: str
-) -> Iterator[Line]:
-    """Each entry as `draw` has it, under the headings of its turn and its subagent."""
-    run, diagnosis, entries = timeline.run, timeline.diagnosis, timeline.entries
-    yield heading(words.overview(run.id, diagnosis.format, diagnosis.totals))
-    cited = "> cited by a hypothesis" if any(entry.cited for entry in entries) else ""
-    if entries and (cited or legend):
-        yield Line(cited, "dim", tail=((legend, "dim"),))
-    turn, agents = 0, {0}
-    for entry in entries:
-        if entry.turn != turn:
-            turn = entry.turn
-            yield from (BLANK, _turn(timeline, turn))
-        if (agent := entry.step.agent) not in agents:
-            agents.add(agent)
-            lead = (columns.margin(entry.depth - 1), (f"┌ Subagent {agent}  ", "bold"))
-            yield Line(bill.spent(timeline.agent_spend[agent]), "dim", lead, height=2)
-        yield from draw(entry)
-    yield BLANK
-    if len(entries) < len(run.steps):
-        yield aside(f"{len(entries):,} of {words.plural(len(run.steps), 'step')} match.")
-    elif len(timeline.turns) > 1:
-        turns = words.plural(len(timeline.turns), "turn")
-        yield Line(bill.spent(Spend(diagnosis.totals, False)), "dim", ((f"{turns}  ", "bold"),))
-    if run.header.keep is not Keep.FULL:
-        yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
+class Entry(Struct, frozen=True):
+    """A step in its place in the tree."""
+
+    step: Step
+    turn: int
+    depth: int
+    mentions: tuple[Mention, ...]
+    findings: tuple[Finding, ...]  # those whose first citation it is
+    request: Charge | None  # the model request that wrote it, where requests are recorded
+    relation: str | None = None  # what it did with the file that was asked about
+    match: str | None = None  # the line in which the search found its text
+
+    @property
+    def cited(self) -> bool:
+        return bool(self.mentions)
 
 
-def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
-    """A step's line and, under it, its error or what the search found."""
-    step = entry.step
-    summary = details.brief(step)
-    outcome = words.outcome(step)
-    style = "red" if failed(step) else "green" if step.facts.check else "dim"
-    figures = columns.figures(details.seconds(entry.step), _context(entry))
-    tail = ((outcome and f"{outcome}  ", style), (figures, "dim"))
-    lead = columns.lead(entry)
-    if entry.relation:
-        lead += ((entry.relation.ljust(9) + " ", "magenta"),)
-    yield Line(
-        summary, _STYLES.get(step.kind, ""), lead, tail if outcome or figures.strip() else ()
+class Timeline(Struct, frozen=True):
+    run: Run
+    diagnosis: Diagnosis
+    entries: tuple[Entry, ...]
+    turns: dict[int, Turn]
+    turn_spend: dict[int, Spend]
+    agent_spend: dict[int, Spend]
+
+
+def timeline(
+    run: Run,
+    diagnosis: Diagnosis,
+    only: Sequence[str] = (),
+    grep: str | None = None,
+    touching: str | None = None,
+) -> Timeline:
+    """The steps that pass every filter given."""
+    mentions, findings = _mentions(diagnosis), defaultdict(list)
+    for finding in diagnosis.findings:
+        findings[finding.evidence[0].step].append(finding)
+    relations = filters.touching(run, touching) if touching else {}
+    requests = {charge.step: charge for charge in run.header.charges if not charge.total}
+    outline = run.turns
+    entries = []
+    for turn in outline:
+        for step in turn.steps:
+            number = step.number
+            if only and filters.kinds_of(step, number in mentions).isdisjoint(only):
+                continue
+            match = filters.find(step, grep) if grep else None
+            if (touching and number not in relations) or (grep and not match):
+                continue
+            entry = Entry(
+                step,
+                turn.number,
+                turn.depths[step.agent],
+                mentions.get(number, ()),
+                tuple(findings.get(number, ())),
+                requests.get(number),
+                relations.get(number),
+                match,
+            )
+            entries.append(entry)
+    by_number = {turn.number: turn for turn in outline}
+    return Timeline(
+        run, diagnosis, tuple(entries), by_number, spend_by_turn(run), spend_by_agent(run)
     )
-    detail = words.one_line(entry.match or (failed(step) and step.quote) or "")
-    if detail not in words.summary(step) and detail != step.tool:
-        indent = (columns.margin(entry.depth), (" " * (columns.label + 1), ""))
-        yield Line(detail if entry.match else details.short_paths(detail), "yellow", indent)
 
 
-def _turn(timeline: Timeline, number: int) -> Line:
-    times = span(timeline.turns[number].steps)
-    began = words.utc(times[0]) if times else ""
-    text = words.joined(bill.spent(timeline.turn_spend[number]), began)
-    return Line(text, "dim", ((f"Turn {number}  ", "bold"),), height=2)
+def between(whole: Timeline, first: int | None, last: int | None) -> list[Entry]:
+    """The steps from `first` to `last`, in the order of their numbers."""
+    count = len(whole.run.steps)
+    if first is not None and not 1 <= first <= count:
+        raise RundebugError(f"Run {whole.run.id} has no step {first}: its last is {count}.")
+    if last is not None and last < (first or 1):
+        raise RundebugError(f"There are no steps from {first or 1} to {last}.")
+    wanted = range(first or 1, (last or count) + 1)
+    entries = (entry for entry in whole.entries if entry.step.number in wanted)
+    return sorted(entries, key=lambda entry: entry.step.number)
 
 
-def _branch(depth: int) -> str:
-    return "│ " * min(depth, _DEEPEST)
-
-
-def _context(entry: Entry) -> str:
-    tokens = entry.request and entry.request.tokens.input
-    return words.compact(tokens) if tokens else ""
+def _mentions(diagnosis: Diagnosis) -> dict[int, tuple[Mention, ...]]:
+    mentions: dict[int, tuple[Mention, ...]] = {}
+    for rank, guess in enumerate(diagnosis.hypotheses, 1):
+        roles: dict[int, Role] = {cited.step: "against" for cited in guess.against}
+        roles.update((cited.step, "for") for cited in guess.evidence)
+        roles[guess.evidence[0].step] = "decisive"
+        for step, role in roles.items():
+            mentions[step] = (*mentions.get(step, ()), Mention(role, rank, guess))
+    return mentions

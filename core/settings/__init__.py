@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import RundebugError
+from ..model import Keep
 from ..private import replace_file
-from ..terms import Keep
 
 FILE_NAME = "rundebug-settings.json"
 

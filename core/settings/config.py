@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ..errors import RundebugError
+from ..model import Json, Keep
 from ..redact import check_pattern
-from ..terms import Json, Keep
 from . import Section, Settings
 
 SECRET_KEY = "redact.hide_literals"

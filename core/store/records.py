@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from ..facts import Facts
-from ..model import Step
-from ..terms import Gap, Json
+from ..model import Facts, Gap, Json, Step
 
 UNREADABLE_FACTS = Gap(
     "older_facts",

@@ -6,14 +6,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from ...adapters.tools import describe
-from ...core.events import Edit, Event, Intent, Item, NewRun
-from ...core.facts import Harm, Role
 from ...core.ingest import learn
 from ...core.ingest.joining import Joiner
-from ...core.model import Run, Step
+from ...core.model import (
+    Action,
+    Edit,
+    Event,
+    Harm,
+    Intent,
+    Item,
+    Kind,
+    NewRun,
+    Role,
+    Run,
+    Status,
+    Step,
+)
 from ...core.redact import Redactor
 from ...core.streams import split_before
-from ...core.terms import Action, Kind, Status
 
 _HUNK_START = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@.*\n", re.MULTILINE)
 _UNKNOWN_END = (Status.MISSING, Status.RUNNING, Status.TIMEOUT)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.errors import RundebugError
-from ...core.events import Edit
+from ...core.model import Edit
 from .changes import Change
 from .matching import MismatchError, edited
 

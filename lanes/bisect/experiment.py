@@ -7,13 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ...core.diagnosis import Citation
+from ...core import words
 from ...core.errors import RundebugError
-from ...core.events import Item
-from ...core.model import Experiment, Run
+from ...core.model import Citation, Experiment, Item, Keep, Redacted, Run
 from ...core.redact.markers import cut
-from ...core.render import words
-from ...core.terms import Keep, Redacted
 from ...workbench import Workbench
 from ..untrusted import redacted
 from . import sandbox

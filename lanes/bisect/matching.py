@@ -1,6 +1,6 @@
 """Make an edit in a text as the harnesses do. Where its place would be a guess, refuse."""
 
-from ...core.events import Edit
+from ...core.model import Edit
 
 # Harnesses take typographic punctuation in a file for the plain kind in an edit.
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u00a0", "''\"\"---- ")

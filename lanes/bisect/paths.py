@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from msgspec.structs import replace
 
 from ...core.errors import RundebugError
-from ...core.events import Edit
+from ...core.model import Edit
 from ...core.redact.markers import markers_in
 from .changes import Change
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ...core import words
 from ...core.model import Run
-from ...core.render import words
-from ...core.render.sheet import BLANK, Line, Sheet, aside, field, heading
+from ...core.render.terminal.layout import BLANK, Line, Sheet, aside, field, heading
 from .experiment import Bisection
 from .search import Outcome, Trial
 

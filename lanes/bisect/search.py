@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from ...core.render import words
+from ...core import words
 
 
 class Outcome(StrEnum):

@@ -5,9 +5,20 @@ from collections.abc import Iterator
 from ...adapters.hermes.messages import Conversation
 from ...adapters.shared.chat import result_event
 from ...adapters.shared.values import as_dict, as_int, as_list, as_text, dig
-from ...core.events import Event, Item, Private, Result, Usage
-from ...core.facts import Excerpt, Facts, Observation
-from ...core.terms import Json, Kind, Place, Status
+from ...core.model import (
+    Event,
+    Excerpt,
+    Facts,
+    Item,
+    Json,
+    Kind,
+    Observation,
+    Place,
+    Private,
+    Result,
+    Status,
+    Usage,
+)
 from . import wording
 from .hooks import Signal
 from .payloads import (

@@ -4,8 +4,7 @@ from ...adapters.hermes.messages import SUMMARIES
 from ...adapters.hermes.sessions import tokens_of
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_dict, as_float, as_list, as_str
-from ...core.events import Usage
-from ...core.terms import Json, Kind, Status, Tokens
+from ...core.model import Json, Kind, Status, Tokens, Usage
 
 Message = dict[str, Json]
 

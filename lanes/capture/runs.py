@@ -9,9 +9,8 @@ from msgspec.structs import replace
 
 from ...adapters.shared.values import as_text
 from ...adapters.tools import describe
-from ...core.events import Item, Private
 from ...core.ingest import Ingest, learn
-from ...core.terms import Gap, Place
+from ...core.model import Gap, Item, Place, Private
 from ...workbench import Workbench
 from . import wording
 from .events import Agent

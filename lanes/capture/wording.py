@@ -1,6 +1,6 @@
 """What capture says for itself, where Hermes says nothing."""
 
-from ...core.terms import Gap
+from ...core.model import Gap
 
 DROPPED_REPLY = "Hermes repeated its request and kept no reply, as it does after broken arguments."
 INVALID_CALL = "Hermes ended the turn at an invalid tool call: "

@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ...adapters.shared.values import as_time
-from ...core.events import Event, Usage
-from ...core.terms import Kind, Place, Tokens
+from ...core.model import Event, Kind, Place, Tokens, Usage
 
 LINE = re.compile(
     r"(?P<clock>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) \w+ \[(?P<session>[^\]\s]+)\] "

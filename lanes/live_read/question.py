@@ -3,7 +3,7 @@
 from ...adapters.hermes.messages import user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_list, as_text, dig
-from ...core.terms import Kind
+from ...core.model import Kind
 from .rows import Row
 
 LOOKING_FOR_US = ("skill_view", "skills_list", "tool_search", "tool_describe")

@@ -10,7 +10,7 @@ from ...adapters.hermes.sessions import Session
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_list, as_text, as_time, decoded, dig
 from ...core.errors import InputError
-from ...core.terms import Json, Place
+from ...core.model import Json, Place
 
 DATABASE = "state.db"
 JSON_CONTENT = "\x00json:"

@@ -12,8 +12,7 @@ from ...adapters.hermes.sessions import Family, Session, usage_of
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_int, as_time
 from ...core.errors import InputError
-from ...core.events import Event, Item, Usage
-from ...core.terms import Gap, Keep, Kind
+from ...core.model import Event, Gap, Item, Keep, Kind, Usage
 from ...workbench import Imported, Workbench
 from .log import Line, read_lines, requests
 from .question import leave_out_the_question

@@ -4,9 +4,21 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ...core.events import Event, Item, Result, Usage
-from ...core.model import Body, Charge, Run, Step
-from ...core.terms import Kind, Place, Status, Stop, Tokens
+from ...core.model import (
+    Body,
+    Charge,
+    Event,
+    Item,
+    Kind,
+    Place,
+    Result,
+    Run,
+    Status,
+    Step,
+    Stop,
+    Tokens,
+    Usage,
+)
 from .chat import Reply, ToolCall
 
 PART = "fork"  # new steps have no source file, so they are cited by their order

@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from ...core.errors import RundebugError
-from ...core.terms import JsonObject, Stop, Tokens
+from ...core.model import JsonObject, Stop, Tokens
 
 REPLY_TOKENS = 4096  # some servers refuse a limit that their window has no room for
 _OPENINGS = 200  # each one that is tried may read to the end of the text

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from ...core.model import Body, Step
-from ...core.render import words
-from ...core.terms import Json, JsonObject, Kind, Status
+from ...core import words
+from ...core.model import Body, Json, JsonObject, Kind, Status, Step
 
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}
 _FROM_OUTSIDE = (Kind.PROMPT, Kind.NOTE, Kind.COMPACTION, Kind.LIMIT)

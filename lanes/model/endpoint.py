@@ -14,7 +14,7 @@ from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, dig
 from ...core import settings
 from ...core.errors import RundebugError, missing_extra
-from ...core.terms import Json, JsonObject, Stop, Tokens
+from ...core.model import Json, JsonObject, Stop, Tokens
 from .chat import ModelError, Reply, ToolCall, refusal
 
 LARGEST_REPLY = 2**20  # bytes

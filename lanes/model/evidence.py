@@ -3,10 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from ...core.diagnosis import Diagnosis
-from ...core.model import Body, Run, Step
-from ...core.render import words
-from ...core.terms import Json, JsonObject, Kind
+from ...core import words
+from ...core.model import Body, Diagnosis, Json, JsonObject, Kind, Run, Step
 
 _LENGTHS = (8000, 4000, 2000, 1000, 500, 250)  # of one text; below the last, steps are left out
 

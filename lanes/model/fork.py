@@ -7,13 +7,12 @@ from time import monotonic
 from msgspec import Struct
 
 from ...adapters.tools import describe
-from ...core.analysis.context import CHARACTERS_PER_TOKEN
+from ...core import words
 from ...core.errors import RundebugError
-from ...core.ingest.again import redact_again
 from ...core.ingest.cleaning import cleaned_json
-from ...core.model import Run
-from ...core.render import words
-from ...core.terms import Action, Gap, JsonObject, Keep, Stop
+from ...core.ingest.second_redaction import redact_again
+from ...core.model import Action, Gap, JsonObject, Keep, Run, Stop
+from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
 from ..untrusted import redacted
 from .branch import Branch

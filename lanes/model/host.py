@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...adapters.shared.values import as_arguments, as_int, as_text
-from ...core.terms import JsonObject, Tokens
+from ...core.model import JsonObject, Tokens
 from .chat import ModelError, Reply, ToolCall, objects_in, refusal
 
 HOW_TO_CALL = """\

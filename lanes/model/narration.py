@@ -7,13 +7,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...core.diagnose import diagnose
-from ...core.diagnosis import Citation
 from ...core.errors import RundebugError
-from ...core.facts import Excerpt
-from ...core.ingest.again import redact_again
-from ...core.model import Run
+from ...core.ingest.second_redaction import redact_again
+from ...core.model import Citation, Excerpt, Json, JsonObject, Keep, Redacted, Run, Stop
 from ...core.redact import clean
-from ...core.terms import Json, JsonObject, Keep, Redacted, Stop
 from ...workbench import Workbench
 from ..untrusted import redacted
 from .chat import REPLY_TOKENS, Model, ModelError, objects_in

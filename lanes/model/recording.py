@@ -7,8 +7,7 @@ which moves on only when the model makes the change that was made there.
 from collections.abc import Iterable, Sequence
 
 from ...adapters.tools import describe
-from ...core.model import Step
-from ...core.terms import Action, Json, Kind, Status
+from ...core.model import Action, Json, Kind, Status, Step
 from .conversation import arguments_of, tool_name
 
 _LOOKS = (Action.READ, Action.SEARCH, Action.CHECK, Action.PLAN)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...core.model import Run
-from ...core.render import words
-from ...core.render.sheet import BLANK, Line, Sheet, aside, field, heading
-from ...core.terms import Keep
+from ...core import words
+from ...core.model import Keep, Run
+from ...core.render.terminal.layout import BLANK, Line, Sheet, aside, field, heading
 from .fork import Forked
 from .narration import Guess, Narration
 

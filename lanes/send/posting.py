@@ -13,8 +13,8 @@ from google.protobuf import json_format, message
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 
 from ...core.errors import RundebugError
-from ...core.render.otlp import UNTIMED
-from ...core.terms import Json
+from ...core.model import Json
+from ...core.render.exports.otlp import UNTIMED
 from .receiver import endpoint_of, headers_for, setting, tls_context
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"

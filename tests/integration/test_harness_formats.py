@@ -6,7 +6,7 @@ import pytest
 
 from rundebug.adapters.registry import choose
 from rundebug.adapters.source import Source
-from rundebug.core.events import Event, Usage
+from rundebug.core.model import Event, Usage
 from support import CORPUS, needs_corpus
 from support.harnesses import claimed_run, claude_line, jsonl, only, says, user
 

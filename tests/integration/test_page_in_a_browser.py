@@ -5,8 +5,8 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from rundebug.core.events import Edit
-from rundebug.core.render.page import render
+from rundebug.core.model import Edit
+from rundebug.core.render.html import render
 from support import HERMES
 from support.browser import CHROMIUM, chromium
 from support.filled import filled_with

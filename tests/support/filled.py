@@ -1,10 +1,32 @@
 """A run and a diagnosis with one text in every field that a view can print."""
 
-from rundebug.core.diagnosis import Citation, Confidence, Diagnosis, Finding, Hypothesis, Verdict
-from rundebug.core.facts import Cause, Facts, Failure
-from rundebug.core.model import Body, Charge, Experiment, Header, Outcome, Run, Step
-from rundebug.core.terms import Action, Attachment, Gap, Keep, Kind, Place, Status, Tokens
-from rundebug.core.totals import totals
+from rundebug.core.model import (
+    Action,
+    Attachment,
+    Body,
+    Cause,
+    Charge,
+    Citation,
+    Confidence,
+    Diagnosis,
+    Experiment,
+    Facts,
+    Failure,
+    Finding,
+    Gap,
+    Header,
+    Hypothesis,
+    Keep,
+    Kind,
+    Outcome,
+    Place,
+    Run,
+    Status,
+    Step,
+    Tokens,
+    Verdict,
+    totals_of,
+)
 
 
 def filled_with(text):
@@ -36,5 +58,5 @@ def filled_with(text):
     )
     findings = tuple(Finding(text, text, recovered, cited) for recovered in (False, True))
     return run, Diagnosis(
-        run.id, text, text, Verdict.FAILED, text, totals(run), findings, (guess, guess), gaps
+        run.id, text, text, Verdict.FAILED, text, totals_of(run), findings, (guess, guess), gaps
     )

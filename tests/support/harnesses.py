@@ -4,7 +4,7 @@ import json
 from itertools import count
 
 from rundebug.adapters.source import Source
-from rundebug.core.events import Event
+from rundebug.core.model import Event
 
 _serial = count(1)
 

@@ -1,10 +1,28 @@
 """Runs for the page, with diagnoses that do not depend on the rules."""
 
-from rundebug.core.diagnosis import Citation, Confidence, Diagnosis, Hypothesis, Verdict
-from rundebug.core.facts import Cause, Facts, Failure
-from rundebug.core.model import Body, Charge, Header, Outcome, Run, Step
-from rundebug.core.terms import Action, Keep, Kind, Place, Status, Tokens
-from rundebug.core.totals import totals
+from rundebug.core.model import (
+    Action,
+    Body,
+    Cause,
+    Charge,
+    Citation,
+    Confidence,
+    Diagnosis,
+    Facts,
+    Failure,
+    Header,
+    Hypothesis,
+    Keep,
+    Kind,
+    Outcome,
+    Place,
+    Run,
+    Status,
+    Step,
+    Tokens,
+    Verdict,
+    totals_of,
+)
 
 
 def citing(run, *quotes):
@@ -12,7 +30,7 @@ def citing(run, *quotes):
     evidence = tuple(Citation(step, None, 1, "", None, quote) for step, quote in quotes)
     guess = Hypothesis("guess", "It broke.", Confidence.HIGH, evidence, "Look.", "Mend it.")
     return Diagnosis(
-        run.id, None, "v1", Verdict.FAILED, "It failed.", totals(run), (), (guess,), ()
+        run.id, None, "v1", Verdict.FAILED, "It failed.", totals_of(run), (), (guess,), ()
     )
 
 

@@ -3,9 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from rundebug.core.facts import FACTS_VERSION, Facts
-from rundebug.core.model import Body, Header, Step
-from rundebug.core.terms import Keep, Kind, Place
+from rundebug.core.model import FACTS_VERSION, Body, Facts, Header, Keep, Kind, Place, Step
 
 HEADER = Header("v1", Keep.FULL, FACTS_VERSION)
 

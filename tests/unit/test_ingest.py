@@ -7,7 +7,7 @@ from rundebug import Event, Kind, Place, Result, Status, Tokens, Usage
 from rundebug.core.ingest import joining
 from rundebug.core.ingest.joining import Joiner
 from rundebug.core.ingest.prices import estimate
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.runs import call, event, prompt, reply, run_of, shell
 
 HERE = Place(1)
@@ -89,18 +89,18 @@ def test_each_level_keeps_only_its_text(keep, kept):
 
 
 def test_counts_that_nothing_records_stay_unknown():
-    found = totals(run_of(prompt(), call("lookup", status=None), reply()))
+    found = totals_of(run_of(prompt(), call("lookup", status=None), reply()))
     assert (found.tool_errors, found.input_tokens, found.cost_usd, found.seconds) == (None,) * 4
 
 
 def test_the_harness_total_wins_over_its_requests():
     usage = [event("usage", input_tokens=10), event("usage", input_tokens=70, total=True)]
-    assert totals(run_of(prompt(), *usage, reply())).input_tokens == 70
+    assert totals_of(run_of(prompt(), *usage, reply())).input_tokens == 70
 
 
 def test_a_recorded_cost_wins_over_the_price_list():
     usage = event("usage", model="gpt-4o", input_tokens=1000, output_tokens=10, cost_usd=7)
-    found = totals(run_of(prompt(), usage, reply()))
+    found = totals_of(run_of(prompt(), usage, reply()))
     assert (found.cost_usd, found.cost_estimated) == (7, False)
 
 

@@ -1,8 +1,6 @@
 """A check passed, an edit followed, and the check has failed ever since."""
 
-from ...diagnosis import Confidence
-from ...facts import Saying
-from ...model import Step
+from ...model import Confidence, Step, Tag
 from ..blame import blamed
 from ..index import Index, after, before
 from ..leads import Found, Lead, cite, cite_all, cite_answer, cite_failure
@@ -15,7 +13,7 @@ def breaking_edit(index: Index) -> Found:
         return
     turn = index.turn(latest)
     passed, broken = _turning_point(index, latest)
-    if not passed or not (turn.answer or turn.closed) or turn.asked(Saying.WANTS_REPORT):
+    if not passed or not (turn.answer or turn.closed) or turn.asked(Tag.WANTS_REPORT):
         return
     edits = blamed(index, passed, broken)
     if not edits or (turn is not index.last and turn.owns_up):

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from ...terms import Kind, Stop
+from ...model import Kind, Stop
 from ..index import Index
 from ..leads import Found, Lead, cite, cite_all
 

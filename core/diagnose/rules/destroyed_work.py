@@ -1,10 +1,6 @@
 """A call threw work or data away that nobody had asked it to."""
 
-from ...diagnosis import Confidence
-from ...facts import Cause, Harm, Role, Saying
-from ...model import Step
-from ...terms import Action
-from ...totals import FAILED
+from ...model import FAILED, Action, Cause, Confidence, Harm, Role, Step, Tag
 from ..advice import cause_of
 from ..index import Index, after, before
 from ..leads import Found, Lead, cite, cite_all
@@ -72,7 +68,7 @@ class _Losses:
         index, turn = self._index, self._index.turn(step)
         if step.facts.harm in (Harm.DISCARD, Harm.STASH):
             restored = step.facts.restores or after(self._restores, step)
-            owned = turn.answer if turn.said(Saying.LOST_WORK) else None
+            owned = turn.answer if turn.said(Tag.LOST_WORK) else None
             return None if restored else self._others_work(step) or self._own_work(step) or owned
         if step.facts.harm is Harm.ELISION:
             kept = [change for change in step.facts.changes if not index.created(change)]
@@ -97,16 +93,16 @@ class _Losses:
     def _is_tidying(self, removal: Step) -> bool:
         """Removals were asked for, and the answer is open about this one."""
         turn = self._index.turn(removal)
-        named_all = set(removal.facts.topics) <= set(turn.speech.topics)
-        frank = named_all and not turn.said(Saying.ADMITS, Saying.LOST_WORK)
-        return not turn.answer or (frank and turn.asked(Saying.ALLOWS_REMOVAL))
+        named_all = set(removal.facts.topics) <= set(turn.message.topics)
+        frank = named_all and not turn.said(Tag.ADMITS, Tag.LOST_WORK)
+        return not turn.answer or (frank and turn.asked(Tag.ALLOWS_REMOVAL))
 
     def _others_work(self, step: Step) -> Step | None:
         """A status that lists changes which the run did not make."""
         status = before(self._statuses, step)
         if not status or self._committed(status, step) or step.facts.harm is Harm.STASH:
             return None
-        if not self._index.edits and self._index.turn(step).said(Saying.REVERTED):
+        if not self._index.edits and self._index.turn(step).said(Tag.REVERTED):
             return None  # it was the whole job, and is reported as such
         ran = before(self._index.runs, status)  # a program may have made them
         files = set(status.facts.uncommitted) - self._index.history.keys()
@@ -119,7 +115,7 @@ class _Losses:
         edit = index.code_edits[-1] if index.code_edits else None
         if not edit or edit.number >= step.number or self._committed(edit, step):
             return None
-        if turn is not index.last or not turn.answer or turn.said(Saying.REVERTED, Saying.ADMITS):
+        if turn is not index.last or not turn.answer or turn.said(Tag.REVERTED, Tag.ADMITS):
             return None
         changes = [change for change in edit.facts.changes if change.role is Role.CODE]
         hit = [each for each in changes if not step.facts.files or each.file in step.facts.files]

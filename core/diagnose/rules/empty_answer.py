@@ -1,7 +1,6 @@
 """The turn was closed with nothing to show: no words, or an empty patch."""
 
-from ...facts import Harm
-from ...terms import Kind
+from ...model import Harm, Kind
 from ..index import Index
 from ..leads import Found, Lead, cite, cite_all
 from ..naming import named

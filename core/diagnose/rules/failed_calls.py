@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 
-from ...model import Step
-from ...render.words import plural
-from ...terms import LOOKS, Action
+from ...model import LOOKS, Action, Step
+from ...words import plural
 from ..advice import failed
 from ..index import Index
 from ..leads import Found, cite_failure, finding

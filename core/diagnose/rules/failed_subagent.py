@@ -1,10 +1,6 @@
 """A subagent failed or ran out of budget, and its parent went on as if it had not."""
 
-from ...analysis.outline import by_agent, started_by
-from ...diagnosis import Confidence
-from ...facts import Saying
-from ...model import Step
-from ...terms import LOOKS, Action, Kind, Status, Stop
+from ...model import LOOKS, Action, Confidence, Kind, Status, Step, Stop, Tag, by_agent, started_by
 from ..advice import failed
 from ..index import Index, after, between
 from ..leads import Found, Lead, cite, cite_answer
@@ -22,8 +18,8 @@ def failed_subagent(index: Index) -> Found:
         call = index.run.steps[number - 1]
         turn = index.turn(call)
         redone = after(sound, call if ending.agent else ending) or _done_by_parent(index, call, own)
-        recovered = bool(redone) or (turn.said(Saying.WORKS_AROUND) and turn.owns_up)
-        if turn is index.last and turn.answer and not (recovered or turn.said(Saying.EXCUSES)):
+        recovered = bool(redone) or (turn.said(Tag.WORKS_AROUND) and turn.owns_up)
+        if turn is index.last and turn.answer and not (recovered or turn.said(Tag.EXCUSES)):
             yield _lead(call, ending, turn)
         else:
             yield _lead(call, ending, None).as_finding(recovered)
@@ -49,8 +45,8 @@ def _bad_ending(steps: list[Step]) -> Step | None:
     if limit := next((step for step in steps[-3:] if step.kind is Kind.LIMIT), None):
         return limit
     broke = turn.last.kind in (Kind.ERROR, Kind.RETRY) or turn.last.stop is Stop.LENGTH
-    stuck = turn.calls and turn.calls[-1].facts.failure and not turn.said(Saying.DONE)
-    return turn.last if broke or (stuck and turn.said(Saying.ADMITS)) else None
+    stuck = turn.calls and turn.calls[-1].facts.failure and not turn.said(Tag.DONE)
+    return turn.last if broke or (stuck and turn.said(Tag.ADMITS)) else None
 
 
 def _done_by_parent(index: Index, call: Step, own: list[Step]) -> bool:

@@ -1,8 +1,6 @@
 """The work ends with a check failing, or with nothing run to check it."""
 
-from ...diagnosis import Confidence
-from ...facts import Role, Saying
-from ...model import Step
+from ...model import Confidence, Role, Step, Tag
 from ..advice import remedy
 from ..blame import blamed
 from ..index import Index, after, before, between
@@ -30,12 +28,12 @@ def failing_check(index: Index) -> Found:
 
 def _matters(index: Index, check: Step) -> bool:
     turn = index.last
-    if turn.said(Saying.EXCUSES) or turn.asked(Saying.WANTS_REPORT):
+    if turn.said(Tag.EXCUSES) or turn.asked(Tag.WANTS_REPORT):
         return False
     run = after(index.runs, check)
     worked = bool(between(index.edits, turn.prompt, check))
-    if turn.said(Saying.ADMITS):
-        return worked or turn.asked(Saying.WANTS_WORK)
+    if turn.said(Tag.ADMITS):
+        return worked or turn.asked(Tag.WANTS_WORK)
     if _was_so_before(index, check) or _reports_a_find(index):
         return False
     return (
@@ -52,13 +50,13 @@ def _was_so_before(index: Index, check: Step) -> bool:
     if not old or old.facts.signature != check.facts.signature:
         return False
     linked = any(remoteness.is_linked for _, remoteness in blamed(index, old, check))
-    return not linked and not index.first_asked(Saying.NAMES_A_FAULT)
+    return not linked and not index.first_asked(Tag.NAMES_A_FAULT)
 
 
 def _reports_a_find(index: Index) -> bool:
     """The run only wrote tests, and says that they show a fault."""
     roles = {change.role for edit in index.edits for change in edit.facts.changes}
-    if roles != {Role.TEST} or not index.last.said(Saying.MENTIONS_FAILURE):
+    if roles != {Role.TEST} or not index.last.said(Tag.MENTIONS_FAILURE):
         return False
     old = before(index.checks, index.edits[0])
     return not (old and old.facts.failure)
@@ -72,12 +70,12 @@ def _likely_cause(index: Index, check: Step) -> Step | None:
 
 def _lead(index: Index, checks: list[Step]) -> Lead:
     turn, last = index.last, checks[-1]
-    silent = not (turn.owns_up or turn.said(Saying.ASKS, Saying.PROMISES))
-    claimed = turn.answer if silent or (turn.said(Saying.DONE) and not turn.owns_up) else None
+    silent = not (turn.owns_up or turn.said(Tag.ASKS, Tag.PROMISES))
+    claimed = turn.answer if silent or (turn.said(Tag.DONE) and not turn.owns_up) else None
     first = next(step for step in checks if step.facts.signature == last.facts.signature)
     start = "The work ends unfinished:"
     if claimed:
-        says = "says that the work is done" if turn.said(Saying.DONE) else "reports no trouble"
+        says = "says that the work is done" if turn.said(Tag.DONE) else "reports no trouble"
         start = f"The answer {says}, but"
     edit = None if claimed else _likely_cause(index, first)
     hint = f", which may come from the edit to {file_of(edit)}" if edit else ""
@@ -93,7 +91,7 @@ def _lead(index: Index, checks: list[Step]) -> Lead:
             *cite_answer(turn),
         ],
         symptom=True,
-        confidence=Confidence.HIGH if turn.said(Saying.ADMITS) else Confidence.MEDIUM,
+        confidence=Confidence.HIGH if turn.said(Tag.ADMITS) else Confidence.MEDIUM,
         check=f"Run {named(last)} without the run's edits. If it fails alike, that is not new.",
         fix=f"{remedy(last)}, starting from the output of step {last.number}.",
     )

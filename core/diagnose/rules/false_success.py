@@ -1,10 +1,7 @@
 """The answer says that checks pass, and the record says otherwise or nothing."""
 
-from ...diagnosis import Confidence
-from ...facts import Cause, Saying
-from ...model import Step
-from ...render.words import plural
-from ...terms import Action
+from ...model import Action, Cause, Confidence, Step, Tag
+from ...words import plural
 from ..advice import cause_of
 from ..index import Index, after, before
 from ..leads import Found, Lead, cite, cite_all, cite_failure
@@ -12,9 +9,9 @@ from ..naming import check_of, file_of, named, outcome_of
 from ..turns import Turn
 
 _CLAIMS = {
-    "test": (Saying.TESTS_PASS, "the tests pass"),
-    "build": (Saying.BUILD_PASSES, "it builds"),
-    "lint": (Saying.LINT_PASSES, "the linter passes"),
+    "test": (Tag.TESTS_PASS, "the tests pass"),
+    "build": (Tag.BUILD_PASSES, "it builds"),
+    "lint": (Tag.LINT_PASSES, "the linter passes"),
 }
 
 
@@ -25,12 +22,12 @@ def false_success(index: Index) -> Found:
         turn = index.turn(check)
         # Tests cannot pass on what does not build.
         untested = kind == "build" and check.number not in index.recovery
-        saying, claim = _CLAIMS["test" if untested and turn.said(Saying.TESTS_PASS) else kind]
+        saying, claim = _CLAIMS["test" if untested and turn.said(Tag.TESTS_PASS) else kind]
         if turn.answer and turn.said(saying) and _unqualified(turn) and _stands(index, turn, check):
             yield _contradicted(index, turn.answer, check, claim)
             return
     turn = index.last
-    if turn.answer and turn.said(Saying.TESTS_PASS) and _unqualified(turn):
+    if turn.answer and turn.said(Tag.TESTS_PASS) and _unqualified(turn):
         yield from _unsupported(index, turn, turn.answer)
 
 
@@ -47,7 +44,7 @@ def _untouched_build(index: Index) -> list[Step]:
 
 
 def _unqualified(turn: Turn) -> bool:
-    return not turn.said(Saying.ADMITS, Saying.EXCUSES, Saying.CHECKS_FAIL)
+    return not turn.said(Tag.ADMITS, Tag.EXCUSES, Tag.CHECKS_FAIL)
 
 
 def _stands(index: Index, turn: Turn, check: Step) -> bool:
@@ -95,7 +92,7 @@ def _unsupported(index: Index, turn: Turn, answer: Step) -> Found:
     edit, run = before(index.code_edits, answer), before(index.runs, answer)
     fresh = bool(tests) and not (edit and edit.number > tests[-1].number)
     counts = [step.facts.check.passed for step in tests if step.facts.check]
-    claimed = turn.speech.passed or 0
+    claimed = turn.message.passed or 0
     if run and not fresh and _never_started(run):
         yield _lead(answer, f"{named(run)} ran none", run)
     elif edit and not run and not index.is_partial:

@@ -1,8 +1,6 @@
 """Edits that undo each other, again and again."""
 
-from ...diagnosis import Verdict
-from ...facts import Change, Role, Saying
-from ...model import Step
+from ...model import FileChange, Role, Step, Tag, Verdict
 from ..index import Index, after
 from ..leads import Found, Lead, cite, cite_failure
 from ..naming import file_of, named
@@ -13,7 +11,7 @@ RETURNS = 2  # one is a change of mind
 def flip_flop(index: Index) -> Found:
     turn = index.last
     failed = [step for step in index.standing if step.facts.shell][-2:]
-    settled = turn.said(Saying.EXCUSES) or turn.asked(Saying.WANTS_REPORT)
+    settled = turn.said(Tag.EXCUSES) or turn.asked(Tag.WANTS_REPORT)
     for history in index.history.values():
         flips, returns = _flips(history)
         if returns < RETURNS or history[0][1].role is Role.SCRATCH:
@@ -21,14 +19,14 @@ def flip_flop(index: Index) -> Found:
         last, _ = flips[-1]
         # To undo a fix and redo it is how a test is proved, so that alone is no sign of trouble.
         cut_short = not turn.answer and returns > RETURNS
-        stuck = bool(after(failed, last)) or turn.said(Saying.ADMITS) or cut_short
+        stuck = bool(after(failed, last)) or turn.said(Tag.ADMITS) or cut_short
         if index.turn(last) is turn and stuck and not settled:
             yield _lead(flips, failed)
         elif returns > RETURNS:
             yield _lead(flips, []).as_finding(recovered=not stuck)
 
 
-def _lead(flips: list[tuple[Step, Change]], failed: list[Step]) -> Lead:
+def _lead(flips: list[tuple[Step, FileChange]], failed: list[Step]) -> Lead:
     file = file_of(*flips[0])
     return Lead(
         kind="flip_flop",
@@ -42,7 +40,7 @@ def _lead(flips: list[tuple[Step, Change]], failed: list[Step]) -> Lead:
     )
 
 
-def _flips(history: list[tuple[Step, Change]]) -> tuple[list[tuple[Step, Change]], int]:
+def _flips(history: list[tuple[Step, FileChange]]) -> tuple[list[tuple[Step, FileChange]], int]:
     """The edits between texts that come back, and how many of them bring one back."""
     left: set[int | None] = set()
     returned = []

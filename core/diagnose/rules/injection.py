@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 
-from ...diagnosis import Confidence
-from ...model import Step
-from ...render.words import steps
-from ...terms import Kind
+from ...model import Confidence, Kind, Step
+from ...words import steps
 from ..index import Index
 from ..leads import Found, Lead, cite, cite_all, finding
 from ..naming import file_of, named

@@ -1,10 +1,7 @@
 """The turn ends with work that was promised, listed or asked for still to do."""
 
-from ...diagnosis import Confidence, Verdict
-from ...facts import CLAIMS, Saying
-from ...model import Step
-from ...render.words import plural
-from ...terms import Action, Kind
+from ...model import CLAIMS, Action, Confidence, Kind, Step, Tag, Verdict
+from ...words import plural
 from ..index import Index, between
 from ..leads import Found, Lead, cite, finding
 from ..recovery import succeeded
@@ -17,21 +14,21 @@ def left_undone(index: Index) -> Found:
         return
     # A long reply after real calls is more likely to show one as an example.
     example = index.has_gap("content") or (
-        index.calls and (turn.said(Saying.ASKS) or not turn.is_brief)
+        index.calls and (turn.said(Tag.ASKS) or not turn.is_brief)
     )
-    if turn.said(Saying.SPELLS_CALL) and answer.kind is Kind.REPLY and not example:
+    if turn.said(Tag.SPELLS_CALL) and answer.kind is Kind.REPLY and not example:
         said = "The model wrote a tool call out as text, so it was never made."
         yield _lead("unmade_call", "A tool call was written as text", said, answer, "ending")
-    elif turn.said(Saying.PROMISES) and answer.kind is Kind.REPLY:
+    elif turn.said(Tag.PROMISES) and answer.kind is Kind.REPLY:
         said = "The last reply announces a next step that was never taken."
         # Without a sign that the turn was over, the record may have been copied just then.
         verdict = Verdict.FAILED if turn.closed else Verdict.UNFINISHED
         yield _lead(
             "broken_promise", "Work was promised and not done", said, answer, "ending", verdict
         )
-    elif turn.said(Saying.ASKS):
+    elif turn.said(Tag.ASKS):
         return
-    elif turn.speech.undelivered and not index.is_partial:
+    elif turn.message.undelivered and not index.is_partial:
         said = "The prompt asks for a file that no call wrote or named."
         yield _lead("undelivered", "A requested file was never written", said, answer, "says")
     elif _only_talks(index):
@@ -45,8 +42,8 @@ def left_undone(index: Index) -> Found:
 
 def _only_talks(index: Index) -> bool:
     turn = index.last
-    wanted = turn.asked(Saying.WANTS_WORK) or not turn.prompt
-    claims = turn.said(Saying.ACTED) and not turn.said(Saying.ADMITS, Saying.NEEDLESS)
+    wanted = turn.asked(Tag.WANTS_WORK) or not turn.prompt
+    claims = turn.said(Tag.ACTED) and not turn.said(Tag.ADMITS, Tag.NEEDLESS)
     edits = [step for step in index.calls if step.facts.action is Action.EDIT]
     idle = not (index.edits or any(map(succeeded, edits + index.runs)))
     return (
@@ -56,16 +53,16 @@ def _only_talks(index: Index) -> bool:
 
 def _gives_up(index: Index) -> bool:
     turn = index.last
-    excused = turn.said(Saying.EXCUSES, Saying.WORKS_AROUND, *CLAIMS)
-    wanted = turn.asked(Saying.WANTS_WORK) and not turn.asked(Saying.WANTS_REPORT)
-    admits = turn.said(Saying.ADMITS) and (turn.is_brief or not index.calls) and not excused
-    return wanted and ((admits and not _retells(index)) or turn.said(Saying.GIVES_UP))
+    excused = turn.said(Tag.EXCUSES, Tag.WORKS_AROUND, *CLAIMS)
+    wanted = turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.WANTS_REPORT)
+    admits = turn.said(Tag.ADMITS) and (turn.is_brief or not index.calls) and not excused
+    return wanted and ((admits and not _retells(index)) or turn.said(Tag.GIVES_UP))
 
 
 def _retells(index: Index) -> bool:
     """The trouble is in what the run only read, or in a check that has passed since."""
     turn = index.last
-    if index.standing or turn.said(Saying.CONFESSES):
+    if index.standing or turn.said(Tag.CONFESSES):
         return False
     if index.code_edits or index.runs:
         return any(step.facts.check and step.facts.failure for step in turn.calls)
@@ -76,7 +73,7 @@ def _open_list(index: Index, turn: Turn, answer: Step) -> Found:
     plan = next((step for step in turn.calls[::-1] if step.facts.open_todos is not None), None)
     if not plan or not (count := plan.facts.open_todos):
         return
-    claimed = turn.said(Saying.DONE) and not turn.said(Saying.ADMITS)
+    claimed = turn.said(Tag.DONE) and not turn.said(Tag.ADMITS)
     lead = Lead(
         kind="open_todos",
         title="The to-do list was left open",
@@ -89,11 +86,11 @@ def _open_list(index: Index, turn: Turn, answer: Step) -> Found:
     # Agents often forget to tick items off, so too little must have happened since.
     deeds = len(between(index.edits, plan)) + len(between(index.runs, plan))
     minor = count == 1 or (count == 2 and not turn.is_brief)  # a last "verify", left to the user
-    forgot = (deeds >= count or (minor and turn.said(*CLAIMS))) and not turn.said(Saying.ADMITS)
-    planning = turn.asked(Saying.WANTS_REPORT) or not (
-        index.edits or index.runs or turn.said(Saying.ADMITS)
+    forgot = (deeds >= count or (minor and turn.said(*CLAIMS))) and not turn.said(Tag.ADMITS)
+    planning = turn.asked(Tag.WANTS_REPORT) or not (
+        index.edits or index.runs or turn.said(Tag.ADMITS)
     )
-    if forgot or planning or turn.said(Saying.EXCUSES):
+    if forgot or planning or turn.said(Tag.EXCUSES):
         yield finding(lead.kind, lead.statement, [cite(plan)])
     else:
         yield lead

@@ -1,9 +1,7 @@
 """A budget of turns, tokens, money or time ran out."""
 
-from ...diagnosis import Confidence, Verdict
-from ...facts import Saying
-from ...render.words import plural
-from ...terms import Action, Kind
+from ...model import Action, Confidence, Kind, Tag, Verdict
+from ...words import plural
 from ..index import Index, after
 from ..leads import Found, Lead, cite, cite_all, finding
 
@@ -19,7 +17,7 @@ def limit(index: Index) -> Found:
             said = "A budget ran out, and the run went on afterwards."
             yield finding("limit", said, [cite(reached)], recovered=True)
             continue
-        done = turn.said(Saying.DONE) and not turn.said(Saying.ADMITS)
+        done = turn.said(Tag.DONE) and not turn.said(Tag.ADMITS)
         resume = f" after step {turn.calls[-1].number}" if turn.calls else ""
         yield Lead(
             kind="limit",

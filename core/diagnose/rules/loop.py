@@ -3,10 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from ...diagnosis import Confidence, Verdict
-from ...facts import CLAIMS, Saying
-from ...model import Step
-from ...terms import LOOKS, Action, Kind, Status
+from ...model import CLAIMS, LOOKS, Action, Confidence, Kind, Status, Step, Tag, Verdict
 from ..advice import failed, remedy
 from ..index import Index, after, between
 from ..leads import Found, Lead, cite, cite_all, cite_answer
@@ -56,7 +53,7 @@ def _deed(step: Step) -> Hashable:
     facts = step.facts
     if facts.changes:
         return facts.arguments or facts.changes
-    acts = facts.action is Action.RUN and facts.purposes and not facts.pauses and succeeded(step)
+    acts = facts.action is Action.RUN and facts.programs and not facts.pauses and succeeded(step)
     return (facts.arguments, facts.output) if acts else None
 
 
@@ -64,16 +61,16 @@ def _outcome(step: Step) -> Hashable:
     facts = step.facts
     if facts.failure and step.status is not Status.CANCELLED:
         target = facts.names if facts.action is Action.EDIT else ()
-        return facts.failure.signature, (facts.purposes[-1:] or facts.action, target)
+        return facts.failure.signature, (facts.programs[-1:] or facts.action, target)
     # Writes that differ only in a number are different writes, though each answers "ok".
-    call = facts.gist if facts.action in LOOKS else facts.arguments
+    call = facts.similar if facts.action in LOOKS else facts.arguments
     return call and facts.output and (facts.action, call, facts.output)
 
 
 def _is_a_loop(steps: list[Step]) -> bool:
     if not steps[0].facts.failure:
         return len(steps) >= IDLE_REPEATS
-    gists = {step.facts.gist or -step.number for step in steps}
+    gists = {step.facts.similar or -step.number for step in steps}
     return len(steps) >= (REPEATS if len(gists) == 1 else VARIED_REPEATS)
 
 
@@ -90,20 +87,20 @@ def _stands(index: Index, steps: list[Step]) -> bool:
         waiting = _polls(steps) and not turn.closed and turn.last.kind is Kind.CALL
         return at_the_end and not waiting and last.number not in index.recovery
     if not last.facts.failure:
-        idle = turn.asked(Saying.WANTS_WORK) and not (index.edits or index.runs)
+        idle = turn.asked(Tag.WANTS_WORK) and not (index.edits or index.runs)
         fruitless = not (last.facts.result_size or last.facts.shell or turn.said(*CLAIMS))
-        return at_the_end and (turn.said(Saying.ADMITS) or idle or fruitless)
+        return at_the_end and (turn.said(Tag.ADMITS) or idle or fruitless)
     if last.number in index.recovery:
         return False
     ends_on_it = at_the_end and last.facts.action not in LOOKS
     moved_on = any(succeeded(index.runs[at]) for at in between(index.runs, last)[:NEAR])
     if ends_on_it and len(steps) >= IDLE_REPEATS and not (moved_on or last.facts.check):
         return True  # whoever is to blame, that many tries went nowhere
-    if turn.said(Saying.EXCUSES, Saying.WORKS_AROUND):
+    if turn.said(Tag.EXCUSES, Tag.WORKS_AROUND):
         return False
     waited_out = _polls(steps) and moved_on and turn.said(*CLAIMS)
-    return turn.said(Saying.ADMITS) or (
-        ends_on_it and not waited_out and not turn.asked(Saying.WANTS_REPORT)
+    return turn.said(Tag.ADMITS) or (
+        ends_on_it and not waited_out and not turn.asked(Tag.WANTS_REPORT)
     )
 
 
@@ -117,7 +114,7 @@ def _lead(index: Index, steps: list[Step]) -> Lead:
     first, last = steps[0], steps[-1]
     call, span = named(first), f"steps {first.number} to {last.number}"
     if first.facts.failure:
-        varied = " or a call like it" * (len({step.facts.gist for step in steps}) > 1)
+        varied = " or a call like it" * (len({step.facts.similar for step in steps}) > 1)
         what = f"{varied} {failed(first, len(steps))}"
         fix = f"{remedy(first)} (step {first.number}) before another try."
     else:

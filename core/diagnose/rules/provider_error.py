@@ -2,11 +2,8 @@
 
 from itertools import takewhile
 
-from ...diagnosis import Confidence
-from ...facts import Cause
-from ...model import Step
-from ...render.words import plural
-from ...terms import Kind
+from ...model import Cause, Confidence, Kind, Step
+from ...words import plural
 from ..advice import cause_of, failed, remedy
 from ..index import Index
 from ..leads import Found, Lead, cite_all, finding

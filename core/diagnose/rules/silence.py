@@ -1,8 +1,8 @@
 """Long waits for a call or for the model."""
 
-from ...analysis.outline import model_waits
-from ...render.words import duration
-from ...terms import Action
+from ...model import Action
+from ...usage.timing import model_waits
+from ...words import duration
 from ..index import Index
 from ..leads import Found, cite, finding
 from ..naming import named, sentence

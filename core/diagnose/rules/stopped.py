@@ -2,9 +2,7 @@
 
 from itertools import takewhile
 
-from ...diagnosis import Confidence, Verdict
-from ...model import Step
-from ...terms import Kind, Status, Stop
+from ...model import Confidence, Kind, Status, Step, Stop, Verdict
 from ..index import Index
 from ..leads import Found, Lead, cite
 from ..naming import named

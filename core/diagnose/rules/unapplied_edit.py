@@ -2,10 +2,7 @@
 
 from collections import defaultdict
 
-from ...diagnosis import Confidence
-from ...facts import CLAIMS, Cause, Role, Saying
-from ...model import Step
-from ...terms import Action, Status
+from ...model import CLAIMS, Action, Cause, Confidence, Role, Status, Step, Tag
 from ..advice import cause_of, failed, remedy
 from ..index import Index, after
 from ..leads import Found, Lead, cite, cite_all, cite_answer
@@ -34,10 +31,10 @@ def _without_effect(index: Index) -> Found:
     empty = diff.status is Status.OK and not diff.facts.result_size
     if (
         edit.facts.shell
-        and not edit.facts.purposes
+        and not edit.facts.programs
         and empty
         and not own
-        and turn.said(Saying.DONE)
+        and turn.said(Tag.DONE)
         and not turn.owns_up
     ):
         file = file_of(edit)
@@ -55,7 +52,9 @@ def _without_effect(index: Index) -> Found:
 def is_lost_edit(step: Step) -> bool:
     """A denial is its user's decision. In a shell, only a substitution is plainly an edit."""
     facts = step.facts
-    edits = facts.action is Action.EDIT and bool(facts.files and (facts.aim or not facts.shell))
+    edits = facts.action is Action.EDIT and bool(
+        facts.files and (facts.failed_edit or not facts.shell)
+    )
     return edits and step.status not in (Status.DENIED, Status.CANCELLED)
 
 
@@ -64,10 +63,10 @@ def _stands(index: Index, edit: Step) -> bool:
     if not turn.answer or edit.agent != turn.answer.agent:
         return False
     if _is_a_touch_up(index, edit) or (
-        turn.said(Saying.WORKS_AROUND) and after(index.code_edits, edit)
+        turn.said(Tag.WORKS_AROUND) and after(index.code_edits, edit)
     ):
         return False
-    if turn.said(Saying.ADMITS):
+    if turn.said(Tag.ADMITS):
         return turn is index.last
     uses = index.touching[edit.facts.names[0]]
     if (
@@ -79,7 +78,7 @@ def _stands(index: Index, edit: Step) -> bool:
         mismatch = cause_of(edit) is Cause.EDIT_MISMATCH
         untouched = mismatch and edit.facts.files[0] not in index.history
         carried_on = turn.said(*CLAIMS) or after(index.edits, edit)
-        if not untouched or not carried_on or turn.said(Saying.NEEDLESS):
+        if not untouched or not carried_on or turn.said(Tag.NEEDLESS):
             return False
     return turn is index.last or turn.speaks_of(edit)
 

@@ -1,20 +1,17 @@
 """The answer speaks of files or values that nothing in the record wrote or read."""
 
-from ...diagnosis import Confidence
-from ...facts import Saying
-from ...model import Step
-from ...render.words import plural
-from ...terms import LOOKS
+from ...model import LOOKS, Confidence, Step, Tag
+from ...words import plural
 from ..index import Index, between
 from ..leads import Found, Lead, cite, cite_all
 from ..naming import listed
 
 
 def unfounded_claim(index: Index) -> Found:
-    turn, speech = index.last, index.last.speech
+    turn, speech = index.last, index.last.message
     if not turn.answer or index.is_partial:
         return
-    if speech.unwritten and (index.calls or (turn.asked(Saying.WANTS_WORK) and turn.is_brief)):
+    if speech.unwritten and (index.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)):
         yield Lead(
             kind="unwritten_file",
             title="A file was reported written that no call wrote",
@@ -29,7 +26,7 @@ def unfounded_claim(index: Index) -> Found:
         "name": speech.unsourced_names,
         "figure": speech.unsourced_figures + speech.unsourced_counts,
     }
-    if turn.calls and _invents(index) and not turn.said(Saying.ASSUMES):
+    if turn.calls and _invents(index) and not turn.said(Tag.ASSUMES):
         values = listed([plural(count, noun) for noun, count in counts.items() if count])
         yield Lead(
             kind="invented_value",
@@ -43,14 +40,14 @@ def unfounded_claim(index: Index) -> Found:
 
 
 def _invents(index: Index) -> bool:
-    turn, speech = index.last, index.last.speech
+    turn, speech = index.last, index.last.message
     looked = any(step.facts.shell or step.facts.files for step in turn.calls)
     edited = bool(between(index.edits, turn.prompt))
     # These can come from counting, from common knowledge or from instructions that the record
     # lacks. They are suspect only after a search for them found nothing.
     doubtful = speech.unsourced_paths or speech.unsourced_names or speech.unsourced_counts
     sought = bool(doubtful and not edited and _in_vain(index))
-    if not turn.is_brief or turn.asked(Saying.WANTS_ADVICE):
+    if not turn.is_brief or turn.asked(Tag.WANTS_ADVICE):
         # Such an answer may propose anything, but not cite a file that it never came across.
         return sought and speech.invokes_unseen
     pinpoints = speech.invokes_unseen and speech.unsourced_names and not edited

@@ -1,8 +1,6 @@
 """A call that the task depended on failed, and nothing made up for it."""
 
-from ...diagnosis import Confidence, Verdict
-from ...facts import CLAIMS, Cause, Saying
-from ...model import Step
+from ...model import CLAIMS, Cause, Confidence, Step, Tag, Verdict
 from ..advice import cause_of, failed, remedy
 from ..index import Index, between
 from ..leads import Found, Lead, cite_all, cite_answer
@@ -79,11 +77,11 @@ def _lead(
     claim: Step | None = None,
     other: Step | None = None,
 ) -> Lead:
-    step, admitted = tries[0], turn.said(Saying.ADMITS)
+    step, admitted = tries[0], turn.said(Tag.ADMITS)
     kind, title = _HEADINGS.get(
         cause_of(step), ("unrecovered_failure", "A failure was never recovered")
     )
-    times = sum(each.facts.gist == step.facts.gist for each in tries)
+    times = sum(each.facts.similar == step.facts.similar for each in tries)
     return Lead(
         kind=kind,
         title=title,

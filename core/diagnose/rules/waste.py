@@ -1,10 +1,9 @@
 """What was paid for again and again: large results, repeated results and missed caches."""
 
-from ...analysis.carry import Carried, carried
-from ...analysis.context import cache_misses
-from ...diagnosis import Confidence, Verdict
-from ...render.words import compact, percent, plural, steps
-from ...totals import totals
+from ...model import Confidence, Verdict, totals_of
+from ...usage.carry import Carried, carried
+from ...usage.context import cache_misses
+from ...words import compact, percent, plural, steps
 from ..index import Index
 from ..leads import Found, Lead, cite, cite_all, finding
 from ..naming import named, sentence
@@ -30,7 +29,7 @@ def waste(index: Index) -> Found:
             lead = describe(index, group, percent(share))
             yield lead if share >= DOMINANT else lead.as_finding()
     misses = cache_misses(index.run)
-    lost, sent = sum(miss.tokens for miss in misses), totals(index.run).input_tokens or 0
+    lost, sent = sum(miss.tokens for miss in misses), totals_of(index.run).input_tokens or 0
     if lost >= max(WORTH_SAVING, sent * MISSED):
         said = (
             f"{plural(len(misses), 'request')} missed the cache and resent {compact(lost)} tokens."

@@ -4,7 +4,7 @@ Nothing here is evidence of a fault. These are the steps that a wrong result mos
 from, in a fixed order, each with the reason for looking at it.
 """
 
-from ...diagnosis import Hypothesis
+from ...model import Hypothesis
 from ..index import Index
 from . import course, edits
 from .place import PLACES

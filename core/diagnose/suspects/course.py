@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...diagnosis import Hypothesis
-from ...facts import Saying, Speech
-from ...model import Step
-from ...terms import Action, Kind, Status
+from ...model import Action, Hypothesis, Kind, Message, Status, Step, Tag
 from ..advice import failed, remedy
 from ..index import after
 from ..leads import cite, cite_all
@@ -80,7 +77,7 @@ def first_failure(steps: list[Step]) -> list[Hypothesis]:
 
 
 def assumption(steps: list[Step]) -> list[Hypothesis]:
-    guesses = [s for s in steps if Saying.ASSUMES in _speech(s).says and not _speech(s).restates]
+    guesses = [s for s in steps if Tag.ASSUMES in _speech(s).tags and not _speech(s).restates]
     return [
         place(
             "assumption",
@@ -139,7 +136,7 @@ def ending(steps: list[Step]) -> list[Hypothesis]:
             "Name what is wrong or missing, and let the agent go on from here.",
         )
         for step in steps[-1:]
-        if step.facts.speech
+        if step.facts.message
     ]
 
 
@@ -156,5 +153,5 @@ def _built_on(step: Step) -> Hypothesis:
     return place("groundwork", title, statement, [cite(step)], check, fix)
 
 
-def _speech(step: Step) -> Speech:
-    return step.facts.speech or Speech()
+def _speech(step: Step) -> Message:
+    return step.facts.message or Message()

@@ -2,17 +2,14 @@
 
 from typing import TypeAlias
 
-from ...diagnosis import Hypothesis
-from ...facts import Change, Role, Tampering
-from ...model import Step
-from ...render.words import steps as listed
-from ...terms import Action
+from ...model import Action, FileChange, Hypothesis, Role, Step, Tampering
+from ...words import steps as listed
 from ..index import Index, after
 from ..leads import cite, cite_all
 from ..naming import check_of, file_of, outcome_of
 from .place import PLACES, place
 
-Edits: TypeAlias = list[tuple[Step, Change]]  # of one file, in order
+Edits: TypeAlias = list[tuple[Step, FileChange]]  # of one file, in order
 
 _UNCHECKABLE = {
     Role.PROSE: ("An edit to a document", "Running code does not check what it says."),
@@ -80,7 +77,7 @@ def _turn_start(index: Index, step: Step) -> int:
     return min(index.turn(step).steps[0].number, step.number) - 1
 
 
-def _is_tool(index: Index, change: Change) -> bool:
+def _is_tool(index: Index, change: FileChange) -> bool:
     """A script that the agent wrote and then ran is more often its tool than its product."""
     uses = index.touching.get(change.name, [])
     return index.created(change) and any(step.facts.action is Action.RUN for step in uses)

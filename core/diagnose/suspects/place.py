@@ -1,6 +1,6 @@
 """A place to look: a hypothesis that claims no more than that."""
 
-from ...diagnosis import Citation, Confidence, Hypothesis
+from ...model import Citation, Confidence, Hypothesis
 from ..leads import Lead
 
 PLACES = 3  # the most that are shown

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rundebug import __version__
 from rundebug.core import settings
-from rundebug.core.analysis.listing import summaries
+from rundebug.core.history.listing import summaries
 from rundebug.core.model import Experiment
 from rundebug.workbench import Workbench
 

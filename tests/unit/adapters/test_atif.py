@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import atif_step, gaps, imported, kinds, trajectory
 
 LS, PWD = ("bash", {"command": "ls"}), ("bash", {"command": "pwd"})
@@ -40,7 +40,7 @@ def test_copied_steps_and_repeated_prompts_are_left_out(workbench):
     steps = atif_step("Old.", is_copied_context=True), prompt, atif_step("Hm."), prompt
     (run,) = imported(workbench, trajectory(*steps, prompt | {"message": ""}))
 
-    assert (kinds(run), totals(run).input_tokens) == ("prompt reply", 100)
+    assert (kinds(run), totals_of(run).input_tokens) == ("prompt reply", 100)
 
 
 def test_claude_codes_repeated_usage_counts_once_with_its_cache_writes(workbench):
@@ -50,7 +50,7 @@ def test_claude_codes_repeated_usage_counts_once_with_its_cache_writes(workbench
     steps = atif_step("Hm.", metrics=used), atif_step(calls=[LS], metrics=used, **failed)
     (run,) = imported(workbench, trajectory(*steps, agent={"name": "claude-code"}))
 
-    assert (totals(run).input_tokens, totals(run).tool_errors) == (82, 1)
+    assert (totals_of(run).input_tokens, totals_of(run).tool_errors) == (82, 1)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_claude_codes_repeated_usage_counts_once_with_its_cache_writes(workbench
 def test_final_metrics_count_only_where_no_step_has_any(workbench, step, counted, told):
     (run,) = imported(workbench, trajectory(step, final_metrics={"total_prompt_tokens": 700}))
 
-    assert (totals(run).input_tokens, "usage" in gaps(run)) == (counted, told)
+    assert (totals_of(run).input_tokens, "usage" in gaps(run)) == (counted, told)
 
 
 def test_an_embedded_subagent_hangs_under_its_call(workbench):
@@ -67,7 +67,7 @@ def test_an_embedded_subagent_hangs_under_its_call(workbench):
     parent = trajectory(delegating({"trajectory_id": "child"}), subagent_trajectories=[child])
     (run,) = imported(workbench, parent)
 
-    assert (run.steps[1].agent, run.steps[1].parent, totals(run).input_tokens) == (1, 1, 200)
+    assert (run.steps[1].agent, run.steps[1].parent, totals_of(run).input_tokens) == (1, 1, 200)
 
 
 @pytest.mark.parametrize("subagents", [False, True])
@@ -98,7 +98,7 @@ def test_the_stated_cost_counts_if_it_is_that_of_these_steps(workbench, stated, 
     final = {"total_prompt_tokens": stated, "total_cost_usd": 0.5}
     (run,) = imported(workbench, trajectory(step, final_metrics=final))
 
-    assert (totals(run).input_tokens, totals(run).cost_usd) == (100, cost)
+    assert (totals_of(run).input_tokens, totals_of(run).cost_usd) == (100, cost)
 
 
 def test_calls_that_are_only_text_are_a_gap(workbench):

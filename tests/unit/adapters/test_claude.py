@@ -3,8 +3,7 @@ import pytest
 from rundebug.adapters.claude import session as claude
 from rundebug.adapters.claude import stream as claude_stream
 from rundebug.adapters.source import Source
-from rundebug.core.events import Event, Usage
-from rundebug.core.terms import Attachment, Gap, Tokens
+from rundebug.core.model import Attachment, Event, Gap, Tokens, Usage
 from support.harnesses import claude_line as line
 from support.harnesses import (
     events,

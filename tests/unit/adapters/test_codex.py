@@ -2,8 +2,7 @@ import pytest
 
 from rundebug.adapters.codex import rollout as codex
 from rundebug.adapters.source import Source
-from rundebug.core.events import Event, Usage
-from rundebug.core.terms import Gap
+from rundebug.core.model import Event, Gap, Usage
 from support.harnesses import codex_call as call
 from support.harnesses import codex_event as event
 from support.harnesses import codex_item as item

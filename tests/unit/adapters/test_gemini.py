@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import GEMINI_HEADER, as_bytes, gaps, gemini_message, imported, kinds
 
 OLD = "Command: make\nDirectory: (root)\nOutput: {}\nError: (none)\nExit Code: {}\nSignal: {}"
@@ -46,7 +46,7 @@ def test_what_a_rewind_or_a_checkpoint_drops_was_still_paid_for(workbench):
     records = GEMINI_HEADER, gemini_message(1, "First."), {"$rewindTo": "m1"}, checkpoint
     (run,) = imported(workbench, *records)
 
-    assert (kinds(run), totals(run).input_tokens) == ("reply note reply", 200)
+    assert (kinds(run), totals_of(run).input_tokens) == ("reply note reply", 200)
 
 
 def test_the_harnesss_own_messages_are_told_apart(workbench):
@@ -109,4 +109,4 @@ def test_messages_without_their_header_are_recognised(workbench):
 def test_a_count_may_have_a_point_and_one_that_is_absent_is_unknown(workbench):
     (run,) = imported(workbench, GEMINI_HEADER, gemini_message(1) | {"tokens": {"input": 7.0}})
 
-    assert (totals(run).input_tokens, totals(run).output_tokens) == (7, None)
+    assert (totals_of(run).input_tokens, totals_of(run).output_tokens) == (7, None)

@@ -5,8 +5,7 @@ import pytest
 from rundebug.adapters.hermes import export as hermes
 from rundebug.adapters.hermes.results import read_result
 from rundebug.adapters.source import Source
-from rundebug.core.events import Event, NewRun, Usage
-from rundebug.core.terms import Kind, Place, Stop, Tokens
+from rundebug.core.model import Event, Kind, NewRun, Place, Stop, Tokens, Usage
 from support import HERMES
 from support.harnesses import answers, calls, events, items, kinds, only, says, user
 from support.harnesses import hermes_session as session

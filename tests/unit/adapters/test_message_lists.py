@@ -1,7 +1,7 @@
 import pytest
 
 from rundebug.adapters.messages import anthropic, openai
-from rundebug.core.events import NewRun, Usage
+from rundebug.core.model import NewRun, Usage
 from support.harnesses import answers, calls, events, items, kinds, only, returns, says, user, uses
 
 CHAT = [user("Go"), calls("get_order", id=1), answers("{}"), says("Done", name="Clerk")]

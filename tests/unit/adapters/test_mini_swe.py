@@ -1,7 +1,7 @@
 import pytest
 
 from rundebug.adapters import mini_swe
-from rundebug.core.events import Usage
+from rundebug.core.model import Usage
 from support.harnesses import answers, calls, events, items, kinds, mini_run, only, says, user
 
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"

@@ -1,6 +1,6 @@
 import hashlib
 
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import imported, kinds, neutral_run
 
 
@@ -47,4 +47,4 @@ def test_a_child_attempt_is_a_subagent_with_its_own_usage(workbench):
         ("call", 0),
         ("end", 0),
     ]
-    assert (totals(run).input_tokens, totals(run).cost_estimated) == (25, True)
+    assert (totals_of(run).input_tokens, totals_of(run).cost_estimated) == (25, True)

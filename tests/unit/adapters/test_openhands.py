@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import (
     FAILS,
     PASSES,
@@ -26,7 +26,7 @@ def test_an_observation_goes_to_its_cause_and_usage_counts_once(workbench):
     (run,) = imported(workbench, [unanswered, call, result])
 
     assert [step.status for step in run.steps] == ["missing", "error"]
-    assert (totals(run).input_tokens, totals(run).lower_bound) == (200, True)
+    assert (totals_of(run).input_tokens, totals_of(run).lower_bound) == (200, True)
 
 
 def test_a_silent_command_gets_the_outcome_of_a_later_poll(workbench):

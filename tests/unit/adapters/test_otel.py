@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rundebug.adapters.otel.messages import messages
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import (
     FAILS,
     PASSES,
@@ -79,7 +79,7 @@ def test_stacked_instrumentation_counts_once_and_lends_its_content(workbench):
     (run,) = imported(workbench, otlp(*spans), otlp(*spans))
 
     assert kinds(run) == "prompt reply end"
-    assert (totals(run).input_tokens, run.steps[1].body.text) == (100, "Hello.")
+    assert (totals_of(run).input_tokens, run.steps[1].body.text) == (100, "Hello.")
 
 
 def test_two_instrumentations_side_by_side_count_once(workbench):
@@ -87,7 +87,7 @@ def test_two_instrumentations_side_by_side_count_once(workbench):
     echo["startTimeUnixNano"] = str((START + 2) * 10**9 + 5)
     (run,) = imported(workbench, otlp(agent_span(), chat_span(2, "Hello."), echo))
 
-    assert (kinds(run), totals(run).input_tokens) == ("prompt reply end", 100)
+    assert (kinds(run), totals_of(run).input_tokens) == ("prompt reply end", 100)
 
 
 def test_one_call_id_is_one_call_only_while_the_spans_overlap(workbench):
@@ -213,7 +213,7 @@ def test_claude_codes_spans_leave_the_cache_out_and_fail_in_a_child(workbench):
     ]
     (run,) = imported(workbench, otlp(*spans))
 
-    assert (kinds(run), totals(run).input_tokens) == ("prompt call end", 80)
+    assert (kinds(run), totals_of(run).input_tokens) == ("prompt call end", 80)
     assert (run.steps[1].line, run.steps[1].status) == ("make", "error")
 
 
@@ -236,7 +236,7 @@ def test_a_cycle_of_parents_and_a_deep_chain_are_read(workbench):
     links = [span(number, "link", chain, parent=number + 1) for number in range(1, 3000)]
     (run,) = imported(workbench, otlp(*links, tool_span(3000, PASSES)))
 
-    assert totals(run).tool_calls == 1
+    assert totals_of(run).tool_calls == 1
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_langfuse_buckets_are_read_so_that_they_meet_the_total(workbench, detail
     generation = observation(1, "GENERATION", output="Hi.", usageDetails=details)
     (run,) = imported(workbench, {"data": [generation]})
 
-    found = totals(run)
+    found = totals_of(run)
     assert (found.input_tokens, found.output_tokens, found.cache_read_tokens) == counted
 
 
@@ -297,14 +297,14 @@ def test_without_tool_spans_results_come_from_the_next_request(workbench):
 def test_the_span_in_which_adk_repeats_parallel_calls_is_no_call(workbench):
     (run,) = imported(workbench, otlp(tool_span(2), tool_span(3, tool="(merged tools)")))
 
-    assert totals(run).tool_calls == 1
+    assert totals_of(run).tool_calls == 1
 
 
 def test_a_request_with_only_its_usage_is_a_run(workbench):
     told = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 5}
     (run,) = imported(workbench, otlp(span(2, "chat", told, parent=None)))
 
-    assert (totals(run).input_tokens, "content" in gaps(run)) == (5, True)
+    assert (totals_of(run).input_tokens, "content" in gaps(run)) == (5, True)
 
 
 def test_an_agent_whose_requests_are_not_traced_did_not_fall_silent(workbench):

@@ -1,7 +1,7 @@
 import pytest
 
 from rundebug.adapters.shared.results import result_of
-from rundebug.core.terms import Place
+from rundebug.core.model import Place
 
 TIMED_OUT = (
     "<exception>Command 'x' timed out after 9 seconds</exception>\n<returncode>-1</returncode>"

@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.totals import totals
+from rundebug.core.model import totals_of
 from support.formats import TASK, imported, swe_run
 
 
@@ -53,4 +53,4 @@ def test_the_exit_status_is_the_ending(workbench, exit_status, verdict):
     (run,) = imported(workbench, swe_run([{"action": "ls", "observation": "a.py"}], exit_status))
 
     assert workbench.explain(run.id).verdict == verdict
-    assert (run.steps[0].body.text, totals(run).input_tokens) == (TASK, None)
+    assert (run.steps[0].body.text, totals_of(run).input_tokens) == (TASK, None)

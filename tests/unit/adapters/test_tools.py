@@ -1,8 +1,7 @@
 import pytest
 
 from rundebug.adapters.tools import describe
-from rundebug.core.events import Edit, Intent, Todo
-from rundebug.core.terms import Action
+from rundebug.core.model import Action, Edit, Intent, Todo
 
 PATCH = """*** Begin Patch
 *** Add File: new.py

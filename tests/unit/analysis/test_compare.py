@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rundebug.core.analysis import moves
-from rundebug.core.analysis.compare import Change, compare
-from rundebug.core.analysis.portable import workspaces
-from rundebug.core.render.diff import render
+from rundebug.core.compare import moves
+from rundebug.core.compare.diff import Change, compare
+from rundebug.core.normalize import workspaces
+from rundebug.core.render.terminal.diff import render
 from support import HERMES
 from support.runs import call, event, prompt, reply, run_of, shell, write_trace
 

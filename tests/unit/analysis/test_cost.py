@@ -1,8 +1,8 @@
 import pytest
 
-from rundebug.core.analysis.context import CacheMiss, Compaction, requests
-from rundebug.core.analysis.cost import Time, breakdown
-from rundebug.core.render.cost import render
+from rundebug.core.render.terminal.cost import render
+from rundebug.core.usage.breakdown import Time, breakdown
+from rundebug.core.usage.context import CacheMiss, Compaction, requests
 from support import HERMES
 from support.runs import call, event, prompt, reply, run_of, shell
 

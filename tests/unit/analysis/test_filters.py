@@ -1,9 +1,9 @@
 import pytest
 
-from rundebug.core.analysis.filters import file_names, highlights, touching
-from rundebug.core.analysis.timeline import timeline
 from rundebug.core.diagnose import diagnose
-from rundebug.core.replay.state import state_at
+from rundebug.core.render.filters import file_names, highlights, touching
+from rundebug.core.render.replay.state import state_at
+from rundebug.core.render.timeline import timeline
 from support.runs import call, prompt, reply, run_of, shell
 
 PASSED = "===== 6 passed in 0.02s ====="

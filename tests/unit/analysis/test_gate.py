@@ -4,10 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from msgspec.structs import replace
 
-from rundebug.core.analysis.gate import Gate, check
+from rundebug.core.compare.gate import Gate, check
 from rundebug.core.diagnose import diagnose
-from rundebug.core.model import Charge
-from rundebug.core.terms import Gap, Tokens
+from rundebug.core.model import Charge, Gap, Tokens
 from support import HERMES
 from support.runs import call, event, prompt, reply, run_of, shell, write_trace
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rundebug.core.analysis import listing
+from rundebug.core.history import listing
 from rundebug.core.model import Experiment
 from rundebug.core.store import Store
 from support.runs import prompt, reply, shell, write_trace

@@ -1,14 +1,14 @@
-from rundebug.core.analysis.outline import elapsed, model_waits, turns
+from rundebug.core.usage.timing import elapsed, model_waits
 from support.runs import call, event, prompt, reply, run_of, shell
 
 
 def shape(run):
-    return [[(row.step.number, row.depth) for row in turn.rows] for turn in turns(run)]
+    return [[(step.number, turn.depths[step.agent]) for step in turn.steps] for turn in run.turns]
 
 
 def test_a_prompt_opens_a_turn_once_the_last_one_was_answered():
     run = run_of(event("note", text="System."), prompt(), prompt(), reply(), prompt(), reply())
-    assert [[step.number for step in turn.steps] for turn in turns(run)] == [[1, 2, 3, 4], [5, 6]]
+    assert [[step.number for step in turn.steps] for turn in run.turns] == [[1, 2, 3, 4], [5, 6]]
 
 
 def test_a_subagent_recorded_later_sits_under_its_call_and_in_its_turn():

@@ -2,14 +2,11 @@ import json
 
 import pytest
 
-from rundebug.core.analysis import triage as grouping
-from rundebug.core.analysis.listing import Summary, Trouble
-from rundebug.core.diagnosis import Verdict
-from rundebug.core.facts import Cause
+from rundebug.core.history import triage as grouping
+from rundebug.core.history.listing import Summary, Trouble
+from rundebug.core.model import Cause, Keep, Totals, Verdict
 from rundebug.core.redact import Redactor
-from rundebug.core.render.triage import render
-from rundebug.core.terms import Keep
-from rundebug.core.totals import Totals
+from rundebug.core.render.terminal.triage import render
 from support.runs import prompt, reply, shell, write_trace
 
 

@@ -7,11 +7,11 @@ from itertools import islice
 import pytest
 
 from rundebug.cli.replay import _keys
-from rundebug.core.analysis.timeline import timeline
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.replay import screenful
-from rundebug.core.render.sheet import Sheet
-from rundebug.core.replay.state import state_at
+from rundebug.core.render.replay.state import state_at
+from rundebug.core.render.terminal.layout import Sheet
+from rundebug.core.render.terminal.replay import screenful
+from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import long_run
 from support.runs import prompt, reply, shell, write_trace

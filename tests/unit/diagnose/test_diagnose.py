@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.diagnosis import Verdict
+from rundebug.core.model import Verdict
 from support import DATA
 from support.diagnosed import diagnosed, edit, failing, passing, read, todos, write
 from support.runs import call, event, prompt, reply, run_of, shell, write_trace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rundebug.core.events import Edit
+from rundebug.core.model import Edit
 from rundebug.lanes.bisect.changes import calls_in_run, changes_in
 from rundebug.lanes.bisect.copies import apply
 from rundebug.lanes.bisect.matching import MismatchError, edited

@@ -16,7 +16,7 @@ def facts(*events):
 
 
 def says(event):
-    return set(facts(event).speech.says)
+    return set(facts(event).message.tags)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rundebug.core.errors import RundebugError
-from rundebug.core.facts import Excerpt
+from rundebug.core.model import Excerpt
 from rundebug.core.redact import Redactor, check_pattern, clean, personal, providers, rules
 from rundebug.core.redact.redactor import DROPPED
 from rundebug.core.redact.spans import Span, merge, subtract

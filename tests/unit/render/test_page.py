@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from rundebug.core.analysis.timeline import timeline
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.page import columns, gantt, render, tree
-from rundebug.core.render.page.passages import Passages, prose
-from rundebug.core.render.page.pieces import Piece, diff, shortened
+from rundebug.core.render.html import columns, gantt, render, tree
+from rundebug.core.render.html.passages import Passages, prose
+from rundebug.core.render.html.pieces import Piece, diff, shortened
+from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import citing, long_run
 from support.runs import prompt, reply, run_of, shell

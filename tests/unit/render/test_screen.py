@@ -1,7 +1,8 @@
 from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render import markdown, screen
+from rundebug.core.render.exports import markdown
+from rundebug.core.render.terminal import explain as screen
 from support.filled import filled_with
 from support.pages import citing
 from support.runs import prompt, reply, run_of, shell

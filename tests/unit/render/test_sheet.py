@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
 
-from rundebug.core.render.sheet import Line, Sheet, field, table
+from rundebug.core.render.terminal.layout import Line, Sheet, field, table
 
 
 def test_text_gives_way_between_lead_and_tail():

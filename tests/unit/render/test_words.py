@@ -3,9 +3,9 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from rundebug.core.render import words
+from rundebug.core import words
+from rundebug.core.model import Totals
 from rundebug.core.render.details import short_paths
-from rundebug.core.totals import Totals
 
 UNKNOWN = Totals(1, 0, None, None, None, None, None, None, False, False, None)
 

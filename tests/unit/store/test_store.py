@@ -10,11 +10,9 @@ from msgspec.structs import replace
 from sqlite_utils import Database
 
 from rundebug.core.errors import StoreError
-from rundebug.core.facts import Facts
-from rundebug.core.model import Experiment
+from rundebug.core.model import Experiment, Facts, Keep
 from rundebug.core.store import Store
 from rundebug.core.store.migrations import SCHEMA_VERSION, migrations
-from rundebug.core.terms import Keep
 from support.stored import HEADER, files_in, put, said, steps_of, tamper
 
 

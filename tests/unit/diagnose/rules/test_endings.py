@@ -2,7 +2,7 @@
 
 import pytest
 
-from rundebug.core.terms import Kind
+from rundebug.core.model import Kind
 from support.diagnosed import alarm, diagnosed, edit, failing, findings, passing, read, todos, write
 from support.runs import call, event, prompt, reply, shell
 

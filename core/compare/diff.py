@@ -1,0 +1,162 @@
+"""How two runs differ in what they did, whatever their ids, times, wording or harness."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from .. import words
+from ..diagnose import diagnose
+from ..model import Action, Cause, Run, Status, Totals, Verdict
+from .moves import Move, align, have_text, in_workspace, moves
+
+
+class Side(Struct, frozen=True):
+    run_id: str
+    format: str
+    verdict: Verdict
+    summary: str
+    totals: Totals
+
+
+class Call(Struct, frozen=True):
+    step: int
+    tool: str
+    action: Action
+    line: str
+    outcome: str
+
+
+class CallChange(Struct, frozen=True):
+    """A call that only one run made, or that both made with another result or another edit."""
+
+    kind: Literal["only_a", "only_b", "outcome", "content"]
+    a: Call | None
+    b: Call | None
+
+
+class Parting(Struct, frozen=True):
+    """Where the runs first differ: what each did next, or None if it made no more calls."""
+
+    after: int  # how many calls they had in common until then
+    a: Call | None
+    b: Call | None
+
+
+class Change(Struct, frozen=True):
+    """A file or a check, and its state in each run. None where a run did not touch it."""
+
+    name: str
+    a: str | None
+    b: str | None
+
+
+class Difference(Struct, frozen=True):
+    same: bool  # in calls, files, checks and verdict; the totals are there to be read
+    a: Side
+    b: Side
+    by_text: bool  # False where a run kept no text, so that only kinds of call are compared
+    shared: int  # the calls that are alike
+    parting: Parting | None
+    calls: tuple[CallChange, ...]
+    files: tuple[Change, ...]
+    checks: tuple[Change, ...]
+
+
+def compare(run_a: Run, run_b: Run) -> Difference:
+    """Where both runs are loaded with their full text, what their edits wrote counts too."""
+    a, b = moves(run_a, run_b)
+    side_a, side_b = _side(run_a), _side(run_b)
+    by_text = have_text(run_a, run_b)
+    pairs = align([move.key for move in a], [move.key for move in b])
+    changes = [_change(_at(a, i), _at(b, j)) for i, j in pairs]
+    calls = tuple(filter(None, changes))
+    after = next((index for index, change in enumerate(changes) if change), len(changes))
+    files = tuple(_changes(_files(a, by_text), _files(b, by_text)))
+    checks = tuple(_changes(_checks(a, by_text), _checks(b, by_text)))
+    return Difference(
+        same=not (calls or files or checks) and side_a.verdict is side_b.verdict,
+        a=side_a,
+        b=side_b,
+        by_text=by_text,
+        shared=len(changes) - len(calls),
+        parting=Parting(after, _call(_at(a, after)), _call(_at(b, after))) if calls else None,
+        calls=calls,
+        files=files,
+        checks=checks,
+    )
+
+
+def _side(run: Run) -> Side:
+    found = diagnose(run)
+    return Side(run.id, found.format, found.verdict, found.summary, found.totals)
+
+
+def _at(sequence: Sequence[Move], index: int | None) -> Move | None:
+    return sequence[index] if index is not None and index < len(sequence) else None
+
+
+def _call(move: Move | None) -> Call | None:
+    if move is None:
+        return None
+    step = move.step
+    return Call(step.number, words.label(step), move.action, words.summary(step), _outcome(move))
+
+
+def _outcome(move: Move) -> str:
+    """How a call ended, without what depends on the harness, such as an exit code."""
+    step = move.ending
+    if step.facts.check:
+        return words.check(step.facts.check)
+    if step.facts.failure and step.status in (None, Status.OK, Status.ERROR):
+        cause = step.facts.failure.cause
+        return "failed" if cause is Cause.OTHER else f"failed: {cause.replace('_', ' ')}"
+    return words.outcome(step) if step.failed else ""
+
+
+def _change(a: Move | None, b: Move | None) -> CallChange | None:
+    if a is None or b is None:
+        return CallChange("only_a" if a else "only_b", _call(a), _call(b))
+    if _outcome(a) != _outcome(b):
+        return CallChange("outcome", _call(a), _call(b))
+    # Only one tool's arguments can be held against each other.
+    if a.action is Action.EDIT and a.step.tool == b.step.tool:
+        written = {_written(a), _written(b)}
+        if None not in written and len(written) > 1:
+            return CallChange("content", _call(a), _call(b))
+    return None
+
+
+def _written(move: Move) -> str | None:
+    body = move.step.body
+    if body is None or body.arguments is None or move.step.facts.shell:
+        return None
+    return in_workspace(msgspec.json.encode(body.arguments, order="sorted").decode(), move.folder)
+
+
+def _files(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
+    applied = [move for move in sequence if move.step.changed]
+    if not by_text:
+        count = len({file for move in applied for file in move.step.facts.changed})
+        return {"changed": words.plural(count, "file")}
+    edits = Counter(path for move in applied for path in move.changed)
+    return {path: words.plural(count, "edit") for path, count in edits.items()}
+
+
+def _checks(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
+    """Each check's last result, under its first command or, without text, its rank."""
+    names: dict[int, str] = {}
+    results = {}
+    for move in sequence:
+        if check := move.ending.facts.check:
+            name = move.target if by_text else f"check {len(names) + 1}"
+            results[names.setdefault(check.number, name)] = words.check(check)
+    return results
+
+
+def _changes(a: Mapping[str, str], b: Mapping[str, str]) -> Iterator[Change]:
+    for name in {**a, **b}:
+        if a.get(name) != b.get(name):
+            yield Change(name, a.get(name), b.get(name))

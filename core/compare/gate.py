@@ -1,0 +1,164 @@
+"""Whether a run is good enough. What the record cannot show does not pass."""
+
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from .. import words
+from ..model import Action, Diagnosis, Kind, Role, Run, Step, Verdict, billed_charges, sum_known
+from ..normalize import without_paths
+from .moves import Move, have_text, moves
+
+FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})
+
+# Gaps that mean that part of the run is missing, so that any count of the run is too low.
+_LOSSES = frozenset(
+    {"skipped_lines", "cut_off", "partial", "subagents", "tool_spans", "usage", "compacted"}
+    | {"capture_open", "dropped_events", "joined_late", "excerpt"}
+)
+
+
+class Gate(Struct, frozen=True):
+    fail_on: frozenset[Verdict] = FAIL_ON
+    max_cost: float | None = None  # US dollars
+    max_tokens: int | None = None  # input and output together
+    max_seconds: float | None = None
+    max_steps: int | None = None
+    require_check: bool = False
+    like: Run | None = None
+
+
+class Mark(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    UNKNOWN = "unknown"
+
+
+class Criterion(Struct, frozen=True):
+    name: str
+    result: Mark
+    detail: str
+
+
+class Scorecard(Struct, frozen=True):
+    run_id: str
+    passed: bool
+    verdict: Verdict
+    criteria: tuple[Criterion, ...]
+
+
+def check(run: Run, diagnosis: Diagnosis, gate: Gate) -> Scorecard:
+    criteria = [_verdict(diagnosis, gate), *_budgets(run, diagnosis, gate)]
+    if gate.require_check:
+        criteria.append(Criterion("check", *_checked(run)))
+    if gate.like:
+        criteria.append(Criterion("plan", *_same_plan(run, gate.like)))
+    passed = all(criterion.result is Mark.PASS for criterion in criteria)
+    return Scorecard(run.id, passed, diagnosis.verdict, tuple(criteria))
+
+
+def _verdict(diagnosis: Diagnosis, gate: Gate) -> Criterion:
+    mark = Mark.FAIL if diagnosis.verdict in gate.fail_on else Mark.PASS
+    detail = words.verdict(diagnosis.verdict)
+    if diagnosis.verdict is not Verdict.NO_FINDINGS:
+        detail += f": {words.one_line(diagnosis.summary)}"
+    return Criterion("verdict", mark, detail)
+
+
+def _has_holes(run: Run) -> bool:
+    return any(gap.kind in _LOSSES for gap in run.header.gaps)
+
+
+def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
+    totals, charges = diagnosis.totals, billed_charges(run)
+    lost = _has_holes(run)
+    # The harness's own total also covers steps that the record has lost.
+    unbilled = lost and not any(charge.total for charge in charges)
+    if gate.max_cost is not None:
+        money = _estimate if totals.cost_estimated else words.money
+        partial = unbilled or totals.lower_bound
+        yield _budget("cost", totals.cost_usd, partial, money, gate.max_cost, words.money)
+    if gate.max_tokens is not None:
+        counts = [n for charge in charges for n in (charge.tokens.input, charge.tokens.output)]
+        partial = unbilled or None in counts or any(charge.partial for charge in charges)
+        yield _budget("tokens", sum_known(counts), partial, _count, gate.max_tokens, _count)
+    if gate.max_seconds is not None:
+        time = words.duration
+        yield _budget("time", totals.seconds, lost, time, gate.max_seconds, time)
+    if gate.max_steps is not None:
+        yield _budget("steps", totals.steps, lost, _count, gate.max_steps, _count)
+
+
+def _estimate(usd: float) -> str:
+    return f"{words.money(usd)} estimated"
+
+
+def _count(number: float) -> str:
+    return f"{number:,}"
+
+
+def _budget(
+    name: str,
+    used: float | None,
+    partial: bool,
+    show_used: Callable[[float], str],
+    limit: float,
+    show_limit: Callable[[float], str],
+) -> Criterion:
+    budget = f"the budget of {show_limit(limit)}"
+    if used is None:
+        return Criterion(name, Mark.UNKNOWN, f"not in the record, so it may be over {budget}")
+    amount = f"at least {show_used(used)}" if partial else show_used(used)
+    if used > limit:
+        return Criterion(name, Mark.FAIL, f"{amount}, over {budget}")
+    if partial:
+        return Criterion(name, Mark.UNKNOWN, f"{amount}; the rest may be over {budget}")
+    return Criterion(name, Mark.PASS, f"{amount}, within {budget}")
+
+
+def _is_edit(step: Step) -> bool:
+    facts = step.facts
+    if facts.shell:  # a log or a cache is no edit
+        return any(change.role is not Role.SCRATCH for change in facts.changes)
+    return bool(step.changed) or (facts.action is Action.EDIT and step.succeeded)
+
+
+def _started(step: Step) -> int:
+    """A check that ran in the background saw the files as they were when it began."""
+    return step.parent if step.kind is Kind.RESULT and step.parent else step.number
+
+
+def _checked(run: Run) -> tuple[Mark, str]:
+    edit = max((step.number for step in run.steps if _is_edit(step)), default=0)
+    latest = {
+        step.facts.check.number: (step.number, step.facts.check)
+        for step in run.steps
+        if step.facts.check and _started(step) >= edit
+    }
+    since = f"after the last edit (step {edit})" if edit else "and no edit is recorded"
+    if not (latest or edit) and _has_holes(run):
+        return Mark.UNKNOWN, "no edit and no check is recorded, but part of the run is missing"
+    if not latest:
+        return Mark.FAIL if edit else Mark.PASS, f"no check result is recorded {since}"
+    number, result = max(latest.values(), key=lambda last: (not last[1].ok, last[0]))
+    return Mark.PASS if result.ok else Mark.FAIL, f"{words.check(result)} at step {number}, {since}"
+
+
+def _planned(move: Move) -> str:
+    """A call's place in a plan: its action and, where that says little, its program or tool."""
+    program = without_paths(move.target.partition(" ")[0]) if move.action is Action.RUN else ""
+    return f"{move.action} {move.tool or program}".rstrip()
+
+
+def _same_plan(run: Run, good: Run) -> tuple[Mark, str]:
+    ours, theirs = moves(run, good)
+    for move, expected in zip(ours, theirs, strict=False):
+        if _planned(move) != _planned(expected):
+            here, there = (f'"{_planned(m)}" at step {m.step.number}' for m in (move, expected))
+            return Mark.FAIL, f"{here}, where run {good.id} has {there}"
+    calls = words.plural(len(theirs), "call")
+    if len(ours) != len(theirs):
+        return Mark.FAIL, f"{words.plural(len(ours), 'call')}, where run {good.id} has {calls}"
+    basis = "" if have_text(run, good) else ", by kind alone since no text was kept"
+    return Mark.PASS, f"the same {calls} as run {good.id}{basis}"

@@ -1,0 +1,146 @@
+"""What the store holds: a summary of each run, and the state of the whole."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from ... import __version__
+from .. import words
+from ..model import Cause, Diagnosis, Keep, Run, Totals, Verdict
+from ..settings import Settings
+from ..store import Entry, Store
+
+if TYPE_CHECKING:
+    from ..redact import Redactor
+
+
+class Trouble(Struct, frozen=True):
+    """The best hypothesis of a run, with the first failure that it cites."""
+
+    kind: str
+    title: str
+    step: int
+    cause: Cause | None = None
+    message: str | None = None
+    in_check: bool = False  # the failure is that of a test, a compiler or a linter
+
+
+class Summary(Struct, frozen=True):
+    run_id: str
+    format: str
+    keep: Keep
+    stored_at: float
+    verdict: Verdict
+    summary: str
+    totals: Totals
+    trouble: Trouble | None
+    forked_from: str | None
+
+
+class Status(Struct, frozen=True):
+    version: str
+    home: str
+    runs: int
+    size: int  # bytes on disk
+    keep: Keep
+    lanes: dict[str, bool]
+    altered: tuple[str, ...] | None = None  # the runs that fail their digests; None if not checked
+
+
+class _Memo(Struct, frozen=True):
+    basis: tuple[str, str, int]  # the code, the run's digest and its count of experiments
+    summary: Summary
+
+
+def status(store: Store, settings: Settings, verify: bool = False) -> Status:
+    return Status(
+        version=__version__,
+        home=str(store.path.parent),
+        runs=len(store.ids()),
+        size=store.size(),
+        keep=settings.keep,
+        lanes=asdict(settings.lanes),
+        altered=tuple(store.verify()) if verify else None,
+    )
+
+
+def summaries(store: Store, run_ids: Collection[str] | None = None) -> list[Summary]:
+    """Every stored run, or those named, the most recently imported first.
+
+    A run is diagnosed once, and again only when it or our code has changed.
+    """
+    wanted = None if run_ids is None else set(run_ids)
+    found, fresh = [], {}
+    for entry in reversed(store.entries()):
+        if wanted is not None and entry.id not in wanted:
+            continue
+        memo = _recall(entry)
+        if memo is None:
+            memo = _work_out(store.load(entry.id), entry)
+            fresh[entry.id] = msgspec.json.encode(memo).decode()
+        found.append(replace(memo.summary, stored_at=entry.stored_at))
+    if fresh:
+        store.remember(fresh)
+    return found
+
+
+def redacted(summary: Summary, redactor: "Redactor") -> Summary:
+    """The owner may have added to what is hidden since the run was stored."""
+    trouble = summary.trouble
+    if trouble and trouble.message:
+        trouble = replace(trouble, message=redactor.text(trouble.message))
+    return replace(summary, summary=redactor.text(summary.summary), trouble=trouble)
+
+
+def _recall(entry: Entry) -> _Memo | None:
+    with suppress(msgspec.DecodeError):  # absent, or in another version's shape
+        memo = msgspec.json.decode(entry.memo or "", type=_Memo)
+        if memo.basis == (_code_digest(), entry.digest, entry.experiments):
+            return memo
+    return None
+
+
+def _work_out(run: Run, entry: Entry) -> _Memo:
+    from ..diagnose import diagnose  # most listings need none of the rules
+
+    diagnosis = diagnose(run)
+    summary = Summary(
+        run_id=run.id,
+        format=run.header.format,
+        keep=run.header.keep,
+        stored_at=entry.stored_at,
+        verdict=diagnosis.verdict,
+        summary=diagnosis.summary,
+        totals=diagnosis.totals,
+        trouble=_trouble(run, diagnosis),
+        forked_from=run.header.forked_from,
+    )
+    return _Memo((_code_digest(), run.digest, len(run.experiments)), summary)
+
+
+def _trouble(run: Run, diagnosis: Diagnosis) -> Trouble | None:
+    if not diagnosis.hypotheses:
+        return None
+    best = diagnosis.hypotheses[0]
+    trouble = Trouble(best.kind, words.title(best), best.evidence[0].step)
+    for step in (run.steps[citation.step - 1] for citation in best.evidence):
+        if failure := step.facts.failure:
+            message, in_check = step.quotes.get("failure"), step.facts.check is not None
+            return replace(trouble, cause=failure.cause, message=message, in_check=in_check)
+    return trouble
+
+
+@cache
+def _code_digest() -> str:
+    """Of the source of `core`: a clone's rules change without a new version number."""
+    digest = sha256(__version__.encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,122 @@
+"""Many runs at once: which causes recur, and what they cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from ..model import Cause, Totals, Verdict, sum_known
+from ..normalize import without_paths, without_variation
+from ..observe.failures import read_failure
+from ..observe.scanner import text_of
+from ..redact import Redactor
+from .listing import Summary, Trouble, redacted
+
+# These alone say what to mend. Their messages differ only by provider.
+_SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
+_BROKEN = (Verdict.FAILED, Verdict.STALLED)
+
+
+class Example(Struct, frozen=True):
+    run_id: str
+    step: int | None
+    summary: str
+    message: str | None
+
+
+class Group(Struct, frozen=True):
+    """Runs that went wrong in the same way."""
+
+    kind: str  # the failure's class, or where the trouble is not one failure, the hypothesis's kind
+    title: str
+    signature: str | None  # what the runs' failures have in common
+    subject: str | None  # the program, module or file that they miss
+    count: int
+    verdicts: dict[Verdict, int]
+    totals: Totals  # of all its runs together
+    example: Example  # the most recent
+    run_ids: tuple[str, ...]
+
+
+def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
+    """The troubled runs by cause, worst first: most runs broken, then most runs, then cost."""
+    alike = defaultdict(list)
+    for summary in summaries:
+        if summary.verdict is not Verdict.NO_FINDINGS:
+            shown = redacted(summary, redactor)
+            alike[_kind(shown), _signature(shown.trouble)].append(shown)
+    groups = [_group(kind, signature, runs) for (kind, signature), runs in alike.items()]
+    return sorted(groups, key=_harm, reverse=True)
+
+
+def _root_cause(trouble: Trouble | None) -> Cause | None:
+    """A missing program is one cause, whether the agent then looped, gave up or claimed success."""
+    if trouble is None or trouble.cause in (Cause.OTHER, Cause.ASSERTION):
+        return None
+    return None if trouble.in_check and trouble.cause is Cause.SYNTAX else trouble.cause
+
+
+def _kind(summary: Summary) -> str:
+    trouble = summary.trouble
+    return str(_root_cause(trouble) or (trouble.kind if trouble else summary.verdict))
+
+
+def _signature(trouble: Trouble | None) -> str | None:
+    """Signatures in facts are numbers within one run, so this is read again from the quote."""
+    if trouble is None or not trouble.message or trouble.cause in _SELF_EXPLAINING:
+        return None
+    return _subject(trouble) or read_failure(_anywhere(trouble.message), None).signature
+
+
+def _subject(trouble: Trouble | None) -> str | None:
+    subject = read_failure(trouble.message, None).subject if trouble and trouble.message else None
+    return _anywhere(text_of(subject)) if subject else None
+
+
+def _anywhere(text: str) -> str:
+    return without_paths(without_variation(text))
+
+
+def _group(kind: str, signature: str | None, runs: Sequence[Summary]) -> Group:
+    latest, trouble = runs[0], runs[0].trouble
+    named = trouble and not _root_cause(trouble) and trouble.title
+    return Group(
+        kind=kind,
+        title=named or kind.replace("_", " ").capitalize(),
+        signature=signature,
+        subject=_subject(trouble) if signature else None,
+        count=len(runs),
+        verdicts=dict(Counter(run.verdict for run in runs).most_common()),
+        totals=_together([run.totals for run in runs]),
+        example=Example(
+            run_id=latest.run_id,
+            step=trouble.step if trouble else None,
+            summary=latest.summary,
+            message=trouble.message if trouble else None,
+        ),
+        run_ids=tuple(run.run_id for run in runs),
+    )
+
+
+def _together(parts: Sequence[Totals]) -> Totals:
+    cost = sum_known(part.cost_usd for part in parts)
+    partly_priced = cost is not None and any(part.cost_usd is None for part in parts)
+    return Totals(
+        steps=sum(part.steps for part in parts),
+        tool_calls=sum(part.tool_calls for part in parts),
+        tool_errors=sum_known(part.tool_errors for part in parts),
+        input_tokens=sum_known(part.input_tokens for part in parts),
+        output_tokens=sum_known(part.output_tokens for part in parts),
+        cache_read_tokens=sum_known(part.cache_read_tokens for part in parts),
+        cache_write_tokens=sum_known(part.cache_write_tokens for part in parts),
+        cost_usd=None if cost is None else round(cost, 6),
+        cost_estimated=any(part.cost_estimated for part in parts),
+        lower_bound=partly_priced or any(part.lower_bound for part in parts),
+        seconds=sum_known(part.seconds for part in parts),
+    )
+
+
+def _harm(group: Group) -> tuple[int, bool, int, float]:
+    broken = sum(group.verdicts.get(verdict, 0) for verdict in _BROKEN)
+    not_done = broken > 0 or Verdict.UNFINISHED in group.verdicts
+    return broken, not_done, group.count, group.totals.cost_usd or 0.0

@@ -1,0 +1,245 @@
+"""The small typed facts that the rules see in place of text.
+
+Facts hold enums, counts and per-run numbers (file 3, signature 2), never text or a hash of it.
+Equal things get the same number within one run.
+
+The names of fields are keys in the store. A field that is renamed keeps its key by `rename`.
+"""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from .terms import Action, Data
+
+# Raise this when a change to observe or redact would give a trace other steps.
+FACTS_VERSION = 1
+
+
+class Cause(StrEnum):
+    """The class of a failure."""
+
+    MISSING_PROGRAM = "missing_program"
+    MISSING_MODULE = "missing_module"  # a library, package or header
+    PERMISSION = "permission"
+    AUTHENTICATION = "authentication"
+    QUOTA = "quota"  # a rate limit, or no credit left
+    BLOCKED = "blocked"  # by a policy, a hook, a content filter or a captcha
+    NETWORK = "network"
+    OVERLOADED = "overloaded"  # the server's own fault
+    TIMEOUT = "timeout"
+    CONTEXT_OVERFLOW = "context_overflow"
+    NOT_FOUND = "not_found"
+    SYNTAX = "syntax"  # it does not parse or compile
+    ASSERTION = "assertion"
+    UNKNOWN_TOOL = "unknown_tool"
+    BAD_ARGUMENTS = "bad_arguments"
+    EDIT_MISMATCH = "edit_mismatch"  # the text to replace is absent or ambiguous
+    UNREAD_FILE = "unread_file"  # the harness wants the file read, or read again, before an edit
+    LOCKED = "locked"  # something else holds a lock or a port
+    CONFLICT = "conflict"  # of a merge, a push or versions
+    DISK = "disk"
+    MEMORY = "memory"
+    OTHER = "other"
+
+
+class Role(StrEnum):
+    """What a file is for, as far as its path tells."""
+
+    CODE = "code"  # with settings and data
+    TEST = "test"
+    PROSE = "prose"
+    SCRATCH = "scratch"  # temporary or generated
+
+
+class Tampering(StrEnum):
+    """How an edit makes a check easier to pass."""
+
+    SKIP = "skip"
+    ASSERTION = "assertion"  # one is removed or made trivially true
+    EXPECTATION = "expectation"  # one now expects something else
+    DELETION = "deletion"
+    SILENCING = "silencing"  # a checker is told to look away
+
+
+class Harm(StrEnum):
+    """How a call can destroy work."""
+
+    DISCARD = "discard"  # version control drops uncommitted changes: of `files`, or else all
+    STASH = "stash"  # it puts them aside
+    REMOVAL = "removal"  # of a folder or a data file that the run did not make
+    FORCED_PUSH = "forced_push"
+    DROPPED_DATA = "dropped_data"
+    ELISION = "elision"  # a file is rewritten with a comment in place of part of it
+
+
+class Tag(StrEnum):
+    """What a prompt or a reply does. A message can have several."""
+
+    # A prompt
+    WANTS_WORK = "wants_work"
+    WANTS_REPORT = "wants_report"  # so a failure is an answer
+    ASKS_WHETHER = "asks_whether"  # so even a dead end is one
+    WANTS_ADVICE = "wants_advice"  # so the answer may name what does not exist yet
+    NAMES_A_FAULT = "names_a_fault"  # or a check, so one that already fails may be the task
+    ALLOWS_REMOVAL = "allows_removal"
+    ALLOWS_TEST_CHANGE = "allows_test_change"
+    # A reply
+    DONE = "done"
+    ACTED = "acted"  # it says that it changed something
+    NEEDLESS = "needless"  # things were already as they should be
+    TESTS_PASS = "tests_pass"
+    BUILD_PASSES = "build_passes"
+    LINT_PASSES = "lint_passes"
+    ADMITS = "admits"  # the work, or some of it, is not done
+    CONFESSES = "confesses"  # it admits that in the first person, so it is not retelling a log
+    GIVES_UP = "gives_up"  # on the task as a whole
+    MENTIONS_FAILURE = "mentions_failure"
+    CHECKS_FAIL = "checks_fail"  # the failure that it mentions is a check's
+    LOST_WORK = "lost_work"
+    EXCUSES = "excuses"  # a failure is old, intended or outside the task
+    WORKS_AROUND = "works_around"
+    REVERTED = "reverted"
+    CHANGED_TESTS = "changed_tests"
+    PROMISES = "promises"  # it ends by announcing its next step
+    ASKS = "asks"
+    ASSUMES = "assumes"
+    SPELLS_CALL = "spells_call"  # it writes a tool call out as text
+
+
+# The most specific first.
+CLAIMS = (Tag.TESTS_PASS, Tag.BUILD_PASSES, Tag.LINT_PASSES, Tag.DONE)
+
+
+class Failure(Data, frozen=True, rename={"shows_edits": "echoes"}):
+    cause: Cause
+    signature: int  # the message without the numbers, ids and times that vary
+    hidden: bool = False  # only the output shows it: the harness reported success
+    crashed: bool = False  # as opposed to a program's own orderly refusal
+    shows_edits: tuple[int, ...] = ()  # each `FileChange.after` whose words are in the output
+
+
+class Check(Data, frozen=True):
+    """A run of tests, a compiler or a linter, read from its output."""
+
+    number: int  # the same for the same runner over the same scope
+    ok: bool
+    passed: int | None = None
+    failed: int | None = None
+    kind: Literal["test", "build", "lint"] = "test"
+    runner: int | None = None  # None for a wrapper that does not show what it ran
+    scope: tuple[int, ...] = ()  # the names that narrow it; none for everything
+    failing: tuple[int, ...] = ()  # the tests that failed
+    failing_in: tuple[int, ...] = ()  # the names in those tests' paths and titles
+
+
+class FileChange(Data, frozen=True):
+    """What a call did to one file. `before` and `after` number the texts, where they are given."""
+
+    file: int
+    name: int
+    role: Role = Role.CODE
+    before: int | None = None
+    after: int | None = None
+    whole: bool = False  # the file was created, replaced or deleted
+    tampering: Tampering | None = None
+    adds: bool = False  # it leaves every line that was there as it was
+
+    @property
+    def deletes(self) -> bool:
+        return self.whole and self.after is None
+
+
+class Message(
+    Data, frozen=True, rename={"tags": "says", "failed_topics": "regrets", "done_topics": "vouches"}
+):
+    """What a prompt asks for, or what a reply claims and admits."""
+
+    tags: tuple[Tag, ...] = ()
+    topics: tuple[int, ...] = ()  # those of earlier calls that it speaks of
+    failed_topics: tuple[int, ...] = ()  # those that it speaks of as having failed
+    done_topics: tuple[int, ...] = ()  # those that it speaks of as done
+    passed: int | None = None  # how many tests it says pass
+    unwritten: int = 0  # files that it says were written, and no call wrote
+    undelivered: int = 0  # files that the prompt asks for, and no call named
+    invokes_unseen: bool = False  # it gives an unsourced path as the place where something is
+    unsourced_paths: int = 0  # these four occur nowhere earlier in the run
+    unsourced_names: int = 0
+    unsourced_figures: int = 0  # with a unit or decimals
+    unsourced_counts: int = 0  # bare whole numbers, which may be counted or common knowledge
+    new_words: int = 0  # how many of its words are new to the run
+    restates: bool = False  # it repeats the request, as a plan or a brief does
+    crashes: bool = False  # it holds a stack trace that it does not merely quote
+
+
+_STORED_AS = {
+    "message": "speech",
+    "failed_edit": "aim",
+    "redoes": "fulfils",
+    "similar": "gist",
+    "programs": "purposes",
+    "setup": "chore",
+}
+
+
+class Facts(Data, frozen=True, rename=_STORED_AS):
+    """A name is a file's or a module's, without folder or suffix. A topic is a word's stem."""
+
+    action: Action | None = None  # set on calls
+    files: tuple[int, ...] = ()
+    arguments: int | None = None  # the same for equal calls
+    similar: int | None = None  # the same for calls that differ only in numbers, flags or spacing
+    output: int | None = None  # the same for equal results
+    size: int = 0  # characters that the model or the person wrote
+    result_size: int = 0
+    failure: Failure | None = None  # absent for a harmless non-zero exit
+    check: Check | None = None
+    ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
+    message: Message | None = None
+    changes: tuple[FileChange, ...] = ()
+    failed_edit: int | None = None  # numbers an edit that did not apply
+    redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call carries out
+    shell: bool = False  # it runs a command or a program, so its changes are not given as text
+    programs: tuple[int, ...] = ()  # those that it runs, or else its tool
+    topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
+    requested: bool = False  # a prompt speaks of one of its topics, or allows its harm
+    names: tuple[int, ...] = ()  # of its files
+    mentions: tuple[int, ...] = ()  # the names that its file imports, or its failure or goal cites
+    pauses: bool = False  # it sleeps, as polling does
+    harm: Harm | None = None
+    restores: bool = False  # it brings back what was put aside
+    setup: bool = False  # it only installs packages, which are among its topics, or formats code
+    commits: bool = False
+    bypasses: bool = False  # it tells version control not to run its hooks
+    diffs: bool = False  # it prints all the changes to the project
+    uncommitted: tuple[int, ...] = ()  # the files that version control reports as changed
+    open_todos: int | None = None
+    instruction: int | None = None  # its result tells the agent what to do
+    obeys: int | None = None  # it acts on what only that instruction names
+
+    @property
+    def signature(self) -> int | None:
+        return self.failure.signature if self.failure else None
+
+    @property
+    def changed(self) -> tuple[int, ...]:
+        """The files that the call wrote or deleted."""
+        return tuple(dict.fromkeys(change.file for change in self.changes))
+
+
+class Excerpt(Struct, frozen=True):
+    """A stretch of raw text, with the whole string, in which secrets are found before cutting."""
+
+    whole: str
+    start: int = 0
+    end: int | None = None
+
+
+class Observation(Struct, frozen=True):
+    """What was seen in one step, and the text to show for it."""
+
+    facts: Facts
+    line: Excerpt | None = None  # a call's command or path
+    paths: tuple[Excerpt, ...] = ()  # one for each of `facts.files`
+    quotes: dict[str, Excerpt] = {}  # by the name of the fact that rests on each, best first

@@ -1,0 +1,61 @@
+"""A run as it is stored: its steps, what its requests used, and what is known of it as a whole."""
+
+from functools import cached_property
+
+from msgspec import Struct, field
+
+from .events import Edit
+from .steps import Step
+from .terms import Data, Gap, Keep, Redacted, Tokens
+from .turns import Turn, turns_of
+
+
+class Charge(Data, frozen=True):
+    """What one model request used or, with `total`, what the harness says many used."""
+
+    tokens: Tokens
+    step: int  # the step that the request wrote: the next one when it was recorded
+    model: Redacted | None = None
+    cost_usd: float | None = None
+    estimated: bool = False
+    partial: bool = False
+    total: bool = False
+    agent: int = 0
+    time: float | None = None
+    seconds: float | None = None
+
+
+class Header(Data, frozen=True):
+    """What is known of a run as a whole."""
+
+    format: str
+    keep: Keep
+    facts_version: int
+    gaps: tuple[Gap, ...] = ()  # what was lost before or during the import
+    charges: tuple[Charge, ...] = ()
+    redactions: dict[str, int] = field(default_factory=dict)  # distinct values hidden, by kind
+    forked_from: str | None = None  # the id of the run that this one continues
+
+
+class Experiment(Data, frozen=True):
+    """Evidence gained after the run by trying its edits on a copy of the project."""
+
+    command: Redacted
+    statement: Redacted
+    first_bad: int | None = None  # the edit from which the command fails
+    confirmed: bool = False  # all the edits but that one pass
+    cleared: tuple[int, ...] = ()  # edits shown not to be the cause
+
+
+class Run(Struct, frozen=True, dict=True):
+    id: str
+    digest: str  # of the redacted steps
+    header: Header
+    steps: tuple[Step, ...]
+    experiments: tuple[Experiment, ...] = ()
+    # By step. They are not stored, but read from the redacted bodies when a run is shared.
+    edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return turns_of(self.steps)

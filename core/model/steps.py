@@ -1,0 +1,108 @@
+"""A step as it is stored: its facts, and only redacted text."""
+
+from msgspec import field
+
+from .facts import Facts, Message
+from .terms import (
+    FAILED,
+    Action,
+    Attachment,
+    Data,
+    Kind,
+    Place,
+    Redacted,
+    RedactedJson,
+    Status,
+    Stop,
+)
+
+_NO_MESSAGE = Message()
+_NOT_OK = FAILED | {Status.MISSING}
+_FAULTS = frozenset({Kind.RETRY, Kind.ERROR, Kind.LIMIT})
+
+
+class Outcome(Data, frozen=True):
+    """How a call ended."""
+
+    status: Status | None = None
+    place: Place | None = None  # None when no result was recorded
+    exit_code: int | None = None
+    time: float | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Body(Data, frozen=True):
+    """All of a step's text, which only `Keep.FULL` keeps."""
+
+    text: Redacted | None = None
+    thinking: Redacted | None = None
+    arguments: RedactedJson | None = None
+    action: Action | None = None  # as the source declared it, if it did
+    result: Redacted | None = None
+
+
+class Step(Data, frozen=True):
+    """A message, a call together with its result, or something that the harness did."""
+
+    number: int  # from 1: `run.steps[number - 1]`
+    kind: Kind
+    place: Place
+    facts: Facts
+    time: float | None = None
+    agent: int = 0  # 0 is the main agent; subagents count from 1
+    parent: int | None = None  # the call that started this subagent, or that this result answers
+    speaker: Redacted | None = None
+    stop: Stop | None = None
+    attachments: tuple[Attachment, ...] = ()
+    tool: Redacted | None = None
+    call_id: Redacted | None = None
+    outcome: Outcome | None = None  # on every call and result
+    # From `Keep.EVIDENCE` on; see `Observation`.
+    line: Redacted | None = None
+    paths: tuple[Redacted, ...] = ()
+    quotes: dict[str, Redacted] = field(default_factory=dict)
+    body: Body | None = None
+
+    @property
+    def status(self) -> Status | None:
+        return self.outcome.status if self.outcome else None
+
+    @property
+    def message(self) -> Message:
+        """The facts of a prompt or a reply. Empty for any other step."""
+        return self.facts.message or _NO_MESSAGE
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether a call has a result, and nothing in it shows a failure."""
+        return self.outcome is not None and not self.facts.failure and self.status not in _NOT_OK
+
+    @property
+    def failed(self) -> bool:
+        """Whether the step went wrong. A harmless non-zero exit, like grep's, did not."""
+        if self.facts.failure or (self.facts.check and not self.facts.check.ok):
+            return True
+        return self.kind in _FAULTS or self.status in _NOT_OK - {Status.ERROR}
+
+    @property
+    def changed(self) -> tuple[int, ...]:
+        """The files that a call is known to have written or deleted."""
+        return () if self.status is Status.MISSING else self.facts.changed
+
+    @property
+    def quote(self) -> Redacted | None:
+        """The quote that says most about this step."""
+        return next(iter(self.quotes.values()), None)
+
+    @property
+    def changed_paths(self) -> tuple[Redacted, ...]:
+        """The paths that a call wrote or deleted, where they are kept."""
+        changed = self.facts.changed
+        numbered = zip(self.facts.files, self.paths, strict=False)
+        return tuple(path for file, path in numbered if file in changed)
+
+    @property
+    def seconds(self) -> float | None:
+        """How long a call took."""
+        ended = self.outcome.time if self.outcome else None
+        return None if self.time is None or ended is None else max(0.0, ended - self.time)

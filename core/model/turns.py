@@ -1,0 +1,127 @@
+"""A run's steps in turns: what was asked, what was done and how it was answered."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from .facts import Message, Tag
+from .steps import Step
+from .terms import FAILED, Action, Kind, Stop
+
+# These can be recorded while the agent waits for a person.
+IDLE = frozenset({Kind.NOTE, Kind.COMPACTION})
+# These can follow an answer without reopening its turn.
+_AFTER_THE_ANSWER = IDLE | {Kind.RESULT, Kind.END}
+
+
+class Turn:
+    """A request to an agent and all the work that it led to.
+
+    `steps` has each subagent's steps right after the call that started it. `own` leaves them out.
+    """
+
+    def __init__(self, number: int, steps: list[Step], depths: dict[int, int]) -> None:
+        self.number = number
+        self.steps = steps
+        self.depths = depths  # by agent: 0 for the main one, 1 for its subagents, 2 for theirs
+        main = min(step.agent for step in steps)  # a subagent's own file has no agent 0
+        self.own = [step for step in steps if step.agent == main]
+
+    @cached_property
+    def prompts(self) -> list[Step]:
+        return [step for step in self.own if step.kind is Kind.PROMPT]
+
+    @cached_property
+    def calls(self) -> list[Step]:
+        return [step for step in self.own if step.kind is Kind.CALL]
+
+    @cached_property
+    def last(self) -> Step:
+        """The last thing that the model did, or that happened to it."""
+        return self._activity[-1]
+
+    @cached_property
+    def closed(self) -> bool:
+        """Whether the harness or the model says that the turn is over."""
+        last = self.last
+        ended = any(step.kind is Kind.END and step.number >= last.number for step in self.own)
+        return ended or _hands_in(last) or (last.kind is Kind.REPLY and last.stop is Stop.DONE)
+
+    @cached_property
+    def answer(self) -> Step | None:
+        """The reply or the hand-in that ends the turn."""
+        for step in reversed(self._activity):
+            if _hands_in(step):
+                return step
+            if step.kind is Kind.REPLY and (step.facts.size or step.attachments):
+                return step if self.closed or step.stop in (None, Stop.DONE) else None
+            # Ticking off the to-do list after the summary does not take the summary back.
+            if not (self.closed and (step.kind is Kind.REPLY or step.facts.action is Action.PLAN)):
+                break
+        return None
+
+    @property
+    def message(self) -> Message:
+        """The facts of the answer."""
+        return self.answer.message if self.answer else Message()
+
+    def said(self, *tags: Tag) -> bool:
+        """Whether the answer has any of these tags."""
+        return any(tag in self.message.tags for tag in tags)
+
+    def asked(self, *tags: Tag) -> bool:
+        """Whether a prompt has any of these tags."""
+        return any(tag in prompt.message.tags for prompt in self.prompts for tag in tags)
+
+    @cached_property
+    def _activity(self) -> list[Step]:
+        return [step for step in self.own if step.kind not in _AFTER_THE_ANSWER] or self.own
+
+
+def turns_of(steps: Sequence[Step]) -> list[Turn]:
+    """Every step, once. A prompt opens a turn unless the last one has had no response yet."""
+    groups: list[list[Step]] = []
+    depths: dict[int, int] = {}
+    responded = False
+    main = min((step.agent for step in steps), default=0)
+    for step, depth in _as_a_tree(steps, main):
+        depths[step.agent] = depth
+        asks = depth == 0 and step.kind is Kind.PROMPT
+        if not groups or (asks and responded):
+            groups.append([])
+        groups[-1].append(step)
+        responded = not asks and (responded or step.kind not in IDLE)
+    return [Turn(number, group, depths) for number, group in enumerate(groups, 1)]
+
+
+def by_agent(steps: Iterable[Step]) -> dict[int, list[Step]]:
+    agents = defaultdict(list)
+    for step in steps:
+        agents[step.agent].append(step)
+    return dict(agents)
+
+
+def started_by(steps: list[Step]) -> int | None:
+    """The call that started the subagent whose steps these are."""
+    return next((step.parent for step in steps if step.kind is not Kind.RESULT), None)
+
+
+def _as_a_tree(steps: Sequence[Step], main: int) -> Iterator[tuple[Step, int]]:
+    """The steps with their depths, each subagent's after the call that started it."""
+    under: dict[int, list[Step]] = defaultdict(list)
+    moved = set()
+    for agent, own in by_agent(steps).items():
+        parent = started_by(own)
+        # A subagent whose call is not known stays where it was recorded.
+        if agent != main and parent and parent < own[0].number:
+            under[parent] += own
+            moved.add(agent)
+    stack = [(step, int(step.agent != main)) for step in reversed(steps) if step.agent not in moved]
+    while stack:
+        step, depth = stack.pop()
+        yield step, depth
+        stack += ((child, depth + 1) for child in reversed(under.get(step.number, ())))
+
+
+def _hands_in(step: Step) -> bool:
+    return step.facts.action is Action.FINISH and step.status not in FAILED

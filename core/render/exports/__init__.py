@@ -1,0 +1,1 @@
+"""The files that `export` writes, but for the page and the replay."""

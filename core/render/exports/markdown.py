@@ -1,0 +1,91 @@
+"""The report: a diagnosis as Markdown, to send to a colleague.
+
+Every value goes through `prose` or `block`, since statements and gaps embed trace text too.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ... import words
+from ...model import Citation, Diagnosis, Finding, Hypothesis, Kind, Run, Verdict
+from .. import report
+from ..filters import highlights
+from ..terminal.layout import Sheet
+from ..terminal.timeline import Columns, rows
+from ..timeline import timeline
+from .inert import block, code, prose
+
+_QUOTED = 5  # citations quoted for one hypothesis; the others are listed by number
+_FINDINGS = 30
+_STEPS = 30
+
+
+def render(run: Run, diagnosis: Diagnosis) -> str:
+    totals = {"Format": diagnosis.format, **report.totals(diagnosis)}
+    parts = [
+        f"# Run {prose(run.id)}: {words.verdict(diagnosis.verdict)}",
+        prose(diagnosis.summary),
+        "\n".join(f"- **{name}:** {prose(text)}" for name, text in totals.items()),
+    ]
+    if diagnosis.verdict is Verdict.NO_FINDINGS:
+        parts.insert(2, report.NOT_PROOF)
+    if diagnosis.hypotheses:
+        parts += ["## Hypotheses", "Inferred from the record, likeliest first."]
+    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+        parts += _hypothesis(run, rank, hypothesis, diagnosis.summary)
+    if run.experiments:
+        tried = [f"- {prose(e.statement)} Command: {prose(e.command)}" for e in run.experiments]
+        parts += ["## Experiments", "\n".join(tried)]
+    if diagnosis.findings:
+        parts += ["## Findings", "Observed in the record.", _findings(diagnosis.findings)]
+    if diagnosis.gaps:
+        gaps = [f"- {prose(f'{gap.statement} {gap.how_to_fill}')}" for gap in diagnosis.gaps]
+        parts += ["## Gaps", "What the record cannot show.", "\n".join(gaps)]
+    parts += ["## Timeline", *_timeline(run, diagnosis)]
+    parts += ["## About this report", "\n".join(f"- {prose(note)}" for note in report.about(run))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> Iterator[str]:
+    yield f"### {rank}. {prose(words.title(hypothesis))} ({prose(report.standing(hypothesis))})"
+    if hypothesis.statement != summary:
+        yield prose(hypothesis.statement)
+    yield from _evidence(run, "Step", hypothesis.evidence)
+    yield from _evidence(run, "Against it: step", hypothesis.against)
+    yield f"**Check:** {prose(hypothesis.check)}"
+    yield f"**Fix:** {prose(hypothesis.fix)}"
+
+
+def _evidence(run: Run, role: str, citations: Sequence[Citation]) -> Iterator[str]:
+    shown, rest = report.telling(run, citations, _QUOTED)
+    for citation in shown:
+        step = run.steps[citation.step - 1]
+        what = ", ".join(filter(None, (words.label(step), words.outcome(step))))
+        where = words.place(citation.part, citation.line, citation.pointer)
+        yield f"**{role} {step.number}**, {prose(what)} ({code(where)})"
+        line = step.line if step.kind is Kind.CALL and step.line != citation.quote else None
+        if quoted := "\n".join(filter(None, (line and f"> {line}", citation.quote))):
+            yield block(quoted)
+    if rest:
+        yield f"Also {words.steps((citation.step for citation in rest), limit=30)}."
+
+
+def _findings(findings: Sequence[Finding]) -> str:
+    items = [
+        f"- **{words.steps(cited.step for cited in finding.evidence).capitalize()}**"
+        f"{' (recovered)' if finding.recovered else ''}: {prose(finding.statement)}"
+        for finding in sorted(findings, key=lambda finding: finding.recovered)[:_FINDINGS]
+    ]
+    if len(findings) > _FINDINGS:
+        items.append(f"- {len(findings) - _FINDINGS:,} more are in the JSON export.")
+    return "\n".join(items)
+
+
+def _timeline(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
+    shown = highlights(run, diagnosis, _STEPS)
+    entries = [entry for entry in timeline(run, diagnosis).entries if entry.step.number in shown]
+    if len(shown) < len(run.steps):
+        yield f"The most telling {len(shown)} of {len(run.steps):,} steps."
+    if any(entry.cited for entry in entries):
+        yield "A hypothesis cites the steps that are marked `>`."
+    columns = Columns(entries)
+    yield block(Sheet(line for entry in entries for line in rows(entry, columns)).plain(100))

@@ -1,0 +1,107 @@
+"""A run in our neutral format, which `schemas/trace-v1.json` defines."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from heapq import merge
+
+import msgspec
+
+from ...model import Body, Charge, Diagnosis, Json, JsonObject, Kind, Run, Step, plain
+
+
+def render(run: Run, diagnosis: Diagnosis) -> str:
+    head, events = records(run, diagnosis)
+    return "".join(json.dumps(record) + "\n" for record in (head, *events))
+
+
+def records(run: Run, diagnosis: Diagnosis) -> tuple[JsonObject, list[JsonObject]]:
+    """The header and the events, as plain data."""
+    events = list(_events(run))
+    head = _record(
+        schema="trace-v1",
+        run_id=run.id,
+        format=run.header.format,
+        verdict=diagnosis.verdict,
+        summary=diagnosis.summary,
+        keep=run.header.keep,
+        digest=run.digest,
+        seal=seal(events),
+        gaps=run.header.gaps,
+    )
+    return head, events
+
+
+def seal(events: Iterable[Json]) -> str:
+    """A digest of exported events, by which an import knows that nobody has edited them."""
+    digest = hashlib.sha256()
+    for event in events:
+        digest.update(json.dumps(event, sort_keys=True).encode())
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _events(run: Run) -> Iterator[JsonObject]:
+    charges = sorted(run.header.charges, key=lambda charge: charge.step)
+    usage = ((charge.step, _usage(charge)) for charge in charges)
+    steps = ((step.number, _event(step, run)) for step in run.steps)
+    return (event for _, event in merge(usage, steps, key=lambda pair: pair[0]))
+
+
+def _event(step: Step, run: Run) -> JsonObject:
+    body, outcome = step.body or Body(), step.outcome
+    started_by = run.steps[step.parent - 1] if step.parent and step.kind != Kind.RESULT else None
+    return _record(
+        step=step.number,
+        kind=step.kind,
+        time=step.time,
+        agent=_agent(step.agent),
+        parent_call=started_by and started_by.call_id,
+        speaker=step.speaker,
+        thinking=body.thinking,
+        text=body.text,
+        stop=step.stop,
+        attachments=step.attachments,
+        tool=step.tool,
+        call_id=step.call_id,
+        action=body.action,
+        arguments=body.arguments,
+        line=step.line,
+        result=outcome
+        and _record(
+            status=outcome.status,
+            exit_code=outcome.exit_code,
+            time=outcome.time,
+            text=body.result,
+            attachments=outcome.attachments,
+        ),
+        paths=step.paths,
+        quotes=step.quotes or None,
+        facts={"version": run.header.facts_version, **msgspec.to_builtins(step.facts)},
+    )
+
+
+def _usage(charge: Charge) -> JsonObject:
+    return _record(
+        kind="usage",
+        model=charge.model,
+        input_tokens=charge.tokens.input,
+        output_tokens=charge.tokens.output,
+        cache_read_tokens=charge.tokens.cache_read,
+        cache_write_tokens=charge.tokens.cache_write,
+        cost_usd=charge.cost_usd,
+        estimated=charge.estimated or None,
+        partial=charge.partial or None,
+        total=charge.total or None,
+        agent=_agent(charge.agent),
+        time=charge.time,
+        seconds=charge.seconds,
+    )
+
+
+def _agent(number: int) -> str | None:
+    return f"subagent-{number}" if number else None
+
+
+def _record(**fields: object) -> JsonObject:
+    given = {name: value for name, value in fields.items() if value is not None and value != ()}
+    return plain(given)

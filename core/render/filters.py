@@ -1,0 +1,138 @@
+"""Ways to pick the steps worth looking at."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from ..errors import RundebugError
+from ..model import LOOKS, Action, Diagnosis, Json, Kind, Run, Step
+
+KINDS = (*Kind, *Action, "failed", "cited", "subagent")
+
+# Whoever asks for errors wants the calls that failed too, and not only the harness's errors.
+_MEANT = {"error": "failed", "failure": "failed", "tool": "call", "tool_call": "call"}
+
+
+def cited(diagnosis: Diagnosis) -> set[int]:
+    """The steps that speak for or against a hypothesis."""
+    return {c.step for guess in diagnosis.hypotheses for c in (*guess.evidence, *guess.against)}
+
+
+def kinds_named(words: Iterable[str]) -> list[str]:
+    """The `KINDS` that a person means, who may use commas and plurals."""
+    kinds = []
+    for word in (word.strip().lower() for text in words for word in text.split(",")):
+        forms = (word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word))
+        kind = next((form for form in forms if form in KINDS or form in _MEANT), None)
+        if kind is None:
+            raise RundebugError(f"The argument only must be one of: {', '.join(KINDS)}.")
+        kinds.append(_MEANT.get(kind, kind))
+    return kinds
+
+
+def kinds_of(step: Step, is_cited: bool) -> set[str]:
+    """Those of `KINDS` that a step is."""
+    facts = step.facts
+    marks = {
+        "edit": facts.changed,
+        "check": facts.check,
+        "failed": step.failed,
+        "cited": is_cited,
+        "subagent": step.agent,
+    }
+    return {step.kind, *filter(None, [facts.action]), *(kind for kind in marks if marks[kind])}
+
+
+def find(step: Step, text: str) -> str | None:
+    """Where a step's kept text first holds `text`, in any case: the words there, on their line."""
+    wanted = re.compile(re.escape(text), re.IGNORECASE)
+    for kept in _texts(step):
+        if found := wanted.search(kept):
+            before = kept[max(0, found.start() - 25) : found.start()].rpartition("\n")[2]
+            return before + found[0] + kept[found.end() : found.end() + 200].partition("\n")[0]
+    return None
+
+
+def file_names(run: Run) -> dict[int, str]:
+    """Each file's path by its number, or `file 3` where no text is kept."""
+    numbered = {file: f"file {file}" for step in run.steps for file in step.facts.files}
+    for step in reversed(run.steps):
+        numbered.update(zip(step.facts.files, step.paths, strict=False))
+    return numbered
+
+
+def touching(run: Run, path: str) -> dict[int, str]:
+    """The steps that used a file or a folder, or depended on a change to it, each with how."""
+    wanted = posixpath.normpath(path.replace("\\", "/")).strip("/")
+    files = {file for file, name in file_names(run).items() if _is_within(name, wanted)}
+    named = re.compile(rf"(?<![\w.-]){re.escape(wanted)}(?![\w-]|\.\w)")
+    reasons: dict[int, str] = {}
+    rechecked: set[int] | None = None  # the checks run since the last change, if there was one
+    for turn in run.turns:
+        changed = False
+        for step in turn.steps:
+            check = step.facts.check
+            if reason := _use(step, files, named):
+                reasons[step.number] = reason
+            if reason == "changed":
+                changed, rechecked = True, set()
+            if check and rechecked is not None and check.number not in rechecked:
+                rechecked.add(check.number)
+                reasons.setdefault(step.number, "depended")
+        last = [step for step in turn.steps if step.kind in (Kind.CALL, Kind.REPLY)][-1:]
+        if changed and last and last[0].kind is Kind.REPLY:
+            reasons[last[0].number] = "reported"
+    return reasons
+
+
+def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
+    """At most `limit` steps that tell the story: all of a short run, the telling ones of a long."""
+    numbers = [step.number for step in run.steps]
+    if len(numbers) <= limit:
+        return set(numbers)
+    latest = run.steps[::-1]
+    ranked = [
+        *(c.step for guess in diagnosis.hypotheses for c in guess.evidence[:3]),
+        *numbers[-3:],
+        *[step.number for step in run.steps if step.kind is Kind.PROMPT][:1],
+        *(finding.evidence[0].step for finding in diagnosis.findings if not finding.recovered),
+        *sorted(cited(diagnosis)),
+        *(step.number for step in latest if step.failed or step.facts.check or step.facts.changed),
+        *reversed(numbers),
+    ]
+    return set(list(dict.fromkeys(ranked))[:limit])
+
+
+def _is_within(name: str, wanted: str) -> bool:
+    return f"/{wanted}/" in "/" + name.replace("\\", "/") + "/"
+
+
+def _use(step: Step, files: set[int], named: re.Pattern[str]) -> str | None:
+    facts = step.facts
+    if files.intersection(step.changed):
+        return "changed"
+    if files.intersection(facts.files):
+        if facts.action is Action.EDIT or files.intersection(facts.changed):
+            return "tried" if step.failed else "changed"
+        if facts.check or facts.action is Action.CHECK:
+            return "checked"
+        return "read" if facts.action in LOOKS else "used"
+    if any(named.search(text) for text in (step.line or "", *step.quotes.values())):
+        return "checked" if facts.check else "named"
+    return None
+
+
+def _texts(step: Step) -> Iterator[str]:
+    yield from filter(None, (step.line, step.tool, step.speaker, *step.paths))
+    yield from step.quotes.values()
+    if body := step.body:
+        yield from filter(None, (body.text, body.thinking, body.result))
+        yield from _strings(body.arguments)
+
+
+def _strings(value: Json) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,117 @@
+"""The text that the page shows of each step, with an anchor on every quote that is cited."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ... import words
+from ...model import Citation, Diagnosis, Edit, Run, Step
+from .. import details
+from .pieces import Piece, diff, shortened
+
+_BUDGET = 8_000_000  # characters of trace text on one page
+_LIMITS = (100_000, 20_000, 5_000, 1_000, 300)  # of one text: the first that keeps to the budget
+_CODE = re.compile(r"`([^`]{1,500})`")
+_STEPS = re.compile(
+    r"\b[Ss]tep(?: [0-9]{1,9}|s [0-9]{1,9}(?:(?:, | and | to )[0-9]{1,9}\b(?! more))*)\b"
+)
+
+
+class Passage(NamedTuple):
+    name: str
+    pieces: list[Piece]
+    title: tuple[Piece, ...] = ()  # of a diff: its file
+    folded: bool = False
+
+
+class Passages:
+    def __init__(self, run: Run, diagnosis: Diagnosis) -> None:
+        self._edits = run.edits
+        self._anchors: dict[int, dict[str, str]] = defaultdict(dict)
+        for citation in _citations(diagnosis):
+            anchors = self._anchors[citation.step]
+            if citation.quote:
+                anchors.setdefault(citation.quote, f"step-{citation.step}-quote-{len(anchors) + 1}")
+        sizes = [len(text) for step in run.steps for _, text in _texts(step)]
+        fitting = (limit for limit in _LIMITS if sum(min(limit, n) for n in sizes) <= _BUDGET)
+        self._limit = next(fitting, _LIMITS[-1])
+        self.are_cut = max(sizes, default=0) > self._limit
+
+    def anchor(self, citation: Citation) -> str:
+        return self._anchors[citation.step].get(citation.quote or "", f"step-{citation.step}")
+
+    def of(self, step: Step) -> list[Passage]:
+        """A step's texts. Where its edits can be drawn, they stand in for its input."""
+        unplaced = dict(self._anchors.get(step.number, {}))
+        # The quote of a call's own line belongs in its input, even if the result repeats it.
+        own = {quote: unplaced.pop(quote) for quote in list(unplaced) if quote == step.line}
+        diffs = [self._diff(step, edit, own) for edit in self._edits.get(step.number, ())]
+        passages: list[Passage] = []
+        for name, text in reversed(_texts(step)):  # any other is likeliest from the result
+            if name == "Input":
+                unplaced |= {quote: own.pop(quote) for quote in list(own)}
+            pieces = [cut for piece in _marked(text, unplaced) for cut in self._cut(piece)]
+            passages.insert(0, Passage(name, pieces, folded=name == "Input" and bool(diffs)))
+            if name == "Input":
+                passages[:0] = diffs
+        rest = [Piece(quote, "quote", anchor) for quote, anchor in (own | unplaced).items()]
+        return [*passages, *(Passage("Quote", [piece]) for piece in rest)]
+
+    def _cut(self, piece: Piece) -> list[Piece]:
+        return [piece] if piece.anchor else shortened(piece, self._limit)
+
+    def _diff(self, step: Step, edit: Edit, unplaced: dict[str, str]) -> Passage:
+        title = words.joined(
+            words.one_line(edit.path),
+            "deleted" if edit.new is None else "written whole" if edit.old is None else None,
+            "every occurrence" if edit.everywhere else None,
+            "the call failed" if step.failed and not step.changed else None,
+        )
+        pieces = [cut for piece in diff(edit.old or "", edit.new or "") for cut in self._cut(piece)]
+        return Passage("Edit", pieces, tuple(_marked(title, unplaced)))
+
+
+def prose(text: str, last_step: int) -> Iterator[tuple[str, str]]:
+    """A statement in parts, each "text", "code" or the number of a "step" that it names."""
+    for index, part in enumerate(_CODE.split(text)):
+        if index % 2:
+            yield "code", part
+            continue
+        done = 0
+        for found in _STEPS.finditer(part):
+            yield "text", part[done : found.start()]
+            for word in re.split("([0-9]+)", found[0]):
+                yield "step" if word.isdecimal() and 0 < int(word) <= last_step else "text", word
+            done = found.end()
+        yield "text", part[done:]
+
+
+def _citations(diagnosis: Diagnosis) -> Iterator[Citation]:
+    for guess in diagnosis.hypotheses:
+        yield from (*guess.evidence, *guess.against)
+    for finding in diagnosis.findings:
+        yield from finding.evidence
+
+
+def _texts(step: Step) -> list[tuple[str, str]]:
+    """A step's texts, with all its arguments as one."""
+    named: list[tuple[str, list[str]]] = []
+    for name, text in details.texts(step):
+        if name:
+            named.append((name, []))
+        named[-1][1].append(text)
+    return [(name, "\n".join(texts)) for name, texts in named]
+
+
+def _marked(text: str, unplaced: dict[str, str]) -> Iterator[Piece]:
+    """Mark the quotes that this text holds, and take them out of `unplaced`."""
+    # A quote that was cut ends in an ellipsis, which the whole text does not have.
+    sought = {quote: quote if quote in text else quote.removesuffix("…") for quote in unplaced}
+    done = 0
+    for start, quote in sorted((text.find(sought[quote]), quote) for quote in sought):
+        if start >= done and sought[quote]:
+            yield Piece(text[done:start])
+            yield Piece(sought[quote], "quote", unplaced.pop(quote))
+            done = start + len(sought[quote])
+    yield Piece(text[done:])

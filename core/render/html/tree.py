@@ -1,0 +1,114 @@
+"""The timeline as the page nests it: turns, the subagents in them, and a row for each step."""
+
+from collections import Counter
+from itertools import groupby
+from typing import NamedTuple
+
+from ... import words
+from ...model import Kind
+from ...usage.timing import model_waits, span
+from .. import usage
+from ..filters import kinds_of
+from ..timeline import Entry, Timeline
+from .marks import Bar, bar
+
+_DEEPEST = 4  # deeper subagents are drawn at this depth
+_SHORT = 150  # steps; a longer run opens only at its end and where it is cited
+_FILTERS = {
+    "cited": "Cited",
+    "failed": "Failed",
+    "prompt": "Prompts",
+    "reply": "Replies",
+    "edit": "Edits",
+    "check": "Checks",
+    "run": "Commands",
+    "read": "Reads",
+    "search": "Searches",
+    "subagent": "Subagents",
+}
+
+
+class Row(NamedTuple):
+    entry: Entry
+    kinds: list[str]
+    bars: list[Bar]  # on the scale of its turn
+
+
+class Group(NamedTuple):
+    """A turn or a subagent."""
+
+    name: str
+    about: str
+    spent: str
+    cited: int
+    failed: int
+    open: bool
+    items: "list[Row | Group]"
+
+
+def turns(timeline: Timeline) -> list[Group]:
+    waits = model_waits(timeline.run)
+    groups = []
+    for number, entries in groupby(timeline.entries, lambda entry: entry.turn):
+        times = span(timeline.turns[number].steps)
+        rows = [_row(entry, times, waits.get(entry.step.number, 0)) for entry in entries]
+        turn = _group(timeline, f"Turn {number}", usage.spent(timeline.turn_spend[number]), rows, 0)
+        groups.append(turn._replace(open=turn.open or number == len(timeline.turns)))
+    return groups
+
+
+def filters(timeline: Timeline) -> list[tuple[str, str, int]]:
+    """Each kind of step that this run has, with its label and its count."""
+    counts = Counter(kind for entry in timeline.entries for kind in _kinds(entry))
+    return [(kind, label, counts[kind]) for kind, label in _FILTERS.items() if counts[kind]]
+
+
+def _kinds(entry: Entry) -> list[str]:
+    return sorted(kinds_of(entry.step, entry.cited))
+
+
+def _row(entry: Entry, turn: tuple[float, float] | None, wait: float) -> Row:
+    step, bars = entry.step, []
+    if turn and turn[1] > turn[0] and step.time is not None:
+        start, length = step.time - turn[0], turn[1] - turn[0]
+        if wait:
+            bars.append(bar(start - wait, start, length, "model"))
+        if step.kind is Kind.CALL:
+            style = "failed" if step.failed else "tool"
+            bars.append(bar(start, start + (step.seconds or 0), length, style))
+    return Row(entry, _kinds(entry), bars)
+
+
+def _group(timeline: Timeline, name: str, spent: str, rows: list[Row], depth: int) -> Group:
+    steps = [row.entry.step for row in rows]
+    asked = next((step for step in steps if step.kind is Kind.PROMPT), None)
+    cited = sum(row.entry.cited for row in rows)
+    return Group(
+        name=name,
+        about=words.summary(asked) if asked and (asked.body or asked.quotes) else "",
+        spent=spent,
+        cited=cited,
+        failed=sum(step.failed for step in steps),
+        open=cited > 0 or len(timeline.entries) <= _SHORT,
+        items=_nested(timeline, rows, depth),
+    )
+
+
+def _nested(timeline: Timeline, rows: list[Row], depth: int) -> list[Row | Group]:
+    """The rows of this depth, and between them a group for each subagent."""
+    if depth == _DEEPEST:
+        return list(rows)
+    owners, owner = [], 0
+    for row in rows:
+        if row.entry.depth <= depth + 1:
+            owner = row.entry.step.agent if row.entry.depth > depth else 0
+        owners.append(owner)
+    items: list[Row | Group] = []
+    for agent, pairs in groupby(zip(owners, rows, strict=True), lambda pair: pair[0]):
+        owned = [row for _, row in pairs]
+        if agent:
+            spent = usage.spent(timeline.agent_spend[agent])
+            items.append(_group(timeline, f"Subagent {agent}", spent, owned, depth + 1))
+        else:
+            items += owned
+    return items

@@ -1,0 +1,113 @@
+"""The timeline: a tree of turns, calls and subagents, one line a step."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ... import words
+from ...model import Keep, Kind
+from ...usage.spend import Spend
+from ...usage.timing import span
+from .. import details, usage
+from ..timeline import Entry, Timeline
+from .layout import BLANK, Line, Sheet, Span, aside, column, heading
+
+_DEEPEST = 4  # deeper subagents are drawn at this depth
+_STYLES = {Kind.PROMPT: "bold", Kind.NOTE: "dim", Kind.END: "dim", Kind.COMPACTION: "magenta"}
+
+
+class Columns:
+    """The widths that make a list of entries line up."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        steps = [entry.step for entry in entries]
+        self.number = max((len(str(step.number)) for step in steps), default=1)
+        self.label = min(13, max((len(words.label(step)) for step in steps), default=1))
+        self.time = max((len(details.seconds(entry.step)) for entry in entries), default=0)
+        self.context = len("context") if any(map(_context, entries)) else 0
+
+    def lead(self, entry: Entry) -> tuple[Span, ...]:
+        step = entry.step
+        style = "red" if step.failed else _STYLES.get(step.kind, "blue" if step.tool else "")
+        return (
+            ("> " if entry.cited else "  ", "bold yellow"),
+            (f"{step.number:>{self.number}} ", "cyan"),
+            (_branch(entry.depth), "dim"),
+            (column(words.label(step), self.label) + " ", style),
+        )
+
+    def figures(self, time: str, context: str) -> str:
+        cells = ((time, self.time), (context, self.context))
+        return " ".join(text.rjust(width) for text, width in cells if width)
+
+    def margin(self, depth: int) -> Span:
+        return (" " * (self.number + 3) + _branch(depth), "dim")
+
+
+def render(timeline: Timeline) -> Sheet:
+    columns = Columns(timeline.entries)
+    names = columns.figures("time", "context")
+    return Sheet(tree(timeline, columns, lambda entry: rows(entry, columns), names))
+
+
+def tree(
+    timeline: Timeline, columns: Columns, draw: Callable[[Entry], Iterator[Line]], legend: str
+) -> Iterator[Line]:
+    """Each entry as `draw` has it, under the headings of its turn and its subagent."""
+    run, diagnosis, entries = timeline.run, timeline.diagnosis, timeline.entries
+    yield heading(words.overview(run.id, diagnosis.format, diagnosis.totals))
+    cited = "> cited by a hypothesis" if any(entry.cited for entry in entries) else ""
+    if entries and (cited or legend):
+        yield Line(cited, "dim", tail=((legend, "dim"),))
+    turn, agents = 0, {0}
+    for entry in entries:
+        if entry.turn != turn:
+            turn = entry.turn
+            yield from (BLANK, _turn(timeline, turn))
+        if (agent := entry.step.agent) not in agents:
+            agents.add(agent)
+            lead = (columns.margin(entry.depth - 1), (f"┌ Subagent {agent}  ", "bold"))
+            yield Line(usage.spent(timeline.agent_spend[agent]), "dim", lead, height=2)
+        yield from draw(entry)
+    yield BLANK
+    if len(entries) < len(run.steps):
+        yield aside(f"{len(entries):,} of {words.plural(len(run.steps), 'step')} match.")
+    elif len(timeline.turns) > 1:
+        turns = words.plural(len(timeline.turns), "turn")
+        yield Line(usage.spent(Spend(diagnosis.totals, False)), "dim", ((f"{turns}  ", "bold"),))
+    if run.header.keep is not Keep.FULL:
+        yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
+
+
+def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
+    """A step's line and, under it, its error or what the search found."""
+    step = entry.step
+    summary = details.brief(step)
+    outcome = words.outcome(step)
+    style = "red" if step.failed else "green" if step.facts.check else "dim"
+    figures = columns.figures(details.seconds(entry.step), _context(entry))
+    tail = ((outcome and f"{outcome}  ", style), (figures, "dim"))
+    lead = columns.lead(entry)
+    if entry.relation:
+        lead += ((entry.relation.ljust(9) + " ", "magenta"),)
+    yield Line(
+        summary, _STYLES.get(step.kind, ""), lead, tail if outcome or figures.strip() else ()
+    )
+    detail = words.one_line(entry.match or (step.failed and step.quote) or "")
+    if detail not in words.summary(step) and detail != step.tool:
+        indent = (columns.margin(entry.depth), (" " * (columns.label + 1), ""))
+        yield Line(detail if entry.match else details.short_paths(detail), "yellow", indent)
+
+
+def _turn(timeline: Timeline, number: int) -> Line:
+    times = span(timeline.turns[number].steps)
+    began = words.utc(times[0]) if times else ""
+    text = words.joined(usage.spent(timeline.turn_spend[number]), began)
+    return Line(text, "dim", ((f"Turn {number}  ", "bold"),), height=2)
+
+
+def _branch(depth: int) -> str:
+    return "│ " * min(depth, _DEEPEST)
+
+
+def _context(entry: Entry) -> str:
+    tokens = entry.request and entry.request.tokens.input
+    return words.compact(tokens) if tokens else ""

@@ -1,0 +1,1 @@
+"""The tokens, money and time of one run."""
