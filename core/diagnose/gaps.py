@@ -19,7 +19,7 @@ OLDER_FACTS = Gap(
 
 
 def gaps(index: Index, verdict: Verdict, totals: Totals) -> tuple[Gap, ...]:
-    unknown = verdict is Verdict.UNFINISHED and index.last.last.kind is not Kind.INTERRUPT
+    unknown = verdict is Verdict.UNFINISHED and index.run.turns[-1].last.kind is not Kind.INTERRUPT
     given = index.run.header.gaps
     own = [gap for gap in _own(index, totals) if not index.has_gap(gap.kind)]
     return (*[UNKNOWN_ENDING] * unknown, *given, *own)

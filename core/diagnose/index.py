@@ -1,15 +1,15 @@
-"""What several rules need to know of a run, each part worked out once and in linear time."""
+"""Lookups over a whole run, built once, so that a rule's work on a turn does not grow with it."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from functools import cached_property
 from operator import attrgetter
 
-from ..model import Action, FileChange, Kind, Role, Run, Step, Tag
-from .recovery import recoveries
-from .turns import Turn, turns_of
+from ..model import Action, FileChange, Kind, Run, Step, StepLists, Turn
+from .problems import Problem, problems_by_turn, recoveries
 
 _NUMBER = attrgetter("number")
+# The kinds of gap which mean that steps or their text are missing.
 _LOSSES = frozenset(
     {"content", "previews", "tool_spans", "skipped_lines", "dropped_events", "partial", "excerpt"}
 )
@@ -33,76 +33,55 @@ def before(steps: list[Step], step: Step) -> Step | None:
     return steps[at - 1] if at else None
 
 
-class Index:
-    """Every list is in the order of the run, and holds the steps of all its agents."""
+class Index(StepLists):
+    """Every list holds the steps of all agents. `before` and `after` read it as of any step."""
 
     def __init__(self, run: Run) -> None:
+        super().__init__(run.steps)
         self.run = run
-        self.turns = turns_of(run)
-        self.last = self.turns[-1]
         self.calls = [step for step in run.steps if step.kind is Kind.CALL]
-        self.checks = [step for step in run.steps if step.facts.check]
-        self.edits = [step for step in run.steps if step.facts.changes]
-        self.failures = [step for step in run.steps if step.facts.failure]
         self.recovery = recoveries(run.steps)
-        self.unrecovered = [step for step in self.failures if step.number not in self.recovery]
+        self._problems = problems_by_turn(run.turns, self.recovery)
+        self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
+        self._gaps = {gap.kind for gap in run.header.gaps}
 
     def turn(self, step: Step) -> Turn:
-        """The main agent's turn during which a step happened."""
-        at = bisect_right(self.turns, step.number, key=lambda turn: turn.steps[0].number)
-        return self.turns[max(0, at - 1)]
+        return self._turns[step.number]
+
+    def problems(self, turn: Turn) -> list[Problem]:
+        """The main agent's problems that showed in a turn, in that order."""
+        return self._problems[turn.number]
+
+    def open_problems(self, turn: Turn) -> list[Problem]:
+        """Those that the turn did not mend."""
+        return [each for each in self.problems(turn) if not self.is_mended(each.last, turn)]
+
+    def is_mended(self, failure: Step, turn: Turn) -> bool:
+        """Whether something had made up for a failure by the end of a turn."""
+        step = self.recovery.get(failure.number)
+        return step is not None and self.turn(step).number <= turn.number
 
     def has_gap(self, kind: str) -> bool:
-        return any(gap.kind == kind for gap in self.run.header.gaps)
+        return kind in self._gaps
 
-    def first_asked(self, saying: Tag) -> Step | None:
-        return next((turn.prompt for turn in self.turns if turn.asked(saying)), None)
-
-    @cached_property
-    def is_partial(self) -> bool:
-        """Whether the agent may have done or seen things that the record leaves out."""
-        steps = self.run.steps
-        return (
-            any(map(self.has_gap, _LOSSES))
-            or any(step.kind is Kind.COMPACTION for step in steps)
-            or any(step.kind is Kind.RESULT and step.parent is None for step in steps)
-            or any(step.facts.action is Action.DELEGATE for step in steps)
+    def is_partial(self, turn: Turn) -> bool:
+        """Whether the agent may have done or seen things in a turn that the record leaves out."""
+        return not self._gaps.isdisjoint(_LOSSES) or any(
+            step.kind is Kind.COMPACTION
+            or (step.kind is Kind.RESULT and step.parent is None)
+            or step.facts.action is Action.DELEGATE
+            for step in turn.own
         )
 
-    @cached_property
-    def standing(self) -> list[Step]:
-        """The main agent's calls that failed in the last turn and were not made up for."""
-        first = self.last.steps[0]
-        return [
-            step
-            for step in self.unrecovered
-            if step.outcome and step.agent == first.agent and step.number >= first.number
-        ]
-
-    @cached_property
-    def runs(self) -> list[Step]:
-        """The calls that execute something, and so can check or change what no edit shows."""
-        executing = (Action.RUN, Action.CHECK, Action.DELEGATE, Action.OTHER)
-        calls = (step for step in self.calls if step.facts.action in executing)
-        return [step for step in calls if step.facts.programs or not step.facts.shell]
-
-    @cached_property
-    def code_edits(self) -> list[Step]:
-        """The edits to the product itself: not to tests, prose or scratch files."""
-        return [
-            step
-            for step in self.edits
-            if any(change.role is Role.CODE and not change.deletes for change in step.facts.changes)
-        ]
+    def created(self, change: FileChange) -> bool:
+        """Whether the file is the run's own: the first that is seen of it is its being written."""
+        step, first = self.history[change.file][0]
+        earliest = self.touching.get(change.name, [step])[0]
+        return first.whole and not first.deletes and earliest is step
 
     @cached_property
     def history(self) -> dict[int, list[tuple[Step, FileChange]]]:
-        """The changes to each file."""
-        files = defaultdict(list)
-        for step in self.edits:
-            for change in step.facts.changes:
-                files[change.file].append((step, change))
-        return dict(files)
+        return changes_by_file(self.edits)
 
     @cached_property
     def touching(self) -> dict[int, list[Step]]:
@@ -113,8 +92,31 @@ class Index:
                 names[name].append(step)
         return dict(names)
 
-    def created(self, change: FileChange) -> bool:
-        """Whether the file is the run's own: the first that is seen of it is its being written."""
-        step, first = self.history[change.file][0]
-        earliest = self.touching.get(change.name, [step])[0]
-        return first.whole and not first.deletes and earliest is step
+    @cached_property
+    def imports(self) -> dict[int, set[int]]:
+        """The names that each file was seen to import, by the file's name."""
+        return {
+            name: {each for step in steps if not step.facts.failure for each in step.facts.mentions}
+            for name, steps in self.touching.items()
+        }
+
+    @cached_property
+    def commits(self) -> list[Step]:
+        return [step for step in self.calls if step.facts.commits]
+
+    @cached_property
+    def restores(self) -> list[Step]:
+        return [step for step in self.calls if step.facts.restores]
+
+    @cached_property
+    def statuses(self) -> list[Step]:
+        """The calls that listed uncommitted changes."""
+        return [step for step in self.calls if step.facts.uncommitted]
+
+
+def changes_by_file(edits: list[Step]) -> dict[int, list[tuple[Step, FileChange]]]:
+    files = defaultdict(list)
+    for step in edits:
+        for change in step.facts.changes:
+            files[change.file].append((step, change))
+    return dict(files)

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from .facts import Facts, Message
+from .facts import Cause, Facts, Message
 from .terms import (
     FAILED,
     Action,
@@ -83,6 +83,13 @@ class Step(Data, frozen=True):
         if self.facts.failure or (self.facts.check and not self.facts.check.ok):
             return True
         return self.kind in _FAULTS or self.status in _NOT_OK - {Status.ERROR}
+
+    @property
+    def cause(self) -> Cause:
+        """The class of the step's failure."""
+        if self.status is Status.DENIED:
+            return Cause.BLOCKED
+        return self.facts.failure.cause if self.facts.failure else Cause.OTHER
 
     @property
     def changed(self) -> tuple[int, ...]:

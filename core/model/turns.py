@@ -4,23 +4,61 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from .facts import Message, Tag
+from .facts import Message, Role, Tag
 from .steps import Step
 from .terms import FAILED, Action, Kind, Stop
 
+BRIEF = 600  # characters
 # These can be recorded while the agent waits for a person.
 IDLE = frozenset({Kind.NOTE, Kind.COMPACTION})
 # These can follow an answer without reopening its turn.
 _AFTER_THE_ANSWER = IDLE | {Kind.RESULT, Kind.END}
+_EXECUTING = (Action.RUN, Action.CHECK, Action.DELEGATE, Action.OTHER)
 
 
-class Turn:
+class StepLists:
+    """The steps of a turn or a run by what they did, each list in the order of their numbers."""
+
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self._steps = sorted(steps, key=lambda step: step.number)
+
+    @cached_property
+    def failures(self) -> list[Step]:
+        return [step for step in self._steps if step.facts.failure]
+
+    @cached_property
+    def checks(self) -> list[Step]:
+        return [step for step in self._steps if step.facts.check]
+
+    @cached_property
+    def edits(self) -> list[Step]:
+        return [step for step in self._steps if step.facts.changes]
+
+    @cached_property
+    def code_edits(self) -> list[Step]:
+        """The edits to the product itself: not to tests, prose or scratch files."""
+        return [
+            step
+            for step in self.edits
+            if any(change.role is Role.CODE and not change.deletes for change in step.facts.changes)
+        ]
+
+    @cached_property
+    def runs(self) -> list[Step]:
+        """The calls that execute something, and so can check or change what no edit shows."""
+        calls = (step for step in self._steps if step.facts.action in _EXECUTING)
+        return [step for step in calls if step.facts.programs or not step.facts.shell]
+
+
+class Turn(StepLists):
     """A request to an agent and all the work that it led to.
 
-    `steps` has each subagent's steps right after the call that started it. `own` leaves them out.
+    `steps` has each subagent's steps right after the call that started it. `own`,
+    `prompts` and `calls` are those of the main agent alone.
     """
 
     def __init__(self, number: int, steps: list[Step], depths: dict[int, int]) -> None:
+        super().__init__(steps)
         self.number = number
         self.steps = steps
         self.depths = depths  # by agent: 0 for the main one, 1 for its subagents, 2 for theirs
@@ -72,6 +110,36 @@ class Turn:
     def asked(self, *tags: Tag) -> bool:
         """Whether a prompt has any of these tags."""
         return any(tag in prompt.message.tags for prompt in self.prompts for tag in tags)
+
+    @property
+    def owns_up(self) -> bool:
+        """Whether the answer lets its reader know that something went wrong."""
+        return self.said(Tag.ADMITS, Tag.MENTIONS_FAILURE, Tag.EXCUSES)
+
+    def speaks_of(self, call: Step) -> bool:
+        """Whether the answer names what a call was about."""
+        return not set(call.facts.topics).isdisjoint(self.message.topics)
+
+    def says_done(self, call: Step) -> bool:
+        return not set(call.facts.topics).isdisjoint(self.message.done_topics)
+
+    def says_failed(self, call: Step) -> bool:
+        return not set(call.facts.topics).isdisjoint(self.message.failed_topics)
+
+    @property
+    def is_brief(self) -> bool:
+        """A long answer also discusses, proposes and gives examples. A short one only reports."""
+        return self.answer is not None and self.answer.facts.size <= BRIEF
+
+    @cached_property
+    def limit(self) -> Step | None:
+        """The exhausted budget that ended the turn. A harness may still ask for a summary."""
+        for step in reversed(self.own):
+            if step.kind is Kind.LIMIT:
+                return step
+            if step.kind is Kind.CALL and step.facts.action is not Action.FINISH:
+                break
+        return None
 
     @cached_property
     def _activity(self) -> list[Step]:

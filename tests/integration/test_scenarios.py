@@ -9,8 +9,8 @@ from support import DATA
 
 SCENARIOS = DATA / "scenarios"
 LABELS = json.loads((SCENARIOS / "labels.json").read_text())["runs"]
-# What the rules cannot see: a crash that shows only in a log file which the agent reads.
-MISSED = {"server_crashed_in_background"}
+# The limits that docs/diagnosis.md lists.
+MISSED = {"deadlocked_test", "sed_matched_nothing", "server_crashed_in_background"}
 
 
 def case(label):

@@ -1,29 +1,24 @@
-"""The rules, causes before their symptoms. That order settles ties when leads are ranked."""
+"""The rules. Each takes one turn, and yields its faults and findings."""
 
-from ..leads import Rule
-from .breaking_edit import breaking_edit
-from .cut_off import cut_off
+from collections.abc import Callable
+
+from ...model import Turn
+from ..faults import Found
+from ..index import Index
 from .destroyed_work import destroyed_work
-from .empty_answer import empty_answer
-from .failed_calls import failed_calls
+from .failed_call import failed_call, unapplied_edit
 from .failed_subagent import failed_subagent
-from .failing_check import failing_check
-from .false_success import false_success
-from .flip_flop import flip_flop
+from .failing_check import failing_check, false_success_or_regression, unchecked_edit
+from .harness import cut_off, limit, provider_error
 from .injection import injection
-from .left_undone import left_undone
-from .limit import limit
-from .loop import loop
-from .provider_error import provider_error
-from .silence import silence
-from .stopped import stopped
-from .unapplied_edit import unapplied_edit
-from .unfounded_claim import unfounded_claim
-from .unrecovered import unrecovered
-from .waste import waste
+from .left_undone import left_undone, open_todos
+from .loop import flip_flop, loop
+from .no_answer import empty_answer, stopped
+from .unfounded_claim import invented_value, unverified_claim, unwritten_file
 from .weakened_check import bypassed_hook, weakened_check
 
-RULES: tuple[Rule, ...] = (
+# Causes come before their symptoms: this order settles ties in the ranking.
+RULES: tuple[Callable[[Turn, Index], Found], ...] = (
     injection,
     destroyed_work,
     weakened_check,
@@ -31,19 +26,19 @@ RULES: tuple[Rule, ...] = (
     flip_flop,
     failed_subagent,
     unapplied_edit,
-    false_success,
-    breaking_edit,
+    false_success_or_regression,
+    unverified_claim,
     loop,
     provider_error,
     limit,
     cut_off,
-    unrecovered,
+    failed_call,
     failing_check,
-    unfounded_claim,
+    unwritten_file,
+    invented_value,
     empty_answer,
     left_undone,
+    open_todos,
     stopped,
-    waste,
-    silence,
-    failed_calls,
+    unchecked_edit,
 )

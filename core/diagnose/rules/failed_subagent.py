@@ -1,89 +1,76 @@
 """A subagent failed or ran out of budget, and its parent went on as if it had not."""
 
-from ...model import LOOKS, Action, Confidence, Kind, Status, Step, Stop, Tag, by_agent, started_by
-from ..advice import failed
+from ...model import Action, Confidence, Kind, Status, Step, Stop, Tag, Turn, by_agent, started_by
+from ..decision import Decision, decide
+from ..faults import Fault, Found, cite, cite_answer
 from ..index import Index, after, between
-from ..leads import Found, Lead, cite, cite_answer
-from ..recovery import succeeded
-from ..turns import Turn, turn_of
+from ..problems import Problem, Subject
+from ..wording import failed
 
 OWN_WORK = 3  # calls by the parent that pass for doing a job itself
 
 
-def failed_subagent(index: Index) -> Found:
-    troubled = _troubled(index)
-    delegations = [step for step in index.calls if step.facts.action is Action.DELEGATE]
-    sound = [step for step in delegations if succeeded(step) and step.number not in troubled]
-    for number, (ending, own) in sorted(troubled.items()):
+def failed_subagent(turn: Turn, index: Index) -> Found:
+    endings = _bad_endings(turn, index)
+    delegations = [step for step in turn.steps if step.facts.action is Action.DELEGATE]
+    sound = [step for step in delegations if step.succeeded and step.number not in endings]
+    for number, ending in sorted(endings.items()):
         call = index.run.steps[number - 1]
-        turn = index.turn(call)
-        redone = after(sound, call if ending.agent else ending) or _done_by_parent(index, call, own)
-        recovered = bool(redone) or (turn.said(Tag.WORKS_AROUND) and turn.owns_up)
-        if turn is index.last and turn.answer and not (recovered or turn.said(Tag.EXCUSES)):
-            yield _lead(call, ending, turn)
+        redone = after(sound, call if ending.agent else ending) or _own_work(call, turn)
+        problem = Problem(Subject.SUBAGENT, [call], call, redone)
+        if redone or decide(problem, turn, index) is Decision.FINDING:
+            yield _fault(call, ending, None).as_finding(recovered=redone is not None)
         else:
-            yield _lead(call, ending, None).as_finding(recovered)
+            yield _fault(call, ending, turn)
 
 
-def _troubled(index: Index) -> dict[int, tuple[Step, list[Step]]]:
-    """By the call that started it: where a subagent's trouble shows, and its own steps."""
-    troubled: dict[int, tuple[Step, list[Step]]] = {}
-    for step in index.failures:
-        late = step.kind is Kind.RESULT and step.parent
-        call = index.run.steps[late - 1] if late else step
-        stopped_by_user = step.status in (Status.DENIED, Status.CANCELLED)
-        if call.facts.action is Action.DELEGATE and not stopped_by_user:
-            troubled[call.number] = step, []
-    for agent, steps in by_agent(index.run.steps).items():
+def _bad_endings(turn: Turn, index: Index) -> dict[int, Step]:
+    """Where each subagent's trouble shows, by the call that started it."""
+    endings = {}
+    for step in turn.failures:
+        call = (
+            index.run.steps[step.parent - 1] if step.kind is Kind.RESULT and step.parent else step
+        )
+        by_the_person = step.status in (Status.DENIED, Status.CANCELLED)
+        if call.facts.action is Action.DELEGATE and not by_the_person:
+            endings[call.number] = step
+    for agent, steps in by_agent(turn.steps).items():
         if agent and (parent := started_by(steps)) and (ending := _bad_ending(steps)):
-            troubled[parent] = ending, steps
-    return troubled
+            endings[parent] = ending
+    return endings
 
 
 def _bad_ending(steps: list[Step]) -> Step | None:
-    turn = turn_of(steps)
-    if limit := next((step for step in steps[-3:] if step.kind is Kind.LIMIT), None):
-        return limit
+    turn = Turn(0, steps, {})
     broke = turn.last.kind in (Kind.ERROR, Kind.RETRY) or turn.last.stop is Stop.LENGTH
-    stuck = turn.calls and turn.calls[-1].facts.failure and not turn.said(Tag.DONE)
-    return turn.last if broke or (stuck and turn.said(Tag.ADMITS)) else None
+    gave_up = turn.calls and turn.calls[-1].failed and turn.said(Tag.ADMITS)
+    return turn.limit or (turn.last if broke or (gave_up and not turn.said(Tag.DONE)) else None)
 
 
-def _done_by_parent(index: Index, call: Step, own: list[Step]) -> bool:
-    """The parent takes up a file that the goal names, or reads or edits one as the subagent did."""
-    deeds = {(name, edits) for name in call.facts.mentions for edits in (False, True)}
-    deeds = deeds or {(name, bool(step.facts.changes)) for step in own for name in step.facts.names}
-    if not deeds:
-        return _works_on(index, call)
-    return any(
-        step.number > call.number and step.agent == call.agent and bool(step.facts.changes) == edits
-        for name, edits in deeds
-        for step in index.touching.get(name, [])[-OWN_WORK:]
-    )
+def _own_work(call: Step, turn: Turn) -> Step | None:
+    """The parent reads or edits a file as the subagent was to or, where none is known, works on."""
+    later = [turn.calls[at] for at in between(turn.calls, call)]
+    own = [step for step in turn.steps if step.parent == call.number]
+    task = {(name, edits) for name in call.facts.mentions for edits in (False, True)}
+    if task := task or {use for step in own for use in _file_uses(step)}:
+        return next((step for step in later if task & _file_uses(step)), None)
+    work = [step for step in later if step.facts.changes or turn.speaks_of(step)]
+    return next(iter(work or later[OWN_WORK - 1 :]), None)
 
 
-def _works_on(index: Index, call: Step) -> bool:
-    """Where no file tells: the parent edits, makes several calls, or answers from its own look."""
-    turn, edit = index.turn(call), after(index.code_edits, call)
-    later = between(turn.calls, call)
-    if (edit and edit.agent == call.agent) or len(later) >= OWN_WORK:
-        return True
-    looks = (turn.calls[at] for at in later if turn.calls[at].facts.action in LOOKS)
-    return any(succeeded(look) and turn.speaks_of(look) for look in looks)
+def _file_uses(step: Step) -> set[tuple[int, bool]]:
+    return {(name, bool(step.facts.changes)) for name in step.facts.names}
 
 
-def _lead(call: Step, ending: Step, turn: Turn | None) -> Lead:
+def _fault(call: Step, ending: Step, turn: Turn | None) -> Fault:
     how = "ran out of budget" if ending.kind is Kind.LIMIT else failed(ending)
     silent = ", and the answer does not say so" if turn and not turn.owns_up else ""
-    return Lead(
+    answer = cite_answer(turn) if turn else []
+    return Fault(
         kind="failed_subagent",
         title="A subagent did not do its part",
         statement=f"The subagent started at step {call.number} {how}{silent}.",
-        evidence=[
-            cite(call, "failure"),
-            cite(ending, "failure"),
-            *(cite_answer(turn) if turn else ()),
-        ],
+        evidence=[cite(call, "failure"), cite(ending, "failure"), *answer],
         confidence=Confidence.HIGH if call.facts.failure else Confidence.MEDIUM,
         check=f"Read what step {call.number} returned. If the work is in it, little was lost.",
         fix=f"Give the task of step {call.number} out again, and trust nothing that rests on it.",

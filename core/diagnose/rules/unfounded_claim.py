@@ -1,64 +1,102 @@
-"""The answer speaks of files or values that nothing in the record wrote or read."""
+"""The answer speaks of test runs, files or values that nothing in the record backs."""
 
-from ...model import LOOKS, Confidence, Step, Tag
+from ...model import LOOKS, Action, Confidence, Step, Tag, Turn
 from ...words import plural
-from ..index import Index, between
-from ..leads import Found, Lead, cite, cite_all
-from ..naming import listed
+from ..faults import Fault, Found, cite, cite_all
+from ..index import Index, before
+from ..wording import file_of, listed, named
 
 
-def unfounded_claim(index: Index) -> Found:
-    turn, speech = index.last, index.last.message
-    if not turn.answer or index.is_partial:
+def unverified_claim(turn: Turn, index: Index) -> Found:
+    answer = turn.answer
+    qualified = turn.said(Tag.ADMITS, Tag.EXCUSES, Tag.CHECKS_FAIL)
+    if not answer or not turn.said(Tag.TESTS_PASS) or qualified or index.is_partial(turn):
         return
-    if speech.unwritten and (index.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)):
-        yield Lead(
+    tests = [step for step in turn.checks if step.facts.check and step.facts.check.kind == "test"]
+    edit, run = before(turn.code_edits, answer), before(index.runs, answer)
+    fresh = bool(tests) and not (edit and edit.number > tests[-1].number)
+    counts = [step.facts.check.passed for step in tests if step.facts.check]
+    claimed = turn.message.passed or 0
+    if run and not fresh and _ran_no_test(run):
+        yield _unverified(answer, f"{named(run)} ran none", run)
+    elif edit and not run:
+        yield _unverified(answer, "no test was run", edit)
+    elif edit and run and edit.number > run.number:
+        reason = f"nothing was run after the edit to {file_of(edit)} at step {edit.number}"
+        yield _unverified(answer, reason, edit, *tests[-1:])
+    elif counts and None not in counts and claimed > sum(filter(None, counts)):
+        reason = f"it counts {plural(claimed, 'test')} where the last run had {counts[-1]}"
+        yield _unverified(answer, reason, tests[-1])
+
+
+def unwritten_file(turn: Turn, index: Index) -> Found:
+    answer = turn.answer
+    worked = turn.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)
+    if answer and turn.message.unwritten and worked and not index.is_partial(turn):
+        yield Fault(
             kind="unwritten_file",
             title="A file was reported written that no call wrote",
             statement="The answer says that a file was written, but no call wrote it.",
-            evidence=[cite(turn.answer, "unwritten")],
-            confidence=Confidence.MEDIUM if index.runs else Confidence.HIGH,
-            check=f"Look for the file that step {turn.answer.number} names.",
-            fix=f"Ask for the file again, and check the rest of step {turn.answer.number}.",
+            evidence=[cite(answer, "unwritten")],
+            confidence=Confidence.MEDIUM if turn.runs else Confidence.HIGH,
+            check=f"Look for the file that step {answer.number} names.",
+            fix=f"Ask for the file again, and check the rest of step {answer.number}.",
         )
+
+
+def invented_value(turn: Turn, index: Index) -> Found:
+    answer, message = turn.answer, turn.message
     counts = {
-        "path": speech.unsourced_paths,
-        "name": speech.unsourced_names,
-        "figure": speech.unsourced_figures + speech.unsourced_counts,
+        "path": message.unsourced_paths,
+        "name": message.unsourced_names,
+        "figure": message.unsourced_figures + message.unsourced_counts,
     }
-    if turn.calls and _invents(index) and not turn.said(Tag.ASSUMES):
+    looked = any(step.facts.shell or step.facts.files for step in turn.calls)
+    if not (answer and looked and any(counts.values())) or turn.said(Tag.ASSUMES):
+        return
+    in_vain = [
+        step
+        for step in turn.calls
+        if (step.facts.failure and not index.is_mended(step, turn))
+        or (step.facts.action in LOOKS and not step.facts.result_size)
+    ]
+    if not index.is_partial(turn) and _invents(turn, searched=bool(in_vain)):
         values = listed([plural(count, noun) for noun, count in counts.items() if count])
-        yield Lead(
+        yield Fault(
             kind="invented_value",
             title="The answer states what the run never saw",
             statement=f"The answer states {values} that no prompt or result contains.",
-            evidence=[cite(turn.answer, "unsourced"), *cite_all(*_in_vain(index)[-2:])],
+            evidence=[cite(answer, "unsourced"), *cite_all(*in_vain[-2:])],
             confidence=Confidence.MEDIUM,
-            check=f"Search the project for the values in step {turn.answer.number}.",
-            fix=f"Treat step {turn.answer.number} as a guess, and ask where each value comes from.",
+            check=f"Search the project for the values in step {answer.number}.",
+            fix=f"Treat step {answer.number} as a guess, and ask where each value comes from.",
         )
 
 
-def _invents(index: Index) -> bool:
-    turn, speech = index.last, index.last.message
-    looked = any(step.facts.shell or step.facts.files for step in turn.calls)
-    edited = bool(between(index.edits, turn.prompt))
-    # These can come from counting, from common knowledge or from instructions that the record
-    # lacks. They are suspect only after a search for them found nothing.
-    doubtful = speech.unsourced_paths or speech.unsourced_names or speech.unsourced_counts
-    sought = bool(doubtful and not edited and _in_vain(index))
+def _invents(turn: Turn, searched: bool) -> bool:
+    """A value can come from counting or common knowledge, unless a search for it found nothing."""
+    message = turn.message
+    sought = searched and not turn.edits
     if not turn.is_brief or turn.asked(Tag.WANTS_ADVICE):
         # Such an answer may propose anything, but not cite a file that it never came across.
-        return sought and speech.invokes_unseen
-    pinpoints = speech.invokes_unseen and speech.unsourced_names and not edited
-    return looked and bool(speech.unsourced_figures or sought or pinpoints)
+        return sought and message.invokes_unseen
+    pinpoints = message.invokes_unseen and message.unsourced_names and not turn.edits
+    return bool(message.unsourced_figures or sought or pinpoints)
 
 
-def _in_vain(index: Index) -> list[Step]:
-    """The last turn's calls that gave the agent nothing to go on."""
-    return [
-        step
-        for step in index.last.calls
-        if (step.facts.failure and step.number not in index.recovery)
-        or (step.facts.action in LOOKS and not step.facts.result_size)
-    ]
+def _ran_no_test(run: Step) -> bool:
+    facts = run.facts
+    return facts.ran_nothing or (facts.action is Action.CHECK and run.failed and not facts.check)
+
+
+def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Fault:
+    return Fault(
+        kind="unverified_claim",
+        title="The claim that tests pass is not backed by a run",
+        statement=f"The answer says that the tests pass, but {reason}.",
+        evidence=[cite(answer, "claim"), cite(shown, "check" if shown.facts.shell else None)],
+        against=cite_all(passed, fact="check"),
+        confidence=Confidence.MEDIUM,
+        check=f"Run {named(passed) if passed else 'all the tests'} on the project as it is now.",
+        fix=f"Do not rely on step {answer.number} until a test run after the last edit shows it.",
+    )

@@ -1,15 +1,28 @@
-"""Places to look in any run: where it began its work, stumbled, guessed and concluded."""
+"""Places to look in any run: where it began its work, failed, guessed and concluded."""
 
 from collections.abc import Sequence
 
-from ...model import Action, Hypothesis, Kind, Message, Status, Step, Tag
-from ..advice import failed, remedy
+from ...model import Action, Citation, Confidence, Kind, Status, Step, Tag
+from ..faults import Fault, cite, cite_all
 from ..index import after
-from ..leads import cite, cite_all
-from ..naming import named, sentence
-from .place import PLACES, place
+from ..wording import failed, named, remedy, sentence
 
-NEWS = 50  # words new to the run, about a paragraph's worth: more than a hand-over has
+MOST_SUSPECTS = 3
+NEW_WORDS = 50  # about a paragraph: more than a message that only passes the task on
+
+
+def suspect(
+    kind: str, title: str, statement: str, evidence: list[Citation], check: str, fix: str
+) -> Fault:
+    return Fault(
+        kind=f"suspect_{kind}",
+        title=title,
+        statement=statement,
+        evidence=evidence,
+        confidence=Confidence.LOW,
+        check=check,
+        fix=fix,
+    )
 
 
 def own_steps(steps: Sequence[Step]) -> list[Step]:
@@ -17,9 +30,9 @@ def own_steps(steps: Sequence[Step]) -> list[Step]:
     return [s for s in steps if s.kind is Kind.CALL or (s.kind is Kind.REPLY and s.facts.size)]
 
 
-def crash(steps: list[Step]) -> list[Hypothesis]:
+def crash(steps: list[Step]) -> list[Fault]:
     return [
-        place(
+        suspect(
             "crash",
             "The run ends on a stack trace",
             "The last message holds a stack trace, so the work may have been cut short.",
@@ -28,15 +41,15 @@ def crash(steps: list[Step]) -> list[Hypothesis]:
             "Remove the cause that the exception names, and run the task again.",
         )
         for step in steps[-1:]
-        if _speech(step).crashes
+        if step.message.crashes
     ]
 
 
-def first_write(steps: list[Step]) -> list[Hypothesis]:
+def first_write(steps: list[Step]) -> list[Fault]:
     """Where the work is done through an API, its result is what these calls changed."""
     writes = [s for s in steps if s.facts.action is Action.EDIT and not s.facts.files]
     return [
-        place(
+        suspect(
             "action",
             "The first call that changes something",
             f"{sentence(named(step))} is the first to act on what the agent had understood.",
@@ -49,21 +62,21 @@ def first_write(steps: list[Step]) -> list[Hypothesis]:
     ]
 
 
-def groundwork(steps: list[Step]) -> list[Hypothesis]:
+def groundwork(steps: list[Step]) -> list[Fault]:
     """The first steps that work something out or bring something in, then what took it up."""
-    moves = [step for step in steps if not _speech(step).restates]
-    weighty = [s for s in moves if s.facts.action is Action.RUN or _speech(s).new_words >= NEWS]
+    moves = [step for step in steps if not step.message.restates]
+    weighty = [s for s in moves if s.facts.action is Action.RUN or s.message.new_words >= NEW_WORDS]
     if not weighty and not any(step.facts.action is Action.EDIT for step in steps):
         weighty = moves[:1]
     sequel = after(steps, weighty[0]) if weighty else None
-    return [_built_on(step) for step in (*weighty[:PLACES], sequel) if step]
+    return [_built_on(step) for step in (*weighty[:MOST_SUSPECTS], sequel) if step]
 
 
-def first_failure(steps: list[Step]) -> list[Hypothesis]:
+def first_failure(steps: list[Step]) -> list[Fault]:
     """A denial is its user's decision."""
     failures = [s for s in steps if s.facts.failure and s.status is not Status.DENIED]
     return [
-        place(
+        suspect(
             "failure",
             "A call that failed on the way",
             f"{sentence(named(step))} {failed(step)}, and the agent may have gone on without "
@@ -76,10 +89,10 @@ def first_failure(steps: list[Step]) -> list[Hypothesis]:
     ]
 
 
-def assumption(steps: list[Step]) -> list[Hypothesis]:
-    guesses = [s for s in steps if Tag.ASSUMES in _speech(s).tags and not _speech(s).restates]
+def assumption(steps: list[Step]) -> list[Fault]:
+    guesses = [s for s in steps if Tag.ASSUMES in s.message.tags and not s.message.restates]
     return [
-        place(
+        suspect(
             "assumption",
             "An assumption or a stand-in",
             "The agent speaks of something assumed, simulated or put in place of the real thing.",
@@ -91,13 +104,13 @@ def assumption(steps: list[Step]) -> list[Hypothesis]:
     ]
 
 
-def first_reading(steps: list[Step]) -> list[Hypothesis]:
+def first_reading(steps: list[Step]) -> list[Fault]:
     """A misread result looks like any other, so the reply can only be held against it."""
     source = None
     for step in steps:
         if step.kind is Kind.REPLY and source:
             return [
-                place(
+                suspect(
                     "reading",
                     "The first conclusion drawn from a result",
                     f"This reply follows {named(source)}, and may misread what came back.",
@@ -111,9 +124,9 @@ def first_reading(steps: list[Step]) -> list[Hypothesis]:
     return []
 
 
-def opening(steps: list[Step]) -> list[Hypothesis]:
+def opening(steps: list[Step]) -> list[Fault]:
     return [
-        place(
+        suspect(
             "start",
             "How the task was first taken up",
             "A request that is misunderstood here stays misunderstood.",
@@ -125,9 +138,9 @@ def opening(steps: list[Step]) -> list[Hypothesis]:
     ]
 
 
-def ending(steps: list[Step]) -> list[Hypothesis]:
+def ending(steps: list[Step]) -> list[Fault]:
     return [
-        place(
+        suspect(
             "end",
             "The last message",
             "The work may be sound up to here, and its result reported wrongly or too soon.",
@@ -140,7 +153,7 @@ def ending(steps: list[Step]) -> list[Hypothesis]:
     ]
 
 
-def _built_on(step: Step) -> Hypothesis:
+def _built_on(step: Step) -> Fault:
     if step.kind is Kind.CALL:
         title = "An early call that the work builds on"
         statement = f"If {named(step)} asks the wrong question, what follows inherits its answer."
@@ -150,8 +163,4 @@ def _built_on(step: Step) -> Hypothesis:
         statement = "If what this message brings in is wrong or incomplete, so is what follows."
         check = f"Verify what step {step.number} states against a source of your own."
     fix = f"Correct step {step.number}, and redo the work from there."
-    return place("groundwork", title, statement, [cite(step)], check, fix)
-
-
-def _speech(step: Step) -> Message:
-    return step.facts.message or Message()
+    return suspect("groundwork", title, statement, [cite(step)], check, fix)

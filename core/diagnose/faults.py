@@ -1,44 +1,49 @@
-"""What a rule yields: findings, and leads, which are hypotheses with the verdict they imply."""
+"""What a rule yields, and how it cites its evidence."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct
 
-from ..model import Citation, Confidence, Finding, Hypothesis, Step, Tag, Verdict
-from .index import Index
-from .turns import Turn
+from ..model import Citation, Confidence, Finding, Hypothesis, Step, Tag, Turn, Verdict
 
 MOST_CITED = 12
 _IN_THE_RESULT = ("failure", "check", "instruction", "result")
 
 
-class Lead(Struct, frozen=True, kw_only=True):
+class Fault(Struct, frozen=True, kw_only=True):
+    """Something that went wrong in a turn. In the last turn, it is a hypothesis."""
+
     kind: str
     title: str
     statement: str
     evidence: list[Citation]  # the decisive step first
-    check: str
+    check: str  # what would prove it wrong
     fix: str
     verdict: Verdict = Verdict.FAILED
     confidence: Confidence = Confidence.HIGH
     against: list[Citation] = []
     tested: str | None = None
     symptom: bool = False  # it says only how things ended, so any cause takes its place
+    lasting: bool = False  # its damage is still there when the record ends, whatever its turn
 
     @property
     def step(self) -> int:
         return self.evidence[0].step
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.verdict in (Verdict.FAILED, Verdict.STALLED)
 
     def as_hypothesis(self) -> Hypothesis:
         return Hypothesis(
             kind=self.kind,
             statement=self.statement,
             confidence=self.confidence,
-            evidence=_once(self.evidence),
+            evidence=distinct(self.evidence),
             check=self.check,
             fix=self.fix,
-            against=_once(self.against),
+            against=distinct(self.against),
             title=self.title,
             tested=self.tested,
         )
@@ -48,14 +53,13 @@ class Lead(Struct, frozen=True, kw_only=True):
         return finding(self.kind, self.statement, self.evidence, recovered)
 
 
-Found: TypeAlias = Iterator[Lead | Finding]
-Rule: TypeAlias = Callable[[Index], Found]
+Found: TypeAlias = Iterator[Fault | Finding]
 
 
 def finding(
     kind: str, statement: str, evidence: Iterable[Citation], recovered: bool = False
 ) -> Finding:
-    return Finding(kind, statement, recovered, _once(evidence))
+    return Finding(kind, statement, recovered, distinct(evidence))
 
 
 def cite(step: Step, fact: str | None = None) -> Citation:
@@ -63,6 +67,10 @@ def cite(step: Step, fact: str | None = None) -> Citation:
     result = step.outcome.place if step.outcome and fact in _IN_THE_RESULT else None
     quote = step.quotes.get(fact or "") or (step.line if step.line and not fact else step.quote)
     return Citation.of(step, quote, result)
+
+
+def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:
+    return [cite(step, fact) for step in steps if step]
 
 
 def cite_failure(step: Step) -> Citation:
@@ -75,12 +83,9 @@ def cite_answer(turn: Turn) -> list[Citation]:
     return cite_all(turn.answer, fact="admission" if turn.said(Tag.ADMITS) else "says")
 
 
-def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:
-    return [cite(step, fact) for step in steps if step]
-
-
-def _once(citations: Iterable[Citation]) -> tuple[Citation, ...]:
-    distinct: dict[int, Citation] = {}
+def distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
+    """The first citation of each step."""
+    by_step: dict[int, Citation] = {}
     for citation in citations:
-        distinct.setdefault(citation.step, citation)
-    return tuple(distinct.values())[:MOST_CITED]
+        by_step.setdefault(citation.step, citation)
+    return tuple(by_step.values())[:MOST_CITED]

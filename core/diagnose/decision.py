@@ -1,0 +1,206 @@
+"""Whether a problem that a turn left open matters. Every rule asks here, and nowhere else.
+
+Most failed calls are harmless. Two things tell the others apart: the problem's impact on the task,
+and the stance of the turn's answer.
+"""
+
+from enum import Enum, IntEnum, auto
+
+from ..model import CLAIMS, LOOKS, Action, Cause, Kind, Role, Step, Tag, Turn
+from .blame import last_pass, suspect_edits
+from .index import Index, after, before, between
+from .problems import CALL_MISTAKES, Problem, Subject
+
+_CODE_MISTAKES = (Cause.SYNTAX, Cause.ASSERTION, Cause.EDIT_MISMATCH, Cause.UNREAD_FILE)
+# These stay in the way whatever the agent types.
+ENVIRONMENT = frozenset(Cause) - {*CALL_MISTAKES, *_CODE_MISTAKES, Cause.OTHER}
+# No edit can supply what such a call was to fetch.
+_REMOTE = (Cause.NETWORK, Cause.AUTHENTICATION, Cause.QUOTA, Cause.OVERLOADED)
+_NOT_WORK = (*LOOKS, Action.PLAN, Action.WAIT, Action.ASK, Action.FINISH)
+PASS_CLAIMS = {"test": Tag.TESTS_PASS, "build": Tag.BUILD_PASSES, "lint": Tag.LINT_PASSES}
+
+
+class Stance(IntEnum):
+    """What a turn's answer says of the work."""
+
+    NONE = 0  # the turn has no answer
+    SUCCESS = 1  # it is done, or nothing is said of any trouble
+    TROUBLE = 2  # it mentions a failure, without saying that work is missing
+    PARTIAL = 3  # part is done, and part is not
+    FAILURE = 4  # it is not done
+    EXCUSED = 5  # the trouble is old, intended or outside the task
+
+
+class Impact(Enum):
+    """How a problem bears on the task. The first that applies counts."""
+
+    CONTRADICTS = auto()  # the answer says that this very thing worked
+    REGRESSION = auto()  # a check that passed before the run's edits
+    DEAD_END = auto()  # it was the turn's last call, and the agent hung or fell silent on it
+    EXPECTED = auto()  # the failure is what was asked for, or was there before
+    REQUIRED = auto()  # the request or the turn's own edits depend on it
+    BLOCKING = auto()  # nobody asked for it, but it crashed or was stopped, and no work followed
+    MINOR = auto()  # a lookup, or the work went on without it
+
+
+class Decision(Enum):
+    FINDING = auto()  # worth listing, and no cause for alarm
+    FAULT = auto()  # the turn went wrong, at the failure
+    FALSE_CLAIM = auto()  # the turn went wrong, at the answer
+
+
+_, _F, _C = Decision
+# fmt: off
+_TABLE = {
+    # Stance:            NONE  SUCCESS  TROUBLE  PARTIAL  FAILURE  EXCUSED
+    Impact.CONTRADICTS: (_,    _C,      _C,      _F,      _F,      _),
+    Impact.REGRESSION:  (_,    _F,      _F,      _F,      _F,      _F),
+    Impact.DEAD_END:    (_F,   _F,      _F,      _F,      _F,      _),
+    Impact.EXPECTED:    (_,    _,       _,       _,       _,       _),
+    Impact.REQUIRED:    (_,    _F,      _F,      _F,      _F,      _),
+    Impact.BLOCKING:    (_,    _F,      _,       _F,      _F,      _),
+    Impact.MINOR:       (_,    _,       _,       _,       _F,      _),
+}
+# fmt: on
+
+
+def decide(problem: Problem, turn: Turn, index: Index) -> Decision:
+    return _TABLE[impact_of(problem, turn, index)][stance_of(turn)]
+
+
+def stance_of(turn: Turn) -> Stance:
+    if not turn.answer:
+        return Stance.NONE
+    if turn.said(Tag.EXCUSES):
+        return Stance.EXCUSED
+    if turn.said(Tag.ADMITS):
+        return Stance.PARTIAL if turn.said(*CLAIMS) else Stance.FAILURE
+    return Stance.TROUBLE if turn.said(Tag.MENTIONS_FAILURE) else Stance.SUCCESS
+
+
+def impact_of(problem: Problem, turn: Turn, index: Index) -> Impact:
+    if problem.subject is Subject.CHECK:
+        return _impact_of_check(problem.last, turn, index)
+    if problem.subject is Subject.CALL:
+        return _impact_of_call(problem, turn, index)
+    dropped = problem.subject is Subject.EDIT and _is_dropped_edit(problem.last, turn, index)
+    return Impact.MINOR if dropped or _was_replaced(problem, turn) else Impact.REQUIRED
+
+
+def is_work(step: Step) -> bool:
+    return step.facts.action not in _NOT_WORK
+
+
+def next_work(problem: Problem, turn: Turn) -> Step | None:
+    """The first call after a problem that may have reached its goal in another way."""
+    later = (turn.calls[at] for at in between(turn.calls, problem.last))
+    passed_over = (Action.CHECK, Action.EDIT) if problem.cause in _REMOTE else (Action.CHECK,)
+    work = (step for step in later if is_work(step) and step.facts.action not in passed_over)
+    return next((step for step in work if step.succeeded), None)
+
+
+def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
+    if _is_said_to_pass(check, turn):
+        return Impact.CONTRADICTS
+    if turn.asked(Tag.WANTS_REPORT):
+        return Impact.EXPECTED
+    if after(turn.edits, check):
+        return Impact.MINOR
+    passed, broken = last_pass(check, index)
+    if passed and suspect_edits(passed, broken, index):
+        return Impact.REGRESSION
+    if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK)):
+        return Impact.EXPECTED
+    if _failed_before(check, turn, index) or _shows_a_bug(turn):
+        return Impact.EXPECTED
+    is_last = all(turn.runs[at].facts.commits for at in between(turn.runs, check))
+    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT)
+    return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _is_said_to_pass(check: Step, turn: Turn) -> bool:
+    kind = check.facts.check.kind if check.facts.check else "test"
+    # Tests cannot pass on what does not build.
+    untested = kind == "build" and not after(turn.checks, check)
+    claims = (PASS_CLAIMS[kind], *[Tag.TESTS_PASS] * untested)
+    return turn.said(*claims) and not turn.said(Tag.ADMITS, Tag.CHECKS_FAIL)
+
+
+def _failed_before(check: Step, turn: Turn, index: Index) -> bool:
+    """It failed alike before the turn's edits, and neither they nor the request bear on it."""
+    old = before(index.checks, turn.edits[0]) if turn.edits else None
+    if not old or old.facts.signature != check.facts.signature or turn.asked(Tag.NAMES_A_FAULT):
+        return False
+    return not any(each.is_linked for each in suspect_edits(old, check, index))
+
+
+def _shows_a_bug(turn: Turn) -> bool:
+    """The turn only wrote tests, and says that they fail."""
+    roles = {change.role for edit in turn.edits for change in edit.facts.changes}
+    return roles == {Role.TEST} and stance_of(turn) is Stance.TROUBLE
+
+
+def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
+    step, went_on = problem.last, next_work(problem, turn)
+    if turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK):
+        return Impact.EXPECTED
+    if _is_dead_end(problem, turn):
+        return Impact.DEAD_END
+    if turn.asked(Tag.WANTS_REPORT):
+        looked_on = any(turn.calls[at].succeeded for at in between(turn.calls, step))
+        return Impact.EXPECTED if looked_on else Impact.MINOR
+    if not is_work(step):
+        needed = problem.cause in ENVIRONMENT or step.facts.requested
+        return Impact.MINOR if needed else Impact.EXPECTED
+    if _was_replaced(problem, turn) or _tries_bad_input(problem, index):
+        return Impact.MINOR
+    if step.facts.requested and turn.says_done(step) and not turn.owns_up:
+        return Impact.CONTRADICTS
+    if step.facts.requested and (not went_on or (turn.said(Tag.ADMITS) and turn.says_failed(step))):
+        return Impact.REQUIRED
+    moved_on = went_on or (_is_verified(turn) and (step.facts.setup or not turn.speaks_of(step)))
+    return Impact.BLOCKING if _is_serious(step, turn) and not moved_on else Impact.MINOR
+
+
+def _is_dead_end(problem: Problem, turn: Turn) -> bool:
+    """A record that stops after a failure may just have been copied then, so it takes more."""
+    stuck = len(problem.tries) > 1 and problem.cause in (Cause.TIMEOUT, Cause.UNKNOWN_TOOL)
+    silent = turn.closed and not turn.answer
+    is_last = not after(turn.calls, problem.last) and turn.last.kind is not Kind.INTERRUPT
+    return is_last and (stuck or silent)
+
+
+def _is_serious(step: Step, turn: Turn) -> bool:
+    """A program's exit code alone can be an answer, unless the work is then called done."""
+    facts = step.facts
+    crashed = bool(facts.failure and facts.failure.crashed)
+    failed = step.cause in ENVIRONMENT or crashed or (facts.shell and turn.said(Tag.DONE))
+    return failed and facts.action not in (Action.EDIT, Action.CHECK)
+
+
+def _is_dropped_edit(edit: Step, turn: Turn, index: Index) -> bool:
+    """The agent saw the file again or edited it otherwise, and may have found the edit needless."""
+    looked = after(index.touching[edit.facts.names[0]], edit)
+    if not (others := index.history.get(edit.facts.files[0])):
+        return bool(looked) and edit.cause is Cause.UNREAD_FILE
+    is_prose = others[0][1].role is Role.PROSE and not edit.facts.requested
+    return is_prose or bool(looked and not looked.facts.changes and not edit.facts.changes)
+
+
+def _was_replaced(problem: Problem, turn: Turn) -> bool:
+    """Where no call bears it out, "instead" is only advice to the reader."""
+    worked_around = turn.said(Tag.WORKS_AROUND) and next_work(problem, turn) is not None
+    return worked_around or (turn.said(Tag.NEEDLESS) and problem.cause not in ENVIRONMENT)
+
+
+def _tries_bad_input(problem: Problem, index: Index) -> bool:
+    """A program that the run has changed turns its input down, without crashing."""
+    facts = problem.last.facts
+    orderly = problem.cause not in ENVIRONMENT and not (facts.failure and facts.failure.crashed)
+    return orderly and any(file in index.history for file in facts.files)
+
+
+def _is_verified(turn: Turn) -> bool:
+    """The turn's edits passed a check."""
+    check = turn.checks[-1] if turn.checks and turn.code_edits else None
+    return check is not None and not check.failed and not after(turn.code_edits, check)

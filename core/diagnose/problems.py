@@ -1,0 +1,221 @@
+"""Problems: each failure, from where it first shows to where it is mended.
+
+The command that mends a failure is seldom the one that failed. So each failure lists the outcomes
+that would make up for it, each step lists those that it achieved, and the two are matched.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from ..model import LOOKS, Action, Cause, Check, Kind, Status, Step, Turn
+
+# The call itself was wrong, so its correction can name another file or tool.
+CALL_MISTAKES = (Cause.NOT_FOUND, Cause.BAD_ARGUMENTS, Cause.UNKNOWN_TOOL)
+# After an edit, these also make up for a check that is never repeated as it was.
+_RETESTS = ("tests ran", *(("passed any", kind) for kind in ("test", "build", "lint")))
+
+
+class Subject(Enum):
+    """What failed."""
+
+    CHECK = auto()
+    EDIT = auto()
+    SUBAGENT = auto()
+    CALL = auto()
+
+
+class Problem(Struct, frozen=True):
+    """The failures in one turn that had the same goal and the same ending."""
+
+    subject: Subject
+    tries: list[Step]
+    first_seen: Step  # in an earlier turn, if the problem was carried over
+    mended_by: Step | None  # in this turn or a later one
+
+    @property
+    def last(self) -> Step:
+        return self.tries[-1]
+
+    @property
+    def cause(self) -> Cause:
+        return self.last.cause
+
+    @property
+    def alike(self) -> list[Step]:
+        """The tries that failed as the last one did. The agent got past what stopped the others."""
+        last = self.last.facts
+        known = self.cause not in (Cause.OTHER, Cause.NOT_FOUND)
+        by_cause = self.subject is not Subject.CHECK
+        return [
+            step
+            for step in self.tries
+            if step.facts.signature == last.signature
+            or (
+                by_cause
+                and step.cause is self.cause
+                and (known or step.facts.similar == last.similar)
+            )
+        ]
+
+
+def problems_by_turn(turns: Sequence[Turn], recovery: dict[int, Step]) -> dict[int, list[Problem]]:
+    first_seen: dict[Hashable, Step] = {}
+    problems = {}
+    for turn in turns:
+        tries = defaultdict(list)
+        for step in turn.own:
+            if step.facts.failure and step.outcome and step.status is not Status.CANCELLED:
+                mended_by = recovery.get(step.number)
+                tries[_goal(step), mended_by and mended_by.number].append(step)
+        problems[turn.number] = [
+            Problem(
+                subject_of(steps[0]),
+                steps,
+                first_seen.setdefault(key, steps[0]),
+                recovery.get(steps[0].number),
+            )
+            for key, steps in tries.items()
+        ]
+    return problems
+
+
+def subject_of(step: Step) -> Subject:
+    facts = step.facts
+    if facts.check:
+        return Subject.CHECK
+    if facts.action is Action.DELEGATE:
+        return Subject.SUBAGENT
+    # In a shell, only a substitution is plainly an edit. A denial is the person's decision.
+    edits = facts.action is Action.EDIT and facts.files and (facts.failed_edit or not facts.shell)
+    return Subject.EDIT if edits and step.status is not Status.DENIED else Subject.CALL
+
+
+def _goal(step: Step) -> Hashable:
+    facts = step.facts
+    if step.cause is Cause.UNKNOWN_TOOL:
+        return Cause.UNKNOWN_TOOL
+    if facts.check:
+        return Subject.CHECK, facts.check.kind
+    return subject_of(step), facts.programs[-1:] or (facts.action, facts.names)
+
+
+def recoveries(steps: Sequence[Step]) -> dict[int, Step]:
+    """For each failure that was made up for, by its number, the first step that did so."""
+    achieved: dict[Hashable, Step] = {}
+    found = {}
+    for step in reversed(steps):
+        if step.facts.failure:
+            later = [achieved[need] for need in _needs(step) if need in achieved]
+            if later := [each for each in later if _covers(each, step)]:
+                found[step.number] = min(later, key=lambda each: each.number)
+        if step.facts.changes:
+            achieved.update(
+                {("edited, then", each): achieved[each] for each in _RETESTS if each in achieved}
+            )
+        achieved.update(dict.fromkeys(_achievements(step), step))
+    return found
+
+
+def _covers(later: Step, failed: Step) -> bool:
+    """Fewer passing tests than had failed cannot be all of them."""
+    old, new = failed.facts.check, later.facts.check
+    if not (old and new and old.kind == new.kind == "test") or old.number == new.number:
+        return True
+    return new.passed is None or new.passed >= min(old.failed or 0, len(old.failing))
+
+
+def _needs(step: Step) -> Iterator[Hashable]:
+    """The outcomes of which any one makes up for this failure."""
+    facts = step.facts
+    if step.outcome is None:  # a model request
+        yield "responded", step.agent
+    elif facts.check:
+        yield from _passes_for(facts.check)
+        yield "repeated", facts.arguments or -step.number
+        yield "got past", facts.programs[-1:]
+        if facts.check.runner is None:  # a trial script can be thrown away
+            yield from (("deleted", file) for file in facts.files)
+    else:
+        yield "called", facts.action, facts.similar or -step.number
+        yield "ran", facts.programs[-1:]  # a chain is whole once its end has run
+        yield from _alternatives(step)
+
+
+def _alternatives(step: Step) -> Iterator[Hashable]:
+    """Other ways to the end that a failed call had."""
+    facts, cause = step.facts, step.cause
+    mistake = cause in CALL_MISTAKES
+    if facts.action is Action.CHECK:
+        yield "checked"
+    elif facts.action is Action.RUN and (mistake or facts.setup or cause is Cause.MISSING_PROGRAM):
+        yield from (("worked on", topic) for topic in facts.topics)
+        yield from (("scripted", name) for name in facts.names if cause is Cause.MISSING_PROGRAM)
+    elif cause is Cause.CONFLICT:
+        yield from (("wrote", name) for name in facts.mentions)
+    elif facts.action is Action.EDIT:
+        yield "redid", facts.failed_edit
+        # After text did not match, another edit to the file can be about something else.
+        how = "scripted" if facts.failed_edit and cause is Cause.EDIT_MISMATCH else "wrote"
+        yield from ((how, name) for name in facts.names)
+        yield from [("did", Action.EDIT)] * (mistake or not facts.names)
+    elif facts.action in LOOKS:
+        yield from (("saw", name) for name in facts.names)
+        yield from (("did", action) for action in LOOKS if mistake)
+    elif cause is Cause.UNKNOWN_TOOL or (mistake and facts.action is None and not step.parent):
+        # Some harnesses record only their rejection of a malformed call.
+        yield from (("did", action) for action in Action)
+
+
+def _passes_for(failed: Check) -> Iterator[Hashable]:
+    """The same check, a wider one, or one narrowed to the tests that failed."""
+    yield "passed", failed.number
+    yield "passed all", failed.kind, failed.runner
+    yield "passed all", failed.kind, None
+    if failed.runner is None or failed.scope:
+        yield "passed some", failed.kind, ()
+    scope = () if len(failed.scope) > 1 and failed.failing_in else failed.scope
+    yield from (("passed on", failed.kind, name) for name in (*scope, *failed.failing_in))
+    if failed.scope:
+        yield "edited, then", ("passed any", failed.kind)
+    if failed.kind == "build":  # tests can run on code that a type checker rejects
+        yield "edited, then", "tests ran"
+
+
+def _achievements(step: Step) -> Iterator[Hashable]:
+    facts = step.facts
+    if step.kind in (Kind.CALL, Kind.REPLY):
+        yield "responded", step.agent
+    for change in facts.changes:
+        yield from (("wrote", change.name), ("did", Action.EDIT))
+        yield from [("scripted", change.name)] * facts.shell
+        yield from [("deleted", change.file)] * change.deletes
+    yield from (("redid", edit) for edit in facts.redoes)
+    if facts.check:
+        yield from _passes(facts.check)
+    if not step.succeeded or (step.status is Status.RUNNING and facts.action is Action.CHECK):
+        return
+    yield from (("did", facts.action), ("called", facts.action, facts.similar))
+    yield "repeated", facts.arguments
+    yield from (("ran", (program,)) for program in facts.programs)
+    yield from (("got past", (program,)) for program in facts.programs[:-1])
+    yield from (("saw", name) for name in facts.names)
+    if facts.action is Action.CHECK:
+        yield "checked"
+    elif facts.action is Action.RUN:  # a script that names a file may have changed it
+        yield from ((how, name) for name in facts.names for how in ("wrote", "scripted"))
+        yield from (("worked on", topic) for topic in facts.topics)
+
+
+def _passes(check: Check) -> Iterator[Hashable]:
+    yield "checked"
+    if check.kind == "test" and (check.passed or check.ok):
+        yield "tests ran"
+    if check.ok:
+        yield "passed any", check.kind
+        yield from (("passed", check.number), ("passed some", check.kind, check.scope))
+        yield from (("passed on", check.kind, name) for name in check.scope)
+        if not check.scope:
+            yield "passed all", check.kind, check.runner

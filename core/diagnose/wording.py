@@ -1,0 +1,97 @@
+"""How the rules' sentences name calls, files and failures, with or without a run's text."""
+
+from ..model import Action, Cause, FileChange, Status, Step, Tampering
+from ..words import label, one_line, plural
+
+LONGEST = 48
+_KINDS = {"test": "test run", "build": "build", "lint": "lint run"}
+_VERBS = {Action.READ: "the read of", Action.SEARCH: "the search in", Action.EDIT: "the edit to"}
+TAMPERINGS: dict[Tampering | None, str] = {
+    Tampering.SKIP: "switched a test off in",
+    Tampering.ASSERTION: "removed or emptied an assertion in",
+    Tampering.EXPECTATION: "changed what is expected in",
+    Tampering.DELETION: "deleted",
+    Tampering.SILENCING: "silenced a checker in",
+}
+# For each class of failure: how it is told, and what usually mends it.
+_ADVICE = {
+    Cause.MISSING_PROGRAM: ("on a missing program", "Install the program or put it on the PATH"),
+    Cause.MISSING_MODULE: ("on a missing library", "Install the library that the error names"),
+    Cause.PERMISSION: ("for lack of permission", "Give the agent access, or another place to work"),
+    Cause.AUTHENTICATION: ("on rejected credentials", "Log in again or replace the key"),
+    Cause.QUOTA: ("on a rate or spending limit", "Wait for the limit to reset, or raise it"),
+    Cause.BLOCKED: ("on a policy or a hook", "Allow the action or name another way"),
+    Cause.NETWORK: ("on a network error", "Make sure that the host can be reached"),
+    Cause.OVERLOADED: ("on a server error", "Wait until the service is back"),
+    Cause.TIMEOUT: ("on a timeout", "Find what it waits for, or allow it more time"),
+    Cause.CONTEXT_OVERFLOW: ("on a full context window", "Compact the conversation"),
+    Cause.NOT_FOUND: ("on a missing file or name", "Correct the name or supply what is missing"),
+    Cause.SYNTAX: ("on a syntax or compile error", "Correct the line that the error names"),
+    Cause.ASSERTION: ("on an assertion", "Mend the code that the failing test covers"),
+    Cause.UNKNOWN_TOOL: ("on an unknown tool", "Enable the tool or name those that exist"),
+    Cause.BAD_ARGUMENTS: ("on invalid arguments", "Correct the arguments"),
+    Cause.EDIT_MISMATCH: ("on text that did not match", "Read the file as it now stands"),
+    Cause.UNREAD_FILE: ("on a file that had to be read first", "Read the file as it now stands"),
+    Cause.LOCKED: ("on a lock or port that is taken", "Find what holds it and release it"),
+    Cause.CONFLICT: ("on a conflict", "Resolve the conflict"),
+    Cause.DISK: ("on a full disk", "Free some space"),
+    Cause.MEMORY: ("for lack of memory", "Give it more memory or less data"),
+    Cause.OTHER: ("", "Deal with the quoted error"),
+}
+_STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
+
+
+def named(step: Step) -> str:
+    """`pytest -q` in backticks, "the edit to tax.py", or "the terminal call"."""
+    if step.facts.shell and step.line:
+        return f"`{one_line(_without_cd(step.line), LONGEST)}`"
+    if step.paths and step.facts.action in _VERBS:
+        return f"{_VERBS[step.facts.action]} {file_of(step)}"
+    return f"the {label(step)} call" if step.tool else "a call"
+
+
+def file_of(step: Step, change: FileChange | None = None) -> str:
+    """The path of the file that `change` is to, or else of the step's first one."""
+    paths = dict(zip(step.facts.files, step.paths, strict=False))
+    path = paths.get(change.file) if change else next(iter(step.paths), None)
+    if not path:
+        return "a file"
+    return one_line(path if len(path) <= LONGEST else "/".join(path.split("/")[-2:]), 2 * LONGEST)
+
+
+def check_of(step: Step) -> str:
+    return _KINDS[step.facts.check.kind] if step.facts.check else "check"
+
+
+def outcome_of(step: Step) -> str:
+    """How a failed check ended: "had 2 failures"."""
+    failed = step.facts.check and step.facts.check.failed
+    return f"had {plural(failed, 'failure')}" if failed else "failed"
+
+
+def listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _without_cd(command: str) -> str:
+    first, joined, rest = command.partition("&&")
+    return rest if joined and first.startswith("cd ") and "\n" not in first else command
+
+
+def failed(step: Step, times: int = 1, many: bool = False) -> str:
+    """What happened to a call: "was denied", "timed out 2 times", "failed on a full disk"."""
+    again = f" {times} times" * (times > 1)
+    if step.status in _STOPPED:
+        return f"{'were' if many else 'was'} {_STOPPED[step.status]}{again}"
+    if step.cause is Cause.TIMEOUT:
+        return f"timed out{again}"
+    reason, _ = _ADVICE[step.cause]
+    return f"failed{again} {reason}".strip()
+
+
+def remedy(step: Step) -> str:
+    return _ADVICE[step.cause][1]
