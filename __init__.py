@@ -6,7 +6,7 @@ Hermes loads this file at the start of every chat, so each name is imported on f
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from .core import __version__ as __version__
 
 if TYPE_CHECKING:
     from .adapters.records import Record as Record

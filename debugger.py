@@ -6,8 +6,7 @@ from pathlib import Path
 from .core.diagnose import diagnose
 from .core.history import listing
 from .core.model import Diagnosis, JsonObject, plain
-from .core.render.records import timeline_record
-from .core.render.timeline import between, timeline
+from .core.render.timeline import between, timeline, timeline_record
 from .core.usage.breakdown import breakdown
 from .workbench import Imported, Workbench
 

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from .core import settings
 from .core.diagnose import diagnose
 from .core.errors import RundebugError
+from .core.filesystem import expanded
 from .core.model import FACTS_VERSION, Diagnosis, Keep, Run
-from .core.paths import expanded
 from .core.render import export
 from .core.store import Store
 
@@ -56,7 +56,7 @@ class Workbench:
     ) -> list[Imported]:
         """Redact and store every run in a trace file. `progress` is told the share done."""
         from .adapters import files, registry
-        from .adapters.reading import Reading
+        from .adapters.files import Reading
 
         level = self._level(keep)
         with files.naming(path):
@@ -86,17 +86,14 @@ class Workbench:
         """Write private files. A folder gets the report and the replay."""
         paths = export.targets(str(out), kind)
         shared = self.shareable(run, names)
-        diagnosis = diagnose(shared)
-        for each, path in paths.items():
-            export.write_private(path, export.render(each, shared, diagnosis, first, last))
-        return list(paths.values())
+        return export.write(paths, shared, diagnose(shared), first, last)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen, where only their own rules can hide anything new."""
         stored = self._stored(run, text)
         if not self.settings.redact.hides_more:
             return stored
-        from .core.ingest.second_redaction import redact_again
+        from .core.ingest.retain import redact_again
 
         return redact_again(stored, self.redactor())
 
@@ -116,7 +113,7 @@ class Workbench:
     def shareable(self, run: str | Imported, names: bool = False) -> Run:
         """A run with all its text, redacted a second time under today's settings."""
         from .adapters.tools import describe
-        from .core.ingest.second_redaction import redact_again
+        from .core.ingest.retain import redact_again
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
         edits = {
@@ -144,16 +141,26 @@ class Workbench:
         fingerprint: str | None = None,
         forked_from: str | None = None,
     ) -> list[str]:
-        """Store runs. Content with a known `fingerprint` and the same options is a no-op."""
+        """Store all runs or none. A known `fingerprint` with the same options is a no-op."""
         from .adapters.tools import describe
-        from .core.ingest import Job, store_runs
+        from .core.ingest import redacted_runs
 
         level = self._level(keep)
         if fingerprint:
             options = (fingerprint, format, level, self.settings.redact, FACTS_VERSION)
             fingerprint = hashlib.sha256(msgspec.json.encode(options)).hexdigest()
-        job = Job(items, format, level, describe, self.redactor, fingerprint, forked_from)
-        return store_runs(job, self.store)
+            if known := self.store.imported(fingerprint):
+                return known
+        runs = redacted_runs(items, format, level, describe, self.redactor)
+        with self.store.importing(fingerprint) as batch:
+            if batch.known:  # another process stored it meanwhile
+                return batch.known
+            ids = []
+            for run in runs:
+                writer = batch.new_run()
+                writer.add(run.steps)
+                ids.append(writer.finish(replace(run.header(), forked_from=forked_from)))
+            return ids
 
 
 def _data_folder() -> Path:

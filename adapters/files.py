@@ -2,17 +2,20 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..core.filesystem import expanded
 from ..core.model import Event, Item, NewRun
-from ..core.paths import expanded
+from . import limits
 from .registry import Adapter
 from .source import Source, piped
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+
+HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
 
 
 def open_source(path: str | Path, subagents: bool) -> Source:
@@ -83,3 +86,40 @@ def _is_subagent_file(name: str) -> bool:
     """Claude Code's `agent-<hex id>` files are parts of a session, which `--subagents` reads."""
     stem = name.partition(".")[0]
     return stem.startswith("agent-") and len(stem) > 12 and not stem[6:].strip("0123456789abcdef")
+
+
+class Reading:
+    """Each iteration is one pass. `progress` is told the share done of all the `passes`."""
+
+    def __init__(
+        self,
+        source: Source,
+        format: str,
+        adapter: Adapter,
+        passes: int,
+        progress: Callable[[float], None] | None,
+    ) -> None:
+        self._source, self._format, self._adapter = source, format, adapter
+        self._progress, self._done, self._total = progress, 0.0, passes * source.size
+        self._held: list[Item] = []
+        source.on_progress = self._advance
+
+    def __iter__(self) -> Iterator[Item]:
+        if self._held:
+            for item in self._held:
+                self._advance(self._source.size / len(self._held))
+                yield item
+            return
+        # Subagent files are of unknown size until they are read.
+        fits = self._source.size <= HELD_BYTES and not self._source.subagents
+        held = []
+        for item in items_in(self._source, self._format, self._adapter):
+            if fits:
+                held.append(item)
+            yield item
+        self._held = held
+
+    def _advance(self, count: float) -> None:
+        self._done += count
+        if self._progress:
+            self._progress(min(1.0, self._done / self._total))

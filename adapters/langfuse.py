@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..core.model import Item, Json, Place, Tokens, Usage
+from .otel.events import runs
 from .otel.messages import latest, messages, tool_arguments, tool_result
-from .otel.story import runs
 from .otel.tree import Role, Span
 from .records import Record
 from .shared.values import (

@@ -18,7 +18,7 @@ from ..core.model import (
 )
 from .records import Record
 from .shared.chat import result_event
-from .shared.nesting import of_subagent
+from .shared.content import of_subagent
 from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 

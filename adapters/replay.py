@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..core.errors import InputError
 from ..core.model import Gap, Item
-from ..core.render.replay.script import FIRST_LINE
+from ..core.render.exports.replay import FIRST_LINE
 from . import limits, v1
 from .records import Record
 from .source import Source

@@ -21,8 +21,7 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
-from .shared.content import text_of, within
-from .shared.nesting import listed
+from .shared.content import listed, text_of, within
 from .shared.values import as_float, as_int, as_list, as_str, as_text, decoded, dig
 from .source import Source
 

@@ -23,8 +23,7 @@ import msgspec
 from rundebug import RundebugError
 from rundebug.adapters.files import traces_in
 from rundebug.core.redact import Redactor, clean
-from rundebug.core.redact.fields import strings
-from rundebug.core.redact.redactor import DROPPED
+from rundebug.core.redact.redactor import DROPPED, strings
 from rundebug.workbench import Workbench
 from support import leaks
 from support.plant_secrets import search

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .. import __version__
+from ..core import __version__
 from .exits import plainly
 
 # Each command is loaded when it is used, from the attribute `command` of its module.

@@ -8,11 +8,9 @@ import click
 
 from ..core.compare.gate import FAIL_ON, Gate, Scorecard, check
 from ..core.diagnose import diagnose
+from ..core.filesystem import expanded, write_private
 from ..core.model import Verdict
-from ..core.paths import expanded
-from ..core.render.export import write_private
-from ..core.render.exports import junit
-from ..core.render.terminal import scorecard
+from ..core.render.scorecard import render_junit, render_scorecard
 from .exits import REFUSED
 from .output import emit, json_option, show
 from .selecting import Selection, is_file, one_run, selects
@@ -69,9 +67,9 @@ def command(
     gate = Gate(**limits, like=None if like is None else load(_good_run(selection, like)))
     cards = [check(run, diagnose(run), gate) for run in map(load, run_ids)]
     if junit_path and junit_path != "-" and cards:
-        write_private(expanded(junit_path), junit.render(cards))
+        write_private(expanded(junit_path), render_junit(cards))
     if junit_path == "-":
-        click.echo(junit.render(cards).encode(), nl=False)
+        click.echo(render_junit(cards).encode(), nl=False)
     else:
         _print(cards, as_json)
     if not all(card.passed for card in cards):
@@ -83,7 +81,7 @@ def _print(cards: list[Scorecard], as_json: bool) -> None:
         if as_json:
             emit(card)
         else:
-            show(scorecard.render(card))
+            show(render_scorecard(card))
 
 
 def _good_run(selection: Selection, ref: str) -> str:

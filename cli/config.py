@@ -7,7 +7,7 @@ import msgspec
 
 from ..core.model import Json
 from ..core.redact import clean
-from ..core.settings import Settings, config, save
+from ..core.settings import Settings, displayed, save, with_item, with_value, without
 from ..workbench import Workbench
 from .output import emit, json_option, note
 
@@ -22,7 +22,7 @@ def command(workbench: Workbench, as_json: bool) -> None:
     """Show or change the settings."""
     if click.get_current_context().invoked_subcommand:
         return
-    shown = config.shown(workbench.settings)
+    shown = displayed(workbench.settings)
     if as_json:
         emit(shown)
     else:
@@ -35,7 +35,7 @@ def command(workbench: Workbench, as_json: bool) -> None:
 @click.pass_obj
 def set_(workbench: Workbench, key: str, value: str) -> None:
     """Set KEY. A list takes one value or a JSON list; `-` reads VALUE from standard input."""
-    settings = config.assign(workbench.settings, key, _given(value))
+    settings = with_value(workbench.settings, key, _given(value))
     if key == "lanes.capture" and settings.lanes.capture:
         # The scanner compiles its rules on first use, and a chat killed meanwhile would be lost.
         from ..core.redact.providers import scanner
@@ -51,7 +51,7 @@ def set_(workbench: Workbench, key: str, value: str) -> None:
 @click.pass_obj
 def add(workbench: Workbench, key: str, value: str) -> None:
     """Add VALUE to the list KEY; `-` reads it from standard input."""
-    _save(workbench, config.add(workbench.settings, key, _given(value)), key)
+    _save(workbench, with_item(workbench.settings, key, _given(value)), key)
 
 
 @command.command("unset", context_settings=_ANY_VALUE)
@@ -60,7 +60,7 @@ def add(workbench: Workbench, key: str, value: str) -> None:
 @click.pass_obj
 def unset(workbench: Workbench, key: str, value: str | None) -> None:
     """Return KEY to its default, or take VALUE out of a list."""
-    _save(workbench, config.unset(workbench.settings, key, value and _given(value)), key)
+    _save(workbench, without(workbench.settings, key, value and _given(value)), key)
 
 
 def _given(value: str) -> str:
@@ -72,7 +72,7 @@ def _given(value: str) -> str:
 
 def _save(workbench: Workbench, settings: Settings, key: str) -> None:
     save(workbench.home, settings)
-    click.echo(_line(key, config.shown(settings)[key]))
+    click.echo(_line(key, displayed(settings)[key]))
 
 
 def _line(key: str, value: Json) -> str:

@@ -2,7 +2,7 @@
 
 import click
 
-from ..core.render.terminal.cost import render
+from ..core.render.terminal.cost import render_cost
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
 from .output import emit, json_option, show
@@ -20,4 +20,4 @@ def command(workbench: Workbench, run_id: str, as_json: bool) -> None:
     if as_json:
         emit(cost)
     else:
-        show(render(run, cost))
+        show(render_cost(run, cost))

@@ -4,7 +4,7 @@ import click
 
 from ..core.compare.diff import compare
 from ..core.errors import RundebugError
-from ..core.render.terminal.diff import render
+from ..core.render.terminal.diff import render_diff
 from .output import emit, json_option, show
 from .selecting import Selection, selects
 
@@ -25,4 +25,4 @@ def command(selection: Selection, as_json: bool) -> None:
     if as_json:
         emit(difference)
     else:
-        show(render(difference))
+        show(render_diff(difference))

@@ -10,7 +10,7 @@ import click
 from click.exceptions import Abort, Exit, NoArgsIsHelpError
 
 from ..core.errors import RundebugError
-from ..core.render.replay.player import printable
+from ..core.render.exports.player import printable
 
 REFUSED = 2
 BUG = 70  # EX_SOFTWARE

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..core.diagnose import diagnose
 from ..core.model import Diagnosis, Run
-from ..core.render.terminal import explain as screen
+from ..core.render.terminal.explain import render_explain
 from ..workbench import Imported
 from .models import chosen_model, model_options, show_request
 from .output import emit, json_option, program, say, show
@@ -75,8 +75,8 @@ def command(
 
 
 def _show(run: Run, diagnosis: Diagnosis, narration: "Narration | None") -> None:
-    show(screen.render(run, diagnosis, program()))
+    show(render_explain(run, diagnosis, program()))
     if narration:
-        from ..lanes.model import screen as told
+        from ..lanes.model.screen import render_narration
 
-        show(told.narration(run, narration))
+        show(render_narration(run, narration))

@@ -8,8 +8,8 @@ import click
 
 from ..adapters.files import traces_in
 from ..core.errors import InputError
+from ..core.filesystem import expanded
 from ..core.history.listing import summaries
-from ..core.paths import expanded
 from ..workbench import Imported
 from .output import emit, json_option, note, program, progress, say
 from .selecting import Selection, selects, session_option

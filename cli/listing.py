@@ -2,7 +2,7 @@
 
 import click
 
-from ..core.render.terminal.listing import render_runs
+from ..core.render.terminal.history import render_runs
 from ..workbench import Workbench
 from .output import emit, json_option, program, show
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .. import __version__
+from ..core import __version__
 from ..core.errors import missing_extra
 from ..core.model import Json
 from ..workbench import Workbench

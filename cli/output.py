@@ -13,7 +13,7 @@ import click
 import msgspec
 from rich.console import Console, RenderableType
 
-from ..core.render.replay.player import printable
+from ..core.render.exports.player import printable
 
 PIPED_WIDTH = 100
 QUIET_SECONDS = 1.0  # work that is done sooner shows no progress

@@ -9,12 +9,17 @@ import click
 
 from ..core.diagnose import diagnose
 from ..core.render import export
-from ..core.render.records import timeline_record
-from ..core.render.replay.cursor import Cursor
-from ..core.render.replay.state import state_at
-from ..core.render.terminal import replay, step
+from ..core.render.replay import Cursor, state_at
 from ..core.render.terminal.layout import BLANK, Line, Sheet, aside
-from ..core.render.timeline import Entry, Timeline, between, timeline
+from ..core.render.terminal.steps import (
+    render_replay,
+    replay_header,
+    screenful,
+    state_lines,
+    step_frame,
+    step_in_full,
+)
+from ..core.render.timeline import Entry, Timeline, between, timeline, timeline_record
 from .export import report_written
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects
@@ -64,7 +69,7 @@ def command(
     elif interactive and entries:
         _step_through(whole, entries)
     else:
-        show(replay.render(whole, entries))
+        show(render_replay(whole, entries))
 
 
 def _step_through(whole: Timeline, entries: Sequence[Entry]) -> None:
@@ -72,7 +77,7 @@ def _step_through(whole: Timeline, entries: Sequence[Entry]) -> None:
     cursor, live = Cursor(entries), sys.stdin.isatty() and sys.stdout.isatty()
     commands = _keys() if live else (line.strip() for line in sys.stdin)
     if not live:
-        show(Sheet([*replay.opening(whole.run), aside(_HELP)]))
+        show(Sheet([*replay_header(whole.run), aside(_HELP)]))
     typed, refusal = "n", None
     while typed != "q":
         (_redraw if live else _answer)(whole, cursor.entry, typed, refusal)
@@ -81,15 +86,15 @@ def _step_through(whole: Timeline, entries: Sequence[Entry]) -> None:
 
 
 def _redraw(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> None:
-    above = [*replay.opening(whole.run), BLANK]
+    above = [*replay_header(whole.run), BLANK]
     below = [Line(refusal or "", "yellow"), aside(_HELP)]
     if typed == "v":
-        lines = list(step.in_full(whole, entry))
+        lines = list(step_in_full(whole, entry))
     else:
         width, height = shutil.get_terminal_size()
         taken = Sheet([*above, *below]).plain(width).count("\n") + 2  # with the cursor's row
         now = state_at(whole.run, entry.step.number)
-        lines = replay.screenful(whole, entry, now, width, height - taken)
+        lines = screenful(whole, entry, now, width, height - taken)
     click.clear()
     show(Sheet([*above, *lines, *below]))
 
@@ -98,9 +103,9 @@ def _answer(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> N
     if refusal:
         show(Sheet([Line(refusal, "yellow")]))
     elif typed == "s":
-        show(Sheet([BLANK, *replay.state(whole.run, state_at(whole.run, entry.step.number))]))
+        show(Sheet([BLANK, *state_lines(whole.run, state_at(whole.run, entry.step.number))]))
     else:
-        show(Sheet([BLANK, *(step.in_full if typed == "v" else step.frame)(whole, entry)]))
+        show(Sheet([BLANK, *(step_in_full if typed == "v" else step_frame)(whole, entry)]))
 
 
 def _keys() -> Iterator[str]:

@@ -50,9 +50,9 @@ def command(
     workbench = selection.workbench
     model = chosen_model(workbench, name, seconds, dry_run)
     from ..core.compare.diff import compare
-    from ..core.render.terminal import diff
-    from ..lanes.model import screen
+    from ..core.render.terminal.diff import render_diff
     from ..lanes.model.fork import Caps, Ending, Fork
+    from ..lanes.model.screen import render_fork
 
     selection.keep = selection.keep or Keep.FULL
     if not (run_id := one_run(selection)):
@@ -66,7 +66,7 @@ def command(
     if as_json:
         emit({**asdict(forked), "diff": difference})
     else:
-        show(screen.fork(forked))
-        show(diff.render(difference))
+        show(render_fork(forked))
+        show(render_diff(difference))
     if forked.stopped is Ending.ERROR:
         raise RundebugError(forked.statement)

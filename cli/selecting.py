@@ -12,9 +12,8 @@ from typing import Any
 import click
 
 from ..core.errors import RundebugError
+from ..core.filesystem import expanded, require_writable
 from ..core.model import Keep
-from ..core.paths import expanded
-from ..core.render.export import require_writable
 from ..core.settings import require_lane
 from ..workbench import Imported, Workbench
 from .exits import REFUSED, complain

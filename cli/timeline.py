@@ -4,11 +4,9 @@ import click
 
 from ..core.diagnose import diagnose
 from ..core.render.filters import KINDS, kinds_named
-from ..core.render.records import timeline_record
-from ..core.render.terminal import step
-from ..core.render.terminal import timeline as tree
-from ..core.render.terminal.gantt import Gantt
-from ..core.render.timeline import between, timeline
+from ..core.render.terminal.steps import render_step
+from ..core.render.terminal.timeline import Gantt, render_timeline
+from ..core.render.timeline import between, timeline, timeline_record
 from ..workbench import Workbench
 from .output import emit, json_option, show
 from .selecting import takes_run
@@ -48,8 +46,8 @@ def command(
     if as_json:
         emit(timeline_record(found, entries, text=number is not None))
     elif number is not None:
-        show(step.render(found, entries[0]))
+        show(render_step(found, entries[0]))
     elif as_gantt:
         show(Gantt(found))
     else:
-        show(tree.render(found))
+        show(render_timeline(found))

@@ -4,7 +4,7 @@ import click
 
 from ..core.history.listing import summaries
 from ..core.history.triage import triage
-from ..core.render.terminal.triage import render
+from ..core.render.terminal.history import render_triage
 from ..workbench import Workbench
 from .output import emit, json_option, program, show
 
@@ -21,4 +21,4 @@ def command(workbench: Workbench, limit: int, as_json: bool) -> None:
         for group in groups:
             emit(group)
     else:
-        show(render(groups, len(runs), limit, program()))
+        show(render_triage(groups, len(runs), limit, program()))

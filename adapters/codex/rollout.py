@@ -1,17 +1,32 @@
-"""Codex CLI's rollout files: what the model saw, among events that repeat it for the screen."""
+"""Codex CLI's rollout files, with those of their subagents.
+
+A rollout holds what the model saw, among events that repeat it for the screen.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from ...core.model import Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
 from ..records import Record
-from ..shared.content import attachments_of, text_of
-from ..shared.nesting import of_subagent
+from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
 from ..source import Source
 from .results import Outcomes
-from .subagents import Family, spawned
 from .usage import Meter, usage_first
+
+NOT_ASKED = Gap(
+    "subagents",
+    "Codex keeps each subagent's steps and usage in a rollout of its own, which was not read.",
+    "Import the rollout again with --subagents.",
+)
+NOT_FOUND = Gap(
+    "subagents",
+    "A subagent's steps and usage are unknown: its rollout is not in this one's folder.",
+    "Copy its rollout there, from the day on which it started, and import again.",
+)
+TURN_STARTS = ("task_started", "turn_started")
+ID_LENGTH = 36
 
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -33,6 +48,38 @@ FORKED = Gap(
     "This session was forked, so its first steps and their usage may repeat its parent's.",
     "Compare it with the parent's rollout.",
 )
+
+
+class Family:
+    """A thread and those that descend from it. Each rollout is handed out once."""
+
+    def __init__(self, source: Source) -> None:
+        self.missing = NOT_FOUND if source.subagents else NOT_ASKED
+        self._source = source
+        self._turns: set[str] = set()
+        folder = source.path.resolve().parent if source.subagents and source.path else None
+        found = sorted(folder.glob("rollout-*.jsonl")) if folder else []
+        self._unread = {path.stem[-ID_LENGTH:]: Path(path.name) for path in found}
+
+    def take(self, thread: str | None) -> Source | None:
+        path = self._unread.pop(thread or "", None)
+        return self._source.part(path) if path else None
+
+    def starts_new_turn(self, record: dict[str, Json]) -> bool:
+        """A subagent's file can begin with a copy of its parent's turns, under their ids."""
+        payload = as_dict(record.get("payload"))
+        turn = as_text(payload.get("turn_id"))
+        if payload.get("type") not in TURN_STARTS or (turn and turn in self._turns):
+            return False
+        self._turns.add(turn)
+        return True
+
+
+def spawned(event: dict[str, Json]) -> tuple[str | None, str] | None:
+    """The call that started a subagent, and that one's thread, if this event names them."""
+    told = as_dict(event.get("item")) or event
+    thread = as_str(dig(told, "agent_thread_id")) if told.get("kind") == "started" else None
+    return (as_str(told.get("event_id") or told.get("id")), thread) if thread else None
 
 
 def recognise(head: Sequence[Record]) -> bool:

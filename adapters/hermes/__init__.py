@@ -1,1 +1,1 @@
-"""Hermes: its session export (`export`), ShareGPT files (`sharegpt`) and hermes-trace (`trace`)."""
+"""Hermes: session exports (`sessions`), ShareGPT files (`sharegpt`) and hermes-trace (`trace`)."""

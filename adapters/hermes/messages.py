@@ -4,26 +4,16 @@ import re
 from collections.abc import Iterator
 
 from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
+from ..shared.authors import HERMES_SUMMARIES, hermes_user_kind, kind_by_opening
 from ..shared.background import Background
 from ..shared.chat import assistant_events
 from ..shared.content import attachments_of, text_of
+from ..shared.hermes_results import Report, delegation_result, read_result, reports_in, split_result
 from ..shared.values import as_str, as_text, as_time
-from .results import Report, delegation_result, read_result, reports_in, split_result
 
-SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 SUMMARY_END = "respond to the message below, not the summary above ---"
-USER_ROLE = {
-    Kind.COMPACTION: SUMMARIES,
-    Kind.LIMIT: ("You've reached the maximum number of tool-calling iterations",),
-    Kind.NOTE: (
-        *("[System: ", "[SYSTEM: Background", "[ASYNC DELEGATION", "[Continuing toward"),
-        *("[IMPORTANT: Background process", "[IMPORTANT: MCP servers", "[IMPORTANT: Watch"),
-        *("[Your active task list", "Continue from the compressed conversation context"),
-        "You just executed tool calls but returned an empty response",
-    ),
-}
 ASSISTANT_ROLE = {
-    Kind.COMPACTION: SUMMARIES,
+    Kind.COMPACTION: HERMES_SUMMARIES,
     Kind.INTERRUPT: ("Operation interrupted",),
     Kind.ERROR: (
         "I apologize, but I encountered repeated errors",
@@ -38,11 +28,6 @@ TASK_HEADING = re.compile(
 )
 TASK_END = re.compile(r"\n(?:Full live transcript|\n--- . TASK )")
 PROCESS_DONE = re.compile(r"\[\w+: Background process (\S+) (.{1,80}?) \(exit code (-?\d{1,9})")
-
-
-def user_kind(text: str) -> Kind:
-    """Who wrote a message that has the user's role."""
-    return _kind(text, USER_ROLE) or Kind.PROMPT
 
 
 class Conversation:
@@ -69,7 +54,7 @@ class Conversation:
     def _assistant(
         self, message: dict[str, Json], text: str, place: Place, time: float | None
     ) -> Iterator[Event]:
-        if kind := _kind(text, ASSISTANT_ROLE):
+        if kind := kind_by_opening(text, ASSISTANT_ROLE):
             yield Event(kind, place, text, time=time)
             if not message.get("tool_calls"):
                 return
@@ -86,7 +71,7 @@ class Conversation:
     def _user(
         self, message: dict[str, Json], text: str, place: Place, time: float | None
     ) -> Iterator[Event]:
-        kind = user_kind(text)
+        kind = hermes_user_kind(text)
         if done := DELEGATION_DONE.match(text):
             self.reports[place] = reports = _reports_told(text)
             yield self._background.notice(done[1], delegation_result(reports, place, time))
@@ -100,7 +85,7 @@ class Conversation:
             yield Event(kind, place, text, time=time, attachments=attachments)
         # A summary can be put in front of what the user really said.
         if kind is Kind.COMPACTION and (said := text.partition(SUMMARY_END)[2].strip()):
-            yield Event(user_kind(said), place, said, time=time)
+            yield Event(hermes_user_kind(said), place, said, time=time)
 
     def _tool(
         self, message: dict[str, Json], text: str, place: Place, time: float | None
@@ -125,10 +110,6 @@ class Conversation:
         if found and STEERING in rest:
             said = rest.partition(STEERING)[2].partition("]")[2].partition("[/OUT-OF-BAND")[0]
             yield Event(Kind.PROMPT, place, said.strip(), time=time)
-
-
-def _kind(text: str, openings: dict[Kind, tuple[str, ...]]) -> Kind | None:
-    return next((kind for kind, starts in openings.items() if text.startswith(starts)), None)
 
 
 def _reports_told(notice: str) -> list[Report]:

@@ -1,12 +1,31 @@
-"""Hermes sessions as runs: each with its subagents, and with what it used."""
+"""Hermes sessions as runs, each with its subagents and its usage.
+
+`hermes sessions export --format jsonl` writes one session a line. Live read supplies the same rows.
+"""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from msgspec import Struct
 
-from ...core.model import Event, Item, Json, Kind, Place, Private, Status, Tokens, Usage
+from ...core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Status,
+    Tokens,
+    Usage,
+)
+from ..records import Record
 from ..shared.content import text_of
+from ..shared.hermes_results import Report
 from ..shared.values import (
     as_dict,
     as_float,
@@ -18,13 +37,24 @@ from ..shared.values import (
     decoded,
     dig,
 )
+from ..source import Source
 from ..tools import goals
 from .messages import Conversation
-from .results import Report
 
 PERSONAL = ("id", "user_id", "session_key", "chat_id", "thread_id", "parent_session_id")
 SAME_SAVE = 0.01  # seconds within which a compaction writes its rows
 DEEPEST = 50
+
+PROVIDER_ERRORS = Gap(
+    "provider_errors",
+    "A Hermes export has no provider errors, retries or calls that the host dropped.",
+    "Look in Hermes's logs/agent.log, or turn on lanes.live_read and import with --session.",
+)
+COMPACTED = Gap(
+    "compacted",
+    "The history from before a compaction, which a Hermes export leaves out.",
+    "Turn on lanes.live_read and import with --session.",
+)
 
 
 class Session(Struct):
@@ -208,3 +238,29 @@ def usage_of(row: dict[str, Json], agent: str | None) -> Iterator[Usage]:
         total=True,
         agent=agent,
     )
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(_is_session(record) and "started_at" in record.value for record in head)
+
+
+def read(source: Source) -> Iterator[Item]:
+    family = Family(session for session in _sessions(source) if session.parent)
+    top_level = (session for session in _sessions(source) if not session.parent)
+    for index, session in enumerate(chain(top_level, family.left_over())):
+        if index:
+            yield NewRun()
+        for item in family.run(session):
+            yield item
+            if isinstance(item, Event) and item.kind is Kind.COMPACTION:
+                yield COMPACTED
+        yield PROVIDER_ERRORS
+
+
+def _sessions(source: Source) -> Iterator[Session]:
+    for record in filter(_is_session, source.records()):
+        yield Session(record.value, partial(record.at, "messages"))
+
+
+def _is_session(record: Record) -> bool:
+    return "id" in record.value and isinstance(record.value.get("messages"), list)

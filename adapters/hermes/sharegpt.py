@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from ...core.model import Event, Gap, Item, Json, Kind, NewRun, Place
 from ..records import Record
-from ..shared.nesting import listed
+from ..shared.content import listed
 from ..shared.values import as_dict, as_list, as_text, decoded, dig
 from ..source import Source
 from .messages import Conversation

@@ -17,11 +17,10 @@ from ...core.model import (
     Usage,
 )
 from ..records import Record
-from ..shared.content import stop_of
-from ..shared.nesting import listed
+from ..shared.content import listed, stop_of
+from ..shared.hermes_results import STATUSES, read_result
 from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time, decoded, dig
 from ..source import Source
-from .results import STATUSES, read_result
 
 Span = dict[str, Json]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from ...core.model import Event, Item, Json, Kind, Place, Stop, Usage
 from ..records import Record
+from ..shared.authors import voices
 from ..shared.chat import assistant_events, call_event, chat_tokens, result_event
 from ..shared.content import attachments_of, reply_text, stop_of, text_of
 from ..shared.results import EXIT_CODE, result_of
 from ..shared.values import as_dict, as_list, as_str, dig
-from ..shared.voices import voices
 from ..source import Source
 from .lists import CALL, Chat, chats, runs
 

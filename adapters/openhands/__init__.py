@@ -5,7 +5,7 @@ from itertools import chain
 
 from ...core.model import Item, Json, NewRun, Place
 from ..records import Record
-from ..shared.nesting import listed
+from ..shared.content import listed
 from ..shared.values import as_dict, as_list, as_text
 from ..source import Source
 from . import v0, v1

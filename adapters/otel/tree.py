@@ -1,12 +1,17 @@
-"""Spans in our own terms, and who stands above whom. Langfuse's observations become these too."""
+"""A trace's tree of spans, and its outline: which spans count, for which agent, in which turn.
 
+Langfuse's observations become these spans too.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
+from itertools import pairwise
 
 from msgspec import Struct
 
-from ...core.model import Json, Place, Result, Usage
-from .messages import Message
+from ...core.model import Action, Json, Place, Result, Usage
+from .messages import Message, tool_result
 
 
 class Role(Enum):
@@ -86,3 +91,138 @@ class Tree:
             new.append(span)
             span = None if span.role is until else self.parent(span)
         return new
+
+
+class Outline:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._agent_above = tree.nearest(lambda span: span.role is Role.AGENT)
+        requests = tree.innermost(lambda span: span.role is Role.MODEL)
+        self._inherit(requests)
+        echoes = set(_echoes(requests))
+        self.requests = set(requests) - echoes
+        self.billed = set(tree.innermost(lambda span: span.usage is not None)) - echoes
+        self._tools = set(_distinct_calls(tree.spans))
+        self.has_tools = bool(self._tools)
+        self._tool_above = tree.nearest(lambda span: span in self._tools)
+        self._agents_of_tools = {
+            self._tool_above.get(span) for span in tree.spans if span.role is Role.AGENT
+        }
+        holders = self._subagents()
+        self.subagent = tree.nearest(holders.__contains__)  # for each span, the one that holds it
+        self.subagent |= {span: span for span in holders if span.role is Role.AGENT}
+        self.speaker = self._speakers()
+        self._tops = tree.outermost(lambda span: span.role is not Role.NOISE)
+        self._roots = tree.outermost(lambda span: not span.parent.strip("0"))
+        failed = tree.innermost(lambda span: span.error is not None and span.role is not Role.NOISE)
+        for span in self.requests.difference(failed):
+            span.error = None  # it only passed on the exception of a tool that ran inside it
+        # Failures of an inner agent, or of the framework's own work, such as running written code.
+        self.stumbles = {span for span in failed if span.role is Role.STEP and self._settle(span)}
+        self.stumbles |= {s for s in tree.spans if s.role is Role.AGENT and s.error is not None}
+        self.stumbles -= set(self._tops.values())
+        last = {(self._top(s), self.subagent.get(s)): s for s in requests if s in self.requests}
+        self.last_requests = set(last.values())
+
+    def turns(self) -> Iterator[tuple[Span | None, list[Span]]]:
+        """Each turn's top span, if it was recorded, and its spans that have something to tell."""
+        telling = self.requests | self.billed | self._tools | self.stumbles
+        turns: dict[Span | None, list[Span]] = defaultdict(list)
+        for span in sorted(self._tree.spans, key=self._moment):
+            if span in telling or (span.role is Role.AGENT and self._tops[span] is span):
+                turns[self._top(span)].append(span)
+        # A gateway's span can stand for an agent whose work is elsewhere in the trace.
+        for top, spans in turns.items():
+            if not telling or spans != [top] or spans[0] in telling or spans[0].error is not None:
+                yield top, spans
+
+    def action(self, tool: Span) -> Action | None:
+        return Action.DELEGATE if tool in self._agents_of_tools else None
+
+    def _moment(self, span: Span) -> float:
+        return (span.end if span in self.stumbles else span.start) or 0
+
+    def _top(self, span: Span) -> Span | None:
+        """The agent or chain around a span, or else the root of a trace that has only requests."""
+        top = self._tops[span]
+        # A chain whose parent is missing is one step of a turn, and not the turn.
+        if top.role is Role.AGENT or (top.role is Role.STEP and top in self._roots):
+            return top
+        root = self._roots.get(span)
+        return None if root in self.requests or root in self._tools else root
+
+    def _inherit(self, requests: list[Span]) -> None:
+        """Of several spans around one request, any may be the one that has its content."""
+        wrapper_of = self._tree.nearest(lambda span: span.role in (Role.MODEL, Role.TOOL))
+        innermost = set(requests)
+        for span in self._tree.downward():
+            if (wrapper := wrapper_of.get(span)) and span.role is Role.MODEL:
+                span.heard = span.heard or wrapper.heard
+                if span not in innermost:
+                    span.said = span.said or wrapper.said
+        for wrapper, span in {wrapper_of.get(span): span for span in requests}.items():
+            span.said = span.said or (wrapper.said if wrapper else [])
+        for agent, span in {self._agent_above.get(s): s for s in reversed(requests)}.items():
+            span.heard = span.heard or (agent.heard if agent else [])
+
+    def _subagents(self) -> set[Span]:
+        """Tools that ask a model, and agents after which an agent above them goes on.
+
+        An agent that never hands back was handed the conversation, and is only another speaker.
+        """
+        requests = [span for span in self._tree.spans if span in self.requests]
+        found = {self._tool_above[span] for span in requests if span in self._tool_above}
+        latest = {self._agent_above.get(span): span.start or 0 for span in requests}
+        for agent in filter(None, latest):
+            above = self._agent_above.get(agent)
+            in_tool = above and self._tool_above.get(agent) is not self._tool_above.get(above)
+            if above and not in_tool and latest.get(above, 0) > latest[agent]:
+                found.add(agent)
+        for tool in found & self._tools:
+            tool.call_id = tool.call_id or tool.id
+        return found
+
+    def _speakers(self) -> dict[Span, str]:
+        names = {
+            span: self._agent_above[span].name
+            for span in self.requests | self._tools
+            if span in self._agent_above and span not in self.subagent
+        }
+        several = len({name for span, name in names.items() if span in self.requests}) > 1
+        return names if several else {}
+
+    def _settle(self, failed: Span) -> bool:
+        """Whether a failure is a step of its own. That of a tool's execution goes to the tool."""
+        tool = self._tree.parent(failed)
+        if tool and tool in self._tools:
+            if tool.error is None:
+                tool.result = tool_result(None, failed.error, tool.place, tool.end)
+            return False
+        return True
+
+
+def _echoes(requests: list[Span]) -> Iterator[Span]:
+    """Requests that a second instrumentation reported beside the first, and not below it."""
+    for first, second in pairwise(requests):
+        same = first.said and _gist(first) == _gist(second) and first.heard == second.heard
+        if same and first.name != second.name and _overlap(first, second):
+            yield first if second.usage and not first.usage else second
+
+
+def _distinct_calls(spans: list[Span]) -> Iterator[Span]:
+    """Two spans can report one call. Some providers give all calls one id, so time decides."""
+    latest: dict[tuple[str, str], Span] = {}
+    for span in spans:
+        if span.role is Role.TOOL:
+            key = (span.call_id or span.id, span.name)
+            if key not in latest or not _overlap(latest[key], span):
+                latest[key] = span
+                yield span
+
+
+def _gist(request: Span) -> list[tuple[str, list[str]]]:
+    return [(message.text, [call.tool for call in message.calls]) for message in request.said]
+
+
+def _overlap(earlier: Span, later: Span) -> bool:
+    return bool(earlier.end and later.start and later.start < earlier.end)

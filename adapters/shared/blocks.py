@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ...core.model import Event, Json, Kind, Place, Stop, Tokens
+from .authors import voices
 from .chat import result_event
 from .content import attachments_of, reply_text, stop_of, text_of, within
 from .results import result_of
 from .values import as_arguments, as_dict, as_int, as_list, as_str, as_text, dig
-from .voices import voices
 
 
 def message_events(

@@ -1,6 +1,8 @@
-"""A message's content, which every provider gives as a string or as a list of parts."""
+"""Nested content: a message's parts, the places of inner objects, and a subagent's items."""
 
-from ...core.model import Attachment, Json, Place, Stop
+from collections.abc import Iterable, Iterator
+
+from ...core.model import Attachment, Event, Item, Json, Place, Stop, Usage
 from .values import as_dict, as_list, as_str, as_text, dig
 
 BINARY_PARTS = (
@@ -66,3 +68,20 @@ def _attachment(part: dict[str, Json]) -> Attachment:
     if not data:
         return Attachment(part["type"])
     return Attachment(media_type or part["type"], len(data.rstrip("=")) * 3 // 4)
+
+
+def listed(owner: Json, place: Place, *keys: str) -> Iterator[tuple[dict[str, Json], Place]]:
+    """Each object in the list under `keys`, with its place."""
+    for index, each in enumerate(as_list(dig(owner, *keys))):
+        if isinstance(each, dict):
+            yield each, within(place, *keys, index)
+
+
+def of_subagent(items: Iterable[Item], agent: str, parent_call: str | None) -> Iterator[Item]:
+    """Give a subagent these items, but for those that a subagent of its own already has."""
+    for item in items:
+        if isinstance(item, Event | Usage) and item.agent is None:
+            item.agent = agent
+            if isinstance(item, Event):
+                item.parent_call = parent_call
+        yield item

@@ -3,7 +3,7 @@
 import re
 
 from ...core.model import Place, Result, Status
-from ..hermes.results import plain_status, read_result, split_result
+from .hermes_results import plain_status, read_result, split_result
 
 EXIT_CODE = re.compile(
     r"(?:Error: )?Exit code:? (-?\d{1,9})\b\n?"  # Claude Code

@@ -1,6 +1,5 @@
 """What an agent or a chat may ask of rundebug, in Hermes and over MCP."""
 
-from .answers import refusal
-from .tools import TOOLS, AgentTools
+from .tools import TOOLS, AgentTools, refusal
 
 __all__ = ["TOOLS", "AgentTools", "refusal"]

@@ -11,8 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ... import __version__
-from .. import words
+from .. import __version__, words
 from ..model import Cause, Diagnosis, Keep, Run, Totals, Verdict
 from ..settings import Settings
 from ..store import Entry, Store

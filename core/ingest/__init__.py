@@ -1,6 +1,5 @@
 """From an adapter's raw items to redacted steps: join, observe, redact, retain."""
 
-from .passes import Job, store_runs
-from .run import Ingest, learn
+from .pipeline import Ingest, RedactedRun, learn, redacted_runs, split_runs
 
-__all__ = ["Ingest", "Job", "learn", "store_runs"]
+__all__ = ["Ingest", "RedactedRun", "learn", "redacted_runs", "split_runs"]

@@ -1,4 +1,9 @@
-"""What is kept of a step at each level. All of it passes through the redactor."""
+"""Redacts the text that `keep` retains of a step: at import, and a second time at export."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
 
 from ..model import (
     Attachment,
@@ -11,6 +16,7 @@ from ..model import (
     Outcome,
     Redacted,
     Result,
+    Run,
     Status,
     Step,
 )
@@ -89,3 +95,57 @@ def _body(event: Event, redactor: Redactor) -> Body:
         action=event.action,
         result=whole(event.result.text) if event.result else None,
     )
+
+
+def redact_again(run: Run, redactor: Redactor) -> Run:
+    for step in run.steps:
+        shown = (step.tool, step.call_id, step.line, step.paths, list(step.quotes.values()))
+        redactor.learn(msgspec.json.decode(msgspec.json.encode((shown, step.body))))
+    steps = tuple(_step_again(step, redactor) for step in run.steps)
+    experiments = tuple(
+        replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))
+        for each in run.experiments
+    )
+    header = replace(
+        run.header,
+        gaps=tuple(retain_gap(gap, redactor) for gap in run.header.gaps),
+        charges=tuple(
+            replace(charge, model=_optional(charge.model, redactor))
+            for charge in run.header.charges
+        ),
+        redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
+    )
+    return replace(run, header=header, steps=steps, experiments=experiments)
+
+
+def _step_again(step: Step, redactor: Redactor) -> Step:
+    def attachments(found: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+        return tuple(replace(each, type=redactor.text(each.type)) for each in found)
+
+    outcome = step.outcome
+    return replace(
+        step,
+        speaker=_optional(step.speaker, redactor),
+        attachments=attachments(step.attachments),
+        tool=_optional(step.tool, redactor),
+        call_id=_optional(step.call_id, redactor),
+        outcome=outcome and replace(outcome, attachments=attachments(outcome.attachments)),
+        line=_optional(step.line, redactor),
+        paths=tuple(map(redactor.text, step.paths)),
+        quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
+        body=step.body and _body_again(step.body, redactor),
+    )
+
+
+def _body_again(body: Body, redactor: Redactor) -> Body:
+    return replace(
+        body,
+        text=_optional(body.text, redactor),
+        thinking=_optional(body.thinking, redactor),
+        arguments=body.arguments and redactor.json(body.arguments),
+        result=_optional(body.result, redactor),
+    )
+
+
+def _optional(text: Redacted | None, redactor: Redactor) -> Redacted | None:
+    return text and redactor.text(text)

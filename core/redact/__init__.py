@@ -4,6 +4,6 @@ Importing this package loads no scanner: the first `Redactor` does.
 """
 
 from .cleaning import clean
-from .redactor import Redactor, check_pattern
+from .redactor import Redactor
 
-__all__ = ["Redactor", "check_pattern", "clean"]
+__all__ = ["Redactor", "clean"]

@@ -1,4 +1,4 @@
-"""Undoes escapes and encodings, so that a secret shows plainly, and finds the way back."""
+"""Finds secrets that escapes, encodings or line wrapping have disguised."""
 
 import binascii
 import html
@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
-from .blocks import LINE
 from .cleaning import clean
 from .rules import ScanError, compile_pattern
+from .shapes import HEX, is_words
 from .spans import Span
+from .values import LINE
 
 _COLOUR = r"(?:\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[)\[[0-9;]*[mK]"  # as a log writes it out
 _ESCAPES = (
@@ -31,6 +32,11 @@ _ESCAPE = re.compile(
 _MOST_PIECES = 2_000_000
 _CONTEXT = 120  # bytes around an escape, out to the ends of their lines, that may hold its label
 _WHITESPACE = {b"\\n": b"\n", b"\\r": b"\n", b"\\t": b"\t"}
+
+_BREAK = rf" ?(?:[\\=]|│)?{LINE}(?:[ \t>|#]|│){{0,60}}"
+_NEXT = re.compile(rf"{_BREAK}([\w+/-]++=*+)(?![\w:=(])(.?)".encode())
+_PREVIOUS = re.compile(rf"(?<![\w+/-])([\w+/-]{{6,}}+){_BREAK}\Z".encode())
+_KINDS = ("token", "secret", "key", "password", "random", "cookie", "encoded")
 
 
 class Unescaped:
@@ -102,3 +108,21 @@ def unpack(run: bytes) -> bytes | None:
         return None
     is_text = re.fullmatch(rb"[\t\n\r -~]{8,}", text) and re.search(rb"[A-Za-z0-9]{6}", text)
     return text if is_text else None
+
+
+def continuations(data: bytes, spans: list[Span]) -> Iterator[Span]:
+    starts, ends = {span.start for span in spans}, {span.end for span in spans}
+    for start, end, kind in spans:
+        if kind not in _KINDS or end - start < 8:
+            continue
+        before = _PREVIOUS.search(data, max(0, start - 80), start)
+        if before and before.end(1) not in ends and not is_words(before[1]):
+            yield Span(*before.span(1), kind)
+        while (rest := _NEXT.match(data, end)) and rest.start(1) not in starts:
+            is_hex = HEX.fullmatch(rest[1]) and HEX.fullmatch(data[end - 8 : end])
+            starts_a_sentence = len(rest[1]) < 8 and rest[2].isspace()
+            if starts_a_sentence or (is_words(rest[1]) and not is_hex):
+                break
+            starts.add(rest.start(1))
+            yield Span(*rest.span(1), kind)
+            end = rest.end(1)

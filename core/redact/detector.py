@@ -1,41 +1,64 @@
-"""Runs the layers over a text, and over each decoded reading of it."""
+"""Runs every detector over a text and its decoded forms, and remembers the secrets found."""
 
 from base64 import b64encode
 from bisect import bisect_right
 from functools import cache
 
-from . import (
-    chosen,
-    commands,
-    decoding,
-    entropy,
-    labelled,
-    names,
-    nearby,
-    personal,
-    providers,
-    syntaxes,
-    wrapping,
-)
-from .known import Known
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+from . import decoding, entropy, labelled, names, nearby, passwords, personal, providers, syntaxes
 from .labels import label_of
-from .markers import markers_in
-from .owner import Choices
-from .rules import RuleSet
+from .rules import Choices, RuleSet
 from .shapes import is_opaque
-from .spans import Span, merge, subtract
+from .spans import Span, markers_in, merge, subtract
 from .values import Bond, is_secret
+
+_MOST_BYTES = 4 << 20  # the automaton takes some twenty times as much
 
 _DEPTH = 3  # encodings within encodings
 _LEARNED_SIZES = range(8, 513)
 _MOST_HELD = 4  # spans of one text. With more, it is searched again, which bounds the memory.
 
 
+class Known:
+    def __init__(self) -> None:
+        self._kinds: dict[bytes, str] = {}
+        self._size = 0
+        self._matcher: BytesAhoCorasick | None = None
+
+    def __len__(self) -> int:
+        return len(self._kinds)
+
+    @property
+    def is_full(self) -> bool:
+        return self._size >= _MOST_BYTES
+
+    def add(self, value: bytes, kind: str) -> None:
+        if value and value not in self._kinds and not self.is_full:
+            self._kinds[value] = kind
+            self._size += len(value)
+            self._matcher = None
+
+    def find(self, data: bytes) -> list[Span]:
+        if not self._kinds:
+            return []
+        if self._matcher is None:
+            self._matcher = BytesAhoCorasick(self._kinds, MatchKind.LeftmostLongest)
+        found = self._matcher.find_matches_as_indexes(data)
+        return [Span(start, end, self._kinds[data[start:end]]) for _, start, end in found]
+
+
 @cache
 def _learned_rules() -> RuleSet:
     """What these find is known only by its place, so the first pass remembers it."""
     return RuleSet(
-        [*syntaxes.RULES, *commands.RULES, *personal.HOME_FOLDERS, nearby.CHOSEN, chosen.RULE]
+        [
+            *syntaxes.RULES,
+            *passwords.RULES,
+            *personal.HOME_FOLDERS,
+            nearby.CHOSEN,
+            passwords.NEAR_LOGIN,
+        ]
     )
 
 
@@ -93,7 +116,7 @@ class Detector:
             spans = _by_place(data) if placed is None else list(placed)
             spans += [*self.known.find(data), *providers.find(data), *_other_rules().find(data)]
         spans = [_after_escape(data, span) for span in spans]
-        spans += wrapping.continuations(data, merge(spans))
+        spans += decoding.continuations(data, merge(spans))
         if depth and (reading := decoding.Unescaped(data)).data:
             found = self._scan(reading.data, depth - 1)
             spans += reading.locate(found) if found else []

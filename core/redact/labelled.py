@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from . import blocks, chosen
-from .blocks import LINE
+from . import passwords, values
 from .entropy import follows_id_label
 from .labels import STEMS, Label, label_of
 from .rules import MOST_MATCHES, ScanError
 from .spans import Span
-from .values import Bond, read_value
+from .values import LINE, Bond, read_value
 
 
 class Syntax(NamedTuple):
@@ -155,7 +154,7 @@ def find(data: bytes) -> list[Span]:
         is_new = searched < 0 or start > searched + 60 or b"\n" in data[searched:start]
         if is_strong and is_new and not _is_a_verb(data, start, end):
             searched = start
-            spans += chosen.around(data, start)
+            spans += passwords.near(data, start)
         spans += _values(data, start, end, label)
     return spans
 
@@ -197,6 +196,6 @@ def _values(data: bytes, start: int, end: int, label: Label) -> Iterator[Span]:
         if joint.end() - end < 8 or not follows_id_label(data, joint.end()):
             yield from read_value(data, joint.end(), label, bond)
     if opening := _OPENS_BLOCK.match(data, end, limit):
-        yield from blocks.items(data, opening.end(), label)
+        yield from values.list_items(data, opening.end(), label)
     elif label is not Label.KEY and _ENDS_HEADING.match(data, end, limit):
-        yield from blocks.column(data, start, end, label)
+        yield from values.column_cells(data, start, end, label)

@@ -1,17 +1,25 @@
-"""Values that look like credentials and stand near a word for one, in whatever syntax.
+"""Values that look like credentials and are near a word for one, or answer a request for one.
 
-No list of syntaxes is complete. This layer starts from the value, and then looks around it.
+No list of syntaxes is complete, so these rules start from the value and then look around it.
 """
 
 import re
 from collections.abc import Callable, Iterator
 
-from .chosen import is_chosen
 from .entropy import follows_id_label, is_id
 from .labelled import labels_in
 from .labels import Label
+from .passwords import is_human_password
 from .rules import Match, Rule
-from .shapes import HEX, is_noisy, is_opaque, is_placeholder, is_scrambled, roughness
+from .shapes import (
+    HEX,
+    is_noisy,
+    is_numbered_thing,
+    is_opaque,
+    is_placeholder,
+    is_scrambled,
+    roughness,
+)
 from .spans import Span
 
 _OPENS = b" \t\n\"'`=:,>(|[" + bytes(range(128, 256))
@@ -46,6 +54,16 @@ _EVERY_CLASS = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^=]*\w[!#^*@]+\w")
 _MADE_OR_CALLED = re.compile(
     rb"(?i)(?:key|tokens)\W*=|login $|bundle_|openssl rand|token_hex|randomBytes"
 )
+
+_LONE_WORD = re.compile(r"\s{0,9}([!-~]{6,200})\s{0,9}")
+_MAKES_ONE = re.compile(rb"openssl rand|token_hex|randomBytes|pwgen|\bpass show|\bop read")
+# These print a hash, an id or a name, even of a file called token.py.
+_PRINTS_OTHER_THINGS = re.compile(
+    rb"(?i)\b(?:git|ls|find|which|wc|basename|create|ids?)\b|run |sum\b|sha\d|md5|digest|version"
+)
+# A path, a setting, JSON, a short hash or a UUID.
+_OTHER_ANSWER = re.compile(rb"[\w.-]+[/=:][^=]|[\[{<]|[0-9a-f]{6,16}(?:-|\Z)")
+_QUESTION = 300
 
 
 def _rule(kind: str, pattern: str, is_secret: Callable[[bytes, bytes, bytes], object]) -> Rule:
@@ -94,7 +112,7 @@ def _is_setting(before: bytes) -> bool:
 
 def _is_chosen_password(value: bytes, before: bytes, after: bytes) -> bool:
     """A word with digits, as people choose them. With a capital and a symbol it needs no label."""
-    if not is_chosen(value) or not is_opaque(value) or re.search(rb"\w\(\Z", before):
+    if not is_human_password(value) or not is_opaque(value) or re.search(rb"\w\(\Z", before):
         return False
     if re.fullmatch(rb"[a-z_]+(?:_\d+|\d\d?)", value):  # as often the name of a user or a file
         return _is_about_signing_in(before, after) and not re.search(rb"_0|^[a-z]+_\d", value)
@@ -174,3 +192,20 @@ RULES = (
     _rule("secret", r"\b[0-9a-f]+(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", _is_uuid_key),
     Rule(rf"(?:[\[{{(]|<Buffer)\s*({_BYTE}(?:[,\s]+{_BYTE}){{11,}})[,\s]*[\]}})>]", _listed_bytes),
 )
+
+
+def lone_word(text: str) -> bytes | None:
+    """The text's only word, if that could be a secret."""
+    if not (match := _LONE_WORD.fullmatch(text)):
+        return None
+    word = match[1].encode()
+    is_other = is_id(word) or is_numbered_thing(word) or _OTHER_ANSWER.match(word)
+    return word if is_opaque(word) and not is_other else None
+
+
+def asks_for_a_secret(question: str) -> bool:
+    ending = question[-_QUESTION:].encode(errors="replace")
+    if _MAKES_ONE.search(ending):
+        return True
+    labels = {label for _, _, label in labels_in(ending)}
+    return bool(labels - {Label.KEY, Label.PERSONAL}) and not _PRINTS_OTHER_THINGS.search(ending)

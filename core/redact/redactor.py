@@ -1,14 +1,12 @@
 """Replaces what the detector finds with markers. Only this module makes `Redacted` text."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
-from .fields import labelled_entries, labelled_items, strings
-from .markers import Markers, cut
-from .spans import Span
+from .spans import Markers, Span, cut
 
 DROPPED = Redacted("[dropped: could not be scanned]")
 
@@ -16,12 +14,8 @@ _SHORT = 1000  # names, paths and quotes come again and again, so their results 
 _AROUND = 50_000  # what is searched on each side of a quote. The first pass has seen the rest.
 _ROUNDS = 6
 
-
-def check_pattern(pattern: str) -> None:
-    """Raise RundebugError unless the owner may hide or keep text by this pattern."""
-    from .owner import check
-
-    check(pattern)
+_NAME_KEYS = ("name", "Name", "key", "Key")
+_VALUE_KEYS = ("value", "Value", "default")
 
 
 class Redactor:
@@ -36,7 +30,7 @@ class Redactor:
         names: bool = False,
     ) -> None:
         from .detector import Detector
-        from .owner import Choices
+        from .rules import Choices
 
         hide, keep = Choices(hide_literals, hide_patterns), Choices(keep_literals, keep_patterns)
         self._detector = Detector(hide, keep, names)
@@ -79,6 +73,12 @@ class Redactor:
     def text(self, text: str) -> Redacted:
         return self._or_dropped(lambda: self._redact(text))
 
+    def raw_text(self, text: str) -> Redacted:
+        """Clean, learn from and redact text from outside the run, such as a model's reply."""
+        cleaned = clean(text)
+        self.learn(cleaned)
+        return self.text(cleaned)
+
     def json(self, value: dict[str, Json]) -> RedactedJson:
         """Keys are redacted too, and each is the label of its value."""
         return RedactedJson(self._walk("", value))
@@ -89,11 +89,11 @@ class Redactor:
 
     def _learn_answer(self, value: Json) -> None:
         if isinstance(value, str) and len(value) < _SHORT and " " not in value.strip():
-            from . import answers
+            from . import nearby
 
-            word = answers.lone_word(clean(value))
+            word = nearby.lone_word(clean(value))
             questions = (text for _, text in strings(self._last))
-            if word and any(map(answers.asks_for_a_secret, questions)):
+            if word and any(map(nearby.asks_for_a_secret, questions)):
                 self._detector.known.add(word, "secret")
         self._last = value
 
@@ -170,3 +170,34 @@ class Redactor:
             size += len(pieces[-1])
             start = span.end
         return "".join(pieces) + data[start:end].decode()
+
+
+def labelled_entries(name: str, entries: dict[str, Json]) -> Iterator[tuple[str, str, Json]]:
+    """Each key, label and value. In {"name": "DB_PASSWORD", "value": ...} a field is the label."""
+    names = (entries.get(key) for key in _NAME_KEYS)
+    name = next((value for value in names if isinstance(value, str)), name)
+    for key, value in entries.items():
+        yield key, name if key in _VALUE_KEYS else key, value
+
+
+def labelled_items(name: str, items: list[Json]) -> Iterator[tuple[str, Json]]:
+    """Each label and item. In ["--password", ...] the item before is the label."""
+    for before, item in zip([None, *items], items, strict=False):
+        is_flag = isinstance(before, str) and before.startswith("-") and "=" not in before
+        yield str(before) if is_flag else name, item
+
+
+def strings(value: Json) -> Iterator[tuple[str, str]]:
+    """Every string in a value, keys too, each after its label."""
+    pending = [("", value)]
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, str):
+            yield name, value
+        elif isinstance(value, dict):
+            for key, label, item in labelled_entries(name, value):
+                pending += [("", key), (label, item)]
+        elif isinstance(value, list):
+            pending += labelled_items(name, value)
+            if all(isinstance(item, str) for item in value):
+                yield "", " ".join(value)  # perhaps the words of a command

@@ -1,4 +1,4 @@
-"""Patterns that run in linear time, and a set that tries many of them in one pass."""
+"""RE2 patterns, which run in linear time: sets of our own rules, and the owner's patterns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import re2
 
+from ..errors import RundebugError
+from .cleaning import clean
 from .spans import Span
 
 Match: TypeAlias = Any  # re2 ships no types
@@ -77,3 +79,35 @@ def _options() -> Any:
     options.log_errors = False  # RE2 would print the pattern, which may be the owner's secret
     options.max_mem = 32 << 20
     return options
+
+
+def check_pattern(pattern: str) -> None:
+    """Raise RundebugError unless the pattern is valid for the redaction settings."""
+    # The pattern may spell out a secret, so the message gives only RE2's reason.
+    try:
+        compiled = compile_pattern(pattern)
+    except (re2.error, UnicodeError) as error:
+        detail = error.args[0]
+        reason = (detail.decode() if isinstance(detail, bytes) else detail).partition(":")[0]
+        raise RundebugError(
+            f"a redaction pattern is not valid ({reason}): "
+            "use RE2 syntax, which has no look-around or back-references"
+        ) from None
+    if compiled.fullmatch(b""):
+        raise RundebugError("a redaction pattern must not match the empty text")
+
+
+class Choices:
+    """Literals match in any case. Patterns match as written."""
+
+    def __init__(self, literals: Sequence[str], patterns: Sequence[str]) -> None:
+        for pattern in patterns:
+            check_pattern(pattern)
+        longest_first = sorted(filter(None, map(clean, literals)), key=len, reverse=True)
+        if longest_first:
+            patterns = [*patterns, f"(?i){'|'.join(map(re2.escape, longest_first))}"]
+        self._compiled = [compile_pattern(pattern) for pattern in patterns]
+
+    def find(self, data: bytes) -> list[Span]:
+        found = (match for compiled in self._compiled for match in matches(compiled, data))
+        return [Span(match.start(), match.end(), "custom") for match in found if match[0]]

@@ -1,7 +1,19 @@
-"""What every detector returns: stretches of UTF-8 bytes to hide."""
+"""The byte ranges that detectors want hidden, and the markers that replace them.
 
+A marker looks like `[REDACTED:token#3]`. Equal values get the same one within a run.
+"""
+
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
 from typing import NamedTuple
+
+_MARKER = re.compile(r"\[REDACTED:[a-z_]{2,16}#([0-9]{1,7})\]")
+_MARKER_BYTES = re.compile(_MARKER.pattern.encode())
+_LONGEST = 40
+_ELLIPSIS = "…"
+MARKER = "marker"  # the kind of a span that is a marker already
 
 
 class Span(NamedTuple):
@@ -35,3 +47,44 @@ def subtract(spans: Sequence[Span], holes: Sequence[Span]) -> Iterator[Span]:
             index += 1
         if start < end:
             yield Span(start, end, kind)
+
+
+class Markers:
+    """Numbers the hidden values. A marker tells nothing of its value but the kind."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._by_value: dict[bytes, str] = {}
+        self._taken: set[int] = set()
+        self._number = 0
+
+    def reserve(self, text: str) -> None:
+        """Never give out the number of a marker that this text already holds."""
+        self._taken.update(map(int, _MARKER.findall(text)))
+
+    def marker(self, value: bytes, kind: str) -> str:
+        if kind == MARKER:
+            return value.decode()
+        value = blake2b(value, digest_size=16).digest()  # a value may be megabytes long
+        if value not in self._by_value:
+            self._number += 1
+            while self._number in self._taken:
+                self._number += 1
+            self._by_value[value] = f"[REDACTED:{kind}#{self._number}]"
+            self.counts[kind] += 1
+        return self._by_value[value]
+
+
+def markers_in(data: bytes) -> list[Span]:
+    return [Span(*match.span(), MARKER) for match in _MARKER_BYTES.finditer(data)]
+
+
+def cut(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis if cut, and never in half a marker."""
+    if len(text) <= limit:
+        return text
+    end = max(0, limit - len(_ELLIPSIS))
+    for match in _MARKER.finditer(text, max(0, end - _LONGEST), end + _LONGEST):
+        if match.start() < end < match.end():
+            end = match.start()
+    return (text[:end] + _ELLIPSIS)[:limit]

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from .blocks import LINE
 from .labels import Label, label_of
 from .rules import Match, Rule, captured
 from .shapes import UUID, is_opaque, is_random, is_value, is_words
 from .spans import Span
-from .values import Bond, read_value
+from .values import LINE, Bond, read_value
 
 # Lines of base64, whatever stands between them: line numbers, quotes or written line breaks.
 _KEY_BODY = re.compile(

@@ -1,31 +1,28 @@
 """The kinds of export, and the private files that they go to."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import RundebugError
+from ..filesystem import expanded, write_private
 from ..model import Diagnosis, Run
-from ..paths import expanded
-from ..private import replace_file
 
 
 class ExportKind(NamedTuple):
     file_name: str  # in a folder; its suffixes also tell the kind of any other name
-    module: str  # has `render(run, diagnosis) -> str`
+    module: str  # imported on first use
+    function: str = "render"  # takes a run and its diagnosis, and returns the text
 
 
 KINDS = {
     "md": ExportKind("report.md", ".exports.markdown"),
     "html": ExportKind("report.html", ".html"),
     "otlp": ExportKind("trace.otlp.json", ".exports.otlp"),
-    "json": ExportKind("diagnosis.json", ".exports.diagnosis"),
+    "json": ExportKind("diagnosis.json", ".exports.v1", "render_diagnosis"),
     "v1": ExportKind("trace.jsonl", ".exports.v1"),
-    "py": ExportKind("replay.py", ".replay.script"),
+    "py": ExportKind("replay.py", ".exports.replay"),
     "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
 }
 IN_A_FOLDER = ("md", "py")
@@ -36,7 +33,8 @@ def render(
 ) -> str:
     """Only a replay can be of a range of steps."""
     steps = (first or 1, last) if kind == "py" else ()
-    text: str = import_module(KINDS[kind].module, __package__).render(run, diagnosis, *steps)
+    _, module, function = KINDS[kind]
+    text: str = getattr(import_module(module, __package__), function)(run, diagnosis, *steps)
     return text
 
 
@@ -50,6 +48,19 @@ def targets(out: str, kind: str | None) -> dict[str, Path]:
     return {kind or _kind_of(path): path}
 
 
+def write(
+    paths: dict[str, Path],
+    run: Run,
+    diagnosis: Diagnosis,
+    first: int | None = None,
+    last: int | None = None,
+) -> list[Path]:
+    """Write each kind of export to its file, as `targets` gave them."""
+    for kind, path in paths.items():
+        write_private(path, render(kind, run, diagnosis, first, last))
+    return list(paths.values())
+
+
 def _kind_of(path: Path) -> str:
     suffixes = {kind: "".join(Path(each.file_name).suffixes) for kind, each in KINDS.items()}
     for kind, suffix in suffixes.items():
@@ -57,26 +68,3 @@ def _kind_of(path: Path) -> str:
             return kind
     known = ", ".join(suffixes.values())
     raise RundebugError(f"{path}: give --as, or end the name in one of {known} or /")
-
-
-def require_writable(path: Path) -> None:
-    """Refuse, without creating anything, a place that plainly cannot take the file."""
-    with _writing(path):
-        if path.exists() and not path.is_file():
-            raise RundebugError(f"cannot write {path}: it is not a regular file")
-        tempfile.TemporaryFile(dir=next(filter(Path.exists, path.absolute().parents))).close()
-
-
-def write_private(path: Path, text: str) -> None:
-    """Write a file that only its owner can read, whole or not at all."""
-    require_writable(path)
-    with _writing(path):
-        replace_file(path, text.encode())
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RundebugError(f"cannot write {path}: {error.strerror}") from None

@@ -1,14 +1,15 @@
-"""A run's timeline as data: its turns with their totals, and the steps that were asked for."""
+"""A run's timeline as data and as JSON: its turns with their totals, and the selected steps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from .. import words
 from ..errors import RundebugError
-from ..model import Charge, Diagnosis, Finding, Hypothesis, Run, Step, Turn
-from ..usage.spend import Spend, spend_by_agent, spend_by_turn
+from ..model import Charge, Diagnosis, Finding, Hypothesis, Json, Run, Step, Turn
+from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
 
 Role = Literal["decisive", "for", "against"]
@@ -109,3 +110,46 @@ def _mentions(diagnosis: Diagnosis) -> dict[int, tuple[Mention, ...]]:
         for step, role in roles.items():
             mentions[step] = (*mentions.get(step, ()), Mention(role, rank, guess))
     return mentions
+
+
+def timeline_record(timeline: Timeline, entries: Iterable[Entry], text: bool) -> dict[str, Json]:
+    """With `text`, each step also has all the text that is kept of it."""
+    run = timeline.run
+    return {
+        "run_id": run.id,
+        "format": run.header.format,
+        "keep": run.header.keep,
+        "totals": timeline.diagnosis.totals,
+        "turns": timeline.turn_spend,
+        "agents": timeline.agent_spend,
+        "steps": [step_record(entry, text) for entry in entries],
+    }
+
+
+def step_record(entry: Entry, text: bool) -> dict[str, Json]:
+    step, outcome = entry.step, entry.step.outcome
+    record = {
+        "step": step.number,
+        "turn": entry.turn,
+        "agent": step.agent,
+        "parent": step.parent,
+        "kind": step.kind,
+        "tool": step.tool,
+        "action": step.facts.action,
+        "summary": words.summary(step),
+        "status": step.status,
+        "exit_code": outcome and outcome.exit_code,
+        "failed": step.failed,
+        "cited": entry.cited,
+        "time": step.time,
+        "seconds": step.seconds and round(step.seconds, 3),
+        "tokens": entry.request and entry.request.tokens,
+        "part": step.place.part,
+        "line": step.place.line,
+        "pointer": step.place.pointer,
+        "call_id": step.call_id,
+        "paths": step.paths,
+        "quote": step.quote,
+        "relation": entry.relation,
+    }
+    return record | {"body": step.body} if text else record

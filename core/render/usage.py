@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from .. import words
 from ..model import Run, Totals
-from ..usage.breakdown import Cost
+from ..usage.breakdown import Cost, Spend
 from ..usage.context import CacheMiss, Compaction
-from ..usage.spend import Spend
 from . import details
 
 _ROWS = 8

@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from ..errors import StoreError
-from ..private import make_file
+from ..filesystem import make_file
 from .migrations import SCHEMA_VERSION, migrations
 
 APPLICATION_ID = int.from_bytes(b"rdbg")

@@ -15,9 +15,7 @@ from sqlite_utils import Database
 from ..errors import StoreError
 from ..model import Body, Experiment, Header, Run, Step
 from . import database
-from .digest import ID_LENGTH, link, seal
-from .records import decode_steps
-from .writing import Batch, Writer, known_ids
+from .records import ID_LENGTH, Batch, Writer, decode_steps, known_ids, link, seal
 
 FILE_NAME = "rundebug.db"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from ...adapters.tools import describe
-from ...core.ingest import learn
+from ...core.ingest import learn, split_runs
 from ...core.ingest.joining import Joiner
 from ...core.model import (
     Action,
@@ -16,14 +16,12 @@ from ...core.model import (
     Intent,
     Item,
     Kind,
-    NewRun,
     Role,
     Run,
     Status,
     Step,
 )
 from ...core.redact import Redactor
-from ...core.streams import split_before
 
 _HUNK_START = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@.*\n", re.MULTILINE)
 _UNKNOWN_END = (Status.MISSING, Status.RUNNING, Status.TIMEOUT)
@@ -58,7 +56,7 @@ def calls_in_run(run: Run) -> dict[int, Call]:
 def calls_in_trace(items: Iterable[Item], redactor: Redactor) -> dict[int, Call]:
     """The calls of a file's last run, numbered as an import numbers them."""
     calls: dict[int, Call] = {}
-    for run in split_before(items, lambda item: isinstance(item, NewRun)):
+    for run in split_runs(items):
         joiner, steps = Joiner(), []
         for item in run:
             learn(item, redactor)  # the command may print what an edit wrote

@@ -10,15 +10,13 @@ from msgspec import Struct
 from ...core import words
 from ...core.errors import RundebugError
 from ...core.model import Citation, Experiment, Item, Keep, Redacted, Run
-from ...core.redact.markers import cut
+from ...core.redact.spans import cut
 from ...workbench import Workbench
-from ..untrusted import redacted
 from . import sandbox
 from .changes import Call, Change, calls_in_run, calls_in_trace, changes_in
 from .copies import apply, copy_of
 from .paths import find_root, in_project, parsed
 from .search import Found, Outcome, Trial, search
-from .trials import Trials
 
 _OUTPUT_LINES = 12
 _LINE_LENGTH = 200
@@ -64,7 +62,7 @@ def bisect(
     trials = Trials(usable, box, report)
     found = _qualified(search(steps, trials.attempt) if steps else None, reasons)
 
-    command = redacted(shlex.join(box.command), redactor)
+    command = redactor.raw_text(shlex.join(box.command))
     blamed = found.cause or found.first_bad
     statement = redactor.text(found.statement)
     kept = redactor.text("COMMAND") if run.header.keep is Keep.METADATA else command
@@ -82,7 +80,7 @@ def bisect(
         edits=steps,
         outside=outside,
         trials=tuple(trials.made.values()),
-        output=_last_lines(redacted(trials.output, redactor)),
+        output=_last_lines(redactor.raw_text(trials.output)),
     )
 
 
@@ -140,3 +138,35 @@ def _cite(run: Run, number: int | None) -> Citation | None:
         return None
     step = run.steps[number - 1]
     return Citation.of(step, step.line)
+
+
+class Trials:
+    """Runs the command once for each set of edits."""
+
+    def __init__(
+        self, changes: Sequence[Change], box: sandbox.Sandbox, report: Callable[[Trial], None]
+    ) -> None:
+        self._changes, self._box, self._report = changes, box, report
+        self._endings: dict[tuple[int, ...], sandbox.Ending] = {}
+        self.made: dict[tuple[int, int | None], Trial] = {}
+
+    def attempt(self, through: int, without: int | None) -> Trial:
+        if (through, without) not in self.made:
+            self.made[through, without] = trial = self._make(through, without)
+            self._report(trial)
+        return self.made[through, without]
+
+    @property
+    def output(self) -> str:
+        """What the command printed with all the edits. It is raw."""
+        ending = self._endings.get(tuple(change.step for change in self._changes))
+        return ending.output if ending else ""
+
+    def _make(self, through: int, without: int | None) -> Trial:
+        chosen = [each for each in self._changes if each.step <= through and each.step != without]
+        with copy_of(self._box.workspace) as copy:
+            missed = apply(chosen, copy)
+            made = tuple(change.step for change in chosen if change.step not in missed)
+            if made not in self._endings:
+                self._endings[made] = sandbox.run(self._box, copy)
+        return Trial(through, (without, *missed) if without else (), self._endings[made].exit_code)

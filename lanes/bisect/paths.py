@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...core.errors import RundebugError
 from ...core.model import Edit
-from ...core.redact.markers import markers_in
+from ...core.redact.spans import markers_in
 from .changes import Change
 
 _LONGEST_PATH = 4096

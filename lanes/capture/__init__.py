@@ -1,5 +1,92 @@
-"""Capture: Hermes's hooks become a redacted run that grows as the session goes on."""
+"""Capture: Hermes's hooks become a redacted run that grows as the session goes on.
 
-from .hooks import HOOKS, Capture
+The hooks only put their payloads on a bounded queue, and one thread stores them. Hermes loads this
+module at the start of every chat, so it imports only the standard library.
+"""
+
+import atexit
+import logging
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .hooks import HOOKS, Signal
 
 __all__ = ["HOOKS", "Capture"]
+
+REVIEW_THREAD = "bg-review"  # the host's own review of a turn, under the same session id
+QUEUE_SIZE = 2_000
+PAUSE_SECONDS = 0.1  # so that a burst of hooks is one transaction
+LAST_WRITE_SECONDS = 25  # Hermes itself allows 30 for cleaning up
+
+
+class Capture(logging.Handler):
+    """Hands each hook's payload to one thread, which redacts and stores it.
+
+    This is a logging handler only so as to be flushed: `hermes -z` skips `atexit`, but calls
+    `logging.shutdown()` before it leaves.
+    """
+
+    def __init__(self, home: Callable[[], Path]) -> None:
+        super().__init__()
+        self._home = home
+        self._queue: queue.Queue[Signal | threading.Event] = queue.Queue(QUEUE_SIZE)
+        self._dropped: Counter[str] = Counter()  # by sender
+        self._guard = threading.Lock()
+        self._writer: threading.Thread | None = None
+        self._patience = LAST_WRITE_SECONDS
+        atexit.register(self.flush)
+
+    def callback(self, hook: str) -> Callable[..., None]:
+        keys = HOOKS[hook]
+
+        def observe(**payload: Any) -> None:
+            with suppress(Exception):
+                if threading.current_thread().name != REVIEW_THREAD:
+                    kept = {key: payload.get(key) for key in keys}
+                    self._hand_over(Signal(hook, time.time(), self._home(), kept))
+
+        return observe
+
+    def flush(self) -> None:
+        """The process is leaving: wait a moment for what is still on the queue."""
+        if self._writer and self._writer.is_alive():
+            written, deadline = threading.Event(), time.monotonic() + self._patience
+            with suppress(queue.Full):
+                self._queue.put(written, timeout=self._patience)
+            if not written.wait(deadline - time.monotonic()):
+                self._patience = 0  # it is stuck, so do not wait for it a second time
+
+    def _hand_over(self, signal: Signal) -> None:
+        with self._guard:
+            try:
+                self._queue.put_nowait(signal)
+            except queue.Full:
+                self._dropped[signal.sender] += 1
+            if self._writer is None:  # only now, since many processes never hold a chat
+                self._writer = threading.Thread(target=self._write, name="rundebug", daemon=True)
+                self._writer.start()
+
+    def _write(self) -> None:
+        try:
+            from .runs import Recorder
+        except Exception as error:  # a thread's traceback would land in the user's chat
+            logging.getLogger(__name__).warning("rundebug cannot capture: %r", error)
+            return
+        recorder = Recorder()
+        while True:
+            batch = [self._queue.get()]
+            batch += [self._queue.get() for _ in range(self._queue.qsize())]
+            with self._guard:
+                dropped, self._dropped = self._dropped, Counter()
+            waiting = [each for each in batch if isinstance(each, threading.Event)]
+            signals = [each for each in batch if isinstance(each, Signal)]
+            recorder.write(signals, dropped, leaving=bool(waiting))
+            for written in waiting:
+                written.set()
+            time.sleep(PAUSE_SECONDS)

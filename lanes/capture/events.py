@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from ...adapters.hermes.messages import Conversation
+from ...adapters.hermes.sessions import tokens_of
+from ...adapters.shared.authors import HERMES_SUMMARIES
 from ...adapters.shared.chat import result_event
-from ...adapters.shared.values import as_dict, as_int, as_list, as_text, dig
+from ...adapters.shared.content import text_of
+from ...adapters.shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, dig
 from ...core.model import (
     Event,
     Excerpt,
     Facts,
+    Gap,
     Item,
     Json,
     Kind,
@@ -17,18 +21,34 @@ from ...core.model import (
     Private,
     Result,
     Status,
+    Tokens,
     Usage,
 )
-from . import wording
 from .hooks import Signal
-from .payloads import (
-    CHILD_ENDINGS,
-    STATUSES,
-    Message,
-    history_of,
-    summaries_in,
-    uncounted,
-    usage_of,
+
+Message = dict[str, Json]
+
+STATUSES = {"blocked": Status.DENIED, "cancelled": Status.CANCELLED, "timeout": Status.TIMEOUT}
+CHILD_ENDINGS = {"timeout": Kind.LIMIT, "interrupted": Kind.INTERRUPT}
+
+DROPPED_REPLY = "Hermes repeated its request and kept no reply, as it does after broken arguments."
+INVALID_CALL = "Hermes ended the turn at an invalid tool call: "
+CHILD_STOPPED = "The subagent stopped inside its turn. Hermes reported: "
+
+_READ_LIVE = "Turn on lanes.live_read and import the session with --session."
+JOINED_LATE = Gap(
+    "joined_late",
+    "Capture began after this session had. Earlier steps lack errors, usage and durations.",
+    _READ_LIVE,
+)
+UNREPORTED = Gap(
+    "unreported_request", "A turn ended, and no hook told how its last request went.", _READ_LIVE
+)
+OPEN_TURN = Gap(
+    "capture_open",
+    "The capture stops inside a turn. Hermes is still at work, or was killed, "
+    "and then its last moments may be missing.",
+    "Explain the run again later, or look at the end of Hermes's logs/agent.log.",
 )
 
 
@@ -93,7 +113,7 @@ class Agent:
             yield uncounted()
         yield from self._catch_up(history_of(payload))
         if self._asking or (self._proposed and not self._started):
-            yield self._event(Kind.RETRY, wording.DROPPED_REPLY)
+            yield self._event(Kind.RETRY, DROPPED_REPLY)
         self.turn, self._asking, self._failure = payload["turn_id"], True, None
         self._proposed, self._started = [], set()
         self._requests += 1
@@ -171,12 +191,12 @@ class Agent:
         if self._failure:
             yield Event(Kind.ERROR, self._failure.place, self._failure.text, time=self._time)
         elif self.turn and child_status:
-            said = wording.CHILD_STOPPED + child_status
+            said = CHILD_STOPPED + child_status
             yield self._event(CHILD_ENDINGS.get(child_status, Kind.ERROR), said)
         elif self._proposed and not self._started:
-            yield self._event(Kind.ERROR, wording.INVALID_CALL + ", ".join(self._proposed))
+            yield self._event(Kind.ERROR, INVALID_CALL + ", ".join(self._proposed))
         elif self._asking:  # as when Hermes gives up on replies that the token limit cuts off
-            yield from (wording.UNREPORTED, uncounted())
+            yield from (UNREPORTED, uncounted())
         self.turn, self._failure, self._asking, self._proposed = None, None, False, []
 
     def _join(self, history: list[Message]) -> Iterator[Item]:
@@ -186,7 +206,7 @@ class Agent:
         self._known = len(history)
         self._summaries = set(summaries_in(history))
         if history:
-            yield wording.JOINED_LATE
+            yield JOINED_LATE
             yield uncounted()
         for message in history:
             yield from self._conversation.read(message, self._place)
@@ -239,3 +259,31 @@ class Agent:
 
     def _event(self, kind: Kind, text: str = "") -> Event:
         return Event(kind, self._place, text, time=self._time)
+
+
+def history_of(payload: Message) -> list[Message]:
+    return [as_dict(message) for message in as_list(payload["conversation_history"])]
+
+
+def summaries_in(history: list[Message]) -> dict[int, str]:
+    """The summaries that compactions left, each under a key that holds no text."""
+    texts = (text_of(each.get("content")) for each in history if each.get("role") != "tool")
+    return {hash(text): text for text in texts if text.startswith(HERMES_SUMMARIES)}
+
+
+def usage_of(payload: Message, time: float) -> Usage:
+    """What an answered request used. Some providers do not say."""
+    usage = as_dict(payload["usage"])
+    tokens = tokens_of(usage) if usage else Tokens()
+    model, seconds = as_str(payload["model"]), as_float(payload["api_duration"])
+    return Usage(tokens, model, partial=not usage, time=time, seconds=seconds)
+
+
+def uncounted() -> Usage:
+    """A request that no hook reported, which makes the run's totals a lower bound."""
+    return Usage(Tokens(), partial=True)
+
+
+def dropped_events(count: int) -> Gap:
+    said = f"Capture dropped {count:,} of Hermes's events, so as not to hold it up."
+    return Gap("dropped_events", said, _READ_LIVE)

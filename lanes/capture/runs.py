@@ -12,8 +12,7 @@ from ...adapters.tools import describe
 from ...core.ingest import Ingest, learn
 from ...core.model import Gap, Item, Place, Private
 from ...workbench import Workbench
-from . import wording
-from .events import Agent
+from .events import OPEN_TURN, Agent, dropped_events
 from .hooks import Signal
 
 FORMAT = "hermes-capture"
@@ -70,9 +69,9 @@ class Recording:
 
     def _gaps(self) -> Iterator[Gap]:
         if any(agent.turn for agent in self.agents.values()):
-            yield wording.OPEN_TURN
+            yield OPEN_TURN
         if self.dropped:
-            yield wording.dropped(self.dropped)
+            yield dropped_events(self.dropped)
 
 
 class Recorder:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ...adapters.hermes.messages import SUMMARIES
 from ...adapters.hermes.sessions import Session
+from ...adapters.shared.authors import HERMES_SUMMARIES
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_list, as_text, as_time, decoded, dig
 from ...core.errors import InputError
@@ -102,7 +102,10 @@ def _without_repeats(messages: list[Row]) -> Iterator[Row]:
         summary = {**message, "tool_calls": None}  # one may ride on the copy of a call
         if not (in_bulk and _identity(message) in hidden):
             yield message
-        elif text_of(message["content"]).startswith(SUMMARIES) and _identity(summary) not in hidden:
+        elif (
+            text_of(message["content"]).startswith(HERMES_SUMMARIES)
+            and _identity(summary) not in hidden
+        ):
             yield summary
         if message.get("compacted"):
             hidden |= {_identity(message), _identity(summary)}

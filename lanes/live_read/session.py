@@ -7,16 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...adapters.hermes.messages import SUMMARIES
 from ...adapters.hermes.sessions import Family, Session, usage_of
+from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
-from ...adapters.shared.values import as_int, as_time
+from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
 from ...core.errors import InputError
 from ...core.model import Event, Gap, Item, Keep, Kind, Usage
 from ...workbench import Imported, Workbench
 from .log import Line, read_lines, requests
-from .question import leave_out_the_question
-from .rows import DATABASE, read_sessions
+from .rows import DATABASE, Row, read_sessions
 
 FORMAT = "hermes"
 NO_LOG = Gap(
@@ -29,6 +28,8 @@ DROPPED_REPLIES = Gap(
     "The model answered more often than Hermes saved. It drops a reply with unusable tool calls.",
     "Turn on lanes.capture, which records such replies.",
 )
+
+LOOKING_FOR_US = ("skill_view", "skills_list", "tool_search", "tool_describe")
 
 
 def active_profile() -> Path:
@@ -112,7 +113,47 @@ def _comes_before(request: Event | Usage, event: Event) -> bool:
 
 def _dropped_replies(session: Session) -> bool:
     replies = sum(
-        message.get("role") == "assistant" and not text_of(message["content"]).startswith(SUMMARIES)
+        message.get("role") == "assistant"
+        and not text_of(message["content"]).startswith(HERMES_SUMMARIES)
         for message in session.messages
     )
     return (as_int(session.row.get("api_call_count")) or 0) > replies
+
+
+def leave_out_the_question(messages: list[Row]) -> None:
+    """Drop the closing turns that only consult us, so that the verdict is on the work before."""
+    tools: list[str] = []
+    for index in reversed(range(len(messages))):
+        tools += _tools_called(messages[index])
+        if any(not (_is_ours(tool) or tool in LOOKING_FOR_US) for tool in tools):
+            break
+        if _is_prompt(messages[index]):
+            if not any(map(_is_ours, tools)):
+                return
+            del messages[index:]
+            tools = []
+    # The agent may also ask in the middle of its work.
+    if messages and any(map(_is_ours, _tools_called(messages[-1]))):
+        messages.pop()
+
+
+def _tools_called(message: Row) -> list[str]:
+    functions = [dig(call, "function") for call in as_list(message["tool_calls"])]
+    return [as_text(dig(_unbridged(function), "name")) for function in functions]
+
+
+def _unbridged(function: Row) -> Row:
+    """With many tools, Hermes has the model reach them through one named `tool_call`."""
+    bridged = dig(function, "name") == "tool_call"
+    return as_arguments(function.get("arguments")) if bridged else function
+
+
+def _is_ours(tool: str) -> bool:
+    return tool.startswith("rundebug_")
+
+
+def _is_prompt(message: Row) -> bool:
+    return (
+        message.get("role") == "user"
+        and hermes_user_kind(text_of(message["content"])) is Kind.PROMPT
+    )

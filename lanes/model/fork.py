@@ -9,16 +9,14 @@ from msgspec import Struct
 from ...adapters.tools import describe
 from ...core import words
 from ...core.errors import RundebugError
-from ...core.ingest.cleaning import cleaned_json
-from ...core.ingest.second_redaction import redact_again
+from ...core.ingest.pipeline import cleaned_json
+from ...core.ingest.retain import redact_again
 from ...core.model import Action, Gap, JsonObject, Keep, Run, Stop
 from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
-from ..untrusted import redacted
 from .branch import Branch
 from .chat import REPLY_TOKENS, Model, ModelError, Reply, ToolCall
-from .conversation import Conversation, tools_of
-from .recording import Recording
+from .conversation import Conversation, Recording, tools_of
 
 FORMAT = "fork"
 _SHORTEST_REPLY = 256  # tokens; with room for fewer, a request is not worth its price
@@ -73,7 +71,7 @@ class Fork:
         self._spent, self._last_words = 0, ""
         self._answered_by: list[int] = []
         if hint:
-            self._conversation.say("user", redacted(hint, self._redactor))
+            self._conversation.say("user", self._redactor.raw_text(hint))
             self._branch.hint(hint)
         if not self._conversation.awaits_model:
             raise RundebugError(
@@ -110,7 +108,7 @@ class Fork:
         if self._room() < _SHORTEST_REPLY:
             return Ending.TOKEN_CAP, "The next request would pass --max-tokens."
         reply = self._ask()
-        self._last_words = redacted(reply.text, self._redactor)
+        self._last_words = self._redactor.raw_text(reply.text)
         if reply.stop or not reply.calls:
             self._branch.reply(reply.text, reply.stop or Stop.DONE)
             if reply.stop:

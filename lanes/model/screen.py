@@ -9,28 +9,28 @@ from .fork import Forked
 from .narration import Guess, Narration
 
 
-def narration(run: Run, told: Narration) -> Sheet:
+def render_narration(run: Run, narration: Narration) -> Sheet:
     lines = [
         BLANK,
-        heading(f"A model's hypotheses ({told.model})"),
+        heading(f"A model's hypotheses ({narration.model})"),
         aside("Only their quotes were checked. They are no part of the verdict."),
     ]
-    for rank, guess in enumerate(told.hypotheses, 1):
+    for rank, guess in enumerate(narration.hypotheses, 1):
         lines += [BLANK, *_guess(run, rank, guess)]
-    if not (told.hypotheses or told.dropped):
+    if not (narration.hypotheses or narration.dropped):
         lines.append(Line("It proposed none."))
-    if told.dropped:
-        dropped = words.plural(told.dropped, "hypothesis", "hypotheses")
+    if narration.dropped:
+        dropped = words.plural(narration.dropped, "hypothesis", "hypotheses")
         lines += [BLANK, aside(f"Dropped {dropped} for want of a step and quote that exist.")]
-    if told.steps_left_out:
-        unseen = words.plural(told.steps_left_out, "step")
+    if narration.steps_left_out:
+        unseen = words.plural(narration.steps_left_out, "step")
         lines.append(aside(f"The model was not shown {unseen}: see --max-chars."))
     if run.header.keep is not Keep.FULL:
         lines.append(aside(words.HOW_TO_KEEP_TEXT[run.header.keep]))
     return Sheet(lines, widest=110)
 
 
-def fork(forked: Forked) -> Sheet:
+def render_fork(forked: Forked) -> Sheet:
     parent = f"step {forked.from_step} of run {forked.forked_from} (A)"
     lines = [
         heading(f"Run {forked.run_id} (B) goes on from {parent}."),

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from rundebug import RundebugError
-from rundebug.cli.agent.fence import REFUSAL, Fence
+from rundebug.cli.agent.allowed_paths import REFUSAL, Fence
 
 
 def touch(path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from rundebug.core.render.exports import markdown, mermaid
-from rundebug.core.render.exports.inert import prose
+from rundebug.core.render.exports.markdown import prose
 from support.filled import filled_with
 
 HOSTILE = [

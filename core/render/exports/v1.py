@@ -1,4 +1,4 @@
-"""A run in our neutral format, which `schemas/trace-v1.json` defines."""
+"""The v1 JSON exports: the run (`schemas/trace-v1.json`) and its diagnosis."""
 
 import hashlib
 import json
@@ -105,3 +105,7 @@ def _agent(number: int) -> str | None:
 def _record(**fields: object) -> JsonObject:
     given = {name: value for name, value in fields.items() if value is not None and value != ()}
     return plain(given)
+
+
+def render_diagnosis(run: Run, diagnosis: Diagnosis) -> str:
+    return json.dumps({**diagnosis.as_json(), "digest": run.digest}, indent=2) + "\n"

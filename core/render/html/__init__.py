@@ -15,7 +15,7 @@ from ...model import Diagnosis, Run
 from ...usage.breakdown import breakdown
 from .. import details, report, usage
 from ..timeline import timeline
-from . import columns, gantt, tree
+from . import charts, tree
 from .passages import Passages, prose
 
 _STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
@@ -41,8 +41,8 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         script=script,
         turns=tree.turns(whole),
         filters=tree.filters(whole),
-        gantt=gantt.chart(whole),
-        by_step=columns.charts(whole),
+        gantt=charts.gantt_chart(whole),
+        by_step=charts.step_charts(whole),
     )
 
 

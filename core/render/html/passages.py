@@ -1,14 +1,18 @@
-"""The text that the page shows of each step, with an anchor on every quote that is cited."""
+"""The text that the page shows of each step: diffs, cuts, and an anchor on every cited quote."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import Indel
 
 from ... import words
 from ...model import Citation, Diagnosis, Edit, Run, Step
 from .. import details
-from .pieces import Piece, diff, shortened
+
+_CONTEXT = 3  # unchanged lines on each side of a change
+_MOST_PAIRS = 4_000_000  # of lines; aligning takes time in proportion
 
 _BUDGET = 8_000_000  # characters of trace text on one page
 _LIMITS = (100_000, 20_000, 5_000, 1_000, 300)  # of one text: the first that keeps to the budget
@@ -16,6 +20,53 @@ _CODE = re.compile(r"`([^`]{1,500})`")
 _STEPS = re.compile(
     r"\b[Ss]tep(?: [0-9]{1,9}|s [0-9]{1,9}(?:(?:, | and | to )[0-9]{1,9}\b(?! more))*)\b"
 )
+
+
+class Piece(NamedTuple):
+    text: str
+    role: Literal["plain", "quote", "removed", "added", "gap"] = "plain"
+    anchor: str = ""  # of a quote
+
+
+def shortened(piece: Piece, limit: int) -> list[Piece]:
+    """The start and the end of a long piece, cut between lines where it has some."""
+    text, half = piece.text, limit // 2
+    if len(text) <= limit * 1.1:
+        return [piece]
+    head = text[: text.rfind("\n", half // 2, half) + 1 or half]
+    tail = text[text.find("\n", -half, -half // 2) + 1 or -half :]
+    gap = f"{words.plural(len(text) - len(head) - len(tail), 'character')} left out"
+    return [piece._replace(text=head), Piece(gap, "gap"), piece._replace(text=tail)]
+
+
+def diff(old: str, new: str) -> Iterator[Piece]:
+    """The lines that go and those that come, among a few that stay."""
+    before, after = old.splitlines(), new.splitlines()
+    # The last, empty block of a match stands at the end of both.
+    blocks = [(len(before), len(after), 0)]
+    if len(before) * len(after) <= _MOST_PAIRS:
+        blocks = [(b.a, b.b, b.size) for b in Indel.editops(before, after).as_matching_blocks()]
+    was = now = 0
+    for old_start, new_start, size in blocks:
+        if removed := before[was:old_start]:
+            yield Piece(_signed("-", removed), "removed")
+        if added := after[now:new_start]:
+            yield Piece(_signed("+", added), "added")
+        yield from _unchanged(before[old_start : old_start + size])
+        was, now = old_start + size, new_start + size
+
+
+def _unchanged(lines: list[str]) -> Iterator[Piece]:
+    if len(lines) > 2 * _CONTEXT + 1:
+        yield Piece(_signed(" ", lines[:_CONTEXT]))
+        yield Piece(words.plural(len(lines) - 2 * _CONTEXT, "unchanged line"), "gap")
+        lines = lines[-_CONTEXT:]
+    if lines:
+        yield Piece(_signed(" ", lines))
+
+
+def _signed(sign: str, lines: list[str]) -> str:
+    return "".join(f"{sign} {line}\n" for line in lines)
 
 
 class Passage(NamedTuple):

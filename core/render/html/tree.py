@@ -10,7 +10,7 @@ from ...usage.timing import model_waits, span
 from .. import usage
 from ..filters import kinds_of
 from ..timeline import Entry, Timeline
-from .marks import Bar, bar
+from .charts import Bar, bar
 
 _DEEPEST = 4  # deeper subagents are drawn at this depth
 _SHORT = 150  # steps; a longer run opens only at its end and where it is cited

@@ -14,7 +14,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _CHART = 60
 
 
-def render(run: Run, cost: Cost) -> Sheet:
+def render_cost(run: Run, cost: Cost) -> Sheet:
     lines = [
         heading(words.overview(cost.run_id, cost.format, cost.totals)),
         BLANK,

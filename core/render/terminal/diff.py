@@ -11,7 +11,7 @@ _A, _B = ("A  ", "bold magenta"), ("B  ", "bold blue")
 _INDENT = ("  ", "")
 
 
-def render(difference: Difference) -> Sheet:
+def render_diff(difference: Difference) -> Sheet:
     a, b = difference.a, difference.b
     lines = [heading(_answer(difference)), *_side(_A, a), *_side(_B, b)]
     if difference.parting:

@@ -39,7 +39,7 @@ _CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: 
 _INDENT = (("   ", ""),)
 
 
-def render(run: Run, diagnosis: Diagnosis, program: str) -> Sheet:
+def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Sheet:
     """The fullest screen that fits."""
     for room in _ROOMS:
         sheet = _screen(run, diagnosis, program, room)

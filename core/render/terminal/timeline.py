@@ -1,17 +1,21 @@
-"""The timeline: a tree of turns, calls and subagents, one line a step."""
+"""The `timeline` screen: a tree of turns, calls and subagents, as text or as a Gantt chart."""
 
 from collections.abc import Callable, Iterator, Sequence
 
+from rich.console import Console, ConsoleOptions
+
 from ... import words
 from ...model import Keep, Kind
-from ...usage.spend import Spend
-from ...usage.timing import span
+from ...usage.breakdown import Spend
+from ...usage.timing import model_waits, moment, span
 from .. import details, usage
 from ..timeline import Entry, Timeline
 from .layout import BLANK, Line, Sheet, Span, aside, column, heading
 
 _DEEPEST = 4  # deeper subagents are drawn at this depth
 _STYLES = {Kind.PROMPT: "bold", Kind.NOTE: "dim", Kind.END: "dim", Kind.COMPACTION: "magenta"}
+
+_LEGEND = "░ model  █ tool  (each turn has its own scale)"
 
 
 class Columns:
@@ -42,7 +46,7 @@ class Columns:
         return (" " * (self.number + 3) + _branch(depth), "dim")
 
 
-def render(timeline: Timeline) -> Sheet:
+def render_timeline(timeline: Timeline) -> Sheet:
     columns = Columns(timeline.entries)
     names = columns.figures("time", "context")
     return Sheet(tree(timeline, columns, lambda entry: rows(entry, columns), names))
@@ -111,3 +115,56 @@ def _branch(depth: int) -> str:
 def _context(entry: Entry) -> str:
     tokens = entry.request and entry.request.tokens.input
     return words.compact(tokens) if tokens else ""
+
+
+class Gantt:
+    """A rich renderable whose bars grow with the terminal."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Sheet]:
+        yield _chart(self.timeline, options.max_width)
+
+
+def _chart(timeline: Timeline, width: int) -> Sheet:
+    spans = {number: span(turn.steps) for number, turn in timeline.turns.items()}
+    if not any(spans.values()):
+        return Sheet([aside("This trace records no times, so there is nothing to chart.")])
+    columns = Columns(timeline.entries)
+    waits = model_waits(timeline.run)
+    cells = max(10, min(width, 160) * 2 // 5 - 4)
+
+    steps = (entry.step for entry in timeline.entries)
+    spent = {step.number: waits.get(step.number, 0) + (step.seconds or 0) for step in steps}
+    taken = {number: words.duration(time) if time else "" for number, time in spent.items()}
+    room = 1 + max(map(len, taken.values()), default=0)
+
+    def draw(entry: Entry) -> Iterator[Line]:
+        step, turn = entry.step, spans[entry.turn]
+        wait, seconds = waits.get(step.number, 0.0), step.seconds or 0.0
+        bar: tuple[Span, ...] = ((" " * cells, ""),)
+        if turn and (began := moment(step)) is not None:
+            marks = (began - wait, began, began + seconds)
+            bar = _bar([_cell(mark, turn, cells) for mark in marks], cells, entry)
+        tail = (("│", "dim"), *bar, ("│", "dim"), (taken[step.number].rjust(room), "dim"))
+        yield Line(details.brief(step), lead=columns.lead(entry), tail=tail)
+
+    return Sheet(tree(timeline, columns, draw, _LEGEND))
+
+
+def _cell(time: float, turn: tuple[float, float], cells: int) -> int:
+    start, end = turn
+    return round(cells * min(1.0, max(0.0, (time - start) / (end - start)))) if end > start else 0
+
+
+def _bar(marks: list[int], cells: int, entry: Entry) -> tuple[Span, ...]:
+    asked, began, ended = marks
+    work = "█" * (ended - began)
+    if asked == ended:  # too short for a cell
+        asked = began = min(asked, cells - 1)
+        work = "▏"
+    return (
+        (" " * asked + "░" * (began - asked), "dim"),
+        (work.ljust(cells - began), "red" if entry.step.failed else "blue"),
+    )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rundebug.adapters.cut_record import closed
+from rundebug.adapters.records import closed
 
 
 @pytest.mark.parametrize(

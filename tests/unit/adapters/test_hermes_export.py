@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rundebug.adapters.hermes import export as hermes
-from rundebug.adapters.hermes.results import read_result
+from rundebug.adapters.hermes import sessions as hermes
+from rundebug.adapters.shared.hermes_results import read_result
 from rundebug.adapters.source import Source
 from rundebug.core.model import Event, Kind, NewRun, Place, Stop, Tokens, Usage
 from support import HERMES

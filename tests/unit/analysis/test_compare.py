@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rundebug.core.compare import moves
 from rundebug.core.compare.diff import Change, compare
 from rundebug.core.normalize import workspaces
-from rundebug.core.render.terminal.diff import render
+from rundebug.core.render.terminal.diff import render_diff
 from support import HERMES
 from support.runs import call, event, prompt, reply, run_of, shell, write_trace
 
@@ -91,7 +91,7 @@ def test_it_shows_where_the_runs_part_and_lines_them_up_again():
     assert [change.kind for change in difference.calls] == ["only_b", "outcome"]
     assert difference.files == (Change("b.py", None, "1 edit"),)
     assert difference.checks == (Change("pytest", "1 failed", "3 passed"),)
-    assert "They part after 2 calls in common" in render(difference).plain()
+    assert "They part after 2 calls in common" in render_diff(difference).plain()
 
 
 def test_a_check_is_one_check_however_its_output_is_shortened():
@@ -119,7 +119,7 @@ def test_without_text_the_kinds_of_call_are_compared_and_the_screen_says_so():
     work = [read("a.py"), patch("a.py"), shell("pytest", PASSED)]
     difference = between(work, work, "metadata", "full")
     assert (difference.same, difference.by_text) == (True, False)
-    assert "kept no text" in render(difference).plain()
+    assert "kept no text" in render_diff(difference).plain()
     assert between(work, work[1:], "metadata", "full").parting.after == 0
 
 
@@ -127,7 +127,7 @@ def test_another_verdict_alone_is_a_difference():
     work = [prompt(), shell("ls", "a.py")]
     difference = compare(run_of(*work), run_of(*work, reply("There is a.py.")))
     assert (difference.same, difference.calls) == (False, ())
-    assert "A unfinished, B no findings" in render(difference).plain()
+    assert "A unfinished, B no findings" in render_diff(difference).plain()
 
 
 @pytest.mark.parametrize("table", [0, 10**9])

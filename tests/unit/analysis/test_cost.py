@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.render.terminal.cost import render
+from rundebug.core.render.terminal.cost import render_cost
 from rundebug.core.usage.breakdown import Time, breakdown
 from rundebug.core.usage.context import CacheMiss, Compaction, requests
 from support import HERMES
@@ -21,7 +21,7 @@ def inputs(parts):
 
 
 def screen(run):
-    return render(run, breakdown(run)).plain(100)
+    return render_cost(run, breakdown(run)).plain(100)
 
 
 def test_every_split_adds_up_to_the_bill():

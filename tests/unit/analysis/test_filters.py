@@ -2,7 +2,7 @@ import pytest
 
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.filters import file_names, highlights, touching
-from rundebug.core.render.replay.state import state_at
+from rundebug.core.render.replay import state_at
 from rundebug.core.render.timeline import timeline
 from support.runs import call, prompt, reply, run_of, shell
 

@@ -6,7 +6,7 @@ from rundebug.core.history import triage as grouping
 from rundebug.core.history.listing import Summary, Trouble
 from rundebug.core.model import Cause, Keep, Totals, Verdict
 from rundebug.core.redact import Redactor
-from rundebug.core.render.terminal.triage import render
+from rundebug.core.render.terminal.history import render_triage
 from support.runs import prompt, reply, shell, write_trace
 
 
@@ -33,7 +33,7 @@ def test_one_missing_command_is_one_group_whatever_the_shell_or_the_symptom():
         ]
     )
     assert (group.kind, group.signature, group.count) == ("missing_program", "terraform", 3)
-    screen = render([group], 5, 10, "rundebug").plain()
+    screen = render_triage([group], 5, 10, "rundebug").plain()
     assert "Missing program: terraform" in screen
     assert "2 failed · 1 stalled · at least $3.00" in screen
 
@@ -56,7 +56,7 @@ def test_failures_are_alike_but_for_what_varies_between_runs(cause, first, secon
 
 def test_a_group_with_no_subject_shows_its_message_as_it_was_written():
     groups = triage([ended("failed", "quota", "HTTP 429: Slow down")])
-    assert "HTTP 429: Slow down" in render(groups, 1, 10, "rundebug").plain()
+    assert "HTTP 429: Slow down" in render_triage(groups, 1, 10, "rundebug").plain()
 
 
 def test_the_worst_come_first_and_healthy_runs_not_at_all():

@@ -8,9 +8,9 @@ import pytest
 
 from rundebug.cli.replay import _keys
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.replay.state import state_at
+from rundebug.core.render.replay import state_at
 from rundebug.core.render.terminal.layout import Sheet
-from rundebug.core.render.terminal.replay import screenful
+from rundebug.core.render.terminal.steps import screenful
 from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import long_run

@@ -4,8 +4,7 @@ import pytest
 
 from rundebug.core.model import Edit
 from rundebug.lanes.bisect.changes import calls_in_run, changes_in
-from rundebug.lanes.bisect.copies import apply
-from rundebug.lanes.bisect.matching import MismatchError, edited
+from rundebug.lanes.bisect.copies import MismatchError, apply, edited
 from rundebug.lanes.bisect.search import Trial, search
 from support.projects import edit, patch, project
 from support.runs import run_of

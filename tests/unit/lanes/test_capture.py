@@ -7,7 +7,8 @@ import pytest
 
 from rundebug import Status
 from rundebug.core import settings
-from rundebug.lanes.capture.hooks import HOOKS, Capture, Signal
+from rundebug.lanes.capture import Capture
+from rundebug.lanes.capture.hooks import HOOKS, Signal
 from rundebug.lanes.capture.runs import Recorder, Recording
 
 DONE = json.dumps({"output": "", "exit_code": 0})
@@ -244,7 +245,7 @@ def test_a_stuck_store_holds_up_no_hook_and_what_is_dropped_is_a_gap(workbench, 
 
     turn_on(workbench)
     monkeypatch.setattr(Recording, "save", stuck)
-    monkeypatch.setattr("rundebug.lanes.capture.hooks.QUEUE_SIZE", 3)
+    monkeypatch.setattr("rundebug.lanes.capture.QUEUE_SIZE", 3)
     hooks = Capture(lambda: workbench.home)
     ask = hooks.callback("pre_llm_call")
     ask(session_id="main-session", user_message="First.")

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from rundebug.core.errors import RundebugError
 from rundebug.core.model import Excerpt
-from rundebug.core.redact import Redactor, check_pattern, clean, personal, providers, rules
+from rundebug.core.redact import Redactor, clean, personal, providers, rules
 from rundebug.core.redact.redactor import DROPPED
+from rundebug.core.redact.rules import check_pattern
 from rundebug.core.redact.spans import Span, merge, subtract
 from support import leaks
 from support.plant_secrets import ALNUM, Dice, with_crc, with_luhn

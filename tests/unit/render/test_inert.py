@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.render.exports.inert import block, prose
+from rundebug.core.render.exports.markdown import block, prose
 
 
 @pytest.mark.parametrize(

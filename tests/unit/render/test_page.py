@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.html import columns, gantt, render, tree
-from rundebug.core.render.html.passages import Passages, prose
-from rundebug.core.render.html.pieces import Piece, diff, shortened
+from rundebug.core.render.html import charts, render, tree
+from rundebug.core.render.html.passages import Passages, Piece, diff, prose, shortened
 from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import citing, long_run
@@ -93,7 +92,7 @@ def test_a_statement_links_only_steps_that_exist():
 def test_the_gantt_chart_stops_its_clock_between_turns():
     first = (prompt(time=100), timed("make", 100, 110), reply(time=110))
     second = (prompt(time=9000), timed("make", 9000, 9030, exit_code=2, output="fatal: no"))
-    chart = gantt.chart(timeline_of(run_of(*first, *second)))
+    chart = charts.gantt_chart(timeline_of(run_of(*first, *second)))
     (lane,) = chart.lanes
     assert [(bar.x, bar.width, bar.style) for bar in lane.bars] == [
         (0, 25, "tool"),
@@ -104,22 +103,22 @@ def test_the_gantt_chart_stops_its_clock_between_turns():
 
 def test_calls_of_which_only_the_results_are_timed_are_marks_of_unknown_length():
     run = run_of(timed("make a", None, 100), timed("make b", None, 110))
-    (lane,) = gantt.chart(timeline_of(run)).lanes
+    (lane,) = charts.gantt_chart(timeline_of(run)).lanes
     assert (lane.total, [bar.step for bar in lane.bars]) == ("unknown", [1, 2])
 
 
 def test_calls_that_ran_at_once_count_once_in_their_lane():
     run = run_of(prompt(time=100), timed("make a", 100, 110), timed("make b", 100, 110))
-    assert gantt.chart(timeline_of(run)).lanes[0].total == "10 s"
+    assert charts.gantt_chart(timeline_of(run)).lanes[0].total == "10 s"
 
 
 def test_the_charts_of_a_long_run_stay_small_and_keep_every_failure():
     whole = timeline_of(long_run(10_000, 10))
-    model, tool = gantt.chart(whole).lanes
+    model, tool = charts.gantt_chart(whole).lanes
     assert max(len(model.bars), len(tool.bars)) <= 401
     assert [bar.step for bar in tool.bars if bar.style == "failed"] == list(range(100, 10_001, 100))
-    charts = columns.charts(whole)
-    assert (charts.steps_a_column, charts.context.top, charts.cost.top) == (63, "79.0k", "$0.63")
+    drawn = charts.step_charts(whole)
+    assert (drawn.steps_a_column, drawn.context.top, drawn.cost.top) == (63, "79.0k", "$0.63")
 
 
 def test_what_is_not_recorded_is_not_drawn_as_zero():

@@ -2,21 +2,21 @@ from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.exports import markdown
-from rundebug.core.render.terminal import explain as screen
+from rundebug.core.render.terminal.explain import HEIGHT, render_explain
 from support.filled import filled_with
 from support.pages import citing
 from support.runs import prompt, reply, run_of, shell
 
 
 def shown(run, diagnosis):
-    return screen.render(run, diagnosis, "hermes run-debug").plain(80)
+    return render_explain(run, diagnosis, "hermes run-debug").plain(80)
 
 
 def test_the_screen_has_a_bounded_height_whatever_it_is_given():
     run, diagnosis = filled_with("word " * 300)
     many = {name: getattr(diagnosis, name) * 50 for name in ("findings", "hypotheses", "gaps")}
     text = shown(run, replace(diagnosis, format="v1", **many))
-    assert len(text.splitlines()) <= screen.HEIGHT
+    assert len(text.splitlines()) <= HEIGHT
     assert max(map(len, text.splitlines())) <= 80
     assert "--json" in text
 
@@ -38,7 +38,7 @@ def test_citations_that_say_the_same_are_quoted_once():
     run = run_of(*(shell("make", "error: locked", 2) for _ in range(4)))
     diagnosis = citing(run, *((step, "error: locked") for step in (1, 4, 2, 3)))
     for view in (
-        screen.render(run, diagnosis, "rundebug").plain(),
+        render_explain(run, diagnosis, "rundebug").plain(),
         markdown.render(run, diagnosis),
     ):
         evidence = view.partition("## Timeline")[0]

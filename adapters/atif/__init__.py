@@ -1,1 +1,0 @@
-"""ATIF, the format in which Harbor keeps the runs of many agents (`trajectory`)."""

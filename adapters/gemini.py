@@ -1,0 +1,203 @@
+"""A Gemini CLI session: one object or, from 0.39, a header and then a line for each change."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ..core.model import (
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Place,
+    Private,
+    Result,
+    Status,
+    Tokens,
+    Usage,
+    sum_known,
+)
+from .records import Record
+from .shared.content import listed, of_subagent, text_of
+from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
+from .source import Source
+
+Message = dict[str, Json]
+Session = dict[str, tuple[Message, Place]]  # by id, in the order in which each first appeared
+
+INJECTED = ("<session_context>", "<hook_context>", "System: ", "This is the Gemini CLI.")
+NOTICES = {
+    "Request cancelled": Kind.INTERRUPT,
+    "User cancelled the request": Kind.INTERRUPT,
+    "The session has reached the maximum number of turns": Kind.LIMIT,
+    "A potential loop was detected": Kind.LIMIT,
+    "IMPORTANT: This conversation": Kind.COMPACTION,
+}
+MOST_SUBAGENTS = 200  # which also bounds how deep they nest
+SUBAGENTS = Gap(
+    "subagents",
+    "A subagent's steps and usage are in a file of its own, which was not read.",
+    "Import the session with --subagents, from where Gemini CLI keeps it.",
+)
+
+STATUSES = {"success": Status.OK, "error": Status.ERROR, "cancelled": Status.CANCELLED}
+REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy")
+# The shell tool succeeds whatever the exit code. Newer versions print that only if it is not 0.
+OUTPUT = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
+FOOTER_LINE = re.compile(
+    r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|</untrusted\w*>"
+)
+FOOTER_LINES = 5
+# So does a subagent's call, however the subagent ended.
+SUBAGENT_ENDED = re.compile(r"Subagent '[^'\n]*' (?:failed|finished\.\nTermination Reason: (\w+))")
+TERMINATIONS = {"GOAL": Status.OK, "TIMEOUT": Status.TIMEOUT, "ABORTED": Status.CANCELLED}
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(_is_header(record) or _has_replies(record) for record in head)
+
+
+def read(source: Source) -> Iterator[Item]:
+    for session_id, session in _sessions(source.records()).items():
+        yield NewRun()
+        yield Private(session_id)
+        yield from _session(session, source, session_id, opened=set())
+
+
+def _session(session: Session, source: Source, folder: str, opened: set[str]) -> Iterator[Item]:
+    """A subagent's file is named by its id, in a folder that is named by the main session's."""
+    seen: set[str] = set()
+    for message, place in session.values():
+        yield from _message(message, place, seen)
+        for call, _ in listed(message, place, "toolCalls"):
+            agent = as_str(call.get("agentId"))
+            if not agent or agent in opened:
+                continue
+            opened.add(agent)
+            part = (
+                source.part(Path(folder, f"{agent}.jsonl"))
+                if len(opened) < MOST_SUBAGENTS
+                else None
+            )
+            if part is None:
+                yield SUBAGENTS
+            for child in _sessions(part.records()).values() if part else ():
+                items = _session(child, source, folder, opened)
+                yield from (Private(agent), *of_subagent(items, agent, as_str(call.get("id"))))
+
+
+def _has_replies(record: Record) -> bool:
+    return any(dig(each, "type") == "gemini" for each in as_list(record.value.get("messages")))
+
+
+def _is_header(record: Record) -> bool:
+    return record.value.keys() >= {"sessionId", "projectHash"}
+
+
+def _sessions(records: Iterable[Record]) -> dict[str, Session]:
+    """What a rewind or a checkpoint drops is kept, since it did happen and was paid for."""
+    sessions: dict[str, Session] = {}
+    current = ""
+    for record in records:
+        value, place = record.value, record.at()
+        current = as_text(value["sessionId"]) if _is_header(record) else current
+        session = sessions.setdefault(current, {})
+        for message, at in listed(value, place, "$set", "messages"):
+            session.setdefault(_key(message, at), (message, at))
+        for message, at in listed(value, place, "messages"):
+            session[_key(message, at)] = message, at
+        if "$rewindTo" in value:
+            session[repr(place)] = {"type": "info", "content": "Rewound to an earlier turn."}, place
+        elif "id" in value and "type" in value:
+            session[_key(value, place)] = value, place
+    return sessions
+
+
+def _key(message: Message, place: Place) -> str:
+    return as_str(message.get("id")) or repr(place)
+
+
+def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
+    text, time = words_in(message.get("content")), as_time(message.get("timestamp"))
+    kind = message.get("type")
+    if kind == "gemini":
+        if counts := as_dict(message.get("tokens")):
+            yield Usage(_tokens(counts), as_str(message.get("model")), time=time)
+        events = list(_calls(message, place, seen)) or [Event(Kind.REPLY, place, time=time)]
+        thoughts = (as_text(dig(each, "description")) for each in as_list(message.get("thoughts")))
+        events[0].text, events[0].thinking = text, "\n".join(thoughts)
+        yield from events
+    elif text and kind == "user":
+        yield Event(Kind.NOTE if text.startswith(INJECTED) else Kind.PROMPT, place, text, time=time)
+    elif text:
+        notice = next((told for start, told in NOTICES.items() if text.startswith(start)), None)
+        yield Event(
+            notice or (Kind.ERROR if kind == "error" else Kind.NOTE), place, text, time=time
+        )
+
+
+def _tokens(counts: dict[str, Json]) -> Tokens:
+    sides = (("input", "tool"), ("output", "thoughts"), ("cached",))
+    return Tokens(*(sum_known(as_int(counts.get(name)) for name in side) for side in sides))
+
+
+def _calls(message: Message, place: Place, seen: set[str]) -> Iterator[Event]:
+    for call, at in listed(message, place, "toolCalls"):
+        if _key(call, at) not in seen:
+            seen.add(_key(call, at))
+            yield Event(
+                Kind.CALL,
+                at,
+                time=as_time(message.get("timestamp")),
+                call_id=as_str(call.get("id")),
+                tool=as_text(call.get("name")),
+                arguments=as_dict(call.get("args")),
+                result=read_result(call, at),
+            )
+
+
+def words_in(content: Json) -> str:
+    parts = content if isinstance(content, list) else [content]
+    said = [part for part in parts if as_str(part) or dig(part, "text")]
+    return text_of([part for part in said if not dig(part, "thought")])
+
+
+def read_result(call: dict[str, Json], place: Place) -> Result | None:
+    status, parts = STATUSES.get(as_text(call.get("status"))), call.get("result")
+    if status is None:
+        return None
+    responses = [dig(part, "functionResponse", "response") for part in as_list(parts) or [parts]]
+    said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
+    text = (
+        "\n".join(filter(None, said)) or words_in(parts) or as_str(call.get("resultDisplay")) or ""
+    )
+    result = Result(place, text, status, time=as_time(call.get("timestamp")))
+    if status is not Status.OK and REFUSED.search(text, 0, 200):
+        result.status = Status.DENIED
+    elif call.get("name") == "run_shell_command":
+        _read_shell(result)
+    elif ended := SUBAGENT_ENDED.match(text):
+        result.status = TERMINATIONS.get(ended[1], Status.ERROR)
+    return result
+
+
+def _read_shell(result: Result) -> None:
+    if result.text.startswith("Command was automatically cancelled"):
+        result.status = Status.TIMEOUT
+    elif result.text.startswith("Command was cancelled by user"):
+        result.status = Status.CANCELLED
+    elif result.text.startswith("Command moved to background"):
+        result.status = Status.RUNNING
+    elif start := OUTPUT.search(result.text):
+        lines = result.text[start.end() :].rstrip().rsplit("\n", FOOTER_LINES)
+        footer = {}
+        while len(lines) > 1 and (found := FOOTER_LINE.fullmatch(lines[-1])):
+            footer[found[1]] = found[2]
+            lines.pop()
+        result.text = "\n".join(lines).removesuffix("\nError: (none)").removeprefix("(empty)")
+        killed = footer.get("Signal", "0") not in ("0", "(none)")
+        result.exit_code = None if killed else as_int(decoded(footer.get("Exit Code", "0")))
+        if killed or result.exit_code:
+            result.status = Status.ERROR

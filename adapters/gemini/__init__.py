@@ -1,1 +1,0 @@
-"""Gemini CLI: its session files (`session`)."""

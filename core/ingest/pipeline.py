@@ -1,0 +1,229 @@
+"""The two passes of an import: learn each run's secrets, then yield its redacted steps."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ..errors import InputError
+from ..model import (
+    FACTS_VERSION,
+    Charge,
+    Event,
+    Excerpt,
+    Gap,
+    Header,
+    Intent,
+    Item,
+    Json,
+    Keep,
+    Kind,
+    NewRun,
+    Observation,
+    Private,
+    Step,
+    Usage,
+)
+from ..observe import Observer
+from ..redact import Redactor, clean
+from ..streams import split_before
+from .joining import Joined, Joiner
+from .prices import estimate
+from .retain import retain, retain_gap, retain_name
+
+Describe = Callable[[str, dict[str, Json]], Intent]
+
+SHORTEST_PRIVATE = 8  # hiding an id such as "1" or "main" would eat ordinary text
+PROVISIONAL_NUMBERS = 1_000_000_000  # far above the real ones, so that none equals by accident
+DROPPED_TEXT = Gap(
+    "dropped_text",
+    "Some text was dropped, because a secret detector failed on it.",
+    "Read those steps in the source file.",
+)
+TOO_MANY_SECRETS = Gap(
+    "too_many_secrets",
+    "The run holds more secrets than can be remembered, so some may show where they have no label.",
+    "Read an export before you pass it on, or import with --keep metadata.",
+)
+
+DEEPEST = 40  # arguments are often JSON inside a string, which the limit on records cannot see
+
+
+def learn(item: Item, redactor: Redactor) -> None:
+    """The first pass: show the redactor every secret, so that it also hides earlier sightings."""
+    if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
+        redactor.hide(item.value, "session")
+    elif isinstance(item, Event):
+        texts = [item.text, item.thinking, item.result.text if item.result else ""]
+        if carried := item.observed:
+            shown = [carried.line, *carried.paths, *carried.quotes.values()]
+            texts += [excerpt.whole for excerpt in shown if excerpt]
+        for value in filter(None, [*texts, cleaned_json(item.arguments)]):
+            redactor.learn(value)
+
+
+class Ingest:
+    """Feed it one run's items in order, and store the steps that it returns."""
+
+    def __init__(self, format: str, keep: Keep, redactor: Redactor, describe: Describe) -> None:
+        self._format, self._keep, self._redactor, self._describe = format, keep, redactor, describe
+        self._joiner = Joiner()
+        self._observer = Observer()
+        self._gaps: dict[Gap, None] = {}
+        self._charges: dict[str | int, Charge] = {}
+
+    def add(self, item: Item) -> list[Step]:
+        """Return the steps that this item completes."""
+        if isinstance(item, Event):
+            return self._steps(self._joiner.add(cleaned(item)), self._observer)
+        if isinstance(item, Usage):
+            self._charge(item)
+        elif isinstance(item, Gap):
+            said = Gap(clean(item.kind), clean(item.statement), clean(item.how_to_fill))
+            self._gaps[retain_gap(said, self._redactor)] = None
+        elif isinstance(item, Private):
+            learn(item, self._redactor)
+        return []
+
+    def close(self) -> list[Step]:
+        """Return the steps that were still waiting for a result."""
+        return self._steps(self._joiner.close(), self._observer)
+
+    def waiting(self) -> list[Step]:
+        """Provisional steps for what is held back, in case the process is killed now."""
+        # The real observer must see each step once, and it has yet to see these complete.
+        return self._steps(self._joiner.waiting(), Observer(PROVISIONAL_NUMBERS))
+
+    def header(self) -> Header:
+        faults = {DROPPED_TEXT: self._redactor.failures, TOO_MANY_SECRETS: self._redactor.is_full}
+        return Header(
+            format=self._format,
+            keep=self._keep,
+            facts_version=FACTS_VERSION,
+            gaps=(*self._gaps, *(gap for gap, happened in faults.items() if happened)),
+            charges=tuple(self._charges.values()),
+            redactions=dict(sorted(self._redactor.counts.items())),
+        )
+
+    def _steps(self, ready: list[Joined], observer: Observer) -> list[Step]:
+        return [
+            retain(step, self._observe(step.event, observer), self._keep, self._redactor)
+            for step in ready
+        ]
+
+    def _observe(self, event: Event, observer: Observer) -> Observation:
+        if event.observed:
+            return event.observed
+        if event.kind is not Kind.CALL:
+            return observer.observe(event, None)
+        intent = self._describe(event.tool or "", event.arguments or {})
+        return observer.observe(event, replace(intent, action=event.action or intent.action))
+
+    def _charge(self, usage: Usage) -> None:
+        key = usage.key or len(self._charges)
+        earlier = self._charges.get(key)
+        if earlier and (earlier.tokens.output or 0) > (usage.tokens.output or 0):
+            return
+        guess = estimate(usage) if usage.cost_usd is None else None
+        self._charges[key] = Charge(
+            tokens=usage.tokens,
+            step=earlier.step if earlier else self._joiner.count + 1,
+            model=retain_name(clean(usage.model or ""), self._redactor),
+            cost_usd=usage.cost_usd if guess is None else guess,
+            estimated=usage.estimated or guess is not None,
+            partial=usage.partial,
+            total=usage.total,
+            agent=self._joiner.agent(usage.agent),
+            time=usage.time,
+            seconds=usage.seconds,
+        )
+
+
+class RedactedRun(NamedTuple):
+    """One run, made as it is read. Use it before taking the next."""
+
+    steps: Iterator[Step]
+    header: Callable[[], Header]  # complete only after the last step
+
+
+def redacted_runs(
+    items: Callable[[], Iterable[Item]],
+    format: str,
+    keep: Keep,
+    describe: Describe,
+    new_redactor: Callable[[], Redactor],
+) -> Iterator[RedactedRun]:
+    """The runs of one input. `items` is called once per pass, and must give the same both times.
+
+    The first pass is done before this returns, so the caller need not lock the store for it.
+    """
+    ingests = [
+        _first_pass(run, format, keep, new_redactor(), describe) for run in split_runs(items())
+    ]
+    if not any(ingests):
+        raise InputError("it holds no conversation: no prompt, reply or tool call")
+    return (
+        RedactedRun(_second_pass(run, ingest), ingest.header)
+        for run, ingest in zip(split_runs(items()), ingests, strict=True)
+        if ingest
+    )
+
+
+def split_runs(items: Iterable[Item]) -> Iterator[Iterator[Item]]:
+    return split_before(items, lambda item: isinstance(item, NewRun))
+
+
+def _first_pass(
+    items: Iterable[Item], format: str, keep: Keep, redactor: Redactor, describe: Describe
+) -> Ingest | None:
+    """Learn one run's secrets. None if the run has no events."""
+    has_events = False
+    for item in items:
+        learn(item, redactor)
+        has_events |= isinstance(item, Event)
+        if isinstance(item, NewRun):
+            keep = min(keep, item.keep, key=list(Keep).index)
+    return Ingest(format, keep, redactor, describe) if has_events else None
+
+
+def _second_pass(items: Iterable[Item], ingest: Ingest) -> Iterator[Step]:
+    for item in items:
+        yield from ingest.add(item)
+    yield from ingest.close()
+
+
+def cleaned(event: Event) -> Event:
+    return replace(
+        event,
+        text=clean(event.text),
+        thinking=clean(event.thinking),
+        speaker=event.speaker and clean(event.speaker),
+        call_id=event.call_id and clean(event.call_id),
+        parent_call=event.parent_call and clean(event.parent_call),
+        tool=event.tool and clean(event.tool),
+        arguments=cleaned_json(event.arguments),
+        result=event.result and replace(event.result, text=clean(event.result.text)),
+        observed=event.observed and _cleaned_observation(event.observed),
+    )
+
+
+def cleaned_json(value: Json, depth: int = 0) -> Json:
+    if isinstance(value, str):
+        return clean(value)
+    if not isinstance(value, dict | list):
+        return value
+    if depth == DEEPEST:
+        return "[nested too deeply]"
+    if isinstance(value, list):
+        return [cleaned_json(each, depth + 1) for each in value]
+    return {clean(key): cleaned_json(each, depth + 1) for key, each in value.items()}
+
+
+def _cleaned_observation(carried: Observation) -> Observation:
+    """What an export carries are whole strings, so no offsets move."""
+    return Observation(
+        carried.facts,
+        carried.line and Excerpt(clean(carried.line.whole)),
+        tuple(Excerpt(clean(path.whole)) for path in carried.paths),
+        {clean(fact): Excerpt(clean(quote.whole)) for fact, quote in carried.quotes.items()},
+    )

@@ -1,0 +1,256 @@
+"""The page's charts: a Gantt chart, and context size and cost by step.
+
+Positions and sizes are percentages of the plot. The Gantt chart leaves out the time between turns.
+In a long run, several steps share a column.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from math import ceil
+from typing import NamedTuple
+
+from ... import words
+from ...model import Kind, Run, Step
+from ...usage import context
+from ...usage.timing import covered, model_waits, moment, span
+from .. import details, filters
+from ..timeline import Timeline
+
+_THINNEST = 0.25
+_DIGIT = 2.5  # the room that a digit of a label takes on a phone
+_SAME = 0.4  # cited steps that are closer share one line
+
+_LANES = 6  # of tools, and of subagents
+_CELLS = 400  # a lane has at most one bar that starts in each
+_ROUND_SECONDS = (0.2, 1, 2, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
+
+_COLUMNS = 160
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    style: str
+    height: float = 100
+    step: int = 0  # that it leads to
+    title: str = ""
+
+
+class Flag(NamedTuple):
+    """A cited step."""
+
+    x: float
+    step: int
+    labelled: bool
+
+
+class Tick(NamedTuple):
+    x: float
+    label: str
+
+
+def percent(part: float, whole: float) -> float:
+    return round(min(100.0, max(0.0, 100 * part / whole)), 2)
+
+
+def bar(start: float, end: float, whole: float, style: str) -> Bar:
+    """A bar that can be seen however short it is."""
+    x = min(percent(start, whole), 100 - _THINNEST)
+    return Bar(x, round(max(_THINNEST, percent(end, whole) - x), 2), style)
+
+
+def title(step: Step, figure: str) -> str:
+    what = words.one_line(details.brief(step), 80)
+    return words.joined(f"Step {step.number}", words.label(step), figure, what)
+
+
+def flags(timeline: Timeline, place: Callable[[Step], float | None]) -> list[Flag]:
+    """The cited steps. Where labels would collide, a decisive step keeps its own."""
+    cited = [entry for entry in timeline.entries if entry.cited]
+    cited.sort(key=lambda entry: min((m.role != "decisive", m.rank) for m in entry.mentions))
+    placed: list[Flag] = []
+    apart = _DIGIT * (len(str(len(timeline.run.steps))) + 0.5)
+    for entry in cited:
+        x = place(entry.step)
+        if x is not None and all(abs(x - flag.x) >= _SAME for flag in placed):
+            free = all(abs(x - flag.x) >= apart for flag in placed if flag.labelled)
+            placed.append(Flag(x, entry.step.number, free))
+    return placed
+
+
+class Work(NamedTuple):
+    step: Step
+    start: float
+    seconds: float | None
+    style: str
+
+
+class Lane(NamedTuple):
+    name: str
+    total: str
+    bars: list[Bar]
+
+
+class GanttChart(NamedTuple):
+    lanes: list[Lane]
+    flags: list[Flag]
+    ticks: list[Tick]
+    turns: list[float]  # where each begins
+
+
+def gantt_chart(timeline: Timeline) -> GanttChart | None:
+    """None where the trace records no times."""
+    clock: dict[int, float] = {}
+    starts, length = [], 0.0
+    for turn in timeline.turns.values():
+        if times := span(turn.steps):
+            timed = ((step.number, moment(step)) for step in turn.steps)
+            clock.update((n, length + time - times[0]) for n, time in timed if time is not None)
+            starts.append(length)
+            length += times[1] - times[0]
+    if not length:
+        return None
+    lanes = [_lane(name, work, length) for name, work in _work(timeline, clock) if work]
+    if not lanes:
+        return None
+    return GanttChart(
+        lanes,
+        flags(timeline, lambda s: percent(clock[s.number], length) if s.number in clock else None),
+        _time_ticks(length),
+        sorted({round(percent(start, length) * 2) / 2 for start in starts} - {0}),
+    )
+
+
+def _work(timeline: Timeline, clock: dict[int, float]) -> list[tuple[str, list[Work]]]:
+    waits = model_waits(timeline.run)
+    model: list[Work] = []
+    tools: dict[str, list[Work]] = defaultdict(list)
+    subagents: dict[str, list[Work]] = defaultdict(list)
+    for number, time in sorted(clock.items()):
+        step = timeline.run.steps[number - 1]
+        own = subagents[f"subagent {step.agent}"] if step.agent else None
+        if wait := waits.get(number):
+            (model if own is None else own).append(Work(step, time - wait, wait, "model"))
+        if step.kind is Kind.CALL:
+            work = Work(step, time, step.seconds, "failed" if step.failed else "tool")
+            (tools[words.label(step)] if own is None else own).append(work)
+        elif step.failed:  # such as a request that had to be tried again
+            (model if own is None else own).append(Work(step, time, None, "failed"))
+    return [("model", model), *_busiest(tools, "other tools"), *_busiest(subagents, "other agents")]
+
+
+def _busiest(lanes: dict[str, list[Work]], others: str) -> list[tuple[str, list[Work]]]:
+    """The lanes that took longest, in the order of their first use, then the rest as one."""
+    kept = sorted(lanes, key=lambda name: -(_seconds(lanes[name]) or 0))[:_LANES]
+    rest = [work for name in lanes if name not in kept for work in lanes[name]]
+    return [*((name, lanes[name]) for name in lanes if name in kept), (others, rest)]
+
+
+def _seconds(work: list[Work]) -> float | None:
+    spans = [(each.start, each.start + each.seconds) for each in work if each.seconds is not None]
+    return covered(spans) if spans else None
+
+
+def _lane(name: str, work: list[Work], length: float) -> Lane:
+    cells: dict[int, list[Work]] = defaultdict(list)
+    for each in work:
+        cells[int(percent(each.start, length) * _CELLS / 100)].append(each)
+    bars = [_cell_bar(cell, length) for _, cell in sorted(cells.items())]
+    total = words.duration(_seconds(work))
+    return Lane(name, total, sorted(bars, key=lambda drawn: drawn.style == "failed"))
+
+
+def _cell_bar(cell: list[Work], length: float) -> Bar:
+    """One bar for all that starts in a cell. It leads to a failure, or else to the longest."""
+    shown = max(cell, key=lambda work: (work.style == "failed", work.seconds or 0))
+    end = max(work.start + (work.seconds or 0) for work in cell)
+    took = "" if shown.seconds is None else words.duration(shown.seconds)
+    drawn = bar(min(work.start for work in cell), end, length, shown.style)
+    return drawn._replace(step=shown.step.number, title=title(shown.step, took))
+
+
+def _time_ticks(length: float) -> list[Tick]:
+    gap = next((gap for gap in _ROUND_SECONDS if length / gap < 6), length / 4)
+    times = (gap * count for count in range(1, 6) if gap * count < length * 0.96)
+    return [Tick(percent(time, length), words.duration(time).replace(".0 ", " ")) for time in times]
+
+
+class Plot(NamedTuple):
+    top: str  # the value of its highest bar
+    bars: list[Bar]
+
+
+class StepCharts(NamedTuple):
+    context: Plot | None
+    cost: Plot | None
+    cost_in_part: bool  # the columns do not hold all that was paid
+    steps_a_column: int
+    flags: list[Flag]
+    ticks: list[Tick]
+
+
+def step_charts(timeline: Timeline) -> StepCharts:
+    run = timeline.run
+    count, about = len(run.steps), "~" * context.from_sizes(run)
+    stride = max(1, ceil(count / _COLUMNS))
+    sent: dict[int, float] = {}
+    paid: dict[int, float] = defaultdict(float)
+    estimated = False
+    for charge in context.requests(run) if count else ():
+        number = min(charge.step, count)  # the last request may have written nothing
+        if charge.tokens.input:
+            sent[number] = charge.tokens.input
+        if charge.cost_usd:
+            paid[number] += charge.cost_usd
+            estimated |= charge.estimated
+    totals = timeline.diagnosis.totals
+    return StepCharts(
+        _plot(timeline, _held(run, sent), stride, max, lambda n: about + words.compact(round(n))),
+        _plot(timeline, paid, stride, sum, lambda usd: "~" * estimated + words.money(usd)),
+        totals.lower_bound or sum(paid.values()) < 0.95 * (totals.cost_usd or 0),
+        stride,
+        flags(timeline, lambda step: percent(step.number - 0.5, count)),
+        _step_ticks(count),
+    )
+
+
+def _held(run: Run, sent: dict[int, float]) -> dict[int, float]:
+    """For each step, the context that its agent last sent."""
+    latest: dict[int, float] = {}
+    held = {}
+    for step in run.steps:
+        if size := sent.get(step.number) or latest.get(step.agent):
+            held[step.number] = latest[step.agent] = size
+    return held
+
+
+def _plot(
+    timeline: Timeline,
+    values: dict[int, float],
+    stride: int,
+    combine: Callable[[list[float]], float],
+    say: Callable[[float], str],
+) -> Plot | None:
+    run, cited = timeline.run, filters.cited(timeline.diagnosis)
+    columns: dict[int, list[Step]] = defaultdict(list)
+    for number in sorted(values):
+        columns[(number - 1) // stride].append(run.steps[number - 1])
+    heights = {at: combine([values[s.number] for s in steps]) for at, steps in columns.items()}
+    top, count = max(heights.values(), default=0), len(run.steps)
+    if top <= 0:
+        return None
+    bars = []
+    for at, steps in columns.items():
+        step = max(steps, key=lambda step: (step.number in cited, values[step.number]))
+        x, width = percent((at + 0.08) * stride, count), percent(0.84 * stride, count)
+        style = "cited" if step.number in cited else "subagent" if step.agent else "tool"
+        height = max(1, percent(heights[at], top))
+        said = title(step, say(values[step.number]))
+        bars.append(Bar(x, min(width, round(100 - x, 2)), style, height, step.number, said))
+    return Plot(say(top), bars)
+
+
+def _step_ticks(count: int) -> list[Tick]:
+    round_numbers = (digit * 10**power for power in range(10) for digit in (1, 2, 5))
+    gap = next(gap for gap in round_numbers if count / gap < 7)
+    return [Tick(percent(n - 0.5, count), f"{n:,}") for n in range(gap, count + 1, gap)]

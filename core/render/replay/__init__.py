@@ -1,1 +1,0 @@
-"""Inert playback of a run."""

@@ -1,0 +1,94 @@
+"""The screens about the whole store: `list`, `status` and `triage`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.filesize import decimal
+
+from ... import words
+from ...history.listing import Status, Summary
+from ...model import Verdict
+from .layout import BLANK, Line, Sheet, aside, field, heading
+
+if TYPE_CHECKING:  # it loads the observer, which `list` and `status` do not need
+    from ...history.triage import Group
+
+
+_HEADINGS = ("Run", "Stored (UTC)", "Format", "Calls", "Verdict")
+
+
+def render_runs(summaries: Sequence[Summary], program: str) -> Sheet:
+    if not summaries:
+        return Sheet([aside(f"No run is stored yet. Begin with: {program} import FILE")])
+    rows = [_cells(summary) for summary in summaries]
+    widths = [max(map(len, cells)) + 2 for cells in zip(_HEADINGS, *rows, strict=True)]
+
+    def line(cells: Sequence[str], styles: Sequence[str], text: str, style: str = "") -> Line:
+        padded = map(str.ljust, cells, widths)
+        return Line(text, style, lead=tuple(zip(padded, styles, strict=True)))
+
+    lines = [line(_HEADINGS, ["bold"] * len(_HEADINGS), "Summary", "bold")]
+    for summary, cells in zip(summaries, rows, strict=True):
+        quiet = summary.verdict is Verdict.NO_FINDINGS
+        styles = ("cyan", "dim", "", "", "" if quiet else "bold yellow")
+        fork = summary.forked_from and f"fork of {summary.forked_from}"
+        text = words.joined(fork, "" if quiet else words.one_line(summary.summary))
+        lines.append(line(cells, styles, text))
+    return Sheet(lines, widest=220)
+
+
+def _cells(summary: Summary) -> tuple[str, ...]:
+    minute = words.utc(summary.stored_at)[:16]
+    calls = f"{summary.totals.tool_calls:>5,}"
+    return summary.run_id, minute, summary.format, calls, words.verdict(summary.verdict)
+
+
+def render_status(status: Status) -> Sheet:
+    lanes = (f"{name} {'on' if on else 'off'}" for name, on in status.lanes.items())
+    fields = {
+        "Version": status.version,
+        "Home": status.home,
+        "Store": words.joined(words.plural(status.runs, "run"), decimal(status.size)),
+        "Keep": status.keep,
+        "Lanes": words.joined(*lanes),
+    }
+    lines = [field(name, text, 10) for name, text in fields.items()]
+    if status.altered == ():
+        lines.append(field("Verified", "every run matches its digest", 10))
+    for run_id in status.altered or ():
+        lines.append(field("Altered", f"run {run_id} no longer matches its digest", 10, "bold red"))
+    return Sheet(lines)
+
+
+def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Sheet:
+    stored = words.plural(runs, "stored run")
+    if not groups:
+        return Sheet([heading(f"Nothing recorded points to a failure in {stored}.")])
+    troubled = sum(group.count for group in groups)
+    lines = [
+        heading(f"{troubled:,} of {stored} had trouble, in {words.plural(len(groups), 'way')}.")
+    ]
+    for rank, group in enumerate(groups[:limit], 1):
+        lines += [BLANK, *_group(rank, group)]
+    lines.append(BLANK)
+    if len(groups) > limit:
+        lines.append(aside(f"and {len(groups) - limit:,} more with --limit or --json"))
+    lines.append(field("Next", f"{program} explain {groups[0].example.run_id}", 7))
+    return Sheet(lines, widest=110)
+
+
+def _group(rank: int, group: "Group") -> Iterator[Line]:
+    number = f"{rank}. "
+    indent = (" " * len(number), "")
+    title = f"{group.title}: {group.subject}" if group.subject else group.title
+    count = (words.plural(group.count, "run"), "bold")
+    yield Line(words.one_line(title), "bold", ((number, "bold"),), (count,))
+    verdicts = (f"{n:,} {words.verdict(verdict)}" for verdict, n in group.verdicts.items())
+    yield Line(words.joined(*verdicts, words.cost(group.totals)), "dim", (indent,))
+    example = group.example
+    where = example.run_id if example.step is None else f"{example.run_id} step {example.step}"
+    yield Line(words.one_line(example.summary), lead=(indent, (f"{where}  ", "cyan")), height=2)
+    if group.signature and example.message and not group.subject:
+        yield Line(
+            words.one_line(example.message), "yellow", (indent, (" " * (len(where) + 2), ""))
+        )
