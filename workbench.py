@@ -36,7 +36,7 @@ class Imported(Struct, frozen=True):
 
 
 class Workbench:
-    """One home: its store, its settings, and the ways in and out, each with its redaction."""
+    """The store and settings of one home folder, with import and export, which both redact."""
 
     def __init__(self, home: str | Path | None = None) -> None:
         self.home = expanded(home or os.environ.get("RUNDEBUG_HOME") or _data_folder())
@@ -56,23 +56,27 @@ class Workbench:
     ) -> list[Imported]:
         """Redact and store every run in a trace file. `progress` is told the share done."""
         from .adapters import files, registry
-        from .adapters.files import Reading
 
-        level = self._level(keep)
-        with files.naming(path):
+        keep = self._keep(keep)
+        with files.errors_named(path):
             source = files.open_source(path, subagents)
             name, adapter = registry.choose(source, format)
-            items = Reading(source, name, adapter, 3 if subagents else 2, progress)
+            items = files.ItemPasses(source, name, adapter, 3 if subagents else 2, progress)
             if subagents:  # their files belong in the fingerprint, and only reading finds them
                 deque(items, maxlen=0)
-            ids = self.add(lambda: items, name, level, f"{source.digest()} {subagents}")
+            ids = self.add(lambda: items, name, keep, f"{source.digest()} {subagents}")
         base_name = os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
         return [Imported(run_id, base_name, name) for run_id in ids]
 
     def explain(self, run: str | Imported, wrong: bool = False) -> Diagnosis:
         """Diagnose a run. With `wrong`, name places to look even where no rule fires."""
-        diagnosis = diagnose(self.load(run), wrong)
-        return replace(diagnosis, source=run.source) if isinstance(run, Imported) else diagnosis
+        return self.load_diagnosed(run, wrong)[1]
+
+    def load_diagnosed(self, run: str | Imported, wrong: bool = False) -> tuple[Run, Diagnosis]:
+        """A run and its diagnosis, which names the source file if the run was just imported."""
+        loaded = self.load(run)
+        source = run.source if isinstance(run, Imported) else None
+        return loaded, replace(diagnose(loaded, wrong), source=source)
 
     def export(
         self,
@@ -89,7 +93,7 @@ class Workbench:
         return export.write(paths, shared, diagnose(shared), first, last)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
-        """A run for the owner's own screen, where only their own rules can hide anything new."""
+        """A run for the owner's own screen. It is redacted again only if they have hide rules."""
         stored = self._stored(run, text)
         if not self.settings.redact.hides_more:
             return stored
@@ -128,7 +132,7 @@ class Workbench:
 
         return Redactor(**msgspec.structs.asdict(self.settings.redact), names=names)
 
-    def _level(self, keep: str | None) -> Keep:
+    def _keep(self, keep: str | None) -> Keep:
         if keep is not None and keep not in list(Keep):
             raise RundebugError(f"keep must be one of {', '.join(Keep)}")
         return Keep(keep or self.settings.keep)
@@ -145,13 +149,13 @@ class Workbench:
         from .adapters.tools import describe
         from .core.ingest import redacted_runs
 
-        level = self._level(keep)
+        keep = self._keep(keep)
         if fingerprint:
-            options = (fingerprint, format, level, self.settings.redact, FACTS_VERSION)
+            options = (fingerprint, format, keep, self.settings.redact, FACTS_VERSION)
             fingerprint = hashlib.sha256(msgspec.json.encode(options)).hexdigest()
             if known := self.store.imported(fingerprint):
                 return known
-        runs = redacted_runs(items, format, level, describe, self.redactor)
+        runs = redacted_runs(items, format, keep, describe, self.redactor)
         with self.store.importing(fingerprint) as batch:
             if batch.known:  # another process stored it meanwhile
                 return batch.known

@@ -22,11 +22,11 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
-from .shared.authors import voices
+from .shared.authors import split_by_author
 from .shared.content import attachments_of, listed, of_subagent, reply_text, stop_of, text_of
 from .shared.hermes_results import STATUSES, read_result
 from .shared.results import result_of
-from .shared.usage import billed_as
+from .shared.usage import total_usage
 from .shared.values import (
     as_arguments,
     as_dict,
@@ -43,7 +43,7 @@ from .source import Source
 Step = dict[str, Json]
 
 SPELLED_CALL = "<function="  # how OpenHands has a model call tools without function calling
-DEEPEST = 20  # files that name files
+DEEPEST = 20  # of subagent and continuation files
 NO_OUTCOME = Gap(
     "outcome",
     "ATIF records no provider error, timeout or reward, so it cannot show why a run stopped.",
@@ -66,11 +66,11 @@ UNLISTED_USAGE = Gap(
     "Import its first file with --subagents, or see final_metrics in the file.",
 )
 
-HEADING = re.compile(
+TERMINUS_HEADING = re.compile(
     r"(?:Current terminal state:\n)?(?:New Terminal Output|Current Terminal Screen):\n+"
 )
-DONE = re.compile(r'"task_complete": *true|<task_complete>true<')
-ECHO = 60  # characters of a command that fit on the line of its prompt
+TERMINUS_DONE = re.compile(r'"task_complete": *true|<task_complete>true<')
+ECHO_LENGTH = 60  # characters of a command that fit on the line of its prompt
 MOST_COMMANDS = 100
 
 
@@ -100,7 +100,7 @@ class _Run:
             if isinstance(item, Usage):
                 requests.append(item)
             yield item
-        yield from bill(record.value, requests)
+        yield from _stated_total(record.value, requests)
         yield from [OTHER_FILES, NO_OUTCOME] if self._unread else [NO_OUTCOME]
 
     def _trajectory(self, trajectory: Step, place: Place, depth: int = 0) -> Iterator[Item]:
@@ -151,17 +151,17 @@ class _Run:
 def _other_step(step: Step, place: Place) -> Iterator[Event]:
     message, time = step.get("message"), as_time(step.get("timestamp"))
     if step.get("source") == "user":
-        for kind, text in voices(text_of(message)):
+        for kind, text in split_by_author(text_of(message)):
             yield Event(kind, place, text, time=time, attachments=attachments_of(message))
         return
-    told = [text_of(dig(result, "content")) for result in _results(step)]
+    texts = [text_of(dig(result, "content")) for result in _results(step)]
     kind = Kind.COMPACTION if dig(step, "extra", "context_management") else Kind.NOTE
-    yield Event(kind, place, "\n".join(filter(None, [text_of(message), *told])), time=time)
+    yield Event(kind, place, "\n".join(filter(None, [text_of(message), *texts])), time=time)
 
 
 def _agent_step(step: Step, place: Place, agent: Step) -> Iterator[Item]:
     time, text = as_time(step.get("timestamp")), reply_text(step.get("message"))
-    if usage := usage_in(as_dict(step.get("metrics"))):
+    if usage := _usage(as_dict(step.get("metrics"))):
         usage.model, usage.time = as_str(step.get("model_name") or agent.get("model_name")), time
         if agent.get("name") == "claude-code":  # it repeats a response's usage, with no id
             usage.key = f"{place.part} {usage.tokens.input} {usage.tokens.cache_read}"
@@ -189,7 +189,7 @@ def _agent_step(step: Step, place: Place, agent: Step) -> Iterator[Item]:
         yield Event(Kind.RESULT, result.place, time=time, result=result)
     if not calls and SPELLED_CALL in text:
         yield CALLS_AS_TEXT
-    if not calls and declares_done(text):
+    if not calls and _terminus_is_done(text):
         yield Event(Kind.END, place, time=time)
 
 
@@ -199,26 +199,26 @@ def _pair(calls: list[Event], step: Step, place: Place) -> list[Result]:
     for call in reversed(calls):
         waiting.setdefault(call.call_id, []).append(call)
     unnamed = []
-    for told, at in listed(step, place, "observation", "results"):
-        result = _result(told, step, at)
-        if (call_id := as_str(told.get("source_call_id"))) and waiting.get(call_id):
+    for entry, at in listed(step, place, "observation", "results"):
+        result = _result(entry, step, at)
+        if (call_id := as_str(entry.get("source_call_id"))) and waiting.get(call_id):
             waiting[call_id].pop().result = result
         else:
             unnamed.append(result)
     open_calls = [call for call in calls if call.result is None]
     if len(unnamed) == 1 and open_calls:
-        unnamed = split_screen(unnamed[0], open_calls)
+        unnamed = _split_terminus_screen(unnamed[0], open_calls)
     for call, result in zip(open_calls, unnamed, strict=False):
         call.result = result
     return unnamed[len(open_calls) :]
 
 
-def _result(told: Step, step: Step, place: Place) -> Result:
+def _result(entry: Step, step: Step, place: Place) -> Result:
     """The format has no error flag, but some producers add one."""
-    marks = (dig(owner, "extra", "tool_result_is_error") for owner in (told, step))
+    marks = (dig(owner, "extra", "tool_result_is_error") for owner in (entry, step))
     failed = next((mark for mark in marks if isinstance(mark, bool)), None)
-    content = told.get("content")
-    if status := dig(told, "extra", "metadata", "status"):  # Hermes
+    content = entry.get("content")
+    if status := dig(entry, "extra", "metadata", "status"):  # Hermes
         result = read_result(text_of(content), place)
         result.status = result.status or STATUSES.get(as_text(status), Status.OK)
     else:
@@ -237,7 +237,7 @@ def _results(step: Step) -> list[Json]:
     return as_list(dig(step, "observation", "results"))
 
 
-def usage_in(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
+def _usage(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
     given, output, read = (
         as_int(metrics.get(f"{prefix}{name}_tokens")) for name in ("prompt", "completion", "cached")
     )
@@ -250,9 +250,9 @@ def usage_in(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
     return Usage(Tokens(given, output, read, written), cost_usd=cost)
 
 
-def bill(trajectory: dict[str, Json], requests: list[Usage]) -> Iterator[Usage | Gap]:
+def _stated_total(trajectory: dict[str, Json], requests: list[Usage]) -> Iterator[Usage | Gap]:
     """What the stated total adds to the steps' own usage."""
-    stated = usage_in(as_dict(trajectory.get("final_metrics")), "total_")
+    stated = _usage(as_dict(trajectory.get("final_metrics")), "total_")
     if stated is None:
         return
     unlisted = (stated.tokens.input or 0) - sum(each.tokens.input or 0 for each in requests)
@@ -262,23 +262,23 @@ def bill(trajectory: dict[str, Json], requests: list[Usage]) -> Iterator[Usage |
     elif unlisted > 0:
         yield UNLISTED_USAGE
     elif stated.cost_usd and not (unlisted or any(each.cost_usd or each.key for each in requests)):
-        yield billed_as(stated.cost_usd, requests)
+        yield total_usage(stated.cost_usd, requests)
 
 
-def declares_done(reply: str) -> bool:
-    return DONE.search(reply) is not None
+def _terminus_is_done(reply: str) -> bool:
+    return TERMINUS_DONE.search(reply) is not None
 
 
-def split_screen(result: Result, calls: list[Event]) -> list[Result]:
-    """One result for each call: what stands between its echo and the next command's."""
+def _split_terminus_screen(result: Result, calls: list[Event]) -> list[Result]:
+    """Terminus, Harbor's own agent, gets one screen for all its commands. Split it at each echo."""
     typed = [as_text(dig(call.arguments, "keystrokes")) for call in calls]
-    heading = HEADING.match(result.text)
+    heading = TERMINUS_HEADING.match(result.text)
     screen = result.text[heading.end() :] if heading else result.text
     if not (heading or any(typed)) or len(calls) > MOST_COMMANDS:
         return [result]
     outputs, owner = [""] * len(calls), 0
     for index, keystrokes in enumerate(typed):
-        echo = keystrokes.strip().partition("\n")[0][:ECHO]
+        echo = keystrokes.strip().partition("\n")[0][:ECHO_LENGTH]
         before, found, after = screen.partition(echo) if echo else ("", "", "")
         if found:
             outputs[owner] += before.rpartition("\n")[0]

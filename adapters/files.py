@@ -33,11 +33,11 @@ def open_source(path: str | Path, subagents: bool) -> Source:
 
 
 def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
-    """The adapter's items. What the file lost is a gap in each of its runs."""
-    eventful = False
+    """The adapter's items. Skipped or cut-off text becomes a gap in each run."""
+    has_events = False
     try:
         for item in adapter.read(source):
-            eventful |= isinstance(item, Event)
+            has_events |= isinstance(item, Event)
             if isinstance(item, NewRun):
                 yield from source.gaps()
             yield item
@@ -51,13 +51,13 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
     ) as error:
         # The message of such an error can quote the trace.
         raise InputError(f"it does not fit the {format} format ({type(error).__name__})") from error
-    if source.cut_off and not eventful:
+    if source.cut_off and not has_events:
         raise InputError("it is cut off before its first whole message")
     yield from source.gaps()
 
 
 @contextmanager
-def naming(path: str | Path) -> Iterator[None]:
+def errors_named(path: str | Path) -> Iterator[None]:
     """Make whatever goes wrong with a file one line that starts with its name."""
     name = "standard input" if path == "-" else path or "a file"
     try:
@@ -88,8 +88,8 @@ def _is_subagent_file(name: str) -> bool:
     return stem.startswith("agent-") and len(stem) > 12 and not stem[6:].strip("0123456789abcdef")
 
 
-class Reading:
-    """Each iteration is one pass. `progress` is told the share done of all the `passes`."""
+class ItemPasses:
+    """A source's items, once per iteration. `progress` gets the share done of all `passes`."""
 
     def __init__(
         self,

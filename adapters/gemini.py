@@ -50,7 +50,7 @@ FOOTER_LINE = re.compile(
     r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|</untrusted\w*>"
 )
 FOOTER_LINES = 5
-# So does a subagent's call, however the subagent ended.
+# A subagent's call also succeeds, however the subagent ended.
 SUBAGENT_ENDED = re.compile(r"Subagent '[^'\n]*' (?:failed|finished\.\nTermination Reason: (\w+))")
 TERMINATIONS = {"GOAL": Status.OK, "TIMEOUT": Status.TIMEOUT, "ABORTED": Status.CANCELLED}
 
@@ -120,7 +120,7 @@ def _key(message: Message, place: Place) -> str:
 
 
 def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
-    text, time = words_in(message.get("content")), as_time(message.get("timestamp"))
+    text, time = _words(message.get("content")), as_time(message.get("timestamp"))
     kind = message.get("type")
     if kind == "gemini":
         if counts := as_dict(message.get("tokens")):
@@ -132,7 +132,7 @@ def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
     elif text and kind == "user":
         yield Event(Kind.NOTE if text.startswith(INJECTED) else Kind.PROMPT, place, text, time=time)
     elif text:
-        notice = next((told for start, told in NOTICES.items() if text.startswith(start)), None)
+        notice = next((each for start, each in NOTICES.items() if text.startswith(start)), None)
         yield Event(
             notice or (Kind.ERROR if kind == "error" else Kind.NOTE), place, text, time=time
         )
@@ -154,25 +154,24 @@ def _calls(message: Message, place: Place, seen: set[str]) -> Iterator[Event]:
                 call_id=as_str(call.get("id")),
                 tool=as_text(call.get("name")),
                 arguments=as_dict(call.get("args")),
-                result=read_result(call, at),
+                result=_result(call, at),
             )
 
 
-def words_in(content: Json) -> str:
+def _words(content: Json) -> str:
     parts = content if isinstance(content, list) else [content]
     said = [part for part in parts if as_str(part) or dig(part, "text")]
     return text_of([part for part in said if not dig(part, "thought")])
 
 
-def read_result(call: dict[str, Json], place: Place) -> Result | None:
+def _result(call: dict[str, Json], place: Place) -> Result | None:
+    """A call's own status says only whether the tool ran, so its text is read too."""
     status, parts = STATUSES.get(as_text(call.get("status"))), call.get("result")
     if status is None:
         return None
     responses = [dig(part, "functionResponse", "response") for part in as_list(parts) or [parts]]
     said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
-    text = (
-        "\n".join(filter(None, said)) or words_in(parts) or as_str(call.get("resultDisplay")) or ""
-    )
+    text = "\n".join(filter(None, said)) or _words(parts) or as_str(call.get("resultDisplay")) or ""
     result = Result(place, text, status, time=as_time(call.get("timestamp")))
     if status is not Status.OK and REFUSED.search(text, 0, 200):
         result.status = Status.DENIED

@@ -72,28 +72,34 @@ def _span(observation: dict[str, Json], place: Place) -> Span:
     )
     if observation.get("level") == "ERROR":
         span.error = as_text(observation.get("statusMessage"))
-    given, returned = _held(observation.get("input")), _held(observation.get("output"))
+    given, returned = (
+        _decoded_twice(observation.get("input")),
+        _decoded_twice(observation.get("output")),
+    )
     if role is Role.TOOL:
-        told = as_dict(dig(_held(observation.get("metadata")), "attributes"))
+        attributes = as_dict(dig(_decoded_twice(observation.get("metadata")), "attributes"))
         span.name = (
-            as_text(told.get("gen_ai.tool.name") or told.get("ai.toolCall.name")) or span.name
+            as_text(attributes.get("gen_ai.tool.name") or attributes.get("ai.toolCall.name"))
+            or span.name
         )
         span.arguments = tool_arguments(given)
         if span.end or returned is not None or span.error is not None:
             span.result = tool_result(returned, span.error, place, span.end)
     else:
-        span.heard, span.said = latest(messages(given, "user")), messages(returned, "assistant")
+        span.inputs, span.outputs = latest(messages(given, "user")), messages(returned, "assistant")
         span.usage = _usage(observation) if role is Role.MODEL else None
     return span
 
 
-def _held(value: Json) -> Json:
+def _decoded_twice(value: Json) -> Json:
     """Langfuse encodes inputs and outputs as JSON once, twice or not at all."""
     return decoded(decoded(value))
 
 
 def _usage(observation: dict[str, Json]) -> Usage | None:
-    details = as_dict(_held(observation.get("usageDetails"))) or as_dict(observation.get("usage"))
+    details = as_dict(_decoded_twice(observation.get("usageDetails"))) or as_dict(
+        observation.get("usage")
+    )
     counts = {key: count for key, value in details.items() if (count := as_int(value)) is not None}
     if not any(counts.values()):
         return None
@@ -102,7 +108,7 @@ def _usage(observation: dict[str, Json]) -> Usage | None:
         next((counts[key] for key in keys if key in counts), None)
         for keys in (CACHE_READ, CACHE_WRITE)
     )
-    cost = as_float(dig(_held(observation.get("costDetails")), "total")) or None
+    cost = as_float(dig(_decoded_twice(observation.get("costDetails")), "total")) or None
     return Usage(
         Tokens(given, output, read, written),
         model=as_str(observation.get("model")),
@@ -119,5 +125,5 @@ def _sides(counts: dict[str, int]) -> tuple[int, int]:
         for side in ("input", "output")
     )
     cached = sum(counts.get(key, 0) for key in ANTHROPIC_BUCKETS)
-    readings = [(given + cached, output), (given, output), plain]
-    return next((each for each in readings if sum(each) == counts.get("total")), readings[0])
+    candidates = [(given + cached, output), (given, output), plain]
+    return next((each for each in candidates if sum(each) == counts.get("total")), candidates[0])

@@ -8,7 +8,7 @@ from .records import Record
 from .shared.chat import assistant_events, chat_tokens, result_event
 from .shared.content import text_of
 from .shared.results import result_of
-from .shared.usage import billed_as
+from .shared.usage import total_usage
 from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 from .tools import describe
@@ -66,9 +66,9 @@ def _run(record: Record) -> Iterator[Item]:
             yield _answer(message, latest, place, time)
             latest = None
     place = record.at("info") if closing is None else record.at("messages", closing)
-    told = as_dict(messages[closing].get("extra")) if closing is not None else {}
-    yield from _ending(told | info, latest, place)
-    yield from _bill(info, requests)
+    extra = as_dict(messages[closing].get("extra")) if closing is not None else {}
+    yield from _ending(extra | info, latest, place)
+    yield from _total_usage(info, requests)
 
 
 def _closing(messages: list[dict[str, Json]], info: dict[str, Json]) -> int | None:
@@ -149,10 +149,10 @@ def _usage(message: dict[str, Json], time: float | None) -> Usage | None:
     return Usage(chat_tokens(usage), as_str(response.get("model")), cost or None, time=time)
 
 
-def _bill(info: dict[str, Json], requests: list[Usage]) -> Iterator[Usage]:
+def _total_usage(info: dict[str, Json], requests: list[Usage]) -> Iterator[Usage]:
     """The run's cost includes requests whose replies were thrown away. It is 0 when unknown."""
     cost = as_float(dig(info, "model_stats", "instance_cost"))
     if cost:
-        bill = billed_as(cost, requests)
-        bill.partial = (as_int(dig(info, "model_stats", "api_calls")) or 0) > len(requests)
-        yield bill
+        total = total_usage(cost, requests)
+        total.partial = (as_int(dig(info, "model_stats", "api_calls")) or 0) > len(requests)
+        yield total

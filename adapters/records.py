@@ -52,7 +52,7 @@ class Reader:
         self._text, self._at, self._line = "", 0, 1
 
     def __iter__(self) -> Iterator[Record]:
-        yield from self._sound_lines()
+        yield from self._whole_lines()
         while self._find_value():
             try:
                 value, end = _decode(self._text, self._at)
@@ -65,7 +65,7 @@ class Reader:
             else:
                 yield from self._take(value, end)
 
-    def _sound_lines(self) -> Iterator[Record]:
+    def _whole_lines(self) -> Iterator[Record]:
         """Most files are an object a line, which reads three times as fast as the general case."""
         while line := self._stream.readline():
             try:
@@ -99,7 +99,7 @@ class Reader:
         self._at = to
 
     def _take(self, value: Json, end: int) -> Iterator[Record]:
-        # Damage breaks a record's syntax. A sound record with stray bytes is another encoding.
+        # Valid JSON with undecodable bytes is not damaged, but in another encoding.
         if not self._text.isascii() and UNDECODED.search(self._text, self._at, end):
             raise InputError(f"{NOT_UTF8} (line {self._line})")
         if isinstance(value, dict):
@@ -147,19 +147,22 @@ def _end(match: re.Match[str] | None) -> int:
     return match.end() if match else 0
 
 
-class _Open(Struct):
+class _OpenBracket(Struct):
     closing: str
     whole_to: int = 0  # where the last whole object or list inside it ends
 
 
-def closed(text: str) -> str:
-    """The text up to its last whole entry, with its brackets closed. Empty if there is none."""
-    levels: list[_Open] = []
+def repair_truncated(text: str) -> str:
+    """A cut-off record up to its last whole entry, with its brackets closed. Empty if none.
+
+    In many formats, that one record is the whole run.
+    """
+    levels: list[_OpenBracket] = []
     for token in TOKEN.finditer(text):
         if (mark := text[token.start()]) in CLOSING:
             if len(levels) > limits.DEPTH:
                 return ""
-            levels.append(_Open(CLOSING[mark]))
+            levels.append(_OpenBracket(CLOSING[mark]))
         elif levels and mark == levels[-1].closing:
             levels.pop()
             if levels:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.errors import InputError
 from ..core.model import Gap
-from . import limits, records
-from .records import CHUNK, Reader, Record
+from . import limits
+from .records import CHUNK, Reader, Record, repair_truncated
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -94,7 +94,7 @@ class Source:
         self.cut_off |= reader.cut_off
         if reader.cut_off and not found and self.size <= limits.RECORD_BYTES:
             with self.text() as stream:
-                whole = records.closed(stream.read()).encode(errors="surrogateescape")
+                whole = repair_truncated(stream.read()).encode(errors="surrogateescape")
             if whole:
                 reader = Reader(_decoded(io.BytesIO(whole)), self._part)
                 yield from reader

@@ -105,7 +105,7 @@ def _items(records: Iterable[Record], keep: Keep, unedited: bool) -> Iterator[It
 
 
 def _fault(schema: str, record: Record) -> str | None:
-    """Where a record breaks a schema, in the schema's words: the validator's quote the value."""
+    """Where a record breaks a schema. The validator's own message would quote the value."""
     from ..schemas import validator
 
     error = next(validator(schema).iter_errors(record.value), None)

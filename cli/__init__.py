@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..core import __version__
-from .exits import plainly
+from .exits import exit_on_error
 
 # Each command is loaded when it is used, from the attribute `command` of its module.
 MODULES = {
@@ -33,7 +33,7 @@ MODULES = {
 
 class Commands(click.Group):
     def make_context(self, *args: Any, host_llm: Any = None, **extra: Any) -> click.Context:
-        with plainly():
+        with exit_on_error():
             ctx = super().make_context(*args, **extra)
         ctx.meta["host_llm"] = host_llm
         return ctx
@@ -49,7 +49,7 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        with plainly():
+        with exit_on_error():
             return super().invoke(ctx)
 
 
@@ -65,10 +65,10 @@ def main(ctx: click.Context) -> None:
         from ..workbench import Workbench
 
         ctx.obj = Workbench()
-        _sweep_less()
+        _tune_gc()
 
 
-def _sweep_less() -> None:
-    """Python's sweeps for cycles find next to none here, and take a tenth of a command's time."""
+def _tune_gc() -> None:
+    """Collect garbage less often: it finds few cycles here, and takes a tenth of the time."""
     gc.set_threshold(10_000)
-    atexit.register(gc.freeze)  # the last sweep walks every loaded library
+    atexit.register(gc.freeze)  # the collection at exit would walk every loaded library

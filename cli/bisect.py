@@ -8,7 +8,7 @@ import click
 
 from ..core.errors import RundebugError
 from ..core.settings import require_lane
-from .output import emit, json_option, note, program, show
+from .output import emit, json_option, note, program, show, timeout_option
 from .selecting import Selection, is_file, one_run, selects
 
 COMMAND = "bisect.command"
@@ -40,15 +40,7 @@ class WithCommand(click.Command):
     type=click.Path(exists=True, resolve_path=True, path_type=Path),
     help="Something else that COMMAND may read.",
 )
-@click.option(
-    "--timeout",
-    "seconds",
-    type=click.FloatRange(0, 86_400, min_open=True),
-    default=300,
-    show_default=True,
-    metavar="SECONDS",
-    help="For each trial.",
-)
+@timeout_option(300, "For each trial.")
 @click.option(
     "--memory",
     "megabytes",
@@ -81,7 +73,7 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
         return
     trace = None
     if path:
-        with files.naming(path):
+        with files.errors_named(path):
             source = files.open_source(path, selection.subagents)
             trace = files.items_in(source, *registry.choose(source, selection.format))
     box = Sandbox(words, **limits)

@@ -25,7 +25,7 @@ def _verdicts(ctx: click.Context, option: click.Parameter, given: list[str]) -> 
 
 def _amount(text: str) -> float:
     with suppress(ValueError):
-        if 0 <= float(text) < math.inf:  # which NaN, a budget that nothing exceeds, fails too
+        if 0 <= float(text) < math.inf:  # also refuses NaN, which nothing would exceed
             return float(text)
     raise ValueError("give a number from 0 up, with no unit.")
 

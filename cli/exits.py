@@ -1,4 +1,4 @@
-"""How a command ends badly: one line on standard error, and a status that is never `check`'s 1."""
+"""Error handling: one line on standard error, and an exit status other than `check`'s 1."""
 
 import os
 import sys
@@ -18,12 +18,12 @@ INTERRUPTED = 130  # what a shell reports for SIGINT
 PIPE_CLOSED = 141  # and for SIGPIPE
 
 
-def complain(reason: object) -> None:
+def print_error(reason: object) -> None:
     click.echo(printable(f"Error: {reason}"), err=True)
 
 
 @contextmanager
-def plainly() -> Iterator[None]:
+def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (Exit, NoArgsIsHelpError):
@@ -35,23 +35,23 @@ def plainly() -> Iterator[None]:
         raise Exit(PIPE_CLOSED) from None
     except click.UsageError as error:
         said = " ".join(error.format_message().split())
-        complain(f"{said} See `{error.ctx.command_path} --help`." if error.ctx else said)
+        print_error(f"{said} See `{error.ctx.command_path} --help`." if error.ctx else said)
         raise Exit(REFUSED) from None
     except RundebugError as error:
-        complain(error)
+        print_error(error)
         raise Exit(REFUSED) from None
     except OSError as error:  # such as a full disk behind `>`
         _drop_output()
-        complain(error.strerror or type(error).__name__)
+        print_error(error.strerror or type(error).__name__)
         raise Exit(REFUSED) from None
     except Exception as error:
         # Where it happened helps a bug report. Its message could quote the trace.
         traceback.print_tb(error.__traceback__)
-        complain(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug.")
+        print_error(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug.")
         raise Exit(BUG) from None
 
 
 def _drop_output() -> None:
-    """Or Python would fail once more, when it flushes standard output on its way out."""
+    """Send standard output to the null device, or Python's flush at exit would fail again."""
     with suppress(OSError, ValueError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

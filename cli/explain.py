@@ -3,13 +3,10 @@
 from typing import TYPE_CHECKING
 
 import click
-from msgspec.structs import replace
 
-from ..core.diagnose import diagnose
 from ..core.model import Diagnosis, Run
 from ..core.render.terminal.explain import render_explain
-from ..workbench import Imported
-from .models import chosen_model, model_options, show_request
+from .models import model_options, select_model, show_request
 from .output import emit, json_option, program, say, show
 from .selecting import Selection, selects, session_option
 
@@ -48,29 +45,28 @@ def command(
         raise click.UsageError("Give a run: a trace file, an id or `last`.")
     if (name or dry_run) and not narrate:
         raise click.UsageError("--model and --dry-run go with --narrate.")
-    model = chosen_model(selection.workbench, name, seconds, dry_run) if narrate else None
+    model = select_model(selection.workbench, name, seconds, dry_run) if narrate else None
     live = selection.import_session(session) if session else []
     runs = [*live, *selection.runs()]
-    for index, chosen in enumerate(runs):
-        run, narration = selection.workbench.load(chosen), None
+    for index, selected in enumerate(runs):
+        run, diagnosis = selection.workbench.load_diagnosed(selected, wrong)
+        narration = None
         if model:
             from ..lanes.model.narration import Narrator
 
-            with selection.carrying_on():  # the diagnosis does not depend on the model
+            with selection.continue_on_error():  # the diagnosis does not depend on the model
                 narrator = Narrator(selection.workbench, run.id, model, max_chars)
                 if dry_run:
                     show_request(model, narrator.request(), as_json)
                     continue
                 narration = narrator.narrate()
-        source = chosen.source if isinstance(chosen, Imported) else None
-        diagnosis = replace(diagnose(run, wrong), source=source)
         if as_json:
             emit(diagnosis.as_json() | ({"narration": narration} if narrate else {}))
             continue
         if index:
             click.echo()
-        if source and len(runs) > 1:
-            say(source)
+        if diagnosis.source and len(runs) > 1:
+            say(diagnosis.source)
         _show(run, diagnosis, narration)
 
 

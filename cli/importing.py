@@ -38,7 +38,7 @@ def _imports(selection: Selection, session: str | None) -> Iterator[Imported]:
         yield from selection.import_session(session)
     for word in (*selection.words, *selection.files):
         folder = expanded(word)
-        with selection.carrying_on():
+        with selection.continue_on_error():
             if word not in ("", "-") and os.path.isdir(folder):  # noqa: PTH112 (Path's can raise)
                 yield from _import_folder(selection, folder)
             else:

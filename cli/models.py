@@ -8,23 +8,14 @@ import click
 from ..core.model import Json
 from ..core.settings import require_lane
 from ..workbench import Workbench
-from .output import note, program
-from .selecting import Command
+from .output import Command, note, program, timeout_option
 
 if TYPE_CHECKING:
     from ..lanes.model.chat import Model
 
 _OPTIONS = (
     click.option("--model", "name", metavar="NAME", help="Another model than the configured one."),
-    click.option(
-        "--timeout",
-        "seconds",
-        type=click.FloatRange(0, 86_400, min_open=True),
-        default=120,
-        show_default=True,
-        metavar="SECONDS",
-        help="For each request to the model.",
-    ),
+    timeout_option(120, "For each request to the model."),
     click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing."),
 )
 
@@ -35,7 +26,7 @@ def model_options(command: Command) -> Command:
     return command
 
 
-def chosen_model(workbench: Workbench, name: str | None, seconds: float, dry_run: bool) -> "Model":
+def select_model(workbench: Workbench, name: str | None, seconds: float, dry_run: bool) -> "Model":
     """The endpoint that the owner configured, or else the host's model."""
     require_lane(workbench.settings, "model", program())
     from ..lanes.model.endpoint import Endpoint

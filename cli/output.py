@@ -15,10 +15,24 @@ from rich.console import Console, RenderableType
 
 from ..core.render.exports.player import printable
 
+Command = Callable[..., None]
+
 PIPED_WIDTH = 100
 QUIET_SECONDS = 1.0  # work that is done sooner shows no progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+
+
+def timeout_option(default: int, help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--timeout",
+        "seconds",
+        type=click.FloatRange(0, 86_400, min_open=True),
+        default=default,
+        show_default=True,
+        metavar="SECONDS",
+        help=help,
+    )
 
 
 def program() -> str:
@@ -47,13 +61,13 @@ def show(renderable: RenderableType) -> None:
 
 
 def say(text: str) -> None:
-    """One line on standard output, as safe as a note."""
+    """One line on standard output, with control characters escaped."""
     _allow_any_text()
     click.echo(printable(text))
 
 
 def note(text: str) -> None:
-    """One line on standard error. It can hold a file's name, which can hold anything."""
+    """One line on standard error, with control characters escaped: a file name can hold any."""
     print(printable(text), file=sys.stderr)  # click.echo would write into a progress bar
 
 
@@ -65,12 +79,12 @@ def _allow_any_text() -> None:
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share done: a bar in a terminal, a few lines in a log."""
-    started, told = monotonic(), 0.0
-    # Asked now: while a bar shows, rich stands in for standard error to keep notes above it.
+    started, reported = monotonic(), 0.0
+    # Check for a terminal now, because rich replaces standard error while a bar shows.
     bar, in_terminal = None, sys.stderr.isatty()
 
     def advance(share: float) -> None:
-        nonlocal bar, told
+        nonlocal bar, reported
         if monotonic() - started < QUIET_SECONDS:
             return
         if in_terminal:
@@ -81,9 +95,9 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
                 bar.add_task(label, total=1.0)
                 bar.start()
             bar.update(bar.task_ids[0], completed=share)
-        elif share - told >= 0.25 and monotonic() - started > 5 * QUIET_SECONDS:
+        elif share - reported >= 0.25 and monotonic() - started > 5 * QUIET_SECONDS:
             note(f"{label}: {share:.0%}")
-            told = share
+            reported = share
 
     try:
         yield advance

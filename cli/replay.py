@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 import click
 
 from ..core.diagnose import diagnose
+from ..core.model import Run
 from ..core.render import export
 from ..core.render.replay import Cursor, state_at
-from ..core.render.terminal.layout import BLANK, Line, Sheet, aside
+from ..core.render.terminal.layout import BLANK, Line, Screen, aside
 from ..core.render.terminal.steps import (
     render_replay,
     replay_header,
@@ -19,7 +20,7 @@ from ..core.render.terminal.steps import (
     step_frame,
     step_in_full,
 )
-from ..core.render.timeline import Entry, Timeline, between, timeline, timeline_record
+from ..core.render.timeline import Entry, Timeline, between, step_range, timeline, timeline_record
 from .export import report_written
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects
@@ -55,16 +56,13 @@ def command(
         selection.may_write(export.targets(out, "py").values())
     if not (run_id := one_run(selection)):
         return
-    workbench = selection.workbench
-    run = workbench.load(run_id, text=out is None)
+    if out:
+        _export(selection.workbench.shareable(run_id), out, first, last, as_json)
+        return
+    run = selection.workbench.load(run_id, text=out is None)
     whole = timeline(run, diagnose(run))
     entries = between(whole, first, last)
-    if out == "-":
-        shared = workbench.shareable(run_id)
-        click.echo(export.render("py", shared, diagnose(shared), first, last).encode(), nl=False)
-    elif out:
-        report_written(run_id, workbench.export(run_id, out, "py", first=first, last=last), as_json)
-    elif as_json:
+    if as_json:
         emit(timeline_record(whole, entries, text=True))
     elif interactive and entries:
         _step_through(whole, entries)
@@ -72,12 +70,22 @@ def command(
         show(render_replay(whole, entries))
 
 
+def _export(run: Run, out: str, first: int | None, last: int | None, as_json: bool) -> None:
+    step_range(run, first, last)  # the export itself would accept an empty range
+    diagnosis = diagnose(run)
+    if out == "-":
+        click.echo(export.render("py", run, diagnosis, first, last).encode(), nl=False)
+    else:
+        written = export.write(export.targets(out, "py"), run, diagnosis, first, last)
+        report_written(run.id, written, as_json)
+
+
 def _step_through(whole: Timeline, entries: Sequence[Entry]) -> None:
     """In a terminal, one key redraws the screen. Otherwise each line of input is a command."""
     cursor, live = Cursor(entries), sys.stdin.isatty() and sys.stdout.isatty()
     commands = _keys() if live else (line.strip() for line in sys.stdin)
     if not live:
-        show(Sheet([*replay_header(whole.run), aside(_HELP)]))
+        show(Screen([*replay_header(whole.run), aside(_HELP)]))
     typed, refusal = "n", None
     while typed != "q":
         (_redraw if live else _answer)(whole, cursor.entry, typed, refusal)
@@ -92,20 +100,20 @@ def _redraw(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> N
         lines = list(step_in_full(whole, entry))
     else:
         width, height = shutil.get_terminal_size()
-        taken = Sheet([*above, *below]).plain(width).count("\n") + 2  # with the cursor's row
+        taken = Screen([*above, *below]).plain(width).count("\n") + 2  # with the cursor's row
         now = state_at(whole.run, entry.step.number)
         lines = screenful(whole, entry, now, width, height - taken)
     click.clear()
-    show(Sheet([*above, *lines, *below]))
+    show(Screen([*above, *lines, *below]))
 
 
 def _answer(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> None:
     if refusal:
-        show(Sheet([Line(refusal, "yellow")]))
+        show(Screen([Line(refusal, "yellow")]))
     elif typed == "s":
-        show(Sheet([BLANK, *state_lines(whole.run, state_at(whole.run, entry.step.number))]))
+        show(Screen([BLANK, *state_lines(whole.run, state_at(whole.run, entry.step.number))]))
     else:
-        show(Sheet([BLANK, *(step_in_full if typed == "v" else step_frame)(whole, entry)]))
+        show(Screen([BLANK, *(step_in_full if typed == "v" else step_frame)(whole, entry)]))
 
 
 def _keys() -> Iterator[str]:

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 
 from ..core.errors import RundebugError
 from ..core.model import Keep
-from .models import chosen_model, model_options, show_request
+from .models import model_options, select_model, show_request
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects
 
@@ -48,16 +48,16 @@ def command(
     full, or a file such as an edited replay.py, which is then imported in full.
     """
     workbench = selection.workbench
-    model = chosen_model(workbench, name, seconds, dry_run)
+    model = select_model(workbench, name, seconds, dry_run)
     from ..core.compare.diff import compare
     from ..core.render.terminal.diff import render_diff
-    from ..lanes.model.fork import Caps, Ending, Fork
+    from ..lanes.model.fork import Fork, Limits, StopReason
     from ..lanes.model.screen import render_fork
 
     selection.keep = selection.keep or Keep.FULL
     if not (run_id := one_run(selection)):
         return
-    fork = Fork(workbench, run_id, last, hint, model, Caps(max_calls, max_tokens))
+    fork = Fork(workbench, run_id, last, hint, model, Limits(max_calls, max_tokens))
     if dry_run:
         show_request(model, fork.request(), as_json)
         return
@@ -68,5 +68,5 @@ def command(
     else:
         show(render_fork(forked))
         show(render_diff(difference))
-    if forked.stopped is Ending.ERROR:
+    if forked.stopped is StopReason.ERROR:
         raise RundebugError(forked.statement)

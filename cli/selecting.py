@@ -16,17 +16,15 @@ from ..core.filesystem import expanded, require_writable
 from ..core.model import Keep
 from ..core.settings import require_lane
 from ..workbench import Imported, Workbench
-from .exits import REFUSED, complain
-from .output import note, program, progress
+from .exits import REFUSED, print_error
+from .output import Command, note, program, progress
 
-Command = Callable[..., None]
-
-READING = (
+IMPORT_OPTIONS = (
     click.option("--file", "files", multiple=True, metavar="FILE", help="A trace file, or -."),
     click.option("--format", metavar="FORMAT", help="Read files as this, whatever they look like."),
     click.option(
         "--keep",
-        type=click.Choice([level.value for level in Keep]),
+        type=click.Choice([keep.value for keep in Keep]),
         help="How much redacted text to store. The default is the setting `keep`.",
     ),
     click.option("--subagents", is_flag=True, help="Also read the session's own subagent files."),
@@ -55,10 +53,10 @@ class Selection:
         asked += [(ref, False) for ref in self.ids] + [(path, True) for path in self.files]
         stored: dict[str, list[str]] = {word: [] for word, file in asked if not file}
         for word, found in stored.items():  # before any import, which would move `last`
-            with self.carrying_on():
+            with self.continue_on_error():
                 found.append(self.workbench.store.resolve(word))
         for word, file in asked:
-            with self.carrying_on():
+            with self.continue_on_error():
                 yield from self.import_file(word) if file else stored[word]
 
     def run_ids(self) -> list[str]:
@@ -89,11 +87,11 @@ class Selection:
         return len(self.words) + len(self.files) + len(self.ids)
 
     @contextmanager
-    def carrying_on(self) -> Iterator[None]:
+    def continue_on_error(self) -> Iterator[None]:
         try:
             yield
         except RundebugError as error:
-            complain(error)
+            print_error(error)
             self.refused = True
 
 
@@ -122,7 +120,7 @@ def selects(metavar: str, *, stored: bool = True) -> Callable[[Command], Command
                 ctx.exit(REFUSED)
 
         decorated: Command = click.argument("words", nargs=-1, metavar=metavar)(run)
-        for option in reversed((RUN, *READING) if stored else READING):
+        for option in reversed((RUN, *IMPORT_OPTIONS) if stored else IMPORT_OPTIONS):
             decorated = option(decorated)
         return decorated
 

@@ -17,6 +17,6 @@ class StoreError(RundebugError):
 
 
 def missing_extra(name: str, *requirements: str) -> RundebugError:
-    """The package is on no index, so the command names the extra's libraries themselves."""
+    """The command lists the extra's libraries, since this package is not on PyPI."""
     install = shlex.join([sys.executable, "-m", "pip", "install", *requirements])
     return RundebugError(f"This needs the extra `{name}`. Install it with: {install}")

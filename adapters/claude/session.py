@@ -42,7 +42,7 @@ class _Session:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._transcript = Transcript()
-        self._files = Files(source)
+        self._files = SubagentFiles(source)
         self._sidechains = Sidechains()
         self._unseen: set[str | None] = set()  # calls whose subagent's steps were not found
 
@@ -109,7 +109,7 @@ def _unseen_gap(count: int, asked_for: bool) -> Gap:
     return Gap("subagents", said, "Import the session again with --subagents.")
 
 
-class Files:
+class SubagentFiles:
     """The session's subagent files, by agent id. Each is handed out once."""
 
     def __init__(self, source: Source) -> None:

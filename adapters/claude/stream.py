@@ -40,7 +40,7 @@ def _is_ours(value: dict[str, Json]) -> bool:
 
 def _items(source: Source) -> Iterator[Item]:
     transcript = Transcript()
-    bill: list[Usage] = []
+    totals: list[Usage] = []
     prompted = False
     for record in source.records():
         call = as_str(record.value.get("parent_tool_use_id"))
@@ -48,9 +48,9 @@ def _items(source: Source) -> Iterator[Item]:
             prompted |= isinstance(item, Event) and item.kind is Kind.PROMPT and call is None
             yield item
         if record.value.get("type") == "result":
-            bill = _bill(record.value) or bill  # each result counts from the start
+            totals = _total_usage(record.value) or totals  # each result counts from the start
             yield _ending(record)
-    yield from bill
+    yield from totals
     if not prompted:
         yield NO_PROMPT
 
@@ -66,7 +66,7 @@ def _ending(record: Record) -> Event:
     return Event(Kind.END, record.at(), text or as_text(value.get("structured_output")))
 
 
-def _bill(result: dict[str, Json]) -> list[Usage]:
+def _total_usage(result: dict[str, Json]) -> list[Usage]:
     if by_model := as_dict(result.get("modelUsage")):
         return [
             _total(cached_apart(*(dig(used, key) for key in BUCKETS)), model, dig(used, "costUSD"))

@@ -63,7 +63,7 @@ class Outcomes:
         tool, polled = self._open.pop(call_id, (None, None))
         result, handle = _read(output, Result(place, time=time))
         side = self._side.pop(call_id, None)
-        if result.status is None and side and tool != "wait_agent":  # its subagent's is told below
+        if result.status is None and side and tool != "wait_agent":  # that one is handled below
             result.status, result.exit_code = side
         if tool == "spawn_agent":
             spawned = as_dict(decoded(result.text))

@@ -13,7 +13,7 @@ from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
 from ..source import Source
 from .results import Outcomes
-from .usage import Meter, usage_first
+from .usage import TokenCounter, usage_first
 
 NOT_ASKED = Gap(
     "subagents",
@@ -33,7 +33,7 @@ CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_c
 OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 SIDE_EVENTS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end", "item_completed")
 PHASES = {"commentary": Stop.CALLS, "final_answer": Stop.DONE}
-TROUBLE = {"error": Kind.ERROR, "stream_error": Kind.RETRY}
+ERROR_KINDS = {"error": Kind.ERROR, "stream_error": Kind.RETRY}
 ABORTS = {"replaced": Kind.NOTE, "review_ended": Kind.NOTE, "budget_limited": Kind.LIMIT}
 INJECTED = re.compile(r"# AGENTS\.md instructions|<(?!image)[a-z]+[_ ][a-z_ ]+[ >]|<skill>")
 AGENT_NOTICE = "<subagent_notification>"
@@ -50,7 +50,7 @@ FORKED = Gap(
 )
 
 
-class Family:
+class SubagentRollouts:
     """A thread and those that descend from it. Each rollout is handed out once."""
 
     def __init__(self, source: Source) -> None:
@@ -77,9 +77,9 @@ class Family:
 
 def spawned(event: dict[str, Json]) -> tuple[str | None, str] | None:
     """The call that started a subagent, and that one's thread, if this event names them."""
-    told = as_dict(event.get("item")) or event
-    thread = as_str(dig(told, "agent_thread_id")) if told.get("kind") == "started" else None
-    return (as_str(told.get("event_id") or told.get("id")), thread) if thread else None
+    fields = as_dict(event.get("item")) or event
+    thread = as_str(dig(fields, "agent_thread_id")) if fields.get("kind") == "started" else None
+    return (as_str(fields.get("event_id") or fields.get("id")), thread) if thread else None
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -87,24 +87,24 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return _thread(source, Family(source), depth=0)
+    return _thread(source, SubagentRollouts(source), depth=0)
 
 
-def _thread(source: Source, family: Family, depth: int) -> Iterator[Item]:
+def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[Item]:
     # Injected context has the user's role too. Where a file has these events, they are the person.
     announced = any(
         dig(each.value, "payload", "type") == "user_message" for each in source.records()
     )
     rollout = _Rollout(announced)
-    for item in usage_first(rollout.read(source.records(), family, inherits=depth > 0)):
+    for item in usage_first(rollout.read(source.records(), rollouts, inherits=depth > 0)):
         yield item
         if isinstance(item, Event) and item.result and item.call_id in rollout.outcomes.threads:
             thread = rollout.outcomes.threads.pop(item.call_id)
-            if thread and depth < DEEPEST and (child := family.take(thread)):
+            if thread and depth < DEEPEST and (child := rollouts.take(thread)):
                 yield Private(thread)
-                yield from of_subagent(_thread(child, family, depth + 1), thread, item.call_id)
+                yield from of_subagent(_thread(child, rollouts, depth + 1), thread, item.call_id)
             else:
-                yield family.missing
+                yield rollouts.missing
 
 
 def _is_ours(value: dict[str, Json]) -> bool:
@@ -118,17 +118,19 @@ class _Rollout:
     def __init__(self, announced: bool) -> None:
         self.outcomes = Outcomes()
         self._announced = announced
-        self._meter = Meter()
+        self._tokens = TokenCounter()
         self._model: str | None = None
         self._responses = 0  # goes up whenever anyone but the model speaks
         self._answer: str | None = None  # of the open turn; None if no turn awaits one
 
-    def read(self, records: Iterable[Record], family: Family, inherits: bool) -> Iterator[Item]:
+    def read(
+        self, records: Iterable[Record], rollouts: SubagentRollouts, inherits: bool
+    ) -> Iterator[Item]:
         for record in records:
-            if family.starts_new_turn(record.value):
+            if rollouts.starts_new_turn(record.value):
                 inherits = False
             if inherits:  # the parent's history, whose token count goes on in this file
-                self._meter.advance(dig(record.value, "payload", "info"))
+                self._tokens.advance(dig(record.value, "payload", "info"))
             else:
                 yield from self._record(record)
 
@@ -219,7 +221,7 @@ class _Rollout:
     def _event(self, event: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
         kind, message = as_text(event.get("type")), as_text(event.get("message"))
         if kind == "token_count":
-            if tokens := self._meter.advance(event.get("info")):
+            if tokens := self._tokens.advance(event.get("info")):
                 yield Usage(tokens, self._model, time=time)
         elif kind == "user_message":
             images = [{"type": "image", "image_url": url} for url in as_list(event.get("images"))]
@@ -229,8 +231,8 @@ class _Rollout:
             self.outcomes.threads.update([child])
         elif kind in SIDE_EVENTS:
             self.outcomes.ended(as_dict(event.get("item")) or event)
-        elif kind in TROUBLE:
-            yield Event(TROUBLE[kind], place, message)
+        elif kind in ERROR_KINDS:
+            yield Event(ERROR_KINDS[kind], place, message)
         elif kind == "turn_aborted":
             reason = as_text(event.get("reason"))
             yield Event(ABORTS.get(reason, Kind.INTERRUPT), place, f"Turn aborted: {reason}")

@@ -8,7 +8,7 @@ from ..shared.values import as_dict, as_int, dig
 BUCKETS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 
 
-class Meter:
+class TokenCounter:
     """The count is cumulative, is repeated, and starts again from less after some resumes."""
 
     def __init__(self) -> None:

@@ -73,7 +73,7 @@ class Conversation:
     ) -> Iterator[Event]:
         kind = hermes_user_kind(text)
         if done := DELEGATION_DONE.match(text):
-            self.reports[place] = reports = _reports_told(text)
+            self.reports[place] = reports = _reports_in_notice(text)
             yield self._background.notice(done[1], delegation_result(reports, place, time))
         elif done := PROCESS_DONE.match(text):
             code, output = int(done[3]), text.partition("\nOutput:\n")[2].removesuffix("]")
@@ -112,7 +112,7 @@ class Conversation:
             yield Event(Kind.PROMPT, place, said.strip(), time=time)
 
 
-def _reports_told(notice: str) -> list[Report]:
+def _reports_in_notice(notice: str) -> list[Report]:
     _, *parts = TASK_HEADING.split(notice)
     reports = [
         Report(in_batch or alone, TASK_END.split(summary, maxsplit=1)[0].strip())

@@ -82,7 +82,7 @@ class Session(Struct):
         return as_time(self.row.get("started_at")) or 0.0
 
 
-class Family:
+class ChildSessions:
     """Child sessions, each of which is read once, with the session that it came from."""
 
     def __init__(self, children: Iterable[Session]) -> None:
@@ -245,12 +245,12 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    family = Family(session for session in _sessions(source) if session.parent)
+    sessions = ChildSessions(session for session in _sessions(source) if session.parent)
     top_level = (session for session in _sessions(source) if not session.parent)
-    for index, session in enumerate(chain(top_level, family.left_over())):
+    for index, session in enumerate(chain(top_level, sessions.left_over())):
         if index:
             yield NewRun()
-        for item in family.run(session):
+        for item in sessions.run(session):
             yield item
             if isinstance(item, Event) and item.kind is Kind.COMPACTION:
                 yield COMPACTED

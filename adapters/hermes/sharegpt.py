@@ -51,7 +51,7 @@ def _messages(record: Record) -> Iterator[tuple[Message, Place]]:
         if role == "assistant":
             yield _assistant(text, _responses(after[0]) if after else []), place
         elif role == "tool":
-            yield from (({**told, "role": role}, place) for told in _responses(turn))
+            yield from (({**response, "role": role}, place) for response in _responses(turn))
         else:
             yield {"role": role, "content": text}, place
 
@@ -62,7 +62,7 @@ def _assistant(text: str, responses: list[Message]) -> Message:
         thinking, _, text = text.removeprefix("<think>").partition("</think>")
     said, functions = _tagged(text, "tool_call")
     # A call has no id, but its response has, and they are in the same order.
-    ids = [told.get("tool_call_id") for told in responses[: len(functions)]]
+    ids = [response.get("tool_call_id") for response in responses[: len(functions)]]
     calls = [{"id": key, "function": function} for function, key in zip_longest(functions, ids)]
     return {
         "role": "assistant",

@@ -75,14 +75,14 @@ def _turn(turn: Span, place: Place) -> Iterator[Item]:
 
 
 def _call(span: Span, place: Place) -> Event:
-    told = as_dict(span.get("metadata"))
+    metadata = as_dict(span.get("metadata"))
     return Event(
         Kind.CALL,
         place,
         time=as_time(span.get("started_at")),
         tool=as_text(span.get("name")),
-        arguments=as_dict(told.get("args")),
-        result=_result(span, place) if "result_preview" in told else None,
+        arguments=as_dict(metadata.get("args")),
+        result=_result(span, place) if "result_preview" in metadata else None,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.model import Event, Item, Json, Kind, Place, Stop, Usage
 from ..records import Record
-from ..shared.authors import voices
+from ..shared.authors import split_by_author
 from ..shared.chat import assistant_events, call_event, chat_tokens, result_event
 from ..shared.content import attachments_of, reply_text, stop_of, text_of
 from ..shared.results import EXIT_CODE, result_of
@@ -34,7 +34,7 @@ def message_events(message: dict[str, Json], place: Place) -> list[Event]:
         result = result_of(text, place)
         result.attachments = attachments
         return [result_event(result, as_str(message.get("tool_call_id")))]
-    parts = voices(text) if role == "user" else [(Kind.NOTE, text)]
+    parts = split_by_author(text) if role == "user" else [(Kind.NOTE, text)]
     events = [Event(kind, place, part, speaker=as_str(message.get("name"))) for kind, part in parts]
     events[-1].attachments = attachments
     return events

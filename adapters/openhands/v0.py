@@ -65,8 +65,8 @@ def _action(event: JsonObject, place: Place, time: float | None) -> Iterator[Ite
 
 
 def _call(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]:
-    told, given = as_dict(event.get("tool_call_metadata")), as_dict(event.get("args"))
-    response = as_dict(told.get("model_response"))
+    metadata, given = as_dict(event.get("tool_call_metadata")), as_dict(event.get("args"))
+    response = as_dict(metadata.get("model_response"))
     if response.get("usage"):
         # A plain reply carries no usage, so these are never all of it.
         model, key = as_str(response.get("model")), as_str(response.get("id"))
@@ -78,21 +78,21 @@ def _call(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]
         as_text(given.get("thought")),
         time=time,
         call_id=as_text(event.get("id")),  # some providers give every tool call the same id
-        tool=as_str(told.get("function_name")) or TOOLS.get(as_text(event["action"]), ""),
-        arguments=_as_asked(told) or own,
+        tool=as_str(metadata.get("function_name")) or TOOLS.get(as_text(event["action"]), ""),
+        arguments=_as_asked(metadata) or own,
     )
     if event["action"] == "finish":  # nothing answers it
         yield result_event(Result(place, time=time), as_text(event.get("id")))
         yield Event(Kind.END, place, time=time)
 
 
-def _as_asked(told: JsonObject) -> JsonObject | None:
+def _as_asked(metadata: JsonObject) -> JsonObject | None:
     """The arguments as the model wrote them. An action's own vary with the version."""
     asked = [
         dig(call, "function", "arguments")
-        for choice in as_list(dig(told, "model_response", "choices"))
+        for choice in as_list(dig(metadata, "model_response", "choices"))
         for call in as_list(dig(choice, "message", "tool_calls"))
-        if dig(call, "id") == told.get("tool_call_id")
+        if dig(call, "id") == metadata.get("tool_call_id")
     ]
     return as_arguments(asked[0]) if len(asked) == 1 else None
 

@@ -77,7 +77,7 @@ def interpret(raw: RawSpan) -> Span:
     role = _role(raw)
     span = Span(raw.place, raw.trace, raw.id, raw.parent, role, raw.name, raw.start, raw.end)
     span.error = _error(raw)
-    if role is Role.NOISE:
+    if role is Role.UNRELATED:
         return span
     span.session = as_text(_first(named, SESSION)) or None
     span.usage = _usage(raw)
@@ -91,8 +91,8 @@ def interpret(raw: RawSpan) -> Span:
         return span
     if role is Role.AGENT:
         span.name = as_text(_first(named, AGENT)) or raw.name
-    span.heard = latest(messages(_first(named, INPUT), "user"))
-    span.said = messages(_first(named, OUTPUT), "assistant")
+    span.inputs = latest(messages(_first(named, INPUT), "user"))
+    span.outputs = messages(_first(named, OUTPUT), "assistant")
     reasons = decoded(_first(named, FINISH_REASON))
     span.finish_reason = as_text((as_list(reasons) or [reasons])[0])
     return span
@@ -108,16 +108,16 @@ def _role(raw: RawSpan) -> Role:
         return Role.TOOL if Role.TOOL in known else known[0]
     if _first(raw.attributes, MODEL) or _first(raw.attributes, TOKENS[0]):
         return Role.MODEL
-    return Role.STEP if kinds else Role.NOISE
+    return Role.STEP if kinds else Role.UNRELATED
 
 
 def _error(raw: RawSpan) -> str | None:
     if not (raw.failed or raw.attributes.get("success") is False):
         return None
-    for name, told in reversed(raw.events):
+    for name, fields in reversed(raw.events):
         if name == "exception":
-            kind = as_text(told.get("exception.type")).rpartition(".")[2]
-            return ": ".join(filter(None, [kind, as_text(told.get("exception.message"))]))
+            kind = as_text(fields.get("exception.type")).rpartition(".")[2]
+            return ": ".join(filter(None, [kind, as_text(fields.get("exception.message"))]))
     return raw.status_message or as_text(_first(raw.attributes, ("error", "error.type")))
 
 
@@ -140,23 +140,23 @@ def _usage(raw: RawSpan) -> Usage | None:
 def _from_events(raw: RawSpan) -> Attributes:
     """Content that older conventions put in events."""
     found: Attributes = {"gen_ai.prompt": [], "gen_ai.completion": []}
-    for name, told in _logged(raw):
-        body = decoded(told.get("gen_ai.event.content"))
-        message = body if isinstance(body, dict) else told
+    for name, fields in _logged(raw):
+        body = decoded(fields.get("gen_ai.event.content"))
+        message = body if isinstance(body, dict) else fields
         if role := MESSAGE_EVENT.fullmatch(name):
             found["gen_ai.prompt"].append({"role": role[1], **message})
         elif name == "gen_ai.choice":
             said = decoded(message.get("message"))
             found["gen_ai.completion"].append(said if isinstance(said, dict) else {"content": said})
-    carried = {key: value for _, told in raw.events for key, value in told.items()}
+    carried = {key: value for _, fields in raw.events for key, value in fields.items()}
     return {**found, **{key: carried[key] for key in (*INPUT, *OUTPUT) if key in carried}}
 
 
 def _logged(raw: RawSpan) -> Iterator[tuple[str, Attributes]]:
     yield from raw.events
-    for told in as_list(decoded(raw.attributes.get("events"))):  # Pydantic AI before 1.0
-        if isinstance(told, dict):
-            yield as_text(told.get("event.name")), told
+    for fields in as_list(decoded(raw.attributes.get("events"))):  # Pydantic AI before 1.0
+        if isinstance(fields, dict):
+            yield as_text(fields.get("event.name")), fields
 
 
 def _unflattened(attributes: Attributes) -> Attributes:

@@ -39,7 +39,7 @@ def runs(spans: Iterable[Span]) -> Iterator[Item]:
         traces[span.trace].append(span)
     sessions: dict[str, list[Tree]] = defaultdict(list)
     for tree in sorted(map(Tree, traces.values()), key=lambda tree: tree.spans[0].start or 0):
-        if own := [span for span in tree.spans if span.role is not Role.NOISE]:
+        if own := [span for span in tree.spans if span.role is not Role.UNRELATED]:
             session = next((span.session for span in own if span.session), own[0].trace)
             sessions[session].append(tree)
     for trees in sessions.values():
@@ -47,22 +47,22 @@ def runs(spans: Iterable[Span]) -> Iterator[Item]:
         named = (span.session for tree in trees for span in tree.spans if span.session)
         yield from map(Private, dict.fromkeys(named))
         for tree in trees:
-            yield from _Story(Outline(tree))
+            yield from _TraceEvents(Outline(tree))
 
 
-class _Story:
+class _TraceEvents:
     """One trace, turn by turn."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self._asked: dict[str, ToolPart] = {}  # the calls in replies, by id and by tool
         self._response: dict[Span | None, str] = {}  # each agent's latest request
-        self._heard: dict[Span | None, set[str]] = {}
+        self._seen_inputs: dict[Span | None, set[str]] = {}
         self._last: dict[Span | None, Kind] = {}
 
     def __iter__(self) -> Iterator[Item]:
         for top, spans in self._outline.turns():
-            self._heard.clear()
+            self._seen_inputs.clear()
             self._last.clear()
             for span in spans:
                 for item in self._items(span):
@@ -82,17 +82,17 @@ class _Story:
             yield from self._reply(span)
         elif span.role is Role.TOOL:
             yield from self._call(span)
-        elif span in outline.stumbles:
-            yield from self._stumble(span, outline.subagent.get(span))
+        elif span in outline.failures:
+            yield from self._failure(span, outline.subagent.get(span))
 
     def _prompts(self, span: Span) -> Iterator[Event]:
         """After an agent's first request, what has the user's role comes from the framework."""
         agent, has_tools = self._outline.subagent.get(span), self._outline.has_tools
-        kind = Kind.NOTE if agent in self._heard else Kind.PROMPT
-        heard = self._heard.setdefault(agent, set())
-        for message in span.heard:
-            if message.text and message.text not in heard and message.role in ("user", "system"):
-                heard.add(message.text)
+        kind = Kind.NOTE if agent in self._seen_inputs else Kind.PROMPT
+        inputs = self._seen_inputs.setdefault(agent, set())
+        for message in span.inputs:
+            if message.text and message.text not in inputs and message.role in ("user", "system"):
+                inputs.add(message.text)
                 spoken = kind if message.role == "user" else Kind.NOTE
                 spoken = Kind.LIMIT if message.text.startswith(OUT_OF_STEPS) else spoken
                 yield Event(spoken, span.place, message.text, time=span.start)
@@ -106,18 +106,18 @@ class _Story:
             kind = Kind.ERROR if span in self._outline.last_requests else Kind.RETRY
             yield Event(kind, span.place, span.error, time=span.end)
             return
-        said = span.said[0] if span.said else Message("assistant")
-        calls = [call for message in span.said for call in message.calls]
+        said = span.outputs[0] if span.outputs else Message("assistant")
+        calls = [call for message in span.outputs for call in message.calls]
         self._asked.update((key, call) for call in calls for key in (call.id, call.tool))
         self._response[self._outline.subagent.get(span)] = span.id
         stop = stop_of(span.finish_reason or said.finish_reason)
         if calls and not self._outline.has_tools:
             yield NO_TOOL_SPANS
-        if not span.said:
+        if not span.outputs:
             yield NO_CONTENT
-        text = "\n".join(filter(None, (message.text for message in span.said)))
-        thinking = "\n".join(filter(None, (message.thinking for message in span.said)))
-        if text or thinking or (span.said and not calls) or stop in (Stop.LENGTH, Stop.REFUSAL):
+        text = "\n".join(filter(None, (message.text for message in span.outputs)))
+        thinking = "\n".join(filter(None, (message.thinking for message in span.outputs)))
+        if text or thinking or (span.outputs and not calls) or stop in (Stop.LENGTH, Stop.REFUSAL):
             yield Event(
                 Kind.REPLY,
                 span.place,
@@ -158,13 +158,13 @@ class _Story:
             item.agent = owner.id
         return item
 
-    def _stumble(self, span: Span, agent: Span | None) -> Iterator[Event]:
+    def _failure(self, span: Span, agent: Span | None) -> Iterator[Event]:
         if self._last.get(agent) in BAD_ENDINGS:
-            return  # it only passed that one on
+            return  # it only propagated that failure
         if span.role is Role.STEP:
             yield Event(Kind.NOTE, span.place, span.error or "", time=span.end)
         else:
-            yield _gave_up(span)
+            yield _error_event(span)
 
     def _ending(self, top: Span | None, final: Span) -> Iterator[Event | Gap]:
         """A span is written when it ends, so without its top a turn may have been killed."""
@@ -172,22 +172,22 @@ class _Story:
         if last in BAD_ENDINGS:
             return
         if top and top.error is not None:
-            yield _gave_up(top)
+            yield _error_event(top)
         elif top and top.end:
-            for message in () if last is Kind.REPLY else top.said[-1:]:
+            for message in () if last is Kind.REPLY else top.outputs[-1:]:
                 if message.text and message.role == "assistant":
                     kind = Kind.LIMIT if message.text.startswith(OUT_OF_STEPS) else Kind.REPLY
                     yield Event(kind, top.place, message.text, time=top.end)
-            if not (top.said or self._response):
+            if not (top.outputs or self._response):
                 yield NO_CONTENT
             yield Event(Kind.END, top.place, time=top.end)
-        elif stop_of(final.finish_reason) is Stop.DONE and not final.said:
+        elif stop_of(final.finish_reason) is Stop.DONE and not final.outputs:
             yield Event(Kind.END, final.place, time=final.end)
         elif last is None:  # a request of which only the usage is known is still a run
             yield Event(Kind.NOTE, final.place, time=final.end)
 
 
-def _gave_up(span: Span) -> Event:
+def _error_event(span: Span) -> Event:
     error = span.error or ""
     kind = Kind.LIMIT if LIMIT.search(error) else Kind.ERROR
     return Event(

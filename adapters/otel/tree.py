@@ -19,7 +19,7 @@ class Role(Enum):
     TOOL = auto()
     AGENT = auto()
     STEP = auto()  # any other work of the framework: a chain, a graph's node, a retriever
-    NOISE = auto()  # HTTP, databases and all else that shares the trace
+    UNRELATED = auto()  # HTTP, databases and all else that shares the trace
 
 
 class Span(Struct, eq=False):
@@ -31,11 +31,11 @@ class Span(Struct, eq=False):
     name: str  # on a tool or an agent: its own name
     start: float | None
     end: float | None
-    error: str | None = None  # empty if it failed without a word
+    error: str | None = None  # empty if it failed without a message
     session: str | None = None
     usage: Usage | None = None
-    heard: list[Message] = []  # what it was given since the model last spoke
-    said: list[Message] = []
+    inputs: list[Message] = []  # those that are new since the model's last reply
+    outputs: list[Message] = []
     finish_reason: str = ""
     call_id: str | None = None
     arguments: dict[str, Json] | None = None  # None if they were not recorded
@@ -77,7 +77,7 @@ class Tree:
         return found
 
     def innermost(self, wanted: Callable[[Span], bool]) -> list[Span]:
-        """The wanted spans with no other below them. What a tool does inside is its own affair."""
+        """The wanted spans with no other below them. Spans inside a tool do not count."""
         wrappers: set[Span] = set()
         for span in filter(wanted, self.spans):
             self._climb(self.parent(span), wrappers, until=Role.TOOL)
@@ -99,9 +99,9 @@ class Outline:
         self._agent_above = tree.nearest(lambda span: span.role is Role.AGENT)
         requests = tree.innermost(lambda span: span.role is Role.MODEL)
         self._inherit(requests)
-        echoes = set(_echoes(requests))
-        self.requests = set(requests) - echoes
-        self.billed = set(tree.innermost(lambda span: span.usage is not None)) - echoes
+        duplicates = set(_duplicate_requests(requests))
+        self.requests = set(requests) - duplicates
+        self.billed = set(tree.innermost(lambda span: span.usage is not None)) - duplicates
         self._tools = set(_distinct_calls(tree.spans))
         self.has_tools = bool(self._tools)
         self._tool_above = tree.nearest(lambda span: span in self._tools)
@@ -112,35 +112,39 @@ class Outline:
         self.subagent = tree.nearest(holders.__contains__)  # for each span, the one that holds it
         self.subagent |= {span: span for span in holders if span.role is Role.AGENT}
         self.speaker = self._speakers()
-        self._tops = tree.outermost(lambda span: span.role is not Role.NOISE)
+        self._tops = tree.outermost(lambda span: span.role is not Role.UNRELATED)
         self._roots = tree.outermost(lambda span: not span.parent.strip("0"))
-        failed = tree.innermost(lambda span: span.error is not None and span.role is not Role.NOISE)
+        failed = tree.innermost(
+            lambda span: span.error is not None and span.role is not Role.UNRELATED
+        )
         for span in self.requests.difference(failed):
             span.error = None  # it only passed on the exception of a tool that ran inside it
         # Failures of an inner agent, or of the framework's own work, such as running written code.
-        self.stumbles = {span for span in failed if span.role is Role.STEP and self._settle(span)}
-        self.stumbles |= {s for s in tree.spans if s.role is Role.AGENT and s.error is not None}
-        self.stumbles -= set(self._tops.values())
+        self.failures = {
+            span for span in failed if span.role is Role.STEP and self._is_own_step(span)
+        }
+        self.failures |= {s for s in tree.spans if s.role is Role.AGENT and s.error is not None}
+        self.failures -= set(self._tops.values())
         last = {(self._top(s), self.subagent.get(s)): s for s in requests if s in self.requests}
         self.last_requests = set(last.values())
 
     def turns(self) -> Iterator[tuple[Span | None, list[Span]]]:
-        """Each turn's top span, if it was recorded, and its spans that have something to tell."""
-        telling = self.requests | self.billed | self._tools | self.stumbles
+        """Each turn's top span, if it was recorded, and its spans that yield events."""
+        relevant = self.requests | self.billed | self._tools | self.failures
         turns: dict[Span | None, list[Span]] = defaultdict(list)
         for span in sorted(self._tree.spans, key=self._moment):
-            if span in telling or (span.role is Role.AGENT and self._tops[span] is span):
+            if span in relevant or (span.role is Role.AGENT and self._tops[span] is span):
                 turns[self._top(span)].append(span)
         # A gateway's span can stand for an agent whose work is elsewhere in the trace.
         for top, spans in turns.items():
-            if not telling or spans != [top] or spans[0] in telling or spans[0].error is not None:
+            if not relevant or spans != [top] or spans[0] in relevant or spans[0].error is not None:
                 yield top, spans
 
     def action(self, tool: Span) -> Action | None:
         return Action.DELEGATE if tool in self._agents_of_tools else None
 
     def _moment(self, span: Span) -> float:
-        return (span.end if span in self.stumbles else span.start) or 0
+        return (span.end if span in self.failures else span.start) or 0
 
     def _top(self, span: Span) -> Span | None:
         """The agent or chain around a span, or else the root of a trace that has only requests."""
@@ -157,13 +161,13 @@ class Outline:
         innermost = set(requests)
         for span in self._tree.downward():
             if (wrapper := wrapper_of.get(span)) and span.role is Role.MODEL:
-                span.heard = span.heard or wrapper.heard
+                span.inputs = span.inputs or wrapper.inputs
                 if span not in innermost:
-                    span.said = span.said or wrapper.said
+                    span.outputs = span.outputs or wrapper.outputs
         for wrapper, span in {wrapper_of.get(span): span for span in requests}.items():
-            span.said = span.said or (wrapper.said if wrapper else [])
+            span.outputs = span.outputs or (wrapper.outputs if wrapper else [])
         for agent, span in {self._agent_above.get(s): s for s in reversed(requests)}.items():
-            span.heard = span.heard or (agent.heard if agent else [])
+            span.inputs = span.inputs or (agent.inputs if agent else [])
 
     def _subagents(self) -> set[Span]:
         """Tools that ask a model, and agents after which an agent above them goes on.
@@ -191,7 +195,7 @@ class Outline:
         several = len({name for span, name in names.items() if span in self.requests}) > 1
         return names if several else {}
 
-    def _settle(self, failed: Span) -> bool:
+    def _is_own_step(self, failed: Span) -> bool:
         """Whether a failure is a step of its own. That of a tool's execution goes to the tool."""
         tool = self._tree.parent(failed)
         if tool and tool in self._tools:
@@ -201,10 +205,14 @@ class Outline:
         return True
 
 
-def _echoes(requests: list[Span]) -> Iterator[Span]:
+def _duplicate_requests(requests: list[Span]) -> Iterator[Span]:
     """Requests that a second instrumentation reported beside the first, and not below it."""
     for first, second in pairwise(requests):
-        same = first.said and _gist(first) == _gist(second) and first.heard == second.heard
+        same = (
+            first.outputs
+            and _output_summary(first) == _output_summary(second)
+            and first.inputs == second.inputs
+        )
         if same and first.name != second.name and _overlap(first, second):
             yield first if second.usage and not first.usage else second
 
@@ -220,8 +228,8 @@ def _distinct_calls(spans: list[Span]) -> Iterator[Span]:
                 yield span
 
 
-def _gist(request: Span) -> list[tuple[str, list[str]]]:
-    return [(message.text, [call.tool for call in message.calls]) for message in request.said]
+def _output_summary(request: Span) -> list[tuple[str, list[str]]]:
+    return [(message.text, [call.tool for call in message.calls]) for message in request.outputs]
 
 
 def _overlap(earlier: Span, later: Span) -> bool:

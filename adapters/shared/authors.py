@@ -39,12 +39,12 @@ SLASH_COMMAND = re.compile(
 )
 
 
-def voices(text: str) -> list[tuple[Kind, str]]:
+def split_by_author(text: str) -> list[tuple[Kind, str]]:
     """The parts of a user-role text, each with its kind."""
     if text.startswith(REMINDER):
         reminders, end, rest = text.rpartition(REMINDER_END)
         if end and rest.strip():
-            return [(Kind.NOTE, reminders + end), *voices(rest.strip())]
+            return [(Kind.NOTE, reminders + end), *split_by_author(rest.strip())]
     if command := SLASH_COMMAND.match(text):
         return [(Kind.PROMPT, f"{command[1]} {command[2] or ''}".strip())]
     if text.rstrip().endswith(SIMULATION_OVER):

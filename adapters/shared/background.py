@@ -29,7 +29,7 @@ class Background:
             return [result_event(poll, call_id), self.notice(job, result)]
         elif job in self._ended:
             starter, code = self._ended[job]
-            if starter != call_id and code and code == result.exit_code:  # it was told already
+            if starter != call_id and code and code == result.exit_code:  # a repeat of the failure
                 result = replace(result, status=Status.OK, exit_code=None)
         return [result_event(result, call_id)]
 

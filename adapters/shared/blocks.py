@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...core.model import Event, Json, Kind, Place, Stop, Tokens
-from .authors import voices
+from .authors import split_by_author
 from .chat import result_event
 from .content import attachments_of, reply_text, stop_of, text_of, within
 from .results import result_of
@@ -73,7 +73,7 @@ def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Ite
             result.attachments = attachments_of(block.get("content"))
             yield result_event(result, as_str(block.get("tool_use_id")))
         elif words := as_str(block) or as_str(dig(block, "text")):
-            for kind, part in voices(words):
+            for kind, part in split_by_author(words):
                 said.setdefault(kind, []).append(part)
     if attachments := attachments_of(content):
         said.setdefault(Kind.PROMPT, [])

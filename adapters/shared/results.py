@@ -62,7 +62,7 @@ def result_of(
     text = _without_reminders(text)
     if failed is None and _is_from_hermes(text):
         return read_result(text, place, time)
-    # What the harness calls a success may quote any failure.
+    # A result that the harness marks as successful may only be quoting a failure.
     read = _task(text) or (None if failed is False else _exit(text) or _failure(text))
     status, exit_code, text = read or (None, None, "" if NO_OUTPUT.match(text) else text)
     if failed and status in (None, Status.OK):
@@ -70,10 +70,10 @@ def result_of(
     return Result(place, text, status or (Status.OK if failed is False else None), exit_code, time)
 
 
-Reading = tuple[Status, int | None, str]
+Parsed = tuple[Status, int | None, str]
 
 
-def _exit(text: str) -> Reading | None:
+def _exit(text: str) -> Parsed | None:
     if found := EXIT_CODE.match(text):
         code, output = int(found[found.lastindex or 0]), text[found.end() :]
         if text.startswith("<"):
@@ -90,7 +90,7 @@ def _exit(text: str) -> Reading | None:
     return (_failure_named(output) or Status.ERROR) if code else Status.OK, code, output
 
 
-def _task(text: str) -> Reading | None:
+def _task(text: str) -> Parsed | None:
     if IN_BACKGROUND.match(text):
         return Status.RUNNING, None, text
     if text.startswith(("<status>", "<retrieval_status>")):
@@ -101,7 +101,7 @@ def _task(text: str) -> Reading | None:
     return None
 
 
-def _failure(text: str) -> Reading | None:
+def _failure(text: str) -> Parsed | None:
     said = text.removeprefix("Error: ")
     if said.startswith("<tool_use_error>"):
         said = _unwrapped(said.removeprefix("<tool_use_error>"))

@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 from ...core.model import Tokens, Usage, sum_known
 
 
-def billed_as(cost: float, requests: Sequence[Usage]) -> Usage:
+def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
     """A run's total, where the harness gives the tokens by request and the cost only for all."""
     counts = zip(*(astuple(request.tokens) for request in requests), strict=True)
     model = requests[-1].model if requests else None

@@ -9,14 +9,14 @@ from ...core.errors import InputError
 
 IN_PROFILE = ("session-exports", "traces")
 IN_HOME = (".claude/projects", ".codex/sessions", ".gemini/tmp")
-# One answer for every case, so that it tells nothing of what lies outside.
+# The same message in every case, so that it does not reveal which other files exist.
 REFUSAL = (
     "That is not a regular file in an allowed folder. The owner can move the trace to the working "
     "folder, add its folder to the setting allowed_folders, or import it at the command line."
 )
 
 
-class Fence:
+class AllowedPaths:
     """The owner's folders or, without any, the working folder and where harnesses leave traces."""
 
     def __init__(self, allowed: Sequence[str], working: Path, profile: Path) -> None:
@@ -34,9 +34,9 @@ class Fence:
             self._top_only = working
 
     def file(self, name: str, with_subagents: bool = False) -> Path:
-        """The real path of a file that may be read. Subagents open up all below its folder."""
+        """The real path of a file that may be read. With subagents, so must its whole folder."""
         with suppress(OSError, RuntimeError, ValueError):
-            # `..` is taken by name first, or `/x/../allowed` would tell whether /x exists.
+            # `..` is resolved lexically first, or `/x/../allowed` would tell whether /x exists.
             named = os.path.normpath(self._working / Path(name).expanduser())
             path = Path(named).resolve(strict=True)
             at_top = path.parent == self._top_only and not path.name.startswith(".")

@@ -25,7 +25,7 @@ from ...core.render.timeline import between, timeline
 from ...core.settings import require_lane
 from ...lanes.live_read import active_profile, import_session
 from ...workbench import Imported, Workbench
-from .allowed_paths import Fence
+from .allowed_paths import AllowedPaths
 
 PAGE = 7_000  # characters of text, which leaves an answer under Hermes's least limit of 8,000
 LONGEST_LINE = 1_000
@@ -112,7 +112,7 @@ class AgentTools(Struct, frozen=True):
             return refusal(f"rundebug failed with {type(error).__name__}. Try the command line.")
 
     def _import(self, given: Arguments) -> Shown:
-        imported = self._take_in(given, _one_of(given, "file", "session"))
+        imported = self._import_runs(given, _one_of(given, "file", "session"))
         lines = [f"Imported run {each.run_id} ({each.format})" for each in imported]
         return "\n".join(lines), imported[0].run_id
 
@@ -165,18 +165,18 @@ class AgentTools(Struct, frozen=True):
     def _run_ids(self, given: Arguments, key: str) -> list[str]:
         if key == "run" and RUN_REFERENCE.fullmatch(given[key]):
             return [self.workbench.store.resolve(given[key])]
-        return [each.run_id for each in self._take_in(given, key)]
+        return [each.run_id for each in self._import_runs(given, key)]
 
-    def _take_in(self, given: Arguments, key: str) -> list[Imported]:
-        settings, levels = self.workbench.settings, list(Keep)
+    def _import_runs(self, given: Arguments, key: str) -> list[Imported]:
+        settings = self.workbench.settings
         keep = Keep(given.get("keep", settings.keep))
-        if levels.index(keep) > levels.index(settings.keep):
+        if list(Keep).index(keep) > list(Keep).index(settings.keep):
             raise RundebugError(f"The owner's setting allows keep up to {settings.keep}.")
         if key == "session":
             return import_session(self.workbench, self._own(given[key]), keep, from_inside=True)
         subagents = given.get("subagents", False)
-        fence = Fence(settings.allowed_folders, self.working, active_profile())
-        path = fence.file(given[key], subagents)
+        allowed_paths = AllowedPaths(settings.allowed_folders, self.working, active_profile())
+        path = allowed_paths.file(given[key], subagents)
         return self.workbench.import_file(path, given.get("format"), keep, subagents)
 
     def _own(self, session: str) -> str:
@@ -199,11 +199,11 @@ def _checked(name: str, arguments: Json) -> Arguments:
         raise RundebugError("The arguments must be an object.")
     given = {key: value for key, value in arguments.items() if value not in (None, "")}
     if error := next(Draft202012Validator(TOOLS[name]["parameters"]).iter_errors(given), None):
-        raise RundebugError(_complaint(error, TOOLS[name]["parameters"]))
+        raise RundebugError(_validation_message(error, TOOLS[name]["parameters"]))
     return {key: int(value) if isinstance(value, float) else value for key, value in given.items()}
 
 
-def _complaint(error: ValidationError, parameters: Json) -> str:
+def _validation_message(error: ValidationError, parameters: Json) -> str:
     """The library's own message would repeat the value."""
     if error.path:
         wanted = {"minimum": "at least", "enum": "one of"}.get(str(error.validator), "of type")

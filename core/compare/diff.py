@@ -13,7 +13,7 @@ from ..model import Action, Cause, Run, Status, Totals, Verdict
 from .moves import Move, align, have_text, in_workspace, moves
 
 
-class Side(Struct, frozen=True):
+class ComparedRun(Struct, frozen=True):
     run_id: str
     format: str
     verdict: Verdict
@@ -21,7 +21,7 @@ class Side(Struct, frozen=True):
     totals: Totals
 
 
-class Call(Struct, frozen=True):
+class CallSummary(Struct, frozen=True):
     step: int
     tool: str
     action: Action
@@ -29,24 +29,24 @@ class Call(Struct, frozen=True):
     outcome: str
 
 
-class CallChange(Struct, frozen=True):
+class CallDiff(Struct, frozen=True):
     """A call that only one run made, or that both made with another result or another edit."""
 
     kind: Literal["only_a", "only_b", "outcome", "content"]
-    a: Call | None
-    b: Call | None
+    a: CallSummary | None
+    b: CallSummary | None
 
 
-class Parting(Struct, frozen=True):
+class Divergence(Struct, frozen=True):
     """Where the runs first differ: what each did next, or None if it made no more calls."""
 
     after: int  # how many calls they had in common until then
-    a: Call | None
-    b: Call | None
+    a: CallSummary | None
+    b: CallSummary | None
 
 
-class Change(Struct, frozen=True):
-    """A file or a check, and its state in each run. None where a run did not touch it."""
+class ValueDiff(Struct, frozen=True):
+    """A file, a check or a total, with its value in each run. None where a run has none."""
 
     name: str
     a: str | None
@@ -54,15 +54,15 @@ class Change(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
-    same: bool  # in calls, files, checks and verdict; the totals are there to be read
-    a: Side
-    b: Side
+    same: bool  # in calls, files, checks and verdict; totals do not count
+    a: ComparedRun
+    b: ComparedRun
     by_text: bool  # False where a run kept no text, so that only kinds of call are compared
     shared: int  # the calls that are alike
-    parting: Parting | None
-    calls: tuple[CallChange, ...]
-    files: tuple[Change, ...]
-    checks: tuple[Change, ...]
+    divergence: Divergence | None = msgspec.field(name="parting")  # the released JSON key
+    calls: tuple[CallDiff, ...]
+    files: tuple[ValueDiff, ...]
+    checks: tuple[ValueDiff, ...]
 
 
 def compare(run_a: Run, run_b: Run) -> Difference:
@@ -82,27 +82,29 @@ def compare(run_a: Run, run_b: Run) -> Difference:
         b=side_b,
         by_text=by_text,
         shared=len(changes) - len(calls),
-        parting=Parting(after, _call(_at(a, after)), _call(_at(b, after))) if calls else None,
+        divergence=Divergence(after, _call(_at(a, after)), _call(_at(b, after))) if calls else None,
         calls=calls,
         files=files,
         checks=checks,
     )
 
 
-def _side(run: Run) -> Side:
+def _side(run: Run) -> ComparedRun:
     found = diagnose(run)
-    return Side(run.id, found.format, found.verdict, found.summary, found.totals)
+    return ComparedRun(run.id, found.format, found.verdict, found.summary, found.totals)
 
 
 def _at(sequence: Sequence[Move], index: int | None) -> Move | None:
     return sequence[index] if index is not None and index < len(sequence) else None
 
 
-def _call(move: Move | None) -> Call | None:
+def _call(move: Move | None) -> CallSummary | None:
     if move is None:
         return None
     step = move.step
-    return Call(step.number, words.label(step), move.action, words.summary(step), _outcome(move))
+    return CallSummary(
+        step.number, words.label(step), move.action, words.summary(step), _outcome(move)
+    )
 
 
 def _outcome(move: Move) -> str:
@@ -116,16 +118,16 @@ def _outcome(move: Move) -> str:
     return words.outcome(step) if step.failed else ""
 
 
-def _change(a: Move | None, b: Move | None) -> CallChange | None:
+def _change(a: Move | None, b: Move | None) -> CallDiff | None:
     if a is None or b is None:
-        return CallChange("only_a" if a else "only_b", _call(a), _call(b))
+        return CallDiff("only_a" if a else "only_b", _call(a), _call(b))
     if _outcome(a) != _outcome(b):
-        return CallChange("outcome", _call(a), _call(b))
-    # Only one tool's arguments can be held against each other.
+        return CallDiff("outcome", _call(a), _call(b))
+    # Arguments are comparable only if both runs used the same tool.
     if a.action is Action.EDIT and a.step.tool == b.step.tool:
         written = {_written(a), _written(b)}
         if None not in written and len(written) > 1:
-            return CallChange("content", _call(a), _call(b))
+            return CallDiff("content", _call(a), _call(b))
     return None
 
 
@@ -146,7 +148,7 @@ def _files(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
 
 
 def _checks(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
-    """Each check's last result, under its first command or, without text, its rank."""
+    """Each check's last result, named by its first command, or numbered if no text is kept."""
     names: dict[int, str] = {}
     results = {}
     for move in sequence:
@@ -156,7 +158,7 @@ def _checks(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
     return results
 
 
-def _changes(a: Mapping[str, str], b: Mapping[str, str]) -> Iterator[Change]:
+def _changes(a: Mapping[str, str], b: Mapping[str, str]) -> Iterator[ValueDiff]:
     for name in {**a, **b}:
         if a.get(name) != b.get(name):
-            yield Change(name, a.get(name), b.get(name))
+            yield ValueDiff(name, a.get(name), b.get(name))

@@ -1,4 +1,4 @@
-"""Whether a run is good enough. What the record cannot show does not pass."""
+"""The gate behind `check`. A criterion that the record cannot decide does not pass."""
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
@@ -13,7 +13,7 @@ from .moves import Move, have_text, moves
 FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})
 
 # Gaps that mean that part of the run is missing, so that any count of the run is too low.
-_LOSSES = frozenset(
+_INCOMPLETE = frozenset(
     {"skipped_lines", "cut_off", "partial", "subagents", "tool_spans", "usage", "compacted"}
     | {"capture_open", "dropped_events", "joined_late", "excerpt"}
 )
@@ -29,7 +29,7 @@ class Gate(Struct, frozen=True):
     like: Run | None = None
 
 
-class Mark(StrEnum):
+class Grade(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     UNKNOWN = "unknown"
@@ -37,7 +37,7 @@ class Mark(StrEnum):
 
 class Criterion(Struct, frozen=True):
     name: str
-    result: Mark
+    result: Grade
     detail: str
 
 
@@ -54,27 +54,27 @@ def check(run: Run, diagnosis: Diagnosis, gate: Gate) -> Scorecard:
         criteria.append(Criterion("check", *_checked(run)))
     if gate.like:
         criteria.append(Criterion("plan", *_same_plan(run, gate.like)))
-    passed = all(criterion.result is Mark.PASS for criterion in criteria)
+    passed = all(criterion.result is Grade.PASS for criterion in criteria)
     return Scorecard(run.id, passed, diagnosis.verdict, tuple(criteria))
 
 
 def _verdict(diagnosis: Diagnosis, gate: Gate) -> Criterion:
-    mark = Mark.FAIL if diagnosis.verdict in gate.fail_on else Mark.PASS
+    grade = Grade.FAIL if diagnosis.verdict in gate.fail_on else Grade.PASS
     detail = words.verdict(diagnosis.verdict)
     if diagnosis.verdict is not Verdict.NO_FINDINGS:
         detail += f": {words.one_line(diagnosis.summary)}"
-    return Criterion("verdict", mark, detail)
+    return Criterion("verdict", grade, detail)
 
 
-def _has_holes(run: Run) -> bool:
-    return any(gap.kind in _LOSSES for gap in run.header.gaps)
+def _is_incomplete(run: Run) -> bool:
+    return any(gap.kind in _INCOMPLETE for gap in run.header.gaps)
 
 
 def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
     totals, charges = diagnosis.totals, billed_charges(run)
-    lost = _has_holes(run)
+    incomplete = _is_incomplete(run)
     # The harness's own total also covers steps that the record has lost.
-    unbilled = lost and not any(charge.total for charge in charges)
+    unbilled = incomplete and not any(charge.total for charge in charges)
     if gate.max_cost is not None:
         money = _estimate if totals.cost_estimated else words.money
         partial = unbilled or totals.lower_bound
@@ -85,9 +85,9 @@ def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
         yield _budget("tokens", sum_known(counts), partial, _count, gate.max_tokens, _count)
     if gate.max_seconds is not None:
         time = words.duration
-        yield _budget("time", totals.seconds, lost, time, gate.max_seconds, time)
+        yield _budget("time", totals.seconds, incomplete, time, gate.max_seconds, time)
     if gate.max_steps is not None:
-        yield _budget("steps", totals.steps, lost, _count, gate.max_steps, _count)
+        yield _budget("steps", totals.steps, incomplete, _count, gate.max_steps, _count)
 
 
 def _estimate(usd: float) -> str:
@@ -108,13 +108,13 @@ def _budget(
 ) -> Criterion:
     budget = f"the budget of {show_limit(limit)}"
     if used is None:
-        return Criterion(name, Mark.UNKNOWN, f"not in the record, so it may be over {budget}")
+        return Criterion(name, Grade.UNKNOWN, f"not in the record, so it may be over {budget}")
     amount = f"at least {show_used(used)}" if partial else show_used(used)
     if used > limit:
-        return Criterion(name, Mark.FAIL, f"{amount}, over {budget}")
+        return Criterion(name, Grade.FAIL, f"{amount}, over {budget}")
     if partial:
-        return Criterion(name, Mark.UNKNOWN, f"{amount}; the rest may be over {budget}")
-    return Criterion(name, Mark.PASS, f"{amount}, within {budget}")
+        return Criterion(name, Grade.UNKNOWN, f"{amount}; the rest may be over {budget}")
+    return Criterion(name, Grade.PASS, f"{amount}, within {budget}")
 
 
 def _is_edit(step: Step) -> bool:
@@ -129,7 +129,7 @@ def _started(step: Step) -> int:
     return step.parent if step.kind is Kind.RESULT and step.parent else step.number
 
 
-def _checked(run: Run) -> tuple[Mark, str]:
+def _checked(run: Run) -> tuple[Grade, str]:
     edit = max((step.number for step in run.steps if _is_edit(step)), default=0)
     latest = {
         step.facts.check.number: (step.number, step.facts.check)
@@ -137,28 +137,31 @@ def _checked(run: Run) -> tuple[Mark, str]:
         if step.facts.check and _started(step) >= edit
     }
     since = f"after the last edit (step {edit})" if edit else "and no edit is recorded"
-    if not (latest or edit) and _has_holes(run):
-        return Mark.UNKNOWN, "no edit and no check is recorded, but part of the run is missing"
+    if not (latest or edit) and _is_incomplete(run):
+        return Grade.UNKNOWN, "no edit and no check is recorded, but part of the run is missing"
     if not latest:
-        return Mark.FAIL if edit else Mark.PASS, f"no check result is recorded {since}"
+        return Grade.FAIL if edit else Grade.PASS, f"no check result is recorded {since}"
     number, result = max(latest.values(), key=lambda last: (not last[1].ok, last[0]))
-    return Mark.PASS if result.ok else Mark.FAIL, f"{words.check(result)} at step {number}, {since}"
+    return (
+        Grade.PASS if result.ok else Grade.FAIL,
+        f"{words.check(result)} at step {number}, {since}",
+    )
 
 
 def _planned(move: Move) -> str:
-    """A call's place in a plan: its action and, where that says little, its program or tool."""
+    """What `--like` compares of a call: its action, and for a generic one its program or tool."""
     program = without_paths(move.target.partition(" ")[0]) if move.action is Action.RUN else ""
     return f"{move.action} {move.tool or program}".rstrip()
 
 
-def _same_plan(run: Run, good: Run) -> tuple[Mark, str]:
+def _same_plan(run: Run, good: Run) -> tuple[Grade, str]:
     ours, theirs = moves(run, good)
     for move, expected in zip(ours, theirs, strict=False):
         if _planned(move) != _planned(expected):
             here, there = (f'"{_planned(m)}" at step {m.step.number}' for m in (move, expected))
-            return Mark.FAIL, f"{here}, where run {good.id} has {there}"
+            return Grade.FAIL, f"{here}, where run {good.id} has {there}"
     calls = words.plural(len(theirs), "call")
     if len(ours) != len(theirs):
-        return Mark.FAIL, f"{words.plural(len(ours), 'call')}, where run {good.id} has {calls}"
+        return Grade.FAIL, f"{words.plural(len(ours), 'call')}, where run {good.id} has {calls}"
     basis = "" if have_text(run, good) else ", by kind alone since no text was kept"
-    return Mark.PASS, f"the same {calls} as run {good.id}{basis}"
+    return Grade.PASS, f"the same {calls} as run {good.id}{basis}"

@@ -14,13 +14,13 @@ from msgspec.structs import asdict, replace
 from .. import __version__, words
 from ..model import Cause, Diagnosis, Keep, Run, Totals, Verdict
 from ..settings import Settings
-from ..store import Entry, Store
+from ..store import Store, StoredRun
 
 if TYPE_CHECKING:
     from ..redact import Redactor
 
 
-class Trouble(Struct, frozen=True):
+class TopHypothesis(Struct, frozen=True):
     """The best hypothesis of a run, with the first failure that it cites."""
 
     kind: str
@@ -39,11 +39,11 @@ class Summary(Struct, frozen=True):
     verdict: Verdict
     summary: str
     totals: Totals
-    trouble: Trouble | None
+    trouble: TopHypothesis | None
     forked_from: str | None
 
 
-class Status(Struct, frozen=True):
+class StoreStatus(Struct, frozen=True):
     version: str
     home: str
     runs: int
@@ -54,12 +54,14 @@ class Status(Struct, frozen=True):
 
 
 class _Memo(Struct, frozen=True):
+    """A cached summary, valid while its `basis` is unchanged."""
+
     basis: tuple[str, str, int]  # the code, the run's digest and its count of experiments
     summary: Summary
 
 
-def status(store: Store, settings: Settings, verify: bool = False) -> Status:
-    return Status(
+def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatus:
+    return StoreStatus(
         version=__version__,
         home=str(store.path.parent),
         runs=len(store.ids()),
@@ -80,9 +82,9 @@ def summaries(store: Store, run_ids: Collection[str] | None = None) -> list[Summ
     for entry in reversed(store.entries()):
         if wanted is not None and entry.id not in wanted:
             continue
-        memo = _recall(entry)
+        memo = _cached(entry)
         if memo is None:
-            memo = _work_out(store.load(entry.id), entry)
+            memo = _summarise(store.load(entry.id), entry)
             fresh[entry.id] = msgspec.json.encode(memo).decode()
         found.append(replace(memo.summary, stored_at=entry.stored_at))
     if fresh:
@@ -91,14 +93,14 @@ def summaries(store: Store, run_ids: Collection[str] | None = None) -> list[Summ
 
 
 def redacted(summary: Summary, redactor: "Redactor") -> Summary:
-    """The owner may have added to what is hidden since the run was stored."""
+    """Redact a summary again: the owner may have added rules since the run was stored."""
     trouble = summary.trouble
     if trouble and trouble.message:
         trouble = replace(trouble, message=redactor.text(trouble.message))
     return replace(summary, summary=redactor.text(summary.summary), trouble=trouble)
 
 
-def _recall(entry: Entry) -> _Memo | None:
+def _cached(entry: StoredRun) -> _Memo | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = msgspec.json.decode(entry.memo or "", type=_Memo)
         if memo.basis == (_code_digest(), entry.digest, entry.experiments):
@@ -106,7 +108,7 @@ def _recall(entry: Entry) -> _Memo | None:
     return None
 
 
-def _work_out(run: Run, entry: Entry) -> _Memo:
+def _summarise(run: Run, entry: StoredRun) -> _Memo:
     from ..diagnose import diagnose  # most listings need none of the rules
 
     diagnosis = diagnose(run)
@@ -118,17 +120,17 @@ def _work_out(run: Run, entry: Entry) -> _Memo:
         verdict=diagnosis.verdict,
         summary=diagnosis.summary,
         totals=diagnosis.totals,
-        trouble=_trouble(run, diagnosis),
+        trouble=_top_hypothesis(run, diagnosis),
         forked_from=run.header.forked_from,
     )
     return _Memo((_code_digest(), run.digest, len(run.experiments)), summary)
 
 
-def _trouble(run: Run, diagnosis: Diagnosis) -> Trouble | None:
+def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     if not diagnosis.hypotheses:
         return None
     best = diagnosis.hypotheses[0]
-    trouble = Trouble(best.kind, words.title(best), best.evidence[0].step)
+    trouble = TopHypothesis(best.kind, words.title(best), best.evidence[0].step)
     for step in (run.steps[citation.step - 1] for citation in best.evidence):
         if failure := step.facts.failure:
             message, in_check = step.quotes.get("failure"), step.facts.check is not None
@@ -138,7 +140,7 @@ def _trouble(run: Run, diagnosis: Diagnosis) -> Trouble | None:
 
 @cache
 def _code_digest() -> str:
-    """Of the source of `core`: a clone's rules change without a new version number."""
+    """A digest of the source of `core`, since a clone's rules change without a new version."""
     digest = sha256(__version__.encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())

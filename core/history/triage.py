@@ -10,7 +10,7 @@ from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
-from .listing import Summary, Trouble, redacted
+from .listing import Summary, TopHypothesis, redacted
 
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
@@ -49,7 +49,7 @@ def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
     return sorted(groups, key=_harm, reverse=True)
 
 
-def _root_cause(trouble: Trouble | None) -> Cause | None:
+def _root_cause(trouble: TopHypothesis | None) -> Cause | None:
     """A missing program is one cause, whether the agent then looped, gave up or claimed success."""
     if trouble is None or trouble.cause in (Cause.OTHER, Cause.ASSERTION):
         return None
@@ -61,14 +61,14 @@ def _kind(summary: Summary) -> str:
     return str(_root_cause(trouble) or (trouble.kind if trouble else summary.verdict))
 
 
-def _signature(trouble: Trouble | None) -> str | None:
+def _signature(trouble: TopHypothesis | None) -> str | None:
     """Signatures in facts are numbers within one run, so this is read again from the quote."""
     if trouble is None or not trouble.message or trouble.cause in _SELF_EXPLAINING:
         return None
     return _subject(trouble) or read_failure(_anywhere(trouble.message), None).signature
 
 
-def _subject(trouble: Trouble | None) -> str | None:
+def _subject(trouble: TopHypothesis | None) -> str | None:
     subject = read_failure(trouble.message, None).subject if trouble and trouble.message else None
     return _anywhere(text_of(subject)) if subject else None
 

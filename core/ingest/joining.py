@@ -21,7 +21,7 @@ class Joined(Struct):
 
 
 class Joiner:
-    """Holds steps back, in order, while the first of them may still grow."""
+    """Buffers steps, in order, until the first of them has its result or its whole reply."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -44,7 +44,7 @@ class Joiner:
         return [self._release() for _ in range(len(self._held))]
 
     def waiting(self) -> list[Joined]:
-        """What is held back, as it would be if the record ended here."""
+        """The buffered steps, as they would be if the trace ended here."""
         return [_settled(step) for step in self._held]
 
     def agent(self, key: str | None) -> int:

@@ -33,8 +33,8 @@ from .retain import retain, retain_gap, retain_name
 
 Describe = Callable[[str, dict[str, Json]], Intent]
 
-SHORTEST_PRIVATE = 8  # hiding an id such as "1" or "main" would eat ordinary text
-PROVISIONAL_NUMBERS = 1_000_000_000  # far above the real ones, so that none equals by accident
+SHORTEST_PRIVATE = 8  # hiding an id such as "1" or "main" would also hide ordinary text
+PROVISIONAL_NUMBERS = 1_000_000_000  # far above real fact numbers, so that they never collide
 DROPPED_TEXT = Gap(
     "dropped_text",
     "Some text was dropped, because a secret detector failed on it.",
@@ -46,11 +46,11 @@ TOO_MANY_SECRETS = Gap(
     "Read an export before you pass it on, or import with --keep metadata.",
 )
 
-DEEPEST = 40  # arguments are often JSON inside a string, which the limit on records cannot see
+DEEPEST = 40  # arguments are often JSON in a string, which escapes the depth limit on records
 
 
 def learn(item: Item, redactor: Redactor) -> None:
-    """The first pass: show the redactor every secret, so that it also hides earlier sightings."""
+    """The first pass: show the redactor every secret, so that earlier uses are hidden too."""
     if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
         redactor.hide(item.value, "session")
     elif isinstance(item, Event):
@@ -91,7 +91,7 @@ class Ingest:
 
     def waiting(self) -> list[Step]:
         """Provisional steps for what is held back, in case the process is killed now."""
-        # The real observer must see each step once, and it has yet to see these complete.
+        # A scratch observer: the real one must see each step once, when it is complete.
         return self._steps(self._joiner.waiting(), Observer(PROVISIONAL_NUMBERS))
 
     def header(self) -> Header:
@@ -124,13 +124,13 @@ class Ingest:
         earlier = self._charges.get(key)
         if earlier and (earlier.tokens.output or 0) > (usage.tokens.output or 0):
             return
-        guess = estimate(usage) if usage.cost_usd is None else None
+        list_price = estimate(usage) if usage.cost_usd is None else None
         self._charges[key] = Charge(
             tokens=usage.tokens,
             step=earlier.step if earlier else self._joiner.count + 1,
             model=retain_name(clean(usage.model or ""), self._redactor),
-            cost_usd=usage.cost_usd if guess is None else guess,
-            estimated=usage.estimated or guess is not None,
+            cost_usd=usage.cost_usd if list_price is None else list_price,
+            estimated=usage.estimated or list_price is not None,
             partial=usage.partial,
             total=usage.total,
             agent=self._joiner.agent(usage.agent),
@@ -193,6 +193,7 @@ def _second_pass(items: Iterable[Item], ingest: Ingest) -> Iterator[Step]:
 
 
 def cleaned(event: Event) -> Event:
+    """Clean the text once, so that the observer and the redactor see the same characters."""
     return replace(
         event,
         text=clean(event.text),
@@ -220,7 +221,7 @@ def cleaned_json(value: Json, depth: int = 0) -> Json:
 
 
 def _cleaned_observation(carried: Observation) -> Observation:
-    """What an export carries are whole strings, so no offsets move."""
+    """An export's excerpts are whole strings, so cleaning them shifts no offsets."""
     return Observation(
         carried.facts,
         carried.line and Excerpt(clean(carried.line.whole)),

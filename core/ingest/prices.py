@@ -10,7 +10,7 @@ from ..model import Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice, TieredPrices
 
-# A price can depend on the day and the hour. Without a recorded time it must not depend on ours.
+# Prices vary by day and hour. Untimed requests get a fixed time, so that results are reproducible.
 UNDATED = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
 HALF_HOUR = 1800
 
@@ -23,7 +23,7 @@ def estimate(usage: Usage) -> float | None:
     prices = _prices(usage.model, (usage.time or UNDATED) // HALF_HOUR * HALF_HOUR)
     if prices is None or prices.input_mtok is None:
         return None
-    # Very long prompts are dearer per token, and a session's total is not one long prompt.
+    # Price tiers apply to one prompt's length, so they do not apply to a session's total.
     prompt = 0 if usage.total else tokens.input
     read, written = tokens.cache_read or 0, tokens.cache_write or 0
     # The library's own sum takes a millisecond, which is seconds over a long session.

@@ -64,7 +64,7 @@ def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
 
 
 def retain_gap(gap: Gap, redactor: Redactor) -> Gap:
-    """Our own wording holds no secret, but a v1 file or another's adapter can say anything."""
+    """Gaps are redacted too, since a v1 file or a third-party adapter can put any text in one."""
     return Gap(
         redactor.text(gap.kind), redactor.text(gap.statement), redactor.text(gap.how_to_fill)
     )
@@ -98,6 +98,7 @@ def _body(event: Event, redactor: Redactor) -> Body:
 
 
 def redact_again(run: Run, redactor: Redactor) -> Run:
+    """Apply today's rules and settings to a run that was stored earlier."""
     for step in run.steps:
         shown = (step.tool, step.call_id, step.line, step.paths, list(step.quotes.values()))
         redactor.learn(msgspec.json.decode(msgspec.json.encode((shown, step.body))))

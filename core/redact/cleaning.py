@@ -36,6 +36,6 @@ def clean(text: str) -> str:
 
 
 def _unusual(text: str) -> str:
-    """Nearly all text needs nothing. Deleting its plain bytes shows that sooner than a pattern."""
+    """The characters that are not plain ASCII. Most text has none, and this beats a regex."""
     rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN)
     return rest.decode("utf-8", "surrogatepass") if rest else ""

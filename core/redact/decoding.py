@@ -22,12 +22,12 @@ _ESCAPES = (
     r"|&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|amp|quot|apos|lt|gt);"
 )
 # Where a value was split: "ab" + "cd", or a line that ends in a backslash.
-_JOINT = rf"""["'](?: ?(?:\+|\.\.?|&|\|\|) ?|[ +.\\]*{LINE}[ \t+.]*| )["']|\\{LINE}[ \t]*"""
+_CONCATENATION = rf"""["'](?: ?(?:\+|\.\.?|&|\|\|) ?|[ +.\\]*{LINE}[ \t+.]*| )["']|\\{LINE}[ \t]*"""
 # Full-width ASCII and the no-break space. RE2 reads characters, and `re` reads their bytes.
 _WIDE, _WIDE_BYTES = r"[\x{ff1d}\x{ff21}-\x{ff5a}]|[:=]\x{a0}", r"\xef[\xbc\xbd].|\xc2\xa0"
-_ANY_ESCAPE = compile_pattern(rf"{_ESCAPES}|[\w=-](?:{_JOINT})\w|{_WIDE}")
+_ANY_ESCAPE = compile_pattern(rf"{_ESCAPES}|[\w=-](?:{_CONCATENATION})\w|{_WIDE}")
 _ESCAPE = re.compile(
-    rf"""((?=[\\%&^"'\xef\xc2])(?:{_ESCAPES}|(?<=[\w=-])(?:{_JOINT})(?=\w)|{_WIDE_BYTES}))""".encode()
+    rf"""((?=[\\%&^"'\xef\xc2])(?:{_ESCAPES}|(?<=[\w=-])(?:{_CONCATENATION})(?=\w)|{_WIDE_BYTES}))""".encode()
 )
 _MOST_PIECES = 2_000_000
 _CONTEXT = 120  # bytes around an escape, out to the ends of their lines, that may hold its label
@@ -58,7 +58,7 @@ class Unescaped:
         self.data = b"".join(self._pieces)
 
     def locate(self, spans: list[Span]) -> list[Span]:
-        """Where spans of this reading stand in the original."""
+        """Map spans of the unescaped text back to the original."""
         old = list(accumulate(self._sizes, initial=0))
         new = list(accumulate(map(len, self._pieces), initial=0))
 
@@ -84,7 +84,7 @@ def _escaped_lines(data: bytes) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=4096)
 def _unescape(escape: bytes) -> bytes:
     if b"[" in escape or b"\n" in escape or escape[:1] in b"\"'":
-        return b""  # a colour or a joint
+        return b""  # a colour code or a concatenation
     if escape[0] > 127:
         return unicodedata.normalize("NFKC", escape.decode(errors="replace")).encode()
     if escape.startswith((b"%", b"\\x")):
@@ -111,6 +111,7 @@ def unpack(run: bytes) -> bytes | None:
 
 
 def continuations(data: bytes, spans: list[Span]) -> Iterator[Span]:
+    """The rest of each secret that a terminal or an editor wrapped over lines."""
     starts, ends = {span.start for span in spans}, {span.end for span in spans}
     for start, end, kind in spans:
         if kind not in _KINDS or end - start < 8:

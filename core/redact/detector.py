@@ -8,10 +8,10 @@ from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from . import decoding, entropy, labelled, names, nearby, passwords, personal, providers, syntaxes
 from .labels import label_of
-from .rules import Choices, RuleSet
+from .rules import CustomPatterns, RuleSet
 from .shapes import is_opaque
 from .spans import Span, markers_in, merge, subtract
-from .values import Bond, is_secret
+from .values import Binding, is_secret
 
 _MOST_BYTES = 4 << 20  # the automaton takes some twenty times as much
 
@@ -20,7 +20,9 @@ _LEARNED_SIZES = range(8, 513)
 _MOST_HELD = 4  # spans of one text. With more, it is searched again, which bounds the memory.
 
 
-class Known:
+class KnownSecrets:
+    """Values that were seen to be secret, to be hidden wherever else they appear."""
+
     def __init__(self) -> None:
         self._kinds: dict[bytes, str] = {}
         self._size = 0
@@ -49,14 +51,14 @@ class Known:
 
 
 @cache
-def _learned_rules() -> RuleSet:
-    """What these find is known only by its place, so the first pass remembers it."""
+def _context_rules() -> RuleSet:
+    """Rules that need a value's context. The first pass remembers what they find."""
     return RuleSet(
         [
             *syntaxes.RULES,
             *passwords.RULES,
             *personal.HOME_FOLDERS,
-            nearby.CHOSEN,
+            nearby.HUMAN_PASSWORD,
             passwords.NEAR_LOGIN,
         ]
     )
@@ -70,9 +72,11 @@ def _other_rules() -> RuleSet:
 class Detector:
     """Finds what to hide in the texts of one run."""
 
-    def __init__(self, hide: Choices, keep: Choices, with_names: bool) -> None:
-        self.known = Known()
-        self._placed: dict[int, tuple[Span, ...]] = {}  # what the first pass found in each text
+    def __init__(self, hide: CustomPatterns, keep: CustomPatterns, with_names: bool) -> None:
+        self.known = KnownSecrets()
+        self._found_before: dict[
+            int, tuple[Span, ...]
+        ] = {}  # what the first pass found in each text
         self._hide = hide
         self._keep = keep
         self._people = names.People() if with_names else None
@@ -86,16 +90,16 @@ class Detector:
             self._people.learn(data)
         if name and (kind := self._field_kind(name, data)):
             self._remember(data, kind)
-        spans = _by_place(data)
+        spans = _by_context(data)
         if len(spans) <= _MOST_HELD:
-            self._placed[hash(data)] = tuple(spans)
+            self._found_before[hash(data)] = tuple(spans)
         for start, end, kind in spans:
             self._remember(data[start:end], kind)
         if depth and (unescaped := decoding.Unescaped(data).data):
             self.learn(unescaped, depth=depth - 1)
 
     def find(self, data: bytes, name: str = "") -> list[Span]:
-        """What to hide and the markers there are, in order. `name` is the text's JSON key."""
+        """The spans to hide and the existing markers, in order. `name` is the text's JSON key."""
         markers = markers_in(data)
         data = _blank(data, markers)
         spans = []
@@ -108,22 +112,24 @@ class Detector:
 
     def _scan(self, data: bytes, depth: int) -> list[Span]:
         if entropy.is_call_id(data):
-            # `toolu_01` starts like a chosen password, but an id is never taken for one.
-            spans = _learned_rules().find(data, without=nearby.CHOSEN) + self.known.find(data)
+            # `toolu_01` starts like a human-made password, but an id is never taken for one.
+            spans = _context_rules().find(data, without=nearby.HUMAN_PASSWORD) + self.known.find(
+                data
+            )
             depth = 0  # it has no escapes
         else:
-            placed = self._placed.get(hash(data))
-            spans = _by_place(data) if placed is None else list(placed)
+            found_before = self._found_before.get(hash(data))
+            spans = _by_context(data) if found_before is None else list(found_before)
             spans += [*self.known.find(data), *providers.find(data), *_other_rules().find(data)]
         spans = [_after_escape(data, span) for span in spans]
         spans += decoding.continuations(data, merge(spans))
-        if depth and (reading := decoding.Unescaped(data)).data:
-            found = self._scan(reading.data, depth - 1)
-            spans += reading.locate(found) if found else []
+        if depth and (unescaped := decoding.Unescaped(data)).data:
+            found = self._scan(unescaped.data, depth - 1)
+            spans += unescaped.locate(found) if found else []
         return self._hide.find(data) + self._unless_kept(data, spans)
 
     def _unless_kept(self, data: bytes, spans: list[Span]) -> list[Span]:
-        """Only what the owner keeps whole is kept: a match inside a secret shows none of it."""
+        """Drop the spans that a keep rule covers completely. A partial match keeps nothing."""
         kept = merge(self._keep.find(data)) if spans else []
         starts = [span.start for span in kept]
 
@@ -135,7 +141,7 @@ class Detector:
 
     def _field_kind(self, name: str, value: bytes) -> str | None:
         label = label_of(name.encode())
-        return label.value if label and is_secret(value[:2000], label, Bond.ASSIGNMENT) else None
+        return label.value if label and is_secret(value[:2000], label, Binding.ASSIGNMENT) else None
 
     def _remember(self, value: bytes, kind: str) -> None:
         # A plain word may be a password, but hiding it everywhere would ruin the evidence.
@@ -148,8 +154,8 @@ class Detector:
             self.known.add(inner, kind)
 
 
-def _by_place(data: bytes) -> list[Span]:
-    return _learned_rules().find(data) + labelled.find(data)
+def _by_context(data: bytes) -> list[Span]:
+    return _context_rules().find(data) + labelled.find(data)
 
 
 def _blank(data: bytes, markers: list[Span]) -> bytes:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from .decoding import unpack
 from .rules import Match, Rule, captured
-from .shapes import HEX, is_noisy, is_scrambled, is_words, roughness
+from .shapes import HEX, is_noisy, is_scrambled, is_words, randomness
 from .spans import Span
 
 _SHORTEST, _SHORTEST_BASE64 = 19, 12
@@ -52,7 +52,7 @@ def is_id(value: bytes) -> bool:
 
 def follows_id_label(data: bytes, start: int) -> bool:
     label = _AFTER_ID_LABEL.search(data, max(0, start - 24), start)
-    # A router is told `md5 PASSWORD`, so the name of a digest counts only before one.
+    # Router configuration has `md5 PASSWORD`, so `md5` counts only if a digest follows.
     return bool(label and (not label["digest"] or _WRITTEN_DIGEST.match(data, start)))
 
 
@@ -60,7 +60,7 @@ def _is_word(segment: re.Match[bytes]) -> bool:
     text = segment[0]
     if len(text) < 8 and not (len(text) >= 3 and text.isalpha() and text[1:].islower()):
         return False
-    return roughness(text) < 0.3 and not HEX.fullmatch(text)
+    return randomness(text) < 0.3 and not HEX.fullmatch(text)
 
 
 def _is_noise(segments: list[re.Match[bytes]]) -> bool:
@@ -85,7 +85,7 @@ def _random_part(run: bytes) -> tuple[int, int] | None:
     noise = list(filter(_is_noise, others))
     if not noise:
         return None
-    # Between two random parts, a word is chance.
+    # A word between two random parts is a coincidence, so it is hidden too.
     start, end = noise[0][0].start(), noise[-1][-1].end()
     return start, end if run[end:].strip(b"+=") else len(run)
 
@@ -116,7 +116,7 @@ def _hex_text(match: Match) -> Iterator[Span]:
         yield Span(match.start(), match.end(), "encoded")
 
 
-# Random text soon has two pairs of characters that words lack. Paths and names seldom do.
+# A prefilter: two character pairs that are common in random text and rare in paths and names.
 _NOISE = r"(?:[a-z][A-Z][a-z]?[A-Z0-9]|[A-Z]{2}[a-z][A-Z]|\d[g-zG-Z]|[g-zG-Z]\d)"
 _RUN = r"[\w+/-]*"
 _HEX_TEXT = r"(?:(?:[2-7][0-9a-fA-F]|0[aAdD])(?::|  ?)?){9,}[0-7][0-9a-fA-F]"

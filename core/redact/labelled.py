@@ -16,18 +16,18 @@ from .entropy import follows_id_label
 from .labels import STEMS, Label, label_of
 from .rules import MOST_MATCHES, ScanError
 from .spans import Span
-from .values import LINE, Bond, read_value
+from .values import LINE, Binding, read_value
 
 
 class Syntax(NamedTuple):
     after: re.Pattern[bytes]  # what leads from the name to the value
-    bond: Bond
+    binding: Binding
     before: re.Pattern[bytes] | None  # what must stand before the name
 
 
-def _syntax(after: str, bond: Bond, before: str = "") -> Syntax:
+def _syntax(after: str, binding: Binding, before: str = "") -> Syntax:
     ending = re.compile(rf"(?:{before})\Z".encode()) if before else None
-    return Syntax(re.compile(after.encode()), bond, ending)
+    return Syntax(re.compile(after.encode()), binding, ending)
 
 
 _CLOSE = r"""(?:\\{0,7}["'`]|\*\*)?\]?"""  # what ends a quoted, bold or subscripted name
@@ -47,63 +47,67 @@ _NO_PREDICATE = (
 )
 _SYNTAXES = (
     # name=value, with no space
-    _syntax(r"[=:](?![\s=:>])", Bond.SETTING),
+    _syntax(r"[=:](?![\s=:>])", Binding.SETTING),
     # name = "old" -> "new"
-    _syntax(r""" += "[^"\n]*+" -> """, Bond.ASSIGNMENT),
+    _syntax(r""" += "[^"\n]*+" -> """, Binding.ASSIGNMENT),
     # name = value, "name": value, name: Type = value, name => value, name == value
-    _syntax(rf"{_CLOSE}(?:{_TYPE} ?=|[ \t]*+{_SIGN})(?:\*\* )?[ \t]*+", Bond.ASSIGNMENT),
-    _syntax(rf"{_CLOSE} ?=>{_SPACE}*+string\(\d+\) ", Bond.ASSIGNMENT),  # PHP's var_dump
+    _syntax(rf"{_CLOSE}(?:{_TYPE} ?=|[ \t]*+{_SIGN})(?:\*\* )?[ \t]*+", Binding.ASSIGNMENT),
+    _syntax(rf"{_CLOSE} ?=>{_SPACE}*+string\(\d+\) ", Binding.ASSIGNMENT),  # PHP's var_dump
     # --name value, ENV NAME value
     _syntax(
         rf"""["']?,?{LINE}[ \t]++(?:- |(?=["']))(?!["']?-)""",
-        Bond.SETTING,
+        Binding.SETTING,
         before=r"""(?:- |["'])--?""",
     ),
-    _syntax(r""" \\\n\s*+| ++|["'], *+(?=["'])""", Bond.SETTING, before=r"""(?:^|[\s\[("'])--?"""),
+    _syntax(
+        r""" \\\n\s*+| ++|["'], *+(?=["'])""", Binding.SETTING, before=r"""(?:^|[\s\[("'])--?"""
+    ),
     _syntax(
         r" ++",
-        Bond.SETTING,
+        Binding.SETTING,
         before=r"(?:\b(?:ENV|[sS]et[eE]nv|setx|define)|-g?x|(?<!you )(?<!to )\bset) ",
     ),
     # <name>value</name>, <key>name</key><string>value</string>, <entry key="name">value</entry>
-    _syntax(rf"(?: [^<>\n]*+)?>{_SPACE}*+(?=<!\[|[^<]++</)", Bond.SETTING, before=r"<(?:\w+:)?"),
-    _syntax(rf"(?:</\w+)?>{_SPACE}*+<(?i:string|value)>", Bond.SETTING),
+    _syntax(rf"(?: [^<>\n]*+)?>{_SPACE}*+(?=<!\[|[^<]++</)", Binding.SETTING, before=r"<(?:\w+:)?"),
+    _syntax(rf"(?:</\w+)?>{_SPACE}*+<(?i:string|value)>", Binding.SETTING),
     _syntax(
-        rf"""["'](?:[^<>\n]*+>|{LINE}{LINE})""", Bond.SETTING, before=r"""(?i:name|key)=["']"""
+        rf"""["'](?:[^<>\n]*+>|{LINE}{LINE})""", Binding.SETTING, before=r"""(?i:name|key)=["']"""
     ),
     # The name and the value are two fields: name="password" value="...", in XML, JSON, YAML or HCL.
     _syntax(
         rf"""{_CLOSE}(?:,|{_SPACE})++(?:{_OTHER_FIELD})*{_FIELD}{_CLOSE} *[:= ] *+""",
-        Bond.ASSIGNMENT,
+        Binding.ASSIGNMENT,
     ),
-    _syntax(r"""":? \{[^{}]*?\b(?:default|value)"? *[:=] *+""", Bond.ASSIGNMENT),
+    _syntax(r"""":? \{[^{}]*?\b(?:default|value)"? *[:=] *+""", Binding.ASSIGNMENT),
     # name: >-, and the value below. Words are no prose there.
-    _syntax(rf": [|>][+\d-]{{0,2}}{LINE}[ \t]++(?![\w.-]++[:=(])", Bond.SETTING),
+    _syntax(rf": [|>][+\d-]{{0,2}}{LINE}[ \t]++(?![\w.-]++[:=(])", Binding.SETTING),
     # setPassword("value"), define("NAME", "value"), ("name", "value")
-    _syntax(r"""(?<=[pP]assword)\((?=["'][^\s"']++["']\))""", Bond.ASSIGNMENT),
+    _syntax(r"""(?<=[pP]assword)\((?=["'][^\s"']++["']\))""", Binding.ASSIGNMENT),
     _syntax(
-        r"""["']?, *+(?=["'])""", Bond.ASSIGNMENT, before=r"""(?i:define|[sgp][eu]t\w*)\( ?["':]"""
+        r"""["']?, *+(?=["'])""",
+        Binding.ASSIGNMENT,
+        before=r"""(?i:define|[sgp][eu]t\w*)\( ?["':]""",
     ),
-    _syntax(r"""\((?=["'])|["'], *+(?=b?["'])""", Bond.MENTION),
+    _syntax(r"""\((?=["'])|["'], *+(?=b?["'])""", Binding.MENTION),
     # password "value", and `password value` as a whole line
-    _syntax(r""" ++(?=["'][^\s"']++["'])""", Bond.ASSIGNMENT),
+    _syntax(r""" ++(?=["'][^\s"']++["'])""", Binding.ASSIGNMENT),
     _syntax(
         r" ++(?=[a-z]{8,}+(?<!ion)(?<!ed)(?<!ing)(?:\n|\Z))",
-        Bond.SETTING,
+        Binding.SETTING,
         before=r"(?:^|\s\s|[\n\t])",
     ),
     # the password is "two words", the password is word.
-    _syntax(rf"""{_LINKING_WORDS}{{1,3}}(?:: |(?<! to)(?<! as) (?=["']))""", Bond.ASSIGNMENT),
+    _syntax(rf"""{_LINKING_WORDS}{{1,3}}(?:: |(?<! to)(?<! as) (?=["']))""", Binding.ASSIGNMENT),
     _syntax(
         rf" (?:is|ist|lautet|es|est) (?=(?:{_NO_PREDICATE}|\w+_\w+)(?:[.,]?(?:\n|\Z)|[.,] ))",
-        Bond.SETTING,
+        Binding.SETTING,
     ),
-    _syntax(r"(?<=[\xe3-\xed]..)(?=\w)", Bond.MENTION),
+    _syntax(r"(?<=[\xe3-\xed]..)(?=\w)", Binding.MENTION),
     # password value, | password | value |, the token for the test account is value
-    _syntax(rf"{_CLOSE}[ \t]*+(?:\||│|[ \t])?[ \t]*+(?<=[ \t|\x82])(?![a-z]++\s)", Bond.MENTION),
-    _syntax(rf"{_CLOSE}{_LINKING_WORDS}{{1,3}}:? ", Bond.MENTION),
-    _syntax(rf"{_CLOSE}(?: [^\s:=]{{1,30}}+){{1,6}}+:{_SPACE}++", Bond.MENTION),
-    _syntax(rf"{_CLOSE} ?\([^\n()]{{1,40}}+\): ", Bond.MENTION),
+    _syntax(rf"{_CLOSE}[ \t]*+(?:\||│|[ \t])?[ \t]*+(?<=[ \t|\x82])(?![a-z]++\s)", Binding.MENTION),
+    _syntax(rf"{_CLOSE}{_LINKING_WORDS}{{1,3}}:? ", Binding.MENTION),
+    _syntax(rf"{_CLOSE}(?: [^\s:=]{{1,30}}+){{1,6}}+:{_SPACE}++", Binding.MENTION),
+    _syntax(rf"{_CLOSE} ?\([^\n()]{{1,40}}+\): ", Binding.MENTION),
 )
 _OPENS_BLOCK = re.compile(
     rf"""{_CLOSE} ?[:=] ?(?:\[|(?:[|>][+-]?|[(\\]|<<-?['"]?\w+['"]?)?(?=\n))""".encode()
@@ -189,12 +193,12 @@ def _values(data: bytes, start: int, end: int, label: Label) -> Iterator[Span]:
     if _NAMES_A_RESOURCE.search(data, max(0, start - 100), start) or _RESOURCE.match(data, start):
         return
     lead = end - len(name.lstrip(b"-"))  # a flag's dashes count as standing before it
-    for after, bond, before in _SYNTAXES:
-        joint = after.match(data, end, limit)
-        if not joint or (before and not before.search(data, max(0, lead - 20), lead)):
+    for after, binding, before in _SYNTAXES:
+        separator = after.match(data, end, limit)
+        if not separator or (before and not before.search(data, max(0, lead - 20), lead)):
             continue
-        if joint.end() - end < 8 or not follows_id_label(data, joint.end()):
-            yield from read_value(data, joint.end(), label, bond)
+        if separator.end() - end < 8 or not follows_id_label(data, separator.end()):
+            yield from read_value(data, separator.end(), label, binding)
     if opening := _OPENS_BLOCK.match(data, end, limit):
         yield from values.list_items(data, opening.end(), label)
     elif label is not Label.KEY and _ENDS_HEADING.match(data, end, limit):

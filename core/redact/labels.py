@@ -12,8 +12,8 @@ class Label(Enum):
     SECRET = "secret"  # the same, if it is not very short
     PIN = "pin"  # a short code
     PERSONAL = "personal"  # a number that identifies someone
-    TOKEN = "token"  # not words: parsers and models have tokens too
-    KEY = "key"  # long and random: so do dictionaries
+    TOKEN = "token"  # anything but words, since parsers and models have tokens too
+    KEY = "key"  # only long and random values, since dictionaries have keys too
 
 
 def _joined(qualifiers: str, *nouns: str) -> str:
@@ -94,7 +94,7 @@ _BEFORE_OTHER_WORDS = {
 # STRIPE_KEY is an environment variable, and no dictionary's key.
 _IN_CAPITALS = {Label.KEY: Label.TOKEN, Label.TOKEN: Label.SECRET}
 _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|2fa")
-# PGPASS and rpcauth are two words, as BYPASS is not.
+# Prefixes to split off: PGPASS and rpcauth are two words, but BYPASS is one.
 _GLUED = re.compile(
     r"^(?:db|pg|sql|mysql|redis|ftp|smtp|mail|ldap|ssh|vnc|wifi|proxy|http|rpc|basic|admin|root|user"
     r"|bind|key|store|app|api|my)(?=(?:pass|pw|auth|creds?|pin)$)"

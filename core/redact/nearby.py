@@ -18,7 +18,7 @@ from .shapes import (
     is_opaque,
     is_placeholder,
     is_scrambled,
-    roughness,
+    randomness,
 )
 from .spans import Span
 
@@ -32,11 +32,11 @@ _SIGNING_IN = re.compile(
 _OF_AN_ACCOUNT = re.compile(rb"(?i)connect|\b(?:root|account)\b|user(?:name)?\b|secure|crypt")
 _AFTER_FLAG = re.compile(rb"""\s[-/][HkpPtw] ["']?\Z""")
 # Where a password goes, whatever the program: after a user's name, or as a later argument.
-_IN_ITS_PLACE = re.compile(
+_PASSWORD_POSITION = re.compile(
     rb"""(?:["':][a-z]+:|\([^()\[\]{}\n]+, ?b?["']|["'],["']|\becho ["']?)\Z"""
 )
 _LEET = re.compile(rb"[A-Z][a-z]*(?:[0134]+[a-z]+){2,}\d+")
-_OF_HISTORY = re.compile(
+_GIT_OR_HASH = re.compile(
     rb"(?i)commit|\bgit\b|merge|branch|sha-?\d|md5|hash|checksum|digest|cache|(?:rsa|gpg) key"
 )
 # A setting in capitals, a header, or the first argument of a client. Commits are too long for this.
@@ -51,12 +51,12 @@ _OF_AN_ID = re.compile(
     rb"|project|workspace|org|client|app|session|run|job|user|directory|account|correlation)[^\w(]*\Z"
 )
 _EVERY_CLASS = re.compile(rb"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[^=]*\w[!#^*@]+\w")
-_MADE_OR_CALLED = re.compile(
+_NAMES_OR_MAKES_A_KEY = re.compile(
     rb"(?i)(?:key|tokens)\W*=|login $|bundle_|openssl rand|token_hex|randomBytes"
 )
 
 _LONE_WORD = re.compile(r"\s{0,9}([!-~]{6,200})\s{0,9}")
-_MAKES_ONE = re.compile(rb"openssl rand|token_hex|randomBytes|pwgen|\bpass show|\bop read")
+_PRINTS_A_SECRET = re.compile(rb"openssl rand|token_hex|randomBytes|pwgen|\bpass show|\bop read")
 # These print a hash, an id or a name, even of a file called token.py.
 _PRINTS_OTHER_THINGS = re.compile(
     rb"(?i)\b(?:git|ls|find|which|wc|basename|create|ids?)\b|run |sum\b|sha\d|md5|digest|version"
@@ -107,17 +107,17 @@ def _is_about_credentials(before: bytes, after: bytes) -> bool:
 
 def _is_setting(before: bytes) -> bool:
     line = before.rpartition(b"\n")[2]
-    return bool(_SETTING.search(line)) and not (_OF_AN_ID.search(line) or _OF_HISTORY.search(line))
+    return bool(_SETTING.search(line)) and not (_OF_AN_ID.search(line) or _GIT_OR_HASH.search(line))
 
 
-def _is_chosen_password(value: bytes, before: bytes, after: bytes) -> bool:
+def _is_human_password(value: bytes, before: bytes, after: bytes) -> bool:
     """A word with digits, as people choose them. With a capital and a symbol it needs no label."""
     if not is_human_password(value) or not is_opaque(value) or re.search(rb"\w\(\Z", before):
         return False
     if re.fullmatch(rb"[a-z_]+(?:_\d+|\d\d?)", value):  # as often the name of a user or a file
         return _is_about_signing_in(before, after) and not re.search(rb"_0|^[a-z]+_\d", value)
-    is_telling = not value.islower() and re.search(rb"[!$%&*?]|@|[a-z][A-Z].*#", value)
-    if is_telling or _LEET.fullmatch(value) or _IN_ITS_PLACE.search(before):
+    is_distinctive = not value.islower() and re.search(rb"[!$%&*?]|@|[a-z][A-Z].*#", value)
+    if is_distinctive or _LEET.fullmatch(value) or _PASSWORD_POSITION.search(before):
         return True
     return _is_about_credentials(before, after)
 
@@ -127,40 +127,40 @@ def _is_generated_password(value: bytes, before: bytes, after: bytes) -> bool:
     is_mixed = not (value.islower() or value.isupper())
     if not (8 <= len(value) <= 100 if is_mixed else len(value) >= 16 and value.isalnum()):
         return False
-    has_every_class = bool(_EVERY_CLASS.match(value)) and roughness(value) >= 0.3
-    is_faint = not (has_every_class or is_noisy(value))
-    if is_faint and not (is_mixed and value.isalnum() and roughness(value) >= 0.38):
+    has_every_class = bool(_EVERY_CLASS.match(value)) and randomness(value) >= 0.3
+    is_borderline = not (has_every_class or is_noisy(value))
+    if is_borderline and not (is_mixed and value.isalnum() and randomness(value) >= 0.38):
         return False
     if is_placeholder(value) or is_id(value) or HEX.fullmatch(value):
         return False
     if re.search(rb"[a-z]{2}[-.]\d|\d[BbKk]-|\dT\d\d|^-X|%Y|_\*", value):
         return False  # a version, a model or a time
-    if is_faint:
+    if is_borderline:
         return _is_about_signing_in(before, after) and not re.search(rb"[A-Z][a-z]{5}", value)
     body = re.sub(rb"^[a-z]{2,4}[_-]", b"", value)
     is_one_piece = is_mixed and len(body) >= 12 and not re.search(rb"[_.-]", body)
-    if is_one_piece and (has_every_class or roughness(body) >= 0.53 or is_scrambled(body)):
+    if is_one_piece and (has_every_class or randomness(body) >= 0.53 or is_scrambled(body)):
         return True
     return _is_setting(before) or _is_about_credentials(before, after)
 
 
 def _is_hexadecimal_key(value: bytes, before: bytes, after: bytes) -> bool:
-    """What would pass for a hash, but for the words before it."""
+    """Whether the words before a hexadecimal value show that it is a key and not a hash."""
     above, _, line = before.rpartition(b"\n")
     after = after.partition(b"\n")[0]
     if len(value) not in (40, 42) and _is_setting(before):
         return True
     if _AFTER_FLAG.search(before) and (_SIGNING_IN.search(line) or _OF_AN_ACCOUNT.search(line)):
-        return not _OF_HISTORY.search(line)
+        return not _GIT_OR_HASH.search(line)
     if line.endswith((b'"', b"'", b":", b": ")) or after.startswith((b" is ", b" as ")):
         text = before + b" " + after  # a literal or a field, not a commit in a log
     elif line.strip(b" \t0123456789*>-") or after.strip():
         text = line
     else:
         text = above.rstrip(b" \t\n`0123456789").rpartition(b"\n")[2]
-    is_named = _labels(text) - {Label.KEY} or _MADE_OR_CALLED.search(text)
+    is_named = _labels(text) - {Label.KEY} or _NAMES_OR_MAKES_A_KEY.search(text)
     is_near_keys = len(value) == 32 and re.search(rb"(?i) (?:keys?|tokens)\b", text)
-    return bool(is_named or is_near_keys) and not _OF_HISTORY.search(text)
+    return bool(is_named or is_near_keys) and not _GIT_OR_HASH.search(text)
 
 
 def _is_uuid_key(value: bytes, before: bytes, after: bytes) -> bool:
@@ -185,7 +185,7 @@ _BYTE = r"(?:(?:0x)?[0-9a-fA-F]{2}|[12]?\d?\d|'[^'\s]')"
 _CHARACTERS = r"[\w!#$%^&*@+?~.-]*"
 _ODD_PAIR = r"(?:[a-z][A-Z][a-z]?[A-Z0-9]|[A-Z]{2}[a-z]|\d[g-zA-Z]|[g-zA-Z]\d|\w[!#$%^&*@+?~]\w)"
 _WORD_AND_DIGITS = r"\b[A-Za-z][a-z@$0134]{3,}(?:[A-Z_][a-z]+)?[!@#$%&*_]?\d+[!@#$%&*?]*"
-CHOSEN = _rule("password", _WORD_AND_DIGITS, _is_chosen_password)
+HUMAN_PASSWORD = _rule("password", _WORD_AND_DIGITS, _is_human_password)
 RULES = (
     _rule("password", _CHARACTERS + (_ODD_PAIR + _CHARACTERS) * 2, _is_generated_password),
     _rule("secret", r"\b(?:0x)?[0-9a-fA-F]{24,}\b", _is_hexadecimal_key),
@@ -204,8 +204,9 @@ def lone_word(text: str) -> bytes | None:
 
 
 def asks_for_a_secret(question: str) -> bool:
+    """Whether the answer would be a secret, as for `gh auth token` or "What is the password?"."""
     ending = question[-_QUESTION:].encode(errors="replace")
-    if _MAKES_ONE.search(ending):
+    if _PRINTS_A_SECRET.search(ending):
         return True
     labels = {label for _, _, label in labels_in(ending)}
     return bool(labels - {Label.KEY, Label.PERSONAL}) and not _PRINTS_OTHER_THINGS.search(ending)

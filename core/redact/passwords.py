@@ -9,7 +9,7 @@ from .labels import Label
 from .rules import Match, Rule, captured
 from .shapes import HEX, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_value
 from .spans import Span
-from .values import Bond, read_value
+from .values import Binding, read_value
 
 _WORD = re.compile(
     rb"""(?:(?<![^\s"'`=:,>(|\[\x80-\xff])|(?<=admin/)|(?<=root/))(?<!user\ )(?<!user\ ["'])
@@ -54,6 +54,7 @@ def near(data: bytes, at: int) -> Iterator[Span]:
 
 
 def is_human_password(word: bytes) -> bool:
+    """Whether a word looks like a password that a person would use, such as `Summer2024!`."""
     if is_numbered_thing(word) or HEX.fullmatch(word) or is_placeholder(word) or is_id(word):
         return False
     if re.fullmatch(rb"[a-z-]+(?:#\d+|@\d\d?)", word):
@@ -68,7 +69,7 @@ def _end_of_line(data: bytes, at: int) -> int:
     return at + _AFTER if end < 0 else end
 
 
-# A label for a password does the same, in any language: see labelled.py.
+# labelled.py also calls `near`, for a line with a password label in any language.
 NEAR_LOGIN = Rule(
     r"(?i)(?:login|connect|connection|mysqli|\bPDO\S*|user|credentials?|\.sign|\.verify|hmac|crypt"
     r"|hashpw|hash(?:sync)?|sendline|send_keys|(?:auth|ftp|smtp|imap|ldap|wifi)\w*(?:\.\w+)?)\("
@@ -81,18 +82,18 @@ NEAR_LOGIN = Rule(
 )
 
 
-def _after(pattern: str, bond: Bond = Bond.SETTING) -> Rule:
+def _after(pattern: str, binding: Binding = Binding.SETTING) -> Rule:
     """A password follows the pattern."""
 
     def read(match: Match) -> Iterator[Span]:
-        return read_value(match.string, match.end(), Label.PASSWORD, bond)
+        return read_value(match.string, match.end(), Label.PASSWORD, binding)
 
     return Rule(pattern, read)
 
 
-def _option(programs: str, flag: str, bond: Bond = Bond.SETTING) -> Rule:
+def _option(programs: str, flag: str, binding: Binding = Binding.SETTING) -> Rule:
     """A password follows this short flag, which means something else to other programs."""
-    return _after(rf"\b(?:{programs}){_WORDS}(?:{flag})", bond)
+    return _after(rf"\b(?:{programs}){_WORDS}(?:{flag})", binding)
 
 
 _PROGRAMS = (
@@ -108,26 +109,26 @@ _PROGRAMS = (
     _option(r"put-parameter|put-secret-value", f"--value{_GAP}"),
     _option(r"nmcli", "password "),
     _after(r"-setairportnetwork \w+ \S+ "),
-    *(_option(r"snmp[a-z]+", f"-{flag}{_GAP}", Bond.MENTION) for flag in "cAX"),
+    *(_option(r"snmp[a-z]+", f"-{flag}{_GAP}", Binding.MENTION) for flag in "cAX"),
     _after(r"(?:\bsudo -S|passwd|-stdin)\b[^\n<]*<<< ?"),
-    _after(r"--from-literal[= ][\w.-]+=", Bond.MENTION),
+    _after(r"--from-literal[= ][\w.-]+=", Binding.MENTION),
     _after(r"\b(?:htpasswd -\w*b\w*(?: -\w+)* \S+|rabbitmqctl (?:add_user|change_password)) \S+ "),
     _after(r"(?i)\bConvertTo-SecureString (?:-String )?"),
     captured("password", r"""\becho -n ["']?([^\s"']+)["']? *\| *base64""", is_opaque),
-    _after(r"\bbundle config (?:set )?(?:--\w+ )?[\w-]+(?:\.[\w-]+){2,} ", Bond.MENTION),
+    _after(r"\bbundle config (?:set )?(?:--\w+ )?[\w-]+(?:\.[\w-]+){2,} ", Binding.MENTION),
     _after(r"::add-mask::"),
     _after(r"""\bexpect\W+\w?ass(?:word|phrase)\W+send(?:line)?\W+?["']"""),
     _after(r"##vso\[task\.setvariable [^\]]*(?i:pass|secret|token|key)[^\]]*\]"),
-    _after(r"\bsudo -S\b[^\n<]*<<\W?\w+\W?\n", Bond.MENTION),
+    _after(r"\bsudo -S\b[^\n<]*<<\W?\w+\W?\n", Binding.MENTION),
     # Whatever the program: -u name -p password, -u name:password, /user:name password
     _after(
         r" (?:-[uUl] ?|--user(?:name)?[ =])[\w.@-]+ -[pP] ?|(?i:/user:|net user )\S+ | /p:",
-        Bond.MENTION,
+        Binding.MENTION,
     ),
     _after(
         rf"""[\s"'](?:-[a-zA-Z]*[uU]|-a|--(?:proxy-)?user|--auth|--creds){_GAP}?"""
         r"""["']?[A-Za-z][\w.@\\/-]*[:%,]""",
-        Bond.MENTION,
+        Binding.MENTION,
     ),
     captured(
         "password",
@@ -146,9 +147,9 @@ _STATEMENTS = (
         lambda match: values.sql_values(match.string, match.end(), match[1]),
     ),
     _after(r"(?m)(?:^[ \t]*(?:requirepass|masterauth|rootpw)|\blogin \S+\s+password) +"),
-    _after(r"""\b(?:AUTH|PASS)"? (?:default |PLAIN |LOGIN )?""", Bond.MENTION),
+    _after(r"""\b(?:AUTH|PASS)"? (?:default |PLAIN |LOGIN )?""", Binding.MENTION),
     _after(
-        r"\b(?:(?:secret|password|key) [05789]|server community) ", Bond.MENTION
+        r"\b(?:(?:secret|password|key) [05789]|server community) ", Binding.MENTION
     ),  # a router's configuration
     captured("password", r"""\.login\([\w"'.@-]+, *["']([^"'\n]+)["']""", is_value),
     _after(r"""(?i)"jwt\w*": *\{\s*"key": *"""),  # .NET's settings
@@ -156,7 +157,7 @@ _STATEMENTS = (
     _after(
         r"(?:(?i:auth|login|credentials?|authenticate|authentication) ?=? ?[(\[]"
         r"""|getConnection\([^,\n]+, *)[\w"'.@-]+, *""",
-        Bond.MENTION,
+        Binding.MENTION,
     ),
 )
 RULES = (*_PROGRAMS, *_STATEMENTS)

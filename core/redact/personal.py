@@ -17,21 +17,22 @@ _SURE_SUFFIXES = (b".com", b".org", b".net", b".edu", b".io", b".dev")
 @cache
 def _recognizers() -> dict[str, Any]:
     # Importing any of Presidio takes a second and 100 MB, so it waits for the first candidate.
-    from presidio_analyzer import Pattern
-    from presidio_analyzer import predefined_recognizers as known
+    from presidio_analyzer import Pattern, predefined_recognizers
     from tldextract import TLDExtract
 
-    email = known.EmailRecognizer()
+    email = predefined_recognizers.EmailRecognizer()
     # Its own check would download the list of public suffixes.
     split = TLDExtract(suffix_list_urls=(), cache_dir=None, extra_suffixes=_PRIVATE_SUFFIXES)
     email.validate_result = lambda address: bool(split(address).fqdn)
     return {
         "email": email,
-        "phone": known.PhoneRecognizer(leniency=0),
+        "phone": predefined_recognizers.PhoneRecognizer(leniency=0),
         # Its own pattern lacks newer ranges and 19-digit cards. Its checksum still decides.
-        "card": known.CreditCardRecognizer(patterns=[Pattern("card", r"\d[\d -]+", 0.3)]),
-        "iban": known.IbanRecognizer(),
-        "ssn": known.UsSsnRecognizer(),
+        "card": predefined_recognizers.CreditCardRecognizer(
+            patterns=[Pattern("card", r"\d[\d -]+", 0.3)]
+        ),
+        "iban": predefined_recognizers.IbanRecognizer(),
+        "ssn": predefined_recognizers.UsSsnRecognizer(),
     }
 
 
@@ -55,7 +56,7 @@ def _confirmed(kind: str, pattern: str, is_harmless: Callable[[Match], object]) 
     return Rule(pattern, read)
 
 
-_NOBODY = re.compile(
+_IMPERSONAL_EMAIL = re.compile(
     rb"""(?xi) (?:\\?n)? (?: git|hg|root|ubuntu|ec2-user|no-?reply|do-?not-?reply )@.*
     | (?:user|test|admin|you|your\w*|name|email|me|foo|someone)\d?@(?:example|test|domain)\.\w+
     | .*@(?:\dx\.\w+ | .*\.(?:png|jpe?g|svg|js|ts|json|py|service|socket) | openssh\.com)
@@ -75,7 +76,7 @@ def _before(pattern: re.Pattern[bytes], match: Match) -> bool:
 
 
 def _is_no_address(match: Match) -> bool:
-    return bool(_NOBODY.fullmatch(match[0][-254:])) or _before(_URL_USER, match)
+    return bool(_IMPERSONAL_EMAIL.fullmatch(match[0][-254:])) or _before(_URL_USER, match)
 
 
 def _is_in_a_number(match: Match) -> bool:

@@ -12,7 +12,7 @@ from .spans import Span
 # Many of its rules want a space or a quote after the token.
 _BLANK_PUNCTUATION = bytes.maketrans(b".,()[]{}<>&", b" " * 11)
 # Its rules take half a second to load, and find nothing in words, paths and small numbers.
-_COULD_HOLD_ONE = compile_pattern(
+_COULD_HOLD_A_TOKEN = compile_pattern(
     r"\d[A-Za-z][A-Za-z0-9]{4}|[A-Za-z0-9]{4}[A-Za-z]\d|\d[A-Za-z]+\d|\d{9}|[A-Za-z]{16}"
     r"|[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]{1,2}[A-Z]|:\S*@"
 )
@@ -27,7 +27,7 @@ def scanner() -> Scanner:
 
 
 def find(data: bytes) -> Iterator[Span]:
-    if not _COULD_HOLD_ONE.search(data):
+    if not _COULD_HOLD_A_TOKEN.search(data):
         return
     for view in {data: None, data.translate(_BLANK_PUNCTUATION): None}:
         for finding in scanner().scan(view):

@@ -30,9 +30,12 @@ class Redactor:
         names: bool = False,
     ) -> None:
         from .detector import Detector
-        from .rules import Choices
+        from .rules import CustomPatterns
 
-        hide, keep = Choices(hide_literals, hide_patterns), Choices(keep_literals, keep_patterns)
+        hide, keep = (
+            CustomPatterns(hide_literals, hide_patterns),
+            CustomPatterns(keep_literals, keep_patterns),
+        )
         self._detector = Detector(hide, keep, names)
         self._markers = Markers()
         self._find_short = lru_cache(maxsize=4096)(self._search)
@@ -129,7 +132,7 @@ class Redactor:
         return (self._find_short if len(text) <= _SHORT else self._find_long)(text, name)
 
     def _redact(self, text: str, name: str = "", limit: int | None = None) -> str:
-        """A marker or a cut changes what stands around it, so go on until nothing changes."""
+        """A marker or a cut can create a new match beside it, so repeat until nothing changes."""
         for _ in range(_ROUNDS):
             shown = text if limit is None else cut(text, limit)
             data, spans = self._find(shown, name)

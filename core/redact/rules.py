@@ -54,7 +54,7 @@ class RuleSet:
         self._set = re2.Set.SearchSet(_options())
         for rule in rules:
             self._set.Add(rule.pattern)
-        # A set that runs out of memory reports no match. This one always matches, so we can tell.
+        # A set that runs out of memory reports no match. A pattern that always matches shows that.
         self._set.Add(r"\z")
         self._set.Compile()
 
@@ -97,8 +97,8 @@ def check_pattern(pattern: str) -> None:
         raise RundebugError("a redaction pattern must not match the empty text")
 
 
-class Choices:
-    """Literals match in any case. Patterns match as written."""
+class CustomPatterns:
+    """The owner's literals, which match in any case, and patterns, which match as written."""
 
     def __init__(self, literals: Sequence[str], patterns: Sequence[str]) -> None:
         for pattern in patterns:

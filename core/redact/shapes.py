@@ -11,7 +11,7 @@ _FOLLOWERS = """
     m:abeilmopsu n:acdefgiknostuv o:abcdfgiklmnoprstuvw p:aehiloprstuy q:u r:acdefgiklmnorstuvy
     s:acehiklopqstuy t:acehilmoprstuy u:abcdefgilmnprst v:aeio w:aehinors x:ceipt y:lmnpst z:aeio
 """
-_SMOOTH = frozenset(
+_COMMON_PAIRS = frozenset(
     tuple(written.encode())
     for letter, followers in (entry.split(":") for entry in _FOLLOWERS.split())
     for pair in (letter + follower for follower in followers)
@@ -58,30 +58,30 @@ _NUMBERED_THING = re.compile(
 )
 
 
-def roughness(value: bytes) -> float:
+def randomness(value: bytes) -> float:
     """The share of neighbouring characters that words would not put together.
 
     About 0.2 for identifiers, 0.5 for hexadecimal and 0.75 for random letters and digits.
     """
     pairs = [pair for piece in _ALPHANUMERIC.findall(value, 0, _SAMPLE) for pair in pairwise(piece)]
-    return 1 - sum(map(_SMOOTH.__contains__, pairs)) / len(pairs) if pairs else 0.0
+    return 1 - sum(map(_COMMON_PAIRS.__contains__, pairs)) / len(pairs) if pairs else 0.0
 
 
 def is_noisy(value: bytes) -> bool:
-    """Whether this is rougher than any identifier, or has digits strewn among its letters."""
+    """Whether this is more random than an identifier. Digits among the letters lower the bar."""
     strewn = len(re.findall(rb"[A-Za-z]\d+(?=[A-Za-z])", value[:_SAMPLE])) >= 3
-    return roughness(value) >= (0.38 if strewn or is_scrambled(value) else 0.47)
+    return randomness(value) >= (0.38 if strewn or is_scrambled(value) else 0.47)
 
 
 def is_scrambled(value: bytes) -> bool:
-    """Whether the case changes too often for the humps of a name."""
+    """Whether the case changes too often for a camelCase name."""
     humps = _HUMP.findall(value, 0, _SAMPLE)
     return len(humps) >= 7 and sum(map(len, humps)) <= 2.5 * len(humps) and value.isalnum()
 
 
 def is_words(value: bytes) -> bool:
     value = value.replace(b"25519", b"")  # the one long number in names about keys
-    return roughness(value) < 0.4 and not re.search(rb"\d[a-z]+\d|\d{5}", value)
+    return randomness(value) < 0.4 and not re.search(rb"\d[a-z]+\d|\d{5}", value)
 
 
 def is_numbered_thing(value: bytes) -> bool:
@@ -93,7 +93,7 @@ def is_placeholder(value: bytes) -> bool:
     """Whether this only points to a secret, or shows where one was."""
     if _PLACEHOLDER.fullmatch(value):
         return True
-    return bool(_VARIABLE_OR_PATH.fullmatch(value)) and (len(value) < 6 or roughness(value) < 0.45)
+    return bool(_VARIABLE_OR_PATH.fullmatch(value)) and (len(value) < 6 or randomness(value) < 0.45)
 
 
 def is_value(value: bytes) -> bool:
@@ -106,12 +106,12 @@ def is_opaque(value: bytes) -> bool:
         return False
     if _RELEASE_OR_CLASS.fullmatch(value):
         return False
-    if len(value) >= 12 and roughness(value) >= 0.45:
+    if len(value) >= 12 and randomness(value) >= 0.45:
         return True
     if _NOT_A_SECRET.fullmatch(value):
         return len(value) >= 16 and value.isalnum()
     return bool(re.search(rb"\d|\w[!@#$%^&*]", value)) or (
-        len(value) >= 8 and roughness(value) > 0.5
+        len(value) >= 8 and randomness(value) > 0.5
     )
 
 
@@ -119,4 +119,4 @@ def is_random(value: bytes) -> bool:
     """Whether this is long and looks generated. Hexadecimal and UUIDs count."""
     if len(value) < 16 or not value.isascii() or _MARKUP.search(value) or is_placeholder(value):
         return False
-    return bool(HEX.fullmatch(value) or UUID.fullmatch(value)) or roughness(value) >= 0.42
+    return bool(HEX.fullmatch(value) or UUID.fullmatch(value)) or randomness(value) >= 0.42

@@ -7,7 +7,7 @@ from .labels import Label, label_of
 from .rules import Match, Rule, captured
 from .shapes import UUID, is_opaque, is_random, is_value, is_words
 from .spans import Span
-from .values import LINE, Bond, read_value
+from .values import LINE, Binding, read_value
 
 # Lines of base64, whatever stands between them: line numbers, quotes or written line breaks.
 _KEY_BODY = re.compile(
@@ -153,7 +153,7 @@ def _kubernetes_entries(match: Match) -> Iterator[Span]:
     if b"kind: Secret" in data[max(0, at - 4000) : at + 4000]:
         entry = re.compile(LINE.encode() + match[1][:40] + rb" +[\w.-]+: *([^\n]*)")
         while (found := entry.match(data, at)) and found[1]:
-            yield from read_value(data, found.start(1), Label.PASSWORD, Bond.SETTING)
+            yield from read_value(data, found.start(1), Label.PASSWORD, Binding.SETTING)
             at = found.end()
 
 

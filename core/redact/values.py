@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from .labels import Label, label_of
-from .shapes import UUID, is_opaque, is_placeholder, is_random, is_value, is_words, roughness
+from .shapes import UUID, is_opaque, is_placeholder, is_random, is_value, is_words, randomness
 from .spans import Span
 
 # What a tool puts before each line: its number, its file and number, a service's name or the time.
@@ -25,8 +25,8 @@ _CODE = re.compile(rb"[0-9a-f]{5}-[0-9a-f]{5}")  # for recovery. It may have no 
 _STATEMENT = re.compile(rb"[\w.]+(?:=[^=]|[(\[])|.*:$")
 
 
-class Bond(Enum):
-    """How firmly the syntax ties a value to its label."""
+class Binding(Enum):
+    """The kind of syntax between a label and its value, from the most certain to the least."""
 
     SETTING = auto()  # `name=value`, `--flag value`: even a plain word is the value
     ASSIGNMENT = auto()  # `name = value`, `name: value`: a plain word may be a variable or a type
@@ -88,12 +88,12 @@ _SHORT_CODE = re.compile(
 )
 
 
-def read_value(data: bytes, at: int, label: Label, bond: Bond) -> Iterator[Span]:
+def read_value(data: bytes, at: int, label: Label, binding: Binding) -> Iterator[Span]:
     """The secret that starts at `at`, if there is one, without its quotes."""
     if quoted := _QUOTED.match(data, at, at + _WINDOW):
         start, end = quoted.span(quoted.lastindex or 0)
         is_markdown = data[start - 1 : start] == b"`" and label is not Label.PASSWORD
-        if is_secret(data[start:end], label, Bond.MENTION if is_markdown else bond):
+        if is_secret(data[start:end], label, Binding.MENTION if is_markdown else binding):
             yield Span(start, end, label.value)
     elif label is Label.PERSONAL:
         if digits := _DIGITS.match(data, at):
@@ -103,14 +103,18 @@ def read_value(data: bytes, at: int, label: Label, bond: Bond) -> Iterator[Span]
     elif bare := _BARE.match(data, at, at + _WINDOW):
         start = bare.start(1)
         end = start + len(bare[1].rstrip(b".,;:)]}>").removesuffix(b"**"))
-        more = label is Label.PASSWORD and bond is not Bond.MENTION and _MORE_WORDS.match(data, end)
+        more = (
+            label is Label.PASSWORD
+            and binding is not Binding.MENTION
+            and _MORE_WORDS.match(data, end)
+        )
         if more and data[start:end].isalnum() and not _is_prose(data[start : more.end()]):
             yield Span(start, more.end(), label.value)
-        elif is_secret(data[start:end], label, bond) and not _is_code(data, start, end, bond):
+        elif is_secret(data[start:end], label, binding) and not _is_code(data, start, end, binding):
             yield Span(start, end, label.value)
 
 
-def is_secret(value: bytes, label: Label, bond: Bond = Bond.SETTING) -> bool:
+def is_secret(value: bytes, label: Label, binding: Binding = Binding.SETTING) -> bool:
     """Whether a literal value under this label is to be hidden."""
     value = value.replace(b"\0", b"")  # what is left beside markers
     match label:
@@ -120,14 +124,14 @@ def is_secret(value: bytes, label: Label, bond: Bond = Bond.SETTING) -> bool:
             return bool(_SHORT_CODE.fullmatch(value)) or is_random(value)
         case Label.KEY:
             # A UUID or a hash that comes with words is the key of a record or a cache.
-            is_id = bond is not Bond.SETTING and UUID.search(value)
+            is_id = binding is not Binding.SETTING and UUID.search(value)
             return is_random(value) and not is_id and not _WORDS_FIRST.match(value)
         case Label.TOKEN:
-            if bond is Bond.MENTION and _NUMBERED_NAME.fullmatch(value):
+            if binding is Binding.MENTION and _NUMBERED_NAME.fullmatch(value):
                 return False
             is_phrase = _PHRASE.fullmatch(value) and not _is_prose(value.replace(b"-", b" "))
             return len(value) >= 8 and (is_opaque(value) or bool(is_phrase and is_value(value)))
-    if bond is Bond.MENTION:
+    if binding is Binding.MENTION:
         return is_opaque(value) and not (re.fullmatch(rb"[a-z_]+\d", value) and label_of(value))
     if b" " in value and (not value[:1].isalnum() or _is_prose(value)):
         return False
@@ -138,7 +142,7 @@ def is_secret(value: bytes, label: Label, bond: Bond = Bond.SETTING) -> bool:
 
 
 def _reads_as_words(groups: bytes) -> bool:
-    return groups.islower() and roughness(groups) < 0.2
+    return groups.islower() and randomness(groups) < 0.2
 
 
 def _is_prose(value: bytes) -> bool:
@@ -146,13 +150,13 @@ def _is_prose(value: bytes) -> bool:
     return any(_KEYWORD.fullmatch(word) or label_of(word) for word in value.split()[:20])
 
 
-def _is_code(data: bytes, start: int, end: int, bond: Bond) -> bool:
+def _is_code(data: bytes, start: int, end: int, binding: Binding) -> bool:
     """Whether an unquoted value is a call, an attribute, a variable or a type."""
     value = data[start:end]
     if value.startswith(b"--") or is_placeholder(value.rstrip(b"([{")):
         return True
     if re.fullmatch(rb"[A-Z][a-z]\w*[a-z](?:Key|Token|Str|String|Type|Field)", value):
-        return bond is not Bond.SETTING
+        return binding is not Binding.SETTING
     expression = _EXPRESSION.fullmatch(value)
     if not expression or not is_words(expression[1]):
         return False
@@ -163,13 +167,13 @@ def _is_code(data: bytes, start: int, end: int, bond: Bond) -> bool:
         return True  # settings.api_key, SecretKey
     if re.search(rb"\d|!$", name) and b"." not in name:
         return False  # hunter2
-    if bond is Bond.SETTING:
+    if binding is Binding.SETTING:
         return data.startswith((b", ", b",\n", b")"), end)  # f(password=word)
     return not (value.isalpha() and _ENDS_STATEMENT.match(data, end))
 
 
 def _is_item(value: bytes, label: Label) -> bool:
-    return bool(_CODE.fullmatch(value)) or is_secret(value, label, Bond.MENTION)
+    return bool(_CODE.fullmatch(value)) or is_secret(value, label, Binding.MENTION)
 
 
 def list_items(data: bytes, at: int, label: Label) -> Iterator[Span]:
@@ -212,7 +216,7 @@ def column_cells(data: bytes, start: int, end: int, label: Label) -> Iterator[Sp
         cells = list(_CELL[delimiter].finditer(row[1]))
         if len(cells) == len(headings):
             value = cells[index][0].strip(b" \t\"'`")
-            if is_secret(value, label, Bond.MENTION) and not _STATEMENT.match(value):
+            if is_secret(value, label, Binding.MENTION) and not _STATEMENT.match(value):
                 offset = row.start(1) + row[1].index(value, cells[index].start())
                 yield Span(offset, offset + len(value), label.value)
         elif row[1].strip(_RULER):

@@ -16,7 +16,7 @@ _PATH = re.compile(rf"""(?<![^\s"'=(])(?:~|[A-Za-z]:)?(?:{_PART})+((?:{_PART}){{
 
 
 def brief(step: Step) -> str:
-    """A step's summary for a narrow row, where long paths would crowd out all that differs."""
+    """A step's summary for a narrow row, where long paths would leave no room for the rest."""
     return short_paths(words.summary(step))
 
 
@@ -31,7 +31,7 @@ def fields(entry: Entry) -> list[tuple[str, str]]:
 def texts(step: Step) -> list[tuple[str, str]]:
     """All of a step's text where it is kept, else its line and its quotes.
 
-    A text without a name goes on from the one before.
+    A text without a name continues the one before.
     """
     body = step.body
     found: list[tuple[str, str | None]]

@@ -15,7 +15,11 @@ _MEANT = {"error": "failed", "failure": "failed", "tool": "call", "tool_call": "
 
 def cited(diagnosis: Diagnosis) -> set[int]:
     """The steps that speak for or against a hypothesis."""
-    return {c.step for guess in diagnosis.hypotheses for c in (*guess.evidence, *guess.against)}
+    return {
+        c.step
+        for hypothesis in diagnosis.hypotheses
+        for c in (*hypothesis.evidence, *hypothesis.against)
+    }
 
 
 def kinds_named(words: Iterable[str]) -> list[str]:
@@ -44,7 +48,7 @@ def kinds_of(step: Step, is_cited: bool) -> set[str]:
 
 
 def find(step: Step, text: str) -> str | None:
-    """Where a step's kept text first holds `text`, in any case: the words there, on their line."""
+    """The first match of `text` in a step, ignoring case, with the text around it on its line."""
     wanted = re.compile(re.escape(text), re.IGNORECASE)
     for kept in _texts(step):
         if found := wanted.search(kept):
@@ -86,13 +90,13 @@ def touching(run: Run, path: str) -> dict[int, str]:
 
 
 def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
-    """At most `limit` steps that tell the story: all of a short run, the telling ones of a long."""
+    """At most `limit` steps: all of a short run, or the most relevant of a long one."""
     numbers = [step.number for step in run.steps]
     if len(numbers) <= limit:
         return set(numbers)
     latest = run.steps[::-1]
     ranked = [
-        *(c.step for guess in diagnosis.hypotheses for c in guess.evidence[:3]),
+        *(c.step for hypothesis in diagnosis.hypotheses for c in hypothesis.evidence[:3]),
         *numbers[-3:],
         *[step.number for step in run.steps if step.kind is Kind.PROMPT][:1],
         *(finding.evidence[0].step for finding in diagnosis.findings if not finding.recovered),

@@ -26,13 +26,13 @@ def totals(diagnosis: Diagnosis) -> dict[str, str]:
     }
 
 
-def standing(hypothesis: Hypothesis) -> str:
+def confidence_label(hypothesis: Hypothesis) -> str:
     """`high confidence, confirmed by experiment`."""
     tested = f", {hypothesis.tested} by experiment" if hypothesis.tested else ""
     return f"{hypothesis.confidence} confidence{tested}"
 
 
-def telling(
+def distinct_citations(
     run: Run, citations: Sequence[Citation], limit: int
 ) -> tuple[list[Citation], list[Citation]]:
     """The first citations that each say something new, and the rest in the order of their steps."""

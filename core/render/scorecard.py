@@ -4,21 +4,21 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..compare.gate import Criterion, Mark, Scorecard
-from .terminal.layout import Line, Sheet
+from ..compare.gate import Criterion, Grade, Scorecard
+from .terminal.layout import Line, Screen
 
-_STYLES = {Mark.PASS: "green", Mark.FAIL: "bold red", Mark.UNKNOWN: "bold yellow"}
+_STYLES = {Grade.PASS: "green", Grade.FAIL: "bold red", Grade.UNKNOWN: "bold yellow"}
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def render_scorecard(card: Scorecard) -> Sheet:
-    overall = Mark.PASS if card.passed else Mark.FAIL
+def render_scorecard(card: Scorecard) -> Screen:
+    overall = Grade.PASS if card.passed else Grade.FAIL
     lines = [Line(f"run {card.run_id}", "bold", ((f"{overall.upper()}  ", _STYLES[overall]),))]
     for criterion in card.criteria:
-        mark = (f"  {criterion.result:<9}", _STYLES[criterion.result])
-        lines.append(Line(criterion.detail, lead=(mark, (f"{criterion.name:<9}", "")), height=3))
-    return Sheet(lines, widest=110)
+        grade = (f"  {criterion.result:<9}", _STYLES[criterion.result])
+        lines.append(Line(criterion.detail, lead=(grade, (f"{criterion.name:<9}", "")), height=3))
+    return Screen(lines, max_width=110)
 
 
 def render_junit(cards: Sequence[Scorecard]) -> str:
@@ -33,14 +33,14 @@ def render_junit(cards: Sequence[Scorecard]) -> str:
 
 
 def _counts(criteria: Sequence[Criterion]) -> dict[str, str]:
-    failures = sum(criterion.result is not Mark.PASS for criterion in criteria)
+    failures = sum(criterion.result is not Grade.PASS for criterion in criteria)
     return {"tests": str(len(criteria)), "failures": str(failures), "errors": "0"}
 
 
 def _add_case(suite: Element, run_id: str, criterion: Criterion) -> None:
     case = SubElement(suite, "testcase", classname=f"rundebug.{run_id}", name=criterion.name)
     detail = _NOT_XML.sub("\ufffd", criterion.detail)
-    if criterion.result is Mark.PASS:
+    if criterion.result is Grade.PASS:
         SubElement(case, "system-out").text = detail
     else:
         SubElement(case, "failure", type=criterion.result.value, message=detail).text = detail

@@ -62,9 +62,9 @@ def timeline(
         findings[finding.evidence[0].step].append(finding)
     relations = filters.touching(run, touching) if touching else {}
     requests = {charge.step: charge for charge in run.header.charges if not charge.total}
-    outline = run.turns
+    turns = run.turns
     entries = []
-    for turn in outline:
+    for turn in turns:
         for step in turn.steps:
             number = step.number
             if only and filters.kinds_of(step, number in mentions).isdisjoint(only):
@@ -83,32 +83,37 @@ def timeline(
                 match,
             )
             entries.append(entry)
-    by_number = {turn.number: turn for turn in outline}
+    by_number = {turn.number: turn for turn in turns}
     return Timeline(
         run, diagnosis, tuple(entries), by_number, spend_by_turn(run), spend_by_agent(run)
     )
 
 
-def between(whole: Timeline, first: int | None, last: int | None) -> list[Entry]:
-    """The steps from `first` to `last`, in the order of their numbers."""
-    count = len(whole.run.steps)
+def step_range(run: Run, first: int | None, last: int | None) -> range:
+    """The step numbers from `first` to `last`. A range with no step in it is refused."""
+    count = len(run.steps)
     if first is not None and not 1 <= first <= count:
-        raise RundebugError(f"Run {whole.run.id} has no step {first}: its last is {count}.")
+        raise RundebugError(f"Run {run.id} has no step {first}: its last is {count}.")
     if last is not None and last < (first or 1):
         raise RundebugError(f"There are no steps from {first or 1} to {last}.")
-    wanted = range(first or 1, (last or count) + 1)
+    return range(first or 1, (last or count) + 1)
+
+
+def between(whole: Timeline, first: int | None, last: int | None) -> list[Entry]:
+    """The steps from `first` to `last`, in the order of their numbers."""
+    wanted = step_range(whole.run, first, last)
     entries = (entry for entry in whole.entries if entry.step.number in wanted)
     return sorted(entries, key=lambda entry: entry.step.number)
 
 
 def _mentions(diagnosis: Diagnosis) -> dict[int, tuple[Mention, ...]]:
     mentions: dict[int, tuple[Mention, ...]] = {}
-    for rank, guess in enumerate(diagnosis.hypotheses, 1):
-        roles: dict[int, Role] = {cited.step: "against" for cited in guess.against}
-        roles.update((cited.step, "for") for cited in guess.evidence)
-        roles[guess.evidence[0].step] = "decisive"
+    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+        roles: dict[int, Role] = {cited.step: "against" for cited in hypothesis.against}
+        roles.update((cited.step, "for") for cited in hypothesis.evidence)
+        roles[hypothesis.evidence[0].step] = "decisive"
         for step, role in roles.items():
-            mentions[step] = (*mentions.get(step, ()), Mention(role, rank, guess))
+            mentions[step] = (*mentions.get(step, ()), Mention(role, rank, hypothesis))
     return mentions
 
 

@@ -1,5 +1,5 @@
 """The store: one private SQLite file of redacted runs."""
 
-from .store import Entry, Store
+from .store import Store, StoredRun
 
-__all__ = ["Entry", "Store"]
+__all__ = ["Store", "StoredRun"]

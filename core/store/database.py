@@ -1,4 +1,4 @@
-"""Opening the database: privately, patiently, and with every fault as one plain line."""
+"""Opens the database with owner-only permissions, waits for locks, and reports errors."""
 
 import sqlite3
 import threading
@@ -14,7 +14,7 @@ from ..filesystem import make_file
 from .migrations import SCHEMA_VERSION, migrations
 
 APPLICATION_ID = int.from_bytes(b"rdbg")
-PATIENCE = 600.0  # seconds to wait for another writer, which may be importing gigabytes
+LOCK_TIMEOUT = 600.0  # seconds to wait for another writer, which may be importing gigabytes
 
 _DAMAGED = "is damaged. Move it away and import the traces again, or restore a copy"
 _FAULTS = {
@@ -35,11 +35,11 @@ _opening = threading.Lock()
 @contextmanager
 def reading(path: Path) -> Iterator[Database]:
     """One consistent view. Where there is no store it is an empty one, and nothing is created."""
-    with _reported(path):
+    with _as_store_errors(path):
         if _exists(path):
             with _connected(path) as db:
                 if _version(db, path):
-                    _upgrade(db, path, PATIENCE)
+                    _upgrade(db, path, LOCK_TIMEOUT)
                     with db.atomic():
                         yield db
                     return
@@ -49,25 +49,25 @@ def reading(path: Path) -> Iterator[Database]:
 
 
 @contextmanager
-def writing(path: Path, patience: float = PATIENCE) -> Iterator[Database]:
+def writing(path: Path, timeout: float = LOCK_TIMEOUT) -> Iterator[Database]:
     """One transaction, which holds the write lock from its start."""
     try:
         with _opening:
             make_file(path)
     except OSError as error:
         raise StoreError(f"Cannot create the store {path}: {error.strerror}.") from None
-    with _reported(path), _connected(path) as db:
-        _upgrade(db, path, patience)
-        _patiently(db, "begin immediate", patience)
+    with _as_store_errors(path), _connected(path) as db:
+        _upgrade(db, path, timeout)
+        _retry_while_busy(db, "begin immediate", timeout)
         yield db
         db.commit()  # after a fault, closing rolls back instead
 
 
 def scrub(path: Path) -> None:
     """Rewrite the database without its free space and empty its journal."""
-    with _reported(path), _connected(path) as db:
-        _patiently(db, "vacuum", PATIENCE)
-        deadline = time.monotonic() + PATIENCE
+    with _as_store_errors(path), _connected(path) as db:
+        _retry_while_busy(db, "vacuum", LOCK_TIMEOUT)
+        deadline = time.monotonic() + LOCK_TIMEOUT
         while db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
             if time.monotonic() > deadline:
                 raise StoreError(f"The store {path} {_FAULTS[sqlite3.SQLITE_BUSY]}.")
@@ -97,7 +97,7 @@ def _journal(path: Path) -> Path:
 
 
 @contextmanager
-def _reported(path: Path) -> Iterator[None]:
+def _as_store_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
@@ -113,7 +113,7 @@ def _code(error: sqlite3.Error) -> int:
 @contextmanager
 def _connected(path: Path) -> Iterator[Database]:
     if _exists(_journal(path)):
-        # Closing a writable connection folds the journal in, even into a store that we refuse.
+        # Closing a writable connection checkpoints the journal, so check the version read-only.
         with _connect(path, "ro") as probe:
             _version(probe, path)
     with _connect(path, "rw") as db:
@@ -123,7 +123,7 @@ def _connected(path: Path) -> Iterator[Database]:
 
 
 def _connect(path: Path, mode: str) -> Database:
-    # A wait inside SQLite is deaf to Ctrl-C, so it is short and `_patiently` repeats it.
+    # A wait inside SQLite ignores Ctrl-C, so it is short and `_retry_while_busy` repeats it.
     with _opening:
         connection = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=0.1, isolation_level=None
@@ -131,12 +131,12 @@ def _connect(path: Path, mode: str) -> Database:
     return Database(connection, execute_plugins=False)
 
 
-def _patiently(db: Database, sql: str, patience: float) -> sqlite3.Cursor:
-    deadline = time.monotonic() + patience
+def _retry_while_busy(db: Database, sql: str, timeout: float) -> sqlite3.Cursor:
+    deadline = time.monotonic() + timeout
     while True:
         try:
             return db.execute(sql)
-        except UnicodeDecodeError:  # a complaint that quotes a damaged schema
+        except UnicodeDecodeError:  # an error message that quotes a damaged schema
             raise sqlite3.DatabaseError from None
         except sqlite3.OperationalError as error:
             if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
@@ -146,11 +146,11 @@ def _patiently(db: Database, sql: str, patience: float) -> sqlite3.Cursor:
 
 def _version(db: Database, path: Path) -> int:
     """The schema's version, 0 while it is empty. Refuses what this version must not change."""
-    version, application, tables = _patiently(
+    version, application, tables = _retry_while_busy(
         db,
         "select user_version, application_id, (select count(*) from sqlite_master)"
         " from pragma_user_version, pragma_application_id",
-        PATIENCE,
+        LOCK_TIMEOUT,
     ).fetchone()
     if tables and application != APPLICATION_ID:
         raise StoreError(f"{path} is another program's database. Set RUNDEBUG_HOME elsewhere.")
@@ -159,11 +159,13 @@ def _version(db: Database, path: Path) -> int:
     return int(version)
 
 
-def _upgrade(db: Database, path: Path, patience: float) -> None:
+def _upgrade(db: Database, path: Path, timeout: float) -> None:
     if _version(db, path) == SCHEMA_VERSION:
         return
-    _patiently(db, "pragma journal_mode = wal", patience)  # so that readers never wait for imports
-    _patiently(db, "begin immediate", patience)
+    _retry_while_busy(
+        db, "pragma journal_mode = wal", timeout
+    )  # so that readers never wait for imports
+    _retry_while_busy(db, "begin immediate", timeout)
     _version(db, path)  # another process may have got the lock first
     migrations.apply(db)
     db.execute(f"pragma application_id = {APPLICATION_ID}")

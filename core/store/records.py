@@ -40,7 +40,7 @@ class Writer:
     def add(self, steps: Iterable[Step]) -> None:
         for step in steps:
             record, body = encode_step(step)
-            self._chain = link(self._chain, record, body)
+            self._chain = extend_chain(self._chain, record, body)
             self._count += 1
             row = (self._key, step.number)
             self._db.execute("insert into steps values (?, ?, cast(? as text))", (*row, record))
@@ -55,7 +55,7 @@ class Writer:
         )
         self.add(provisional)
         record = msgspec.json.encode(header)
-        digest = seal(self._chain, record)
+        digest = run_digest(self._chain, record)
         self._id = self._id or next(filter(self._is_free, candidate_ids(digest)))
         self._db.execute("replace into headers values (?, cast(? as text))", [self._key, record])
         self._db.execute(
@@ -69,8 +69,8 @@ class Writer:
         return not self._db.execute("select 1 from runs where id = ?", [run_id]).fetchone()
 
 
-class Survivor:
-    """Stands in for a writer where the run is still there, though others of its input are not."""
+class AlreadyStored:
+    """Writes nothing: the run is still stored, though others of its input were deleted."""
 
     def __init__(self, run_id: str) -> None:
         self._id = run_id
@@ -91,14 +91,14 @@ class Batch:
         self._keys: list[int] = []
         self.known = known_ids(db, fingerprint)
 
-    def new_run(self) -> Writer | Survivor:
+    def new_run(self) -> Writer | AlreadyStored:
         place = [self._fingerprint, len(self._keys)]
         stored = self._db.execute(
             "select key, id from runs where fingerprint = ? and position = ?", place
         ).fetchone()
         if stored:
             self._keys.append(stored[0])
-            return Survivor(stored[1])
+            return AlreadyStored(stored[1])
         insert = "insert into runs (fingerprint, position, chain, settled) values (?, ?, x'', 0)"
         self._keys.append(cast(int, self._db.execute(insert, place).lastrowid))
         return Writer(self._db, self._keys[-1])
@@ -156,17 +156,17 @@ def _is_fact(name: str, value: Json) -> bool:
     return True
 
 
-def link(chain: bytes, step: bytes, body: bytes | None) -> bytes:
-    """The chain after one more step. A run can grow without its earlier steps being read."""
+def extend_chain(chain: bytes, step: bytes, body: bytes | None) -> bytes:
+    """The hash chain after one more step, so a run can grow without rereading earlier steps."""
     return sha256(b"\n".join([chain, step, body or b""])).digest()
 
 
-def seal(chain: bytes, header: bytes) -> str:
+def run_digest(chain: bytes, header: bytes) -> str:
     return sha256(chain + header).hexdigest()
 
 
 def candidate_ids(digest: str) -> Iterator[str]:
-    """Endless ids for a run, of which it takes the first that is free."""
+    """An endless sequence of ids. A run takes the first that is free."""
     for attempt in count():
         candidate = sha256(f"{digest}:{attempt}".encode()).hexdigest()[:ID_LENGTH]
         if candidate[::4].isalpha():  # so that nothing takes it for a number or an account

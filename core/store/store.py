@@ -1,4 +1,4 @@
-"""What can be asked of the store. Each call opens its own connection, so threads may share it."""
+"""The store's operations. Each call opens its own connection, so threads may share it."""
 
 import re
 import sqlite3
@@ -15,12 +15,12 @@ from sqlite_utils import Database
 from ..errors import StoreError
 from ..model import Body, Experiment, Header, Run, Step
 from . import database
-from .records import ID_LENGTH, Batch, Writer, decode_steps, known_ids, link, seal
+from .records import ID_LENGTH, Batch, Writer, decode_steps, extend_chain, known_ids, run_digest
 
 FILE_NAME = "rundebug.db"
 
 
-class Entry(Struct, frozen=True):
+class StoredRun(Struct, frozen=True):
     """What is known of a run without loading it."""
 
     id: str
@@ -76,8 +76,8 @@ class Store:
             db.table("experiments").insert({"run": _key(db, run_id), "record": record})
 
     def remember(self, memos: Mapping[str, str]) -> None:
-        """Keep something that was worked out from each run, if that can be done at once."""
-        with suppress(StoreError), database.writing(self.path, patience=0) as db:
+        """Cache a derived text for each run. Does nothing if another writer holds the lock."""
+        with suppress(StoreError), database.writing(self.path, timeout=0) as db:
             for run_id, memo in memos.items():
                 db.execute(
                     "replace into memos select key, ? from runs where id = ?", [memo, run_id]
@@ -98,7 +98,7 @@ class Store:
                 f"Deleted, but pieces may stay until the next delete. {error}"
             ) from None
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[StoredRun]:
         """Every run, the most recently imported last."""
         with database.reading(self.path) as db:
             rows = db.query("""
@@ -107,7 +107,7 @@ class Store:
                 from runs left join memos on memos.run = runs.key order by recency
             """)
             try:
-                return msgspec.convert(list(rows), list[Entry])
+                return msgspec.convert(list(rows), list[StoredRun])
             except msgspec.ValidationError:
                 raise sqlite3.DatabaseError from None
 
@@ -128,7 +128,7 @@ class Store:
             if len(ids) > 1:
                 raise StoreError(f"{len(ids)} runs start with {ref}. Give more of the id.")
             if not ids:
-                raise _absent(db, ref)
+                raise _not_found(db, ref)
             return ids[0]
 
     def load(self, run_id: str, text: bool = False) -> Run:
@@ -166,7 +166,7 @@ def _starting_with(db: Database, table: str, ref: str) -> list[str]:
     return [id_ for (id_,) in db.execute(f"select id from {table} where id glob ?", [f"{ref}*"])]
 
 
-def _absent(db: Database, ref: str) -> StoreError:
+def _not_found(db: Database, ref: str) -> StoreError:
     if deleted := _starting_with(db, "tombstones", ref):
         return StoreError(f"Run {deleted[0]} was deleted. Import its trace again to get it back.")
     named = f"the id {ref}" if _is_prefix(ref) else "that id"  # anything else may be private
@@ -176,7 +176,7 @@ def _absent(db: Database, ref: str) -> StoreError:
 def _key(db: Database, run_id: str) -> int:
     row = db.execute("select key from runs where id = ?", [run_id]).fetchone()
     if row is None:
-        raise _absent(db, run_id)
+        raise _not_found(db, run_id)
     return int(row[0])
 
 
@@ -213,7 +213,7 @@ def _digest(db: Database, key: int) -> str | None:
     chain = b""
     try:
         for step, body in db.execute(query, [key]):
-            chain = link(chain, step or b"", body)
-        return seal(chain, b"".join(_records(db, "headers", key)))
+            chain = extend_chain(chain, step or b"", body)
+        return run_digest(chain, b"".join(_records(db, "headers", key)))
     except sqlite3.DatabaseError:
         return None

@@ -30,7 +30,7 @@ class Spend(Struct, frozen=True):
     """What one part of a run used."""
 
     totals: Totals
-    from_sizes: bool  # its tokens and cost are a share of the bill, estimated from sizes of text
+    from_sizes: bool  # its tokens and cost are a share of the total, estimated from sizes of text
     first_step: int | None = None
 
 
@@ -93,7 +93,7 @@ def spend_by_tool(run: Run) -> dict[str, Spend]:
 
 
 def _billed_requests(run: Run) -> list[Charge]:
-    """The requests, unless nothing is billed: sizes alone make no bill."""
+    """The requests, or none if no usage is recorded: spend is never estimated from sizes alone."""
     return requests(run) if run.header.charges else []
 
 

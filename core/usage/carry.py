@@ -1,4 +1,4 @@
-"""What each result cost to carry: it is sent again with every later request of its agent."""
+"""The input tokens that each result cost, since every later request of its agent resends it."""
 
 from bisect import bisect_right
 from collections import defaultdict

@@ -106,7 +106,7 @@ def _sized(steps: list[Step]) -> Iterator[Charge]:
 
 
 def _responses(steps: list[Step]) -> list[list[Step]]:
-    """The steps one by one, but for calls that the model made at once."""
+    """The steps by model response: parallel calls form one group, and other steps their own."""
     groups: list[list[Step]] = []
     for step in steps:
         last = groups[-1][-1] if groups else None

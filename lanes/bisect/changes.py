@@ -27,14 +27,14 @@ _HUNK_START = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@.*\n", re.MULTILINE)
 _UNKNOWN_END = (Status.MISSING, Status.RUNNING, Status.TIMEOUT)
 
 
-class Call(Struct, frozen=True):
+class CallText(Struct, frozen=True):
     """The text of a call. From a trace file it is raw, so it lives in memory only."""
 
     intent: Intent
     answer: str
 
 
-class Change(Struct, frozen=True):
+class StepEdits(Struct, frozen=True):
     """What one step did to files."""
 
     step: int
@@ -45,17 +45,17 @@ class Change(Struct, frozen=True):
     obstacle: str | None = None  # why it cannot be made again, to follow "an edit"
 
 
-def calls_in_run(run: Run) -> dict[int, Call]:
+def calls_in_run(run: Run) -> dict[int, CallText]:
     return {
-        step.number: Call(describe(step.tool or "", body.arguments), body.result or "")
+        step.number: CallText(describe(step.tool or "", body.arguments), body.result or "")
         for step in run.steps
         if (body := step.body) and body.arguments is not None
     }
 
 
-def calls_in_trace(items: Iterable[Item], redactor: Redactor) -> dict[int, Call]:
+def calls_in_trace(items: Iterable[Item], redactor: Redactor) -> dict[int, CallText]:
     """The calls of a file's last run, numbered as an import numbers them."""
-    calls: dict[int, Call] = {}
+    calls: dict[int, CallText] = {}
     for run in split_runs(items):
         joiner, steps = Joiner(), []
         for item in run:
@@ -67,25 +67,27 @@ def calls_in_trace(items: Iterable[Item], redactor: Redactor) -> dict[int, Call]
     return calls
 
 
-def changes_in(run: Run, calls: Mapping[int, Call]) -> Iterator[Change]:
+def changes_in(run: Run, calls: Mapping[int, CallText]) -> Iterator[StepEdits]:
     """In order, without the edits that the harness refused."""
     for step in run.steps:
         if step.kind is not Kind.CALL or step.status in (Status.DENIED, Status.CANCELLED):
             continue
         call = calls.get(step.number)
         if step.facts.shell and _changes_project(step):
-            yield Change(step.number, step.changed_paths, obstacle="was made by a shell command")
+            yield StepEdits(step.number, step.changed_paths, obstacle="was made by a shell command")
         elif step.status is Status.ERROR:
             continue
         elif call and call.intent.action is Action.EDIT and call.intent.paths:
             yield _change(step, call)
         elif step.facts.changed and not step.facts.shell:
-            yield Change(step.number, step.changed_paths, obstacle="was recorded without its text")
+            yield StepEdits(
+                step.number, step.changed_paths, obstacle="was recorded without its text"
+            )
 
 
-def _call(event: Event) -> Call:
+def _call(event: Event) -> CallText:
     intent = describe(event.tool or "", event.arguments or {})
-    return Call(intent, event.result.text if event.result else "")
+    return CallText(intent, event.result.text if event.result else "")
 
 
 def _changes_project(step: Step) -> bool:
@@ -95,15 +97,15 @@ def _changes_project(step: Step) -> bool:
     return undoes or any(change.role is not Role.SCRATCH for change in facts.changes)
 
 
-def _change(step: Step, call: Call) -> Change:
+def _change(step: Step, call: CallText) -> StepEdits:
     paths, edits = call.intent.paths, call.intent.edits
     if step.status in _UNKNOWN_END:
-        return Change(step.number, paths, obstacle="has no recorded outcome")
+        return StepEdits(step.number, paths, obstacle="has no recorded outcome")
     moves = tuple(_moves(paths, edits))
     if not (edits or moves):
-        return Change(step.number, paths, obstacle="was recorded without its text")
+        return StepEdits(step.number, paths, obstacle="was recorded without its text")
     reported = tuple(_hunks(paths[0], call.answer)) if len(paths) == 1 else ()
-    return Change(step.number, paths, edits, moves, reported)
+    return StepEdits(step.number, paths, edits, moves, reported)
 
 
 def _moves(paths: Sequence[str], edits: Sequence[Edit]) -> Iterator[tuple[str, str]]:

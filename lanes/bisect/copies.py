@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ...core.errors import RundebugError
 from ...core.model import Edit
-from .changes import Change
+from .changes import StepEdits
 
 # Harnesses take typographic punctuation in a file for the plain kind in an edit.
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014\u00a0", "''\"\"---- ")
@@ -36,7 +36,7 @@ def copy_of(workspace: Path) -> Iterator[Path]:
             _unlock(Path(folder))
 
 
-def apply(changes: Iterable[Change], copy: Path) -> list[int]:
+def apply(changes: Iterable[StepEdits], copy: Path) -> list[int]:
     """Make each change, and return the steps of those that do not apply."""
     missed = []
     for change in changes:
@@ -85,7 +85,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # unlike `resolve`, it takes a loop of links
 
 
-def _apply(change: Change, copy: Path) -> None:
+def _apply(change: StepEdits, copy: Path) -> None:
     for name in change.paths:
         _inside(copy / name, copy)
     try:
@@ -93,7 +93,7 @@ def _apply(change: Change, copy: Path) -> None:
     except MismatchError:
         if not change.reported:
             raise
-        texts = _texts(change.reported, copy)  # the tool matched more loosely than we dare
+        texts = _texts(change.reported, copy)  # the tool matched more loosely than `edited` does
     if not all(_can_move(copy / source, copy / target) for source, target in change.moves):
         raise MismatchError
     for path, text in texts.items():

@@ -13,10 +13,10 @@ from ...core.model import Citation, Experiment, Item, Keep, Redacted, Run
 from ...core.redact.spans import cut
 from ...workbench import Workbench
 from . import sandbox
-from .changes import Call, Change, calls_in_run, calls_in_trace, changes_in
+from .changes import CallText, StepEdits, calls_in_run, calls_in_trace, changes_in
 from .copies import apply, copy_of
 from .paths import find_root, in_project, parsed
-from .search import Found, Outcome, Trial, search
+from .search import Outcome, SearchResult, Trial, search
 
 _OUTPUT_LINES = 12
 _LINE_LENGTH = 200
@@ -60,7 +60,7 @@ def bisect(
     usable, reasons = _usable(changes, box.workspace)
     steps = tuple(change.step for change in usable)
     trials = Trials(usable, box, report)
-    found = _qualified(search(steps, trials.attempt) if steps else None, reasons)
+    found = _unless_inconclusive(search(steps, trials.attempt) if steps else None, reasons)
 
     command = redactor.raw_text(shlex.join(box.command))
     blamed = found.cause or found.first_bad
@@ -93,8 +93,8 @@ def _check(box: sandbox.Sandbox) -> None:
 
 
 def _changes(
-    run: Run, calls: Mapping[int, Call], workspace: Path, root: str | None
-) -> tuple[list[Change], tuple[int, ...]]:
+    run: Run, calls: Mapping[int, CallText], workspace: Path, root: str | None
+) -> tuple[list[StepEdits], tuple[int, ...]]:
     """The changes within the project, and the steps of the others."""
     named = (path for call in calls.values() for path in call.intent.paths)
     folder = parsed(root) if root else find_root(named, workspace)
@@ -103,7 +103,7 @@ def _changes(
     return [change for change in mapped.values() if change], outside
 
 
-def _usable(changes: Sequence[Change], workspace: Path) -> tuple[list[Change], list[str]]:
+def _usable(changes: Sequence[StepEdits], workspace: Path) -> tuple[list[StepEdits], list[str]]:
     """The changes that can be made again, and what is wrong with the rest."""
     obstacles = {change.step: change.obstacle for change in changes if change.obstacle}
     with copy_of(workspace) as copy:
@@ -116,7 +116,7 @@ def _usable(changes: Sequence[Change], workspace: Path) -> tuple[list[Change], l
     return [change for change in changes if change.step not in obstacles], reasons
 
 
-def _qualified(found: Found | None, reasons: Sequence[str]) -> Found:
+def _unless_inconclusive(found: SearchResult | None, reasons: Sequence[str]) -> SearchResult:
     """With an edit missing, the copy is not what the agent had, so nothing is proved."""
     if found and not reasons:
         return found
@@ -125,7 +125,7 @@ def _qualified(found: Found | None, reasons: Sequence[str]) -> Found:
     )
     if found and found.first_bad:
         said += f" With the other edits, the command fails from step {found.first_bad} on."
-    return Found(Outcome.INCONCLUSIVE, said)
+    return SearchResult(Outcome.INCONCLUSIVE, said)
 
 
 def _last_lines(output: Redacted) -> str:
@@ -144,10 +144,10 @@ class Trials:
     """Runs the command once for each set of edits."""
 
     def __init__(
-        self, changes: Sequence[Change], box: sandbox.Sandbox, report: Callable[[Trial], None]
+        self, changes: Sequence[StepEdits], box: sandbox.Sandbox, report: Callable[[Trial], None]
     ) -> None:
         self._changes, self._box, self._report = changes, box, report
-        self._endings: dict[tuple[int, ...], sandbox.Ending] = {}
+        self._results: dict[tuple[int, ...], sandbox.CommandResult] = {}
         self.made: dict[tuple[int, int | None], Trial] = {}
 
     def attempt(self, through: int, without: int | None) -> Trial:
@@ -159,14 +159,14 @@ class Trials:
     @property
     def output(self) -> str:
         """What the command printed with all the edits. It is raw."""
-        ending = self._endings.get(tuple(change.step for change in self._changes))
-        return ending.output if ending else ""
+        result = self._results.get(tuple(change.step for change in self._changes))
+        return result.output if result else ""
 
     def _make(self, through: int, without: int | None) -> Trial:
-        chosen = [each for each in self._changes if each.step <= through and each.step != without]
+        selected = [each for each in self._changes if each.step <= through and each.step != without]
         with copy_of(self._box.workspace) as copy:
-            missed = apply(chosen, copy)
-            made = tuple(change.step for change in chosen if change.step not in missed)
-            if made not in self._endings:
-                self._endings[made] = sandbox.run(self._box, copy)
-        return Trial(through, (without, *missed) if without else (), self._endings[made].exit_code)
+            missed = apply(selected, copy)
+            made = tuple(change.step for change in selected if change.step not in missed)
+            if made not in self._results:
+                self._results[made] = sandbox.run(self._box, copy)
+        return Trial(through, (without, *missed) if without else (), self._results[made].exit_code)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...core.errors import RundebugError
 from ...core.model import Edit
 from ...core.redact.spans import markers_in
-from .changes import Change
+from .changes import StepEdits
 
 _LONGEST_PATH = 4096
 
@@ -43,20 +43,22 @@ def parsed(path: str) -> PurePosixPath:
     return PurePosixPath("/", path) if path.startswith("~/") else PurePosixPath(path)
 
 
-def in_project(change: Change, root: PurePosixPath | None) -> Change | None:
+def in_project(change: StepEdits, root: PurePosixPath | None) -> StepEdits | None:
     """The change with relative paths, or None if all of it is somewhere else."""
     paths = {path: inner for path in change.paths if (inner := _relative(path, root, change))}
     if change.paths and not paths:
         return None
     if any(path not in paths for move in change.moves for path in move):
-        return Change(change.step, (), obstacle="moved a file into or out of the project")
+        return StepEdits(change.step, (), obstacle="moved a file into or out of the project")
 
     def relative(edits: Iterable[Edit]) -> tuple[Edit, ...]:
         return tuple(replace(edit, path=paths[edit.path]) for edit in edits if edit.path in paths)
 
     edits, reported = relative(change.edits), relative(change.reported)
     if _redacted(edits) or any(map(_has_marker, paths.values())):
-        return Change(change.step, (), obstacle="was redacted, so only the trace file has its text")
+        return StepEdits(
+            change.step, (), obstacle="was redacted, so only the trace file has its text"
+        )
     return replace(
         change,
         paths=tuple(paths.values()),
@@ -66,7 +68,7 @@ def in_project(change: Change, root: PurePosixPath | None) -> Change | None:
     )
 
 
-def _relative(path: str, root: PurePosixPath | None, change: Change) -> str | None:
+def _relative(path: str, root: PurePosixPath | None, change: StepEdits) -> str | None:
     given = parsed(path)
     if not given.is_absolute():
         return str(given)

@@ -54,7 +54,7 @@ class Sandbox(Struct, frozen=True):
     allowed: Sequence[Path] = ()  # what else the operator lets the command read
 
 
-class Ending(Struct, frozen=True):
+class CommandResult(Struct, frozen=True):
     exit_code: int | None  # None if it ran out of time
     output: str  # its end, still raw
 
@@ -69,19 +69,19 @@ def bubblewrap() -> str:
 
 def check(sandbox: Sandbox, empty: Path) -> None:
     """Refuse unless the sandbox starts and has the program, or every trial would just fail."""
-    ending = _run(sandbox, empty, ["true"])
-    if ending.exit_code != 0:
-        said = ending.output.strip().partition("\n")[0][:200] or "it did not start in time"
+    result = _run(sandbox, empty, ["true"])
+    if result.exit_code != 0:
+        said = result.output.strip().partition("\n")[0][:200] or "it did not start in time"
         raise RundebugError(f"bubblewrap cannot make a sandbox on this machine ({said}).")
     if "/" not in sandbox.command[0] and not shutil.which(sandbox.command[0]):
         raise RundebugError("The command's program is not on PATH. For a shell line, use sh -c.")
 
 
-def run(sandbox: Sandbox, copy: Path) -> Ending:
+def run(sandbox: Sandbox, copy: Path) -> CommandResult:
     return _run(sandbox, copy, sandbox.command)
 
 
-def _run(sandbox: Sandbox, copy: Path, command: Sequence[str]) -> Ending:
+def _run(sandbox: Sandbox, copy: Path, command: Sequence[str]) -> CommandResult:
     words = [bubblewrap(), "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
     words += ["--new-session", *(word for mount in _mounts(sandbox, copy) for word in mount)]
     words += ["--chdir", str(sandbox.workspace), "/bin/sh", "-c", _LIMITED]
@@ -103,7 +103,7 @@ def _run(sandbox: Sandbox, copy: Path, command: Sequence[str]) -> Ending:
             timer.cancel()
             process.kill()
     # bubblewrap reports the command's own death by a signal as 128 and more.
-    return Ending(None if code < 0 else code, tail.decode(errors="replace"))
+    return CommandResult(None if code < 0 else code, tail.decode(errors="replace"))
 
 
 def _environment() -> dict[str, str]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ...core import words
 from ...core.model import Run
-from ...core.render.terminal.layout import BLANK, Line, Sheet, aside, field, heading
+from ...core.render.terminal.layout import BLANK, Line, Screen, aside, field, heading
 from .experiment import Bisection
 from .search import Outcome, Trial
 
 
-def render(run: Run, result: Bisection, program: str) -> Sheet:
+def render(run: Run, result: Bisection, program: str) -> Screen:
     title = (f"{result.outcome.replace('_', ' ').upper()}  ", "bold")
     counts = words.plural(len(result.edits), "edit"), words.plural(len(result.trials), "trial")
     lines = [
@@ -25,7 +25,7 @@ def render(run: Run, result: Bisection, program: str) -> Sheet:
         lines.append(Line(words.summary(step), lead=lead, tail=((where, "dim"),)))
     lines += [*_output(result), BLANK, *_advice(result)]
     lines.append(field("Next", f"{program} explain {run.id}", 7))
-    return Sheet(lines, widest=110)
+    return Screen(lines, max_width=110)
 
 
 def progress(trial: Trial) -> str:

@@ -1,7 +1,7 @@
 """Find the edit from which a command fails through to the end, and try to confirm it.
 
-Halving would be wrong here. An agent breaks and mends things as it goes, so halving can land on
-a typo that was fixed a step later. Only trying every state from the end backwards shows that
+A binary search would be wrong here. An agent breaks and mends things as it goes, so it could land
+on a typo that was fixed a step later. Only trying every state from the end backwards shows that
 the failure lasts.
 """
 
@@ -33,7 +33,7 @@ class Trial(Struct, frozen=True):
         return self.exit_code == 0
 
 
-class Found(Struct, frozen=True):
+class SearchResult(Struct, frozen=True):
     outcome: Outcome
     statement: str
     first_bad: int | None = None
@@ -41,41 +41,45 @@ class Found(Struct, frozen=True):
     cleared: tuple[int, ...] = ()
 
 
-Try = Callable[[int, int | None], Trial]  # the edits through one step, perhaps without another
+Attempt = Callable[[int, int | None], Trial]  # the edits through one step, perhaps without another
 
 
-def search(steps: Sequence[int], attempt: Try) -> Found:
+def search(steps: Sequence[int], attempt: Attempt) -> SearchResult:
     """`steps` are the edits' numbers, in order. `attempt` must remember its results."""
     end, start = attempt(steps[-1], None), attempt(0, None)
     if end.passed:
-        return Found(Outcome.PASSES, "The command passes after all the edits: no failure to trace.")
+        return SearchResult(
+            Outcome.PASSES, "The command passes after all the edits: no failure to trace."
+        )
     if end.exit_code is None and start.exit_code is None:
-        return Found(
+        return SearchResult(
             Outcome.INCONCLUSIVE, "The command runs out of time with and without the edits."
         )
     for before, step in reversed(list(zip([0, *steps], steps, strict=False))):
         if attempt(before, None).passed:
             return _confirm(step, steps, attempt)
-    return Found(Outcome.NEVER_PASSES, "The command fails before the first edit and after each.")
+    return SearchResult(
+        Outcome.NEVER_PASSES, "The command fails before the first edit and after each."
+    )
 
 
-def _confirm(first_bad: int, steps: Sequence[int], attempt: Try) -> Found:
+def _confirm(first_bad: int, steps: Sequence[int], attempt: Attempt) -> SearchResult:
     said = f"The command fails from the edit at step {first_bad} on"
     trial = attempt(steps[-1], first_bad)
     if trial.passed:
         others = tuple(step for step in steps if step not in trial.without)
         if len(trial.without) == 1:
             said += ", and passes with all the edits but that one."
-            return Found(Outcome.CONFIRMED, said, first_bad, first_bad, others)
+            return SearchResult(Outcome.CONFIRMED, said, first_bad, first_bad, others)
         built = words.steps(trial.without[1:])
         said += f". It passes without that edit and what builds on it ({built})."
-        return Found(Outcome.UNCONFIRMED, said, first_bad, cleared=others)
+        return SearchResult(Outcome.UNCONFIRMED, said, first_bad, cleared=others)
     # That fault may have been mended later, while a second one came in behind it.
     for later in (step for step in steps if step > first_bad):
         trial = attempt(steps[-1], later)
         if trial.passed and len(trial.without) == 1:
             said += f", but that was mended. It passes with all the edits but step {later}."
             others = tuple(step for step in steps if step != later)
-            return Found(Outcome.UNCONFIRMED, said, first_bad, later, others)
+            return SearchResult(Outcome.UNCONFIRMED, said, first_bad, later, others)
     said += ", but also fails without it: a later edit repeats the fault or adds another."
-    return Found(Outcome.UNCONFIRMED, said, first_bad)
+    return SearchResult(Outcome.UNCONFIRMED, said, first_bad)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .hooks import HOOKS, Signal
+from .hooks import HOOKS, HookCall
 
 __all__ = ["HOOKS", "Capture"]
 
@@ -35,11 +35,11 @@ class Capture(logging.Handler):
     def __init__(self, home: Callable[[], Path]) -> None:
         super().__init__()
         self._home = home
-        self._queue: queue.Queue[Signal | threading.Event] = queue.Queue(QUEUE_SIZE)
+        self._queue: queue.Queue[HookCall | threading.Event] = queue.Queue(QUEUE_SIZE)
         self._dropped: Counter[str] = Counter()  # by sender
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
-        self._patience = LAST_WRITE_SECONDS
+        self._flush_timeout = LAST_WRITE_SECONDS
         atexit.register(self.flush)
 
     def callback(self, hook: str) -> Callable[..., None]:
@@ -49,25 +49,25 @@ class Capture(logging.Handler):
             with suppress(Exception):
                 if threading.current_thread().name != REVIEW_THREAD:
                     kept = {key: payload.get(key) for key in keys}
-                    self._hand_over(Signal(hook, time.time(), self._home(), kept))
+                    self._enqueue(HookCall(hook, time.time(), self._home(), kept))
 
         return observe
 
     def flush(self) -> None:
         """The process is leaving: wait a moment for what is still on the queue."""
         if self._writer and self._writer.is_alive():
-            written, deadline = threading.Event(), time.monotonic() + self._patience
+            written, deadline = threading.Event(), time.monotonic() + self._flush_timeout
             with suppress(queue.Full):
-                self._queue.put(written, timeout=self._patience)
+                self._queue.put(written, timeout=self._flush_timeout)
             if not written.wait(deadline - time.monotonic()):
-                self._patience = 0  # it is stuck, so do not wait for it a second time
+                self._flush_timeout = 0  # it is stuck, so do not wait for it a second time
 
-    def _hand_over(self, signal: Signal) -> None:
-        with self._guard:
+    def _enqueue(self, hook_call: HookCall) -> None:
+        with self._lock:
             try:
-                self._queue.put_nowait(signal)
+                self._queue.put_nowait(hook_call)
             except queue.Full:
-                self._dropped[signal.sender] += 1
+                self._dropped[hook_call.sender] += 1
             if self._writer is None:  # only now, since many processes never hold a chat
                 self._writer = threading.Thread(target=self._write, name="rundebug", daemon=True)
                 self._writer.start()
@@ -82,11 +82,11 @@ class Capture(logging.Handler):
         while True:
             batch = [self._queue.get()]
             batch += [self._queue.get() for _ in range(self._queue.qsize())]
-            with self._guard:
+            with self._lock:
                 dropped, self._dropped = self._dropped, Counter()
             waiting = [each for each in batch if isinstance(each, threading.Event)]
-            signals = [each for each in batch if isinstance(each, Signal)]
-            recorder.write(signals, dropped, leaving=bool(waiting))
+            hook_calls = [each for each in batch if isinstance(each, HookCall)]
+            recorder.write(hook_calls, dropped, leaving=bool(waiting))
             for written in waiting:
                 written.set()
             time.sleep(PAUSE_SECONDS)

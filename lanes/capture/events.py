@@ -24,7 +24,7 @@ from ...core.model import (
     Tokens,
     Usage,
 )
-from .hooks import Signal
+from .hooks import HookCall
 
 Message = dict[str, Json]
 
@@ -69,23 +69,23 @@ class Agent:
         self._requests = 0  # a reply and the calls that came with it share this number
         self._summaries: set[int] = set()
         self._started: set[str] = set()  # the calls seen since the last request
-        self._asking = False  # no hook has told how the last request went
-        self._proposed: list[str] = []  # the tools that the last reply asked for
+        self._request_pending = False  # no hook has reported the last request's outcome
+        self._requested_tools: list[str] = []  # the tools that the last reply asked for
         self._failure: Event | None = None  # a failed request that has not been tried again
 
-    def read(self, signal: Signal, place: Place) -> Iterator[Item]:
-        self._place, self._time = place, signal.time
-        return self._signed(getattr(self, f"_{signal.hook}")(signal.payload))
+    def read(self, hook_call: HookCall, place: Place) -> Iterator[Item]:
+        self._place, self._time = place, hook_call.time
+        return self._attributed(getattr(self, f"_{hook_call.hook}")(hook_call.payload))
 
     def delegating_call(self) -> str | None:
         calls = reversed(self._open_calls.items())
         return next((call_id for call_id, tool in calls if tool == "delegate_task"), None)
 
     def leave(self) -> Iterator[Item]:
-        """The process ends in the ordinary way, so whatever failed last was the end of the turn."""
-        return self._signed(self._close_turn())
+        """Close the turn at a normal exit of the process. A failed request counts as final."""
+        return self._attributed(self._close_turn())
 
-    def _signed(self, items: Iterator[Item]) -> Iterator[Item]:
+    def _attributed(self, items: Iterator[Item]) -> Iterator[Item]:
         """Mark each item as this agent's, and keep track of its open calls."""
         for item in items:
             if isinstance(item, Event | Usage):
@@ -109,25 +109,25 @@ class Agent:
 
     def _pre_api_request(self, payload: Message) -> Iterator[Item]:
         yield from self._join(history_of(payload))
-        if self._asking:
+        if self._request_pending:
             yield uncounted()
         yield from self._catch_up(history_of(payload))
-        if self._asking or (self._proposed and not self._started):
+        if self._request_pending or (self._requested_tools and not self._started):
             yield self._event(Kind.RETRY, DROPPED_REPLY)
-        self.turn, self._asking, self._failure = payload["turn_id"], True, None
-        self._proposed, self._started = [], set()
+        self.turn, self._request_pending, self._failure = payload["turn_id"], True, None
+        self._requested_tools, self._started = [], set()
         self._requests += 1
 
     def _post_api_request(self, payload: Message) -> Iterator[Item]:
-        self._asking = False
+        self._request_pending = False
         yield usage_of(payload, self._time)
         reply = payload["assistant_message"]
-        self._proposed = [as_text(call.name) for call in reply.tool_calls or ()]
+        self._requested_tools = [as_text(call.name) for call in reply.tool_calls or ()]
         said = {"content": reply.content, "reasoning": getattr(reply, "reasoning", None)}
-        finish = "tool_calls" if self._proposed else payload["finish_reason"]
-        if any(said.values()) or not self._proposed:
+        finish = "tool_calls" if self._requested_tools else payload["finish_reason"]
+        if any(said.values()) or not self._requested_tools:
             for event in self._message({"role": "assistant", "finish_reason": finish, **said}):
-                event.response = str(self._requests) if self._proposed else None
+                event.response = str(self._requests) if self._requested_tools else None
                 yield event
 
     def _api_request_error(self, payload: Message) -> Iterator[Item]:
@@ -135,7 +135,7 @@ class Agent:
         final = payload["retryable"] is False or tries == payload["max_retries"]
         said = as_text(dig(payload["error"], "message"))
         event = self._event(Kind.ERROR if final else Kind.RETRY, said)
-        self._asking, self._failure = False, None if final else event
+        self._request_pending, self._failure = False, None if final else event
         self.turn = None if final else self.turn  # no hook follows when an error ends the turn
         yield event
 
@@ -176,7 +176,7 @@ class Agent:
 
     def _on_session_end(self, payload: Message) -> Iterator[Item]:
         if payload["interrupted"] and self.turn:
-            self._failure, self._asking, self._proposed = None, False, []
+            self._failure, self._request_pending, self._requested_tools = None, False, []
             yield self._event(Kind.INTERRUPT)
         yield from self._close_turn()
         if payload["completed"] and not payload["interrupted"]:
@@ -193,11 +193,18 @@ class Agent:
         elif self.turn and child_status:
             said = CHILD_STOPPED + child_status
             yield self._event(CHILD_ENDINGS.get(child_status, Kind.ERROR), said)
-        elif self._proposed and not self._started:
-            yield self._event(Kind.ERROR, INVALID_CALL + ", ".join(self._proposed))
-        elif self._asking:  # as when Hermes gives up on replies that the token limit cuts off
+        elif self._requested_tools and not self._started:
+            yield self._event(Kind.ERROR, INVALID_CALL + ", ".join(self._requested_tools))
+        elif (
+            self._request_pending
+        ):  # as when Hermes gives up on replies that the token limit cuts off
             yield from (UNREPORTED, uncounted())
-        self.turn, self._failure, self._asking, self._proposed = None, None, False, []
+        self.turn, self._failure, self._request_pending, self._requested_tools = (
+            None,
+            None,
+            False,
+            [],
+        )
 
     def _join(self, history: list[Message]) -> Iterator[Item]:
         """What a session holds when it is first seen, as after a resume."""
@@ -230,9 +237,9 @@ class Agent:
                 for event in self._message(message):  # in the middle of a turn it is the host's
                     event.kind = Kind.NOTE if event.kind is Kind.PROMPT else event.kind
                     yield event
-            elif index or self._asking:  # else it is the reply that a hook has given
+            elif index or self._request_pending:  # else it is the reply that a hook has given
                 yield from self._message(message)
-        self._asking = self._asking and not news
+        self._request_pending = self._request_pending and not news
 
     def _compactions(self, history: list[Message]) -> Iterator[Item]:
         summaries = summaries_in(history)

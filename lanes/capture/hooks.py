@@ -25,7 +25,7 @@ HOOKS = {
 }
 
 
-class Signal(NamedTuple):
+class HookCall(NamedTuple):
     """One call of a hook."""
 
     hook: str

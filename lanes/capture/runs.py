@@ -1,4 +1,4 @@
-"""Capture, on its own thread: each session's signals become a redacted run that grows."""
+"""Capture, on its own thread: each session's hook calls become a redacted run that grows."""
 
 import logging
 from collections import Counter, defaultdict
@@ -13,10 +13,10 @@ from ...core.ingest import Ingest, learn
 from ...core.model import Gap, Item, Place, Private
 from ...workbench import Workbench
 from .events import OPEN_TURN, Agent, dropped_events
-from .hooks import Signal
+from .hooks import HookCall
 
 FORMAT = "hermes-capture"
-MOST_SESSIONS = 32  # a session that is let go and comes back is a new run
+MOST_SESSIONS = 32  # a session that is evicted and comes back is a new run
 WITH_HISTORY = ("pre_llm_call", "pre_api_request")  # only these can begin a run
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class Recording:
         self._redactor = self.workbench.redactor()
         self._ingest = Ingest(FORMAT, self.settings.keep, self._redactor, describe)
         self._unsaved: list[Item] = [Private(session)]
-        self._signals = 0
+        self._hook_calls = 0
         self._run_id: str | None = None
 
     def agent(self, name: str) -> Agent | None:
@@ -41,15 +41,15 @@ class Recording:
         by_turn = (agent for agent in self.agents.values() if agent.turn == name)
         return self.agents.get(name) or next(by_turn, None)
 
-    def take(self, signal: Signal, agent: Agent) -> None:
-        self._signals += 1
-        if signal.hook == "subagent_start":
-            child = as_text(signal.payload["child_session_id"])
+    def take(self, hook_call: HookCall, agent: Agent) -> None:
+        self._hook_calls += 1
+        if hook_call.hook == "subagent_start":
+            child = as_text(hook_call.payload["child_session_id"])
             self.agents[child] = Agent(child, agent.delegating_call())
             self._unsaved.append(Private(child))
             return
         try:
-            self._unsaved += agent.read(signal, Place(self._signals, part="hooks"))
+            self._unsaved += agent.read(hook_call, Place(self._hook_calls, part="hooks"))
         except Exception:  # a payload of another shape costs that one event
             self.dropped += 1
 
@@ -75,15 +75,15 @@ class Recording:
 
 
 class Recorder:
-    """Sends each signal to its session's recording."""
+    """Sends each hook call to its session's recording."""
 
     def __init__(self) -> None:
         self._recordings: dict[Path, list[Recording]] = defaultdict(list)  # least recent first
 
-    def write(self, signals: Iterable[Signal], dropped: Counter[str], leaving: bool) -> None:
-        by_home: dict[Path, list[Signal]] = {home: [] for home in self._recordings}
-        for signal in signals:
-            by_home.setdefault(signal.home, []).append(signal)
+    def write(self, hook_calls: Iterable[HookCall], dropped: Counter[str], leaving: bool) -> None:
+        by_home: dict[Path, list[HookCall]] = {home: [] for home in self._recordings}
+        for hook_call in hook_calls:
+            by_home.setdefault(hook_call.home, []).append(hook_call)
         for home, own in by_home.items():
             try:
                 self._write(home, own, dropped, leaving)
@@ -92,14 +92,14 @@ class Recorder:
                 self._recordings[home].clear()
 
     def _write(
-        self, home: Path, signals: list[Signal], dropped: Counter[str], leaving: bool
+        self, home: Path, hook_calls: list[HookCall], dropped: Counter[str], leaving: bool
     ) -> None:
         settings, recordings = Workbench(home).settings, self._recordings[home]
-        # A run has one level of text, so a change of the settings ends it.
+        # A run has one value of `keep`, so a change of the settings ends it.
         recordings[:] = [each for each in recordings if each.settings == settings]
         if not settings.lanes.capture:
             return
-        changed = {recording for signal in signals if (recording := self._take(signal))}
+        changed = {recording for hook_call in hook_calls if (recording := self._take(hook_call))}
         for recording in list(recordings):
             lost = sum(count for name, count in dropped.items() if recording.agent(name))
             recording.dropped += lost
@@ -110,19 +110,19 @@ class Recorder:
             self._save(recording, recordings)
         del recordings[:-MOST_SESSIONS]
 
-    def _take(self, signal: Signal) -> Recording | None:
-        recordings = self._recordings[signal.home]
+    def _take(self, hook_call: HookCall) -> Recording | None:
+        recordings = self._recordings[hook_call.home]
         for recording in reversed(recordings):
-            if agent := recording.agent(signal.sender):
+            if agent := recording.agent(hook_call.sender):
                 recordings.remove(recording)
                 break
         else:
-            if signal.hook not in WITH_HISTORY:
+            if hook_call.hook not in WITH_HISTORY:
                 return None
-            recording = Recording(signal.home, signal.sender)
-            agent = recording.agents[signal.sender]
+            recording = Recording(hook_call.home, hook_call.sender)
+            agent = recording.agents[hook_call.sender]
         recordings.append(recording)
-        recording.take(signal, agent)
+        recording.take(hook_call, agent)
         return recording
 
     def _save(self, recording: Recording, recordings: list[Recording]) -> None:

@@ -80,7 +80,7 @@ def _usage(answered: re.Match[str], time: float) -> Usage:
 
 
 def _zone(lines: list[Line], saved_at: Collection[float]) -> int:
-    """The log names no time zone. It is the one in which its lines meet the most messages."""
+    """The log has no time zone, so take the offset that lines it up with the most messages."""
     near = {round(time) + slack for time in saved_at for slack in range(-5, 6)}
     votes = Counter(zone for line in lines for zone in ZONES if round(line.clock) - zone in near)
     return max(ZONES, key=lambda zone: (votes[zone], -abs(zone)))

@@ -56,12 +56,12 @@ def _find(db: sqlite3.Connection, wanted: str) -> Row:
 
 
 def _family(db: sqlite3.Connection, root: Row) -> list[Session]:
-    family = [_session(db, root)]
-    for parent in family:
+    sessions = [_session(db, root)]
+    for parent in sessions:
         children = "SELECT * FROM sessions WHERE parent_session_id = ? AND id != ? ORDER BY id"
         rows = _select(db, children, parent.id, root["id"])
-        family += [_session(db, row) for row in rows if Session(row, Place).parent]
-    return family
+        sessions += [_session(db, row) for row in rows if Session(row, Place).parent]
+    return sessions
 
 
 def _session(db: sqlite3.Connection, row: Row) -> Session:
@@ -99,7 +99,7 @@ def _without_repeats(messages: list[Row]) -> Iterator[Row]:
     """
     hidden: set[tuple[str, ...]] = set()
     for message, in_bulk in zip(messages, _written_in_bulk(messages), strict=True):
-        summary = {**message, "tool_calls": None}  # one may ride on the copy of a call
+        summary = {**message, "tool_calls": None}  # a copied call may also carry a new summary
         if not (in_bulk and _identity(message) in hidden):
             yield message
         elif (

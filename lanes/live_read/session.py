@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...adapters.hermes.sessions import Family, Session, usage_of
+from ...adapters.hermes.sessions import ChildSessions, Session, usage_of
 from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
@@ -73,7 +73,7 @@ def _with_requests(
     sessions: list[Session], lines: dict[str, list[Line]], from_inside: bool
 ) -> Iterator[Item]:
     """The run as an export would give it, with each logged request put in its place."""
-    items = list(Family(sessions[1:]).run(sessions[0]))
+    items = list(ChildSessions(sessions[1:]).run(sessions[0]))
     events = _events_by_session(sessions, items)
     before: dict[int, list[Item]] = defaultdict(list)
     for session in reversed([each for each in sessions if events[each.id]]):
@@ -121,7 +121,7 @@ def _dropped_replies(session: Session) -> bool:
 
 
 def leave_out_the_question(messages: list[Row]) -> None:
-    """Drop the closing turns that only consult us, so that the verdict is on the work before."""
+    """Drop the last turns if they only call rundebug, so that the verdict is on the work before."""
     tools: list[str] = []
     for index in reversed(range(len(messages))):
         tools += _tools_called(messages[index])

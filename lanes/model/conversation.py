@@ -28,7 +28,7 @@ class Conversation:
         opening = list(takewhile(lambda step: step.kind is Kind.NOTE, steps))
         for step in opening:
             self.say("system", _text(step))
-        for step in _in_view(steps[len(opening) :]):
+        for step in _in_context(steps[len(opening) :]):
             if step.kind is Kind.CALL:
                 self.say("assistant", _text(step))
                 self.call(step.tool or "", arguments_of(step), step)
@@ -89,7 +89,7 @@ def arguments_of(step: Step) -> JsonObject:
     return (step.body or Body()).arguments or {}
 
 
-def _in_view(steps: Sequence[Step]) -> Sequence[Step]:
+def _in_context(steps: Sequence[Step]) -> Sequence[Step]:
     """After a compaction, the model had its task, the summary and what came later."""
     for at in reversed(range(len(steps))):
         if steps[at].kind is Kind.COMPACTION and _text(steps[at]):
@@ -117,7 +117,13 @@ def _schema(value: Json) -> JsonObject:
     return {"type": _TYPES.get(type(value), "string")}
 
 
-class Recording:
+class RecordedResults:
+    """Answers a model's calls from a run, but only where the recorded answer still holds.
+
+    The same command says something else after an edit. So the fork has a position in the run,
+    which advances only when the model makes the change that was made there.
+    """
+
     def __init__(self, steps: Sequence[Step], last: int) -> None:
         """`steps` are the main agent's, and `last` is the last step that the fork keeps."""
         self._past = [step for step in steps if step.number <= last]
@@ -126,7 +132,7 @@ class Recording:
 
     def answer(self, tool: str, arguments: dict[str, Json]) -> Step | None:
         wanted = _key(tool, arguments)
-        ahead, past = _holding(self._ahead, wanted), _holding(reversed(self._past), wanted)
+        ahead, past = _still_valid(self._ahead, wanted), _still_valid(reversed(self._past), wanted)
         fresh = [step for step in ahead if step.number not in self._used]
         seen = [step for step in (*reversed(ahead), *past) if not _changes(step)]
         if not (step := next(iter(fresh or seen), None)):
@@ -142,7 +148,7 @@ class Recording:
         return any(_is_call(step, _key(tool, arguments)) for step in (*self._past, *self._ahead))
 
 
-def _holding(steps: Iterable[Step], wanted: object) -> list[Step]:
+def _still_valid(steps: Iterable[Step], wanted: object) -> list[Step]:
     """The answered calls like `wanted` that nothing nearer to the fork could have affected."""
     found = []
     edited: set[int] = set()
@@ -161,7 +167,7 @@ def _holding(steps: Iterable[Step], wanted: object) -> list[Step]:
 
 
 def _changes(step: Step) -> bool:
-    """Whether the world may be different afterwards. Before a prompt, a person had the time."""
+    """Whether files may differ after this step. Before a prompt, the person may have edited."""
     if step.kind is not Kind.CALL or step.status is Status.DENIED:
         return step.kind is Kind.PROMPT
     if step.facts.action is Action.EDIT and not step.facts.shell:

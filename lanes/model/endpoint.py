@@ -96,7 +96,7 @@ class Endpoint(Struct, frozen=True):
             return self._read(response.iter_bytes())
 
     def _read(self, chunks: Iterable[bytes]) -> bytes:
-        """The client's own limit is on silence, which a server that trickles never reaches."""
+        """Limit the total time. The client's own timeout restarts with every chunk."""
         body, deadline = bytearray(), monotonic() + self.seconds
         for chunk in chunks:
             body += chunk

@@ -16,13 +16,13 @@ from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
 from .branch import Branch
 from .chat import REPLY_TOKENS, Model, ModelError, Reply, ToolCall
-from .conversation import Conversation, Recording, tools_of
+from .conversation import Conversation, RecordedResults, tools_of
 
 FORMAT = "fork"
 _SHORTEST_REPLY = 256  # tokens; with room for fewer, a request is not worth its price
 
 
-class Ending(StrEnum):
+class StopReason(StrEnum):
     ANSWERED = "answered"
     UNRECORDED_CALL = "unrecorded_call"
     CALL_CAP = "call_cap"
@@ -31,7 +31,7 @@ class Ending(StrEnum):
     ERROR = "error"
 
 
-class Caps(Struct, frozen=True):
+class Limits(Struct, frozen=True):
     calls: int
     tokens: int  # sent and received, over all requests
 
@@ -42,13 +42,13 @@ class Forked(Struct, frozen=True):
     run_id: str
     forked_from: str
     from_step: int
-    stopped: Ending
+    stopped: StopReason
     statement: str
     answered_by: tuple[int, ...]  # the parent's steps that answered the model's calls
     last_words: str  # what the model said last, redacted
 
 
-Stopped = tuple[Ending, str]
+Stopped = tuple[StopReason, str]
 
 
 class Fork:
@@ -59,14 +59,14 @@ class Fork:
         last: int,
         hint: str | None,
         model: Model,
-        caps: Caps,
+        limits: Limits,
     ) -> None:
-        self._workbench, self._last, self._model, self._caps = workbench, last, model, caps
+        self._workbench, self._last, self._model, self._limits = workbench, last, model, limits
         self._redactor = workbench.redactor()
         self._parent = redact_again(_forkable(workbench, run_id, last), self._redactor)
         own = [step for step in self._parent.steps if not step.agent]
         self._conversation = Conversation([step for step in own if step.number <= last])
-        self._tools, self._recording = tools_of(own), Recording(own, last)
+        self._tools, self._recorded = tools_of(own), RecordedResults(own, last)
         self._branch = Branch(self._parent, last)
         self._spent, self._last_words = 0, ""
         self._answered_by: list[int] = []
@@ -78,12 +78,12 @@ class Fork:
                 f"After step {last} the model has nothing to answer. "
                 "Choose a prompt or a call, or add --note."
             )
-        if self._room() < _SHORTEST_REPLY:
+        if self._tokens_left() < _SHORTEST_REPLY:
             raise RundebugError("The conversation so far leaves no room under --max-tokens.")
 
     def request(self) -> JsonObject:
         """The next request."""
-        room = min(REPLY_TOKENS, self._room())
+        room = min(REPLY_TOKENS, self._tokens_left())
         return self._model.request(self._conversation.messages, self._tools, room)
 
     def play(self) -> Forked:
@@ -93,27 +93,30 @@ class Fork:
             try:
                 stopped = self._turn()
             except ModelError as error:
-                stopped = Ending.ERROR, str(error)
+                stopped = StopReason.ERROR, str(error)
         parent = self._parent.id
         items = [*self._branch.items, *self._gaps(*stopped)]
         (run_id,) = self._workbench.add(lambda: items, FORMAT, Keep.FULL, forked_from=parent)
         answered_by = tuple(self._answered_by)
         return Forked(run_id, parent, self._last, *stopped, answered_by, self._last_words)
 
-    def _room(self) -> int:
+    def _tokens_left(self) -> int:
         sent = _estimate(self._model.request(self._conversation.messages, self._tools, 0))
-        return self._caps.tokens - self._spent - sent
+        return self._limits.tokens - self._spent - sent
 
     def _turn(self) -> Stopped | None:
-        if self._room() < _SHORTEST_REPLY:
-            return Ending.TOKEN_CAP, "The next request would pass --max-tokens."
+        if self._tokens_left() < _SHORTEST_REPLY:
+            return StopReason.TOKEN_CAP, "The next request would pass --max-tokens."
         reply = self._ask()
         self._last_words = self._redactor.raw_text(reply.text)
         if reply.stop or not reply.calls:
             self._branch.reply(reply.text, reply.stop or Stop.DONE)
             if reply.stop:
-                return Ending.CUT_OFF, "The model's reply was cut off, by its length or a filter."
-            return Ending.ANSWERED, "The model gave its answer."
+                return (
+                    StopReason.CUT_OFF,
+                    "The model's reply was cut off, by its length or a filter.",
+                )
+            return StopReason.ANSWERED, "The model gave its answer."
         self._conversation.say("assistant", self._last_words)
         for index, call in enumerate(reply.calls):
             if stopped := self._call("" if index else reply.text, call):
@@ -132,24 +135,24 @@ class Fork:
 
     def _call(self, said: str, call: ToolCall) -> Stopped | None:
         arguments = self._redactor.json(cleaned_json(call.arguments))
-        capped = len(self._answered_by) == self._caps.calls
-        step = None if capped else self._recording.answer(call.name, arguments)
+        capped = len(self._answered_by) == self._limits.calls
+        step = None if capped else self._recorded.answer(call.name, arguments)
         self._branch.call(said, call, step)
         if step:
             self._answered_by.append(step.number)
             self._conversation.call(step.tool or "", arguments, step)
         if describe(call.name, arguments).action is Action.FINISH:
-            return Ending.ANSWERED, "The model handed in its work."
+            return StopReason.ANSWERED, "The model handed in its work."
         if capped:
-            made = words.plural(self._caps.calls, "call")
-            return Ending.CALL_CAP, f"The model wanted more than {made}: see --max-calls."
+            made = words.plural(self._limits.calls, "call")
+            return StopReason.CALL_CAP, f"The model wanted more than {made}: see --max-calls."
         if step:
             return None
-        known = self._recording.made(call.name, arguments)
+        known = self._recorded.made(call.name, arguments)
         why = "has no answer to at this point" if known else "does not have"
-        return Ending.UNRECORDED_CALL, f"The model made a call that the recording {why}."
+        return StopReason.UNRECORDED_CALL, f"The model made a call that the recording {why}."
 
-    def _gaps(self, ending: Ending, statement: str) -> list[Gap]:
+    def _gaps(self, ending: StopReason, statement: str) -> list[Gap]:
         copied = Gap(
             "forked",
             f"This is a fork of run {self._parent.id} after step {self._last}. "
@@ -157,7 +160,7 @@ class Fork:
             "Run the agent itself to see what the calls really do.",
         )
         early = Gap("fork_stopped", f"The fork was stopped. {statement}", copied.how_to_fill)
-        return [copied] if ending is Ending.ANSWERED else [early, copied]
+        return [copied] if ending is StopReason.ANSWERED else [early, copied]
 
 
 def _forkable(workbench: Workbench, run_id: str, last: int) -> Run:

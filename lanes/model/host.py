@@ -36,7 +36,7 @@ class Host(Struct, frozen=True):
     ) -> JsonObject:
         listed = "\n".join(json.dumps(tool["function"]) for tool in tools)
         spelled = [("system", HOW_TO_CALL + listed)] if tools else []
-        spelled += map(_spelled, messages)
+        spelled += map(_as_plain_text, messages)
         joined = [
             {"role": role, "content": "\n\n".join(text for _, text in same)}
             for role, same in groupby(spelled, key=lambda pair: pair[0])
@@ -66,7 +66,7 @@ class Host(Struct, frozen=True):
         return ModelError(f"{self.destination} gave no answer ({type(error).__name__}).")
 
 
-def _spelled(message: JsonObject) -> tuple[str, str]:
+def _as_plain_text(message: JsonObject) -> tuple[str, str]:
     if message["role"] == "tool":
         return "user", json.dumps({"tool_result": message["content"]}, ensure_ascii=False)
     functions = (call["function"] for call in message.get("tool_calls", ()))

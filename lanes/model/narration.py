@@ -67,7 +67,7 @@ class _Proposal(Struct):
     check: str | None = None
 
 
-class Guess(Struct, frozen=True):
+class ModelHypothesis(Struct, frozen=True):
     """A model's hypothesis. Its quotes are in the record; whether it is right is not known."""
 
     statement: Redacted
@@ -78,7 +78,7 @@ class Guess(Struct, frozen=True):
 
 class Narration(Struct, frozen=True):
     model: Redacted
-    hypotheses: tuple[Guess, ...]
+    hypotheses: tuple[ModelHypothesis, ...]
     dropped: int  # those that were malformed, or cited a step or a quote that does not exist
     steps_left_out: int  # those that the model was not shown
 
@@ -111,7 +111,7 @@ class Narrator:
         proposals = [each for each in map(self._checked, proposed) if each]
         return Narration(
             model=self._safe(reply.model or self._model.destination, 60),
-            hypotheses=tuple(map(self._guess, proposals[:MOST_HYPOTHESES])),
+            hypotheses=tuple(map(self._hypothesis, proposals[:MOST_HYPOTHESES])),
             dropped=len(proposed) - len(proposals),
             steps_left_out=self._shown["steps_left_out"],
         )
@@ -123,9 +123,11 @@ class Narrator:
             return None
         return proposal if all(_exists(each, self._run) for each in proposal.evidence) else None
 
-    def _guess(self, proposal: _Proposal) -> Guess:
+    def _hypothesis(self, proposal: _Proposal) -> ModelHypothesis:
         citations = tuple(map(self._citation, proposal.evidence))
-        return Guess(self._safe(proposal.statement), self._safe(proposal.check or ""), citations)
+        return ModelHypothesis(
+            self._safe(proposal.statement), self._safe(proposal.check or ""), citations
+        )
 
     def _citation(self, quoted: _Quoted) -> Citation:
         return Citation.of(self._run.steps[quoted.step - 1], self._safe(quoted.quote))
@@ -159,6 +161,7 @@ def texts(step: Step) -> dict[str, str]:
 
 
 def evidence(run: Run, diagnosis: Diagnosis, characters: int) -> JsonObject:
+    """What the model is shown: as many steps as fit, as JSON."""
     known = {
         "verdict": diagnosis.verdict.value,
         "already_found": [hypothesis.statement for hypothesis in diagnosis.hypotheses[:3]],
@@ -169,17 +172,17 @@ def evidence(run: Run, diagnosis: Diagnosis, characters: int) -> JsonObject:
         records = {step.number: _record(step, said, length) for step, said in worded}
         if sum(map(_size, records.values())) <= room:
             break
-    chosen = []
-    for number in dict.fromkeys(_by_weight(run, diagnosis)):
+    selected = []
+    for number in dict.fromkeys(_by_priority(run, diagnosis)):
         room -= _size(records[number])
         if room < 0:
             break
-        chosen.append(number)
-    steps = [records[number] for number in sorted(chosen)]
+        selected.append(number)
+    steps = [records[number] for number in sorted(selected)]
     return {**known, "steps_left_out": len(run.steps) - len(steps), "steps": steps}
 
 
-def _by_weight(run: Run, diagnosis: Diagnosis) -> Iterator[int]:
+def _by_priority(run: Run, diagnosis: Diagnosis) -> Iterator[int]:
     """The task, the end, what the rules cite, then all the rest from the end backwards."""
     prompts = [step.number for step in run.steps if step.kind is Kind.PROMPT and not step.agent]
     yield from (*prompts[:1], *prompts[-1:], len(run.steps))

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import httpx
 from google.protobuf import json_format, message
-from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from ...core.errors import RundebugError
 from ...core.model import Json
@@ -45,7 +45,7 @@ def send(payload: str, url: str) -> str:
     endpoint = endpoint_of(url)
     request = json.loads(payload)
     spans = request["resourceSpans"][0]["scopeSpans"][0]["spans"]
-    _bring_to_now(spans)
+    _shift_to_now(spans)
     media_type = JSON if setting("PROTOCOL") == "http/json" else PROTOBUF
     body = _protobuf(request, spans) if media_type == PROTOBUF else json.dumps(request).encode()
     headers = httpx.Headers(headers_for(endpoint))
@@ -61,7 +61,7 @@ def send(payload: str, url: str) -> str:
     return f"Sent {len(spans)} spans to {name}{warned}."
 
 
-def _bring_to_now(spans: list[Json]) -> None:
+def _shift_to_now(spans: list[Json]) -> None:
     """A run without times is exported as of 1970, which receivers drop as too old."""
     if any(each["key"] == UNTIMED for each in spans[0]["attributes"]):
         shift = time_ns() - int(spans[0]["endTimeUnixNano"])
@@ -75,7 +75,7 @@ def _protobuf(request: Json, spans: list[Json]) -> bytes:
         for key in ("traceId", "spanId", "parentSpanId"):
             span[key] = base64.b64encode(bytes.fromhex(span[key])).decode()
     encoded: bytes = json_format.ParseDict(
-        request, otlp.ExportTraceServiceRequest()
+        request, trace_service_pb2.ExportTraceServiceRequest()
     ).SerializeToString()
     return encoded
 
@@ -89,17 +89,17 @@ def _post(endpoint: httpx.URL, body: bytes, headers: httpx.Headers) -> httpx.Res
                 endpoint, content=body, headers=headers, timeout=TIMEOUT, verify=trust
             )
         except httpx.HTTPError as error:
-            trouble = f"could not be reached ({type(error).__name__})"
+            failure = f"could not be reached ({type(error).__name__})"
         else:
             if response.status_code not in RETRYABLE:
                 return response
-            trouble, asked = f"answered HTTP {response.status_code}", _retry_after(response)
+            failure, asked = f"answered HTTP {response.status_code}", _retry_after(response)
         if asked and asked > LONGEST_WAIT:
-            trouble += f" and asks to wait more than {LONGEST_WAIT} s"
+            failure += f" and asks to wait more than {LONGEST_WAIT} s"
             break
         if attempt < ATTEMPTS:
             sleep(asked or 2 ** (attempt - 1) * random.uniform(0.5, 1))
-    raise RundebugError(f"{endpoint.netloc.decode()} {trouble}; gave up at attempt {attempt}")
+    raise RundebugError(f"{endpoint.netloc.decode()} {failure}; gave up at attempt {attempt}")
 
 
 def _retry_after(response: httpx.Response) -> float | None:
@@ -110,7 +110,7 @@ def _retry_after(response: httpx.Response) -> float | None:
     return None
 
 
-def _answer(response: httpx.Response, name: str) -> otlp.ExportTraceServiceResponse:
+def _answer(response: httpx.Response, name: str) -> trace_service_pb2.ExportTraceServiceResponse:
     status, media_type = response.status_code, response.headers.get("content-type", "")
     if response.is_redirect:
         raise RundebugError(
@@ -119,7 +119,7 @@ def _answer(response: httpx.Response, name: str) -> otlp.ExportTraceServiceRespo
     if not response.is_success:
         hint = HINTS.get(status, "see its log for why")
         raise RundebugError(f"{name} refused the run with HTTP {status}: {hint}")
-    answer = otlp.ExportTraceServiceResponse()
+    answer = trace_service_pb2.ExportTraceServiceResponse()
     if media_type.startswith("text/html"):
         raise RundebugError(f"{name} answered with a web page, so it is no OTLP receiver")
     # The status says that it was taken, and some receivers add a body of their own.

@@ -22,10 +22,10 @@ def inside(tmp_path):
     def run(*command, seconds=60, megabytes=512, allowed=()):
         before = snapshot(workspace)
         with copy_of(workspace) as copy:
-            ending = sandbox.run(Sandbox(command, workspace, seconds, megabytes, allowed), copy)
+            result = sandbox.run(Sandbox(command, workspace, seconds, megabytes, allowed), copy)
         assert snapshot(workspace) == before
         assert not copy.exists()
-        return ending
+        return result
 
     return run
 

@@ -12,7 +12,7 @@ from ... import words
 from ...model import Citation, Diagnosis, Finding, Hypothesis, Kind, Run, Verdict
 from .. import report
 from ..filters import highlights
-from ..terminal.layout import Sheet
+from ..terminal.layout import Screen
 from ..terminal.timeline import Columns, rows
 from ..timeline import timeline
 
@@ -55,7 +55,8 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
 
 
 def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> Iterator[str]:
-    yield f"### {rank}. {prose(words.title(hypothesis))} ({prose(report.standing(hypothesis))})"
+    title, confidence = words.title(hypothesis), report.confidence_label(hypothesis)
+    yield f"### {rank}. {prose(title)} ({prose(confidence)})"
     if hypothesis.statement != summary:
         yield prose(hypothesis.statement)
     yield from _evidence(run, "Step", hypothesis.evidence)
@@ -65,7 +66,7 @@ def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> It
 
 
 def _evidence(run: Run, role: str, citations: Sequence[Citation]) -> Iterator[str]:
-    shown, rest = report.telling(run, citations, _QUOTED)
+    shown, rest = report.distinct_citations(run, citations, _QUOTED)
     for citation in shown:
         step = run.steps[citation.step - 1]
         what = ", ".join(filter(None, (words.label(step), words.outcome(step))))
@@ -97,7 +98,7 @@ def _timeline(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
     if any(entry.cited for entry in entries):
         yield "A hypothesis cites the steps that are marked `>`."
     columns = Columns(entries)
-    yield block(Sheet(line for entry in entries for line in rows(entry, columns)).plain(100))
+    yield block(Screen(line for entry in entries for line in rows(entry, columns)).plain(100))
 
 
 def prose(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A run as a Mermaid flowchart: its telling steps in order, in a box for each turn."""
+"""A run as a Mermaid flowchart: its most relevant steps in order, in a box for each turn."""
 
 import re
 from collections.abc import Iterator
@@ -21,10 +21,10 @@ _CLASSES = (
 
 
 def render(run: Run, diagnosis: Diagnosis) -> str:
-    shown, outline = highlights(run, diagnosis, _STEPS), run.turns
+    shown, turns = highlights(run, diagnosis, _STEPS), run.turns
     verdict = _label(words.verdict(diagnosis.verdict).upper(), words.one_line(diagnosis.summary))
-    lines = [line for turn in outline for line in _box(turn, shown)]
-    lines += [f"verdict([{verdict}])", *_edges(outline, shown), *_CLASSES]
+    lines = [line for turn in turns for line in _box(turn, shown)]
+    lines += [f"verdict([{verdict}])", *_edges(turns, shown), *_CLASSES]
     marked = {"failed": {s.number for s in run.steps if s.failed}, "cited": cited(diagnosis)}
     for name, numbers in marked.items():
         lines += [f"class s{number} {name}" for number in sorted(numbers & shown)]
@@ -44,9 +44,9 @@ def _node(step: Step) -> str:
     return f"s{step.number}[{label}]" if step.kind is Kind.CALL else f"s{step.number}({label})"
 
 
-def _edges(outline: list[Turn], shown: set[int]) -> Iterator[str]:
+def _edges(turns: list[Turn], shown: set[int]) -> Iterator[str]:
     previous, skipped = None, 0
-    for number in (step.number for turn in outline for step in turn.steps):
+    for number in (step.number for turn in turns for step in turn.steps):
         if number not in shown:
             skipped += 1
             continue

@@ -65,7 +65,7 @@ class _Builder:
         self._has_totals = any(event.get("total") for event in events)
         self._causes = {each.evidence[0].step: each for each in reversed(diagnosis.hypotheses)}
         self._calls: dict[int | None, _Span] = {}
-        self._heard: list[JsonObject] = []  # prompts that no request has been given yet
+        self._pending_prompts: list[JsonObject] = []  # prompts that no request has been given yet
         self._request: _Span | None = None  # one whose reply is still to come
         root = self._span(None, "invoke_agent", run.header.format)
         root.attributes |= {
@@ -81,7 +81,7 @@ class _Builder:
         if event["kind"] == "usage":
             span = self._chat(event)
             self._request = None if event.get("total") else span
-            if event.get("total", False) == self._has_totals:  # so that spans add up to the bill
+            if event.get("total", False) == self._has_totals:  # so that spans add up to the total
                 span.attributes |= {name: event.get(key) for key, name in USAGE.items()}
         else:
             span, event = self._step(self._run.steps[event["step"] - 1], event)
@@ -107,7 +107,7 @@ class _Builder:
         else:
             span = self._span(agent, None, step.kind)
         if step.kind is Kind.PROMPT and event.get("text"):
-            self._heard.append({"role": "user", "parts": _parts(event)})
+            self._pending_prompts.append({"role": "user", "parts": _parts(event)})
         self._mark(span, step)
         if step.kind in (Kind.ERROR, Kind.LIMIT, Kind.PROMPT):  # the latest turn's ending
             agent.error, agent.attributes["error.type"] = span.error, span.attributes["error.type"]
@@ -127,11 +127,13 @@ class _Builder:
         said = [{"role": "assistant", "parts": parts, "finish_reason": reason}]
         request.end = max(request.start, time)
         request.attributes |= {
-            "gen_ai.input.messages": json.dumps(self._heard) if self._heard else None,
+            "gen_ai.input.messages": json.dumps(self._pending_prompts)
+            if self._pending_prompts
+            else None,
             "gen_ai.output.messages": json.dumps(said) if parts else None,
             "gen_ai.response.finish_reasons": stop and [reason],
         }
-        self._heard = []
+        self._pending_prompts = []
 
     def _call(self, agent: _Span, step: Step, event: JsonObject) -> tuple[_Span, JsonObject]:
         span = self._calls[step.number] = self._span(agent, "execute_tool", step.tool)

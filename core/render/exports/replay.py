@@ -36,7 +36,7 @@ def render(run: Run, diagnosis: Diagnosis, first: int = 1, last: int | None = No
     first, last = max(first, 1), min(last or len(run.steps), len(run.steps))
     if (first, last) != (1, len(run.steps)):
         events = [event for event in events if first <= event.get("step", 0) <= last]
-        del head["seal"]  # it is of all the events
+        del head["seal"]  # it is a digest of all the events, so it would not match
         head["gaps"] = [*head.get("gaps", []), _excerpt_gap(first, last)]
     _, imports, player = (
         files(__package__).joinpath("player.py").read_text("utf-8").split("\n\n", 2)

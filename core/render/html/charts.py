@@ -32,7 +32,7 @@ class Bar(NamedTuple):
     width: float
     style: str
     height: float = 100
-    step: int = 0  # that it leads to
+    step: int = 0  # the step that it links to
     title: str = ""
 
 
@@ -161,7 +161,7 @@ def _lane(name: str, work: list[Work], length: float) -> Lane:
 
 
 def _cell_bar(cell: list[Work], length: float) -> Bar:
-    """One bar for all that starts in a cell. It leads to a failure, or else to the longest."""
+    """One bar for all that starts in a cell. It links to a failed step, or else the longest."""
     shown = max(cell, key=lambda work: (work.style == "failed", work.seconds or 0))
     end = max(work.start + (work.seconds or 0) for work in cell)
     took = "" if shown.seconds is None else words.duration(shown.seconds)

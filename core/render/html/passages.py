@@ -40,7 +40,7 @@ def shortened(piece: Piece, limit: int) -> list[Piece]:
 
 
 def diff(old: str, new: str) -> Iterator[Piece]:
-    """The lines that go and those that come, among a few that stay."""
+    """The removed and added lines, with a few lines of context."""
     before, after = old.splitlines(), new.splitlines()
     # The last, empty block of a match stands at the end of both.
     blocks = [(len(before), len(after), 0)]
@@ -99,7 +99,7 @@ class Passages:
         own = {quote: unplaced.pop(quote) for quote in list(unplaced) if quote == step.line}
         diffs = [self._diff(step, edit, own) for edit in self._edits.get(step.number, ())]
         passages: list[Passage] = []
-        for name, text in reversed(_texts(step)):  # any other is likeliest from the result
+        for name, text in reversed(_texts(step)):  # other quotes are mostly from the result
             if name == "Input":
                 unplaced |= {quote: own.pop(quote) for quote in list(own)}
             pieces = [cut for piece in _marked(text, unplaced) for cut in self._cut(piece)]
@@ -139,8 +139,8 @@ def prose(text: str, last_step: int) -> Iterator[tuple[str, str]]:
 
 
 def _citations(diagnosis: Diagnosis) -> Iterator[Citation]:
-    for guess in diagnosis.hypotheses:
-        yield from (*guess.evidence, *guess.against)
+    for hypothesis in diagnosis.hypotheses:
+        yield from (*hypothesis.evidence, *hypothesis.against)
     for finding in diagnosis.findings:
         yield from finding.evidence
 

@@ -1,4 +1,4 @@
-"""The `cost` screen: the bill, then where it went, costliest first."""
+"""The `cost` screen: the totals, then where they went, costliest first."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from ... import words
 from ...model import Run
 from ...usage.breakdown import Cost
 from .. import usage
-from .layout import BLANK, Line, Sheet, aside, field, heading, table
+from .layout import BLANK, Line, Screen, aside, field, heading, more_in_json, table
 
 _NAMES = 14
 _LISTED = 3
@@ -14,7 +14,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _CHART = 60
 
 
-def render_cost(run: Run, cost: Cost) -> Sheet:
+def render_cost(run: Run, cost: Cost) -> Screen:
     lines = [
         heading(words.overview(cost.run_id, cost.format, cost.totals)),
         BLANK,
@@ -26,7 +26,7 @@ def render_cost(run: Run, cost: Cost) -> Sheet:
         lines += _listed(name, notes)
     lines += _tables(usage.splits(cost))
     lines += _tables([usage.carried(run, cost)])
-    return Sheet([*lines, BLANK, *map(aside, usage.caveats(run, cost))], widest=90)
+    return Screen([*lines, BLANK, *map(aside, usage.caveats(run, cost))], max_width=90)
 
 
 def _context(cost: Cost) -> Iterator[Line]:
@@ -60,5 +60,4 @@ def _tables(tables: list[usage.Table]) -> Iterator[Line]:
     for names, rows, left_out in tables:
         if rows:
             yield from (BLANK, *table(names, rows, every))
-        if left_out:
-            yield aside(f"  and {left_out:,} more in --json")
+        yield from more_in_json(left_out)

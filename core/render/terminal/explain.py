@@ -7,12 +7,12 @@ from typing import NamedTuple
 from ... import words
 from ...model import Citation, Confidence, Diagnosis, Finding, Hypothesis, Keep, Kind, Run, Verdict
 from .. import details, report
-from .layout import BLANK, Line, Sheet, aside, column, field
+from .layout import BLANK, Line, Screen, aside, column, field
 
 HEIGHT = 36  # rows, at 80 columns
 
 
-class _Room(NamedTuple):
+class _Limits(NamedTuple):
     """How much is shown. The report and --json have the rest."""
 
     hypotheses: int
@@ -21,12 +21,12 @@ class _Room(NamedTuple):
     note_rows: int
 
 
-_ROOMS = (
-    _Room(3, 4, 3, 3),
-    _Room(3, 3, 2, 2),
-    _Room(2, 3, 1, 2),
-    _Room(1, 3, 1, 2),
-    _Room(1, 2, 1, 1),
+_LIMITS = (
+    _Limits(3, 4, 3, 3),
+    _Limits(3, 3, 2, 2),
+    _Limits(2, 3, 1, 2),
+    _Limits(1, 3, 1, 2),
+    _Limits(1, 2, 1, 1),
 )
 _VERDICTS = {
     Verdict.FAILED: "bold red",
@@ -39,40 +39,40 @@ _CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: 
 _INDENT = (("   ", ""),)
 
 
-def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Sheet:
+def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Screen:
     """The fullest screen that fits."""
-    for room in _ROOMS:
-        sheet = _screen(run, diagnosis, program, room)
-        if sheet.plain(80).count("\n") < HEIGHT:
+    for limits in _LIMITS:
+        screen = _limited(run, diagnosis, program, limits)
+        if screen.plain(80).count("\n") < HEIGHT:
             break
-    return sheet
+    return screen
 
 
-def _screen(run: Run, diagnosis: Diagnosis, program: str, room: _Room) -> Sheet:
+def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> Screen:
     verdict = (f"{words.verdict(diagnosis.verdict).upper()}  ", _VERDICTS[diagnosis.verdict])
     lines = [
         Line(words.one_line(diagnosis.summary), lead=(verdict,), height=4),
         aside(words.overview(run.id, diagnosis.format, diagnosis.totals)),
     ]
-    for rank, hypothesis in enumerate(diagnosis.hypotheses[: room.hypotheses], 1):
+    for rank, hypothesis in enumerate(diagnosis.hypotheses[: limits.hypotheses], 1):
         lines += [BLANK, _title(rank, hypothesis)]
         if rank == 1:
-            lines += _in_full(run, hypothesis, diagnosis.summary, room)
+            lines += _in_full(run, hypothesis, diagnosis.summary, limits)
         else:
             lines += _in_brief(run, hypothesis)
-    lines += [BLANK, *_notes(run, diagnosis, room), *_next(run, diagnosis, program)]
-    return Sheet(lines, widest=110)
+    lines += [BLANK, *_notes(run, diagnosis, limits), *_next(run, diagnosis, program)]
+    return Screen(lines, max_width=110)
 
 
 def _title(rank: int, hypothesis: Hypothesis) -> Line:
-    standing = (hypothesis.confidence.value, _CONFIDENCES[hypothesis.confidence])
+    confidence = (hypothesis.confidence.value, _CONFIDENCES[hypothesis.confidence])
     if hypothesis.tested:
-        standing = (f"{hypothesis.tested} by experiment", "bold")
-    return Line(words.title(hypothesis), "bold", lead=((f"{rank}. ", "bold"),), tail=(standing,))
+        confidence = (f"{hypothesis.tested} by experiment", "bold")
+    return Line(words.title(hypothesis), "bold", lead=((f"{rank}. ", "bold"),), tail=(confidence,))
 
 
-def _in_full(run: Run, hypothesis: Hypothesis, summary: str, room: _Room) -> Iterator[Line]:
-    shown, rest = report.telling(run, hypothesis.evidence, room.citations)
+def _in_full(run: Run, hypothesis: Hypothesis, summary: str, limits: _Limits) -> Iterator[Line]:
+    shown, rest = report.distinct_citations(run, hypothesis.evidence, limits.citations)
     yield from _evidence(run, shown, height=2)
     if rest:
         yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
@@ -107,7 +107,7 @@ def _evidence(run: Run, citations: Sequence[Citation], height: int) -> Iterator[
         yield Line(details.short_paths(line) or found, lead=lead)
         if line and found:
             indent = ((" " * (len(number[0]) + width + 2), ""),)
-            yield Line(found, "yellow", indent, height=height, solid=True)
+            yield Line(found, "yellow", indent, height=height, break_words=True)
 
 
 def _against(run: Run, citations: Sequence[Citation]) -> Line:
@@ -118,13 +118,15 @@ def _against(run: Run, citations: Sequence[Citation]) -> Line:
     return field("   Against", f"step {first.step}{also}: {text}", 12, height=1)
 
 
-def _notes(run: Run, diagnosis: Diagnosis, room: _Room) -> Iterator[Line]:
-    shown = diagnosis.hypotheses[: room.hypotheses]
+def _notes(run: Run, diagnosis: Diagnosis, limits: _Limits) -> Iterator[Line]:
+    shown = diagnosis.hypotheses[: limits.hypotheses]
     explained = {cited.step for hypothesis in shown for cited in hypothesis.evidence}
     others = [found for found in diagnosis.findings if not _is_explained(found, explained)]
     recovered = "Recovered, not the cause" if shown else "Recovered"
     sections: dict[str, Sequence[str]] = {
-        "Also possible": [words.title(guess) for guess in diagnosis.hypotheses[room.hypotheses :]],
+        "Also possible": [
+            words.title(hypothesis) for hypothesis in diagnosis.hypotheses[limits.hypotheses :]
+        ],
         "Experiment": [experiment.statement for experiment in reversed(run.experiments)],
         "Also seen": [_finding(found) for found in others if not found.recovered],
         recovered: [_finding(found) for found in others if found.recovered],
@@ -132,20 +134,20 @@ def _notes(run: Run, diagnosis: Diagnosis, room: _Room) -> Iterator[Line]:
     }
     width = max((len(name) for name, notes in sections.items() if notes), default=0) + 3
     for name, notes in sections.items():
-        for index, note in enumerate(notes[: room.notes]):
-            yield field("" if index else name, words.one_line(note), width, height=room.note_rows)
-    if rest := sum(len(notes[room.notes :]) for notes in sections.values()):
+        for index, note in enumerate(notes[: limits.notes]):
+            yield field("" if index else name, words.one_line(note), width, height=limits.note_rows)
+    if rest := sum(len(notes[limits.notes :]) for notes in sections.values()):
         yield field("", f"{rest:,} more of these in the report or --json", width, "dim")
 
 
 def _is_explained(finding: Finding, explained: set[int]) -> bool:
-    # What was recovered also cites its recovery, which a hypothesis may cite for another reason.
+    # A recovered finding also cites the recovery, which a hypothesis may cite for another reason.
     evidence = finding.evidence[:1] if finding.recovered else finding.evidence
     return any(cited.step in explained for cited in evidence)
 
 
 def _gaps(diagnosis: Diagnosis) -> list[str]:
-    # Where the record does not show the cause, the way to a fuller one is the next step.
+    # An unfinished run has no recorded cause, so also say how to get a fuller record.
     advised = 2 if diagnosis.verdict is Verdict.UNFINISHED else 0
     return [
         f"{gap.statement} {gap.how_to_fill}" if index < advised else gap.statement

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from rich.filesize import decimal
 
 from ... import words
-from ...history.listing import Status, Summary
+from ...history.listing import StoreStatus, Summary
 from ...model import Verdict
-from .layout import BLANK, Line, Sheet, aside, field, heading
+from .layout import BLANK, Line, Screen, aside, field, heading
 
 if TYPE_CHECKING:  # it loads the observer, which `list` and `status` do not need
     from ...history.triage import Group
@@ -17,9 +17,9 @@ if TYPE_CHECKING:  # it loads the observer, which `list` and `status` do not nee
 _HEADINGS = ("Run", "Stored (UTC)", "Format", "Calls", "Verdict")
 
 
-def render_runs(summaries: Sequence[Summary], program: str) -> Sheet:
+def render_runs(summaries: Sequence[Summary], program: str) -> Screen:
     if not summaries:
-        return Sheet([aside(f"No run is stored yet. Begin with: {program} import FILE")])
+        return Screen([aside(f"No run is stored yet. Begin with: {program} import FILE")])
     rows = [_cells(summary) for summary in summaries]
     widths = [max(map(len, cells)) + 2 for cells in zip(_HEADINGS, *rows, strict=True)]
 
@@ -34,7 +34,7 @@ def render_runs(summaries: Sequence[Summary], program: str) -> Sheet:
         fork = summary.forked_from and f"fork of {summary.forked_from}"
         text = words.joined(fork, "" if quiet else words.one_line(summary.summary))
         lines.append(line(cells, styles, text))
-    return Sheet(lines, widest=220)
+    return Screen(lines, max_width=220)
 
 
 def _cells(summary: Summary) -> tuple[str, ...]:
@@ -43,7 +43,7 @@ def _cells(summary: Summary) -> tuple[str, ...]:
     return summary.run_id, minute, summary.format, calls, words.verdict(summary.verdict)
 
 
-def render_status(status: Status) -> Sheet:
+def render_status(status: StoreStatus) -> Screen:
     lanes = (f"{name} {'on' if on else 'off'}" for name, on in status.lanes.items())
     fields = {
         "Version": status.version,
@@ -57,13 +57,13 @@ def render_status(status: Status) -> Sheet:
         lines.append(field("Verified", "every run matches its digest", 10))
     for run_id in status.altered or ():
         lines.append(field("Altered", f"run {run_id} no longer matches its digest", 10, "bold red"))
-    return Sheet(lines)
+    return Screen(lines)
 
 
-def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Sheet:
+def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Screen:
     stored = words.plural(runs, "stored run")
     if not groups:
-        return Sheet([heading(f"Nothing recorded points to a failure in {stored}.")])
+        return Screen([heading(f"Nothing recorded points to a failure in {stored}.")])
     troubled = sum(group.count for group in groups)
     lines = [
         heading(f"{troubled:,} of {stored} had trouble, in {words.plural(len(groups), 'way')}.")
@@ -74,7 +74,7 @@ def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str
     if len(groups) > limit:
         lines.append(aside(f"and {len(groups) - limit:,} more with --limit or --json"))
     lines.append(field("Next", f"{program} explain {groups[0].example.run_id}", 7))
-    return Sheet(lines, widest=110)
+    return Screen(lines, max_width=110)
 
 
 def _group(rank: int, group: "Group") -> Iterator[Line]:

@@ -1,6 +1,6 @@
 """Lines of terminal output, laid out only once the width is known.
 
-Text goes out as rich segments. So it is never read as markup, and 10,000 lines take a moment.
+Text goes out as rich segments. So it is never read as markup, and long output is fast.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,32 +12,32 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 
-Span = tuple[str, str]  # some text and its style
+Styled = tuple[str, str]  # some text and its style
 
-_NARROWEST = 12  # what the text keeps for itself in a very narrow terminal
+_NARROWEST = 12  # the least width of a line's text, however narrow the terminal
 
 
 class Line(Struct, frozen=True):
-    """Text that gives way to the width, between a fixed lead and a tail at the right edge."""
+    """Text that is wrapped or cut to fit between a fixed lead and a right-aligned tail."""
 
     text: str = ""
     style: str = ""
-    lead: tuple[Span, ...] = ()
-    tail: tuple[Span, ...] = ()
+    lead: tuple[Styled, ...] = ()
+    tail: tuple[Styled, ...] = ()
     height: int | None = 1  # the rows that the text may wrap over; None for as many as it needs
-    margin: Span = ("", "")  # what ends the indent of the wrapped rows
-    solid: bool = False  # a program's output, whose words are broken before any of it is cut
+    margin: Styled = ("", "")  # what ends the indent of the wrapped rows
+    break_words: bool = False  # for a program's output: split words before cutting any text off
 
 
 BLANK = Line()
 
 
-class Sheet:
+class Screen:
     """A rich renderable made of lines."""
 
-    def __init__(self, lines: Iterable[Line], widest: int = 160) -> None:
+    def __init__(self, lines: Iterable[Line], max_width: int = 160) -> None:
         self.lines = list(lines)
-        self.widest = widest
+        self.max_width = max_width
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
         for row in self._rows(console, options.max_width):
@@ -49,11 +49,11 @@ class Sheet:
         rows = self._rows(Console(width=width), width)
         return "\n".join("".join(text for text, _ in row) for row in rows)
 
-    def _rows(self, console: Console, width: int) -> Iterator[list[Span]]:
+    def _rows(self, console: Console, width: int) -> Iterator[list[Styled]]:
         for line in self.lines:
             indent = _cells(line.lead)
             taken = indent + (_cells(line.tail) + 2 if line.tail else 0)
-            room = max(_NARROWEST, min(width, self.widest) - taken)
+            room = max(_NARROWEST, min(width, self.max_width) - taken)
             first, *rest = _wrap(console, line, room)
             gap = " " * (room - cell_len(first) + 2) if line.tail else ""
             yield _trimmed([*line.lead, (first, line.style), (gap, ""), *line.tail])
@@ -66,7 +66,12 @@ def heading(text: str) -> Line:
 
 
 def aside(text: str) -> Line:
+    """A dim remark."""
     return Line(text, "dim", height=None)
+
+
+def more_in_json(count: int) -> list[Line]:
+    return [aside(f"  and {count:,} more in --json")] if count else []
 
 
 def field(name: str, text: str, width: int, style: str = "", height: int | None = None) -> Line:
@@ -104,7 +109,7 @@ def column(text: str, width: int) -> str:
     return set_cell_size(cut(text, width), width)
 
 
-def _cells(spans: tuple[Span, ...]) -> int:
+def _cells(spans: tuple[Styled, ...]) -> int:
     return sum(cell_len(text) for text, _ in spans)
 
 
@@ -113,14 +118,14 @@ def _wrap(console: Console, line: Line, width: int) -> list[str]:
     if text.isprintable() and (height == 1 or cell_len(text) <= width):
         return [cut(text, width)]
     rows = [row.plain.rstrip() for row in Text(text).wrap(console, width, tab_size=4)] or [""]
-    if line.solid and height and len(rows) > height:
+    if line.break_words and height and len(rows) > height:
         rows = chop_cells(text, width)
     if height is None or len(rows) <= height:
         return rows
     return [*rows[: height - 1], cut(rows[height - 1] + " …", width)]
 
 
-def _trimmed(row: list[Span]) -> list[Span]:
+def _trimmed(row: list[Styled]) -> list[Styled]:
     """A row without the spaces at its end."""
     while row and not row[-1][0].strip():
         row.pop()

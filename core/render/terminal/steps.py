@@ -8,7 +8,7 @@ from .. import details
 from ..details import brief, short_paths
 from ..replay import State
 from ..timeline import Entry, Timeline
-from .layout import BLANK, Line, Sheet, aside, field, heading
+from .layout import BLANK, Line, Screen, aside, field, heading
 from .timeline import Columns, rows
 
 _NAMES = 11  # the width of the column of names
@@ -16,10 +16,10 @@ _BAR = ("│ ", "dim")  # sets trace text apart, so that it cannot pass for a li
 _NEIGHBOURS = 2
 
 # The lines of each text, the rows that one may wrap over, and the files and checks in the state.
-_ROOMS = ((30, 3, 5), (16, 3, 5), (8, 3, 5), (8, 1, 3), (4, 1, 3), (2, 1, 2), (1, 2, 2), (1, 1, 1))
+_LIMITS = ((30, 3, 5), (16, 3, 5), (8, 3, 5), (8, 1, 3), (4, 1, 3), (2, 1, 2), (1, 2, 2), (1, 1, 1))
 
 
-def render_step(timeline: Timeline, entry: Entry) -> Sheet:
+def render_step(timeline: Timeline, entry: Entry) -> Screen:
     """A step in full, then the steps around it."""
     run, at = timeline.run, timeline.entries.index(entry)
     around = timeline.entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
@@ -28,7 +28,7 @@ def render_step(timeline: Timeline, entry: Entry) -> Sheet:
     lines += [next(rows(neighbour, columns)) for neighbour in around]
     if run.header.keep is not Keep.FULL:
         lines += [BLANK, aside(words.HOW_TO_KEEP_TEXT[run.header.keep])]
-    return Sheet(lines)
+    return Screen(lines)
 
 
 def step_in_full(timeline: Timeline, entry: Entry) -> Iterator[Line]:
@@ -81,11 +81,11 @@ def _text(name: str, lines: list[str], height: int | None) -> Iterator[Line]:
         yield Line(line, lead=lead, height=height, margin=_BAR)
 
 
-def render_replay(timeline: Timeline, entries: Sequence[Entry]) -> Sheet:
+def render_replay(timeline: Timeline, entries: Sequence[Entry]) -> Screen:
     lines = list(replay_header(timeline.run))
     for entry in entries:
         lines += [BLANK, *step_frame(timeline, entry)]
-    return Sheet(lines)
+    return Screen(lines)
 
 
 def replay_header(run: Run) -> Iterator[Line]:
@@ -96,13 +96,13 @@ def replay_header(run: Run) -> Iterator[Line]:
 
 def screenful(timeline: Timeline, entry: Entry, now: State, width: int, height: int) -> list[Line]:
     """As much of a step, above the state after it, as fits."""
-    for most, wrap, latest in _ROOMS:
+    for most, wrap, latest in _LIMITS:
         lines = [
             *step_frame(timeline, entry, most, wrap),
             BLANK,
             *state_lines(timeline.run, now, latest),
         ]
-        if Sheet(lines).plain(width).count("\n") < height:
+        if Screen(lines).plain(width).count("\n") < height:
             break
     return lines
 

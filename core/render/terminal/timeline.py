@@ -10,7 +10,7 @@ from ...usage.breakdown import Spend
 from ...usage.timing import model_waits, moment, span
 from .. import details, usage
 from ..timeline import Entry, Timeline
-from .layout import BLANK, Line, Sheet, Span, aside, column, heading
+from .layout import BLANK, Line, Screen, Styled, aside, column, heading
 
 _DEEPEST = 4  # deeper subagents are drawn at this depth
 _STYLES = {Kind.PROMPT: "bold", Kind.NOTE: "dim", Kind.END: "dim", Kind.COMPACTION: "magenta"}
@@ -28,7 +28,7 @@ class Columns:
         self.time = max((len(details.seconds(entry.step)) for entry in entries), default=0)
         self.context = len("context") if any(map(_context, entries)) else 0
 
-    def lead(self, entry: Entry) -> tuple[Span, ...]:
+    def lead(self, entry: Entry) -> tuple[Styled, ...]:
         step = entry.step
         style = "red" if step.failed else _STYLES.get(step.kind, "blue" if step.tool else "")
         return (
@@ -42,14 +42,14 @@ class Columns:
         cells = ((time, self.time), (context, self.context))
         return " ".join(text.rjust(width) for text, width in cells if width)
 
-    def margin(self, depth: int) -> Span:
+    def margin(self, depth: int) -> Styled:
         return (" " * (self.number + 3) + _branch(depth), "dim")
 
 
-def render_timeline(timeline: Timeline) -> Sheet:
+def render_timeline(timeline: Timeline) -> Screen:
     columns = Columns(timeline.entries)
     names = columns.figures("time", "context")
-    return Sheet(tree(timeline, columns, lambda entry: rows(entry, columns), names))
+    return Screen(tree(timeline, columns, lambda entry: rows(entry, columns), names))
 
 
 def tree(
@@ -87,7 +87,7 @@ def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
     summary = details.brief(step)
     outcome = words.outcome(step)
     style = "red" if step.failed else "green" if step.facts.check else "dim"
-    figures = columns.figures(details.seconds(entry.step), _context(entry))
+    figures = columns.figures(details.seconds(step), _context(entry))
     tail = ((outcome and f"{outcome}  ", style), (figures, "dim"))
     lead = columns.lead(entry)
     if entry.relation:
@@ -123,14 +123,14 @@ class Gantt:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline = timeline
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Sheet]:
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Screen]:
         yield _chart(self.timeline, options.max_width)
 
 
-def _chart(timeline: Timeline, width: int) -> Sheet:
+def _chart(timeline: Timeline, width: int) -> Screen:
     spans = {number: span(turn.steps) for number, turn in timeline.turns.items()}
     if not any(spans.values()):
-        return Sheet([aside("This trace records no times, so there is nothing to chart.")])
+        return Screen([aside("This trace records no times, so there is nothing to chart.")])
     columns = Columns(timeline.entries)
     waits = model_waits(timeline.run)
     cells = max(10, min(width, 160) * 2 // 5 - 4)
@@ -143,14 +143,14 @@ def _chart(timeline: Timeline, width: int) -> Sheet:
     def draw(entry: Entry) -> Iterator[Line]:
         step, turn = entry.step, spans[entry.turn]
         wait, seconds = waits.get(step.number, 0.0), step.seconds or 0.0
-        bar: tuple[Span, ...] = ((" " * cells, ""),)
+        bar: tuple[Styled, ...] = ((" " * cells, ""),)
         if turn and (began := moment(step)) is not None:
             marks = (began - wait, began, began + seconds)
             bar = _bar([_cell(mark, turn, cells) for mark in marks], cells, entry)
         tail = (("│", "dim"), *bar, ("│", "dim"), (taken[step.number].rjust(room), "dim"))
         yield Line(details.brief(step), lead=columns.lead(entry), tail=tail)
 
-    return Sheet(tree(timeline, columns, draw, _LEGEND))
+    return Screen(tree(timeline, columns, draw, _LEGEND))
 
 
 def _cell(time: float, turn: tuple[float, float], cells: int) -> int:
@@ -158,7 +158,7 @@ def _cell(time: float, turn: tuple[float, float], cells: int) -> int:
     return round(cells * min(1.0, max(0.0, (time - start) / (end - start)))) if end > start else 0
 
 
-def _bar(marks: list[int], cells: int, entry: Entry) -> tuple[Span, ...]:
+def _bar(marks: list[int], cells: int, entry: Entry) -> tuple[Styled, ...]:
     asked, began, ended = marks
     work = "█" * (ended - began)
     if asked == ended:  # too short for a cell

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rundebug.adapters.records import closed
+from rundebug.adapters.records import repair_truncated
 
 
 @pytest.mark.parametrize(
@@ -15,13 +15,13 @@ from rundebug.adapters.records import closed
     ],
 )
 def test_the_cut_moves_back_to_the_last_whole_entry(text, whole):
-    assert json.loads(closed(text)) == whole
+    assert json.loads(repair_truncated(text)) == whole
 
 
 @pytest.mark.parametrize("text", ['{"m": [{"a": ', "]}", ""])
 def test_without_a_whole_entry_nothing_is_left(text):
-    assert closed(text) == ""
+    assert repair_truncated(text) == ""
 
 
 def test_nesting_past_the_limit_is_given_up():
-    assert closed('[{"a": 1}, ' + "[" * 1000) == ""
+    assert repair_truncated('[{"a": 1}, ' + "[" * 1000) == ""

@@ -9,7 +9,7 @@ import pytest
 from rundebug.cli.replay import _keys
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.replay import state_at
-from rundebug.core.render.terminal.layout import Sheet
+from rundebug.core.render.terminal.layout import Screen
 from rundebug.core.render.terminal.steps import screenful
 from rundebug.core.render.timeline import timeline
 from support import HERMES
@@ -132,7 +132,7 @@ def test_a_replayed_step_fills_the_terminal_and_no_more(height):
     run = long_run(3, 10)
     whole = timeline(run, diagnose(run))
     lines = screenful(whole, whole.entries[1], state_at(run, 2), 80, height)
-    assert height / 2 < len(Sheet(lines).plain(80).splitlines()) <= height
+    assert height / 2 < len(Screen(lines).plain(80).splitlines()) <= height
 
 
 @pytest.mark.parametrize(

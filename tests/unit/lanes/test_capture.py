@@ -8,7 +8,7 @@ import pytest
 from rundebug import Status
 from rundebug.core import settings
 from rundebug.lanes.capture import Capture
-from rundebug.lanes.capture.hooks import HOOKS, Signal
+from rundebug.lanes.capture.hooks import HOOKS, HookCall
 from rundebug.lanes.capture.runs import Recorder, Recording
 
 DONE = json.dumps({"output": "", "exit_code": 0})
@@ -31,7 +31,9 @@ class Chat:
         self.time += 1
         payload = {**self.ids, "conversation_history": list(self.history), **payload}
         kept = {key: payload.get(key) for key in HOOKS[hook]}
-        self.recorder.write([Signal(hook, self.time, self.workbench.home, kept)], Counter(), False)
+        self.recorder.write(
+            [HookCall(hook, self.time, self.workbench.home, kept)], Counter(), False
+        )
 
     def ask(self, text="Fix the bug."):
         self.history.append({"role": "user", "content": text})

@@ -1,5 +1,4 @@
-from rundebug.core.usage.timing import elapsed, model_waits
-from support.runs import call, event, prompt, reply, run_of, shell
+from support.runs import call, event, prompt, reply, run_of
 
 
 def shape(run):
@@ -32,14 +31,3 @@ def test_a_subagent_recorded_later_sits_under_its_call_and_in_its_turn():
 def test_a_subagent_whose_call_is_unknown_stays_where_it_was_recorded():
     run = run_of(prompt(), prompt(agent="child"), reply())
     assert shape(run) == [[(1, 0), (2, 1), (3, 0)]]
-
-
-def test_a_note_written_while_idle_does_not_lengthen_a_turn():
-    run = run_of(prompt(time=100), reply(time=104), event("note", text="/model", time=9000))
-    assert elapsed(run.steps) == 4
-
-
-def test_the_wait_for_the_model_starts_when_the_last_call_ended():
-    slow = shell("make", time=103)
-    slow["result"]["time"] = 160
-    assert model_waits(run_of(prompt(time=100), slow, reply(time=162))) == {2: 3, 3: 2}

@@ -17,7 +17,7 @@ PRICED = Charge(Tokens(input=900, output=100), step=1, cost_usd=0.5)
 SKIPPED = Gap("skipped_lines", "A line was skipped.", "Export it again.")
 
 
-def mark(run, **limits):
+def grade(run, **limits):
     card = check(run, diagnose(run), Gate(fail_on=frozenset(), **limits))
     result = card.criteria[-1].result
     assert card.passed == (result == "pass")
@@ -35,17 +35,17 @@ def billed(*charges, gaps=()):
 )
 def test_a_budget_passes_up_to_its_limit_if_the_record_is_whole(name, used):
     whole, holed = billed(PRICED), billed(PRICED, gaps=(SKIPPED,))
-    assert [mark(whole, **{name: limit}) for limit in (used, used / 2, 0)] == [
+    assert [grade(whole, **{name: limit}) for limit in (used, used / 2, 0)] == [
         "pass",
         "fail",
         "fail",
     ]
-    assert [mark(holed, **{name: limit}) for limit in (used, used / 2)] == ["unknown", "fail"]
+    assert [grade(holed, **{name: limit}) for limit in (used, used / 2)] == ["unknown", "fail"]
 
 
 @pytest.mark.parametrize("name", ["max_cost", "max_tokens", "max_seconds"])
 def test_a_figure_that_is_not_recorded_passes_no_budget(name):
-    assert mark(run_of(prompt(), reply()), **{name: 10**9}) == "unknown"
+    assert grade(run_of(prompt(), reply()), **{name: 10**9}) == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -59,12 +59,12 @@ def test_a_figure_that_is_not_recorded_passes_no_budget(name):
 )
 def test_a_lower_bound_passes_no_budget(charge, cost, tokens):
     run = billed(PRICED, charge)
-    assert (mark(run, max_cost=100), mark(run, max_tokens=10**6)) == (cost, tokens)
+    assert (grade(run, max_cost=100), grade(run, max_tokens=10**6)) == (cost, tokens)
 
 
 def test_steps_that_a_compaction_took_out_of_the_record_may_be_over_the_budget(workbench):
     [run] = workbench.import_file(HERMES / "context_overflow.jsonl")
-    assert mark(workbench.load(run), max_steps=1000) == "unknown"
+    assert grade(workbench.load(run), max_steps=1000) == "unknown"
 
 
 @pytest.mark.parametrize(("last", "expected"), [(2, "unknown"), (1000, "pass")])
@@ -72,11 +72,11 @@ def test_a_replay_of_only_some_steps_may_be_over_the_budget(workbench, tmp_path,
     [run] = workbench.import_file(HERMES / "ok_tdd.jsonl")
     [replay] = workbench.export(run, tmp_path / "replay.py", last=last)
     [again] = workbench.import_file(replay)
-    assert mark(workbench.load(again), max_steps=1000) == expected
+    assert grade(workbench.load(again), max_steps=1000) == expected
 
 
 def test_the_harnesss_own_total_holds_though_steps_are_missing():
-    assert mark(billed(replace(PRICED, total=True), gaps=(SKIPPED,)), max_cost=1) == "pass"
+    assert grade(billed(replace(PRICED, total=True), gaps=(SKIPPED,)), max_cost=1) == "pass"
 
 
 @pytest.mark.parametrize(
@@ -106,11 +106,11 @@ def test_the_harnesss_own_total_holds_though_steps_are_missing():
     ],
 )
 def test_a_check_must_pass_after_the_last_edit(work, expected):
-    assert mark(run_of(prompt(), *work, reply()), require_check=True) == expected
+    assert grade(run_of(prompt(), *work, reply()), require_check=True) == expected
 
 
 def test_a_record_with_holes_cannot_show_that_nothing_was_edited():
-    assert mark(billed(gaps=(SKIPPED,)), require_check=True) == "unknown"
+    assert grade(billed(gaps=(SKIPPED,)), require_check=True) == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_record_with_holes_cannot_show_that_nothing_was_edited():
 )
 def test_a_plan_is_the_same_actions_and_programs_in_the_same_order(work, expected):
     good = run_of(prompt(), EDIT, shell("git push"), PASSES, reply())
-    assert mark(run_of(prompt("Again."), *work, reply()), like=good) == expected
+    assert grade(run_of(prompt("Again."), *work, reply()), like=good) == expected
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 
 from rundebug.core import words
 from rundebug.core.model import Totals
-from rundebug.core.render.details import short_paths
 
 UNKNOWN = Totals(1, 0, None, None, None, None, None, None, False, False, None)
 
@@ -67,18 +66,3 @@ def test_one_line_marks_where_it_cuts():
 def test_a_long_list_of_steps_counts_the_rest():
     assert words.steps([4, 4]) == "step 4"
     assert words.steps(range(1, 10), limit=2) == "steps 1, 2 and 7 more"
-
-
-@pytest.mark.parametrize(
-    ("text", "short"),
-    [
-        ("cd /home/someone/projects/billing/service && make", "cd …/billing/service && make"),
-        ("--config=~/projects/billing/service/conf/app.toml", "--config=…/conf/app.toml"),
-        (r"C:\Users\someone\projects\billing\src\tax.py", r"…\src\tax.py"),
-        ("cat /app/src/tax.py", None),
-        ("curl https://example.com/a/long/path/of/many/parts/index.html", None),
-        ("go test ./cmd/billing/service/internal/tax/rounding", None),
-    ],
-)
-def test_a_long_absolute_path_keeps_its_last_two_parts(text, short):
-    assert short_paths(text) == (short or text)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rundebug.core.compare import moves
-from rundebug.core.compare.diff import Change, compare
+from rundebug.core.compare.diff import ValueDiff, compare
 from rundebug.core.normalize import workspaces
 from rundebug.core.render.terminal.diff import render_diff
 from support import HERMES
@@ -39,7 +39,7 @@ def test_the_same_work_in_another_harness_and_folder_is_no_difference():
         call("Bash", {"command": "cd /srv/ci/app && pytest /srv/ci/app/tests/test_a.py"}, PASSED),
     ]
     difference = between(here, there)
-    assert (difference.same, difference.shared, difference.parting) == (True, 3, None)
+    assert (difference.same, difference.shared, difference.divergence) == (True, 3, None)
 
 
 def test_markers_ids_and_times_in_a_command_do_not_count():
@@ -75,8 +75,8 @@ def test_files_of_one_name_in_different_folders_are_different_files():
     shared = read("/p/README.md")
     difference = between([shared, patch("/p/api/util.py")], [shared, patch("/p/web/util.py")])
     assert difference.files == (
-        Change("api/util.py", "1 edit", None),
-        Change("web/util.py", None, "1 edit"),
+        ValueDiff("api/util.py", "1 edit", None),
+        ValueDiff("web/util.py", None, "1 edit"),
     )
 
 
@@ -86,11 +86,11 @@ def test_it_shows_where_the_runs_part_and_lines_them_up_again():
         [*start, shell("git stash list"), shell("pytest", FAILED, 1)],
         [*start, patch("b.py"), shell("git stash list"), shell("pytest", PASSED)],
     )
-    parting = difference.parting
-    assert (parting.after, parting.a.line, parting.b.line) == (2, "git stash list", "b.py")
+    divergence = difference.divergence
+    assert (divergence.after, divergence.a.line, divergence.b.line) == (2, "git stash list", "b.py")
     assert [change.kind for change in difference.calls] == ["only_b", "outcome"]
-    assert difference.files == (Change("b.py", None, "1 edit"),)
-    assert difference.checks == (Change("pytest", "1 failed", "3 passed"),)
+    assert difference.files == (ValueDiff("b.py", None, "1 edit"),)
+    assert difference.checks == (ValueDiff("pytest", "1 failed", "3 passed"),)
     assert "They part after 2 calls in common" in render_diff(difference).plain()
 
 
@@ -120,7 +120,7 @@ def test_without_text_the_kinds_of_call_are_compared_and_the_screen_says_so():
     difference = between(work, work, "metadata", "full")
     assert (difference.same, difference.by_text) == (True, False)
     assert "kept no text" in render_diff(difference).plain()
-    assert between(work, work[1:], "metadata", "full").parting.after == 0
+    assert between(work, work[1:], "metadata", "full").divergence.after == 0
 
 
 def test_another_verdict_alone_is_a_difference():
