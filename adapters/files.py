@@ -2,17 +2,20 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..core.filesystem import expanded
 from ..core.model import Event, Item, NewRun
-from ..core.paths import expanded
+from . import limits
 from .registry import Adapter
 from .source import Source, piped
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+
+HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
 
 
 def open_source(path: str | Path, subagents: bool) -> Source:
@@ -30,11 +33,11 @@ def open_source(path: str | Path, subagents: bool) -> Source:
 
 
 def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
-    """The adapter's items. What the file lost is a gap in each of its runs."""
-    eventful = False
+    """The adapter's items. Skipped or cut-off text becomes a gap in each run."""
+    has_events = False
     try:
         for item in adapter.read(source):
-            eventful |= isinstance(item, Event)
+            has_events |= isinstance(item, Event)
             if isinstance(item, NewRun):
                 yield from source.gaps()
             yield item
@@ -48,13 +51,13 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
     ) as error:
         # The message of such an error can quote the trace.
         raise InputError(f"it does not fit the {format} format ({type(error).__name__})") from error
-    if source.cut_off and not eventful:
+    if source.cut_off and not has_events:
         raise InputError("it is cut off before its first whole message")
     yield from source.gaps()
 
 
 @contextmanager
-def naming(path: str | Path) -> Iterator[None]:
+def errors_named(path: str | Path) -> Iterator[None]:
     """Make whatever goes wrong with a file one line that starts with its name."""
     name = "standard input" if path == "-" else path or "a file"
     try:
@@ -83,3 +86,40 @@ def _is_subagent_file(name: str) -> bool:
     """Claude Code's `agent-<hex id>` files are parts of a session, which `--subagents` reads."""
     stem = name.partition(".")[0]
     return stem.startswith("agent-") and len(stem) > 12 and not stem[6:].strip("0123456789abcdef")
+
+
+class ItemPasses:
+    """A source's items, once per iteration. `progress` gets the share done of all `passes`."""
+
+    def __init__(
+        self,
+        source: Source,
+        format: str,
+        adapter: Adapter,
+        passes: int,
+        progress: Callable[[float], None] | None,
+    ) -> None:
+        self._source, self._format, self._adapter = source, format, adapter
+        self._progress, self._done, self._total = progress, 0.0, passes * source.size
+        self._held: list[Item] = []
+        source.on_progress = self._advance
+
+    def __iter__(self) -> Iterator[Item]:
+        if self._held:
+            for item in self._held:
+                self._advance(self._source.size / len(self._held))
+                yield item
+            return
+        # Subagent files are of unknown size until they are read.
+        fits = self._source.size <= HELD_BYTES and not self._source.subagents
+        held = []
+        for item in items_in(self._source, self._format, self._adapter):
+            if fits:
+                held.append(item)
+            yield item
+        self._held = held
+
+    def _advance(self, count: float) -> None:
+        self._done += count
+        if self._progress:
+            self._progress(min(1.0, self._done / self._total))

@@ -8,8 +8,8 @@ import click
 
 from ..adapters.files import traces_in
 from ..core.errors import InputError
+from ..core.filesystem import expanded
 from ..core.history.listing import summaries
-from ..core.paths import expanded
 from ..workbench import Imported
 from .output import emit, json_option, note, program, progress, say
 from .selecting import Selection, selects, session_option
@@ -38,7 +38,7 @@ def _imports(selection: Selection, session: str | None) -> Iterator[Imported]:
         yield from selection.import_session(session)
     for word in (*selection.words, *selection.files):
         folder = expanded(word)
-        with selection.carrying_on():
+        with selection.continue_on_error():
             if word not in ("", "-") and os.path.isdir(folder):  # noqa: PTH112 (Path's can raise)
                 yield from _import_folder(selection, folder)
             else:

@@ -17,11 +17,10 @@ from ...core.model import (
     Usage,
 )
 from ..records import Record
-from ..shared.content import stop_of
-from ..shared.nesting import listed
+from ..shared.content import listed, stop_of
+from ..shared.hermes_results import STATUSES, read_result
 from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time, decoded, dig
 from ..source import Source
-from .results import STATUSES, read_result
 
 Span = dict[str, Json]
 
@@ -76,14 +75,14 @@ def _turn(turn: Span, place: Place) -> Iterator[Item]:
 
 
 def _call(span: Span, place: Place) -> Event:
-    told = as_dict(span.get("metadata"))
+    metadata = as_dict(span.get("metadata"))
     return Event(
         Kind.CALL,
         place,
         time=as_time(span.get("started_at")),
         tool=as_text(span.get("name")),
-        arguments=as_dict(told.get("args")),
-        result=_result(span, place) if "result_preview" in told else None,
+        arguments=as_dict(metadata.get("args")),
+        result=_result(span, place) if "result_preview" in metadata else None,
     )
 
 

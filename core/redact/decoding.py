@@ -1,4 +1,4 @@
-"""Undoes escapes and encodings, so that a secret shows plainly, and finds the way back."""
+"""Finds secrets that escapes, encodings or line wrapping have disguised."""
 
 import binascii
 import html
@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
-from .blocks import LINE
 from .cleaning import clean
 from .rules import ScanError, compile_pattern
+from .shapes import HEX, is_words
 from .spans import Span
+from .values import LINE
 
 _COLOUR = r"(?:\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[)\[[0-9;]*[mK]"  # as a log writes it out
 _ESCAPES = (
@@ -21,16 +22,21 @@ _ESCAPES = (
     r"|&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|amp|quot|apos|lt|gt);"
 )
 # Where a value was split: "ab" + "cd", or a line that ends in a backslash.
-_JOINT = rf"""["'](?: ?(?:\+|\.\.?|&|\|\|) ?|[ +.\\]*{LINE}[ \t+.]*| )["']|\\{LINE}[ \t]*"""
+_CONCATENATION = rf"""["'](?: ?(?:\+|\.\.?|&|\|\|) ?|[ +.\\]*{LINE}[ \t+.]*| )["']|\\{LINE}[ \t]*"""
 # Full-width ASCII and the no-break space. RE2 reads characters, and `re` reads their bytes.
 _WIDE, _WIDE_BYTES = r"[\x{ff1d}\x{ff21}-\x{ff5a}]|[:=]\x{a0}", r"\xef[\xbc\xbd].|\xc2\xa0"
-_ANY_ESCAPE = compile_pattern(rf"{_ESCAPES}|[\w=-](?:{_JOINT})\w|{_WIDE}")
+_ANY_ESCAPE = compile_pattern(rf"{_ESCAPES}|[\w=-](?:{_CONCATENATION})\w|{_WIDE}")
 _ESCAPE = re.compile(
-    rf"""((?=[\\%&^"'\xef\xc2])(?:{_ESCAPES}|(?<=[\w=-])(?:{_JOINT})(?=\w)|{_WIDE_BYTES}))""".encode()
+    rf"""((?=[\\%&^"'\xef\xc2])(?:{_ESCAPES}|(?<=[\w=-])(?:{_CONCATENATION})(?=\w)|{_WIDE_BYTES}))""".encode()
 )
 _MOST_PIECES = 2_000_000
 _CONTEXT = 120  # bytes around an escape, out to the ends of their lines, that may hold its label
 _WHITESPACE = {b"\\n": b"\n", b"\\r": b"\n", b"\\t": b"\t"}
+
+_BREAK = rf" ?(?:[\\=]|│)?{LINE}(?:[ \t>|#]|│){{0,60}}"
+_NEXT = re.compile(rf"{_BREAK}([\w+/-]++=*+)(?![\w:=(])(.?)".encode())
+_PREVIOUS = re.compile(rf"(?<![\w+/-])([\w+/-]{{6,}}+){_BREAK}\Z".encode())
+_KINDS = ("token", "secret", "key", "password", "random", "cookie", "encoded")
 
 
 class Unescaped:
@@ -52,7 +58,7 @@ class Unescaped:
         self.data = b"".join(self._pieces)
 
     def locate(self, spans: list[Span]) -> list[Span]:
-        """Where spans of this reading stand in the original."""
+        """Map spans of the unescaped text back to the original."""
         old = list(accumulate(self._sizes, initial=0))
         new = list(accumulate(map(len, self._pieces), initial=0))
 
@@ -78,7 +84,7 @@ def _escaped_lines(data: bytes) -> Iterator[tuple[int, int]]:
 @lru_cache(maxsize=4096)
 def _unescape(escape: bytes) -> bytes:
     if b"[" in escape or b"\n" in escape or escape[:1] in b"\"'":
-        return b""  # a colour or a joint
+        return b""  # a colour code or a concatenation
     if escape[0] > 127:
         return unicodedata.normalize("NFKC", escape.decode(errors="replace")).encode()
     if escape.startswith((b"%", b"\\x")):
@@ -102,3 +108,22 @@ def unpack(run: bytes) -> bytes | None:
         return None
     is_text = re.fullmatch(rb"[\t\n\r -~]{8,}", text) and re.search(rb"[A-Za-z0-9]{6}", text)
     return text if is_text else None
+
+
+def continuations(data: bytes, spans: list[Span]) -> Iterator[Span]:
+    """The rest of each secret that a terminal or an editor wrapped over lines."""
+    starts, ends = {span.start for span in spans}, {span.end for span in spans}
+    for start, end, kind in spans:
+        if kind not in _KINDS or end - start < 8:
+            continue
+        before = _PREVIOUS.search(data, max(0, start - 80), start)
+        if before and before.end(1) not in ends and not is_words(before[1]):
+            yield Span(*before.span(1), kind)
+        while (rest := _NEXT.match(data, end)) and rest.start(1) not in starts:
+            is_hex = HEX.fullmatch(rest[1]) and HEX.fullmatch(data[end - 8 : end])
+            starts_a_sentence = len(rest[1]) < 8 and rest[2].isspace()
+            if starts_a_sentence or (is_words(rest[1]) and not is_hex):
+                break
+            starts.add(rest.start(1))
+            yield Span(*rest.span(1), kind)
+            end = rest.end(1)

@@ -1,14 +1,15 @@
-"""A run's timeline as data: its turns with their totals, and the steps that were asked for."""
+"""A run's timeline as data and as JSON: its turns with their totals, and the selected steps."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from .. import words
 from ..errors import RundebugError
-from ..model import Charge, Diagnosis, Finding, Hypothesis, Run, Step, Turn
-from ..usage.spend import Spend, spend_by_agent, spend_by_turn
+from ..model import Charge, Diagnosis, Finding, Hypothesis, Json, Run, Step, Turn
+from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
 
 Role = Literal["decisive", "for", "against"]
@@ -61,9 +62,9 @@ def timeline(
         findings[finding.evidence[0].step].append(finding)
     relations = filters.touching(run, touching) if touching else {}
     requests = {charge.step: charge for charge in run.header.charges if not charge.total}
-    outline = run.turns
+    turns = run.turns
     entries = []
-    for turn in outline:
+    for turn in turns:
         for step in turn.steps:
             number = step.number
             if only and filters.kinds_of(step, number in mentions).isdisjoint(only):
@@ -82,30 +83,78 @@ def timeline(
                 match,
             )
             entries.append(entry)
-    by_number = {turn.number: turn for turn in outline}
+    by_number = {turn.number: turn for turn in turns}
     return Timeline(
         run, diagnosis, tuple(entries), by_number, spend_by_turn(run), spend_by_agent(run)
     )
 
 
-def between(whole: Timeline, first: int | None, last: int | None) -> list[Entry]:
-    """The steps from `first` to `last`, in the order of their numbers."""
-    count = len(whole.run.steps)
+def step_range(run: Run, first: int | None, last: int | None) -> range:
+    """The step numbers from `first` to `last`. A range with no step in it is refused."""
+    count = len(run.steps)
     if first is not None and not 1 <= first <= count:
-        raise RundebugError(f"Run {whole.run.id} has no step {first}: its last is {count}.")
+        raise RundebugError(f"Run {run.id} has no step {first}: its last is {count}.")
     if last is not None and last < (first or 1):
         raise RundebugError(f"There are no steps from {first or 1} to {last}.")
-    wanted = range(first or 1, (last or count) + 1)
+    return range(first or 1, (last or count) + 1)
+
+
+def between(whole: Timeline, first: int | None, last: int | None) -> list[Entry]:
+    """The steps from `first` to `last`, in the order of their numbers."""
+    wanted = step_range(whole.run, first, last)
     entries = (entry for entry in whole.entries if entry.step.number in wanted)
     return sorted(entries, key=lambda entry: entry.step.number)
 
 
 def _mentions(diagnosis: Diagnosis) -> dict[int, tuple[Mention, ...]]:
     mentions: dict[int, tuple[Mention, ...]] = {}
-    for rank, guess in enumerate(diagnosis.hypotheses, 1):
-        roles: dict[int, Role] = {cited.step: "against" for cited in guess.against}
-        roles.update((cited.step, "for") for cited in guess.evidence)
-        roles[guess.evidence[0].step] = "decisive"
+    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+        roles: dict[int, Role] = {cited.step: "against" for cited in hypothesis.against}
+        roles.update((cited.step, "for") for cited in hypothesis.evidence)
+        roles[hypothesis.evidence[0].step] = "decisive"
         for step, role in roles.items():
-            mentions[step] = (*mentions.get(step, ()), Mention(role, rank, guess))
+            mentions[step] = (*mentions.get(step, ()), Mention(role, rank, hypothesis))
     return mentions
+
+
+def timeline_record(timeline: Timeline, entries: Iterable[Entry], text: bool) -> dict[str, Json]:
+    """With `text`, each step also has all the text that is kept of it."""
+    run = timeline.run
+    return {
+        "run_id": run.id,
+        "format": run.header.format,
+        "keep": run.header.keep,
+        "totals": timeline.diagnosis.totals,
+        "turns": timeline.turn_spend,
+        "agents": timeline.agent_spend,
+        "steps": [step_record(entry, text) for entry in entries],
+    }
+
+
+def step_record(entry: Entry, text: bool) -> dict[str, Json]:
+    step, outcome = entry.step, entry.step.outcome
+    record = {
+        "step": step.number,
+        "turn": entry.turn,
+        "agent": step.agent,
+        "parent": step.parent,
+        "kind": step.kind,
+        "tool": step.tool,
+        "action": step.facts.action,
+        "summary": words.summary(step),
+        "status": step.status,
+        "exit_code": outcome and outcome.exit_code,
+        "failed": step.failed,
+        "cited": entry.cited,
+        "time": step.time,
+        "seconds": step.seconds and round(step.seconds, 3),
+        "tokens": entry.request and entry.request.tokens,
+        "part": step.place.part,
+        "line": step.place.line,
+        "pointer": step.place.pointer,
+        "call_id": step.call_id,
+        "paths": step.paths,
+        "quote": step.quote,
+        "relation": entry.relation,
+    }
+    return record | {"body": step.body} if text else record

@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from ...adapters.hermes.messages import Conversation
+from ...adapters.hermes.sessions import tokens_of
+from ...adapters.shared.authors import HERMES_SUMMARIES
 from ...adapters.shared.chat import result_event
-from ...adapters.shared.values import as_dict, as_int, as_list, as_text, dig
+from ...adapters.shared.content import text_of
+from ...adapters.shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, dig
 from ...core.model import (
     Event,
     Excerpt,
     Facts,
+    Gap,
     Item,
     Json,
     Kind,
@@ -17,18 +21,34 @@ from ...core.model import (
     Private,
     Result,
     Status,
+    Tokens,
     Usage,
 )
-from . import wording
-from .hooks import Signal
-from .payloads import (
-    CHILD_ENDINGS,
-    STATUSES,
-    Message,
-    history_of,
-    summaries_in,
-    uncounted,
-    usage_of,
+from .hooks import HookCall
+
+Message = dict[str, Json]
+
+STATUSES = {"blocked": Status.DENIED, "cancelled": Status.CANCELLED, "timeout": Status.TIMEOUT}
+CHILD_ENDINGS = {"timeout": Kind.LIMIT, "interrupted": Kind.INTERRUPT}
+
+DROPPED_REPLY = "Hermes repeated its request and kept no reply, as it does after broken arguments."
+INVALID_CALL = "Hermes ended the turn at an invalid tool call: "
+CHILD_STOPPED = "The subagent stopped inside its turn. Hermes reported: "
+
+_READ_LIVE = "Turn on lanes.live_read and import the session with --session."
+JOINED_LATE = Gap(
+    "joined_late",
+    "Capture began after this session had. Earlier steps lack errors, usage and durations.",
+    _READ_LIVE,
+)
+UNREPORTED = Gap(
+    "unreported_request", "A turn ended, and no hook told how its last request went.", _READ_LIVE
+)
+OPEN_TURN = Gap(
+    "capture_open",
+    "The capture stops inside a turn. Hermes is still at work, or was killed, "
+    "and then its last moments may be missing.",
+    "Explain the run again later, or look at the end of Hermes's logs/agent.log.",
 )
 
 
@@ -49,23 +69,23 @@ class Agent:
         self._requests = 0  # a reply and the calls that came with it share this number
         self._summaries: set[int] = set()
         self._started: set[str] = set()  # the calls seen since the last request
-        self._asking = False  # no hook has told how the last request went
-        self._proposed: list[str] = []  # the tools that the last reply asked for
+        self._request_pending = False  # no hook has reported the last request's outcome
+        self._requested_tools: list[str] = []  # the tools that the last reply asked for
         self._failure: Event | None = None  # a failed request that has not been tried again
 
-    def read(self, signal: Signal, place: Place) -> Iterator[Item]:
-        self._place, self._time = place, signal.time
-        return self._signed(getattr(self, f"_{signal.hook}")(signal.payload))
+    def read(self, hook_call: HookCall, place: Place) -> Iterator[Item]:
+        self._place, self._time = place, hook_call.time
+        return self._attributed(getattr(self, f"_{hook_call.hook}")(hook_call.payload))
 
     def delegating_call(self) -> str | None:
         calls = reversed(self._open_calls.items())
         return next((call_id for call_id, tool in calls if tool == "delegate_task"), None)
 
     def leave(self) -> Iterator[Item]:
-        """The process ends in the ordinary way, so whatever failed last was the end of the turn."""
-        return self._signed(self._close_turn())
+        """Close the turn at a normal exit of the process. A failed request counts as final."""
+        return self._attributed(self._close_turn())
 
-    def _signed(self, items: Iterator[Item]) -> Iterator[Item]:
+    def _attributed(self, items: Iterator[Item]) -> Iterator[Item]:
         """Mark each item as this agent's, and keep track of its open calls."""
         for item in items:
             if isinstance(item, Event | Usage):
@@ -89,25 +109,25 @@ class Agent:
 
     def _pre_api_request(self, payload: Message) -> Iterator[Item]:
         yield from self._join(history_of(payload))
-        if self._asking:
+        if self._request_pending:
             yield uncounted()
         yield from self._catch_up(history_of(payload))
-        if self._asking or (self._proposed and not self._started):
-            yield self._event(Kind.RETRY, wording.DROPPED_REPLY)
-        self.turn, self._asking, self._failure = payload["turn_id"], True, None
-        self._proposed, self._started = [], set()
+        if self._request_pending or (self._requested_tools and not self._started):
+            yield self._event(Kind.RETRY, DROPPED_REPLY)
+        self.turn, self._request_pending, self._failure = payload["turn_id"], True, None
+        self._requested_tools, self._started = [], set()
         self._requests += 1
 
     def _post_api_request(self, payload: Message) -> Iterator[Item]:
-        self._asking = False
+        self._request_pending = False
         yield usage_of(payload, self._time)
         reply = payload["assistant_message"]
-        self._proposed = [as_text(call.name) for call in reply.tool_calls or ()]
+        self._requested_tools = [as_text(call.name) for call in reply.tool_calls or ()]
         said = {"content": reply.content, "reasoning": getattr(reply, "reasoning", None)}
-        finish = "tool_calls" if self._proposed else payload["finish_reason"]
-        if any(said.values()) or not self._proposed:
+        finish = "tool_calls" if self._requested_tools else payload["finish_reason"]
+        if any(said.values()) or not self._requested_tools:
             for event in self._message({"role": "assistant", "finish_reason": finish, **said}):
-                event.response = str(self._requests) if self._proposed else None
+                event.response = str(self._requests) if self._requested_tools else None
                 yield event
 
     def _api_request_error(self, payload: Message) -> Iterator[Item]:
@@ -115,7 +135,7 @@ class Agent:
         final = payload["retryable"] is False or tries == payload["max_retries"]
         said = as_text(dig(payload["error"], "message"))
         event = self._event(Kind.ERROR if final else Kind.RETRY, said)
-        self._asking, self._failure = False, None if final else event
+        self._request_pending, self._failure = False, None if final else event
         self.turn = None if final else self.turn  # no hook follows when an error ends the turn
         yield event
 
@@ -156,7 +176,7 @@ class Agent:
 
     def _on_session_end(self, payload: Message) -> Iterator[Item]:
         if payload["interrupted"] and self.turn:
-            self._failure, self._asking, self._proposed = None, False, []
+            self._failure, self._request_pending, self._requested_tools = None, False, []
             yield self._event(Kind.INTERRUPT)
         yield from self._close_turn()
         if payload["completed"] and not payload["interrupted"]:
@@ -171,13 +191,20 @@ class Agent:
         if self._failure:
             yield Event(Kind.ERROR, self._failure.place, self._failure.text, time=self._time)
         elif self.turn and child_status:
-            said = wording.CHILD_STOPPED + child_status
+            said = CHILD_STOPPED + child_status
             yield self._event(CHILD_ENDINGS.get(child_status, Kind.ERROR), said)
-        elif self._proposed and not self._started:
-            yield self._event(Kind.ERROR, wording.INVALID_CALL + ", ".join(self._proposed))
-        elif self._asking:  # as when Hermes gives up on replies that the token limit cuts off
-            yield from (wording.UNREPORTED, uncounted())
-        self.turn, self._failure, self._asking, self._proposed = None, None, False, []
+        elif self._requested_tools and not self._started:
+            yield self._event(Kind.ERROR, INVALID_CALL + ", ".join(self._requested_tools))
+        elif (
+            self._request_pending
+        ):  # as when Hermes gives up on replies that the token limit cuts off
+            yield from (UNREPORTED, uncounted())
+        self.turn, self._failure, self._request_pending, self._requested_tools = (
+            None,
+            None,
+            False,
+            [],
+        )
 
     def _join(self, history: list[Message]) -> Iterator[Item]:
         """What a session holds when it is first seen, as after a resume."""
@@ -186,7 +213,7 @@ class Agent:
         self._known = len(history)
         self._summaries = set(summaries_in(history))
         if history:
-            yield wording.JOINED_LATE
+            yield JOINED_LATE
             yield uncounted()
         for message in history:
             yield from self._conversation.read(message, self._place)
@@ -210,9 +237,9 @@ class Agent:
                 for event in self._message(message):  # in the middle of a turn it is the host's
                     event.kind = Kind.NOTE if event.kind is Kind.PROMPT else event.kind
                     yield event
-            elif index or self._asking:  # else it is the reply that a hook has given
+            elif index or self._request_pending:  # else it is the reply that a hook has given
                 yield from self._message(message)
-        self._asking = self._asking and not news
+        self._request_pending = self._request_pending and not news
 
     def _compactions(self, history: list[Message]) -> Iterator[Item]:
         summaries = summaries_in(history)
@@ -239,3 +266,31 @@ class Agent:
 
     def _event(self, kind: Kind, text: str = "") -> Event:
         return Event(kind, self._place, text, time=self._time)
+
+
+def history_of(payload: Message) -> list[Message]:
+    return [as_dict(message) for message in as_list(payload["conversation_history"])]
+
+
+def summaries_in(history: list[Message]) -> dict[int, str]:
+    """The summaries that compactions left, each under a key that holds no text."""
+    texts = (text_of(each.get("content")) for each in history if each.get("role") != "tool")
+    return {hash(text): text for text in texts if text.startswith(HERMES_SUMMARIES)}
+
+
+def usage_of(payload: Message, time: float) -> Usage:
+    """What an answered request used. Some providers do not say."""
+    usage = as_dict(payload["usage"])
+    tokens = tokens_of(usage) if usage else Tokens()
+    model, seconds = as_str(payload["model"]), as_float(payload["api_duration"])
+    return Usage(tokens, model, partial=not usage, time=time, seconds=seconds)
+
+
+def uncounted() -> Usage:
+    """A request that no hook reported, which makes the run's totals a lower bound."""
+    return Usage(Tokens(), partial=True)
+
+
+def dropped_events(count: int) -> Gap:
+    said = f"Capture dropped {count:,} of Hermes's events, so as not to hold it up."
+    return Gap("dropped_events", said, _READ_LIVE)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ...adapters.hermes.messages import SUMMARIES
 from ...adapters.hermes.sessions import Session
+from ...adapters.shared.authors import HERMES_SUMMARIES
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_list, as_text, as_time, decoded, dig
 from ...core.errors import InputError
@@ -56,12 +56,12 @@ def _find(db: sqlite3.Connection, wanted: str) -> Row:
 
 
 def _family(db: sqlite3.Connection, root: Row) -> list[Session]:
-    family = [_session(db, root)]
-    for parent in family:
+    sessions = [_session(db, root)]
+    for parent in sessions:
         children = "SELECT * FROM sessions WHERE parent_session_id = ? AND id != ? ORDER BY id"
         rows = _select(db, children, parent.id, root["id"])
-        family += [_session(db, row) for row in rows if Session(row, Place).parent]
-    return family
+        sessions += [_session(db, row) for row in rows if Session(row, Place).parent]
+    return sessions
 
 
 def _session(db: sqlite3.Connection, row: Row) -> Session:
@@ -99,10 +99,13 @@ def _without_repeats(messages: list[Row]) -> Iterator[Row]:
     """
     hidden: set[tuple[str, ...]] = set()
     for message, in_bulk in zip(messages, _written_in_bulk(messages), strict=True):
-        summary = {**message, "tool_calls": None}  # one may ride on the copy of a call
+        summary = {**message, "tool_calls": None}  # a copied call may also carry a new summary
         if not (in_bulk and _identity(message) in hidden):
             yield message
-        elif text_of(message["content"]).startswith(SUMMARIES) and _identity(summary) not in hidden:
+        elif (
+            text_of(message["content"]).startswith(HERMES_SUMMARIES)
+            and _identity(summary) not in hidden
+        ):
             yield summary
         if message.get("compacted"):
             hidden |= {_identity(message), _identity(summary)}

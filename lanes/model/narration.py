@@ -1,20 +1,36 @@
-"""A model's second opinion. It is checked against the record, and is no part of the diagnosis."""
+"""A model's second opinion: what it is shown of a run, and the checks on its answer.
+
+Its quotes are checked against the record. It is no part of the diagnosis.
+"""
 
 import json
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
+from ...core import words
 from ...core.diagnose import diagnose
 from ...core.errors import RundebugError
-from ...core.ingest.second_redaction import redact_again
-from ...core.model import Citation, Excerpt, Json, JsonObject, Keep, Redacted, Run, Stop
+from ...core.ingest.retain import redact_again
+from ...core.model import (
+    Body,
+    Citation,
+    Diagnosis,
+    Excerpt,
+    Json,
+    JsonObject,
+    Keep,
+    Kind,
+    Redacted,
+    Run,
+    Step,
+    Stop,
+)
 from ...core.redact import clean
 from ...workbench import Workbench
-from ..untrusted import redacted
 from .chat import REPLY_TOKENS, Model, ModelError, objects_in
-from .evidence import evidence, texts
 
 INSTRUCTIONS = """\
 You review the record of an AI agent's run. Fixed rules have already looked at it. Look for what \
@@ -37,6 +53,8 @@ MOST_HYPOTHESES = 3
 _LENGTH = 500
 _SHORTEST_QUOTE = 4  # anything shorter can be found in any step
 
+_LENGTHS = (8000, 4000, 2000, 1000, 500, 250)  # of one text; below the last, steps are left out
+
 
 class _Quoted(Struct):
     step: int
@@ -49,7 +67,7 @@ class _Proposal(Struct):
     check: str | None = None
 
 
-class Guess(Struct, frozen=True):
+class ModelHypothesis(Struct, frozen=True):
     """A model's hypothesis. Its quotes are in the record; whether it is right is not known."""
 
     statement: Redacted
@@ -60,7 +78,7 @@ class Guess(Struct, frozen=True):
 
 class Narration(Struct, frozen=True):
     model: Redacted
-    hypotheses: tuple[Guess, ...]
+    hypotheses: tuple[ModelHypothesis, ...]
     dropped: int  # those that were malformed, or cited a step or a quote that does not exist
     steps_left_out: int  # those that the model was not shown
 
@@ -93,7 +111,7 @@ class Narrator:
         proposals = [each for each in map(self._checked, proposed) if each]
         return Narration(
             model=self._safe(reply.model or self._model.destination, 60),
-            hypotheses=tuple(map(self._guess, proposals[:MOST_HYPOTHESES])),
+            hypotheses=tuple(map(self._hypothesis, proposals[:MOST_HYPOTHESES])),
             dropped=len(proposed) - len(proposals),
             steps_left_out=self._shown["steps_left_out"],
         )
@@ -105,15 +123,17 @@ class Narrator:
             return None
         return proposal if all(_exists(each, self._run) for each in proposal.evidence) else None
 
-    def _guess(self, proposal: _Proposal) -> Guess:
+    def _hypothesis(self, proposal: _Proposal) -> ModelHypothesis:
         citations = tuple(map(self._citation, proposal.evidence))
-        return Guess(self._safe(proposal.statement), self._safe(proposal.check or ""), citations)
+        return ModelHypothesis(
+            self._safe(proposal.statement), self._safe(proposal.check or ""), citations
+        )
 
     def _citation(self, quoted: _Quoted) -> Citation:
         return Citation.of(self._run.steps[quoted.step - 1], self._safe(quoted.quote))
 
     def _safe(self, text: str, length: int = _LENGTH) -> Redacted:
-        return self._redactor.excerpt(Excerpt(_flat(redacted(text, self._redactor))), length)
+        return self._redactor.excerpt(Excerpt(_flat(self._redactor.raw_text(text))), length)
 
 
 def _exists(quoted: _Quoted, run: Run) -> bool:
@@ -125,3 +145,73 @@ def _exists(quoted: _Quoted, run: Run) -> bool:
 
 def _flat(text: str) -> str:
     return " ".join(text.split())
+
+
+def texts(step: Step) -> dict[str, str]:
+    """A step's own words, by what they are. A quote must come from one of these."""
+    body = step.body or Body()
+    found = {
+        "text": body.text,
+        "arguments": "\n".join(_lines("", body.arguments or {})) or step.line,
+        "result": body.result,
+    }
+    if step.body is None:
+        found["excerpts"] = "\n".join(dict.fromkeys(step.quotes.values()))
+    return {name: text for name, text in found.items() if text}
+
+
+def evidence(run: Run, diagnosis: Diagnosis, characters: int) -> JsonObject:
+    """What the model is shown: as many steps as fit, as JSON."""
+    known = {
+        "verdict": diagnosis.verdict.value,
+        "already_found": [hypothesis.statement for hypothesis in diagnosis.hypotheses[:3]],
+    }
+    room = characters - _size(known)
+    worded = [(step, texts(step)) for step in run.steps]
+    for length in _LENGTHS:
+        records = {step.number: _record(step, said, length) for step, said in worded}
+        if sum(map(_size, records.values())) <= room:
+            break
+    selected = []
+    for number in dict.fromkeys(_by_priority(run, diagnosis)):
+        room -= _size(records[number])
+        if room < 0:
+            break
+        selected.append(number)
+    steps = [records[number] for number in sorted(selected)]
+    return {**known, "steps_left_out": len(run.steps) - len(steps), "steps": steps}
+
+
+def _by_priority(run: Run, diagnosis: Diagnosis) -> Iterator[int]:
+    """The task, the end, what the rules cite, then all the rest from the end backwards."""
+    prompts = [step.number for step in run.steps if step.kind is Kind.PROMPT and not step.agent]
+    yield from (*prompts[:1], *prompts[-1:], len(run.steps))
+    for hypothesis in diagnosis.hypotheses[:3]:
+        yield from (citation.step for citation in hypothesis.evidence[:4])
+    yield from range(len(run.steps), 0, -1)
+
+
+def _record(step: Step, said: dict[str, str], length: int) -> JsonObject:
+    head = {"step": step.number, "kind": step.kind.value, "subagent": step.agent, "tool": step.tool}
+    clipped = {name: _clipped(text, length) for name, text in said.items()}
+    record = {**head, **clipped, "outcome": words.outcome(step)}
+    return {name: value for name, value in record.items() if value}
+
+
+def _clipped(text: str, length: int) -> str:
+    """Both ends, since a result's verdict tends to come last."""
+    return text if len(text) <= length else f"{text[: length // 2]} […] {text[-length // 2 :]}"
+
+
+def _lines(name: str, value: Json) -> Iterator[str]:
+    """Arguments as plain lines. As JSON inside JSON they would be escaped twice."""
+    if isinstance(value, dict):
+        yield from (line for key, item in value.items() for line in _lines(key, item))
+    elif isinstance(value, list):
+        yield from (line for item in value for line in _lines(name, item))
+    else:
+        yield f"{name}: {value}"
+
+
+def _size(record: JsonObject) -> int:
+    return len(json.dumps(record, ensure_ascii=False)) + len(", ")

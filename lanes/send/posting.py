@@ -1,21 +1,24 @@
-"""Posting an export as OTLP/HTTP has it: the encoding, the retries and the receiver's answer."""
+"""Posts an export over OTLP/HTTP: the endpoint, credentials, encoding, retries and answer."""
 
 import base64
 import gzip
 import json
+import os
 import random
+import re
+import ssl
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from time import sleep, time, time_ns
+from urllib.parse import unquote
 
 import httpx
 from google.protobuf import json_format, message
-from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
 from ...core.errors import RundebugError
 from ...core.model import Json
 from ...core.render.exports.otlp import UNTIMED
-from .receiver import endpoint_of, headers_for, setting, tls_context
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 RETRYABLE = (429, 502, 503, 504)  # OTLP forbids a retry after any other status
@@ -29,6 +32,10 @@ HINTS = {
     415: "set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json, whichever it takes",
 }
 
+TRACES, LANGFUSE_OTEL = "/v1/traces", "/api/public/otel"
+LANGFUSE_CLOUD = "https://cloud.langfuse.com"
+HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*=\s*([ -~]*)", re.ASCII)
+
 
 def send(payload: str, url: str) -> str:
     """Post an export, and say in one line what came of it.
@@ -38,7 +45,7 @@ def send(payload: str, url: str) -> str:
     endpoint = endpoint_of(url)
     request = json.loads(payload)
     spans = request["resourceSpans"][0]["scopeSpans"][0]["spans"]
-    _bring_to_now(spans)
+    _shift_to_now(spans)
     media_type = JSON if setting("PROTOCOL") == "http/json" else PROTOBUF
     body = _protobuf(request, spans) if media_type == PROTOBUF else json.dumps(request).encode()
     headers = httpx.Headers(headers_for(endpoint))
@@ -54,7 +61,7 @@ def send(payload: str, url: str) -> str:
     return f"Sent {len(spans)} spans to {name}{warned}."
 
 
-def _bring_to_now(spans: list[Json]) -> None:
+def _shift_to_now(spans: list[Json]) -> None:
     """A run without times is exported as of 1970, which receivers drop as too old."""
     if any(each["key"] == UNTIMED for each in spans[0]["attributes"]):
         shift = time_ns() - int(spans[0]["endTimeUnixNano"])
@@ -68,7 +75,7 @@ def _protobuf(request: Json, spans: list[Json]) -> bytes:
         for key in ("traceId", "spanId", "parentSpanId"):
             span[key] = base64.b64encode(bytes.fromhex(span[key])).decode()
     encoded: bytes = json_format.ParseDict(
-        request, otlp.ExportTraceServiceRequest()
+        request, trace_service_pb2.ExportTraceServiceRequest()
     ).SerializeToString()
     return encoded
 
@@ -82,17 +89,17 @@ def _post(endpoint: httpx.URL, body: bytes, headers: httpx.Headers) -> httpx.Res
                 endpoint, content=body, headers=headers, timeout=TIMEOUT, verify=trust
             )
         except httpx.HTTPError as error:
-            trouble = f"could not be reached ({type(error).__name__})"
+            failure = f"could not be reached ({type(error).__name__})"
         else:
             if response.status_code not in RETRYABLE:
                 return response
-            trouble, asked = f"answered HTTP {response.status_code}", _retry_after(response)
+            failure, asked = f"answered HTTP {response.status_code}", _retry_after(response)
         if asked and asked > LONGEST_WAIT:
-            trouble += f" and asks to wait more than {LONGEST_WAIT} s"
+            failure += f" and asks to wait more than {LONGEST_WAIT} s"
             break
         if attempt < ATTEMPTS:
             sleep(asked or 2 ** (attempt - 1) * random.uniform(0.5, 1))
-    raise RundebugError(f"{endpoint.netloc.decode()} {trouble}; gave up at attempt {attempt}")
+    raise RundebugError(f"{endpoint.netloc.decode()} {failure}; gave up at attempt {attempt}")
 
 
 def _retry_after(response: httpx.Response) -> float | None:
@@ -103,7 +110,7 @@ def _retry_after(response: httpx.Response) -> float | None:
     return None
 
 
-def _answer(response: httpx.Response, name: str) -> otlp.ExportTraceServiceResponse:
+def _answer(response: httpx.Response, name: str) -> trace_service_pb2.ExportTraceServiceResponse:
     status, media_type = response.status_code, response.headers.get("content-type", "")
     if response.is_redirect:
         raise RundebugError(
@@ -112,7 +119,7 @@ def _answer(response: httpx.Response, name: str) -> otlp.ExportTraceServiceRespo
     if not response.is_success:
         hint = HINTS.get(status, "see its log for why")
         raise RundebugError(f"{name} refused the run with HTTP {status}: {hint}")
-    answer = otlp.ExportTraceServiceResponse()
+    answer = trace_service_pb2.ExportTraceServiceResponse()
     if media_type.startswith("text/html"):
         raise RundebugError(f"{name} answered with a web page, so it is no OTLP receiver")
     # The status says that it was taken, and some receivers add a body of their own.
@@ -122,3 +129,74 @@ def _answer(response: httpx.Response, name: str) -> otlp.ExportTraceServiceRespo
         else:
             json_format.Parse(response.text, answer, ignore_unknown_fields=True)
     return answer
+
+
+def endpoint_of(url: str) -> httpx.URL:
+    try:
+        given = httpx.URL(url)
+    except httpx.InvalidURL:
+        given = httpx.URL()
+    if given.scheme not in ("http", "https") or not given.host:
+        raise RundebugError("--to needs a URL that starts with http:// or https://")
+    if given.userinfo:
+        raise RundebugError("put credentials in OTEL_EXPORTER_OTLP_HEADERS, not in the URL")
+    path = given.path.rstrip("/")
+    if not path and _is_langfuse(given):
+        path = LANGFUSE_OTEL
+    return given.copy_with(path=path + TRACES) if path in ("", LANGFUSE_OTEL) else given
+
+
+def _is_langfuse(url: httpx.URL) -> bool:
+    """Only the server that the Langfuse variables name may be given the Langfuse keys."""
+    home = os.environ.get("LANGFUSE_BASE_URL") or os.environ.get("LANGFUSE_HOST") or LANGFUSE_CLOUD
+    return _same_server(url, home)
+
+
+def _same_server(url: httpx.URL, other: str) -> bool:
+    with suppress(httpx.InvalidURL):
+        return (url.scheme, url.netloc) == (httpx.URL(other).scheme, httpx.URL(other).netloc)
+    return False
+
+
+def headers_for(endpoint: httpx.URL) -> dict[str, str]:
+    headers = {}
+    meant_for = setting("ENDPOINT")  # headers that were set for one collector go to no other
+    given = setting("HEADERS") if not meant_for or _same_server(endpoint, meant_for) else ""
+    for pair in filter(str.strip, given.split(",")):
+        if not (found := HEADER.fullmatch(unquote(pair).strip())):
+            raise RundebugError("OTEL_EXPORTER_OTLP_HEADERS must be name=value pairs, with commas")
+        headers[found[1].lower()] = found[2]
+    if LANGFUSE_OTEL in endpoint.path:
+        headers["x-langfuse-ingestion-version"] = "4"  # without it, traces show minutes later
+        keys = [os.environ.get(f"LANGFUSE_{kind}_KEY", "") for kind in ("PUBLIC", "SECRET")]
+        if all(keys) and _is_langfuse(endpoint):
+            headers["authorization"] = f"Basic {base64.b64encode(':'.join(keys).encode()).decode()}"
+        elif "authorization" not in headers:
+            raise RundebugError(
+                "Langfuse needs LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY, "
+                "and LANGFUSE_BASE_URL must name the server in --to"
+            )
+    return headers
+
+
+def setting(name: str) -> str:
+    names = (f"OTEL_EXPORTER_OTLP_TRACES_{name}", f"OTEL_EXPORTER_OTLP_{name}")
+    return next(filter(None, map(os.environ.get, names)), "")
+
+
+def tls_context() -> ssl.SSLContext:
+    """Whose certificates to accept, and our own, where the receiver asks for one."""
+    authority, own = setting("CERTIFICATE"), setting("CLIENT_CERTIFICATE")
+    try:
+        trust = (
+            ssl.create_default_context(cafile=authority)
+            if authority
+            else httpx.create_ssl_context()
+        )
+        if own:
+            trust.load_cert_chain(own, setting("CLIENT_KEY") or None)
+    except OSError:
+        raise RundebugError(
+            "a certificate or key named in the environment cannot be read"
+        ) from None
+    return trust

@@ -1,22 +1,31 @@
 """The report: a diagnosis as Markdown, to send to a colleague.
 
 Every value goes through `prose` or `block`, since statements and gaps embed trace text too.
+Backslash escapes read badly unrendered, so a word that a renderer could take for markup or turn
+into a link (`setup.py` is a valid domain name) goes into a code span.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ... import words
 from ...model import Citation, Diagnosis, Finding, Hypothesis, Kind, Run, Verdict
 from .. import report
 from ..filters import highlights
-from ..terminal.layout import Sheet
+from ..terminal.layout import Screen
 from ..terminal.timeline import Columns, rows
 from ..timeline import timeline
-from .inert import block, code, prose
 
 _QUOTED = 5  # citations quoted for one hypothesis; the others are listed by number
 _FINDINGS = 30
 _STEPS = 30
+
+# A stretch that is already in backticks counts as one word.
+_WORD = re.compile(r"(?:`[^`]+`|\S)+")
+_RISKY = re.compile(r"""[^\w.,;:!?'"()%$+=/·…-]|_|\.[^\d.]|\.\d+[^\W\d]|//""")
+_COUNT = re.compile(r"[0-9]+\.[0-9][kMB]")
+_BLOCK_MARKER = re.compile(r"[-+=:]+|\d+[.)]")
+_OPENING, _CLOSING = "(\"'", ".,;:!?)\"'"
 
 
 def render(run: Run, diagnosis: Diagnosis) -> str:
@@ -46,7 +55,8 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
 
 
 def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> Iterator[str]:
-    yield f"### {rank}. {prose(words.title(hypothesis))} ({prose(report.standing(hypothesis))})"
+    title, confidence = words.title(hypothesis), report.confidence_label(hypothesis)
+    yield f"### {rank}. {prose(title)} ({prose(confidence)})"
     if hypothesis.statement != summary:
         yield prose(hypothesis.statement)
     yield from _evidence(run, "Step", hypothesis.evidence)
@@ -56,7 +66,7 @@ def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> It
 
 
 def _evidence(run: Run, role: str, citations: Sequence[Citation]) -> Iterator[str]:
-    shown, rest = report.telling(run, citations, _QUOTED)
+    shown, rest = report.distinct_citations(run, citations, _QUOTED)
     for citation in shown:
         step = run.steps[citation.step - 1]
         what = ", ".join(filter(None, (words.label(step), words.outcome(step))))
@@ -88,4 +98,41 @@ def _timeline(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
     if any(entry.cited for entry in entries):
         yield "A hypothesis cites the steps that are marked `>`."
     columns = Columns(entries)
-    yield block(Sheet(line for entry in entries for line in rows(entry, columns)).plain(100))
+    yield block(Screen(line for entry in entries for line in rows(entry, columns)).plain(100))
+
+
+def prose(text: str) -> str:
+    """Text as one line of inline Markdown, safe anywhere but in a table."""
+    found = _WORD.findall(" ".join(text.split()))
+    safe = [_word(word) for word in found]
+    if found and _BLOCK_MARKER.fullmatch(found[0]):
+        safe[0] = code(found[0])
+    return " ".join(safe)
+
+
+def code(text: str) -> str:
+    """Text as one code span."""
+    text = " ".join(text.split())
+    ticks = "`" * (_longest_backticks(text) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def block(text: str) -> str:
+    """Text in a fence that nothing inside it can close."""
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _word(word: str) -> str:
+    rest = word.lstrip(_OPENING)
+    core = rest.rstrip(_CLOSING)
+    if not _RISKY.search(core) or _COUNT.fullmatch(core):
+        return word
+    if core.count("(") > core.count(")") and rest[len(core) :].startswith(")"):
+        core += ")"
+    quoted = core[0] == core[-1] == "`" and core.count("`") == 2 and core.strip("` ")
+    return word[: -len(rest)] + code(quoted or core) + rest[len(core) :]
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

@@ -7,7 +7,8 @@ import pytest
 
 from rundebug import Status
 from rundebug.core import settings
-from rundebug.lanes.capture.hooks import HOOKS, Capture, Signal
+from rundebug.lanes.capture import Capture
+from rundebug.lanes.capture.hooks import HOOKS, HookCall
 from rundebug.lanes.capture.runs import Recorder, Recording
 
 DONE = json.dumps({"output": "", "exit_code": 0})
@@ -30,7 +31,9 @@ class Chat:
         self.time += 1
         payload = {**self.ids, "conversation_history": list(self.history), **payload}
         kept = {key: payload.get(key) for key in HOOKS[hook]}
-        self.recorder.write([Signal(hook, self.time, self.workbench.home, kept)], Counter(), False)
+        self.recorder.write(
+            [HookCall(hook, self.time, self.workbench.home, kept)], Counter(), False
+        )
 
     def ask(self, text="Fix the bug."):
         self.history.append({"role": "user", "content": text})
@@ -244,7 +247,7 @@ def test_a_stuck_store_holds_up_no_hook_and_what_is_dropped_is_a_gap(workbench, 
 
     turn_on(workbench)
     monkeypatch.setattr(Recording, "save", stuck)
-    monkeypatch.setattr("rundebug.lanes.capture.hooks.QUEUE_SIZE", 3)
+    monkeypatch.setattr("rundebug.lanes.capture.QUEUE_SIZE", 3)
     hooks = Capture(lambda: workbench.home)
     ask = hooks.callback("pre_llm_call")
     ask(session_id="main-session", user_message="First.")
