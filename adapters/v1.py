@@ -135,6 +135,7 @@ def _event(record: Record) -> Event:
         arguments=value.get("arguments"),
         action=value.get("action") and Action(value["action"]),
         result=_result(record),
+        mid_turn=value.get("mid_turn") is True,
     )
 
 

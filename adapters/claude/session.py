@@ -12,6 +12,7 @@ from ..records import Record
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source
+from .prompt_queue import PromptQueue
 from .tasks import with_outcomes
 from .transcript import Transcript
 
@@ -52,9 +53,12 @@ class _Session:
             record.value.get("type") in CONVERSATION and not record.value.get("isSidechain")
             for record in self._source.records()
         )
+        queue = PromptQueue(self._source)
         for record in self._source.records():
             if has_main and record.value.get("isSidechain"):
                 yield from self._record(record, *self._sidechains.owner(record.value), depth=1)
+            elif record.value.get("type") == "queue-operation":
+                yield from queue.read(record)
             elif record.value.get("type") == "progress":
                 yield from self._progress(record)
             else:

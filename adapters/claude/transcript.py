@@ -97,7 +97,7 @@ def _events(record: Record) -> Iterator[Event]:
         case "assistant" | "user" as role if message:
             message["role"] = role
             for event in message_events(message, record.at("message"), time, flagged=native):
-                if event.kind is Kind.PROMPT:
+                if event.kind is Kind.PROMPT and not event.mid_turn:
                     event.kind = _prompt_kind(value)
                 yield event
         case "system":
@@ -157,6 +157,7 @@ def _attachment(record: Record, time: float | None) -> Iterator[Event]:
         for event in message_events({"content": attachment.get("prompt")}, place, time):
             if event.kind is Kind.PROMPT:
                 event.kind = _prompt_kind(attachment)
+                event.mid_turn = event.kind is Kind.PROMPT
             yield event
     elif kind == "max_turns_reached":
         yield Event(Kind.LIMIT, place, "Reached the maximum number of turns", time=time)

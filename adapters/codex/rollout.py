@@ -26,6 +26,7 @@ NOT_FOUND = Gap(
     "Copy its rollout there, from the day on which it started, and import again.",
 )
 TURN_STARTS = ("task_started", "turn_started")
+TURN_ENDS = ("task_complete", "turn_complete")
 ID_LENGTH = 36
 
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -121,6 +122,8 @@ class _Rollout:
         self._tokens = TokenCounter()
         self._model: str | None = None
         self._responses = 0  # goes up whenever anyone but the model speaks
+        self._in_turn = False  # between Codex's own marks for a turn's start and end
+        self._working = False  # the model has responded within those marks
         self._answer: str | None = None  # of the open turn; None if no turn awaits one
 
     def read(
@@ -147,8 +150,9 @@ class _Rollout:
             yield item
 
     def _follow_turn(self, event: Event) -> None:
+        self._working |= self._in_turn and event.kind in (Kind.REPLY, Kind.CALL)
         if event.kind is Kind.PROMPT:
-            self._answer = ""
+            self._answer, event.mid_turn = "", self._working
         elif event.kind is Kind.REPLY and event.stop is not Stop.CALLS:
             self._answer = event.text
         elif event.kind in (Kind.ERROR, Kind.INTERRUPT, Kind.LIMIT, Kind.END):
@@ -220,6 +224,8 @@ class _Rollout:
 
     def _event(self, event: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
         kind, message = as_text(event.get("type")), as_text(event.get("message"))
+        if kind in (*TURN_STARTS, *TURN_ENDS, "turn_aborted"):
+            self._in_turn, self._working = kind in TURN_STARTS, False
         if kind == "token_count":
             if tokens := self._tokens.advance(event.get("info")):
                 yield Usage(tokens, self._model, time=time)
@@ -236,7 +242,7 @@ class _Rollout:
         elif kind == "turn_aborted":
             reason = as_text(event.get("reason"))
             yield Event(ABORTS.get(reason, Kind.INTERRUPT), place, f"Turn aborted: {reason}")
-        elif kind in ("task_complete", "turn_complete") and self._answer is not None:
+        elif kind in TURN_ENDS and self._answer is not None:
             yield from self._turn_ended(event, place)
 
     def _turn_ended(self, event: dict[str, Json], place: Place) -> Iterator[Item]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
 from ..shared.authors import HERMES_SUMMARIES, hermes_user_kind, kind_by_opening
 from ..shared.background import Background
-from ..shared.chat import assistant_events
+from ..shared.chat import assistant_events, with_reason
 from ..shared.content import attachments_of, text_of
 from ..shared.hermes_results import Report, delegation_result, read_result, reports_in, split_result
 from ..shared.values import as_str, as_text, as_time
@@ -106,10 +106,13 @@ class Conversation:
         tells = (
             result.status is Status.RUNNING or "exit_code" in body or body.get("status") == "killed"
         )
-        yield from self._background.answer(as_text(job) if tells else None, result, call_id)
+        if result.status is Status.DENIED:
+            yield from with_reason(result, call_id)
+        else:
+            yield from self._background.answer(as_text(job) if tells else None, result, call_id)
         if found and STEERING in rest:
             said = rest.partition(STEERING)[2].partition("]")[2].partition("[/OUT-OF-BAND")[0]
-            yield Event(Kind.PROMPT, place, said.strip(), time=time)
+            yield Event(Kind.PROMPT, place, said.strip(), time=time, mid_turn=True)
 
 
 def _reports_in_notice(notice: str) -> list[Report]:

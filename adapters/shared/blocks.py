@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...core.model import Event, Json, Kind, Place, Stop, Tokens
 from .authors import split_by_author
-from .chat import result_event
+from .chat import with_reason
 from .content import attachments_of, reply_text, stop_of, text_of, within
 from .results import result_of
 from .values import as_arguments, as_dict, as_int, as_list, as_str, as_text, dig
@@ -71,7 +71,7 @@ def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Ite
             text = text_of(block.get("content"))
             result = result_of(text, within(place, "content", index), failed, time)
             result.attachments = attachments_of(block.get("content"))
-            yield result_event(result, as_str(block.get("tool_use_id")))
+            yield from with_reason(result, as_str(block.get("tool_use_id")))
         elif words := as_str(block) or as_str(dig(block, "text")):
             for kind, part in split_by_author(words):
                 said.setdefault(kind, []).append(part)

@@ -1,8 +1,18 @@
 """Messages in the shape of OpenAI's chat completions, which many formats embed."""
 
-from ...core.model import Event, Json, Kind, Place, Result, Stop, Tokens
+import re
+from collections.abc import Iterator
+
+from ...core.model import Event, Json, Kind, Place, Result, Status, Stop, Tokens
 from .content import attachments_of, reply_text, stop_of, within
 from .values import as_arguments, as_dict, as_int, as_list, as_str, dig
+
+REJECTION_REASON = re.compile(
+    r" (?:To tell you how to proceed, the user said"  # Claude Code
+    r"|The user provided the following reason for the rejection):(.*)"
+    r'| Reason given by the user: "(.*)"\.',  # Hermes
+    re.DOTALL,
+)
 
 
 def assistant_events(
@@ -43,6 +53,16 @@ def call_event(call: dict[str, Json], place: Place) -> Event:
 
 def result_event(result: Result, call_id: str | None) -> Event:
     return Event(Kind.RESULT, result.place, time=result.time, call_id=call_id, result=result)
+
+
+def with_reason(result: Result, call_id: str | None) -> Iterator[Event]:
+    """A result and, as a prompt of its own, what the person typed when they rejected the call."""
+    found = REJECTION_REASON.search(result.text) if result.status is Status.DENIED else None
+    if found:
+        result.text = result.text[: found.start()] + result.text[found.end() :]
+    yield result_event(result, call_id)
+    if found and (reason := found[found.lastindex or 0].strip()):
+        yield Event(Kind.PROMPT, result.place, reason, time=result.time, mid_turn=True)
 
 
 def chat_tokens(usage: Json) -> Tokens:

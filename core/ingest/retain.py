@@ -52,6 +52,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
             for fact, quote in seen.quotes.items()
         },
         body=_body(event, redactor) if keep is Keep.FULL else None,
+        mid_turn=event.mid_turn,
     )
 
 

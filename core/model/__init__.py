@@ -1,6 +1,6 @@
 """The data model, from what an adapter yields to what the rules conclude."""
 
-from .diagnosis import Citation, Confidence, Diagnosis, Finding, Hypothesis, Verdict
+from .diagnosis import Citation, Confidence, Diagnosis, Finding, Hypothesis, Incident, Verdict
 from .events import Edit, Event, Intent, Item, NewRun, Private, Result, Todo, Usage
 from .facts import (
     CLAIMS,

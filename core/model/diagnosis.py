@@ -1,6 +1,7 @@
 """A diagnosis: what was observed, what is inferred and what is unknown, kept apart."""
 
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -73,6 +74,25 @@ class Hypothesis(Struct, frozen=True):
             raise ValueError("A hypothesis needs a citation.")
 
 
+class Incident(Struct, frozen=True, kw_only=True):
+    """A turn that went wrong. Its first citation is where: never the complaint or the repair."""
+
+    turn: int
+    kind: str
+    title: str  # a heading of a few words, with no trace text
+    statement: str
+    confidence: Confidence
+    by: Literal["rules", "model", "both"] = "rules"
+    evidence: tuple[Citation, ...]
+    reaction: Citation | None = None  # the person's message, interruption or rejection
+    mended_in_turn: int | None = None
+    cost_usd: float | None = None  # spent from the first citation until it was mended
+
+    def __post_init__(self) -> None:
+        if not self.evidence:
+            raise ValueError("An incident needs a citation.")
+
+
 class Diagnosis(Struct, frozen=True):
     run_id: str
     source: str | None  # the base name of the file just given; None in an export
@@ -83,6 +103,7 @@ class Diagnosis(Struct, frozen=True):
     findings: tuple[Finding, ...]
     hypotheses: tuple[Hypothesis, ...]  # best first
     gaps: tuple[Gap, ...]
+    incidents: tuple[Incident, ...] = ()  # in the order of their turns
 
     def as_json(self) -> JsonObject:
         """This diagnosis as `schemas/diagnosis-v1.json` defines it."""

@@ -41,6 +41,7 @@ class Event(Struct):
     action: Action | None = None  # only for a tool whose name does not tell
     result: Result | None = None
     observed: Observation | None = None  # carried by an export that no longer has the text
+    mid_turn: bool = False  # a prompt that was typed while the agent worked, so it opens no turn
 
 
 class Usage(Struct):

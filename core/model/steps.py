@@ -62,6 +62,7 @@ class Step(Data, frozen=True):
     paths: tuple[Redacted, ...] = ()
     quotes: dict[str, Redacted] = field(default_factory=dict)
     body: Body | None = None
+    mid_turn: bool = False  # a prompt that was typed while the agent worked
 
     @property
     def status(self) -> Status | None:

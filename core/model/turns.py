@@ -154,11 +154,11 @@ def turns_of(steps: Sequence[Step]) -> list[Turn]:
     main = min((step.agent for step in steps), default=0)
     for step, depth in _as_a_tree(steps, main):
         depths[step.agent] = depth
-        asks = depth == 0 and step.kind is Kind.PROMPT
+        asks = depth == 0 and step.kind is Kind.PROMPT and not step.mid_turn
         if not groups or (asks and responded):
             groups.append([])
         groups[-1].append(step)
-        responded = not asks and (responded or step.kind not in IDLE)
+        responded = not asks and (responded or step.kind not in (*IDLE, Kind.PROMPT))
     return [Turn(number, group, depths) for number, group in enumerate(groups, 1)]
 
 

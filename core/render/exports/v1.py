@@ -60,6 +60,7 @@ def _event(step: Step, run: Run) -> JsonObject:
         thinking=body.thinking,
         text=body.text,
         stop=step.stop,
+        mid_turn=step.mid_turn or None,
         attachments=step.attachments,
         tool=step.tool,
         call_id=step.call_id,

@@ -177,3 +177,36 @@ def test_the_stream_names_a_subagent_by_its_call():
 def test_a_stream_without_its_prompt_says_so():
     assert [gap.kind for gap in only(Gap, items(claude_stream, stream_result()))] == ["prompt"]
     assert not only(Gap, items(claude_stream, stream_line(user("Go"))))
+
+
+def queued(operation, content=None):
+    return {"type": "queue-operation", "operation": operation, "content": content}
+
+
+def typed_mid_turn(*records):
+    found = events(claude, line(user("Go.")), line(uses("Bash", command="ls")), *records)
+    return [(event.text, event.place.line) for event in found if event.mid_turn]
+
+
+def test_a_queued_message_that_reaches_the_model_mid_turn_is_read_once():
+    typed, handed = queued("enqueue", "Not that file."), queued("remove")
+    attached = {
+        "type": "attachment",
+        "attachment": {"type": "queued_command", "prompt": "Not that file."},
+    }
+
+    assert typed_mid_turn(typed, handed) == [("Not that file.", 3)]
+    assert typed_mid_turn(typed, handed, attached) == [("Not that file.", 5)]
+
+
+@pytest.mark.parametrize("operation", ["dequeue", "popAll"])
+def test_a_queued_message_that_is_sent_later_or_taken_back_is_not_mid_turn(operation):
+    assert typed_mid_turn(queued("enqueue", "And then?"), queued(operation), queued("remove")) == []
+
+
+def test_the_reason_for_a_rejection_is_the_persons_message_and_no_part_of_the_result():
+    said = "The user doesn't want to proceed. To tell you how to proceed, the user said:\nUse make."
+    *_, result, reason = events(claude, line(uses("Bash")), line(returns(said, is_error=True)))
+
+    assert (result.result.status, "make" in result.result.text) == ("denied", False)
+    assert (reason.kind, reason.text, reason.mid_turn) == ("prompt", "Use make.", True)

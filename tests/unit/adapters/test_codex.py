@@ -191,3 +191,11 @@ def test_a_subagent_s_rollout_is_read_on_request_less_what_it_inherits(tmp_path,
     assert "--subagents" in only(Gap, codex.read(Source(parent)))[0].how_to_fill
     child.unlink()
     assert "folder" in only(Gap, codex.read(Source(parent, subagents=True)))[0].statement
+
+
+def test_a_message_inside_a_running_turn_opens_no_turn():
+    start, work = event("task_started"), message("assistant", "Looking.", phase="commentary")
+    first, steer, second = (event("user_message", message=text) for text in "abc")
+    found = events(codex, start, first, work, steer, work, event("task_complete"), start, second)
+
+    assert [each.mid_turn for each in found if each.kind == "prompt"] == [False, True, False]
