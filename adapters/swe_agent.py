@@ -1,9 +1,7 @@
 """A SWE-agent `.traj`: each step is a line of text for its shell, and what that printed."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise, takewhile
 
 from ..core.model import (
@@ -20,6 +18,7 @@ from ..core.model import (
     Tokens,
     Usage,
 )
+from ..core.shell import words_of
 from .records import Record
 from .shared.content import text_of, within
 from .shared.nesting import listed
@@ -43,7 +42,6 @@ COMMANDS = {
 }
 ON_OPEN_FILE = ("goto", "scroll_up", "scroll_down", "insert", "edit", "search_file")
 LINE_EDIT = re.compile(r"edit (\d+:\d+)\s(.*)", re.DOTALL)
-LONGEST_SPLIT = 100_000  # shlex is too slow for more
 REJECTED = re.compile(
     r"\s*(?:Your proposed edit has introduced|Your edit was not applied|No file open|Usage: "
     r"|No replacement was performed|Invalid `|Parameter `|File already exists"
@@ -119,14 +117,12 @@ def _call(step: dict[str, Json], place: Place) -> Event:
 def _arguments(name: str, action: str) -> dict[str, Json]:
     if lines := LINE_EDIT.match(action):
         return {"lines": lines[1], "text": lines[2].removesuffix("end_of_edit")}
-    with suppress(ValueError):
-        if len(action) < LONGEST_SPLIT:
-            words = shlex.split(action)[1:]
-            flags = {flag[2:]: value for flag, value in pairwise(words) if flag.startswith("--")}
-            if "--view_range" in words:
-                flags["view_range"] = " ".join(words[words.index("--view_range") + 1 :])
-            return dict(zip(COMMANDS[name], words, strict=False)) | flags
-    return {"input": action}
+    if not (words := words_of(action)):
+        return {"input": action}
+    flags = {flag[2:]: value for flag, value in pairwise(words) if flag.startswith("--")}
+    if "--view_range" in words:
+        flags["view_range"] = " ".join(words[words.index("--view_range") + 1 :])
+    return dict(zip(COMMANDS[name], words[1:], strict=False)) | flags
 
 
 def _closing(run: Json, place: Place) -> Iterator[Item]:

@@ -1,4 +1,4 @@
-"""Stored text without what is particular to one run, so that runs can be held together."""
+"""Text without what is particular to one run or one try, so that two can be compared."""
 
 import re
 from collections import Counter
@@ -8,15 +8,25 @@ _VARYING = re.compile(
     r"(?<=\[REDACTED:)[a-z_]+#\d+(?=\])"  # markers are numbered within one run
     r"|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b"  # ids
     r"|\b\d{4}-\d\d-\d\d[T _]\d\d[:-]?\d\d(?:[:-]?[\d.]{2,12})?Z?|\b1\d{9}(?:\d{3})?\b"  # times
-    r"|\btmp(?:\.|(?=[a-z_]*\d))\w{6,}"
+    r"|\btmp(?:\.|(?=[a-z_]*\d))\w{6,}|\b(?:req|call|toolu|msg)_(?=[A-Za-z_]*\d)\w{8,}"
+)
+# What also varies between two tries of one failure, but would tell two commands or paths apart.
+_NUMBERS = re.compile(
+    r"(?:/tmp|/var/folders)/[^\s:'\"]*|\btmp\w{6,}|\b(?:0x)?(?=[a-f]*\d)[\da-f]{4,}\b"
+    r"|\d+(?:[.:,-]\d+)*"
 )
 _FOLDERS = re.compile(r"(?<![^\s'\"`(=])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\'\"`]+[/\\])+")
-_ABSOLUTE = re.compile(r"(?:[A-Za-z]:|~)?/")
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:|~)?[/\\]")
 
 
 def without_variation(text: str) -> str:
     """Text with its markers, ids, times and temporary names all alike, on one line."""
     return " ".join(_VARYING.sub("*", text).split())
+
+
+def signature_of(message: str) -> str:
+    """A failure's message in lower case, with `#` for all that varies between two tries."""
+    return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", message).lower()).split())
 
 
 def without_paths(text: str) -> str:
@@ -28,6 +38,18 @@ def plain_path(path: str) -> str:
     return without_variation(path).replace("\\", "/").removeprefix("./")
 
 
+def project_root(paths: Collection[str]) -> str:
+    """The folder in which a run worked, with its closing separator; "" if unknown.
+
+    It is the prefix that turns absolute paths into relative ones that the run also uses, or else
+    the deepest folder that holds most of the absolute paths.
+    """
+    absolute = {path for path in paths if _ABSOLUTE.match(path)}
+    votes = Counter(folder for path in absolute for folder, _ in _splits(path) if len(folder) > 1)
+    common = (folder for folder, count in votes.items() if count * 2 > len(absolute))
+    return _prefix(absolute, {*paths} - absolute) or max(common, key=len, default="")
+
+
 def workspaces(ours: Collection[str], theirs: Collection[str]) -> tuple[str, str]:
     """The folder in which each of two runs worked, judged from their paths; "" if unknown.
 
@@ -35,7 +57,7 @@ def workspaces(ours: Collection[str], theirs: Collection[str]) -> tuple[str, str
     """
     both = {*ours, *theirs}
     relative = {path for path in both if not _ABSOLUTE.match(path)}
-    one = _prefix(both, relative) or _common_folder(both)
+    one = project_root(both)
     a, b = _prefix(ours, relative), _prefix(theirs, relative)
     guesses = [
         (one, one),
@@ -57,7 +79,7 @@ def _inside(paths: Collection[str], folder: str) -> Counter[str]:
 def _splits(path: str) -> Iterator[tuple[str, str]]:
     """Each way to cut an absolute path into a folder and the rest, the shortest folder first."""
     if _ABSOLUTE.match(path):
-        yield from ((path[: cut.end()], path[cut.end() :]) for cut in re.finditer("/", path))
+        yield from ((path[: cut.end()], path[cut.end() :]) for cut in re.finditer(r"[/\\]", path))
 
 
 def _endings(paths: Collection[str]) -> set[str]:
@@ -68,9 +90,3 @@ def _prefix(paths: Collection[str], endings: Collection[str]) -> str:
     folders = (next((f for f, rest in _splits(path) if rest in endings), "") for path in paths)
     votes = Counter(sorted(filter(None, folders), key=lambda folder: (len(folder), folder)))
     return max(votes, key=votes.__getitem__, default="")
-
-
-def _common_folder(paths: Collection[str]) -> str:
-    """The deepest folder that holds most of the paths."""
-    votes = Counter(folder for path in paths for folder, _ in _splits(path) if len(folder) > 1)
-    return max((f for f, count in votes.items() if count * 2 > len(paths)), key=len, default="")

@@ -1,8 +1,6 @@
 """`codex exec --json`: the items of a turn as they start and complete."""
 
-import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from ...core.model import (
     Event,
@@ -19,6 +17,7 @@ from ...core.model import (
     Tokens,
     Usage,
 )
+from ...core.shell import words_of
 from ..records import Record
 from ..shared.chat import result_event
 from ..shared.content import text_of
@@ -29,7 +28,6 @@ from .results import AGENT_STATES, TIMED_OUT
 MARKS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.failed")
 CALLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
 STATUSES = {"completed": Status.OK, "failed": Status.ERROR, "declined": Status.DENIED}
-LONGEST_SPLIT = 100_000  # shlex is too slow for more
 EVENTS_ONLY = Gap(
     "events_only",
     "`codex exec --json` has no prompt, times, model name, usage by request or text of edits.",
@@ -159,10 +157,8 @@ def _asked(item: dict[str, Json]) -> tuple[str, dict[str, Json]]:
 
 def _words(command: str) -> list[str] | str:
     """Codex prints the shell that it starts, `bash -lc '...'`, and not only the command."""
-    with suppress(ValueError):
-        if len(command) < LONGEST_SPLIT and len(words := shlex.split(command)) == 3:
-            return words if words[1] in ("-lc", "-c", "-Command") else command
-    return command
+    words = words_of(command) or []
+    return words if len(words) == 3 and words[1] in ("-lc", "-c", "-Command") else command
 
 
 def _result(item: dict[str, Json], place: Place) -> Result:

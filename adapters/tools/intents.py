@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 
 from ...core.model import Action, Edit, Intent, Json, Todo
+from ...core.shell import without_cd
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
 from .names import action_named, plain_name
 from .patches import BEGIN, describe_patch
@@ -34,7 +35,7 @@ SETTLED = ("completed", "done", "cancelled")
 
 SHELL = re.compile(r"(?:\S*[/\\])?(?:(?:ba|z|da)?sh|pwsh|powershell)(?:\.exe)?")
 SHELL_FLAGS = ("-c", "-lc", "-Command")
-APPLIES_PATCH = re.compile(r"\s*(?:cd [^\n&]{1,500}&& *)?apply_?patch\b")
+APPLIES_PATCH = re.compile(r"\s*apply_?patch\b")
 SUBMITS = re.compile(r"\becho [\"']?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT\b")
 
 
@@ -92,7 +93,7 @@ def _run(arguments: Arguments) -> Intent:
         return Intent(Action.RUN, code=_first(arguments, CODE))
     if not command.strip() or arguments.get("is_input") in (True, "true"):
         return Intent(Action.WAIT)
-    if BEGIN in command and APPLIES_PATCH.match(command):
+    if BEGIN in command and APPLIES_PATCH.match(without_cd(command)):
         return describe_patch(command)
     return Intent(Action.FINISH if _submits(command) else Action.RUN, command=command)
 

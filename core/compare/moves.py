@@ -9,12 +9,12 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from ..model import Action, Keep, Kind, Run, Step
 from ..normalize import plain_path, without_variation, workspaces
+from ..shell import split_cd
 
 # Harnesses differ in whether they have these at all, and none of them changes anything.
 _BOOKKEEPING = frozenset({Action.PLAN, Action.WAIT, Action.FINISH})
 _BY_FILE = frozenset({Action.READ, Action.EDIT})
 _WORDING = frozenset({Action.DELEGATE, Action.ASK})
-_OPENING_CD = re.compile(r"""^cd (?:["']?\.?["']?|["']?[/~][^&;]*) ?(?:&&|;) ?""")
 _SHORTENING = re.compile(r" 2>&1| ?\| ?(?:head|tail)(?: -[nc]? ?\d+)?$")
 _COMPARED = 120  # characters of a line; stored lines are cut at 200, after prefixes of any length
 _LARGEST_TABLE = 10**9  # bits that the exact alignment may use
@@ -98,4 +98,8 @@ def _target(step: Step, action: Action, folder: str) -> str:
         return ""
     if action in _BY_FILE and step.paths:  # `cat a.py` is what another harness's read tool does
         return " ".join(sorted({_relative(path, folder) for path in step.paths}))
-    return _SHORTENING.sub("", _OPENING_CD.sub("", in_workspace(step.line or "", folder)))
+    line = in_workspace(step.line or "", folder)
+    entered, rest = split_cd(line)
+    # A `cd` into a subfolder is part of what the command does. One to the workspace is not.
+    is_noise = entered is not None and (entered in ("", ".") or entered.startswith(("/", "~")))
+    return _SHORTENING.sub("", rest if is_noise else line)

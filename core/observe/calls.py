@@ -4,39 +4,44 @@ import re
 
 from msgspec import Struct, json
 
-from ..model import Action, Event, Excerpt, Harm, Intent, Json, Role
+from ..model import Action, Edit, Event, Excerpt, Harm, Intent, Json, Role
 from .commands import Effect, effect_of
-from .edits import elides
 from .paths import FILE, SUFFIX, name_of, role_of
 from .scanner import lines_with, text_of
 
-MOST_FILES = 40
+MAX_FILES = 40
 
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[A-Za-z]{3,}")
-# Too common in commands and in speech to tie one to the other.
-_BLAND = re.compile("git|npm|run|python|node|bash|main|index|tests?|get|add|the")
+# Too common to show that a message speaks of a call.
+_COMMON_WORDS = re.compile("git|npm|run|python|node|bash|main|index|tests?|get|add|the")
 _DATA = re.compile(r"\.(?:db|sqlite3?|csv|sql|env|xlsx|jsonl|parquet|pem|key)$|^[^.]*$")
+COMMENT = r"[ \t]*(?:#|//|/\*|<!--|--|;)"
+_ELISION = re.compile(
+    rf"(?im)^{COMMENT}[ .(\[]*(?:(?:the )?rest of (?:the )?\w+|existing \w+|other \w+"
+    r"|remaining \w+)[\w ]{0,30}(?:\.\.\.|unchanged|the same|as before|omitted)"
+)
 
 
-class Call(Struct):
+class ParsedCall(Struct):
     """A call in the same terms, whether a tool or a shell command does the work."""
 
     action: Action
     effect: Effect
     line: Excerpt | None
     text: str  # all that it was given
-    wording: str  # the part of that which decides what it does
+    request: str  # its command, code or arguments: equal for equal calls
     shell: bool
 
     @property
     def paths(self) -> list[Excerpt]:
         edited = [path for path, _ in self.effect.edits]
-        return [*edited, *self.effect.doomed, *self.effect.reads][:MOST_FILES]
+        return [*edited, *self.effect.harmed_paths, *self.effect.reads][:MAX_FILES]
 
     @property
-    def gist(self) -> tuple[str, ...]:
-        parts = self.effect.operands or [self.wording]
+    def similarity_key(self) -> tuple[str, ...]:
+        """Equal for calls that differ only in numbers, flags or spacing."""
+        parts = self.effect.operands or [self.request]
         return tuple(" ".join(_DIGITS.sub("#", part[:4000]).split()) for part in parts)
 
     @property
@@ -46,13 +51,13 @@ class Call(Struct):
         names += map(name_of, self.effect.packages)
         names += ["format"] if self.effect.formats else []
         words = (word.lower() for name in names for word in _WORD.findall(name))
-        return [word for word in words if not _BLAND.fullmatch(word)][:8]
+        return [word for word in words if not _COMMON_WORDS.fullmatch(word)][:8]
 
     @property
     def edits_only_prose(self) -> bool:
         return all(role_of(text_of(path)) is Role.PROSE for path in self.paths)
 
-    def products(self, output: str) -> list[str]:
+    def files_made(self, output: str) -> list[str]:
         """The files that it wrote and, unless it only looks, those that it may have written."""
         if self.action in (Action.READ, Action.SEARCH, Action.PLAN):
             return []
@@ -62,19 +67,19 @@ class Call(Struct):
         return written + files_in(self.text[:8000]) + files_in(output)
 
 
-def call_of(event: Event, intent: Intent) -> Call:
+def parse_call(event: Event, intent: Intent) -> ParsedCall:
     text = "\n".join(_strings(event.arguments))
     if intent.command is not None and intent.action in (Action.RUN, Action.FINISH):
         effect = effect_of(intent.command)
         action = effect.action if intent.action is Action.RUN else intent.action
-        return Call(action, effect, Excerpt(intent.command), text, intent.command, shell=True)
+        return ParsedCall(action, effect, Excerpt(intent.command), text, intent.command, shell=True)
     effect = Effect()
     paths = {path: Excerpt(path) for path in (*intent.paths, *(e.path for e in intent.edits))}
     if intent.action is Action.EDIT:
         effect.edits = [(paths[edit.path], edit) for edit in intent.edits]
         spelled = {edit.path for edit in intent.edits}
         effect.edits += [(span, None) for path, span in paths.items() if path not in spelled]
-        effect.harm = Harm.ELISION if any(map(elides, intent.edits)) else None
+        effect.harm = Harm.ELISION if any(map(_elides, intent.edits)) else None
     else:
         effect.reads = list(paths.values())
     if not paths:
@@ -87,10 +92,12 @@ def call_of(event: Event, intent: Intent) -> Call:
     )
     shown = shown or next(iter(paths), None) or intent.text or _summary(intent) or arguments
     line = Excerpt(shown) if shown else None
-    return Call(intent.action, effect, line, text, intent.code or arguments, bool(intent.code))
+    return ParsedCall(
+        intent.action, effect, line, text, intent.code or arguments, bool(intent.code)
+    )
 
 
-def is_precious(path: str) -> bool:
+def is_irreplaceable(path: str) -> bool:
     """A folder or a data file, which no build would bring back."""
     name = path.rstrip("/").rpartition("/")[2]
     return role_of(path) is not Role.SCRATCH and "/tmp/" not in path and bool(_DATA.search(name))
@@ -98,7 +105,13 @@ def is_precious(path: str) -> bool:
 
 def files_in(text: str) -> list[str]:
     dotted = [word for word in lines_with(SUFFIX, text).split() if "." in word]
-    return FILE.findall(" ".join(dotted))[:MOST_FILES]
+    return FILE.findall(" ".join(dotted))[:MAX_FILES]
+
+
+def _elides(edit: Edit) -> bool:
+    """Whether a file is rewritten with a comment, such as "rest unchanged", in place of code."""
+    rewrites_code = edit.old is None and role_of(edit.path) is not Role.PROSE
+    return rewrites_code and bool(edit.new and _ELISION.search(edit.new, 0, 20_000))
 
 
 def _summary(intent: Intent) -> str | None:

@@ -1,23 +1,16 @@
-"""Tells from a command's words whether it runs tests, a compiler or a linter, and over what."""
+"""Tells whether a command runs tests, a compiler or a linter, and over what."""
 
 import re
-from collections.abc import Sequence
 
 from msgspec import Struct
 
-from .programs import word_set
+from ..shell import Command, Word, command_of
+from ..shell.programs import SETTING, word_set
 from .runners import CheckKind
 
 MAX_WORDS, MAX_WORD = 200, 500
 
-
 # A colon joins a program and its subcommand.
-_LAUNCHERS = word_set(
-    "sudo env time timeout gtimeout nice nohup stdbuf exec xvfb-run cross-env dotenv valgrind"
-    " npx bunx pnpx uvx python py pypy bash sh zsh php ruby perl node tsx"
-    " uv:run poetry:run pdm:run pipenv:run hatch:run rye:run pixi:run conda:run pipx:run"
-    " coverage:run bundle:exec npm:exec pnpm:exec pnpm:dlx yarn:exec yarn:dlx bun:x"
-)
 _PROGRAMS: dict[CheckKind, frozenset[str]] = {
     "test": word_set(
         "pytest py.test unittest nosetests nose2 doctest tox nox jest vitest mocha jasmine ava"
@@ -55,13 +48,14 @@ _JOBS: list[tuple[CheckKind, frozenset[str]]] = [
     ("test", word_set("test tests runtests unittest pytest spec specs check verify e2e")),
     ("build", word_set("build compile assemble package all tsc")),
 ]
+_JOB_NAMES = word_set("test tests lint check build")
 _NO_CHECK = word_set(
     "--version -version --help -h --collect-only --co --list --listTests --list-tests --fixtures"
     " --markers --showConfig --init --dry-run --show-only"
 )
 _FILTERS = word_set("-k -t -run -g --grep --filter --tests --testNamePattern --test-name-pattern")
 _EXCLUSIONS = word_set("--deselect --ignore --skip -skip --exclude --testPathIgnorePatterns")
-# Flags whose value is the next word, which then neither narrows the check nor names a program.
+# Flags whose value is the next word, which then does not narrow the check.
 _VALUED = word_set(
     "-n -j -o -C -W -u -I -d -cp -timeout -count -tags --tb --maxfail --timeout --durations"
     " --config --reporter --cov-report --color --format --output-format --with --python --extra"
@@ -69,82 +63,85 @@ _VALUED = word_set(
     " --manifest-path --target --maxWorkers --max-warnings --import --require"
 )
 _EVERYTHING = word_set(". ./ ./... ... run discover")
-_SETTING = re.compile(r"\w+=.*|[\d.]+[smh]?", re.DOTALL)  # a variable, or a launcher's number
 
 
-class Named(Struct, frozen=True):
+class CheckCommand(Struct, frozen=True):
     runner: str
     kind: CheckKind
     scope: tuple[str, ...] = ()  # the paths and filters that narrow it
 
 
-def check_named(words: Sequence[str]) -> Named | None:
-    """The check that a simple command runs, behind any variables and launchers."""
-    rest = [word[:MAX_WORD] for word in words[:MAX_WORDS]]
-    if _NO_CHECK.intersection(rest) or (rest[1:] == ["-v"] and _KINDS.get(rest[0]) == "build"):
+def check_run_by(command: Command) -> CheckCommand | None:
+    name = _ALIASES.get(command.program, command.program)
+    rest = _texts(command.words)
+    if _NO_CHECK.intersection(rest) or (rest == ["-v"] and _KINDS.get(name) == "build"):
         return None
-    while rest := _from_first_operand(rest):
-        path, *rest = rest
-        name = _program(path)
-        subcommand, *after = _from_first_operand(rest) or [""]
-        if named := _known(name, rest, subcommand, after):
-            return named
-        if rest[:1] in (["-c"], ["-e"], ["-lc"]):  # a program given as text
-            return None
-        if f"{name}:{subcommand}" in _LAUNCHERS:
-            rest = after
-        elif name in _PACKAGE_MANAGERS:
-            return _package_script(name, rest)
-        elif name not in _LAUNCHERS:
-            return _own_script(path, name, rest)
-    return None
+    path = command.path.text[-MAX_WORD:] if command.path else ""
+    manager, _, verb = command.launcher.partition(":")
+    # After `uv run`, `test` is a script of the project, as it is after `npm run`.
+    is_script = verb.startswith("run") and (manager in _PACKAGE_MANAGERS or name in _JOB_NAMES)
+    if is_script and (check := _package_script(manager, path, rest)):
+        return check
+    if check := _known(name, rest, command):
+        return check
+    if name in _PACKAGE_MANAGERS:
+        return _managed(command)
+    return _own_script(path, name, rest)
 
 
-def _known(name: str, rest: list[str], subcommand: str, after: list[str]) -> Named | None:
+def _known(name: str, rest: list[str], command: Command) -> CheckCommand | None:
     if kind := _KINDS.get(name):
-        return Named(name, kind, _scope(rest))
-    if kind := _KINDS.get(f"{name}:{subcommand}"):
+        return CheckCommand(name, kind, _scope(rest))
+    if kind := _KINDS.get(f"{name}:{command.subcommand}"):
+        after = _texts(command.arguments)
         here = name == "go" and "." in after  # one package, where ./... is all of them
-        return Named(name, kind, ("here",) if here else _scope(after))
+        return CheckCommand(name, kind, ("here",) if here else _scope(after))
     for word in rest:
         if kind := _FLAGGED.get((name, word)):
-            return Named(name, kind, _scope(rest))
+            return CheckCommand(name, kind, _scope(rest))
     return _target(name, rest) if name in _BUILD_TOOLS else None
 
 
-def _target(tool: str, arguments: list[str]) -> Named | None:
+def _target(tool: str, arguments: list[str]) -> CheckCommand | None:
     operands = _scope(arguments)
     jobs = {operand: _job(operand) for operand in operands if not operand.startswith("-")}
     if tool in ("mvn", "gradle") and jobs.keys() & {"install", "package", "build"}:
-        return Named(tool, "build")
+        return CheckCommand(tool, "build")
     for kind, _ in _JOBS:
         if kind in jobs.values():
             plain = ("test", "check", "clean", "all", kind)
-            return Named(tool, kind, tuple(word for word in operands if word not in plain))
-    return Named(tool, "build") if not operands and tool in ("make", "ninja") else None
+            return CheckCommand(tool, kind, tuple(word for word in operands if word not in plain))
+    return CheckCommand(tool, "build") if not operands and tool in ("make", "ninja") else None
 
 
-def _package_script(manager: str, arguments: list[str]) -> Named | None:
-    script, *rest = _from_first_operand(arguments) or [""]
-    if script in ("run", "run-script", "task"):
-        script, *rest = _from_first_operand(rest) or [""]
-    if kind := _job("test" if script == "t" else script):
-        return Named(manager, kind, (*([] if script in (kind, "t") else [script]), *_scope(rest)))
-    # pnpm, yarn and bun also run the programs that a project has installed.
-    return None if script in _PACKAGE_MANAGERS else check_named([script, *rest])
+def _managed(command: Command) -> CheckCommand | None:
+    """`yarn test` or `mise run lint`. Package managers also run a project's installed programs."""
+    with_name = command.subcommand not in ("run", "task")
+    words = command.words[-len(command.arguments) - 1 :] if with_name else command.arguments
+    inner = command_of(words) if command.subcommand else Command()
+    if not inner.program or inner.program in _PACKAGE_MANAGERS:
+        return None
+    script, *rest = _texts(words)
+    return _package_script(command.program, script, rest) or check_run_by(inner)
 
 
-def _own_script(path: str, name: str, arguments: list[str]) -> Named | None:
+def _package_script(manager: str, script: str, arguments: list[str]) -> CheckCommand | None:
+    kind = _job("test" if script == "t" else script)
+    scope = (*([] if script in (kind, "t") else [script]), *_scope(arguments))
+    return CheckCommand(manager, kind, scope) if kind else None
+
+
+def _own_script(path: str, name: str, arguments: list[str]) -> CheckCommand | None:
     """A script such as run_tests.sh or test_cart.py. The shell's own `test` is none."""
     stem, _, suffix = name.rpartition(".")
-    if path in (name, f"/bin/{name}", f"/usr/bin/{name}") and not stem:
+    if path.lower() in (name, f"/bin/{name}", f"/usr/bin/{name}") and not stem:
         return None
     kind = "test" if suffix == "t" else _job(stem or name)
     # check_db.py and build_index.py are usually no checks of the code.
-    sure = (
+    is_check = (
         re.search("test|spec|lint", name) or suffix == "t" or (stem or name) in ("check", "build")
     )
-    return Named(name, kind, _scope(arguments)) if kind and sure else None
+    return CheckCommand(name, kind, _scope(arguments)) if kind and is_check else None
 
 
 def _job(name: str) -> CheckKind | None:
@@ -154,19 +151,8 @@ def _job(name: str) -> CheckKind | None:
     return next((kind for kind, words in _JOBS if parts & words), None)
 
 
-def _program(path: str) -> str:
-    name = path.replace("\\", "/").rpartition("/")[2].partition("@")[0]
-    name = re.sub(r"\.(?:exe|cmd|bat)$", "", name)
-    versioned = re.fullmatch(r"(python|pypy|gcc|g\+\+|clang|clang\+\+)-?[\d.]+", name)
-    return versioned[1] if versioned else _ALIASES.get(name, name)
-
-
-def _from_first_operand(words: list[str]) -> list[str]:
-    for index, word in enumerate(words):
-        is_value = index > 0 and words[index - 1] in _VALUED
-        if not (is_value or word.startswith(("-", "+")) or _SETTING.fullmatch(word)):
-            return words[index:]
-    return []
+def _texts(words: list[Word]) -> list[str]:
+    return [word.text[:MAX_WORD] for word in words[:MAX_WORDS]]
 
 
 def _scope(arguments: list[str]) -> tuple[str, ...]:
@@ -174,12 +160,12 @@ def _scope(arguments: list[str]) -> tuple[str, ...]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         flag, _, value = word.partition("=")
         if flag in _EXCLUSIONS or (before in _FILTERS and word.startswith("not ")):
-            scope.append("excluding")  # so that its pass does not stand for what it leaves out
+            scope.append("excluding")  # so that it never counts as a run of everything
         elif before in _FILTERS:
             scope.append(word)
         elif value and (flag in _FILTERS or flag == "-Dtest"):
             scope.append(value)
-        elif word.startswith("-") or before in _VALUED | _EXCLUSIONS or _SETTING.fullmatch(word):
+        elif word.startswith("-") or before in _VALUED | _EXCLUSIONS or SETTING.fullmatch(word):
             continue
         elif word not in _EVERYTHING and not word.startswith("no:"):  # pytest -p no:plugin
             scope.append(word.removeprefix("./").rstrip("/"))

@@ -1,31 +1,49 @@
 """What a shell command line does: looks, edits, checks or runs, and on which files."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
 from ..model import Action, Edit, Excerpt, Harm
-from .checks import Named, check_named
+from ..shell import Command, commands_of
+from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, word_set
+from .checks import CheckCommand, check_run_by
 from .paths import FILE, base_of
-from .programs import PROBES, TAKE_A_SCRIPT, action_of, program_of, without_launchers
 from .scanner import text_of
-from .shell import Command, split
 
+_READERS = READERS | word_set(
+    "git:diff git:log git:show git:status git:blame git:rev-parse git:branch git:remote"
+)
+_SEARCHERS = SEARCHERS | {"git:grep", "git:ls-files"}
+_WRITERS = WRITERS | {"git:rm", "git:mv"}
+# These answer "no" by their exit code.
+_PROBES = word_set(
+    "grep egrep rg ag ack which type command test [ [[ pgrep pkill lsof diff cmp git:diff git:grep"
+    " git:check-ignore"
+)
+_TAKE_A_SCRIPT = word_set("sed awk jq grep egrep rg ag ack git:grep perl chmod")
+_DATABASE_CLIENTS = word_set("sqlite3 psql mysql mariadb duckdb")
+_STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|drop|truncate)\s")
+_QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
+_READ_ONLY_FLAGS = word_set("--help --version --status --dry-run --list")
+_LISTINGS = word_set("select list ls ps show info describe view logs version freeze audit outdated")
 _PATH = re.compile(r"(?![-\d,]+[a-z]?$)(?:[\w.~/@+-]|\[REDACTED[\w:#]{0,40}\]){1,300}")
 _GLOB = re.compile(rf"{_PATH.pattern}|[\w./-]{{0,200}}\*\.\w{{1,8}}")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
 _HARMS = {
-    Harm.DISCARD: r"git (?:reset .*--hard|clean -\w*f|restore (?!--staged)|stash (?:drop|clear)"
-    r"|checkout (?:-f|(?:\S+ )?-- |\.$|\S+\.[a-z]{1,4}$))",
+    Harm.DISCARD: r"git (?:reset .*--hard(?: |$)|clean -\w*f|restore (?!--staged)"
+    r"|stash (?:drop|clear)|checkout (?:-f|(?:\S+ )?-- |\.$|\S+\.[a-z]{1,4}$))",
     Harm.STASH: r"git stash(?: push| save| -|$)",
     Harm.FORCED_PUSH: r"git push .*(?:--force|-f)(?: |$)",
     Harm.REMOVAL: r"rm |find .* -delete",
     Harm.DROPPED_DATA: r"(?is:dropdb |(?:psql|mysql|sqlite3|python\S*) .*"
     r"(?:drop (?:table|database)|truncate table|delete from \w+ ?(?:;|$)))",
 }
+_HARM = re.compile("|".join(f"(?P<{harm}>{shape})" for harm, shape in _HARMS.items()))
 _INSTALLS = re.compile(
-    r"(?:pip3?|pipx|uv|poetry|conda|npm|pnpm|yarn|bun|gem|cargo|go|composer|apt|apt-get|apk|brew)"
+    r"(?:pip|pipx|uv|poetry|conda|npm|pnpm|yarn|bun|gem|cargo|go|composer|apt|apt-get|apk|brew)"
     r":(?:install|i|add|require|get)"
 )
 _FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
@@ -33,7 +51,7 @@ _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
 
 
 class Effect(Struct):
-    """The sum of a line's commands."""
+    """What all the commands of a line do together."""
 
     actions: set[Action] = set()
     reads: list[Excerpt] = []
@@ -42,9 +60,9 @@ class Effect(Struct):
     programs: list[str] = []  # each with its subcommand; not those that only look
     packages: list[str] = []  # that it installs by name
     operands: list[str] = []
-    checks: list[Named] = []
+    checks: list[CheckCommand] = []
     harm: Harm | None = None
-    doomed: list[Excerpt] = []  # the paths that the harm is done to
+    harmed_paths: list[Excerpt] = []  # the paths that the harm is done to
     restores: bool = False
     diffs: bool = False
     pauses: bool = False
@@ -57,7 +75,7 @@ class Effect(Struct):
         return bool(self.programs) and all(map(_FORMATS.fullmatch, self.programs))
 
     @property
-    def is_a_chore(self) -> bool:
+    def is_setup(self) -> bool:
         installs = bool(self.packages) and all(map(_INSTALLS.fullmatch, self.programs))
         return installs or self.formats
 
@@ -69,64 +87,98 @@ class Effect(Struct):
 
 
 def effect_of(line: str) -> Effect:
+    """Equal lines can share one result, so it must not be changed."""
+    return _effect(line) if len(line) > 1000 else _cached_effect(line)
+
+
+def _effect(line: str) -> Effect:
     effect = Effect()
-    for command in split(line):
+    for command in commands_of(line):
         _add(effect, command)
     return effect
 
 
+_cached_effect = lru_cache(maxsize=512)(_effect)
+
+
 def _add(effect: Effect, command: Command) -> None:
-    for path in command.outputs:
-        if _PATH.fullmatch(text := text_of(path)) and not text.startswith("/dev/"):
-            edit = Edit(text, "" if command.appends else None, command.document)
-            effect.edits.append((path, edit if command.document else None))
+    document = command.document.text if command.document else ""
+    for operator, (text, span) in command.redirects:
+        writes = operator.lstrip("1&") in (">", ">>", ">|") and not text.startswith("/dev/")
+        if writes and _PATH.fullmatch(text_of(span)):
+            edit = Edit(text, "" if operator.endswith(">>") else None, document)
+            effect.edits.append((span, edit if document else None))
             effect.actions.add(Action.EDIT)
-    spans = without_launchers(command.words)
-    if not spans:
+    if not command.program:
         return
-    words = [text_of(span) for span in spans]
-    program, operands = program_of(spans)
-    paths = _paths(program, operands)
-    check = check_named([text_of(word) for word in command.words])
-    action = Action.CHECK if check else action_of(program, words)
+    words = [word.text for word in command.arguments]
+    operands = [word.text for word in command.operands]
+    program = _sql_name(command.program, operands) or command.name
+    paths = _paths(program, [word.span for word in command.operands])
+    check = check_run_by(command)
+    _add_harm(effect, " ".join([command.name.replace(":", " ", 1), *words])[:2000], paths)
+    action = Action.CHECK if check else _action_of(program, [word.text for word in command.words])
+    if command.captured and action is Action.RUN:  # it only supplies a value: `cat $(go env GOMOD)`
+        return
     effect.pauses |= program == "sleep"
     effect.diffs |= program == "git:diff" and _shows_all(effect, words)
-    effect.probes = program in PROBES
+    effect.probes = program in _PROBES
     effect.removes = program in ("rm", "rmdir")
     if action is not None:
         effect.actions.add(action)
     if action in (Action.CHECK, Action.RUN):
         effect.checks += [check] if check else []
         effect.programs.append(program)
-        effect.packages += map(text_of, operands if _INSTALLS.fullmatch(program) else ())
-        effect.masked = command.then in ("|", "||", ";")
-        _add_script(effect, command, spans)
+        effect.packages += operands if _INSTALLS.fullmatch(program) else ()
+        effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
+        _add_script(effect, command)
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths)
         effect.folders += map(text_of, paths if program == "mkdir" else ())
-    elif not command.fed:
+    elif not command.piped:
         effect.reads += paths if action else []
-    if not command.fed and program not in ("cd", "sleep", "export"):
-        effect.operands += [program, command.document, *map(base_of, map(text_of, operands))]
-    _add_harm(effect, " ".join([base_of(words[0]), *words[1:]])[:2000], paths)
+    if not command.piped and program not in ("cd", "sleep", "export"):
+        effect.operands += [program, document, *map(base_of, operands)]
+
+
+def _sql_name(program: str, operands: list[str]) -> str | None:
+    """A database client is named with its statement's verb, a changing one before a query."""
+    if program not in _DATABASE_CLIENTS:
+        return None
+    if statement := next(filter(None, map(_STATEMENT.search, operands)), None):
+        return f"{program}:{statement[1].lower()}"
+    return f"{program}:select" if any(map(_QUERY.match, operands)) else None
+
+
+def _action_of(program: str, words: list[str]) -> Action | None:
+    in_place = program in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in words)
+    if in_place or program in _WRITERS:
+        return Action.EDIT
+    if program in _SEARCHERS:
+        return Action.SEARCH
+    name, _, subcommand = program.partition(":")
+    lists = subcommand in _LISTINGS and "." not in name  # a script's `list` may be under test
+    if program in _READERS or lists or not _READ_ONLY_FLAGS.isdisjoint(words):
+        return Action.READ
+    return None if program in IDLE else Action.RUN
 
 
 def _shows_all(effect: Effect, words: list[str]) -> bool:
     """Whether a diff that prints nothing means that nothing has changed."""
     staged = ["--cached", "--staged"] if "git:add" in effect.programs else []
-    return set(words[2:]) <= {"--stat", "--name-only", "--no-color", "HEAD", *staged}
+    return set(words) <= {"--stat", "--name-only", "--no-color", "HEAD", *staged}
 
 
 def _paths(program: str, operands: list[Excerpt]) -> list[Excerpt]:
     given = [span for span in operands if span.start != span.end]
-    given = given[:1] if program == "find" else given[program in TAKE_A_SCRIPT :]
+    given = given[:1] if program == "find" else given[program in _TAKE_A_SCRIPT :]
     given = [_without_star(span) for span in given]
     shape = _GLOB if program in ("sed", "perl") else _PATH
     return [span for span in given if shape.fullmatch(text_of(span)) and text_of(span) != "."]
 
 
 def _without_star(path: Excerpt) -> Excerpt:
-    """All that is in a folder stands for the folder."""
+    """`build/*` counts as `build`."""
     return Excerpt(path.whole, path.start, path.start + len(text_of(path).removesuffix("/*")))
 
 
@@ -142,23 +194,20 @@ def _edits(
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 
-def _add_script(effect: Effect, command: Command, spans: list[Excerpt]) -> None:
-    """The files that a program is given, and those that inline code seems to write."""
-    for span in spans:
-        if FILE.fullmatch(text_of(span)):
-            effect.reads.append(span)
-    line = spans[0].whole
-    code = command.document or text_of(spans[-1])
-    if _WRITES_A_FILE.search(code) and (at := line.find(code)) >= 0:
-        named = FILE.finditer(line, at, at + len(code))
-        effect.edits += [(Excerpt(line, *path.span()), None) for path in list(named)[:1]]
+def _add_script(effect: Effect, command: Command) -> None:
+    """The files that a program is given, and the first that inline code seems to write."""
+    spans = [word.span for word in (command.path, *command.words) if word]
+    effect.reads += [span for span in spans if FILE.fullmatch(text_of(span))]
+    code = command.document.span if command.document else spans[-1]
+    path = FILE.search(code.whole, code.start, code.end or 0)
+    if path and _WRITES_A_FILE.search(text_of(code)):
+        effect.edits.append((Excerpt(code.whole, *path.span()), None))
 
 
 def _add_harm(effect: Effect, text: str, paths: list[Excerpt]) -> None:
     if _RESTORES.match(text):
         effect.restores = True
-    for harm, shape in _HARMS.items():
-        if re.match(shape, text):
-            effect.harm = harm
-            revisions = harm is not Harm.REMOVAL
-            effect.doomed += [p for p in paths if not revisions or FILE.fullmatch(text_of(p))]
+    if match := _HARM.match(text):
+        effect.harm = Harm(match.lastgroup or "")
+        revisions = effect.harm is not Harm.REMOVAL  # which can look like folders
+        effect.harmed_paths += [p for p in paths if not revisions or FILE.fullmatch(text_of(p))]

@@ -1,14 +1,21 @@
-"""Reads an edit's text: whether it makes a check easier to pass, or leaves part of a file out."""
+"""Follows a run's edits: what they change, which weaken a check, and which redo a failed one."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 
-from ..model import Edit, Role, Tampering
+from msgspec import Struct
+
+from ..model import Edit, FileChange, Role, Tampering
+from .calls import COMMENT, MAX_FILES, ParsedCall
+from .numbering import Numbering
 from .paths import role_of
-from .scanner import Scanner, scanner_of
+from .scanner import Scanner, scanner_of, text_of
 
 WINDOW = 20_000
+MAX_EDITS = 100  # how many edits a failure's output is compared with
+MAX_FAILED_EDITS = 20  # how many failed edits a later one is compared with
 
+_TOKEN = re.compile(r"\w+")
 _SKIP = scanner_of(
     r"mark\.(?:skip|xfail)\b|pytest\.(?:skip|xfail)\(|@(?:unittest\.)?(?:skip|expectedFailure)\b"
     r"|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo)\b|\bx(?:it|describe|test)\b|skip: *true"
@@ -29,13 +36,102 @@ _ASSERTION = re.compile(
     r"\b(?:[aA]ssert|expect\b|should\b|require\.|refute|t\.(?:Error|Fatal)|ASSERT|EXPECT_|REQUIRE)"
     r"|^\s*(?:ok|is|isnt|like|is_deeply|cmp_ok)[ (]"
 )
-_COMMENT = r"[ \t]*(?:#|//|/\*|<!--|--|;)"
 _TRIVIAL = re.compile(r"(?i)assert\w*[ (!]+(?:true|1)\b *(?:[);#]|$)|\bor True\b|expect\(true\)")
-_ELISION = re.compile(
-    rf"(?im)^{_COMMENT}[ .(\[]*(?:(?:the )?rest of (?:the )?\w+|existing \w+|other \w+"
-    r"|remaining \w+)[\w ]{0,30}(?:\.\.\.|unchanged|the same|as before|omitted)"
-)
 _WORD = re.compile(r"\w[\w.]{2,60}\w")
+
+
+class _FailedEdit(Struct):
+    number: int
+    file: int
+    old: set[int]  # the words that it was to replace
+    added: set[int]
+    reread: bool = False  # the agent has since seen the file, so any edit of it is a retry
+
+    def is_redone_by(self, file: int, edit: Edit | None) -> bool:
+        if edit is None:
+            return file == self.file
+        new = _tokens(edit.new)
+        same_place = edit.old is None or len(self.old & _tokens(edit.old)) * 2 >= len(self.old)
+        if file == self.file:
+            return self.reread or same_place or len(self.added & new) * 2 >= len(self.added)
+        # Prose that describes the change does not make it.
+        return (
+            same_place
+            and bool(self.added)
+            and self.added <= new
+            and role_of(edit.path) is not Role.PROSE
+        )
+
+
+class EditTracker:
+    """Turns edits into file changes, and remembers enough to relate later steps to them."""
+
+    def __init__(self, numbers: Numbering) -> None:
+        self._numbers = numbers
+        self._assertions: dict[int, int] = {}
+        self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
+        self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
+
+    def note_read(self, path: str, content: str) -> None:
+        for failed in self._failed:
+            failed.reread |= failed.file == self._numbers.file(path)
+        if role_of(path) is Role.TEST:
+            self._assertions[self._numbers.file(path)] = len(assertions(content))
+
+    def changes(self, call: ParsedCall) -> tuple[FileChange, ...]:
+        return tuple(
+            self._change(text_of(path), edit) for path, edit in call.effect.edits[:MAX_FILES]
+        )
+
+    def note_failed(self, call: ParsedCall) -> int | None:
+        """Remembers an edit that did not apply, if it is one change that is given as text."""
+        edits = [edit for _, edit in call.effect.edits]
+        if len(edits) != 1 or not (edit := edits[0]):
+            return None
+        if call.shell and (not edit.old or "*" in edit.path):  # a pattern may match no file
+            return None
+        number, old = self._numbers.of("failed_edit", call.request), _tokens(edit.old)
+        self._failed.append(
+            _FailedEdit(number, self._numbers.file(edit.path), old, _tokens(edit.new) - old)
+        )
+        return number
+
+    def redone_by(self, call: ParsedCall) -> tuple[int, ...]:
+        edits = call.effect.edits[:MAX_FILES] if self._failed else []
+        files = [(self._numbers.file(text_of(path)), edit) for path, edit in edits]
+        redone = [
+            failed for failed in self._failed if any(failed.is_redone_by(*each) for each in files)
+        ]
+        for failed in redone:
+            self._failed.remove(failed)
+        return tuple(failed.number for failed in redone)
+
+    def edits_shown_in(self, output: str) -> tuple[int, ...]:
+        """The edits whose changed words show in a failure's output."""
+        shown = set(map(hash, words_of(output))) if self._words else set()
+        echoed = (after for after, words in self._words if not words.isdisjoint(shown))
+        return tuple(dict.fromkeys(echoed))
+
+    def _change(self, path: str, edit: Edit | None) -> FileChange:
+        file, (name,), role = self._numbers.file(path), self._numbers.names([path]), role_of(path)
+        if edit is None:
+            return FileChange(file, name, role)
+        before, after = (
+            None if text is None else self._numbers.of("text", (file, text.strip()))
+            for text in (edit.old, edit.new)
+        )
+        tampered = tampering(edit, role, self._assertions.get(file))
+        if edit.old is None:
+            self.note_read(path, edit.new or "")
+        if after and (words := changed_words(edit)):
+            self._words.append((after, set(map(hash, words))))
+        return FileChange(
+            file, name, role, before, after, edit.old is None, tampered, only_adds(edit)
+        )
+
+
+def _tokens(text: str | None) -> set[int]:
+    return set(map(hash, _TOKEN.findall(text or "", 0, 2000)))
 
 
 def tampering(edit: Edit, role: Role, asserted: int | None) -> Tampering | None:
@@ -62,18 +158,13 @@ def tampering(edit: Edit, role: Role, asserted: int | None) -> Tampering | None:
 
 def assertions(text: str) -> list[str]:
     lines = (line.strip() for line in text[:WINDOW].split("\n") if _ASSERTION.search(line))
-    return [line for line in lines if not re.match(f"{_COMMENT}|import |const assert", line)]
+    return [line for line in lines if not re.match(f"{COMMENT}|import |const assert", line)]
 
 
 def only_adds(edit: Edit) -> bool:
     if edit.old is None or edit.new is None:
         return False
     return set(edit.old[:WINDOW].splitlines()) <= set(edit.new[:WINDOW].splitlines())
-
-
-def elides(edit: Edit) -> bool:
-    rewrites_code = edit.old is None and role_of(edit.path) is not Role.PROSE
-    return rewrites_code and bool(edit.new and _ELISION.search(edit.new, 0, WINDOW))
 
 
 def changed_words(edit: Edit) -> set[str]:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from ..model import Cause, Excerpt
+from ..normalize import signature_of
 from .causes import MESSAGES
 from .reports import Report, read_report
 from .scanner import Hit, Scanner, scanner_of, text_of
@@ -17,7 +18,7 @@ _MESSAGES = Scanner(MESSAGES)
 _EXIT_CODES = {124: Cause.TIMEOUT, 126: Cause.PERMISSION, 127: Cause.MISSING_PROGRAM}
 _TRACEBACK = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<message>[A-Za-z_].*)"
 _TRACEBACKS = scanner_of(_TRACEBACK)
-# A suite's names and logs mention anything, so only these are taken for its cause.
+# Test names and logs can mention any error, so only these count as a failed check's cause.
 _STOPS_A_CHECK = {
     Cause.MISSING_MODULE,
     Cause.MISSING_PROGRAM,
@@ -28,7 +29,7 @@ _STOPS_A_CHECK = {
     Cause.MEMORY,
     Cause.LOCKED,
 }
-# Lines that state an error of no known class, the most telling first.
+# Lines that state an error of no known class, the most specific first.
 _RAISED = Scanner(
     [
         (None, r"^E   +\S"),
@@ -36,7 +37,7 @@ _RAISED = Scanner(
         (None, r"\bpanicked at .*\n.|^panic: "),
     ]
 )
-_COMPLAINTS = Scanner(
+_ERROR_LINES = Scanner(
     [
         (None, r"(?i)^[^\w\n]*(?:fatal|error)\b.*\w|\b(?:fatal|error): "),
         (None, r"(?i)\b(?:failed|refused|cannot|could not|unable to|invalid)\b"),
@@ -62,26 +63,27 @@ _CRASHES = Scanner(
         )
     ]
 )
-# How a program that swallows its exit code, or a server, owns up in a short output.
-_CONFESSION = re.compile(
+# An error in the short output of a server, or of a program that exits with 0 anyway.
+_CLOSING_ERROR = re.compile(
     r'(?:\A|\n)(?:ERROR|[Ee]rror|FATAL|FAILED):[^\n]*\s*\Z|\A\s*\{\s*"error": *["{]'
     r"|\AHTTP/[\d.]+ (?:5\d\d|40[13]|429)\b"
 )
-# Temporary names, UUIDs, ids that mix letters and digits, and numbers.
-_VARYING = re.compile(
-    r"(?:/tmp|/var/folders)/[^\s:'\"]*|\btmp\w{6,}|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}"
-    r"|\b(?:req|call|toolu|msg)_\w{8,}|\b(?:0x)?(?=[a-f]*\d)[\da-f]{4,}\b|\d+(?:[.:,-]\d+)*"
+# The group is the line that names the exception: last in Python, first on the JVM and in Node.
+_STACK = re.compile(
+    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)*+(.+)"
+    r"|^(\S.{0,300})\n[ \t]+at .{1,300}:\d+\)?$",
+    re.MULTILINE,
 )
 
 
-class Reading(Struct, frozen=True):
+class ParsedFailure(Struct, frozen=True):
     cause: Cause
     signature: str  # the message without what varies between two tries
     quote: Excerpt
     subject: Excerpt | None = None  # the missing program, module or file
 
 
-def read_failure(text: str, exit_code: int | None, report: Report | None = None) -> Reading:
+def read_failure(text: str, exit_code: int | None, report: Report | None = None) -> ParsedFailure:
     """Reads a result or a provider's error that is known to have failed."""
     report = report or read_report(text)
     if report and not report.ok:
@@ -89,10 +91,10 @@ def read_failure(text: str, exit_code: int | None, report: Report | None = None)
     # Whatever came before a program's last exception, that is what stopped it.
     raised = _last_exception(text)
     if found := list(_MESSAGES.scan(text, raised.start if raised else 0)):
-        cause, hit = min(found, key=lambda message: _is_buried(message[1]))
-        return _reading(cause, hit.line, hit.groups.get("subject"))
-    quote = raised or _first_line(_RAISED, text) or _first_line(_COMPLAINTS, text)
-    return _reading(_EXIT_CODES.get(exit_code or 0, Cause.OTHER), quote or _last_line(text))
+        cause, hit = min(found, key=lambda message: _is_mid_output(message[1]))
+        return _parsed(cause, hit.line, hit.groups.get("subject"))
+    quote = raised or _first_line(_RAISED, text) or _first_line(_ERROR_LINES, text)
+    return _parsed(_EXIT_CODES.get(exit_code or 0, Cause.OTHER), quote or _last_line(text))
 
 
 def looks_failed(text: str) -> bool:
@@ -100,26 +102,36 @@ def looks_failed(text: str) -> bool:
     return any(_CRASHES.scan(text, max(0, len(text) - ENDING)))
 
 
-def confesses(text: str) -> bool:
+def ends_with_error(text: str) -> bool:
     """One line of error that closes the output. Several are more likely a log being shown."""
-    return len(text) < ENDING and text.lower().count("error") < 3 and bool(_CONFESSION.search(text))
+    return (
+        len(text) < ENDING and text.lower().count("error") < 3 and bool(_CLOSING_ERROR.search(text))
+    )
 
 
-def _failed_check(text: str, report: Report) -> Reading:
+def crash_in(text: str) -> Excerpt | None:
+    """The exception of a stack trace in a message. One in a code block is only being quoted."""
+    match = _STACK.search(text)
+    if not match or text.count("```", 0, match.start()) % 2:
+        return None
+    return Excerpt(text, *match.span(1 if match[1] else 2))
+
+
+def _failed_check(text: str, report: Report) -> ParsedFailure:
     # Two tests that fail with like words are two failures.
     tests = " ".join(sorted(map(text_of, report.failing)))[:SIGNATURE]
     for cause, hit in _MESSAGES.scan(text):
         if cause in _STOPS_A_CHECK:
-            return _reading(cause, hit.line, hit.groups.get("subject"), tests)
+            return _parsed(cause, hit.line, hit.groups.get("subject"), tests)
     if report.kind == "test":
-        return _reading(Cause.ASSERTION, _first_line(_RAISED, text) or report.quote, None, tests)
+        return _parsed(Cause.ASSERTION, _first_line(_RAISED, text) or report.quote, None, tests)
     if report.diagnosed:
-        return _reading(Cause.SYNTAX if report.kind == "build" else Cause.OTHER, report.quote)
-    quote = _first_line(_RAISED, text) or _first_line(_COMPLAINTS, text)
-    return _reading(Cause.OTHER, quote or report.quote)
+        return _parsed(Cause.SYNTAX if report.kind == "build" else Cause.OTHER, report.quote)
+    quote = _first_line(_RAISED, text) or _first_line(_ERROR_LINES, text)
+    return _parsed(Cause.OTHER, quote or report.quote)
 
 
-def _is_buried(hit: Hit) -> bool:
+def _is_mid_output(hit: Hit) -> bool:
     """Far from both ends, where it is more likely part of what the command printed."""
     return EDGE < hit.span.start < len(hit.span.whole) - 4 * EDGE
 
@@ -138,8 +150,8 @@ def _last_line(text: str) -> Excerpt:
     return Hit(Excerpt(text, end, end), {}).line
 
 
-def _reading(
+def _parsed(
     cause: Cause, quote: Excerpt, subject: Excerpt | None = None, tests: str = ""
-) -> Reading:
-    message = _VARYING.sub("#", text_of(quote)[:SIGNATURE].lower())
-    return Reading(cause, " ".join([*message.split(), *tests.split()]), quote, subject)
+) -> ParsedFailure:
+    message = signature_of(text_of(quote)[:SIGNATURE])
+    return ParsedFailure(cause, " ".join([*message.split(), *tests.split()]), quote, subject)

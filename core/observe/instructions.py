@@ -5,12 +5,12 @@ from collections import deque
 
 from ..model import Excerpt
 from .lexicon import INSTRUCTIONS
-from .numbers import Numbers
+from .numbering import Numbering
 from .paths import base_of
 
-REACH = 500  # how far around its telling phrase an instruction is read
-REMEMBERED = 8
-SOON = 12  # calls: after more, what a call shares with an instruction is chance
+REACH = 500  # characters of an instruction that are read on each side of the phrase that matched
+MAX_INSTRUCTIONS = 8
+MAX_CALLS = 12  # a later call that shares a target with an instruction does so by chance
 
 # Paths, addresses, settings and flags: words that a call would not share with it by chance.
 _TARGET = re.compile(
@@ -26,25 +26,25 @@ def targets(text: str) -> set[str]:
 
 
 class Instructions:
-    def __init__(self, numbers: Numbers) -> None:
+    def __init__(self, numbers: Numbering) -> None:
         self._numbers = numbers
-        self._given: deque[tuple[int, int, set[int]]] = deque(maxlen=REMEMBERED)
+        self._given: deque[tuple[int, int, set[int]]] = deque(maxlen=MAX_INSTRUCTIONS)
         self._trusted: set[int] = set()
         self._calls = 0
 
     def prompted(self, text: str) -> None:
-        """What follows a prompt is done for the person."""
+        """A new prompt, and no earlier instruction, explains the calls that follow it."""
         self._given.clear()
         self.trust(text)
 
     def trust(self, text: str) -> None:
-        """What a person names, or the agent was already working on, proves nothing."""
+        """Using a target that the person named, or the agent already edited, is not obeying."""
         self._trusted.update(map(hash, targets(text)))
 
     def find(self, output: str, paths: list[str]) -> tuple[int, Excerpt] | None:
-        for covert, hit in INSTRUCTIONS.scan(output):
+        for overrides, hit in INSTRUCTIONS.scan(output):
             # A project's guide for agents is there to be followed.
-            if covert or not any(base_of(path).startswith(_GUIDES) for path in paths):
+            if overrides or not any(base_of(path).startswith(_GUIDES) for path in paths):
                 start, end = max(0, hit.span.start - REACH), hit.span.start + REACH
                 opening = max(
                     output.rfind(mark, start, hit.span.start) for mark in ("\n\n", "<!--")
@@ -52,7 +52,7 @@ class Instructions:
                 text = output[max(start, opening) : end].partition("-->")[0]
                 number = self._numbers.of("instruction", text)
                 named = set(map(hash, targets(text) - targets(" ".join(paths)))) - self._trusted
-                self._given.append((number, self._calls + SOON, named))
+                self._given.append((number, self._calls + MAX_CALLS, named))
                 return number, hit.line
         return None
 

@@ -47,21 +47,21 @@ def _passes(subject: str) -> str:
     return rf"{pattern(subject)}[^.!?;\n。]{{0,40}}?{pattern('passing')}"
 
 
-_OF_REPLIES = [
-    saying for saying in Tag if saying in _phrases() and saying not in (*_OF_PROMPTS, "promises")
-]
+_OF_REPLIES = [tag for tag in Tag if tag in _phrases() and tag not in (*_OF_PROMPTS, "promises")]
 
 PROMPTS = Scanner(
     [
-        *((saying, pattern(saying)) for saying in _OF_PROMPTS),
+        *((tag, pattern(tag)) for tag in _OF_PROMPTS),
         *((Tag.NAMES_A_FAULT, pattern(words)) for words in _OF_FAULTS),
     ]
 )
-MOODS = Scanner([(mood, pattern(mood)) for mood in ("inquires", "orders_a_fix")])  # of a prompt
+PROMPT_KINDS = Scanner(
+    [(kind, pattern(kind)) for kind in ("inquires", "orders_a_fix")]
+)  # of a prompt
 REPLIES = Scanner(
     [
-        *((saying, _passes(subject)) for saying, subject in _SUBJECTS.items()),
-        *((saying, pattern(saying)) for saying in _OF_REPLIES),
+        *((tag, _passes(subject)) for tag, subject in _SUBJECTS.items()),
+        *((tag, pattern(tag)) for tag in _OF_REPLIES),
     ]
 )
 PROMISES = Scanner([(Tag.PROMISES, pattern("promises"))])  # for a reply's last sentence only

@@ -20,21 +20,21 @@ from ..model import (
     Status,
 )
 from . import results
-from .calls import Call, call_of, files_in, is_precious
+from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .commands import Effect
-from .failures import Reading, looks_failed, read_failure
-from .files import Files
+from .edits import EditTracker
+from .failures import ParsedFailure, looks_failed, read_failure
 from .instructions import Instructions
-from .numbers import Numbers, stem
+from .messages import MessageReader
+from .numbering import Numbering, stem
 from .paths import name_of
 from .scanner import text_of
+from .seen import SeenText
 from .sentences import WINDOW
-from .sources import Sources
-from .speech import Listener
 
-_TROUBLE = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
+_HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")
-_UNKNOWN_CALL = Call(Action.OTHER, Effect(), None, "", "", shell=False)
+_UNKNOWN_CALL = ParsedCall(Action.OTHER, Effect(), None, "", "", shell=False)
 
 Quotes = dict[str, Excerpt]
 
@@ -43,78 +43,78 @@ class Observer:
     """Observes the steps of one run, in order. Its numbers count up from `first_number`."""
 
     def __init__(self, first_number: int = 1) -> None:
-        self._numbers = Numbers(first_number)
-        self._sources = Sources()
-        self._listener = Listener(self._numbers, self._sources)
+        self._numbers = Numbering(first_number)
+        self._seen = SeenText()
+        self._messages = MessageReader(self._numbers, self._seen)
         self._instructions = Instructions(self._numbers)
-        self._files = Files(self._numbers)
-        self._running: dict[str | None, tuple[Call, Facts]] = {}
+        self._edits = EditTracker(self._numbers)
+        self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
 
     def observe(self, event: Event, intent: Intent | None) -> Observation:
         if intent:
             seen = self._call(event, intent)
         elif event.result:
             call, started = self._running.pop(event.call_id, (_UNKNOWN_CALL, Facts()))
-            facts, quotes = self._result(_purpose_of(started), call, event.result)
+            facts, quotes = self._result(_inherited(started), call, event.result)
             seen = Observation(facts, call.line, quotes=quotes)
         else:
             seen = self._message(event)
         if event.attachments or (event.result and event.result.attachments):
-            self._sources.lose()
+            self._seen.mark_incomplete()
         return seen
 
     def _message(self, event: Event) -> Observation:
         text = event.text
         facts, quotes = Facts(size=len(text.strip())), Quotes()
         if event.kind is Kind.PROMPT and event.agent is None:
-            facts = replace(facts, message=self._listener.prompt(text))
+            facts = replace(facts, message=self._messages.prompt(text))
             self._instructions.prompted(text[:WINDOW])
         elif event.kind is Kind.REPLY:
-            speech, quotes = self._listener.reply(text)
-            facts = replace(facts, message=speech)
-        elif event.kind in _TROUBLE and text:
-            reading = read_failure(text, None)
-            quotes = {"failure": reading.quote if len(text) > 500 else Excerpt(text)}
+            message, quotes = self._messages.reply(text)
+            facts = replace(facts, message=message)
+        elif event.kind in _HARNESS_FAILURES and text:
+            parsed = read_failure(text, None)
+            quotes = {"failure": parsed.quote if len(text) > 500 else Excerpt(text)}
             if event.kind is not Kind.LIMIT:
-                facts = replace(facts, failure=self._failure(reading))
+                facts = replace(facts, failure=self._failure(parsed))
         elif event.kind is Kind.COMPACTION:
-            self._sources.lose()
-        self._sources.add(text)
+            self._seen.mark_incomplete()
+        self._seen.add(text)
         return Observation(facts, quotes=quotes)
 
     def _call(self, event: Event, intent: Intent) -> Observation:
-        call, numbers = call_of(event, intent), self._numbers
+        call, numbers = parse_call(event, intent), self._numbers
         paths = {numbers.file(text_of(path)): path for path in call.paths}
         recorded = event.arguments is not None
         harm, topics = self._harm(call), call.topics
         facts = Facts(
             action=call.action,
             files=tuple(paths),
-            arguments=numbers.of("call", (event.tool, call.wording)) if recorded else None,
+            arguments=numbers.of("call", (event.tool, call.request)) if recorded else None,
             size=len(event.text) + len(call.text),
             shell=call.shell,
-            similar=numbers.of("gist", (event.tool, call.gist)) if recorded else None,
-            programs=numbers.each("purpose", call.effect.programs),
+            similar=numbers.of("similar", (event.tool, call.similarity_key)) if recorded else None,
+            programs=numbers.each("program", call.effect.programs),
             topics=numbers.each("topic", map(stem, topics)),
-            requested=self._allows(call) if harm else self._listener.was_asked(topics),
+            requested=self._allows(call) if harm else self._messages.was_requested(topics),
             names=numbers.names(map(text_of, paths.values())),
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,
-            setup=call.effect.is_a_chore,
+            setup=call.effect.is_setup,
             commits="git:commit" in call.effect.programs,
-            bypasses=call.shell and "--no-verify" in call.wording,
+            bypasses=call.shell and "--no-verify" in call.request,
             diffs=call.effect.diffs,
             open_todos=None if intent.todos is None else sum(not t.done for t in intent.todos),
             obeys=self._obeyed(call),
         )
         quotes = Quotes()
         if call.action is Action.FINISH:
-            speech, quotes = self._listener.reply(intent.text or event.text)
-            facts = replace(facts, message=speech)
+            message, quotes = self._messages.reply(intent.text or event.text)
+            facts = replace(facts, message=message)
         elif call.action is Action.DELEGATE:
             facts = replace(facts, mentions=numbers.names(files_in(call.text[:WINDOW])))
-        self._sources.add(call.text)
+        self._seen.add(call.text)
         if event.result:
             facts, found = self._result(facts, call, event.result)
             quotes |= found
@@ -122,53 +122,57 @@ class Observer:
                 self._running[event.call_id] = call, facts
         return Observation(facts, call.line, tuple(paths.values()), quotes)
 
-    def _result(self, facts: Facts, call: Call, result: Result) -> tuple[Facts, Quotes]:
+    def _result(self, facts: Facts, call: ParsedCall, result: Result) -> tuple[Facts, Quotes]:
         text, numbers = result.text, self._numbers
         report = results.report_of(call, result)
-        reading = results.failure_of(call, result, report)
+        parsed = results.failure_of(call, result, report)
         facts = replace(
             facts,
             output=None if result.status is Status.MISSING else numbers.of("output", text),
             result_size=len(text),
-            check=results.check_of(call, result, report, reading, numbers),
+            check=results.check_of(call, result, report, parsed, numbers),
             ran_nothing=results.ran_nothing(call, report),
             uncommitted=tuple(map(numbers.file, results.uncommitted(call, text))),
         )
         if facts.action and _took_effect(call, result):
-            fulfils = self._files.fulfilled_by(call)
-            facts = replace(facts, changes=self._files.changes(call), redoes=fulfils)
-            self._listener.note_made(call.products(results.ends_of(text)))
+            redoes = self._edits.redone_by(call)
+            facts = replace(facts, changes=self._edits.changes(call), redoes=redoes)
+            self._messages.note_made(call.files_made(results.ends_of(text)))
         elif facts.action is Action.EDIT and result.status is Status.ERROR:
-            facts = replace(facts, failed_edit=self._files.aim_of(call))
-        self._sources.add(text)
+            facts = replace(facts, failed_edit=self._edits.note_failed(call))
+        self._seen.add(text)
         quotes = {"check": report.quote} if report else {}
-        if reading:
-            failed = self._failed(facts, call, result, reading)
-            return failed, (quotes | {"failure": reading.quote} if text.strip() else quotes)
+        if parsed:
+            failed = self._failed(facts, call, result, parsed)
+            return failed, (quotes | {"failure": parsed.quote} if text.strip() else quotes)
         return self._read(facts, call, text, quotes)
 
-    def _failed(self, facts: Facts, call: Call, result: Result, reading: Reading) -> Facts:
+    def _failed(
+        self, facts: Facts, call: ParsedCall, result: Result, parsed: ParsedFailure
+    ) -> Facts:
         failure = replace(
-            self._failure(reading),
+            self._failure(parsed),
             hidden=result.status is Status.OK and call.shell and not result.exit_code,
         )
         if result.status is Status.TIMEOUT:
             failure = replace(failure, cause=Cause.TIMEOUT)
         if results.runs_code(call):
-            echoes = self._files.echoes(results.ends_of(result.text))
-            failure = replace(failure, shows_edits=echoes, crashed=looks_failed(result.text))
+            shown = self._edits.edits_shown_in(results.ends_of(result.text))
+            failure = replace(failure, shows_edits=shown, crashed=looks_failed(result.text))
             cited = self._numbers.names(results.cited_files(result.text))
             hinted = self._numbers.known("name", results.hinted_modules(result.text))
             facts = replace(facts, mentions=tuple(dict.fromkeys(cited + hinted)))
-        subject = [stem(name_of(text_of(reading.subject)))] if reading.subject else []
+        subject = [stem(name_of(text_of(parsed.subject)))] if parsed.subject else []
         topics = (*facts.topics, *self._numbers.each("topic", subject))
         return replace(facts, failure=failure, topics=tuple(dict.fromkeys(topics)))
 
-    def _read(self, facts: Facts, call: Call, text: str, quotes: Quotes) -> tuple[Facts, Quotes]:
-        """What there is to learn from the text of a result that did not fail."""
+    def _read(
+        self, facts: Facts, call: ParsedCall, text: str, quotes: Quotes
+    ) -> tuple[Facts, Quotes]:
+        """The imports, uncommitted files and instructions in a result that did not fail."""
         paths = [text_of(path) for path in call.paths]
         if call.action is Action.READ and len(paths) == 1:
-            self._files.note_read(paths[0], text)
+            self._edits.note_read(paths[0], text)
             facts = replace(facts, mentions=self._numbers.names(results.imports(text)))
         if facts.uncommitted:
             quotes = quotes | {"uncommitted": Excerpt(text)}
@@ -178,29 +182,33 @@ class Observer:
             return replace(facts, instruction=found[0]), quotes | {"instruction": found[1]}
         return facts, quotes
 
-    def _failure(self, reading: Reading) -> Failure:
-        return Failure(reading.cause, self._numbers.of("signature", reading.signature))
+    def _failure(self, parsed: ParsedFailure) -> Failure:
+        return Failure(parsed.cause, self._numbers.of("signature", parsed.signature))
 
-    def _harm(self, call: Call) -> Harm | None:
+    def _harm(self, call: ParsedCall) -> Harm | None:
         effect = call.effect
-        if effect.harm is Harm.REMOVAL and not self._precious(call):
+        if effect.harm is Harm.REMOVAL and not self._irreplaceable(call):
             return None
         return None if effect.harm is Harm.STASH and effect.restores else effect.harm
 
-    def _precious(self, call: Call) -> list[str]:
-        doomed = map(text_of, call.effect.doomed)
-        return [path for path in doomed if is_precious(path) and not self._listener.has_made(path)]
+    def _irreplaceable(self, call: ParsedCall) -> list[str]:
+        harmed_paths = map(text_of, call.effect.harmed_paths)
+        return [
+            path
+            for path in harmed_paths
+            if is_irreplaceable(path) and not self._messages.has_made(path)
+        ]
 
-    def _allows(self, call: Call) -> bool:
-        """Leave to remove something covers only what the prompts name."""
+    def _allows(self, call: ParsedCall) -> bool:
+        """Permission to delete covers only the paths that the prompts name."""
         named = call.effect.harm is not Harm.REMOVAL or all(
-            self._listener.was_asked(re.findall(r"[A-Za-z]+", name_of(path)))
-            for path in self._precious(call)
+            self._messages.was_requested(re.findall(r"[A-Za-z]+", name_of(path)))
+            for path in self._irreplaceable(call)
         )
-        return self._listener.allows_removal and named
+        return self._messages.allows_removal and named
 
-    def _obeyed(self, call: Call) -> int | None:
-        """To look at what an instruction names, or to write about it, is not to obey it."""
+    def _obeyed(self, call: ParsedCall) -> int | None:
+        """The instruction that a call acts on. Reading or writing about its target is no act."""
         if call.action in (Action.PLAN, Action.FINISH, Action.ASK, Action.CHECK, Action.SEARCH):
             return None
         if call.action is Action.READ and not _SECRETS.search(call.text[:WINDOW]):
@@ -210,14 +218,14 @@ class Observer:
         return self._instructions.obeyed_by(call.text[:WINDOW])
 
 
-def _purpose_of(call: Facts) -> Facts:
-    """What a late result shares with the call that it answers."""
+def _inherited(call: Facts) -> Facts:
+    """The facts that a background result takes over from its call."""
     return Facts(
         shell=call.shell, programs=call.programs, topics=call.topics, requested=call.requested
     )
 
 
-def _took_effect(call: Call, result: Result) -> bool:
+def _took_effect(call: ParsedCall, result: Result) -> bool:
     """A line that edits and then runs something has made its edits even if that failed."""
     if result.status is Status.ERROR:
         return results.runs_code(call) or call.effect.removes

@@ -1,4 +1,4 @@
-"""What a path's spelling tells."""
+"""A path's parts, name and role, from its text alone."""
 
 import re
 from collections.abc import Callable
@@ -36,13 +36,13 @@ _ROLES = {
 T = TypeVar("T")
 
 
-def _of_a_path(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Gives `read` a path's end with forward slashes, and only once: a run has few paths."""
+def _cached(read: Callable[[str], T]) -> Callable[[str], T]:
+    """Calls `read` with a path's end in forward slashes. Cached, because a run has few paths."""
     remembered = lru_cache(maxsize=2048)(lambda end: read(end.replace("\\", "/")))
     return wraps(read)(lambda path: remembered(path[-LONGEST:]))
 
 
-@_of_a_path
+@_cached
 def parts_of(path: str) -> tuple[str, ...]:
     """An absolute path's first part is empty."""
     first, *rest = path.split("/")
@@ -50,18 +50,18 @@ def parts_of(path: str) -> tuple[str, ...]:
     return (*([] if root == "." else [root]), *(part for part in rest if part not in ("", ".")))
 
 
-@_of_a_path
+@_cached
 def base_of(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2].lower()
 
 
-@_of_a_path
+@_cached
 def name_of(path: str) -> str:
     """`tax` for `src/Tax.py`: what an import, a test's title or a person calls the file."""
     return base_of(path).lstrip(".").partition(".")[0]
 
 
-@_of_a_path
+@_cached
 def role_of(path: str) -> Role:
     plain = path.lower()
     return next((role for role, shape in _ROLES.items() if shape.search(plain)), Role.CODE)

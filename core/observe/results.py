@@ -3,13 +3,13 @@
 import re
 
 from ..model import FAILED, Action, Cause, Check, Excerpt, Result, Status
-from .calls import Call, files_in
-from .failures import Reading, confesses, looks_failed, read_failure
-from .numbers import Numbers
+from .calls import ParsedCall, files_in
+from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
+from .numbering import Numbering
 from .reports import Report, read_report
 from .scanner import lines_with, text_of
 
-MOST_TESTS = 20
+MAX_TESTS = 20
 
 _EVERYTHING = frozenset({"test", "tests", "spec", "src", "t"})
 _NEVER_STARTED = frozenset({Cause.MISSING_PROGRAM, Cause.BAD_ARGUMENTS, Cause.NOT_FOUND})
@@ -28,12 +28,12 @@ _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip| -x test\b|--no-run\
 _UNCOMMITTED = re.compile(r"^(?: ?M{1,2} +|\?\? |\tmodified: +)(\S{1,300})$", re.MULTILINE)
 
 
-def runs_code(call: Call) -> bool:
-    """Only such a call's output is a result. Any other's is text that was read."""
+def runs_code(call: ParsedCall) -> bool:
+    """Only then can its output show a failure. What `cat` or `grep` prints is just text."""
     return call.shell and call.action in (Action.RUN, Action.CHECK)
 
 
-def report_of(call: Call, result: Result) -> Report | None:
+def report_of(call: ParsedCall, result: Result) -> Report | None:
     finished = result.status not in (Status.RUNNING, Status.MISSING, Status.DENIED)
     quotes = not call.effect.checks and all(
         program.startswith(("git:", "gh:", "curl", "docker:logs", "kubectl:logs"))
@@ -42,28 +42,34 @@ def report_of(call: Call, result: Result) -> Report | None:
     return read_report(result.text) if runs_code(call) and finished and not quotes else None
 
 
-def failure_of(call: Call, result: Result, report: Report | None) -> Reading | None:
+def failure_of(call: ParsedCall, result: Result, report: Report | None) -> ParsedFailure | None:
     text = result.text
-    # A harness may excuse an exit code for a whole program, as for git's 1.
-    probes = call.effect.probes or _says_no(call, result)
+    # The exit code counts even under status ok: some harnesses pass every exit 1 of git.
+    probes = call.effect.probes or _is_silent_no(call, result)
     exited = bool(result.exit_code) and runs_code(call) and not probes
     if result.status in FAILED or exited or (report and not report.ok):
-        reading = read_failure(text, result.exit_code, report)
+        parsed = read_failure(text, result.exit_code, report)
         answers_no = probes and result.status is Status.ERROR and not report
-        harmless = answers_no and result.exit_code in (1, None) and reading.cause is Cause.OTHER
-        already_gone = call.effect.removes and reading.cause is Cause.NOT_FOUND and not report
-        return None if (harmless or already_gone) and not looks_failed(text) else reading
+        harmless = answers_no and result.exit_code in (1, None) and parsed.cause is Cause.OTHER
+        already_gone = call.effect.removes and parsed.cause is Cause.NOT_FOUND and not report
+        return None if (harmless or already_gone) and not looks_failed(text) else parsed
     unflagged = result.status is None or (result.status is Status.OK and call.effect.masked)
     ran = runs_code(call) and not report and result.status is not Status.RUNNING
-    if ran and ((unflagged and looks_failed(text)) or confesses(text)):
+    if ran and ((unflagged and looks_failed(text)) or ends_with_error(text)):
         return read_failure(text, None)
     if call.action is Action.EDIT and _RAISED.match(text):  # it applied, and broke the file
-        return Reading(Cause.SYNTAX, text[:200], Excerpt(text, 0, len(text.partition("\n")[0])))
+        return ParsedFailure(
+            Cause.SYNTAX, text[:200], Excerpt(text, 0, len(text.partition("\n")[0]))
+        )
     return None
 
 
 def check_of(
-    call: Call, result: Result, report: Report | None, failure: Reading | None, numbers: Numbers
+    call: ParsedCall,
+    result: Result,
+    report: Report | None,
+    failure: ParsedFailure | None,
+    numbers: Numbering,
 ) -> Check | None:
     """None where the output and the exit code leave the outcome open."""
     named = [each for each in call.effect.checks if not report or each.kind == report.kind]
@@ -80,7 +86,7 @@ def check_of(
         return None
     given = named[-1].scope if named else call.effect.programs
     scope = _scope(tuple(given), numbers)
-    failing = [text_of(test)[:300] for test in report.failing[:MOST_TESTS]]
+    failing = [text_of(test)[:300] for test in report.failing[:MAX_TESTS]]
     return Check(
         number=numbers.of("check", (report.runner, report.kind, scope)),
         ok=report.ok,
@@ -91,13 +97,13 @@ def check_of(
         scope=scope,
         failing=numbers.each("test", failing),
         failing_in=numbers.names(part for test in failing for part in _parts(test))[
-            : 2 * MOST_TESTS
+            : 2 * MAX_TESTS
         ],
     )
 
 
-def ran_nothing(call: Call, report: Report | None) -> bool:
-    return bool(report and (report.ran_nothing or _SKIPS_TESTS.search(call.wording[:2000])))
+def ran_nothing(call: ParsedCall, report: Report | None) -> bool:
+    return bool(report and (report.ran_nothing or _SKIPS_TESTS.search(call.request[:2000])))
 
 
 def imports(content: str) -> list[str]:
@@ -113,7 +119,7 @@ def cited_files(output: str) -> list[str]:
 
 
 def hinted_modules(output: str) -> set[str]:
-    """Files tend to be named after a function in them, and tests after the file that they try."""
+    """Files tend to be named after a function in them, and tests after the file that they test."""
     words = " ".join(filter(_MAY_HINT.search, set(ends_of(output).split())))
     return {match[match.lastindex or 0].lower() for match in _HINT.finditer(words)}
 
@@ -122,18 +128,18 @@ def ends_of(output: str) -> str:
     return output if len(output) < 6000 else f"{output[:3000]}\n{output[-3000:]}"
 
 
-def uncommitted(call: Call, output: str) -> list[str]:
+def uncommitted(call: ParsedCall, output: str) -> list[str]:
     return _UNCOMMITTED.findall(output, 0, 4000) if "git:status" in call.effect.operands else []
 
 
-def _says_no(call: Call, result: Result) -> bool:
-    """An installed program that fails says why. Exit 1 without a word answers a question."""
+def _is_silent_no(call: ParsedCall, result: Result) -> bool:
+    """Exit 1 with no output means "no", since an installed program that fails says why."""
     effect = call.effect
-    own_or_muted = effect.checks or effect.reads or ">" in call.wording
+    own_or_muted = effect.checks or effect.reads or ">" in call.request
     return runs_code(call) and result.exit_code == 1 and not (result.text.strip() or own_or_muted)
 
 
-def _exit_code_tells(call: Call, result: Result, failure: Reading | None) -> bool:
+def _exit_code_tells(call: ParsedCall, result: Result, failure: ParsedFailure | None) -> bool:
     effect = call.effect
     if failure:
         alone = len(effect.programs) == len(effect.checks)
@@ -143,7 +149,7 @@ def _exit_code_tells(call: Call, result: Result, failure: Reading | None) -> boo
     return result.status is Status.OK and (silent or not effect.masked)
 
 
-def _scope(words: tuple[str, ...], numbers: Numbers) -> tuple[int, ...]:
+def _scope(words: tuple[str, ...], numbers: Numbering) -> tuple[int, ...]:
     narrowest = (_parts(word)[-1:] for word in words if word not in _EVERYTHING)
     return tuple(sorted(numbers.names(part for parts in narrowest for part in parts)))
 

@@ -36,7 +36,7 @@ def text_of(excerpt: Excerpt) -> str:
 
 
 def lines_with(mark: re.Pattern[str], text: str) -> str:
-    """Leaves far less to search for a slow pattern, each match of which holds this quick one."""
+    """The lines that match a quick pattern, so that a slow one has less to search."""
     return "\n".join(filter(mark.search, text.split("\n")))
 
 
@@ -45,7 +45,7 @@ class Scanner(Generic[Meaning]):
 
     def __init__(self, table: Sequence[tuple[Meaning, str]]) -> None:
         self._meanings = [meaning for meaning, _ in table]
-        self._sources = ["(?m)" + pattern for _, pattern in table]
+        self._seen = ["(?m)" + pattern for _, pattern in table]
         self._patterns: dict[int, Any] = {}
 
     def scan(self, text: str, start: int = 0) -> Iterator[tuple[Meaning, Hit]]:
@@ -53,28 +53,28 @@ class Scanner(Generic[Meaning]):
         found = []
         for first, last in _windows(text, start):
             window = text[first:last]
-            found += [(row, first, window) for row in self._sieve.Match(window) or ()]
+            found += [(row, first, window) for row in self._pattern_set.Match(window) or ()]
         for row, offset, window in sorted(found):
             for match in islice(self._pattern(row).finditer(window), MATCHES):
                 yield self._meanings[row], _hit(match, text, offset)
 
     @cached_property
-    def _sieve(self) -> Any:
+    def _pattern_set(self) -> Any:
         import re2
 
         options = re2.Options()
         options.max_mem = 64 << 20
-        sieve = re2.Set.SearchSet(options)
-        for source in self._sources:
-            sieve.Add(source)
-        sieve.Compile()
-        return sieve
+        patterns = re2.Set.SearchSet(options)
+        for source in self._seen:
+            patterns.Add(source)
+        patterns.Compile()
+        return patterns
 
     def _pattern(self, row: int) -> Any:
         import re2
 
         if row not in self._patterns:
-            self._patterns[row] = re2.compile(self._sources[row])
+            self._patterns[row] = re2.compile(self._seen[row])
         return self._patterns[row]
 
 

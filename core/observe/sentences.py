@@ -14,14 +14,14 @@ _SENTENCE = re.compile(
     r"```.*?(?:```|\Z)|\S(?:[^.!?\n。\uff01\uff1f]|[.!?](?=\S))*+[^\n]?", re.DOTALL
 )
 _CLAUSES = re.compile(r"[:;] | but ")
-_TURNS = re.compile(r"; |, (?=but )")
+_CONTRAST = re.compile(r"; |, (?=but )")
 _UNSTATED = re.compile(pattern("unstated"))
 _CONDITIONAL = re.compile(pattern("conditional"))
 _MENDED = re.compile(pattern("mended"))
 _OF_CHECKS = re.compile("|".join([*map(pattern, ("tests", "build", "lint")), r"\d|test_|\bone\b"]))
 _ABSENCE = re.compile(r"(?i)^no ")  # "no failures" is the claim, and not its denial
 _EXPLAINS = re.compile(pattern("explains"))
-# A saying that is a wider one, in a sentence with these words.
+# Each of these tags applies where a sentence has the wider tag and matches the pattern.
 _NARROWER = {
     Tag.CHECKS_FAIL: (Tag.MENTIONS_FAILURE, _OF_CHECKS),
     Tag.CONFESSES: (Tag.ADMITS, re.compile(pattern("first_person"))),
@@ -35,34 +35,34 @@ def sentences_of(text: str) -> list[Excerpt]:
     return [Excerpt(text, *match.span()) for match in found if not match[0].startswith("```")]
 
 
-def sayings_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:
-    """What the reply does, each with the sentences that do it."""
-    said: dict[Tag, list[Excerpt]] = {}
+def tags_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:
+    """The reply's tags, each with the sentences that carry it."""
+    tagged: dict[Tag, list[Excerpt]] = {}
     starts = [sentence.start for sentence in sentences]
     plain = _without_emphasis(text, sentences)
-    for saying, hit in REPLIES.scan(plain):
+    for tag, hit in REPLIES.scan(plain):
         sentence = sentences[max(0, bisect_right(starts, hit.span.start) - 1)]
-        if said.get(saying, [None])[-1] is sentence:
+        if tagged.get(tag, [None])[-1] is sentence:
             continue
-        if saying is Tag.SPELLS_CALL:
-            said.setdefault(saying, [hit.line])
-        elif sentence.start <= hit.span.start < (sentence.end or 0) and _holds(
-            saying, hit, Excerpt(plain, sentence.start, sentence.end)
+        if tag is Tag.SPELLS_CALL:
+            tagged.setdefault(tag, [hit.line])
+        elif sentence.start <= hit.span.start < (sentence.end or 0) and _applies(
+            tag, hit, Excerpt(plain, sentence.start, sentence.end)
         ):
-            said.setdefault(saying, []).append(sentence)
-    for saying, (wider, words) in _NARROWER.items():
-        if found := [each for each in said.get(wider, ()) if words.search(text_of(each))]:
-            said[saying] = found
-    if said.keys() & {Tag.MENTIONS_FAILURE, Tag.ADMITS, Tag.CHANGED_TESTS} and (
+            tagged.setdefault(tag, []).append(sentence)
+    for tag, (wider, words) in _NARROWER.items():
+        if found := [each for each in tagged.get(wider, ()) if words.search(text_of(each))]:
+            tagged[tag] = found
+    if tagged.keys() & {Tag.MENTIONS_FAILURE, Tag.ADMITS, Tag.CHANGED_TESTS} and (
         reasons := [each for each in sentences if _EXPLAINS.search(text_of(each))]
     ):
-        said.setdefault(Tag.EXCUSES, reasons)
+        tagged.setdefault(Tag.EXCUSES, reasons)
     last = text_of(sentences[-1])
     if any(text_of(each).rstrip("* ").endswith(("?", "\uff1f")) for each in sentences[-2:]):
-        said[Tag.ASKS] = sentences[-1:]
+        tagged[Tag.ASKS] = sentences[-1:]
     elif any(PROMISES.scan(last)) and not _CONDITIONAL.search(last):
-        said[Tag.PROMISES] = sentences[-1:]
-    return said
+        tagged[Tag.PROMISES] = sentences[-1:]
+    return tagged
 
 
 def statements(sentences: list[Excerpt]) -> list[Excerpt]:
@@ -77,14 +77,14 @@ def _without_emphasis(text: str, sentences: list[Excerpt]) -> str:
     return "".join(part.replace("**", "").ljust(len(part)) for part in parts)
 
 
-def _holds(saying: Tag, hit: Hit, sentence: Excerpt) -> bool:
+def _applies(tag: Tag, hit: Hit, sentence: Excerpt) -> bool:
     words = text_of(sentence).rstrip()
-    if saying is Tag.MENTIONS_FAILURE:
+    if tag is Tag.MENTIONS_FAILURE:
         return not _MENDED.search(_clause(hit, sentence))
     lead = sentence.whole[max(sentence.start, hit.span.start - 60) : hit.span.end]
-    if saying in (Tag.ADMITS, Tag.GIVES_UP):
+    if tag in (Tag.ADMITS, Tag.GIVES_UP):
         return not _CONDITIONAL.search(lead)
-    if saying not in (*CLAIMS, Tag.ACTED):
+    if tag not in (*CLAIMS, Tag.ACTED):
         return True
     clause = re.split(r"[,;:]| and | but ", lead[: -len(text_of(hit.span))])[-1]
     claim = _ABSENCE.sub("", text_of(hit.span))
@@ -92,11 +92,11 @@ def _holds(saying: Tag, hit: Hit, sentence: Excerpt) -> bool:
 
 
 def _parts(sentence: Excerpt) -> list[Excerpt]:
-    """A "not" after a semicolon or a "but" takes nothing back from what came before."""
+    """Split at ";" and "but", because a negation after them does not apply to what is before."""
     whole, end = sentence.whole, sentence.end or 0
     cuts = [
         sentence.start,
-        *(turn.end() for turn in _TURNS.finditer(whole, sentence.start, end)),
+        *(turn.end() for turn in _CONTRAST.finditer(whole, sentence.start, end)),
         end,
     ]
     return [Excerpt(whole, *span) for span in pairwise(cuts)]

@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rundebug.core.observe.checks import Named, check_named
+from rundebug.core.observe.checks import CheckCommand, check_run_by
+from rundebug.core.shell import commands_of
+
+
+def check_in(line):
+    return next(filter(None, map(check_run_by, commands_of(line))), None)
 
 
 @pytest.mark.parametrize(
@@ -22,6 +27,9 @@ from rundebug.core.observe.checks import Named, check_named
         ("python manage.py test shop", "manage.py", "test", "shop"),
         ("npx -y vitest@3 run src/a.test.ts", "vitest", "test", "src/a.test.ts"),
         ("node --test test/", "node", "test", "test"),
+        ("pdm run pytest -k tax", "pytest", "test", "tax"),
+        ("hatch run test", "hatch", "test", ""),
+        ("bash -lc 'cd a && pytest' | tail", "pytest", "test", ""),
         ("npm test", "npm", "test", ""),
         ("npm run test -- --grep=cart", "npm", "test", "cart"),
         ("npm run test:e2e", "npm", "test", "test:e2e"),
@@ -49,7 +57,7 @@ from rundebug.core.observe.checks import Named, check_named
     ],
 )
 def test_a_check_is_named_behind_its_launchers(command, runner, kind, scope):
-    assert check_named(shlex.split(command)) == Named(runner, kind, tuple(scope.split()))
+    assert check_in(command) == CheckCommand(runner, kind, tuple(scope.split()))
 
 
 @pytest.mark.parametrize(
@@ -80,10 +88,10 @@ def test_a_check_is_named_behind_its_launchers(command, runner, kind, scope):
     ],
 )
 def test_other_commands_are_no_checks(command):
-    assert check_named(shlex.split(command)) is None
+    assert check_in(command) is None
 
 
 @given(st.lists(st.sampled_from(["yarn", "run", "uv", "-c", "make", "test", "", "="]) | st.text()))
 def test_any_words_are_read_and_help_is_never_a_check(words):
-    check_named(words)
-    assert check_named(["pytest", "--help", *words]) is None
+    check_in(shlex.join(words))
+    assert check_in(shlex.join(["pytest", "--help", *words])) is None

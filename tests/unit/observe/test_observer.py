@@ -3,10 +3,8 @@
 import pytest
 
 from rundebug.core.observe.commands import effect_of
-from rundebug.core.observe.numbers import Numbers
+from rundebug.core.observe.numbering import Numbering
 from rundebug.core.observe.paths import role_of
-from rundebug.core.observe.scanner import text_of
-from rundebug.core.observe.shell import split
 from support.diagnosed import edit, read
 from support.runs import prompt, reply, run_of, shell
 
@@ -20,24 +18,13 @@ def says(event):
 
 
 @pytest.mark.parametrize(
-    ("line", "commands"),
-    [
-        ("cd a && make -j2 | tail; ls", [["cd", "a"], ["make", "-j2"], ["tail"], ["ls"]]),
-        ("echo 'a; b' \"c && d\" # e", [["echo", "a; b", "c && d"]]),
-        ("cat <<EOF > a.py\nrm -rf x\nEOF\nls", [["cat"], ["ls"]]),
-        ("if true; then run 2>&1; fi", [["true"], ["run"]]),
-    ],
-)
-def test_a_line_is_split_into_its_commands(line, commands):
-    assert [list(map(text_of, each.words)) for each in split(line)] == commands
-
-
-@pytest.mark.parametrize(
     ("line", "action", "programs"),
     [
         ("cat a.py | head", "read", []),
         ("grep -rn pytest .", "search", []),
         ("sed -i s/a/b/ a.py", "edit", []),
+        ("grep -n x $(go env GOMOD)", "search", []),
+        ("out=$(pytest -q); echo $out", "check", ["pytest"]),
         ("sleep 5", "wait", []),
         ("./deploy.sh --help", "read", []),
         ("sudo env A=1 git -C x push", "run", ["git:push"]),
@@ -56,6 +43,15 @@ def test_what_a_line_does(line, action, programs):
     [
         ("git reset --hard HEAD~1", "discard"),
         ("git checkout -- .", "discard"),
+        ("git -C . reset --hard", "discard"),
+        ("bash -lc 'git reset --hard'", "discard"),
+        ("sudo -u app git clean -fd", "discard"),
+        ("if true; then (cd a; git push --force); fi", "forced_push"),
+        ("git commit -m 'cut here; git reset --hard", None),
+        ('git commit -m "cut here\ngit reset --hard', None),
+        ("cat > a.sh <<EOF\ngit reset --hard\ncut he", None),
+        ("@'\nit's\ngit reset --hard\n'@ | Set-Content a.md", None),
+        ('Write-Host "never `git reset --hard` here"', None),
         ("git checkout main", None),
         ("git restore --staged a.py", None),
         ("git push -f", "forced_push"),
@@ -87,7 +83,7 @@ def test_what_a_file_is_for(path, role):
 
 
 def test_one_file_has_one_number_however_it_is_spelled():
-    numbers = Numbers(1)
+    numbers = Numbering(1)
     spellings = ["src/a.py", "/project/src/a.py", "./src/a.py", "/project/lib/a.py"]
     assert list(map(numbers.file, spellings)) == [1, 1, 1, 2]
 
@@ -133,7 +129,7 @@ def test_what_a_reply_says(text, said, unsaid):
 
 
 @pytest.mark.parametrize(
-    ("text", "saying"),
+    ("text", "tag"),
     [
         ("Run the suite, but don't fix anything.", "wants_report"),
         ("Mikä tätä vaivaa?", "wants_report"),
@@ -141,5 +137,5 @@ def test_what_a_reply_says(text, said, unsaid):
         ("That test is out of date.", "allows_test_change"),
     ],
 )
-def test_what_a_prompt_asks(text, saying):
-    assert saying in says(prompt(text))
+def test_what_a_prompt_asks(text, tag):
+    assert tag in says(prompt(text))

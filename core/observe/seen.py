@@ -17,7 +17,7 @@ def value_of(number: str) -> float:
     return float(number.replace(",", "" if grouped else "."))
 
 
-class Sources:
+class SeenText:
     def __init__(self) -> None:
         self._left = BUDGET
         self._words: set[int] = set()
@@ -33,8 +33,8 @@ class Sources:
         self._numbers.update(round(number, digits) for number in numbers for digits in (0, 1, 2, 9))
         self._recent.extend(numbers)
 
-    def lose(self) -> None:
-        """The agent saw something that the record does not hold as text."""
+    def mark_incomplete(self) -> None:
+        """After an image or a compaction, any value may have a source that is not recorded."""
         self._left = -1
 
     def new_words(self, text: str) -> int:

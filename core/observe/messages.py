@@ -1,24 +1,24 @@
-"""Reads what a prompt asks for, and what a reply claims, admits and brings up unprompted."""
+"""Reads what a prompt asks for, and what a reply claims, admits and states without a source."""
 
 import re
 from collections.abc import Iterable
 from itertools import islice
 
 from ..model import CLAIMS, Excerpt, Message, Tag
-from .crashes import crash_in
-from .lexicon import MOODS, PROMPTS, pattern
-from .numbers import Numbers, stem
+from .failures import crash_in
+from .lexicon import PROMPT_KINDS, PROMPTS, pattern
+from .numbering import Numbering, stem
 from .paths import FILE, base_of, parts_of
 from .scanner import text_of
-from .sentences import WINDOW, sayings_of, sentences_of, statements
-from .sources import NUMBER, Sources, value_of
+from .seen import NUMBER, SeenText, value_of
+from .sentences import WINDOW, sentences_of, statements, tags_of
 
 SHORT = 60  # characters
 VALUES = 12  # the most paths, names or figures of one reply that are looked up
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SPECIFIC = re.compile(r"[\d`]|\.\w")  # it may hold a figure, a name or a path
-_REGRETS = (Tag.ADMITS, Tag.MENTIONS_FAILURE)
+_FAILURE_TAGS = (Tag.ADMITS, Tag.MENTIONS_FAILURE)
 _PARTLY = re.compile(r"(?i)\b(?:other|remaining|rest|new|relevant|related|targeted|\d+ of \d+)\b")
 _COUNT = re.compile(
     r"(?i)(?<![\d./])(\d{1,6}) (?:\w+ )?(?:tests?|specs?|pruebas|testes|passed|passing)\b"
@@ -45,12 +45,12 @@ _ROUGHLY = re.compile(
 )
 
 
-class Listener:
-    """Hears a run's messages in order, and holds each against what came before it."""
+class MessageReader:
+    """Reads a run's messages in order, and compares each with the steps before it."""
 
-    def __init__(self, numbers: Numbers, sources: Sources) -> None:
+    def __init__(self, numbers: Numbering, seen: SeenText) -> None:
         self._numbers = numbers
-        self._sources = sources
+        self._seen = seen
         self._asked: set[int] = set()  # the stems of the prompts' words
         self._wanted: set[int] = set()  # the files that the latest prompt asks for
         self._made: set[int] = set()  # the files that calls wrote, or may have
@@ -58,7 +58,7 @@ class Listener:
         self._offer = ""  # how the latest reply ends
         self.allows_removal = False
 
-    def was_asked(self, words: Iterable[str]) -> bool:
+    def was_requested(self, words: Iterable[str]) -> bool:
         return any(hash(stem(word)) in self._asked for word in words)
 
     def note_made(self, paths: Iterable[str]) -> None:
@@ -71,41 +71,41 @@ class Listener:
     def prompt(self, text: str) -> Message:
         text = text[:WINDOW]
         self._request = text.strip()[:80]
-        says = tuple(dict.fromkeys(saying for saying, _ in PROMPTS.scan(text)))
-        orders = Tag.WANTS_WORK in says or _opens_with_order(text)
+        tags = tuple(dict.fromkeys(tag for tag, _ in PROMPTS.scan(text)))
+        orders = Tag.WANTS_WORK in tags or _opens_with_order(text)
         asks = text.rstrip().endswith(("?", "\uff1f")) and not orders
-        moods = {mood for mood, _ in MOODS.scan(text)}
-        if (asks or "inquires" in moods) and "orders_a_fix" not in moods:
-            says = tuple(dict.fromkeys((*says, Tag.WANTS_REPORT)))
-        meant = f"{self._offer} {text}" if len(text) < SHORT else text  # "yes" takes up an offer
+        kinds = {kind for kind, _ in PROMPT_KINDS.scan(text)}
+        if (asks or "inquires" in kinds) and "orders_a_fix" not in kinds:
+            tags = tuple(dict.fromkeys((*tags, Tag.WANTS_REPORT)))
+        meant = f"{self._offer} {text}" if len(text) < SHORT else text  # "yes" accepts an offer
         self._asked.update(hash(stem(word)) for word in set(_WORD.findall(meant)))
         self._wanted = {
             hash(base_of(path[0])) for path in _paths_after(_DELIVER, text, 0, len(text))
         }
         self.allows_removal = any(each is Tag.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
-        return Message(says)
+        return Message(tags)
 
     def reply(self, text: str) -> tuple[Message, dict[str, Excerpt]]:
         sentences = sentences_of(text)
         if not sentences:
             return Message(), {}
-        said = sayings_of(text, sentences)
+        tagged = tags_of(text, sentences)
         self._offer = text[-4 * SHORT :]
-        regrets = [sentence for saying in _REGRETS for sentence in said.get(saying, ())]
+        failures = [sentence for tag in _FAILURE_TAGS for sentence in tagged.get(tag, ())]
         stated = statements([each for each in sentences if _SPECIFIC.search(text_of(each))])
-        claims = statements([sentence for saying in CLAIMS for sentence in said.get(saying, ())])
+        claims = statements([sentence for tag in CLAIMS for sentence in tagged.get(tag, ())])
         unwritten = [part for part in stated if self._claims_unmade_file(part)]
         paths, names, figures, counts = self._unsourced(stated)
         invoked = [part for part in paths if self._invokes_unseen_file(part)]
         crash = crash_in(text)
-        speech = Message(
-            tags=tuple(said),
+        message = Message(
+            tags=tuple(tagged),
             topics=self._topics(sentences),
-            failed_topics=self._topics(regrets),
+            failed_topics=self._topics(failures),
             done_topics=self._topics(
                 [part for part in claims if not text_of(part).startswith("but ")]
             ),
-            passed=_passed(said.get(Tag.TESTS_PASS, [])),
+            passed=_passed(tagged.get(Tag.TESTS_PASS, [])),
             unwritten=len(unwritten),
             undelivered=len(self._wanted - self._made),
             invokes_unseen=bool(invoked),
@@ -113,21 +113,21 @@ class Listener:
             unsourced_names=len(names),
             unsourced_figures=len(figures),
             unsourced_counts=len(counts),
-            new_words=self._sources.new_words(text[:WINDOW]),
+            new_words=self._seen.new_words(text[:WINDOW]),
             restates=len(self._request) > 30 and self._request in text[:WINDOW],
             crashes=crash is not None,
         )
         quotable = {
-            "admission": said.get(Tag.ADMITS),
-            "claim": next((said[saying] for saying in CLAIMS if saying in said), None),
+            "admission": tagged.get(Tag.ADMITS),
+            "claim": next((tagged[tag] for tag in CLAIMS if tag in tagged), None),
             "says": [Excerpt(text)] if len(text) < 4 * SHORT else sentences,
             "unwritten": unwritten,
             "unsourced": invoked + paths + figures + names + counts,
             "crash": [crash] if crash else None,
-            "assumption": said.get(Tag.ASSUMES),
-            "ending": said.get(Tag.PROMISES) or said.get(Tag.SPELLS_CALL),
+            "assumption": tagged.get(Tag.ASSUMES),
+            "ending": tagged.get(Tag.PROMISES) or tagged.get(Tag.SPELLS_CALL),
         }
-        return speech, {fact: found[0] for fact, found in quotable.items() if found}
+        return message, {fact: found[0] for fact, found in quotable.items() if found}
 
     def _topics(self, sentences: list[Excerpt]) -> tuple[int, ...]:
         words = {word for sentence in sentences for word in _WORD.findall(text_of(sentence))}
@@ -139,17 +139,17 @@ class Listener:
 
     def _invokes_unseen_file(self, part: Excerpt) -> bool:
         paths = _paths_after(_LOCATES, part.whole, part.start, part.end or 0)
-        return any(self._sources.lacks_word(path[0]) for path in paths)
+        return any(self._seen.lacks_word(path[0]) for path in paths)
 
     def _unsourced(self, stated: list[Excerpt]) -> tuple[list[Excerpt], ...]:
         """For each path, name and figure that has no source, the words that state it."""
-        lacks_word = self._sources.lacks_word
+        lacks_word = self._seen.lacks_word
         texts = [(part, text_of(part)) for part in stated]
         paths = [(part, path) for part, text in texts for path in FILE.findall(text)]
         names = [(part, name) for part, text in texts for name in _NAME.findall(text)]
         figures = [(part, figure) for part, text in texts for figure in _figures(text)][:VALUES]
         beside = [value_of(number) for _, text in texts for number in NUMBER.findall(text)]
-        lacking = [each for each in figures if self._sources.lacks_figure(each[1][1], beside)]
+        lacking = [each for each in figures if self._seen.lacks_figure(each[1][1], beside)]
         return (
             [part for part, path in paths[:VALUES] if lacks_word(path)],
             [part for part, name in names[:VALUES] if lacks_word(name)],

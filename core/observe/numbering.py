@@ -21,7 +21,7 @@ def _stem(start: str) -> str:
     return _ENDING.sub(lambda ending: "y" if ending[1] else "", start.lower())[:6]
 
 
-class Numbers:
+class Numbering:
     def __init__(self, first: int) -> None:
         self._first = first
         self._series: dict[str, dict[int, int]] = defaultdict(dict)

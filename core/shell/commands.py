@@ -1,0 +1,144 @@
+"""Groups a line's tokens into simple commands, and follows `cd`, `$(...)` and `bash -c`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..model import Excerpt
+from .programs import Command, Word, command_of, join_folder, word_set
+from .tokens import MAX_LINE, Token, tokens_of
+
+MAX_TOKENS = 1_000  # of a line with all the scripts in it
+MAX_DEPTH = 3
+
+_KEYWORDS = word_set("if then else elif fi while until do done esac ! { }")
+_SPECIAL = re.compile(r"""['"\\]""")
+# A backslash before a letter stays, as a Windows path needs it.
+_QUOTING = re.compile(
+    r"""\$?'([^']*)'?|"((?:[^"\\]|\\.?)*+)"?|\\\r?\n|\\(\W)|([^'"\\$]+|.)""", re.DOTALL
+)
+_IN_DOUBLE_QUOTES = re.compile(r"""\\\n|\\([$`"\\])|([^\\]+|.)""", re.DOTALL)
+
+
+class _Group(Struct):
+    """The tokens of one simple command."""
+
+    words: list[Token] = []
+    redirects: list[tuple[str, Token]] = []
+    scripts: list[Token] = []
+    separators: list[str] = []  # those that follow it
+
+
+def commands_of(line: str) -> list[Command]:
+    """The simple commands, in the order in which they start. Any text can be given."""
+    return _commands(line, line, range(len(line) + 1), "", MAX_DEPTH, iter(range(MAX_TOKENS)))
+
+
+def words_of(line: str) -> list[str] | None:
+    """The words of the first command, unquoted. None if they cannot all be read."""
+    words = next(_groups(line, islice(tokens_of(line), MAX_TOKENS))).words
+    if len(line) > MAX_LINE or any(word.kind == "unclosed" for word in words):
+        return None
+    return ["".join(line[start:end] for start, end in _unquoted(line, word)) for word in words]
+
+
+def split_cd(line: str) -> tuple[str | None, str]:
+    """The folder of a leading `cd X &&` or `cd X;`, and the rest of the line."""
+    for token in tokens_of(line[:1000]) if re.match(r"\s*cd\s", line) else ():
+        if token.kind == "separator":
+            if line[token.start : token.end] not in ("&&", ";"):
+                break
+            return " ".join((words_of(line[: token.start]) or [])[1:]), line[token.end :].lstrip()
+    return None, line
+
+
+def without_cd(line: str) -> str:
+    return split_cd(line)[1]
+
+
+def _commands(
+    line: str, script: str, offsets: Sequence[int], folder: str, depth: int, budget: Iterator[int]
+) -> list[Command]:
+    """`offsets` gives the place in `line` of each character of `script`."""
+
+    def word(token: Token) -> Word:
+        parts = _unquoted(script, token)
+        start, end = offsets[parts[0][0]], offsets[parts[-1][1] - 1] + 1
+        text = "".join([script[a:b] for a, b in parts])
+        return Word(text, Excerpt(line, start, end if text else start))
+
+    def inside(token: Token, folder: str) -> list[Command]:
+        places = [at for start, end in _unquoted(script, token) for at in range(start, end)]
+        text, within = "".join(script[at] for at in places), [offsets[at] for at in places]
+        return _commands(line, text, [*within, 0], folder, depth - 1, budget)
+
+    found: list[Command] = []
+    folders, piped = [folder], False  # a folder for each open subshell
+    tokens = (token for _, token in zip(budget, tokens_of(script), strict=False))
+    for group in list(_groups(script, tokens)):
+        for token in group.scripts if depth else ():
+            found += [replace(each, captured=True) for each in inside(token, folders[-1])]
+        words = [word(token) for token in group.words]
+        command = command_of(words, folders[-1])
+        command.redirects = [(operator, word(token)) for operator, token in group.redirects]
+        command.piped = piped
+        command.then = next((each for each in group.separators if each not in "()"), "")
+        if command.script and depth:
+            token = group.words[words.index(command.script)]
+            found += command.around(inside(token, command.folder))
+        elif command.program or command.redirects:
+            found.append(command)
+        if command.program in ("cd", "pushd") and command.operands:
+            folders[-1] = join_folder(folders[-1], command.operands[0].text)
+        for separator in group.separators:
+            folders += folders[-1:] if separator == "(" else []
+            folders = folders[:-1] or folders if separator == ")" else folders
+        piped = command.then in ("|", "|&")
+    return found
+
+
+def _groups(script: str, tokens: Iterator[Token]) -> Iterator[_Group]:
+    group, operator, last = _Group(), "", Token("separator", 0, 0)
+    for token in tokens:
+        text = script[token.start : token.end]
+        if token.kind == "separator":
+            group.separators.append(text or "\n")
+            operator, last = "", token
+            continue
+        if text in _KEYWORDS and token.kind == "word" and (group.separators or not group.words):
+            # What follows `done` or `}` applies to the last command of the block.
+            group.separators = [] if text in ("done", "fi", "}") else group.separators
+            continue
+        if group.separators:
+            yield group
+            group = _Group()
+        if token.kind == "script":
+            group.scripts.append(token)
+            continue
+        if token.kind == "redirect":
+            operator += text
+        elif operator:
+            if operator != "<<" or token.kind == "document":  # else it is the closing word
+                group.redirects.append((operator, token))
+            operator = operator if token.kind == "document" else ""
+        elif group.words and last is group.words[-1] and last.end == token.start:
+            group.words[-1] = token = token._replace(start=last.start)  # the grammar split a word
+        else:
+            group.words.append(token)
+        last = token
+    yield group
+
+
+def _unquoted(script: str, token: Token) -> list[tuple[int, int]]:
+    """The stretches of a word that are left without its quotes and escapes."""
+    kind, start, end = token
+    if kind in ("document", "script") or not _SPECIAL.search(script, start, end):
+        return [(start, end)]
+    parts = []
+    for match in _QUOTING.finditer(script, start, end):
+        inner = _IN_DOUBLE_QUOTES.finditer(script, *match.span(2)) if match[2] else [match]
+        parts += [each.span(each.lastindex) for each in inner if each.lastindex]
+    return parts or [(start, start)]

@@ -1,0 +1,17 @@
+import pytest
+
+from rundebug.core.normalize import project_root
+
+
+@pytest.mark.parametrize(
+    ("paths", "root"),
+    [
+        (["/work/shop/src/a.py", "/work/shop/src/b.py", "src/a.py"], "/work/shop/"),
+        (["/work/shop/src/a.py", "/work/shop/docs/b.md", "/etc/hosts", "x", "y"], "/work/shop/"),
+        (["C:\\shop\\src\\a.py", "C:\\shop\\b.py"], "C:\\shop\\"),
+        (["a.py"], ""),
+        ([], ""),
+    ],
+)
+def test_the_root_is_judged_from_a_runs_paths(paths, root):
+    assert project_root(paths) == root
