@@ -13,7 +13,7 @@ _SCALES = (1, 100, 1000, 1 / 1000, 1 / 60, 1 / 1024, 1 / 1024**2, 1e-6)
 
 
 def value_of(number: str) -> float:
-    grouped = re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", number)
+    grouped = "," in number and re.fullmatch(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?", number)
     return float(number.replace(",", "" if grouped else "."))
 
 
@@ -30,7 +30,8 @@ class SeenText:
             return
         self._words.update(map(hash, set(_WORD.findall(text.lower()))))
         numbers = [value_of(number) for number in dict.fromkeys(NUMBER.findall(text))]
-        self._numbers.update(round(number, digits) for number in numbers for digits in (0, 1, 2, 9))
+        fractions = [number for number in numbers if not number.is_integer()]
+        self._numbers.update(numbers, (round(n, digits) for n in fractions for digits in (0, 1, 2)))
         self._recent.extend(numbers)
 
     def mark_incomplete(self) -> None:

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import Excerpt
 from .programs import Command, Word, command_of, join_folder, word_set
-from .tokens import MAX_LINE, Token, tokens_of
+from .tokens import Token, tokens_of
 
 MAX_TOKENS = 1_000  # of a line with all the scripts in it
 MAX_DEPTH = 3
 
 _KEYWORDS = word_set("if then else elif fi while until do done esac ! { }")
+_WORD = re.compile(r"""\s*+((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
 _SPECIAL = re.compile(r"""['"\\]""")
 # A backslash before a letter stays, as a Windows path needs it.
 _QUOTING = re.compile(
@@ -38,9 +38,12 @@ def commands_of(line: str) -> list[Command]:
 
 
 def words_of(line: str) -> list[str] | None:
-    """The words of the first command, unquoted. None if they cannot all be read."""
-    words = next(_groups(line, islice(tokens_of(line), MAX_TOKENS))).words
-    if len(line) > MAX_LINE or any(word.kind == "unclosed" for word in words):
+    """Splits at spaces alone and unquotes, at any length. None if a quote is not closed."""
+    words, at = [], 0
+    while match := _WORD.match(line, at):
+        words.append(Token("word", *match.span(1)))
+        at = match.end()
+    if line[at:].strip():
         return None
     return ["".join(line[start:end] for start, end in _unquoted(line, word)) for word in words]
 

@@ -52,7 +52,7 @@ _OWN_WORK = {
 }
 _FOLDER_OPTIONS = word_set("-C --chdir --cwd --dir --directory --prefix")
 _BEFORE_SUBCOMMAND = _FOLDER_OPTIONS | word_set(
-    "-c -j -n -F -R --filter --workspace --project --config --git-dir --work-tree --repo --context"
+    "-j -n -F -R --filter --workspace --project --config --git-dir --work-tree --repo --context"
     " --color --manifest-path"
 )
 _COUNTS = word_set("-A -B -C -m")  # a number after one of these is its value
@@ -72,7 +72,7 @@ WRITERS = word_set("rm mv cp touch tee mkdir rmdir ln chmod truncate")
 _PLAIN = IDLE | READERS | SEARCHERS | WRITERS
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{0,30}")
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+)-?[\d.]+")
-SETTING = re.compile(r"[\w\[\]]+\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a variable, or a duration
+SETTING = re.compile(r"\w[\w.\[\]-]*\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a variable, or a duration
 
 
 class Word(NamedTuple):

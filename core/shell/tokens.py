@@ -7,16 +7,14 @@ after some pipelines and rejects `<<EOF 2>&1 | tail`, so its grouping cannot be 
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 MAX_LINE = 100_000
-MAX_OPERATORS = 1_000  # the parser's recovery from errors is quadratic in these
+MAX_CODE = 8_000  # without here-documents; the parser's recovery from errors is quadratic
 
-_OPERATOR = re.compile(rb"[|&;()<>{}\[\]`]")
 # The opening of a here-document, or all of a PowerShell here-string.
 _DOCUMENT = re.compile(
     r"""(?<!<)<<(?!<)-?(?:[ \t]*\\?(['"]?)(?P<end>[\w.-]{1,50})\1)?"""
@@ -37,33 +35,31 @@ class Token(NamedTuple):
 
 def tokens_of(line: str) -> Iterator[Token]:
     """In order. A `script` is the inside of a `$(...)`, and follows the word that holds it."""
-    source, documents = _without_documents(line[:MAX_LINE])
-    excess = next(islice(_OPERATOR.finditer(source), MAX_OPERATORS, None), None)
-    limit = excess.start() if excess else len(source)
-    # Past the limit, quoted text is still read, and the first operator outside it ends the line.
-    source[limit:] = _OPERATOR.sub(b"\n", source[limit:])
-    at, stop = 0, len(source)
+    line = line[:MAX_LINE]
+    source, offsets, documents = _code_of(line)
+    at, stop = 0, len(line)
     for node, is_operator in _leaves(source):
-        start, end = node.start_byte, node.end_byte
-        if _NEWLINE.search(source, at, start):
-            if start > limit or start >= stop:
+        start, end = offsets[node.start_byte], offsets[node.end_byte - 1] + 1
+        if _NEWLINE.search(source, at, node.start_byte):
+            if start >= stop:
                 return
             yield Token("separator", start, start)
-        at, text = end, line[start:end]
+        at, text = node.end_byte, line[start:end]
         if start in documents:
             yield Token("redirect", start, start + 2)
             yield (document := documents[start])
-            stop = document.start if document.end == len(source) else stop
+            stop = document.start if document.end == len(line) else stop
         elif is_operator and _SEPARATOR.fullmatch(text):
             yield Token("separator", start, end)
         elif node.type == "file_descriptor" or (is_operator and _REDIRECT.fullmatch(text)):
             yield Token("redirect", start, end)
         elif node.type in ('"', "ERROR") and re.search("['\"]", text):
-            yield Token("unclosed", start, len(source))
+            yield Token("unclosed", start, len(line))
             return
         elif node.type != "comment":
             yield Token("word", start, end)
-            yield from _scripts(node) if "$(" in text else ()
+            for first, last in _scripts(node) if "$(" in text else ():
+                yield Token("script", offsets[first], offsets[last])
 
 
 @cache
@@ -74,11 +70,11 @@ def _bash() -> "Language":
     return tree_sitter.Language(tree_sitter_bash.language())
 
 
-def _leaves(source: bytearray) -> Iterator[tuple["Node", bool]]:
+def _leaves(source: bytes) -> Iterator[tuple["Node", bool]]:
     """Each whole word or other token, and whether it can be an operator: in `[[ ]]` none is."""
     from tree_sitter import Parser
 
-    pending = [(Parser(_bash()).parse(bytes(source)).root_node, False)]
+    pending = [(Parser(_bash()).parse(source).root_node, False)]
     while pending:
         node, in_test = pending.pop()
         kind = node.type
@@ -91,7 +87,7 @@ def _leaves(source: bytearray) -> Iterator[tuple["Node", bool]]:
             yield node, not (in_test or node.is_named)
 
 
-def _scripts(word: "Node") -> Iterator[Token]:
+def _scripts(word: "Node") -> Iterator[tuple[int, int]]:
     """Backticks are left alone, because PowerShell escapes with them."""
     pending = [word]
     while pending:
@@ -99,26 +95,29 @@ def _scripts(word: "Node") -> Iterator[Token]:
         if node.type != "command_substitution":
             pending += reversed(node.children)
         elif node.children[0].type == "$(":
-            yield Token("script", node.children[0].end_byte, node.children[-1].start_byte)
+            yield (node.children[0].end_byte, node.children[-1].start_byte)
 
 
-def _without_documents(line: str) -> tuple[bytearray, dict[int, Token]]:
-    """The line with `<` for each `<<` and blanks for its text, and those texts by their `<<`."""
-    source = bytearray(line, "ascii", "replace")  # one byte a character, so offsets agree
-    source = source.replace(b"\0", b"?")
+def _code_of(line: str) -> tuple[bytes, list[int], dict[int, Token]]:
+    """What the parser gets, the place of each of its bytes, and the documents by their `<<`."""
+    code = bytearray(line, "ascii", "replace").replace(b"\0", b"?")  # one byte a character
+    offsets: list[int] = []
     documents: dict[int, Token] = {}
-    resume = 0
+    resume = 0  # the end of the latest document
     for match in _DOCUMENT.finditer(line):
         at, end = match.span()
-        if source[at] == ord("@"):
-            source[at:end] = b"_" * (end - at)
-        elif source[at] == ord("<"):  # else it is in an earlier document
-            source[at : at + 2] = b"< "
-            if match["end"] and len(documents) < 50:
-                start = max(resume, line.find("\n", end) + 1) or len(line)
-                closing = re.compile(rf"(?m)^\t*{re.escape(match['end'])}\r?$").search(line, start)
-                documents[at] = Token("document", start, closing.start() if closing else len(line))
-                if closing:  # without one, the line is cut or the `<<` is in a quoted word
-                    resume = closing.end() + 1
-                    source[start : closing.end()] = b" " * (closing.end() - start)
-    return source, documents
+        if at < resume and offsets[-1] < at:
+            continue
+        code[at : at + 2] = b"< "
+        if line[at] == "@":
+            code[at:end] = b"_" * (end - at)
+        elif match["end"] and len(documents) < 50:
+            start = max(resume, line.find("\n", end) + 1) or len(line)
+            closing = re.compile(rf"(?m)^\t*{re.escape(match['end'])}\r?$\n?").search(line, start)
+            documents[at] = Token("document", start, closing.start() if closing else len(line))
+            if closing:  # without one, the line is cut or the `<<` is in a quoted word
+                offsets += range(resume, start)
+                resume = closing.end()
+    offsets = [*offsets, *range(resume, min(len(line), resume + MAX_CODE))][:MAX_CODE]
+    source = bytes(map(code.__getitem__, offsets)) if resume else bytes(code[:MAX_CODE])
+    return source, [*offsets, len(line)], documents

@@ -1,5 +1,6 @@
 """From a command line to its simple commands."""
 
+import lzma
 import shlex
 
 import pytest
@@ -35,11 +36,12 @@ def spelled(line):
         ("cat <<A; cat <<B\nrm a\nA\nrm b\nB\nls", ["cat", "cat", "ls"]),
         ("echo 'a << b'\nls", ["echo a << b", "ls"]),
         ('git commit -m "$(date)"', ["date", "git:commit -m $(date)"]),
-        ("git -C . -c a=b reset --hard", ["git:reset --hard"]),
+        ("git -C . -c core.pager=cat reset --hard", ["git:reset --hard"]),
         ("A=1 sudo -u app timeout -k 5 9s ./bin/Job.exe -x", ["job -x"]),
         ("pdm run python3.12 -W error -m pytest", ["pytest"]),
         ('bash -euo pipefail -c "sh -c \\"ls \'a b\'\\"; pwd"', ["ls a b", "pwd"]),
         ("command -v rm", ["command -v rm"]),
+        ("tar -c a.tar logs", ["tar -c a.tar logs"]),
         ("go run .", ["go:run ."]),
         ("curl -u [REDACTED:password#1] x.org", ["curl -u [REDACTED:password#1] x.org"]),
         ("ls && echo 'cut; rm x", ["ls", "echo cut; rm x"]),
@@ -117,10 +119,11 @@ def test_a_huge_or_deeply_nested_line_is_read_only_in_part(piece):
 
 @needs_corpus
 @pytest.mark.parametrize("project", ["agentv", "auth-go", "cli", "git-sync"])
-def test_every_command_of_real_sessions_is_read(project):
+def test_every_command_of_real_sessions_is_read(project, tmp_path):
     lines = set()
-    for path in (CORPUS / "sessions" / project).iterdir():
-        source = Source(path)
+    for path in (CORPUS / "sessions" / project).glob("*.jsonl.xz"):
+        (plain := tmp_path / "session.jsonl").write_bytes(lzma.decompress(path.read_bytes()))
+        source = Source(plain)
         for event in choose(source)[1].read(source):
             if isinstance(event, Event) and event.arguments:
                 lines.add(describe(event.tool or "", event.arguments).command)
