@@ -1,6 +1,7 @@
 """How the rules' sentences name calls, files and failures, with or without a run's text."""
 
 from ..model import Action, Cause, FileChange, Status, Step, Tampering
+from ..shell import without_cd
 from ..words import label, one_line, plural
 
 LONGEST = 48
@@ -44,7 +45,7 @@ _STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
 def named(step: Step) -> str:
     """`pytest -q` in backticks, "the edit to tax.py", or "the terminal call"."""
     if step.facts.shell and step.line:
-        return f"`{one_line(_without_cd(step.line), LONGEST)}`"
+        return f"`{one_line(without_cd(step.line), LONGEST)}`"
     if step.paths and step.facts.action in _VERBS:
         return f"{_VERBS[step.facts.action]} {file_of(step)}"
     return f"the {label(step)} call" if step.tool else "a call"
@@ -75,11 +76,6 @@ def listed(parts: list[str]) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def _without_cd(command: str) -> str:
-    first, joined, rest = command.partition("&&")
-    return rest if joined and first.startswith("cd ") and "\n" not in first else command
 
 
 def failed(step: Step, times: int = 1, many: bool = False) -> str:
