@@ -32,9 +32,11 @@ class Debugger:
         """Redact and store every run in a trace file. `progress` is told the share done."""
         return self._workbench.import_file(path, format, keep, subagents, progress)
 
-    def explain(self, run: str | Imported, wrong: bool = False) -> Diagnosis:
-        """Diagnose a run. With `wrong`, name places to look even where no rule fires."""
-        return self._workbench.explain(run, wrong)
+    def explain(
+        self, run: str | Imported, wrong: bool = False, *, turn: int | None = None
+    ) -> Diagnosis:
+        """Diagnose a run, or one `turn` of it. With `wrong`, name places to look in any case."""
+        return self._workbench.explain(run, wrong, turn)
 
     def timeline(self, run: str | Imported) -> JsonObject:
         """What `timeline --json` prints."""
@@ -66,9 +68,14 @@ class Debugger:
         names: bool = False,
         first: int | None = None,
         last: int | None = None,
+        *,
+        with_prompts: bool = False,
     ) -> list[Path]:
-        """Write private files. A folder gets the report and the replay."""
-        return self._workbench.export(run, out, kind, names, first, last)
+        """Write private files. A folder gets the report and the replay.
+
+        A run kept as `excerpts` gives up the person's words only `with_prompts`.
+        """
+        return self._workbench.export(run, out, kind, names, first, last, with_prompts)
 
     def _played(
         self, run: str | Imported, first: int | None, last: int | None, text: bool

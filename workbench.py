@@ -17,6 +17,7 @@ from .core.errors import RundebugError
 from .core.filesystem import expanded
 from .core.model import FACTS_VERSION, Diagnosis, Keep, Run
 from .core.render import export
+from .core.render.turns import narrowed
 from .core.store import Store
 
 if TYPE_CHECKING:
@@ -68,15 +69,14 @@ class Workbench:
         base_name = os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
         return [Imported(run_id, base_name, name) for run_id in ids]
 
-    def explain(self, run: str | Imported, wrong: bool = False) -> Diagnosis:
+    def explain(
+        self, run: str | Imported, wrong: bool = False, turn: int | None = None
+    ) -> Diagnosis:
         """Diagnose a run. With `wrong`, name places to look even where no rule fires."""
-        return self.load_diagnosed(run, wrong)[1]
-
-    def load_diagnosed(self, run: str | Imported, wrong: bool = False) -> tuple[Run, Diagnosis]:
-        """A run and its diagnosis, which names the source file if the run was just imported."""
         loaded = self.load(run)
         source = run.source if isinstance(run, Imported) else None
-        return loaded, replace(diagnose(loaded, wrong), source=source)
+        diagnosis = replace(diagnose(loaded, wrong), source=source)
+        return diagnosis if turn is None else narrowed(loaded, diagnosis, turn)
 
     def export(
         self,
@@ -86,11 +86,11 @@ class Workbench:
         names: bool = False,
         first: int | None = None,
         last: int | None = None,
+        with_prompts: bool = False,
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay."""
         paths = export.targets(str(out), kind)
-        shared = self.shareable(run, names)
-        return export.write(paths, shared, diagnose(shared), first, last)
+        return export.write(paths, self.shareable(run, names, with_prompts), first, last)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen. It is redacted again only if they have hide rules."""
@@ -114,12 +114,19 @@ class Workbench:
         redactor = self.redactor()
         return [redacted(summary, redactor) for summary in found]
 
-    def shareable(self, run: str | Imported, names: bool = False) -> Run:
-        """A run with all its text, redacted a second time under today's settings."""
+    def shareable(
+        self, run: str | Imported, names: bool = False, with_prompts: bool = False
+    ) -> Run:
+        """A run with all its text, redacted a second time under today's settings.
+
+        At `excerpts`, the person's words stay behind unless they are asked for.
+        """
         from .adapters.tools import describe
-        from .core.ingest.retain import redact_again
+        from .core.ingest.retain import redact_again, without_prompts
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
+        if shared.header.keep is Keep.EXCERPTS and not with_prompts:
+            shared = without_prompts(shared)
         edits = {
             step.number: describe(step.tool or "", step.body.arguments).edits
             for step in shared.steps

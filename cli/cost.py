@@ -2,6 +2,7 @@
 
 import click
 
+from ..core.render.paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
@@ -20,4 +21,4 @@ def command(workbench: Workbench, run_id: str, as_json: bool) -> None:
     if as_json:
         emit(cost)
     else:
-        show(render_cost(run, cost))
+        show(render_cost(with_relative_paths(run), cost))

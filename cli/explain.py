@@ -1,23 +1,19 @@
 """`explain`: what happened, at which step, and how sure that is."""
 
-from typing import TYPE_CHECKING
-
 import click
 
-from ..core.model import Diagnosis, Run
-from ..core.render.terminal.explain import render_explain
+from ..core.render.terminal.explain import explain_screen
+from ..workbench import Imported
 from .models import model_options, select_model, show_request
 from .output import emit, json_option, program, say, show
 from .selecting import Selection, selects, session_option
-
-if TYPE_CHECKING:
-    from ..lanes.model.narration import Narration
 
 
 @click.command()
 @selects("RUN...")
 @session_option
 @click.option("--wrong", is_flag=True, help="The result was wrong: name places to look anyway.")
+@click.option("--turn", type=int, metavar="N", help="Go into one turn of a session.")
 @click.option("--narrate", is_flag=True, help="Also ask a model what rules miss (lane model).")
 @model_options
 @click.option(
@@ -33,6 +29,7 @@ def command(
     selection: Selection,
     session: str | None,
     wrong: bool,
+    turn: int | None,
     narrate: bool,
     name: str | None,
     seconds: float,
@@ -45,34 +42,37 @@ def command(
         raise click.UsageError("Give a run: a trace file, an id or `last`.")
     if (name or dry_run) and not narrate:
         raise click.UsageError("--model and --dry-run go with --narrate.")
-    model = select_model(selection.workbench, name, seconds, dry_run) if narrate else None
+    if narrate and turn is not None:
+        raise click.UsageError("--narrate reads the whole run, so it takes no --turn.")
+    workbench = selection.workbench
+    model = select_model(workbench, name, seconds, dry_run) if narrate else None
     live = selection.import_session(session) if session else []
     runs = [*live, *selection.runs()]
     for index, selected in enumerate(runs):
-        run, diagnosis = selection.workbench.load_diagnosed(selected, wrong)
+        run_id = selected.run_id if isinstance(selected, Imported) else selected
         narration = None
         if model:
             from ..lanes.model.narration import Narrator
 
             with selection.continue_on_error():  # the diagnosis does not depend on the model
-                narrator = Narrator(selection.workbench, run.id, model, max_chars)
+                narrator = Narrator(workbench, run_id, model, max_chars)
                 if dry_run:
                     show_request(model, narrator.request(), as_json)
                     continue
                 narration = narrator.narrate()
-        if as_json:
-            emit(diagnosis.as_json() | ({"narration": narration} if narrate else {}))
-            continue
-        if index:
-            click.echo()
-        if diagnosis.source and len(runs) > 1:
-            say(diagnosis.source)
-        _show(run, diagnosis, narration)
+        with selection.continue_on_error():  # another run may have the turn
+            if as_json:
+                diagnosis = workbench.explain(selected, wrong, turn)
+                emit(diagnosis.as_json() | ({"narration": narration} if narrate else {}))
+                continue
+            run = workbench.load(run_id)
+            screen = explain_screen(run, program(), wrong, turn)
+            if index:
+                click.echo()
+            if len(runs) > 1 and isinstance(selected, Imported) and selected.source:
+                say(selected.source)
+            show(screen)
+            if narration:
+                from ..lanes.model.screen import render_narration
 
-
-def _show(run: Run, diagnosis: Diagnosis, narration: "Narration | None") -> None:
-    show(render_explain(run, diagnosis, program()))
-    if narration:
-        from ..lanes.model.screen import render_narration
-
-        show(render_narration(run, narration))
+                show(render_narration(run, narration))

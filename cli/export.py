@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from ..core.diagnose import diagnose
 from ..core.render import export
 from ..core.settings import require_lane
 from .output import emit, json_option, program, say
@@ -18,6 +17,7 @@ from .selecting import Selection, one_run, selects
     "--as", "kind", type=click.Choice(list(export.KINDS)), help="The default follows the suffix."
 )
 @click.option("--names", is_flag=True, help="Also hide personal names (needs a spaCy model).")
+@click.option("--with-prompts", is_flag=True, help="At --keep excerpts, include your own words.")
 @click.option("--to", "url", metavar="URL", help="Post it to an OTLP collector (lane send).")
 @json_option
 def command(
@@ -25,6 +25,7 @@ def command(
     out: str | None,
     kind: str | None,
     names: bool,
+    with_prompts: bool,
     url: str | None,
     as_json: bool,
 ) -> None:
@@ -39,16 +40,17 @@ def command(
     if not (run_id := one_run(selection)):
         return
     if out and out != "-":
-        report_written(run_id, workbench.export(run_id, out, kind, names), as_json)
+        written = workbench.export(run_id, out, kind, names, with_prompts=with_prompts)
+        report_written(run_id, written, as_json)
         return
-    run = workbench.shareable(run_id, names)
+    run = workbench.shareable(run_id, names, with_prompts)
     if not url:
-        text = export.render(kind or ("json" if as_json else "md"), run, diagnose(run))
+        text = export.render(kind or ("json" if as_json else "md"), run)
         click.echo(text.encode(), nl=False)
         return
     from ..lanes.send import send
 
-    said = send(export.render("otlp", run, diagnose(run)), url)
+    said = send(export.render("otlp", run), url)
     if as_json:
         emit({"run_id": run_id, "sent": said})
     else:

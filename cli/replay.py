@@ -20,7 +20,15 @@ from ..core.render.terminal.steps import (
     step_frame,
     step_in_full,
 )
-from ..core.render.timeline import Entry, Timeline, between, step_range, timeline, timeline_record
+from ..core.render.timeline import (
+    Entry,
+    Timeline,
+    between,
+    screen_timeline,
+    step_range,
+    timeline,
+    timeline_record,
+)
 from .export import report_written
 from .output import emit, json_option, show
 from .selecting import Selection, one_run, selects
@@ -60,7 +68,7 @@ def command(
         _export(selection.workbench.shareable(run_id), out, first, last, as_json)
         return
     run = selection.workbench.load(run_id, text=out is None)
-    whole = timeline(run, diagnose(run))
+    whole = timeline(run, diagnose(run)) if as_json else screen_timeline(run)
     entries = between(whole, first, last)
     if as_json:
         emit(timeline_record(whole, entries, text=True))
@@ -72,11 +80,10 @@ def command(
 
 def _export(run: Run, out: str, first: int | None, last: int | None, as_json: bool) -> None:
     step_range(run, first, last)  # the export itself would accept an empty range
-    diagnosis = diagnose(run)
     if out == "-":
-        click.echo(export.render("py", run, diagnosis, first, last).encode(), nl=False)
+        click.echo(export.render("py", run, first, last).encode(), nl=False)
     else:
-        written = export.write(export.targets(out, "py"), run, diagnosis, first, last)
+        written = export.write(export.targets(out, "py"), run, first, last)
         report_written(run.id, written, as_json)
 
 

@@ -6,7 +6,7 @@ from ..core.diagnose import diagnose
 from ..core.render.filters import KINDS, kinds_named
 from ..core.render.terminal.steps import render_step
 from ..core.render.terminal.timeline import Gantt, render_timeline
-from ..core.render.timeline import between, timeline, timeline_record
+from ..core.render.timeline import between, screen_timeline, timeline, timeline_record
 from ..workbench import Workbench
 from .output import emit, json_option, show
 from .selecting import takes_run
@@ -41,7 +41,8 @@ def command(
     if number is not None and (only or touching or grep or as_gantt):
         raise click.UsageError("--step shows one step, so it takes no filter and no --gantt.")
     run = workbench.load(run_id, text=True)
-    found = timeline(run, diagnose(run), only, grep, touching)
+    filters = (only, grep, touching)
+    found = timeline(run, diagnose(run), *filters) if as_json else screen_timeline(run, *filters)
     entries = found.entries if number is None else between(found, number, number)
     if as_json:
         emit(timeline_record(found, entries, text=number is not None))

@@ -8,6 +8,7 @@ from .model import Check, Hypothesis, Keep, Kind, Status, Step, Stop, Totals, Ve
 HOW_TO_KEEP_TEXT = {
     Keep.METADATA: "No text was kept. Import the trace with --keep evidence or --keep full.",
     Keep.EVIDENCE: "Only commands and quotes were kept. For all text, import with --keep full.",
+    Keep.EXCERPTS: "Only commands and excerpts were kept. For all text, import with --keep full.",
 }
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -124,10 +125,14 @@ def title(hypothesis: Hypothesis) -> str:
 
 def steps(numbers: Iterable[int], limit: int = 6) -> str:
     """`step 4`, `steps 4, 9, 12`, `steps 4, 9 and 30 more`."""
+    return numbered("step", numbers, limit)
+
+
+def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:
     distinct = list(dict.fromkeys(numbers))
     listed = ", ".join(map(str, distinct[:limit]))
     rest = f" and {len(distinct) - limit:,} more" if len(distinct) > limit else ""
-    return f"{'step' if len(distinct) == 1 else 'steps'} {listed}{rest}"
+    return f"{noun}{'s' * (len(distinct) != 1)} {listed}{rest}"
 
 
 def place(part: str | None, line: int, pointer: str) -> str:
@@ -162,7 +167,7 @@ def summary(step: Step) -> str:
     if step.kind is Kind.CALL:
         return one_line(step.line or files(step) or _arguments(step))
     said = step.body and (step.body.text or step.body.result)
-    text = said or step.quote or _EVENTS.get(step.kind) or _size(step)
+    text = said or step.excerpt or step.quote or _EVENTS.get(step.kind) or _size(step)
     return one_line(f"{step.speaker}: {text}" if step.speaker else text)
 
 

@@ -11,7 +11,7 @@ from ..workbench import Workbench
 from .host import PROGRAM, store_home, working_folder
 
 USAGE = f"""\
-/rundebug explain RUN [--wrong]
+/rundebug explain RUN [--wrong] [--turn N]
 /rundebug timeline RUN [--step N] [--only KIND] [--touching PATH] [--grep TEXT]
 /rundebug replay RUN [--from N] [--to N]
 /rundebug import FILE [--format F] [--keep K] [--subagents]

@@ -13,15 +13,14 @@ from msgspec import Struct, structs
 
 from ... import schemas
 from ...core import words
-from ...core.diagnose import diagnose
 from ...core.errors import RundebugError
 from ...core.history import listing
 from ...core.model import Json, Keep, Run
 from ...core.render.filters import kinds_named
-from ...core.render.terminal.explain import render_explain
+from ...core.render.terminal.explain import explain_screen
 from ...core.render.terminal.steps import render_replay, render_step
 from ...core.render.terminal.timeline import render_timeline
-from ...core.render.timeline import between, timeline
+from ...core.render.timeline import between, screen_timeline
 from ...core.settings import require_lane
 from ...lanes.live_read import active_profile, import_session
 from ...workbench import Imported, Workbench
@@ -119,7 +118,7 @@ class AgentTools(Struct, frozen=True):
     def _explain(self, given: Arguments) -> Shown:
         run_ids = self._run_ids(given, _one_of(given, "run", "file", "session"))
         screens = [
-            render_explain(run, diagnose(run, given.get("wrong", False)), self.program).plain()
+            explain_screen(run, self.program, given.get("wrong", False), given.get("turn")).plain()
             for run in map(self._run, run_ids)
         ]
         return "\n\n\n".join(screens), run_ids[0]
@@ -128,14 +127,14 @@ class AgentTools(Struct, frozen=True):
         only = kinds_named([given["only"]] if "only" in given else [])
         run = self._one_run(given)
         if number := given.get("step"):
-            whole = timeline(run, diagnose(run))
+            whole = screen_timeline(run)
             return render_step(whole, between(whole, number, number)[0]).plain(), run.id
-        found = timeline(run, diagnose(run), only, given.get("grep"), given.get("touching"))
+        found = screen_timeline(run, only, given.get("grep"), given.get("touching"))
         return render_timeline(found).plain(), run.id
 
     def _replay(self, given: Arguments) -> Shown:
         run = self._one_run(given)
-        whole = timeline(run, diagnose(run))
+        whole = screen_timeline(run)
         entries = between(whole, given.get("from"), given.get("to"))
         return render_replay(whole, entries).plain(), run.id
 

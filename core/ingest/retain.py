@@ -12,6 +12,7 @@ from ..model import (
     Excerpt,
     Gap,
     Keep,
+    Kind,
     Observation,
     Outcome,
     Redacted,
@@ -25,12 +26,17 @@ from .joining import Joined
 
 LINE_LENGTH = 200
 QUOTE_LENGTH = 500
+EXCERPT_LENGTH = 600
+
+_MESSAGES = (Kind.PROMPT, Kind.REPLY, Kind.CALL)
+_START, _END = 380, 180  # of a long message. The rest of an excerpt is room for markers.
 
 
 def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) -> Step:
     event = joined.event
     if keep is Keep.METADATA:
         seen = Observation(seen.facts)
+    has_excerpt = keep in (Keep.EXCERPTS, Keep.FULL) and event.kind in _MESSAGES
     return Step(
         number=joined.number,
         kind=event.kind,
@@ -53,7 +59,20 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         },
         body=_body(event, redactor) if keep is Keep.FULL else None,
         mid_turn=event.mid_turn,
+        excerpt=_excerpt(event.text, redactor) if has_excerpt else None,
     )
+
+
+def _excerpt(text: str, redactor: Redactor) -> Redacted | None:
+    """A short message whole, and the start and end of a long one."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    if end <= start:
+        return None
+    if end - start <= EXCERPT_LENGTH:
+        return redactor.excerpt(Excerpt(text, start, end), EXCERPT_LENGTH)
+    first = redactor.excerpt(Excerpt(text, start, start + _START), _START)
+    last = redactor.excerpt(Excerpt(text, end - _END, end), EXCERPT_LENGTH)
+    return redactor.excerpt(Excerpt(f"{first.removesuffix('…')} … {last}"), EXCERPT_LENGTH)
 
 
 def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
@@ -102,7 +121,7 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
     """Apply today's rules and settings to a run that was stored earlier."""
     for step in run.steps:
         shown = (step.tool, step.call_id, step.line, step.paths, list(step.quotes.values()))
-        redactor.learn(msgspec.json.decode(msgspec.json.encode((shown, step.body))))
+        redactor.learn(msgspec.json.decode(msgspec.json.encode((shown, step.excerpt, step.body))))
     steps = tuple(_step_again(step, redactor) for step in run.steps)
     experiments = tuple(
         replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))
@@ -118,6 +137,11 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
         redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
     )
     return replace(run, header=header, steps=steps, experiments=experiments)
+
+
+def without_prompts(run: Run) -> Run:
+    steps = (replace(s, excerpt=None) if s.kind is Kind.PROMPT else s for s in run.steps)
+    return replace(run, steps=tuple(steps))
 
 
 def _step_again(step: Step, redactor: Redactor) -> Step:
@@ -136,6 +160,7 @@ def _step_again(step: Step, redactor: Redactor) -> Step:
         paths=tuple(map(redactor.text, step.paths)),
         quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
         body=step.body and _body_again(step.body, redactor),
+        excerpt=_optional(step.excerpt, redactor),
     )
 
 

@@ -63,6 +63,8 @@ class Step(Data, frozen=True):
     quotes: dict[str, Redacted] = field(default_factory=dict)
     body: Body | None = None
     mid_turn: bool = False  # a prompt that was typed while the agent worked
+    # From `Keep.EXCERPTS` on: the start and end of a prompt, a reply or the words said with a call.
+    excerpt: Redacted | None = None
 
     @property
     def status(self) -> Status | None:
@@ -99,7 +101,9 @@ class Step(Data, frozen=True):
 
     @property
     def quote(self) -> Redacted | None:
-        """The quote that says most about this step."""
+        """The quote that says most about this step. For a prompt, its words."""
+        if self.kind is Kind.PROMPT:
+            return self.excerpt
         return next(iter(self.quotes.values()), None)
 
     @property

@@ -22,6 +22,7 @@ class Keep(StrEnum):
 
     METADATA = "metadata"
     EVIDENCE = "evidence"
+    EXCERPTS = "excerpts"
     FULL = "full"
 
 

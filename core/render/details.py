@@ -7,7 +7,7 @@ from msgspec import json
 
 from .. import words
 from ..model import Attachment, Cause, Charge, Json, Kind, Place, Step
-from .timeline import Entry, Mention
+from .timeline import Entry, IncidentMention, Mention
 
 _LONG_PATH = 36
 _PART = r"""[/\\][^/\\\s"',;&|)]+"""
@@ -29,7 +29,7 @@ def fields(entry: Entry) -> list[tuple[str, str]]:
 
 
 def texts(step: Step) -> list[tuple[str, str]]:
-    """All of a step's text where it is kept, else its line and its quotes.
+    """All of a step's text where it is kept, else its excerpt, its line and its quotes.
 
     A text without a name continues the one before.
     """
@@ -42,7 +42,8 @@ def texts(step: Step) -> list[tuple[str, str]]:
         found.append(("Result", body.result))
     else:
         quotes = dict.fromkeys(step.quotes.values())  # several facts can rest on the same words
-        found = [("Input", step.line), *(("Quote", quote) for quote in quotes)]
+        found = [("Text", step.excerpt), ("Input", step.line)]
+        found += [("Quote", quote) for quote in quotes if quote not in (step.excerpt or "")]
     return [(name, text) for name, text in found if text and not text.isspace()]
 
 
@@ -54,6 +55,16 @@ def mention(cited: Mention) -> str:
         "against": "Evidence against",
     }
     return f"{role[cited.role]} hypothesis {cited.rank}: {words.title(cited.hypothesis)}"
+
+
+def incident_mention(cited: IncidentMention) -> str:
+    """`Where turn 4 went wrong: Did what was not asked`."""
+    role = {
+        "decisive": "Where turn {} went wrong",
+        "evidence": "Evidence that turn {} went wrong",
+        "reaction": "The reaction to turn {}",
+    }
+    return f"{role[cited.role].format(cited.incident.turn)}: {cited.incident.title}"
 
 
 def seconds(step: Step) -> str:

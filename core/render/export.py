@@ -5,36 +5,38 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from ..diagnose import diagnose
 from ..errors import RundebugError
 from ..filesystem import expanded, write_private
-from ..model import Diagnosis, Run
+from ..model import Run
+from .paths import with_relative_paths
 
 
 class ExportKind(NamedTuple):
     file_name: str  # in a folder; its suffixes also tell the kind of any other name
     module: str  # imported on first use
     function: str = "render"  # takes a run and its diagnosis, and returns the text
+    is_report: bool = False  # a person reads it, so its paths are relative to the project
 
 
 KINDS = {
-    "md": ExportKind("report.md", ".exports.markdown"),
-    "html": ExportKind("report.html", ".html"),
+    "md": ExportKind("report.md", ".exports.markdown", is_report=True),
+    "html": ExportKind("report.html", ".html", is_report=True),
     "otlp": ExportKind("trace.otlp.json", ".exports.otlp"),
     "json": ExportKind("diagnosis.json", ".exports.v1", "render_diagnosis"),
     "v1": ExportKind("trace.jsonl", ".exports.v1"),
     "py": ExportKind("replay.py", ".exports.replay"),
-    "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
+    "mermaid": ExportKind("diagram.mmd", ".exports.mermaid", is_report=True),
 }
 IN_A_FOLDER = ("md", "py")
 
 
-def render(
-    kind: str, run: Run, diagnosis: Diagnosis, first: int | None = None, last: int | None = None
-) -> str:
+def render(kind: str, run: Run, first: int | None = None, last: int | None = None) -> str:
     """Only a replay can be of a range of steps."""
     steps = (first or 1, last) if kind == "py" else ()
-    _, module, function = KINDS[kind]
-    text: str = getattr(import_module(module, __package__), function)(run, diagnosis, *steps)
+    _, module, function, is_report = KINDS[kind]
+    run = with_relative_paths(run) if is_report else run
+    text: str = getattr(import_module(module, __package__), function)(run, diagnose(run), *steps)
     return text
 
 
@@ -49,15 +51,11 @@ def targets(out: str, kind: str | None) -> dict[str, Path]:
 
 
 def write(
-    paths: dict[str, Path],
-    run: Run,
-    diagnosis: Diagnosis,
-    first: int | None = None,
-    last: int | None = None,
+    paths: dict[str, Path], run: Run, first: int | None = None, last: int | None = None
 ) -> list[Path]:
     """Write each kind of export to its file, as `targets` gave them."""
     for kind, path in paths.items():
-        write_private(path, render(kind, run, diagnosis, first, last))
+        write_private(path, render(kind, run, first, last))
     return list(paths.values())
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..errors import RundebugError
 from ..model import LOOKS, Action, Diagnosis, Json, Kind, Run, Step
 
-KINDS = (*Kind, *Action, "failed", "cited", "subagent")
+KINDS = (*Kind, *Action, "failed", "cited", "incident", "subagent")
 
 # Whoever asks for errors wants the calls that failed too, and not only the harness's errors.
 _MEANT = {"error": "failed", "failure": "failed", "tool": "call", "tool_call": "call"}
@@ -34,7 +34,7 @@ def kinds_named(words: Iterable[str]) -> list[str]:
     return kinds
 
 
-def kinds_of(step: Step, is_cited: bool) -> set[str]:
+def kinds_of(step: Step, is_cited: bool, in_incident: bool = False) -> set[str]:
     """Those of `KINDS` that a step is."""
     facts = step.facts
     marks = {
@@ -42,6 +42,7 @@ def kinds_of(step: Step, is_cited: bool) -> set[str]:
         "check": facts.check,
         "failed": step.failed,
         "cited": is_cited,
+        "incident": in_incident,
         "subagent": step.agent,
     }
     return {step.kind, *filter(None, [facts.action]), *(kind for kind in marks if marks[kind])}
@@ -97,14 +98,18 @@ def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
     latest = run.steps[::-1]
     ranked = [
         *(c.step for hypothesis in diagnosis.hypotheses for c in hypothesis.evidence[:3]),
+        *(incident.evidence[0].step for incident in diagnosis.incidents),
+        *(incident.reaction.step for incident in diagnosis.incidents if incident.reaction),
         *numbers[-3:],
         *[step.number for step in run.steps if step.kind is Kind.PROMPT][:1],
         *(finding.evidence[0].step for finding in diagnosis.findings if not finding.recovered),
         *sorted(cited(diagnosis)),
+        *(c.step for incident in diagnosis.incidents for c in incident.evidence),
         *(step.number for step in latest if step.failed or step.facts.check or step.facts.changed),
         *reversed(numbers),
     ]
-    return set(list(dict.fromkeys(ranked))[:limit])
+    held = set(numbers)  # given one turn's steps, the diagnosis also cites others
+    return set([number for number in dict.fromkeys(ranked) if number in held][:limit])
 
 
 def _is_within(name: str, wanted: str) -> bool:
@@ -127,7 +132,7 @@ def _use(step: Step, files: set[int], named: re.Pattern[str]) -> str | None:
 
 
 def _texts(step: Step) -> Iterator[str]:
-    yield from filter(None, (step.line, step.tool, step.speaker, *step.paths))
+    yield from filter(None, (step.line, step.tool, step.speaker, step.excerpt, *step.paths))
     yield from step.quotes.values()
     if body := step.body:
         yield from filter(None, (body.text, body.thinking, body.result))

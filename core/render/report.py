@@ -3,15 +3,40 @@
 from collections.abc import Sequence
 
 from .. import words
-from ..model import Citation, Diagnosis, Hypothesis, Keep, Run
+from ..model import Citation, Diagnosis, Hypothesis, Keep, Kind, Run, Verdict
 
 NOT_PROOF = "That does not show that the work is correct."
+RULES_MISS = "Rules miss about half of the turns that go wrong."
 
 _KEPT = {
     Keep.METADATA: "no text",
     Keep.EVIDENCE: "only commands, paths and short quotes",
+    Keep.EXCERPTS: "commands, paths, short quotes and the start and end of each message",
     Keep.FULL: "all text",
 }
+
+
+def headline(run: Run, diagnosis: Diagnosis) -> str:
+    """The verdict and, for a session, its incidents: `ended well, 2 of 14 turns went wrong`."""
+    verdict, turns = words.verdict(diagnosis.verdict), len(run.turns)
+    if not leads_with_incidents(run, diagnosis):
+        return verdict
+    count = f"{len(diagnosis.incidents):,} of {turns:,} turns went wrong"
+    if diagnosis.verdict is not Verdict.NO_FINDINGS:
+        return f"{verdict}, {count}"
+    ended_badly = any(incident.turn == turns for incident in diagnosis.incidents)
+    return f"{count}, including the last" if ended_badly else f"ended well, {count}"
+
+
+def summary(run: Run, diagnosis: Diagnosis) -> str:
+    """The diagnosis's summary, which beside incidents must say that it is about the end."""
+    if diagnosis.verdict is Verdict.NO_FINDINGS and leads_with_incidents(run, diagnosis):
+        return "Nothing recorded shows that a failure remains at the end."
+    return diagnosis.summary
+
+
+def leads_with_incidents(run: Run, diagnosis: Diagnosis) -> bool:
+    return bool(diagnosis.incidents) and len(run.turns) > 1
 
 
 def totals(diagnosis: Diagnosis) -> dict[str, str]:
@@ -49,10 +74,13 @@ def distinct_citations(
 
 
 def about(run: Run) -> list[str]:
+    prompts = any(step.excerpt for step in run.steps if step.kind is Kind.PROMPT)
+    left_out = run.header.keep is Keep.EXCERPTS and not prompts
     return [
         f"{words.redactions(run.header.redactions)}. "
         "Redaction can miss a secret, so read this before you pass it on.",
         f"The stored run keeps {_KEPT[run.header.keep]} (`--keep {run.header.keep}`).",
+        *["The person's words are left out. `export --with-prompts` includes them."] * left_out,
         "A citation gives the line of the original trace and a JSON Pointer into its record.",
         f"Digest of the redacted steps: {run.digest}",
     ]

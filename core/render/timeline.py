@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .. import words
+from ..diagnose import diagnose
 from ..errors import RundebugError
-from ..model import Charge, Diagnosis, Finding, Hypothesis, Json, Run, Step, Turn
+from ..model import Charge, Diagnosis, Finding, Hypothesis, Incident, Json, Run, Step, Turn
 from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
+from .paths import with_relative_paths
 
 Role = Literal["decisive", "for", "against"]
 
@@ -23,6 +26,13 @@ class Mention(NamedTuple):
     hypothesis: Hypothesis
 
 
+class IncidentMention(NamedTuple):
+    """What a step is to an incident that cites it."""
+
+    role: Literal["decisive", "evidence", "reaction"]
+    incident: Incident
+
+
 class Entry(Struct, frozen=True):
     """A step in its place in the tree."""
 
@@ -30,6 +40,7 @@ class Entry(Struct, frozen=True):
     turn: int
     depth: int
     mentions: tuple[Mention, ...]
+    incidents: tuple[IncidentMention, ...]
     findings: tuple[Finding, ...]  # those whose first citation it is
     request: Charge | None  # the model request that wrote it, where requests are recorded
     relation: str | None = None  # what it did with the file that was asked about
@@ -47,6 +58,7 @@ class Timeline(Struct, frozen=True):
     turns: dict[int, Turn]
     turn_spend: dict[int, Spend]
     agent_spend: dict[int, Spend]
+    incidents: dict[int, Incident]  # by turn
 
 
 def timeline(
@@ -60,6 +72,7 @@ def timeline(
     mentions, findings = _mentions(diagnosis), defaultdict(list)
     for finding in diagnosis.findings:
         findings[finding.evidence[0].step].append(finding)
+    incidents = _incident_mentions(diagnosis)
     relations = filters.touching(run, touching) if touching else {}
     requests = {charge.step: charge for charge in run.header.charges if not charge.total}
     turns = run.turns
@@ -67,7 +80,8 @@ def timeline(
     for turn in turns:
         for step in turn.steps:
             number = step.number
-            if only and filters.kinds_of(step, number in mentions).isdisjoint(only):
+            marks = (number in mentions, number in incidents)
+            if only and filters.kinds_of(step, *marks).isdisjoint(only):
                 continue
             match = filters.find(step, grep) if grep else None
             if (touching and number not in relations) or (grep and not match):
@@ -77,6 +91,7 @@ def timeline(
                 turn.number,
                 turn.depths[step.agent],
                 mentions.get(number, ()),
+                tuple(incidents.get(number, ())),
                 tuple(findings.get(number, ())),
                 requests.get(number),
                 relations.get(number),
@@ -85,8 +100,25 @@ def timeline(
             entries.append(entry)
     by_number = {turn.number: turn for turn in turns}
     return Timeline(
-        run, diagnosis, tuple(entries), by_number, spend_by_turn(run), spend_by_agent(run)
+        run,
+        diagnosis,
+        tuple(entries),
+        by_number,
+        spend_by_turn(run),
+        spend_by_agent(run),
+        {incident.turn: incident for incident in diagnosis.incidents},
     )
+
+
+def screen_timeline(
+    run: Run, only: Sequence[str] = (), grep: str | None = None, touching: str | None = None
+) -> Timeline:
+    """The timeline with paths relative to the project. Searches still see the whole paths."""
+    shown = with_relative_paths(run)
+    diagnosis = diagnose(shown)
+    found = timeline(run, diagnosis, only, grep, touching)
+    entries = (replace(each, step=shown.steps[each.step.number - 1]) for each in found.entries)
+    return replace(found, run=shown, entries=tuple(entries))
 
 
 def step_range(run: Run, first: int | None, last: int | None) -> range:
@@ -117,6 +149,18 @@ def _mentions(diagnosis: Diagnosis) -> dict[int, tuple[Mention, ...]]:
     return mentions
 
 
+def _incident_mentions(diagnosis: Diagnosis) -> dict[int, list[IncidentMention]]:
+    mentions = defaultdict(list)
+    for incident in diagnosis.incidents:
+        roles = {cited.step: IncidentMention("evidence", incident) for cited in incident.evidence}
+        if incident.reaction:
+            roles[incident.reaction.step] = IncidentMention("reaction", incident)
+        roles[incident.evidence[0].step] = IncidentMention("decisive", incident)
+        for step, mention in roles.items():
+            mentions[step].append(mention)
+    return mentions
+
+
 def timeline_record(timeline: Timeline, entries: Iterable[Entry], text: bool) -> dict[str, Json]:
     """With `text`, each step also has all the text that is kept of it."""
     run = timeline.run
@@ -127,6 +171,7 @@ def timeline_record(timeline: Timeline, entries: Iterable[Entry], text: bool) ->
         "totals": timeline.diagnosis.totals,
         "turns": timeline.turn_spend,
         "agents": timeline.agent_spend,
+        "incidents": timeline.diagnosis.incidents,
         "steps": [step_record(entry, text) for entry in entries],
     }
 
@@ -146,6 +191,7 @@ def step_record(entry: Entry, text: bool) -> dict[str, Json]:
         "exit_code": outcome and outcome.exit_code,
         "failed": step.failed,
         "cited": entry.cited,
+        "incidents": [{"turn": each.incident.turn, "role": each.role} for each in entry.incidents],
         "time": step.time,
         "seconds": step.seconds and round(step.seconds, 3),
         "tokens": entry.request and entry.request.tokens,
@@ -157,4 +203,4 @@ def step_record(entry: Entry, text: bool) -> dict[str, Json]:
         "quote": step.quote,
         "relation": entry.relation,
     }
-    return record | {"body": step.body} if text else record
+    return record | {"body": step.body, "excerpt": step.excerpt} if text else record

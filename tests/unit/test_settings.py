@@ -77,7 +77,7 @@ def test_a_literal_to_hide_is_never_printed(cli, workbench):
     [
         (("set", "lanes", "true"), "no such setting"),
         (("set", "lanes.capture", "maybe"), "true or false"),
-        (("set", "keep", "all"), "metadata, evidence, full"),
+        (("set", "keep", "all"), "metadata, evidence, excerpts, full"),
         (("add", "keep", "full"), "not a list"),
         (("set", "redact.hide_patterns", "(unclosed"), "pattern"),
         (("set", "redact.keep_literals", ""), "cannot be empty"),

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 
 from ... import words
 from ...model import Citation, Diagnosis, Finding, Hypothesis, Kind, Run, Verdict
-from .. import report
+from .. import incidents, report
 from ..filters import highlights
 from ..terminal.layout import Screen
-from ..terminal.timeline import Columns, rows
+from ..terminal.timeline import Columns, marks_legend, rows
 from ..timeline import timeline
 
 _QUOTED = 5  # citations quoted for one hypothesis; the others are listed by number
@@ -31,16 +31,19 @@ _OPENING, _CLOSING = "(\"'", ".,;:!?)\"'"
 def render(run: Run, diagnosis: Diagnosis) -> str:
     totals = {"Format": diagnosis.format, **report.totals(diagnosis)}
     parts = [
-        f"# Run {prose(run.id)}: {words.verdict(diagnosis.verdict)}",
-        prose(diagnosis.summary),
+        f"# Run {prose(run.id)}: {report.headline(run, diagnosis)}",
+        prose(report.summary(run, diagnosis)),
         "\n".join(f"- **{name}:** {prose(text)}" for name, text in totals.items()),
     ]
     if diagnosis.verdict is Verdict.NO_FINDINGS:
         parts.insert(2, report.NOT_PROOF)
-    if diagnosis.hypotheses:
-        parts += ["## Hypotheses", "Inferred from the record, likeliest first."]
-    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
-        parts += _hypothesis(run, rank, hypothesis, diagnosis.summary)
+    if len(run.turns) > 1:
+        parts.insert(-1, report.RULES_MISS)
+    accounts = incidents.accounts(run, diagnosis)
+    sections = [_incidents(run, accounts), _hypotheses(run, diagnosis)]
+    if incidents.follow_hypotheses(diagnosis, accounts):
+        sections.reverse()
+    parts += [part for section in sections for part in section]
     if run.experiments:
         tried = [f"- {prose(e.statement)} Command: {prose(e.command)}" for e in run.experiments]
         parts += ["## Experiments", "\n".join(tried)]
@@ -54,6 +57,26 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _incidents(run: Run, accounts: Sequence[incidents.Account]) -> Iterator[str]:
+    if accounts:
+        yield "## Turns that went wrong"
+    for account in accounts:
+        incident = account.incident
+        title = f"{prose(incident.title)} ({incident.confidence} confidence)"
+        yield f"### Turn {incident.turn}: {title}"
+        yield prose(account.statement)
+        yield from _evidence(run, "Step", account.citations, account)
+        if account.mending:
+            yield f"**Mending:** {prose(account.mending)}"
+
+
+def _hypotheses(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
+    if diagnosis.hypotheses:
+        yield from ("## Hypotheses", "Inferred from the record, likeliest first.")
+    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+        yield from _hypothesis(run, rank, hypothesis, diagnosis.summary)
+
+
 def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> Iterator[str]:
     title, confidence = words.title(hypothesis), report.confidence_label(hypothesis)
     yield f"### {rank}. {prose(title)} ({prose(confidence)})"
@@ -62,14 +85,18 @@ def _hypothesis(run: Run, rank: int, hypothesis: Hypothesis, summary: str) -> It
     yield from _evidence(run, "Step", hypothesis.evidence)
     yield from _evidence(run, "Against it: step", hypothesis.against)
     yield f"**Check:** {prose(hypothesis.check)}"
-    yield f"**Fix:** {prose(hypothesis.fix)}"
+    if hypothesis.fix:
+        yield f"**Fix:** {prose(hypothesis.fix)}"
 
 
-def _evidence(run: Run, role: str, citations: Sequence[Citation]) -> Iterator[str]:
+def _evidence(
+    run: Run, role: str, citations: Sequence[Citation], account: incidents.Account | None = None
+) -> Iterator[str]:
     shown, rest = report.distinct_citations(run, citations, _QUOTED)
     for citation in shown:
         step = run.steps[citation.step - 1]
-        what = ", ".join(filter(None, (words.label(step), words.outcome(step))))
+        label = account.label(step) if account else words.label(step)
+        what = ", ".join(filter(None, (label, words.outcome(step))))
         where = words.place(citation.part, citation.line, citation.pointer)
         yield f"**{role} {step.number}**, {prose(what)} ({code(where)})"
         line = step.line if step.kind is Kind.CALL and step.line != citation.quote else None
@@ -95,8 +122,8 @@ def _timeline(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
     entries = [entry for entry in timeline(run, diagnosis).entries if entry.step.number in shown]
     if len(shown) < len(run.steps):
         yield f"The most telling {len(shown)} of {len(run.steps):,} steps."
-    if any(entry.cited for entry in entries):
-        yield "A hypothesis cites the steps that are marked `>`."
+    if legend := marks_legend(entries):
+        yield f"Marks: {prose(legend)}."
     columns = Columns(entries)
     yield block(Screen(line for entry in entries for line in rows(entry, columns)).plain(100))
 

@@ -18,7 +18,9 @@ def describe(step: Record) -> list[str]:
         heading.append(f"[{status}]")
     texts = [step.get("text"), result.get("text")]
     if not any(texts):
-        texts = list(dict.fromkeys(step.get("quotes", {}).values()))
+        said = step.get("excerpt", "")
+        quotes = dict.fromkeys(step.get("quotes", {}).values())
+        texts = [said, *(quote for quote in quotes if quote not in said)]
     lines = [line for text in texts if text for line in text.split("\n")]
     return ["  ".join(str(part).replace("\n", " ") for part in heading if part), *lines]
 

@@ -7,7 +7,7 @@ from heapq import merge
 
 import msgspec
 
-from ...model import Body, Charge, Diagnosis, Json, JsonObject, Kind, Run, Step, plain
+from ...model import Body, Charge, Diagnosis, Json, JsonObject, Keep, Kind, Run, Step, plain
 
 
 def render(run: Run, diagnosis: Diagnosis) -> str:
@@ -24,7 +24,8 @@ def records(run: Run, diagnosis: Diagnosis) -> tuple[JsonObject, list[JsonObject
         format=run.header.format,
         verdict=diagnosis.verdict,
         summary=diagnosis.summary,
-        keep=run.header.keep,
+        # trace-v1 has three levels, and its readers take no text from an excerpt.
+        keep=Keep.EVIDENCE if run.header.keep is Keep.EXCERPTS else run.header.keep,
         digest=run.digest,
         seal=seal(events),
         gaps=run.header.gaps,
@@ -77,6 +78,7 @@ def _event(step: Step, run: Run) -> JsonObject:
         ),
         paths=step.paths,
         quotes=step.quotes or None,
+        excerpt=None if step.body else step.excerpt,
         facts={"version": run.header.facts_version, **msgspec.to_builtins(step.facts)},
     )
 

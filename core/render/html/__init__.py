@@ -13,7 +13,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from ... import words
 from ...model import Diagnosis, Run
 from ...usage.breakdown import breakdown
-from .. import details, report, usage
+from .. import details, incidents, report, usage
 from ..timeline import timeline
 from . import charts, tree
 from .passages import Passages, prose
@@ -25,6 +25,7 @@ _SCRIPTS = ("steps.js", "filter.js", "navigate.js")
 def render(run: Run, diagnosis: Diagnosis) -> str:
     whole, cost = timeline(run, diagnosis), breakdown(run)
     passages = Passages(run, diagnosis)
+    accounts = incidents.accounts(run, diagnosis)
     style, script = ("\n".join(map(_source, names)) for names in (_STYLES, _SCRIPTS))
     templates = Environment(
         loader=FunctionLoader(_source),
@@ -39,6 +40,8 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         policy=_policy(style, script),
         style=style,
         script=script,
+        accounts=accounts,
+        hypotheses_first=incidents.follow_hypotheses(diagnosis, accounts),
         turns=tree.turns(whole),
         filters=tree.filters(whole),
         gantt=charts.gantt_chart(whole),

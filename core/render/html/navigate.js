@@ -19,6 +19,8 @@ const MOVES = {
   F: () => move(-1, (step) => is(step, "failed")),
   c: () => move(1, (step) => is(step, "cited")),
   C: () => move(-1, (step) => is(step, "cited")),
+  i: () => move(1, (step) => is(step, "incident")),
+  I: () => move(-1, (step) => is(step, "incident")),
   "/": () => search.select(),
   Escape: () => {
     showAll();

@@ -141,6 +141,8 @@ def prose(text: str, last_step: int) -> Iterator[tuple[str, str]]:
 def _citations(diagnosis: Diagnosis) -> Iterator[Citation]:
     for hypothesis in diagnosis.hypotheses:
         yield from (*hypothesis.evidence, *hypothesis.against)
+    for incident in diagnosis.incidents:
+        yield from (*incident.evidence, *filter(None, [incident.reaction]))
     for finding in diagnosis.findings:
         yield from finding.evidence
 

@@ -16,6 +16,7 @@ _DEEPEST = 4  # deeper subagents are drawn at this depth
 _SHORT = 150  # steps; a longer run opens only at its end and where it is cited
 _FILTERS = {
     "cited": "Cited",
+    "incident": "Incidents",
     "failed": "Failed",
     "prompt": "Prompts",
     "reply": "Replies",
@@ -44,6 +45,7 @@ class Group(NamedTuple):
     failed: int
     open: bool
     items: "list[Row | Group]"
+    went_wrong: bool = False
 
 
 def turns(timeline: Timeline) -> list[Group]:
@@ -53,7 +55,8 @@ def turns(timeline: Timeline) -> list[Group]:
         times = span(timeline.turns[number].steps)
         rows = [_row(entry, times, waits.get(entry.step.number, 0)) for entry in entries]
         turn = _group(timeline, f"Turn {number}", usage.spent(timeline.turn_spend[number]), rows, 0)
-        groups.append(turn._replace(open=turn.open or number == len(timeline.turns)))
+        is_open = turn.open or number == len(timeline.turns)
+        groups.append(turn._replace(open=is_open, went_wrong=number in timeline.incidents))
     return groups
 
 
@@ -64,7 +67,7 @@ def filters(timeline: Timeline) -> list[tuple[str, str, int]]:
 
 
 def _kinds(entry: Entry) -> list[str]:
-    return sorted(kinds_of(entry.step, entry.cited))
+    return sorted(kinds_of(entry.step, entry.cited, bool(entry.incidents)))
 
 
 def _row(entry: Entry, turn: tuple[float, float] | None, wait: float) -> Row:
@@ -85,11 +88,13 @@ def _group(timeline: Timeline, name: str, spent: str, rows: list[Row], depth: in
     cited = sum(row.entry.cited for row in rows)
     return Group(
         name=name,
-        about=words.summary(asked) if asked and (asked.body or asked.quotes) else "",
+        about=words.summary(asked) if asked and (asked.body or asked.quote) else "",
         spent=spent,
         cited=cited,
         failed=sum(step.failed for step in steps),
-        open=cited > 0 or len(timeline.entries) <= _SHORT,
+        open=cited > 0
+        or any(row.entry.incidents for row in rows)
+        or len(timeline.entries) <= _SHORT,
         items=_nested(timeline, rows, depth),
     )
 

@@ -1,13 +1,19 @@
-"""The first screen: the verdict, the likeliest cause with its evidence, and what to do next."""
+"""The first screen: the verdict, the turns that went wrong, the likeliest cause, and what next."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ... import words
-from ...model import Citation, Confidence, Diagnosis, Finding, Hypothesis, Keep, Kind, Run, Verdict
-from .. import details, report
-from .layout import BLANK, Line, Screen, aside, column, field
+from ...diagnose import diagnose
+from ...model import Diagnosis, Finding, Keep, Run, Verdict
+from .. import incidents, report
+from ..incidents import Account
+from ..paths import with_relative_paths
+from .evidence import finding_text, hypothesis_in_brief, hypothesis_in_full, incident_lines
+from .layout import BLANK, Line, Screen, aside, field
+from .turn import render_turn
 
 HEIGHT = 36  # rows, at 80 columns
 
@@ -16,17 +22,28 @@ class _Limits(NamedTuple):
     """How much is shown. The report and --json have the rest."""
 
     hypotheses: int
+    incidents: int
     citations: int
+    quote_rows: int
     notes: int  # of each sort
     note_rows: int
 
 
 _LIMITS = (
-    _Limits(3, 4, 3, 3),
-    _Limits(3, 3, 2, 2),
-    _Limits(2, 3, 1, 2),
-    _Limits(1, 3, 1, 2),
-    _Limits(1, 2, 1, 1),
+    _Limits(3, 6, 4, 9, 3, 3),
+    _Limits(3, 6, 4, 5, 3, 3),
+    _Limits(3, 6, 3, 5, 2, 2),
+    _Limits(3, 6, 3, 3, 1, 2),
+    _Limits(3, 4, 3, 3, 1, 2),
+    _Limits(3, 4, 2, 2, 1, 2),
+    _Limits(3, 3, 3, 3, 1, 2),
+    _Limits(3, 3, 2, 2, 1, 2),
+    _Limits(2, 2, 3, 3, 1, 2),
+    _Limits(2, 2, 3, 2, 1, 2),
+    _Limits(1, 2, 3, 2, 1, 2),
+    _Limits(1, 2, 2, 2, 1, 1),
+    _Limits(1, 1, 2, 2, 1, 1),
+    _Limits(1, 0, 2, 2, 1, 1),
 )
 _VERDICTS = {
     Verdict.FAILED: "bold red",
@@ -35,8 +52,16 @@ _VERDICTS = {
     Verdict.EXPENSIVE: "bold yellow",
     Verdict.NO_FINDINGS: "bold",  # not green: nothing was shown to be correct
 }
-_CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: "dim"}
-_INDENT = (("   ", ""),)
+_TURNS_NAMED = 12
+
+
+def explain_screen(run: Run, program: str, wrong: bool = False, turn: int | None = None) -> Screen:
+    """What `explain` shows of a stored run, or of one of its turns."""
+    run = with_relative_paths(run)
+    diagnosis = diagnose(run, wrong)
+    if turn is None:
+        return render_explain(run, diagnosis, program)
+    return render_turn(run, diagnosis, turn, program)
 
 
 def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Screen:
@@ -49,87 +74,72 @@ def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Screen:
 
 
 def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> Screen:
-    verdict = (f"{words.verdict(diagnosis.verdict).upper()}  ", _VERDICTS[diagnosis.verdict])
+    visible = replace(diagnosis, hypotheses=diagnosis.hypotheses[: limits.hypotheses])
+    accounts = incidents.accounts(run, visible) if len(run.turns) > 1 else []
+    told = incidents.foremost(accounts, limits.incidents)
+    sections = [_incidents(run, told, limits), _hypotheses(run, visible, limits)]
+    if incidents.follow_hypotheses(diagnosis, told):
+        sections.reverse()
     lines = [
-        Line(words.one_line(diagnosis.summary), lead=(verdict,), height=4),
+        *_headline(run, diagnosis),
         aside(words.overview(run.id, diagnosis.format, diagnosis.totals)),
+        *(line for section in sections for line in section),
+        BLANK,
+        *_notes(run, diagnosis, accounts, told, limits),
+        *_next(run, diagnosis, accounts, program),
     ]
-    for rank, hypothesis in enumerate(diagnosis.hypotheses[: limits.hypotheses], 1):
-        lines += [BLANK, _title(rank, hypothesis)]
-        if rank == 1:
-            lines += _in_full(run, hypothesis, diagnosis.summary, limits)
-        else:
-            lines += _in_brief(run, hypothesis)
-    lines += [BLANK, *_notes(run, diagnosis, limits), *_next(run, diagnosis, program)]
     return Screen(lines, max_width=110)
 
 
-def _title(rank: int, hypothesis: Hypothesis) -> Line:
-    confidence = (hypothesis.confidence.value, _CONFIDENCES[hypothesis.confidence])
-    if hypothesis.tested:
-        confidence = (f"{hypothesis.tested} by experiment", "bold")
-    return Line(words.title(hypothesis), "bold", lead=((f"{rank}. ", "bold"),), tail=(confidence,))
+def _headline(run: Run, diagnosis: Diagnosis) -> Iterator[Line]:
+    headline, style = report.headline(run, diagnosis).upper(), _VERDICTS[diagnosis.verdict]
+    summary = words.one_line(diagnosis.summary)
+    if not report.leads_with_incidents(run, diagnosis):
+        yield Line(summary, lead=((f"{headline}  ", style),), height=4)
+    elif diagnosis.verdict is Verdict.NO_FINDINGS:
+        yield Line(headline, "bold yellow", height=2)
+    else:
+        yield from (Line(headline, style, height=2), Line(summary, height=4))
 
 
-def _in_full(run: Run, hypothesis: Hypothesis, summary: str, limits: _Limits) -> Iterator[Line]:
-    shown, rest = report.distinct_citations(run, hypothesis.evidence, limits.citations)
-    yield from _evidence(run, shown, height=2)
-    if rest:
-        yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
-    if hypothesis.statement != summary:
-        yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=4)
-    if hypothesis.against:
-        yield _against(run, hypothesis.against)
-    yield field("   Check", words.one_line(hypothesis.check), 10, height=3)
-    yield field("   Fix", words.one_line(hypothesis.fix), 10, height=3)
+def _incidents(run: Run, told: Sequence[Account], limits: _Limits) -> Iterator[Line]:
+    for account in told:
+        yield from (BLANK, *incident_lines(run, account, limits.citations, limits.quote_rows))
 
 
-def _in_brief(run: Run, hypothesis: Hypothesis) -> Iterator[Line]:
-    yield next(_evidence(run, hypothesis.evidence[:1], height=1))
-    yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=2)
-    if hypothesis.against:
-        yield _against(run, hypothesis.against)
+def _hypotheses(run: Run, diagnosis: Diagnosis, limits: _Limits) -> Iterator[Line]:
+    rows = limits.quote_rows
+    for rank, each in enumerate(diagnosis.hypotheses, 1):
+        yield BLANK
+        if rank == 1:
+            yield from hypothesis_in_full(
+                run, rank, each, diagnosis.summary, limits.citations, rows
+            )
+        else:
+            yield from hypothesis_in_brief(run, rank, each, rows)
 
 
-def _evidence(run: Run, citations: Sequence[Citation], height: int) -> Iterator[Line]:
-    steps = [run.steps[citation.step - 1] for citation in citations]
-    digits = max(len(str(step.number)) for step in steps)
-    width = min(16, max(len(words.label(step)) for step in steps))
-    for step, citation in zip(steps, citations, strict=True):
-        number = (f"   step {step.number:<{digits}}  ", "cyan")
-        lead = (number, (column(words.label(step), width) + "  ", ""))
-        quote = words.one_line(citation.quote or "")
-        if step.kind is not Kind.CALL:
-            yield Line(f'"{quote}"' if quote else words.summary(step), lead=lead, height=height)
-            continue
-        line = words.summary(step)
-        found = quote if quote not in line else words.outcome(step)
-        yield Line(details.short_paths(line) or found, lead=lead)
-        if line and found:
-            indent = ((" " * (len(number[0]) + width + 2), ""),)
-            yield Line(found, "yellow", indent, height=height, break_words=True)
-
-
-def _against(run: Run, citations: Sequence[Citation]) -> Line:
-    first = citations[0]
-    text = words.one_line(first.quote or words.summary(run.steps[first.step - 1]))
-    others = [cited.step for cited in citations if cited.step != first.step]
-    also = f" (also {words.steps(others)})" if others else ""
-    return field("   Against", f"step {first.step}{also}: {text}", 12, height=1)
-
-
-def _notes(run: Run, diagnosis: Diagnosis, limits: _Limits) -> Iterator[Line]:
+def _notes(
+    run: Run,
+    diagnosis: Diagnosis,
+    accounts: Sequence[Account],
+    told: Sequence[Account],
+    limits: _Limits,
+) -> Iterator[Line]:
     shown = diagnosis.hypotheses[: limits.hypotheses]
     explained = {cited.step for hypothesis in shown for cited in hypothesis.evidence}
+    explained |= {cited.step for account in told for cited in account.incident.evidence}
     others = [found for found in diagnosis.findings if not _is_explained(found, explained)]
+    untold = [account.incident.turn for account in accounts if account not in told]
     recovered = "Recovered, not the cause" if shown else "Recovered"
     sections: dict[str, Sequence[str]] = {
+        "Also went wrong": [words.numbered("turn", untold, _TURNS_NAMED)] if untold else [],
         "Also possible": [
             words.title(hypothesis) for hypothesis in diagnosis.hypotheses[limits.hypotheses :]
         ],
         "Experiment": [experiment.statement for experiment in reversed(run.experiments)],
-        "Also seen": [_finding(found) for found in others if not found.recovered],
-        recovered: [_finding(found) for found in others if found.recovered],
+        "Also seen": [finding_text(found) for found in others if not found.recovered],
+        recovered: [finding_text(found) for found in others if found.recovered],
         "Not in the record": _gaps(diagnosis),
     }
     width = max((len(name) for name, notes in sections.items() if notes), default=0) + 3
@@ -155,20 +165,24 @@ def _gaps(diagnosis: Diagnosis) -> list[str]:
     ]
 
 
-def _finding(finding: Finding) -> str:
-    step = finding.evidence[0].step
-    named = re.search(rf"\bsteps? {step}\b", finding.statement)
-    return finding.statement if named else f"step {step}: {finding.statement}"
-
-
-def _next(run: Run, diagnosis: Diagnosis, program: str) -> Iterator[Line]:
+def _next(
+    run: Run, diagnosis: Diagnosis, accounts: Sequence[Account], program: str
+) -> Iterator[Line]:
     commands = [f"timeline {run.id}", f"explain {run.id} --wrong"]
     if diagnosis.hypotheses:
         step = diagnosis.hypotheses[0].evidence[0].step
         commands = [f"timeline {run.id} --step {step}", f"export {run.id} --out report.md"]
     if diagnosis.verdict is Verdict.EXPENSIVE:
         commands[0] = f"cost {run.id}"
+    if accounts:
+        (worst,) = incidents.foremost(accounts, 1)
+        first = commands[0] if diagnosis.hypotheses else f"timeline {run.id} --only incident"
+        commands = [f"explain {run.id} --turn {worst.incident.turn}", first]
+    if len(run.turns) > 1:
+        yield aside(report.RULES_MISS)
     for index, command in enumerate(commands):
         yield field("" if index else "Next", f"{program} {command}", 7)
     if run.header.keep is Keep.METADATA:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
+    elif run.header.keep is Keep.EVIDENCE and any(each.incident.reaction for each in accounts):
+        yield aside("To see your own words here, import with --keep excerpts.")

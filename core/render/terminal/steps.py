@@ -70,6 +70,8 @@ def _title(run: Run, entry: Entry) -> Line:
 def _mentions(entry: Entry) -> Iterator[Line]:
     for cited in entry.mentions:
         yield field("Cited", details.mention(cited), _NAMES, "yellow")
+    for told in entry.incidents:
+        yield field("Incident", details.incident_mention(told), _NAMES, "yellow")
     for finding in entry.findings:
         name = "Recovered" if finding.recovered else "Finding"
         yield field(name, words.one_line(finding.statement), _NAMES)

@@ -32,7 +32,7 @@ class Columns:
         step = entry.step
         style = "red" if step.failed else _STYLES.get(step.kind, "blue" if step.tool else "")
         return (
-            ("> " if entry.cited else "  ", "bold yellow"),
+            ("> " if entry.cited else "! " if entry.incidents else "  ", "bold yellow"),
             (f"{step.number:>{self.number}} ", "cyan"),
             (_branch(entry.depth), "dim"),
             (column(words.label(step), self.label) + " ", style),
@@ -58,7 +58,7 @@ def tree(
     """Each entry as `draw` has it, under the headings of its turn and its subagent."""
     run, diagnosis, entries = timeline.run, timeline.diagnosis, timeline.entries
     yield heading(words.overview(run.id, diagnosis.format, diagnosis.totals))
-    cited = "> cited by a hypothesis" if any(entry.cited for entry in entries) else ""
+    cited = marks_legend(entries)
     if entries and (cited or legend):
         yield Line(cited, "dim", tail=((legend, "dim"),))
     turn, agents = 0, {0}
@@ -66,6 +66,8 @@ def tree(
         if entry.turn != turn:
             turn = entry.turn
             yield from (BLANK, _turn(timeline, turn))
+            if incident := timeline.incidents.get(turn):
+                yield Line(incident.title, "yellow", (("Went wrong  ", "bold yellow"),))
         if (agent := entry.step.agent) not in agents:
             agents.add(agent)
             lead = (columns.margin(entry.depth - 1), (f"┌ Subagent {agent}  ", "bold"))
@@ -79,6 +81,14 @@ def tree(
         yield Line(usage.spent(Spend(diagnosis.totals, False)), "dim", ((f"{turns}  ", "bold"),))
     if run.header.keep is not Keep.FULL:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
+
+
+def marks_legend(entries: Sequence[Entry]) -> str:
+    """What the marks before these entries mean."""
+    return words.joined(
+        "> cited by a hypothesis" * any(entry.cited for entry in entries),
+        "! cited by an incident" * any(entry.incidents and not entry.cited for entry in entries),
+    )
 
 
 def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
@@ -98,7 +108,9 @@ def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
     detail = words.one_line(entry.match or (step.failed and step.quote) or "")
     if detail not in words.summary(step) and detail != step.tool:
         indent = (columns.margin(entry.depth), (" " * (columns.label + 1), ""))
-        yield Line(detail if entry.match else details.short_paths(detail), "yellow", indent)
+        margin = ("".join(text for text, _ in indent), "dim")
+        text = detail if entry.match else details.short_paths(detail)
+        yield Line(text, "yellow", indent, height=1 if entry.match else 3, margin=margin)
 
 
 def _turn(timeline: Timeline, number: int) -> Line:

@@ -1,0 +1,69 @@
+"""Paths relative to the project, for what a person reads. Data keeps them as they were recorded."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct, structs
+
+from ..model import Json, Run
+from ..normalize import project_root
+
+_TEXTS = ("line", "paths", "quotes", "excerpt", "body")
+_NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
+
+
+def with_relative_paths(run: Run) -> Run:
+    """The run with the project's folder taken out of all its text.
+
+    Diagnose the result, not the original: statements cut long commands, and would cut the folder.
+    """
+    if not (root := _root(run)):
+        return run
+    shorten = _shortener(root)
+    steps = tuple(
+        structs.replace(step, **{name: _mapped(getattr(step, name), shorten) for name in _TEXTS})
+        for step in run.steps
+    )
+    rest = {name: _mapped(getattr(run, name), shorten) for name in ("edits", "experiments")}
+    return structs.replace(run, steps=steps, **rest)
+
+
+def _root(run: Run) -> str:
+    """One path that was only looked at is no sign of a project: `/etc/passwd` must stay whole."""
+    paths = {path for step in run.steps for path in step.paths}
+    root = project_root(paths)
+    inside = {path for path in paths if path.startswith(root)}
+    changed = {path for step in run.steps for path in step.changed_paths}
+    also_relative = any(path.removeprefix(root) in paths for path in inside)
+    return root if len(inside) > 1 or inside & changed or also_relative else ""
+
+
+def _shortener(root: str) -> Callable[[str], str]:
+    folder, separator = root[:-1], root[-1]
+    # The folder as a whole name: not the end of a longer path or URL, nor the start of a sibling.
+    whole = re.compile(
+        rf"(?<![\w./\\~\]}}-]){re.escape(folder)}"
+        rf"(?:(?P<inside>{re.escape(separator)}(?=[\w.@\[]))|(?![\w@+-]|\.\w))"
+    )
+
+    def shorten(text: str) -> str:
+        if folder not in text:
+            return text
+        return _NEEDLESS_CD.sub("", whole.sub(lambda found: "" if found["inside"] else ".", text))
+
+    return shorten
+
+
+def _mapped(value: Json, change: Callable[[str], str]) -> Json:
+    """A value with each of its strings changed, but for keys and enums."""
+    if type(value) is str:
+        return change(value)
+    if not value:
+        return value
+    if isinstance(value, dict):
+        return {key: _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return type(value)(_mapped(item, change) for item in value)
+    if isinstance(value, Struct):
+        return structs.replace(value, **_mapped(structs.asdict(value), change))
+    return value
