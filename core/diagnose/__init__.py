@@ -1,9 +1,12 @@
 """From a run to its diagnosis: apply every rule to every turn, and rank what still stands."""
 
-from ..model import Diagnosis, Finding, Hypothesis, Run, Verdict, totals_of
+from collections.abc import Sequence
+
+from ..model import Diagnosis, Finding, Incident, Run, Turn, Verdict, totals_of
 from .faults import Fault
 from .findings import run_findings
 from .gaps import gaps
+from .incidents import incidents
 from .index import Index
 from .ranking import ranked, with_experiments
 from .rules import RULES
@@ -19,8 +22,9 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     if not run.steps:
         return Diagnosis(run.id, None, run.header.format, *_QUIET, totals, (), (), run.header.gaps)
     index = Index(run)
-    standing, findings = _apply_rules(index)
-    best = ranked(with_experiments(standing, run))
+    faults, findings = apply_rules(index)
+    best = ranked(with_experiments(_standing(faults, run), run))
+    found = tuple(incidents(index, faults))
     verdict, summary = (best[0].verdict, best[0].statement) if best else _QUIET
     return Diagnosis(
         run_id=run.id,
@@ -30,29 +34,29 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
         summary=summary,
         totals=totals,
         findings=(*findings, *run_findings(index)),
-        hypotheses=_with_suspects(best, index) if wrong else tuple(map(Fault.as_hypothesis, best)),
+        hypotheses=tuple(map(Fault.as_hypothesis, _wrong(best, found, index) if wrong else best)),
         gaps=gaps(index, verdict, totals),
+        incidents=found,
     )
 
 
-def _apply_rules(index: Index) -> tuple[list[Fault], list[Finding]]:
-    """The faults of the last turn and those whose damage lasts; and the findings."""
+def apply_rules(index: Index) -> tuple[list[tuple[Turn, Fault]], list[Finding]]:
+    """Every turn's faults in the order of the rules, and the findings."""
     turns = index.run.turns
     found = [(turn, each) for rule in RULES for turn in turns for each in rule(turn, index)]
-    standing, findings = [], []
-    for turn, each in [*found, *((turns[-1], each) for each in waste(index.run))]:
-        if isinstance(each, Finding):
-            findings.append(each)
-        elif turn is turns[-1] or each.lasting:
-            standing.append(each)
-    return standing, findings
+    found += ((turns[-1], each) for each in waste(index.run))
+    faults = [(turn, each) for turn, each in found if isinstance(each, Fault)]
+    return faults, [each for _, each in found if isinstance(each, Finding)]
 
 
-def _with_suspects(faults: list[Fault], index: Index) -> tuple[Hypothesis, ...]:
+def _standing(faults: list[tuple[Turn, Fault]], run: Run) -> list[Fault]:
+    return [fault for turn, fault in faults if turn is run.turns[-1] or fault.lasting]
+
+
+def _wrong(faults: list[Fault], found: Sequence[Incident], index: Index) -> list[Fault]:
     """Places to look come after the alarms, and before what cannot make a result wrong."""
     alarms = [fault for fault in faults if fault.is_alarm]
     named = {fault.step for fault in alarms}
-    places = [place for place in suspects(index) if place.step not in named]
+    places = [place for place in suspects(index, found) if place.step not in named]
     others = [fault for fault in faults if not fault.is_alarm]
-    chosen = (*alarms, *places[: max(0, MOST_SUSPECTS - len(alarms))], *others)
-    return tuple(map(Fault.as_hypothesis, chosen))
+    return [*alarms, *places[: max(0, MOST_SUSPECTS - len(alarms))], *others]

@@ -10,6 +10,7 @@ from .facts import (
     Excerpt,
     Facts,
     Failure,
+    Feedback,
     FileChange,
     Harm,
     Message,

@@ -108,6 +108,30 @@ class Tag(StrEnum):
     SPELLS_CALL = "spells_call"  # it writes a tool call out as text
 
 
+class Feedback(StrEnum):
+    """What a message says about the work before it."""
+
+    # The person's
+    REPORTS_FAILURE = "reports_failure"
+    PASTES_ERROR = "pastes_error"
+    PASTES_FAILED_CHECK = "pastes_failed_check"
+    PERSISTS = "persists"  # something is still as it was
+    CORRECTS = "corrects"
+    CONTRADICTS = "contradicts"  # it opens with "no", which can also answer a question
+    FORBIDS = "forbids"
+    DOUBTS = "doubts"
+    HESITATES = "hesitates"
+    REPEATS = "repeats"  # the request before it
+    PUSHES_ON = "pushes_on"
+    MOVES_ON = "moves_on"  # it accepts the work, or asks for something else
+    APOLOGISES = "apologises"  # so the slip was the person's own
+    HANDS_OVER = "hands_over"  # a review, a plan or another long text, as the next task
+    # The agent's
+    AGREES = "agrees"
+    ADMITS_MISTAKE = "admits_mistake"
+    FINDS_FAULT = "finds_fault"
+
+
 # The most specific first.
 CLAIMS = (Tag.TESTS_PASS, Tag.BUILD_PASSES, Tag.LINT_PASSES, Tag.DONE)
 
@@ -211,6 +235,8 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     restores: bool = False  # it brings back what was put aside
     setup: bool = False  # it only installs packages, which are among its topics, or formats code
     commits: bool = False
+    reverts: bool = False  # it takes a commit or a push back
+    feedback: tuple[Feedback, ...] = ()  # on a call: in the words said with it
     bypasses: bool = False  # it tells version control not to run its hooks
     diffs: bool = False  # it prints all the changes to the project
     uncommitted: tuple[int, ...] = ()  # the files that version control reports as changed

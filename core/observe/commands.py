@@ -48,6 +48,7 @@ _INSTALLS = re.compile(
 )
 _FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
+_REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))|gh pr close ")
 
 
 class Effect(Struct):
@@ -64,6 +65,7 @@ class Effect(Struct):
     harm: Harm | None = None
     harmed_paths: list[Excerpt] = []  # the paths that the harm is done to
     restores: bool = False
+    reverts: bool = False
     diffs: bool = False
     pauses: bool = False
     probes: bool = False  # the exit code is that of a command which can answer "no"
@@ -207,6 +209,7 @@ def _add_script(effect: Effect, command: Command) -> None:
 def _add_harm(effect: Effect, text: str, paths: list[Excerpt]) -> None:
     if _RESTORES.match(text):
         effect.restores = True
+    effect.reverts |= bool(_REVERTS.match(text))
     if match := _HARM.match(text):
         effect.harm = Harm(match.lastgroup or "")
         revisions = effect.harm is not Harm.REMOVAL  # which can look like folders

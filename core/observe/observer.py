@@ -24,6 +24,7 @@ from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .commands import Effect
 from .edits import EditTracker
 from .failures import ParsedFailure, looks_failed, read_failure
+from .feedback import FeedbackReader
 from .instructions import Instructions
 from .messages import MessageReader
 from .numbering import Numbering, stem
@@ -46,6 +47,7 @@ class Observer:
         self._numbers = Numbering(first_number)
         self._seen = SeenText()
         self._messages = MessageReader(self._numbers, self._seen)
+        self._feedback = FeedbackReader()
         self._instructions = Instructions(self._numbers)
         self._edits = EditTracker(self._numbers)
         self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
@@ -59,6 +61,8 @@ class Observer:
             seen = Observation(facts, call.line, quotes=quotes)
         else:
             seen = self._message(event)
+        if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
+            seen = self._feedback.add_to(seen, event)
         if event.attachments or (event.result and event.result.attachments):
             self._seen.mark_incomplete()
         return seen
@@ -101,6 +105,7 @@ class Observer:
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,
+            reverts=call.effect.reverts,
             setup=call.effect.is_setup,
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.request,

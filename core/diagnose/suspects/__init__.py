@@ -4,6 +4,9 @@ Nothing here is evidence of a fault. These are the steps that a wrong result mos
 from, in a fixed order, each with the reason for looking at it.
 """
 
+from collections.abc import Sequence
+
+from ...model import Incident
 from ..faults import Fault
 from ..index import Index
 from . import any_run, edits
@@ -12,13 +15,30 @@ from .any_run import MOST_SUSPECTS
 __all__ = ["MOST_SUSPECTS", "suspects"]
 
 
-def suspects(index: Index) -> list[Fault]:
+def suspects(index: Index, incidents: Sequence[Incident]) -> list[Fault]:
     """Best first, each with a decisive step of its own."""
     files = edits.changed_files(index)
+    others = _in_coding(index, files) if files else _in_other_work(index)
     distinct: dict[int, Fault] = {}
-    for place in _in_coding(index, files) if files else _in_other_work(index):
+    for place in (*_in_incidents(incidents), *others):
         distinct.setdefault(place.step, place)
     return list(distinct.values())
+
+
+def _in_incidents(incidents: Sequence[Incident]) -> list[Fault]:
+    """Those that were never mended lead, and then the latest."""
+    ordered = sorted(incidents, key=lambda each: (each.mended_in_turn is not None, -each.turn))
+    return [
+        any_run.suspect(
+            "incident",
+            f"Turn {each.turn}: {each.title.lower()}",
+            each.statement,
+            list(each.evidence),
+            f"See whether what went wrong at step {each.evidence[0].step} was wholly put right.",
+            f"Take the work up again from turn {each.turn}.",
+        )
+        for each in ordered
+    ]
 
 
 def _in_coding(index: Index, files: list[Fault]) -> list[Fault]:

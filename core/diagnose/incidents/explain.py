@@ -1,0 +1,173 @@
+"""From a turn's signals to an account of it: the kind of incident, and where it went wrong."""
+
+from typing import NamedTuple
+
+from ...model import Action, Citation, Feedback, Kind, Step, Tag, Turn
+from ...words import plural
+from ..faults import Fault, cite, cite_all, cite_failure
+from ..index import after, before, between
+from ..wording import failed, file_of, named, sentence
+from . import signals as s
+from .score import Found
+from .signals import Context
+
+LOOK_BACK = 5  # turns: how late a failure may be reported, and still be laid to an edit
+TITLES = {
+    "not_working": "Called done, but did not work",
+    "misread": "Did something other than what was meant",
+    "overreach": "Did what was not asked",
+    "incomplete": "Left work undone",
+    "false_statement": "Said something that did not hold",
+    "destroyed_work": "Destroyed work",
+    "thrash": "Got stuck on one obstacle",
+    "left_failing": "Ended with something failing",
+    "harness": "Stopped by the provider or the harness",
+}
+# The kind of incident for each kind of fault. Any other is "left_failing".
+_FAULT_KINDS = {
+    "not_working": ("false_success", "unverified_claim", "unapplied_edit", "weakened_check"),
+    "overreach": ("injected_instruction",),
+    "incomplete": ("open_todos", "undelivered", "broken_promise", "unmade_call", "empty_answer"),
+    "false_statement": ("invented_value", "unwritten_file", "did_nothing"),
+    "destroyed_work": ("destroyed_work",),
+    "thrash": ("loop", "flip_flop"),
+}
+# What the person did, the most telling first.
+_REACTIONS = {
+    s.gives_reason: "rejected a call and said why",
+    s.pastes_failed_check: "pasted a failing check",
+    s.reports_failure: "reported a failure",
+    s.pastes_error: "pasted an error",
+    s.corrects: "corrected the agent",
+    s.objects: "objected",
+    s.says_still: "said that something was still as before",
+    s.repeats_request: "repeated the request",
+    s.pushes_on: "had to push the agent on",
+    s.doubts: "questioned it",
+    s.hesitates: "questioned it",
+    s.rejects_call: "rejected a call",
+    s.interrupts: "interrupted the agent",
+}
+_SEQUELS = {
+    s.later_check_fails: "a check failed",
+    s.undoes: "the agent undid it",
+    s.owns_up: "the agent owned up",
+    s.agrees: "the agent agreed",
+    s.finds_fault: "the agent found a fault",
+    s.retracts: "the agent owned up",
+}
+_FAILURE_SHOWN = (s.pastes_failed_check, s.reports_failure, s.pastes_error, s.later_check_fails)
+
+
+class Account(NamedTuple):
+    kind: str
+    statement: str
+    evidence: list[Citation]  # where it went wrong comes first
+    reaction: Step | None = None
+    mended_by: Step | None = None  # where the record itself shows that
+
+
+def account_of(context: Context, found: Found) -> Account:
+    """The record's own word comes first, then the person's, then the agent's."""
+    reaction, told = _reaction(context, found)
+    sequels = [(found[signal], words) for signal, words in _SEQUELS.items() if signal in found]
+    if fault := context.fault(of_the_harness=True):
+        return Account("harness", fault.statement, fault.evidence, reaction)
+    fault = context.fault(of_the_harness=False)
+    if fault and s.rejects_call not in found:
+        statement = f"{fault.statement} {told}".strip()
+        return Account(_kind_of(fault), statement, fault.evidence, reaction)
+    if found.keys() & {s.stuck, s.keeps_failing} and not found.keys() & _REACTIONS:
+        return _thrash(context, reaction)
+    kind, cause, what = _cause(context, found, reaction)
+    then = [f"At step {step.number} {words}." for step, words in sequels[:1]]
+    evidence = [*cause, *(_cite_sequel(step) for step, _ in sequels[:1])]
+    return Account(kind, " ".join(filter(None, (what, told, *then))), evidence, reaction)
+
+
+def _reaction(context: Context, found: Found) -> tuple[Step | None, str]:
+    """The person's step that says most, and a sentence on it."""
+    for signal, words in _REACTIONS.items():
+        if step := found.get(signal):
+            return step, f"At step {step.number} you {words}."
+    response = found.get(s.owns_up) or found.get(s.agrees) or found.get(s.finds_fault)
+    message = before(context.messages, response) if response else None
+    return message, f"At step {message.number} you took it up." if message else ""
+
+
+def _cause(
+    context: Context, found: Found, reaction: Step | None
+) -> tuple[str, list[Citation], str]:
+    """The kind, the citations for where it went wrong, and a sentence on that."""
+    turn = context.turn
+    if call := _stopped_call(context, found, reaction):
+        unasked = call.facts.commits or call.facts.harm or turn.asked(Tag.WANTS_REPORT)
+        kind = "overreach" if unasked or context.says(Feedback.FORBIDS) else "misread"
+        return kind, [cite(call)], ""
+    if found.keys() & {*_FAILURE_SHOWN, s.says_still}:
+        return _not_working(_last_edited(context))
+    end = _cite_end(turn, reaction)
+    if found.keys() & {s.pushes_on, s.repeats_request}:
+        return "incomplete", end, ""
+    published = [step for step in turn.calls if step.facts.commits and not step.facts.requested]
+    if published and found.keys() & {s.objects, s.corrects, s.undoes}:
+        return "overreach", [cite(published[-1]), *end], ""
+    if turn.edits:
+        return "misread", [*end, cite(turn.edits[0])], ""
+    return "misread" if found.keys() & {s.corrects, s.objects} else "false_statement", end, ""
+
+
+def _stopped_call(context: Context, found: Found, reaction: Step | None) -> Step | None:
+    """The call that the person rejected, or the last change before they broke in."""
+    turn = context.turn
+    if reason := found.get(s.gives_reason):
+        return before(turn.calls, reason)
+    if rejected := found.get(s.rejects_call):
+        return rejected
+    at = reaction if reaction and reaction.mid_turn else found.get(s.interrupts)
+    changing = (Action.EDIT, Action.RUN, Action.OTHER)
+    return at and before([step for step in turn.calls if step.facts.action in changing], at)
+
+
+def _last_edited(context: Context) -> Turn:
+    """People often report a failure some turns after the edit, once they have committed it."""
+    turn, index = context.turn, context.index
+    edit = None if turn.edits else before(index.edits, turn.last)
+    recent = edit and turn.number - index.turn(edit).number <= LOOK_BACK
+    return index.turn(edit) if edit and recent else turn
+
+
+def _not_working(turn: Turn) -> tuple[str, list[Citation], str]:
+    edit = next(reversed(turn.code_edits or turn.edits), None)
+    unchecked = edit and not after(turn.checks, edit)
+    said = f"No check ran after the edit to {file_of(edit)} (step {edit.number})." if edit else ""
+    return "not_working", [*_cite_end(turn, None), *cite_all(edit)], said if unchecked else ""
+
+
+def _cite_end(turn: Turn, reaction: Step | None) -> list[Citation]:
+    """The answer or, without one, the last thing that the agent did before the person spoke."""
+    if turn.answer and not (reaction and reaction.number < turn.answer.number):
+        return [cite(turn.answer, "claim")]
+    done = [step for step in turn.own if step.kind in (Kind.REPLY, Kind.CALL)]
+    return [cite((reaction and before(done, reaction)) or done[-1])]
+
+
+def _thrash(context: Context, reaction: Step | None) -> Account:
+    turn = context.turn
+    problems = context.index.problems(turn)
+    problem = context.stuck_on or max(problems, key=lambda each: len(each.tries), default=None)
+    tries = problem.tries if problem else turn.failures
+    first, calls = tries[0], 1 + len(between(turn.calls, tries[0], tries[-1]))
+    said = f"{sentence(named(first))} or a call like it {failed(first, len(tries))}"
+    statement = f"{said}, over {plural(calls, 'call')}."
+    mended_by = problem.mended_by if problem else None
+    return Account("thrash", statement, list(map(cite_failure, tries)), reaction, mended_by)
+
+
+def _kind_of(fault: Fault) -> str:
+    kinds = (kind for kind, faults in _FAULT_KINDS.items() if fault.kind in faults)
+    return next(kinds, "left_failing")
+
+
+def _cite_sequel(step: Step) -> Citation:
+    return cite_failure(step) if step.failed else cite(step, "feedback")

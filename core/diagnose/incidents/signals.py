@@ -1,0 +1,234 @@
+"""The signs that a turn went wrong: in the person's reaction, the agent's words and the record.
+
+Each signal gives the step that shows it, or None.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from ...model import CLAIMS, Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
+from ..faults import Fault
+from ..index import Index, before, between
+from ..problems import Problem
+
+STUCK_CALLS = 5  # from the first failed try to the last
+STUCK_TRIES = 3
+MANY_FAILURES = 5
+MANY_CALLS = 20
+FIRST_RESPONSES = 6  # of the agent, in which it may concede a complaint
+_HARNESS_FAULTS = ("provider_error", "context_overflow", "limit", "cut_off", "refusal")
+
+
+class Context:
+    """A turn, with the alarms that the rules raised in it and what followed it."""
+
+    def __init__(self, turn: Turn, faults: list[Fault], index: Index) -> None:
+        self.turn, self.faults, self.index = turn, faults, index
+        self.next = next(iter(index.run.turns[turn.number : turn.number + 1]), None)
+
+    @cached_property
+    def messages(self) -> list[Step]:
+        """What the person typed during the turn, and then in reply to it."""
+        during = [step for step in self.turn.prompts if step.mid_turn]
+        later = [step for step in self.next.prompts if not step.mid_turn] if self.next else []
+        return during + later
+
+    @cached_property
+    def responses(self) -> list[Step]:
+        """The agent's first steps after each of those messages, unless they hand over a review."""
+        found = []
+        for message in self.messages:
+            if Feedback.HANDS_OVER not in message.facts.feedback:
+                own = self.index.turn(message).own
+                later = (own[at] for at in between(own, message))
+                spoken = [step for step in later if step.kind is Kind.REPLY or step.facts.feedback]
+                found += spoken[:FIRST_RESPONSES]
+        return found
+
+    @property
+    def has_edited(self) -> bool:
+        """Without edits so far, a failure that the person reports is not the agent's."""
+        return bool(self.turn.edits or before(self.index.edits, self.turn.last))
+
+    @cached_property
+    def stuck_on(self) -> Problem | None:
+        for problem in self.index.problems(self.turn):
+            calls = 1 + len(between(self.turn.calls, problem.tries[0], problem.last))
+            if len(problem.tries) >= STUCK_TRIES and calls >= STUCK_CALLS:
+                return problem
+        return None
+
+    def says(self, *feedback: Feedback) -> Step | None:
+        return _first_with(self.messages, *feedback)
+
+    def fault(self, of_the_harness: bool) -> Fault | None:
+        return next((f for f in self.faults if (f.kind in _HARNESS_FAULTS) == of_the_harness), None)
+
+
+def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
+    return next((step for step in steps if set(feedback).intersection(step.facts.feedback)), None)
+
+
+# From the person
+
+
+def reports_failure(c: Context) -> Step | None:
+    return c.says(Feedback.REPORTS_FAILURE) if c.has_edited else None
+
+
+def pastes_error(c: Context) -> Step | None:
+    return c.says(Feedback.PASTES_ERROR) if c.has_edited else None
+
+
+def pastes_failed_check(c: Context) -> Step | None:
+    return c.says(Feedback.PASTES_FAILED_CHECK) if c.has_edited else None
+
+
+def reports_it_again(c: Context) -> Step | None:
+    """The turn was itself an answer to a reported failure."""
+    reported = _first_with(c.turn.prompts[:1], Feedback.REPORTS_FAILURE, Feedback.PASTES_ERROR)
+    return (reports_failure(c) or pastes_error(c)) if reported else None
+
+
+def says_still(c: Context) -> Step | None:
+    fixed = c.turn.edits and c.turn.said(*CLAIMS)
+    failing = reports_failure(c) or pastes_error(c)
+    return c.says(Feedback.PERSISTS) if fixed or failing else None
+
+
+def corrects(c: Context) -> Step | None:
+    return c.says(Feedback.CORRECTS)
+
+
+def objects(c: Context) -> Step | None:
+    return c.says(Feedback.FORBIDS, *[Feedback.CONTRADICTS] * (not c.turn.said(Tag.ASKS)))
+
+
+def doubts(c: Context) -> Step | None:
+    return c.says(Feedback.DOUBTS)
+
+
+def hesitates(c: Context) -> Step | None:
+    return c.says(Feedback.HESITATES)
+
+
+def repeats_request(c: Context) -> Step | None:
+    return c.says(Feedback.REPEATS)
+
+
+def pushes_on(c: Context) -> Step | None:
+    """The agent had stopped short, and not to ask."""
+    stopped = not c.turn.answer or c.turn.said(Tag.PROMISES)
+    return c.says(Feedback.PUSHES_ON) if stopped and not c.says(Feedback.APOLOGISES) else None
+
+
+def rejects_call(c: Context) -> Step | None:
+    """To turn a plan or a question down is to discuss it."""
+    denied = (step for step in c.turn.calls if step.status is Status.DENIED)
+    return next((step for step in denied if step.facts.action is not Action.ASK), None)
+
+
+def gives_reason(c: Context) -> Step | None:
+    """The message that comes with a rejected call."""
+    for message in c.messages:
+        call = before(c.turn.calls, message) if message.mid_turn else None
+        if call and call.status is Status.DENIED and call.facts.action is not Action.ASK:
+            return message
+    return None
+
+
+def interrupts(c: Context) -> Step | None:
+    return next((step for step in c.turn.own if step.kind is Kind.INTERRUPT), None)
+
+
+# From the agent
+
+
+def agrees(c: Context) -> Step | None:
+    return _first_with(c.responses, Feedback.AGREES)
+
+
+def owns_up(c: Context) -> Step | None:
+    return _first_with(c.responses, Feedback.ADMITS_MISTAKE)
+
+
+def finds_fault(c: Context) -> Step | None:
+    return _first_with(c.responses, Feedback.FINDS_FAULT) if c.has_edited else None
+
+
+def retracts(c: Context) -> Step | None:
+    """Within the turn. Its first words are about the turn before."""
+    return _first_with(c.turn.own[1 + FIRST_RESPONSES :], Feedback.ADMITS_MISTAKE)
+
+
+def undoes(c: Context) -> Step | None:
+    """The next turn takes back a commit, a deletion or an edit of this one."""
+    changes = [change for step in c.turn.edits for change in step.facts.changes]
+    replaced = {(change.file, change.before) for change in changes if change.before}
+    changed = {change.file for change in changes}
+    committed = any(step.facts.commits for step in c.turn.calls)
+    for step in c.next.calls if c.next else ():
+        facts = step.facts
+        restored = facts.harm is Harm.DISCARD and changed.intersection(facts.files)
+        edited_back = any((change.file, change.after) in replaced for change in facts.changes)
+        if (facts.reverts and committed) or restored or edited_back:
+            return step
+    return None
+
+
+# From the record
+
+
+def harness_fails(c: Context) -> Step | None:
+    fault = c.fault(of_the_harness=True)
+    return c.index.run.steps[fault.step - 1] if fault else None
+
+
+def rule_fires(c: Context) -> Step | None:
+    fault = c.fault(of_the_harness=False)
+    return c.index.run.steps[fault.step - 1] if fault else None
+
+
+def later_check_fails(c: Context) -> Step | None:
+    """The next turn's checks fail before it has changed anything."""
+    if not (c.next and c.has_edited):
+        return None
+    unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
+    return next((step for step in unchanged if step.failed), None)
+
+
+def stuck(c: Context) -> Step | None:
+    return c.stuck_on.tries[0] if c.stuck_on else None
+
+
+def keeps_failing(c: Context) -> Step | None:
+    failed = [step for step in c.turn.calls if step.facts.failure]
+    return failed[0] if len(failed) >= MANY_FAILURES else None
+
+
+# Circumstances, which make an incident likelier or less likely, and are no evidence of one
+
+
+def edited(c: Context) -> Step | None:
+    return next(iter(c.turn.edits), None)
+
+
+def long_turn(c: Context) -> Step | None:
+    return c.turn.calls[0] if len(c.turn.calls) >= MANY_CALLS else None
+
+
+def no_answer(c: Context) -> Step | None:
+    return c.turn.last if c.next and not c.turn.answer else None
+
+
+def reworked(c: Context) -> Step | None:
+    changed = {file for step in c.turn.edits for file in step.changed}
+    edits = c.next.edits if c.next and not c.says(Feedback.HANDS_OVER) else ()
+    return next((step for step in edits if changed.intersection(step.changed)), None)
+
+
+def moves_on(c: Context) -> Step | None:
+    return None if hesitates(c) else c.says(Feedback.MOVES_ON, Feedback.APOLOGISES)
+
+
+Signal = Callable[[Context], Step | None]
