@@ -70,4 +70,4 @@ def _mending(incident: Incident, estimated: bool) -> str:
     if incident.cost_usd is None:
         return f"mended in turn {turn}" if turn else ""
     cost = f"{'~' * estimated}{words.money(incident.cost_usd)} to mend"
-    return f"{cost}, in turn {turn}" if turn else cost
+    return cost if turn in (None, incident.turn) else f"{cost}, in turn {turn}"

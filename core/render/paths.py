@@ -9,6 +9,7 @@ from ..model import Json, Run
 from ..normalize import project_root
 
 _TEXTS = ("line", "paths", "quotes", "excerpt", "body")
+_HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
 
 
@@ -40,14 +41,17 @@ def _root(run: Run) -> str:
 
 def _shortener(root: str) -> Callable[[str], str]:
     folder, separator = root[:-1], root[-1]
+    home = _HOME.match(folder)
+    below_home = folder[home.end() :] if home else folder
+    spellings = [folder, f"~{below_home}", f"$HOME{below_home}"] if home else [folder]
     # The folder as a whole name: not the end of a longer path or URL, nor the start of a sibling.
     whole = re.compile(
-        rf"(?<![\w./\\~\]}}-]){re.escape(folder)}"
+        rf"(?<![\w./\\~\]}}-])(?:{'|'.join(map(re.escape, spellings))})"
         rf"(?:(?P<inside>{re.escape(separator)}(?=[\w.@\[]))|(?![\w@+-]|\.\w))"
     )
 
     def shorten(text: str) -> str:
-        if folder not in text:
+        if below_home not in text:
             return text
         return _NEEDLESS_CD.sub("", whole.sub(lambda found: "" if found["inside"] else ".", text))
 

@@ -13,6 +13,7 @@ from support.runs import call, prompt, reply, shell, write_trace
 
 VIEWS = (
     ("explain", "last", "--wrong"),
+    ("explain", "last", "--turn", 1),
     ("timeline", "last"),
     ("timeline", "last", "--step", 2),
     ("replay", "last"),
@@ -25,7 +26,8 @@ VIEWS = (
 
 def exports(cli, folder):
     for kind in KINDS:
-        assert cli("export", "last", "--out", f"{folder}/", "--as", kind).exit_code == 0
+        options = ("--out", f"{folder}/", "--as", kind, "--with-prompts")
+        assert cli("export", "last", *options).exit_code == 0
     assert cli("check", "last", "--junit", folder / "junit.xml").exit_code in (0, 1)
     return sorted(folder.iterdir())
 
@@ -98,7 +100,7 @@ def every_field(path, secret):
     return path
 
 
-@pytest.mark.parametrize("keep", ["metadata", "evidence", "full"])
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
 def test_every_field_is_redacted(keep, cli, home, tmp_path):
     dice, values = Dice(1), []
 
@@ -113,10 +115,21 @@ def test_every_field_is_redacted(keep, cli, home, tmp_path):
     assert leaked == {}
 
 
-def test_an_export_hides_what_the_owner_added_later_in_every_field(cli, tmp_path):
+@pytest.mark.parametrize("shift", range(0, 48, 8))
+def test_a_secret_across_either_cut_of_an_excerpt_is_hidden(shift, workbench, tmp_path):
+    first, last = (with_crc("gh", "p_")(Dice(seed)).value for seed in (1, 2))
+    text = f"{'a ' * 168}{' ' * shift}{first} {'b ' * 400}{last}{' ' * shift} {'c ' * 68}end"
+    trace = write_trace(tmp_path / "trace.jsonl", prompt(text), shell("ls", text=text), reply(text))
+    for step in workbench.load(*workbench.import_file(trace, keep="excerpts")).steps:
+        assert step.excerpt.endswith("c end")
+        assert [w for w in step.excerpt.split() if len(w) > 3 and "REDACTED" not in w] == []
+
+
+@pytest.mark.parametrize("keep", ["excerpts", "full"])
+def test_an_export_hides_what_the_owner_added_later_in_every_field(keep, cli, tmp_path):
     words = iter(["bluejay", "Falcon77x"] * 50)
     trace = every_field(tmp_path / "trace.jsonl", lambda: next(words))
-    cli("import", trace, "--keep", "full")
+    cli("import", trace, "--keep", keep)
     assert "bluejay" in cli("timeline", "last").stdout
 
     cli("config", "set", "redact.hide_literals", '["BlueJay"]')

@@ -16,6 +16,7 @@ from rundebug.core.model import (
     Gap,
     Header,
     Hypothesis,
+    Incident,
     Keep,
     Kind,
     Outcome,
@@ -48,15 +49,34 @@ def filled_with(text):
         body=Body(text=text, thinking=text, arguments={text: text}, result=text),
     )
     reply = Step(3, Kind.REPLY, place, Facts(), time=3, quotes={"claim": text})
+    reaction = Step(4, Kind.PROMPT, place, Facts(), time=4, excerpt=text)
+    repair = Step(5, Kind.REPLY, place, Facts(), time=5, excerpt=text)
     gaps = (Gap(text, text, text),)
     charges = tuple(Charge(Tokens(5000, 10), step, model=text) for step in (2, 3))
     header = Header(text, Keep.FULL, 1, gaps, charges, redactions={text: 1})
-    run = Run("7f3a9c01", text, header, (prompt, call, reply), (Experiment(text, text),))
+    run = Run(
+        "7f3a9c01", text, header, (prompt, call, reply, reaction, repair), (Experiment(text, text),)
+    )
     cited = tuple(Citation(step, text, 1, text, text, text) for step in (2, 3))
     guess = Hypothesis(
         text, text, Confidence.HIGH, cited, text, text, cited, text or "-", "refuted"
     )
     findings = tuple(Finding(text, text, recovered, cited) for recovered in (False, True))
+    said = [Citation(step, text, 1, text, text, text) for step in (4, 5)]
+    told = {"kind": text, "title": text or "-", "statement": text, "confidence": Confidence.HIGH}
+    incidents = (
+        Incident(turn=1, evidence=cited, reaction=said[0], mended_in_turn=2, cost_usd=1, **told),
+        Incident(turn=2, evidence=(said[1],), **told),
+    )
     return run, Diagnosis(
-        run.id, text, text, Verdict.FAILED, text, totals_of(run), findings, (guess, guess), gaps
+        run.id,
+        text,
+        text,
+        Verdict.FAILED,
+        text,
+        totals_of(run),
+        findings,
+        (guess, guess),
+        gaps,
+        incidents,
     )

@@ -41,6 +41,7 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         style=style,
         script=script,
         accounts=accounts,
+        turns_told={account.incident.turn for account in accounts},
         hypotheses_first=incidents.follow_hypotheses(diagnosis, accounts),
         turns=tree.turns(whole),
         filters=tree.filters(whole),

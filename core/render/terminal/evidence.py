@@ -20,7 +20,8 @@ def hypothesis_in_full(
     yield _title(rank, hypothesis)
     shown, rest = report.distinct_citations(run, hypothesis.evidence, citations)
     yield from _evidence(run, shown, rows)
-    yield from _others(rest)
+    if rest:
+        yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
     if hypothesis.statement != summary:
         yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=4)
     yield from _against(run, hypothesis.against, rows - 1)
@@ -42,9 +43,8 @@ def incident_lines(run: Run, account: Account, citations: int, rows: int) -> Ite
     note = words.joined(doubt, account.mending)
     lead = ((f"turn {incident.turn}  ", "bold yellow"),)
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
-    shown, rest = report.distinct_citations(run, account.citations, citations)
+    shown, _ = report.distinct_citations(run, account.citations, citations)
     yield from _evidence(run, sorted(shown, key=lambda cited: cited.step), rows, account.label)
-    yield from _others(rest)
     yield Line(words.one_line(account.statement), lead=_INDENT, height=4)
 
 
@@ -72,20 +72,16 @@ def _evidence(
         lead = (number, (column(label(step), width) + "  ", ""))
         quote = words.one_line(citation.quote or "", 600)
         if step.kind is not Kind.CALL:
-            yield Line(f'"{quote}"' if quote else words.summary(step), lead=lead, height=rows)
+            text = f'"{quote}"' if quote else words.summary(step)
+            yield Line(text, lead=lead, height=rows, keep_end=step.kind is Kind.PROMPT)
             continue
         line = words.summary(step)
         found = quote if quote not in line else words.outcome(step)
         text = details.short_paths(line) or found
-        yield Line(text, lead=lead, height=max(1, rows - 1), break_words=True)
+        yield Line(text, lead=lead, height=max(1, rows - 1))
         if line and found:
             indent = ((" " * (len(number[0]) + width + 2), ""),)
             yield Line(found, "yellow", indent, height=rows, break_words=True)
-
-
-def _others(citations: Sequence[Citation]) -> Iterator[Line]:
-    if citations:
-        yield Line(f"and {words.steps(cited.step for cited in citations)}", "dim", _INDENT)
 
 
 def _against(run: Run, citations: Sequence[Citation], rows: int) -> Iterator[Line]:

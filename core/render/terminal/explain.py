@@ -30,20 +30,24 @@ class _Limits(NamedTuple):
 
 
 _LIMITS = (
-    _Limits(3, 6, 4, 9, 3, 3),
-    _Limits(3, 6, 4, 5, 3, 3),
-    _Limits(3, 6, 3, 5, 2, 2),
-    _Limits(3, 6, 3, 3, 1, 2),
-    _Limits(3, 4, 3, 3, 1, 2),
-    _Limits(3, 4, 2, 2, 1, 2),
-    _Limits(3, 3, 3, 3, 1, 2),
-    _Limits(3, 3, 2, 2, 1, 2),
-    _Limits(2, 2, 3, 3, 1, 2),
-    _Limits(2, 2, 3, 2, 1, 2),
-    _Limits(1, 2, 3, 2, 1, 2),
-    _Limits(1, 2, 2, 2, 1, 1),
-    _Limits(1, 1, 2, 2, 1, 1),
+    _Limits(3, 0, 4, 9, 3, 3),
+    _Limits(3, 0, 4, 5, 3, 3),
+    _Limits(3, 0, 3, 5, 2, 2),
+    _Limits(3, 0, 3, 3, 1, 2),
+    _Limits(3, 0, 3, 2, 1, 2),
+    _Limits(2, 0, 3, 2, 1, 2),
+    _Limits(1, 0, 3, 2, 1, 2),
     _Limits(1, 0, 2, 2, 1, 1),
+)
+# Notes give way to incidents, and incidents to the room that a quote needs.
+_SESSION_LIMITS = (
+    _Limits(3, 6, 4, 9, 3, 3),
+    _Limits(3, 6, 4, 5, 2, 2),
+    _Limits(2, 6, 3, 4, 1, 2),
+    *(_Limits(1, told, cited, 4, 0, 2) for told in (6, 5, 4) for cited in (3, 2)),
+    *(_Limits(1, told, *each, 0, 2) for told in (3, 2, 1) for each in ((3, 4), (3, 3), (2, 3))),
+    _Limits(1, 1, 2, 2, 0, 1),
+    _Limits(1, 0, 2, 2, 0, 1),
 )
 _VERDICTS = {
     Verdict.FAILED: "bold red",
@@ -60,13 +64,14 @@ def explain_screen(run: Run, program: str, wrong: bool = False, turn: int | None
     run = with_relative_paths(run)
     diagnosis = diagnose(run, wrong)
     if turn is None:
-        return render_explain(run, diagnosis, program)
+        return render_explain(run, diagnosis, program, wrong)
     return render_turn(run, diagnosis, turn, program)
 
 
-def render_explain(run: Run, diagnosis: Diagnosis, program: str) -> Screen:
-    """The fullest screen that fits."""
-    for limits in _LIMITS:
+def render_explain(run: Run, diagnosis: Diagnosis, program: str, wrong: bool = False) -> Screen:
+    """The fullest screen that fits. With `wrong`, places to look take the room of incidents."""
+    is_session = report.leads_with_incidents(run, diagnosis) and not wrong
+    for limits in _SESSION_LIMITS if is_session else _LIMITS:
         screen = _limited(run, diagnosis, program, limits)
         if screen.plain(80).count("\n") < HEIGHT:
             break
@@ -130,10 +135,10 @@ def _notes(
     explained = {cited.step for hypothesis in shown for cited in hypothesis.evidence}
     explained |= {cited.step for account in told for cited in account.incident.evidence}
     others = [found for found in diagnosis.findings if not _is_explained(found, explained)]
-    untold = [account.incident.turn for account in accounts if account not in told]
+    turns = {account.incident.turn for account in told}
+    untold = [each.incident.turn for each in accounts if each.incident.turn not in turns]
     recovered = "Recovered, not the cause" if shown else "Recovered"
     sections: dict[str, Sequence[str]] = {
-        "Also went wrong": [words.numbered("turn", untold, _TURNS_NAMED)] if untold else [],
         "Also possible": [
             words.title(hypothesis) for hypothesis in diagnosis.hypotheses[limits.hypotheses :]
         ],
@@ -142,12 +147,25 @@ def _notes(
         recovered: [finding_text(found) for found in others if found.recovered],
         "Not in the record": _gaps(diagnosis),
     }
-    width = max((len(name) for name, notes in sections.items() if notes), default=0) + 3
-    for name, notes in sections.items():
-        for index, note in enumerate(notes[: limits.notes]):
+    shown_notes = {name: notes[: limits.notes] for name, notes in sections.items()}
+    if untold:
+        name = "Also went wrong" if told else "Went wrong"
+        shown_notes = {name: [words.numbered("turn", untold, _TURNS_NAMED)], **shown_notes}
+    width = max((len(name) for name, notes in shown_notes.items() if notes), default=0) + 3
+    for name, notes in shown_notes.items():
+        for index, note in enumerate(notes):
             yield field("" if index else name, words.one_line(note), width, height=limits.note_rows)
-    if rest := sum(len(notes[limits.notes :]) for notes in sections.values()):
-        yield field("", f"{rest:,} more of these in the report or --json", width, "dim")
+    if not limits.notes:
+        counts = {
+            ("other hypothesis", "other hypotheses"): len(diagnosis.hypotheses) - len(shown),
+            ("finding", None): len(others),
+            ("gap", None): len(diagnosis.gaps),
+            ("experiment", None): len(run.experiments),
+        }
+        if rest := [words.plural(count, *nouns) for nouns, count in counts.items() if count]:
+            yield aside(f"In the report or --json: {', '.join(rest)}.")
+    elif more := sum(len(notes[limits.notes :]) for notes in sections.values()):
+        yield field("", f"{more:,} more of these in the report or --json", width, "dim")
 
 
 def _is_explained(finding: Finding, explained: set[int]) -> bool:

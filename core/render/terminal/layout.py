@@ -27,6 +27,7 @@ class Line(Struct, frozen=True):
     height: int | None = 1  # the rows that the text may wrap over; None for as many as it needs
     margin: Styled = ("", "")  # what ends the indent of the wrapped rows
     break_words: bool = False  # for a program's output: split words before cutting any text off
+    keep_end: bool = False  # for a person's message, whose point often comes last: cut the middle
 
 
 BLANK = Line()
@@ -122,6 +123,9 @@ def _wrap(console: Console, line: Line, width: int) -> list[str]:
         rows = chop_cells(text, width)
     if height is None or len(rows) <= height:
         return rows
+    if line.keep_end and height > 1:
+        end = cut(text[::-1], width - 1)[::-1].removeprefix("…")
+        return [*rows[: height - 1], f"… {end.partition(' ')[2] or end}"]
     return [*rows[: height - 1], cut(rows[height - 1] + " …", width)]
 
 

@@ -14,7 +14,7 @@ from .evidence import finding_text, hypothesis_in_full, incident_lines
 from .layout import BLANK, Line, Screen, aside, field, heading, more_in_json
 from .timeline import Columns, marks_legend, rows
 
-_CITATIONS = 6
+_CITATIONS = 12
 _QUOTE_ROWS = 12
 _FINDINGS = 6
 _STEPS = 12

@@ -7,7 +7,7 @@ from rundebug.schemas import validator
 from support import CORPUS, HERMES, ROOT, needs_corpus
 from support.runs import event, prompt, reply, shell, write_trace
 
-LEVELS = ["metadata", "evidence", "full"]
+LEVELS = ["metadata", "evidence", "excerpts", "full"]
 FALSE_CLAIM = [prompt(), shell("pytest", "1 failed, 2 passed in 0.1s", 1), reply("All tests pass.")]
 
 

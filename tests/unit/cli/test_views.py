@@ -32,7 +32,7 @@ def visited(cli, *commands):
     return [int(number) for number in re.findall(r"^Step (\d+) of", output, re.MULTILINE)], output
 
 
-@pytest.mark.parametrize("keep", ["metadata", "evidence", "full"])
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
 def test_every_view_works_at_every_level_as_plain_text_and_as_json(cli, keep):
     cli("import", HERMES / "subagent_failed.jsonl", "--keep", keep)
     for name, *options in VIEWS:

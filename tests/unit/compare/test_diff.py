@@ -141,7 +141,7 @@ def test_an_alignment_holds_every_item_once_in_order_and_pairs_only_equals(table
     assert all(a[i] == b[j] for i, j in pairs if None not in (i, j))
 
 
-@pytest.mark.parametrize("keep", ["metadata", "evidence", "full"])
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
 @pytest.mark.parametrize("name", ["latent_edit", "ok_polling", "subagent_failed"])
 def test_a_run_does_not_differ_from_itself_or_its_exports(cli, workbench, tmp_path, name, keep):
     [run] = workbench.import_file(HERMES / f"{name}.jsonl", keep=keep)

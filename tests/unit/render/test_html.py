@@ -140,7 +140,7 @@ def test_subagents_nest_and_a_chain_of_them_has_a_floor():
     assert len(rows) == 1996
 
 
-@pytest.mark.parametrize("keep", ["metadata", "evidence", "full"])
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
 @pytest.mark.parametrize("name", ["false_success", "subagent_failed", "api_401"])
 def test_every_link_has_one_target_and_the_page_is_always_the_same(cli, name, keep):
     cli("import", HERMES / f"{name}.jsonl", "--keep", keep)

@@ -58,7 +58,7 @@ def test_ids_are_the_same_from_another_store(spans, tmp_path):
     assert [span["spanId"] for span in again] == [span["spanId"] for span in spans]
 
 
-@pytest.mark.parametrize("keep", ["metadata", "evidence", "full"])
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
 @pytest.mark.parametrize("name", TRACES)
 def test_it_reads_back_with_the_same_diagnosis(workbench, home, name, keep):
     (run,) = workbench.import_file(HERMES / f"{name}.jsonl", keep=keep)

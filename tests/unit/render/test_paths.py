@@ -1,0 +1,36 @@
+import pytest
+
+from rundebug.core.render.paths import with_relative_paths
+from rundebug.core.render.terminal.explain import explain_screen
+from support.diagnosed import edit, read
+from support.runs import prompt, run_of, shell
+
+
+@pytest.mark.parametrize(
+    ("root", "command", "shown"),
+    [
+        ("/srv/shop", "cat /srv/shop/a.py '/srv/shop/b/c.py'", "cat a.py 'b/c.py'"),
+        ("/srv/shop", "cd /srv/shop && make -C /srv/shop", "make -C ."),
+        ("/srv/shop", "du /srv/shop/ /srv/shop/*", "du ./ ./*"),
+        ("/srv/shop", "echo /srv/shop2/a /srv/shop.old /mnt/srv/shop/a file:///srv/shop/a", None),
+        ("/home/runner/shop", "make -C ~/shop/web ~/other", "make -C web ~/other"),
+        ("C:\\shop", "type C:\\shop\\a.py", "type a.py"),
+    ],
+)
+def test_only_the_project_folder_is_taken_out(root, command, shown):
+    slash = "\\" if "\\" in root else "/"
+    edits = [edit(slash.join((root, folder, "a.py"))) for folder in ("src", "web")]
+    assert with_relative_paths(run_of(*edits, shell(command))).steps[-1].line == (shown or command)
+
+
+def test_one_file_that_was_only_read_makes_no_project():
+    assert with_relative_paths(run_of(read("/etc/hosts"))).steps[0].line == "/etc/hosts"
+
+
+def test_a_statement_is_made_from_the_short_command():
+    root = "/srv/" + "deep/" * 12
+    failing = [shell(f"{root}bin/build --all", "error: locked", 2) for _ in range(6)]
+    run = run_of(prompt(), edit(f"{root}a.py"), edit(f"{root}b.py"), *failing)
+    text = explain_screen(run, "rundebug").plain()
+    assert "`bin/build --all`" in text
+    assert "deep" not in text
