@@ -30,13 +30,13 @@ CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 BELIEFS = {
     4.0: "harness_fails",
     3.0: "rule_fires corrects stuck",
-    2.0: "pushes_on",
-    1.5: "gives_reason rejects_call pastes_failed_check reports_failure later_check_fails"
+    2.0: "pushes_on pastes_error later_check_fails",
+    1.5: "gives_reason rejects_call pastes_failed_check reports_failure repeats_request"
     " objects owns_up undoes says_still",
 }
 PULL = 4.0  # towards those beliefs
 DOUBTFUL = 0.3
-ACCUSED = 0.027
+ACCUSED = 0.028
 
 
 class Row(NamedTuple):

@@ -6,12 +6,12 @@ from ...model import Action, Citation, Feedback, Kind, Step, Tag, Turn
 from ...words import plural
 from ..faults import Fault, cite, cite_all, cite_failure
 from ..index import after, before, between
-from ..wording import failed, file_of, named, sentence
+from ..problems import Problem
+from ..wording import file_of, named, sentence
 from . import signals as s
 from .score import Found
 from .signals import Context
 
-LOOK_BACK = 5  # turns: how late a failure may be reported, and still be laid to an edit
 TITLES = {
     "not_working": "Called done, but did not work",
     "misread": "Did something other than what was meant",
@@ -71,14 +71,15 @@ def account_of(context: Context, found: Found) -> Account:
     """The record's own word comes first, then the person's, then the agent's."""
     reaction, told = _reaction(context, found)
     sequels = [(found[signal], words) for signal, words in _SEQUELS.items() if signal in found]
+    sequels = [each for each in sequels if not reaction or each[0].number > reaction.number]
     if fault := context.fault(of_the_harness=True):
         return Account("harness", fault.statement, fault.evidence, reaction)
     fault = context.fault(of_the_harness=False)
     if fault and s.rejects_call not in found:
         statement = f"{fault.statement} {told}".strip()
         return Account(_kind_of(fault), statement, fault.evidence, reaction)
-    if found.keys() & {s.stuck, s.keeps_failing} and not found.keys() & _REACTIONS:
-        return _thrash(context, reaction)
+    if context.stuck_on and not found.keys() & _REACTIONS:
+        return _thrash(context.stuck_on, context.turn)
     kind, cause, what = _cause(context, found, reaction)
     then = [f"At step {step.number} {words}." for step, words in sequels[:1]]
     evidence = [*cause, *(_cite_sequel(step) for step, _ in sequels[:1])]
@@ -105,7 +106,7 @@ def _cause(
         kind = "overreach" if unasked or context.says(Feedback.FORBIDS) else "misread"
         return kind, [cite(call)], ""
     if found.keys() & {*_FAILURE_SHOWN, s.says_still}:
-        return _not_working(_last_edited(context))
+        return _not_working(context.last_edited)
     end = _cite_end(turn, reaction)
     if found.keys() & {s.pushes_on, s.repeats_request}:
         return "incomplete", end, ""
@@ -129,14 +130,6 @@ def _stopped_call(context: Context, found: Found, reaction: Step | None) -> Step
     return at and before([step for step in turn.calls if step.facts.action in changing], at)
 
 
-def _last_edited(context: Context) -> Turn:
-    """People often report a failure some turns after the edit, once they have committed it."""
-    turn, index = context.turn, context.index
-    edit = None if turn.edits else before(index.edits, turn.last)
-    recent = edit and turn.number - index.turn(edit).number <= LOOK_BACK
-    return index.turn(edit) if edit and recent else turn
-
-
 def _not_working(turn: Turn) -> tuple[str, list[Citation], str]:
     edit = next(reversed(turn.code_edits or turn.edits), None)
     unchecked = edit and not after(turn.checks, edit)
@@ -152,16 +145,11 @@ def _cite_end(turn: Turn, reaction: Step | None) -> list[Citation]:
     return [cite((reaction and before(done, reaction)) or done[-1])]
 
 
-def _thrash(context: Context, reaction: Step | None) -> Account:
-    turn = context.turn
-    problems = context.index.problems(turn)
-    problem = context.stuck_on or max(problems, key=lambda each: len(each.tries), default=None)
-    tries = problem.tries if problem else turn.failures
-    first, calls = tries[0], 1 + len(between(turn.calls, tries[0], tries[-1]))
-    said = f"{sentence(named(first))} or a call like it {failed(first, len(tries))}"
-    statement = f"{said}, over {plural(calls, 'call')}."
-    mended_by = problem.mended_by if problem else None
-    return Account("thrash", statement, list(map(cite_failure, tries)), reaction, mended_by)
+def _thrash(problem: Problem, turn: Turn) -> Account:
+    tries = problem.tries
+    calls = plural(1 + len(between(turn.calls, tries[0], problem.last)), "call")
+    said = f"{sentence(named(tries[0]))} or a call like it failed {len(tries)} times in {calls}."
+    return Account("thrash", said, list(map(cite_failure, tries)), None, problem.mended_by)
 
 
 def _kind_of(fault: Fault) -> str:

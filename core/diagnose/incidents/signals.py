@@ -5,6 +5,7 @@ Each signal gives the step that shows it, or None.
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 
 from ...model import CLAIMS, Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
 from ..faults import Fault
@@ -13,9 +14,11 @@ from ..problems import Problem
 
 STUCK_CALLS = 5  # from the first failed try to the last
 STUCK_TRIES = 3
-MANY_FAILURES = 5
+STUCK_PAUSE = 10  # calls between two tries; after more, the agent was doing something else
+BRIEF = 100  # characters
 MANY_CALLS = 20
-FIRST_RESPONSES = 6  # of the agent, in which it may concede a complaint
+FIRST_STEPS = 10  # after a message, in which the agent may concede it
+LOOK_BACK = 5  # turns
 _HARNESS_FAULTS = ("provider_error", "context_overflow", "limit", "cut_off", "refusal")
 
 
@@ -36,14 +39,19 @@ class Context:
     @cached_property
     def responses(self) -> list[Step]:
         """The agent's first steps after each of those messages, unless they hand over a review."""
-        found = []
+        found: list[Step] = []
         for message in self.messages:
             if Feedback.HANDS_OVER not in message.facts.feedback:
                 own = self.index.turn(message).own
-                later = (own[at] for at in between(own, message))
-                spoken = [step for step in later if step.kind is Kind.REPLY or step.facts.feedback]
-                found += spoken[:FIRST_RESPONSES]
+                found += (own[at] for at in between(own, message)[:FIRST_STEPS])
         return found
+
+    @cached_property
+    def last_edited(self) -> Turn:
+        """People often report a failure some turns after the edit, once they have committed it."""
+        edit = None if self.turn.edits else before(self.index.edits, self.turn.last)
+        turn = self.index.turn(edit) if edit else self.turn
+        return turn if self.turn.number - turn.number <= LOOK_BACK else self.turn
 
     @property
     def has_edited(self) -> bool:
@@ -53,8 +61,9 @@ class Context:
     @cached_property
     def stuck_on(self) -> Problem | None:
         for problem in self.index.problems(self.turn):
-            calls = 1 + len(between(self.turn.calls, problem.tries[0], problem.last))
-            if len(problem.tries) >= STUCK_TRIES and calls >= STUCK_CALLS:
+            gaps = [len(between(self.turn.calls, *pair)) for pair in pairwise(problem.tries)]
+            close = [gap for gap in gaps if gap <= STUCK_PAUSE]
+            if len(close) + 1 >= STUCK_TRIES and sum(close) + 1 >= STUCK_CALLS:
                 return problem
         return None
 
@@ -74,6 +83,12 @@ def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
 
 def reports_failure(c: Context) -> Step | None:
     return c.says(Feedback.REPORTS_FAILURE) if c.has_edited else None
+
+
+def says_only_that(c: Context) -> Step | None:
+    """In a longer message, a word for failure can be about anything."""
+    report = reports_failure(c)
+    return report if report and report.facts.size <= BRIEF else None
 
 
 def pastes_error(c: Context) -> Step | None:
@@ -158,7 +173,7 @@ def finds_fault(c: Context) -> Step | None:
 
 def retracts(c: Context) -> Step | None:
     """Within the turn. Its first words are about the turn before."""
-    return _first_with(c.turn.own[1 + FIRST_RESPONSES :], Feedback.ADMITS_MISTAKE)
+    return _first_with(c.turn.own[1 + FIRST_STEPS :], Feedback.ADMITS_MISTAKE)
 
 
 def undoes(c: Context) -> Step | None:
@@ -190,8 +205,8 @@ def rule_fires(c: Context) -> Step | None:
 
 
 def later_check_fails(c: Context) -> Step | None:
-    """The next turn's checks fail before it has changed anything."""
-    if not (c.next and c.has_edited):
+    """Work was called done, and the next turn's checks fail before it has changed anything."""
+    if not (c.next and c.last_edited.edits and c.last_edited.said(*CLAIMS)):
         return None
     unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
     return next((step for step in unchanged if step.failed), None)
@@ -201,24 +216,16 @@ def stuck(c: Context) -> Step | None:
     return c.stuck_on.tries[0] if c.stuck_on else None
 
 
-def keeps_failing(c: Context) -> Step | None:
-    failed = [step for step in c.turn.calls if step.facts.failure]
-    return failed[0] if len(failed) >= MANY_FAILURES else None
-
-
 # Circumstances, which make an incident likelier or less likely, and are no evidence of one
 
 
 def edited(c: Context) -> Step | None:
-    return next(iter(c.turn.edits), None)
+    reported = reports_failure(c) or pastes_error(c)
+    return next(iter((c.last_edited if reported else c.turn).edits), None)
 
 
 def long_turn(c: Context) -> Step | None:
     return c.turn.calls[0] if len(c.turn.calls) >= MANY_CALLS else None
-
-
-def no_answer(c: Context) -> Step | None:
-    return c.turn.last if c.next and not c.turn.answer else None
 
 
 def reworked(c: Context) -> Step | None:
