@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .. import words
 from ..model import Citation, Confidence, Diagnosis, Incident, Kind, Run, Step, Verdict
+from . import report
 
 
 class Account(NamedTuple):
@@ -23,7 +24,8 @@ class Account(NamedTuple):
             return "you rejected"
         if step.agent == 0 and step.kind in (Kind.PROMPT, Kind.INTERRUPT):
             return "you"
-        return "agent" if step.kind is Kind.REPLY else words.label(step)
+        quoted = (c for c in self.citations if c.step == step.number and report.is_said(step, c))
+        return "agent" if step.kind is Kind.REPLY or any(quoted) else words.label(step)
 
 
 def accounts(run: Run, diagnosis: Diagnosis) -> list[Account]:

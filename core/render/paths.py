@@ -10,6 +10,8 @@ from ..normalize import project_root
 
 _TEXTS = ("line", "paths", "quotes", "excerpt", "body")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
+# A home folder, a folder of settings in it, or the system's settings.
+_NO_PROJECT = re.compile(r"(?:~|/root|/(?:home|Users)/[^/]+)/(?:\.[^/]+/)?|/etc/.*")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
 
 
@@ -30,13 +32,16 @@ def with_relative_paths(run: Run) -> Run:
 
 
 def _root(run: Run) -> str:
-    """One path that was only looked at is no sign of a project: `/etc/passwd` must stay whole."""
+    """The project's folder, or "" in doubt: `/etc/hosts` must not pass for a project's file."""
     paths = {path for step in run.steps for path in step.paths}
     root = project_root(paths)
+    if _NO_PROJECT.fullmatch(root):
+        return ""
     inside = {path for path in paths if path.startswith(root)}
-    changed = {path for step in run.steps for path in step.changed_paths}
-    also_relative = any(path.removeprefix(root) in paths for path in inside)
-    return root if len(inside) > 1 or inside & changed or also_relative else ""
+    also_relative = sum(path.removeprefix(root) in paths for path in inside)
+    is_written = any(path in inside for step in run.steps for path in step.changed_paths)
+    is_worked_in = len(inside) > 1 and (is_written or len(inside) * 2 > len(paths))
+    return root if is_worked_in or also_relative * 3 >= len(inside) else ""
 
 
 def _shortener(root: str) -> Callable[[str], str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import words
-from ..model import Citation, Diagnosis, Hypothesis, Keep, Kind, Run, Verdict
+from ..model import Citation, Diagnosis, Hypothesis, Keep, Kind, Run, Step, Verdict
 
 NOT_PROOF = "That does not show that the work is correct."
 RULES_MISS = "Rules miss about half of the turns that go wrong."
@@ -55,6 +55,12 @@ def confidence_label(hypothesis: Hypothesis) -> str:
     """`high confidence, confirmed by experiment`."""
     tested = f", {hypothesis.tested} by experiment" if hypothesis.tested else ""
     return f"{hypothesis.confidence} confidence{tested}"
+
+
+def is_said(step: Step, citation: Citation) -> bool:
+    """Whether a step is cited for its words, not for its command or its result."""
+    said_with_call = bool(citation.quote) and citation.quote == step.quotes.get("feedback")
+    return step.kind is not Kind.CALL or said_with_call
 
 
 def distinct_citations(

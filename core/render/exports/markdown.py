@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ... import words
-from ...model import Citation, Diagnosis, Finding, Hypothesis, Kind, Run, Verdict
+from ...model import Citation, Diagnosis, Finding, Hypothesis, Run, Verdict
 from .. import incidents, report
 from ..filters import highlights
 from ..terminal.layout import Screen
@@ -99,7 +99,7 @@ def _evidence(
         what = ", ".join(filter(None, (label, words.outcome(step))))
         where = words.place(citation.part, citation.line, citation.pointer)
         yield f"**{role} {step.number}**, {prose(what)} ({code(where)})"
-        line = step.line if step.kind is Kind.CALL and step.line != citation.quote else None
+        line = None if report.is_said(step, citation) or step.line == citation.quote else step.line
         if quoted := "\n".join(filter(None, (line and f"> {line}", citation.quote))):
             yield block(quoted)
     if rest:

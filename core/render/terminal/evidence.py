@@ -71,7 +71,7 @@ def _evidence(
         number = (f"   step {step.number:<{digits}}  ", "cyan")
         lead = (number, (column(label(step), width) + "  ", ""))
         quote = words.one_line(citation.quote or "", 600)
-        if step.kind is not Kind.CALL:
+        if report.is_said(step, citation):
             text = f'"{quote}"' if quote else words.summary(step)
             yield Line(text, lead=lead, height=rows, keep_end=step.kind is Kind.PROMPT)
             continue

@@ -101,6 +101,7 @@ def test_one_turn_shows_what_was_asked_and_only_its_own_steps(cli, trace):
     first, last = (cli("explain", trace, "--keep", "excerpts", "--turn", n).stdout for n in (1, 3))
     assert f'Asked "{ASKED}"' in flat(first)
     assert COMPLAINT in flat(first)
+    assert 'agent "You\'re right, I missed the page."' in flat(first)
     assert "It is two" not in first
     assert last.startswith("TURN 3 OF 3\n")
     assert "miss about half" in last

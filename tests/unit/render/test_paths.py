@@ -23,8 +23,18 @@ def test_only_the_project_folder_is_taken_out(root, command, shown):
     assert with_relative_paths(run_of(*edits, shell(command))).steps[-1].line == (shown or command)
 
 
-def test_one_file_that_was_only_read_makes_no_project():
-    assert with_relative_paths(run_of(read("/etc/hosts"))).steps[0].line == "/etc/hosts"
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [edit("/opt/tool/conf")],
+        [edit("/etc/hosts"), edit("/etc/passwd")],
+        [read("/root/.ssh/config"), edit("/root/.ssh/known_hosts")],
+        [*(edit(f"{name}.py") for name in "abc"), read("/opt/lib/x.py"), read("/opt/lib/y.py")],
+    ],
+)
+def test_a_folder_outside_the_project_stays_in_its_paths(calls):
+    run = run_of(*calls)
+    assert with_relative_paths(run).steps == run.steps
 
 
 def test_a_statement_is_made_from_the_short_command():
