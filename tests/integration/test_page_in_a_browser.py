@@ -96,7 +96,7 @@ def test_hostile_text_in_every_field_stays_text(visit, text):
     page.locator(".citation").first.click()
     page.fill("#search", text)
     assert page.locator("mark:target").text_content() == text
-    assert shown(page) == [1, 2, 3]
+    assert shown(page) == [1, 2, 3, 4, 5]
     assert not page.evaluate(SIDEWAYS)
 
 
