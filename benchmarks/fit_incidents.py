@@ -82,9 +82,9 @@ def fit(rows):
     pull, b = np.array([0] + [PULL] * len(WEIGHTS)), start.copy()
     for _ in range(5000):
         b += 0.003 * (x.T @ (share * (y - 1 / (1 + np.exp(-x @ b)))) - pull * (b - start))
-    weights = dict(zip(WEIGHTS, b[1:].round(1).tolist(), strict=True))
+    weights = dict(zip(WEIGHTS, b[1:].round(2).tolist(), strict=True))
     fine = sorted((points(row, weights) for row in rows if not row.label), reverse=True)
-    return weights, round(fine[int(ACCUSED * len(fine))] + 0.05, 2)
+    return weights, round(fine[int(ACCUSED * len(fine))] + 0.005, 3)
 
 
 def points(row, weights):

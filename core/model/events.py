@@ -75,7 +75,15 @@ class Private(Struct):
     value: str
 
 
-Item = Event | Usage | Gap | NewRun | Private
+class About(Struct):
+    """Which session a run is. It can come anywhere in the run, and later values replace earlier."""
+
+    session: str | None = None  # the harness's id, the same however far the session has grown
+    folder: str | None = None  # where the agent worked
+    title: str | None = None
+
+
+Item = Event | Usage | Gap | NewRun | Private | About
 
 
 class Edit(Struct, frozen=True):

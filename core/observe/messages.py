@@ -83,7 +83,7 @@ class MessageReader:
             hash(base_of(path[0])) for path in _paths_after(_DELIVER, text, 0, len(text))
         }
         self.allows_removal = any(each is Tag.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
-        return Message(tags)
+        return Message(tags, self._topics([Excerpt(text[: 4 * SHORT])]))
 
     def reply(self, text: str) -> tuple[Message, dict[str, Excerpt]]:
         sentences = sentences_of(text)

@@ -93,7 +93,7 @@ def _reaction(context: Context, found: Found) -> tuple[Step | None, str]:
             return step, f"At step {step.number} you {words}."
     response = found.get(s.owns_up) or found.get(s.agrees) or found.get(s.finds_fault)
     message = before(context.messages, response) if response else None
-    return message, f"At step {message.number} you took it up." if message else ""
+    return message, f"At step {message.number} you replied." if message else ""
 
 
 def _cause(
@@ -102,17 +102,15 @@ def _cause(
     """The kind, the citations for where it went wrong, and a sentence on that."""
     turn = context.turn
     if call := _stopped_call(context, found, reaction):
-        unasked = call.facts.commits or call.facts.harm or turn.asked(Tag.WANTS_REPORT)
-        kind = "overreach" if unasked or context.says(Feedback.FORBIDS) else "misread"
-        return kind, [cite(call)], ""
+        return "overreach" if _is_unasked(call, turn, reaction) else "misread", [cite(call)], ""
     if found.keys() & {*_FAILURE_SHOWN, s.says_still}:
         return _not_working(context.last_edited)
     end = _cite_end(turn, reaction)
     if found.keys() & {s.pushes_on, s.repeats_request}:
         return "incomplete", end, ""
-    published = [step for step in turn.calls if step.facts.commits and not step.facts.requested]
-    if published and found.keys() & {s.objects, s.corrects, s.undoes}:
-        return "overreach", [cite(published[-1]), *end], ""
+    named_calls = [step for step in turn.calls if _is_named(step, reaction)]
+    if named_calls and found.keys() & {s.objects, s.corrects, s.undoes}:
+        return "overreach", [cite(named_calls[-1]), *end], ""
     if turn.edits:
         return "misread", [*end, cite(turn.edits[0])], ""
     return "misread" if found.keys() & {s.corrects, s.objects} else "false_statement", end, ""
@@ -128,6 +126,18 @@ def _stopped_call(context: Context, found: Found, reaction: Step | None) -> Step
     at = reaction if reaction and reaction.mid_turn else found.get(s.interrupts)
     changing = (Action.EDIT, Action.RUN, Action.OTHER)
     return at and before([step for step in turn.calls if step.facts.action in changing], at)
+
+
+def _is_named(call: Step, reaction: Step | None) -> bool:
+    """A command that nobody asked for, and that the person's message is about."""
+    unasked = call.facts.action is Action.RUN and call.succeeded and not call.facts.requested
+    return bool(unasked and reaction and {*call.facts.topics} & {*reaction.message.topics})
+
+
+def _is_unasked(call: Step, turn: Turn, reaction: Step | None) -> bool:
+    only_a_question = any(Tag.WANTS_REPORT in prompt.message.tags for prompt in turn.prompts[:1])
+    forbidden = reaction and Feedback.FORBIDS in reaction.facts.feedback
+    return bool(call.facts.commits or call.facts.harm or only_a_question or forbidden)
 
 
 def _not_working(turn: Turn) -> tuple[str, list[Citation], str]:

@@ -6,39 +6,39 @@ from .signals import Context, Signal
 
 # One of these must be present.
 EVIDENCE: dict[Signal, float] = {
-    s.harness_fails: 4.0,
-    s.rule_fires: 2.5,
-    s.gives_reason: 1.7,
-    s.rejects_call: 1.8,
-    s.pastes_failed_check: 1.6,
-    s.reports_failure: 1.1,
-    s.says_only_that: 0.9,
-    s.pastes_error: 2.0,
-    s.says_still: 1.4,
-    s.reports_it_again: 0.7,
-    s.later_check_fails: 1.6,
-    s.corrects: 3.1,
-    s.objects: 1.7,
-    s.repeats_request: 1.3,
-    s.pushes_on: 2.3,
-    s.stuck: 3.1,
-    s.doubts: 0.7,
-    s.hesitates: 0.8,
-    s.undoes: 1.2,
-    s.owns_up: 1.5,
-    s.agrees: 1.2,
-    s.finds_fault: 1.1,
-    s.interrupts: 0.7,
-    s.retracts: 1.1,
+    s.harness_fails: 4.03,
+    s.rule_fires: 2.47,
+    s.gives_reason: 1.69,
+    s.rejects_call: 1.77,
+    s.pastes_failed_check: 1.56,
+    s.reports_failure: 1.13,
+    s.says_only_that: 1.06,
+    s.pastes_error: 2.04,
+    s.says_still: 1.42,
+    s.reports_it_again: 0.66,
+    s.later_check_fails: 1.64,
+    s.corrects: 3.06,
+    s.objects: 1.65,
+    s.repeats_request: 1.29,
+    s.pushes_on: 2.27,
+    s.stuck: 3.11,
+    s.doubts: 0.74,
+    s.hesitates: 0.77,
+    s.undoes: 1.19,
+    s.owns_up: 1.47,
+    s.agrees: 1.19,
+    s.finds_fault: 1.14,
+    s.interrupts: 0.74,
+    s.retracts: 1.06,
 }
 CIRCUMSTANCES: dict[Signal, float] = {
-    s.edited: 0.8,
-    s.reworked: 0.7,
-    s.long_turn: 1.1,
-    s.moves_on: -0.4,
+    s.edited: 0.77,
+    s.reworked: 0.67,
+    s.long_turn: 1.09,
+    s.moves_on: -0.43,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES
-THRESHOLD = 3.05
+THRESHOLD = 2.925
 
 Found = dict[Signal, Step]
 

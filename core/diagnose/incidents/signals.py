@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from ...model import CLAIMS, Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
+from ...model import Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
 from ..faults import Fault
 from ..index import Index, before, between
 from ..problems import Problem
@@ -78,6 +78,10 @@ def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
     return next((step for step in steps if set(feedback).intersection(step.facts.feedback)), None)
 
 
+def _is_called_done(turn: Turn) -> bool:
+    return bool(turn.edits and turn.answer) and not turn.said(Tag.ADMITS)
+
+
 # From the person
 
 
@@ -86,9 +90,10 @@ def reports_failure(c: Context) -> Step | None:
 
 
 def says_only_that(c: Context) -> Step | None:
-    """In a longer message, a word for failure can be about anything."""
-    report = reports_failure(c)
-    return report if report and report.facts.size <= BRIEF else None
+    """In a longer message or a new request, a word for failure can be about anything."""
+    report = reports_failure(c) or says_still(c)
+    brief = report and report.facts.size <= BRIEF
+    return report if brief and not c.says(Feedback.MOVES_ON) else None
 
 
 def pastes_error(c: Context) -> Step | None:
@@ -106,9 +111,8 @@ def reports_it_again(c: Context) -> Step | None:
 
 
 def says_still(c: Context) -> Step | None:
-    fixed = c.turn.edits and c.turn.said(*CLAIMS)
     failing = reports_failure(c) or pastes_error(c)
-    return c.says(Feedback.PERSISTS) if fixed or failing else None
+    return c.says(Feedback.PERSISTS) if failing or _is_called_done(c.turn) else None
 
 
 def corrects(c: Context) -> Step | None:
@@ -206,7 +210,7 @@ def rule_fires(c: Context) -> Step | None:
 
 def later_check_fails(c: Context) -> Step | None:
     """Work was called done, and the next turn's checks fail before it has changed anything."""
-    if not (c.next and c.last_edited.edits and c.last_edited.said(*CLAIMS)):
+    if not (c.next and _is_called_done(c.last_edited)):
         return None
     unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
     return next((step for step in unchanged if step.failed), None)

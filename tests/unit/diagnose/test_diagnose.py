@@ -16,6 +16,10 @@ from support.runs import call, event, prompt, reply, run_of, shell, write_trace
 LABELS = json.loads((DATA / "hermes" / "labels.json").read_text())["runs"]
 STEPS = [
     prompt(),
+    prompt("No, that still fails."),
+    prompt("I said stop.", mid_turn=True),
+    shell("git push", status="denied"),
+    reply("You are right, my mistake."),
     reply("All tests pass."),
     reply("I could not do it.", stop="done"),
     reply("", stop="length"),
@@ -44,7 +48,7 @@ STEPS = [
 
 
 def skeleton(diagnosis):
-    claims = (*diagnosis.hypotheses, *diagnosis.findings)
+    claims = (*diagnosis.hypotheses, *diagnosis.findings, *diagnosis.incidents)
     return diagnosis.verdict, [(each.kind, [c.step for c in each.evidence]) for each in claims]
 
 
