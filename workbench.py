@@ -171,6 +171,7 @@ class Workbench:
                 writer = batch.new_run()
                 writer.add(run.steps)
                 ids.append(writer.finish(replace(run.header(), forked_from=forked_from)))
+                writer.describe(run.session())
             return ids
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from hashlib import sha256
 
 _VARYING = re.compile(
     r"(?<=\[REDACTED:)[a-z_]+#\d+(?=\])"  # markers are numbered within one run
@@ -27,6 +28,11 @@ def without_variation(text: str) -> str:
 def signature_of(message: str) -> str:
     """A failure's message in lower case, with `#` for all that varies between two tries."""
     return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", message).lower()).split())
+
+
+def private_key(*parts: str) -> str:
+    """A digest by which the store tells sessions or projects apart without holding their names."""
+    return sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def without_paths(text: str) -> str:

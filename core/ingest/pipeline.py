@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..errors import InputError
 from ..model import (
     FACTS_VERSION,
+    About,
     Charge,
     Event,
     Excerpt,
@@ -21,6 +22,7 @@ from ..model import (
     NewRun,
     Observation,
     Private,
+    SessionInfo,
     Step,
     Usage,
 )
@@ -29,7 +31,7 @@ from ..redact import Redactor, clean
 from ..streams import split_before
 from .joining import Joined, Joiner
 from .prices import estimate
-from .retain import retain, retain_gap, retain_name
+from .retain import retain, retain_gap, retain_name, retain_session
 
 Describe = Callable[[str, dict[str, Json]], Intent]
 
@@ -69,6 +71,7 @@ class Ingest:
         self._format, self._keep, self._redactor, self._describe = format, keep, redactor, describe
         self._joiner = Joiner()
         self._observer = Observer()
+        self._about = About()
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
 
@@ -83,6 +86,9 @@ class Ingest:
             self._gaps[retain_gap(said, self._redactor)] = None
         elif isinstance(item, Private):
             learn(item, self._redactor)
+        elif isinstance(item, About):
+            given = {name: value for name, value in asdict(item).items() if value}
+            self._about = replace(self._about, **given)
         return []
 
     def close(self) -> list[Step]:
@@ -104,6 +110,10 @@ class Ingest:
             charges=tuple(self._charges.values()),
             redactions=dict(sorted(self._redactor.counts.items())),
         )
+
+    def session(self) -> SessionInfo:
+        """Call it after `header`, whose counts must not depend on what stays out of exports."""
+        return retain_session(self._about, self._format, self._keep, self._redactor)
 
     def _steps(self, ready: list[Joined], observer: Observer) -> list[Step]:
         return [
@@ -144,6 +154,7 @@ class RedactedRun(NamedTuple):
 
     steps: Iterator[Step]
     header: Callable[[], Header]  # complete only after the last step
+    session: Callable[[], SessionInfo]
 
 
 def redacted_runs(
@@ -163,7 +174,7 @@ def redacted_runs(
     if not any(ingests):
         raise InputError("it holds no conversation: no prompt, reply or tool call")
     return (
-        RedactedRun(_second_pass(run, ingest), ingest.header)
+        RedactedRun(_second_pass(run, ingest), ingest.header, ingest.session)
         for run, ingest in zip(split_runs(items()), ingests, strict=True)
         if ingest
     )

@@ -1,11 +1,13 @@
 """Redacts the text that `keep` retains of a step: at import, and a second time at export."""
 
 from collections import Counter
+from pathlib import PureWindowsPath
 
 import msgspec
 from msgspec.structs import replace
 
 from ..model import (
+    About,
     Attachment,
     Body,
     Event,
@@ -18,10 +20,12 @@ from ..model import (
     Redacted,
     Result,
     Run,
+    SessionInfo,
     Status,
     Step,
 )
-from ..redact import Redactor
+from ..normalize import private_key
+from ..redact import Redactor, clean
 from .joining import Joined
 
 LINE_LENGTH = 200
@@ -81,6 +85,21 @@ def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
     if len(name) <= LINE_LENGTH:
         return redactor.text(name)
     return redactor.excerpt(Excerpt(name), LINE_LENGTH)
+
+
+def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) -> SessionInfo:
+    project = about.project or about.folder
+    name = PureWindowsPath(project).name if project else None  # it reads either separator
+    has_words = keep in (Keep.EXCERPTS, Keep.FULL)
+    return SessionInfo(
+        identity=private_key(format, about.session) if about.session else None,
+        project_key=private_key(project) if project else None,
+        project=retain_name(name and clean(name), redactor),
+        folder=retain_name(clean(about.folder or ""), redactor)
+        if keep is not Keep.METADATA
+        else None,
+        title=retain_name(clean(about.title or ""), redactor) if has_words else None,
+    )
 
 
 def retain_gap(gap: Gap, redactor: Redactor) -> Gap:

@@ -19,7 +19,7 @@ from .facts import (
     Tag,
     Tampering,
 )
-from .run import Charge, Experiment, Header, Run
+from .run import Charge, Experiment, Header, Run, SessionInfo
 from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,

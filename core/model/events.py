@@ -81,6 +81,7 @@ class About(Struct):
     session: str | None = None  # the harness's id, the same however far the session has grown
     folder: str | None = None  # where the agent worked
     title: str | None = None
+    project: str | None = None  # the root that `folder` belongs to, where that is known
 
 
 Item = Event | Usage | Gap | NewRun | Private | About

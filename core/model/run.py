@@ -47,12 +47,23 @@ class Experiment(Data, frozen=True):
     cleared: tuple[int, ...] = ()  # edits shown not to be the cause
 
 
+class SessionInfo(Data, frozen=True):
+    """Which session a run is. It stays in the store: it is in no digest and no export."""
+
+    identity: str | None = None  # a digest, equal for every import of the session
+    project_key: str | None = None  # a digest of the project's path
+    project: Redacted | None = None  # the name of the project's folder
+    folder: Redacted | None = None  # where the agent worked
+    title: Redacted | None = None  # from `Keep.EXCERPTS` on
+
+
 class Run(Struct, frozen=True, dict=True):
     id: str
     digest: str  # of the redacted steps
     header: Header
     steps: tuple[Step, ...]
     experiments: tuple[Experiment, ...] = ()
+    session: SessionInfo = SessionInfo()
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
 

@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-SCHEMA_VERSION = 1  # the number of the last migration
+SCHEMA_VERSION = 2  # the number of the last migration
 
 migrations = Migrations("rundebug")
 
@@ -52,4 +52,25 @@ def m001_initial(db: Database) -> None:
             record text not null
         );
         create table tombstones (id text primary key, deleted_at real not null);
+    """)
+
+
+@migrations()
+def m002_sessions(db: Database) -> None:
+    db.executescript("""
+        create table sessions (
+            run integer primary key references runs on delete cascade,
+            identity text,
+            project_key text,
+            project text,
+            folder text,
+            title text
+        );
+        create index sessions_by_identity on sessions (identity);
+        create table reviews (
+            key integer primary key,
+            run integer not null references runs on delete cascade,
+            record text not null
+        );
+        create index reviews_by_run on reviews (run);
     """)

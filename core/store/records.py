@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlite_utils import Database
 
-from ..model import Facts, Gap, Header, Json, Step
+from ..model import Facts, Gap, Header, Json, SessionInfo, Step
 
 UNREADABLE_FACTS = Gap(
     "older_facts",
@@ -65,6 +65,10 @@ class Writer:
         self._db.execute("delete from tombstones where id = ?", [self._id])
         return self._id
 
+    def describe(self, session: SessionInfo) -> None:
+        row = [self._key, *msgspec.structs.astuple(session)]
+        self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?)", row)
+
     def _is_free(self, run_id: str) -> bool:
         return not self._db.execute("select 1 from runs where id = ?", [run_id]).fetchone()
 
@@ -77,6 +81,9 @@ class AlreadyStored:
 
     def add(self, steps: Iterable[Step]) -> None:
         """Its steps are stored already."""
+
+    def describe(self, session: SessionInfo) -> None:
+        """So is its session."""
 
     def finish(self, header: Header, provisional: Iterable[Step] = ()) -> str:
         return self._id

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sqlite_utils import Database
 
 from ..errors import StoreError
-from ..model import Body, Experiment, Header, Run, Step
+from ..model import Body, Experiment, Header, Run, SessionInfo, Step
 from . import database
 from .records import ID_LENGTH, Batch, Writer, decode_steps, extend_chain, known_ids, run_digest
 
@@ -28,6 +28,10 @@ class StoredRun(Struct, frozen=True):
     stored_at: float  # when it was first imported or last grew, in seconds since the epoch
     experiments: int
     memo: str | None  # whatever was last given to `Store.remember`
+    identity: str | None  # this and the next three are those of `SessionInfo`
+    project_key: str | None
+    project: str | None
+    title: str | None
 
 
 class Store:
@@ -103,8 +107,10 @@ class Store:
         with database.reading(self.path) as db:
             rows = db.query("""
                 select id, digest, stored_at, memos.record as memo,
+                       identity, project_key, project, title,
                        (select count(*) from experiments where run = runs.key) as experiments
-                from runs left join memos on memos.run = runs.key order by recency
+                from runs left join memos on memos.run = runs.key
+                left join sessions on sessions.run = runs.key order by recency
             """)
             try:
                 return msgspec.convert(list(rows), list[StoredRun])
@@ -201,7 +207,10 @@ def _load(db: Database, key: int, text: bool) -> Run:
     experiments = tuple(
         msgspec.json.decode(record, type=Experiment) for record in _records(db, "experiments", key)
     )
-    return Run(run_id, digest, replace(header, gaps=header.gaps + gaps), tuple(steps), experiments)
+    described = next(db.query("select * from sessions where run = ?", [key]), {})
+    session = msgspec.convert(described, SessionInfo)
+    header = replace(header, gaps=header.gaps + gaps)
+    return Run(run_id, digest, header, tuple(steps), experiments, session)
 
 
 def _digest(db: Database, key: int) -> str | None:

@@ -56,7 +56,9 @@ _SEQUELS = {
     s.finds_fault: "the agent found a fault",
     s.retracts: "the agent owned up",
 }
-_FAILURE_SHOWN = (s.pastes_failed_check, s.reports_failure, s.pastes_error, s.later_check_fails)
+_FAILURE_SHOWN = (s.pastes_failed_check, s.pastes_error, s.later_check_fails, s.says_only_that)
+# Within a discussion, these are about what was said, and not about some earlier edit.
+_FAILURE_TOLD = (s.reports_failure, s.says_still)
 
 
 class Account(NamedTuple):
@@ -103,7 +105,7 @@ def _cause(
     turn = context.turn
     if call := _stopped_call(context, found, reaction):
         return "overreach" if _is_unasked(call, turn, reaction) else "misread", [cite(call)], ""
-    if found.keys() & {*_FAILURE_SHOWN, s.says_still}:
+    if found.keys() & _FAILURE_SHOWN or (turn.edits and found.keys() & _FAILURE_TOLD):
         return _not_working(context.last_edited)
     end = _cite_end(turn, reaction)
     if found.keys() & {s.pushes_on, s.repeats_request}:
