@@ -10,8 +10,11 @@ from .core import __version__ as __version__
 
 if TYPE_CHECKING:
     from .adapters.records import Record as Record
+    from .adapters.search import Search as Search
+    from .adapters.search import SessionHead as SessionHead
     from .adapters.source import Source as Source
     from .core.errors import RundebugError as RundebugError
+    from .core.model import About as About
     from .core.model import Action as Action
     from .core.model import Diagnosis as Diagnosis
     from .core.model import Event as Event
@@ -36,9 +39,10 @@ _MODULES = {
     ".core.errors": ("RundebugError",),
     ".hermes_adapter": ("register",),
     ".adapters.records": ("Record",),
+    ".adapters.search": ("Search", "SessionHead"),
     ".adapters.source": ("Source",),
     ".core.model": (
-        *("Diagnosis", "Event", "Item", "NewRun", "Private", "Result", "Usage"),
+        *("About", "Diagnosis", "Event", "Item", "NewRun", "Private", "Result", "Usage"),
         *("Action", "Gap", "Kind", "Place", "Status", "Stop", "Tokens"),
     ),
 }

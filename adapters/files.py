@@ -10,6 +10,8 @@ from ..core.errors import InputError
 from ..core.filesystem import expanded
 from ..core.model import Event, Item, NewRun
 from . import limits
+from .codex.finding import read_by_parent
+from .compressed import plain_name
 from .registry import Adapter
 from .source import Source, piped
 
@@ -70,16 +72,20 @@ def errors_named(path: str | Path) -> Iterator[None]:
         raise InputError(f"{name}: there is not enough memory to read it") from None
 
 
-def traces_in(folder: Path) -> list[Path]:
-    """The files below a folder that may be traces, oldest first. Links are not followed."""
+def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
+    """The files below a folder that may be traces, oldest first. Links are not followed.
+
+    With `subagents`, those that are imported as part of another are left out.
+    """
     found = [
         Path(parent, name)
         for parent, _, names in os.walk(folder)
         for name in names
-        if name.removesuffix(".gz").endswith(SUFFIXES) and not _is_subagent_file(name)
+        if plain_name(Path(name)).name.endswith(SUFFIXES) and not _is_subagent_file(name)
     ]
     files = [path for path in found if path.is_file() and not path.is_symlink()]
-    return sorted(files, key=lambda path: (path.stat().st_mtime, path))
+    parts = read_by_parent(files) if subagents else set()
+    return sorted(set(files) - parts, key=lambda path: (path.stat().st_mtime, path))
 
 
 def _is_subagent_file(name: str) -> bool:

@@ -1,10 +1,16 @@
 """A Gemini CLI session: one object or, from 0.39, a header and then a line for each change."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from ..core.errors import InputError
 from ..core.model import (
+    About,
     Event,
     Gap,
     Item,
@@ -19,10 +25,12 @@ from ..core.model import (
     Usage,
     sum_known,
 )
+from .compressed import plain_name
 from .records import Record
+from .search import Found, Search, SessionHead, harness_home
 from .shared.content import listed, of_subagent, text_of
 from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
-from .source import Source
+from .source import Source, first_records
 
 Message = dict[str, Json]
 Session = dict[str, tuple[Message, Place]]  # by id, in the order in which each first appeared
@@ -60,10 +68,48 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    for session_id, session in _sessions(source.records()).items():
+    titles: dict[str, str] = {}
+    for session_id, session in _sessions(source.records(), titles).items():
         yield NewRun()
         yield Private(session_id)
+        yield About(session_id or None, title=titles.get(session_id))  # the folder is only a hash
         yield from _session(session, source, session_id, opened=set())
+
+
+def places() -> list[Path]:
+    return [harness_home("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp"]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    if not (projects := search.folders(places()[0])):
+        return
+    folders = _folders_by_name(search)
+    for project in projects:
+        folder, chats = folders.get(project.name), project / "chats"
+        if not (search.wants(folder) and chats in search.folders(project)):
+            continue
+        below = {each.name: each for each in search.folders(chats)}
+        for file in search.files(chats, "session-*.json*"):
+            head = replace(search.head(file, _head), folder=folder)
+            if not head.subagent and plain_name(file.path).suffix in (".json", ".jsonl"):
+                own = below.get(head.session or "")
+                yield search.found(file, head, search.files(own, "*.jsonl") if own else ())
+
+
+def _folders_by_name(search: Search) -> dict[str, str]:
+    """A project's folder has the name that a list gives it or, formerly, its path's hash."""
+    names: dict[str, Json] = {}
+    for file in search.files(places()[0].parent, "projects.json"):
+        with suppress(InputError, OSError, StopIteration):
+            names = as_dict(next(first_records(file.path)).value.get("projects"))
+    paths = [*names, *(search.project.folders if search.project else ())]
+    hashed = {hashlib.sha256(each.encode(errors="replace")).hexdigest(): each for each in paths}
+    return hashed | {as_text(name): path for path, name in names.items()}
+
+
+def _head(records: Iterator[Record]) -> SessionHead:
+    first = next((record.value for record in records), {})
+    return SessionHead(as_str(first.get("sessionId")), subagent=first.get("kind") == "subagent")
 
 
 def _session(session: Session, source: Source, folder: str, opened: set[str]) -> Iterator[Item]:
@@ -83,7 +129,7 @@ def _session(session: Session, source: Source, folder: str, opened: set[str]) ->
             )
             if part is None:
                 yield SUBAGENTS
-            for child in _sessions(part.records()).values() if part else ():
+            for child in _sessions(part.records(), {}).values() if part else ():
                 items = _session(child, source, folder, opened)
                 yield from (Private(agent), *of_subagent(items, agent, as_str(call.get("id"))))
 
@@ -96,7 +142,7 @@ def _is_header(record: Record) -> bool:
     return record.value.keys() >= {"sessionId", "projectHash"}
 
 
-def _sessions(records: Iterable[Record]) -> dict[str, Session]:
+def _sessions(records: Iterable[Record], titles: dict[str, str]) -> dict[str, Session]:
     """What a rewind or a checkpoint drops is kept, since it did happen and was paid for."""
     sessions: dict[str, Session] = {}
     current = ""
@@ -104,6 +150,8 @@ def _sessions(records: Iterable[Record]) -> dict[str, Session]:
         value, place = record.value, record.at()
         current = as_text(value["sessionId"]) if _is_header(record) else current
         session = sessions.setdefault(current, {})
+        if title := as_str(value.get("summary") or dig(value, "$set", "summary")):
+            titles[current] = title
         for message, at in listed(value, place, "$set", "messages"):
             session.setdefault(_key(message, at), (message, at))
         for message, at in listed(value, place, "messages"):

@@ -11,7 +11,7 @@ RECORD_BYTES = 256 * MB
 PIPED_BYTES = 256 * MB  # a pipe is held in memory, because it is read twice
 REPLAY_BYTES = 32 * MB  # Python's parser needs many times the size of its input
 DEPTH = 200
-EXPANSION = 200  # for gzip, once it has given more than SMALL_BYTES
+EXPANSION = 200  # for compressed data, once it has given more than SMALL_BYTES
 SMALL_BYTES = 32 * MB
 
 
@@ -39,7 +39,7 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
         if size - record_start > RECORD_BYTES:
             raise record_too_large()
         if size > max(SMALL_BYTES, size_on_disk * EXPANSION):
-            raise InputError(f"its gzip data expands past the limit of {EXPANSION} times")
+            raise InputError(f"its compressed data expands past the limit of {EXPANSION} times")
         yield chunk
 
 

@@ -70,7 +70,7 @@ def names() -> list[str]:
 def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
     """The name and adapter of the format that was asked for, or else of the one recognised."""
     format = ALIASES.get(format or "", format)
-    asked = (format, _named(format)) if format else None
+    asked = (format, named(format)) if format else None
     with source.text() as stream:
         opening = stream.read(OPENING)
     if format == "replay" or (not format and replay.recognise_text(opening)):
@@ -101,7 +101,7 @@ def _entry_points() -> "dict[str, EntryPoint]":
     return {entry.name: entry for entry in found if entry.name not in FORMATS}
 
 
-def _named(name: str) -> Adapter:
+def named(name: str) -> Adapter:
     if name in FORMATS:
         return _built_in(name)
     if not (entry := _entry_points().get(name)):
@@ -138,6 +138,8 @@ def _no_records(source: Source, start: str) -> InputError:
     line = start.count("\n", 0, len(start) - len(text)) + 1
     if not source.gaps():
         return InputError("it is empty")
+    if not text:
+        return InputError("it is cut off before its first record")
     if not text.startswith(("{", "[{", "[\n", "[\r", "[ ")):
         return _unrecognised("text with no JSON object in it")
     damage = "is cut off" if source.cut_off else "is not a valid JSON object"

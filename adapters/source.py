@@ -1,37 +1,47 @@
 """A trace that the user selected: bytes that read the same on every pass."""
 
-import gzip
 import hashlib
 import io
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.errors import InputError
 from ..core.model import Gap
 from . import limits
+from .compressed import codec_of, damage_named, open_bytes
 from .records import CHUNK, Reader, Record, repair_truncated
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-GZIP = b"\x1f\x8b"
 LINES_NAMED = 5
+
+Lines = tuple[tuple[int, int], ...]  # the first and last line of each span
 
 
 class Source:
     """What an adapter reads. `records()` may be called any number of times."""
 
     def __init__(
-        self, origin: Path | bytes, *, subagents: bool = False, part: str | None = None
+        self,
+        origin: Path | bytes,
+        *,
+        subagents: bool = False,
+        part: str | None = None,
+        subagent_files: Sequence[Path] = (),
+        copied: Lines = (),
     ) -> None:
         self.path = origin if isinstance(origin, Path) else None  # None for standard input
         self.subagents = subagents  # the user asked for the run's subagent files too
+        # Only a search knows these two, so they are empty for a file that is imported by itself.
+        self.subagent_files = subagent_files
+        self.copied = copied  # what another session counts
         self.on_progress: Callable[[int], None] | None = None  # given each count of bytes read
         self.size = 0
         self.cut_off = False
         self._origin, self._part = origin, part
+        self._codec = codec_of(origin)
         self._parts: dict[Path, Source] = {}
         self._skipped: list[int] = []
         self._depth_checked = False
@@ -45,17 +55,21 @@ class Source:
         self._depth_checked = True
 
     def text(self) -> io.TextIOWrapper:
-        first = _FirstBytes(self._open(), self.size, self.on_progress)
+        first = _FirstBytes(open_bytes(self._origin, self._codec), self.size, self.on_progress)
         return _decoded(io.BufferedReader(first))
 
-    def part(self, path: Path) -> "Source | None":
-        """A subagent's file, if the user asked for those and it lies in the trace's own folder."""
+    def part(self, path: Path, within: Sequence[Path] = ()) -> "Source | None":
+        """A subagent's file, if the user asked for those and it lies in the trace's own folder.
+
+        `within` are other folders that the harness's layout allows. Never take them from a trace.
+        """
         if not (self.subagents and self.path):
             return None
         try:
             folder = self.path.resolve().parent
             real = (folder / path).resolve()
-            if real == self.path.resolve() or not (real.is_relative_to(folder) and real.is_file()):
+            inside = any(real.is_relative_to(each) for each in (folder, *within))
+            if real == self.path.resolve() or not (inside and real.is_file()):
                 return None
             if real not in self._parts:
                 self._parts[real] = Source(real, part=f"subagent-{len(self._parts) + 1}")
@@ -100,14 +114,6 @@ class Source:
                 yield from reader
                 self._skipped = reader.skipped
 
-    def _open(self) -> io.BufferedIOBase:
-        if isinstance(self._origin, bytes):
-            held = io.BytesIO(self._origin)
-            return gzip.GzipFile(fileobj=held) if self._origin.startswith(GZIP) else held
-        with self._origin.open("rb") as file:
-            packed = file.read(len(GZIP)) == GZIP
-        return gzip.GzipFile(self._origin) if packed else self._origin.open("rb")
-
     def _survey(self) -> str:
         """Check the limits and fix the size, since the file may still be growing."""
         on_disk = len(self._origin) if isinstance(self._origin, bytes) else _size(self._origin)
@@ -115,17 +121,31 @@ class Source:
         for chunk in limits.checked(self._chunks(), on_disk):
             digest.update(chunk)
             self.size += len(chunk)
-        return digest.hexdigest() + " cut" * self.cut_off
+        return digest.hexdigest() + " cut" * self.cut_off + "".join(map(str, self.copied))
 
     def _chunks(self) -> Iterator[bytes]:
         try:
-            with self._open() as stream:
+            with damage_named(self._codec), open_bytes(self._origin, self._codec) as stream:
                 while chunk := stream.read1(CHUNK):
                     yield chunk
         except EOFError:
             self.cut_off = True
-        except (gzip.BadGzipFile, zlib.error):
-            raise InputError("its gzip data is damaged") from None
+
+
+def first_records(path: Path) -> Iterator[Record]:
+    """A file's records for a reader that stops early. A `Source` would read all of it first."""
+    codec, found = codec_of(path), False
+    first = _FirstBytes(open_bytes(path, codec), limits.SMALL_BYTES, None)
+    with damage_named(codec), _decoded(io.BufferedReader(first)) as stream:
+        reader = Reader(stream)
+        try:
+            for record in reader:
+                found = True
+                yield record
+        except EOFError:
+            raise InputError("it is cut off") from None
+    if reader.skipped and not found:
+        raise InputError("it does not begin with a record")
 
 
 def piped(stream: BinaryIO) -> bytes:

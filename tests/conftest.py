@@ -6,12 +6,14 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
+HOME_VARIABLES = ("XDG_", "HERMES_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch, pytestconfig):
     """Every test gets a throw-away home and store."""
     home = tmp_path_factory.mktemp("home")
-    for name in [name for name in os.environ if name.startswith(("XDG_", "HERMES_"))]:
+    for name in [name for name in os.environ if name.startswith(HOME_VARIABLES)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("RUNDEBUG_HOME", str(home / "rundebug"))

@@ -7,20 +7,28 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...core.model import Event, Gap, Item, Json, Kind, Status
+from ...core.model import Event, Gap, Item, Json, Kind, Private, Status
+from ..compressed import plain_name
 from ..records import Record
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source
+from .about import Description
+from .finding import find_sessions as find_sessions
+from .finding import places as places
 from .prompt_queue import PromptQueue
 from .tasks import with_outcomes
-from .transcript import Transcript
+from .transcript import CONVERSATION, Transcript
 
-CONVERSATION = ("user", "assistant")
 BOOKKEEPING = ("file-history-snapshot", "queue-operation")
 DELEGATING = ("Task", "Agent")
 NOT_STARTED = ("InputValidationError", "Agent type ", "Sibling tool call errored")
 DEEPEST = 20
+COPY_LEFT_OUT = Gap(
+    "forked",
+    "This session repeats steps of another. They and their usage are counted there, not here.",
+    "Import the file by its path to see them too.",
+)
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -53,9 +61,12 @@ class _Session:
             record.value.get("type") in CONVERSATION and not record.value.get("isSidechain")
             for record in self._source.records()
         )
-        queue = PromptQueue(self._source)
+        queue, description = PromptQueue(self._source), Description()
         for record in self._source.records():
-            if has_main and record.value.get("isSidechain"):
+            description.add(record.value)
+            if self._is_copy(record):
+                yield Private(as_text(record.value.get("sessionId")))
+            elif has_main and record.value.get("isSidechain"):
                 yield from self._record(record, *self._sidechains.owner(record.value), depth=1)
             elif record.value.get("type") == "queue-operation":
                 yield from queue.read(record)
@@ -67,6 +78,12 @@ class _Session:
             yield from self._file(agent, None, depth=1)
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
+        if self._source.copied:
+            yield COPY_LEFT_OUT
+        yield description.about(self._source.path, is_subagent=not has_main)
+
+    def _is_copy(self, record: Record) -> bool:
+        return any(first <= record.line <= last for first, last in self._source.copied)
 
     def _record(
         self, record: Record, agent: str | None, parent_call: str | None, depth: int
@@ -122,7 +139,7 @@ class SubagentFiles:
         self._taken: set[str] = set()
         self._by_goal: dict[str, deque[str]] = defaultdict(deque)
         for _, path, part, goal in sorted(_own_folder(source), key=lambda found: found[:2]):
-            agent = path.stem.removeprefix("agent-")
+            agent = plain_name(path).stem.removeprefix("agent-")
             self._unread[agent] = part
             self._by_goal[goal].append(agent)
 
@@ -185,8 +202,8 @@ def _own_folder(source: Source) -> Iterator[tuple[str, Path, Source, str]]:
     """When each subagent started, its file, and its goal."""
     if not (source.subagents and source.path):
         return
-    session = source.path.resolve()
-    for path in sorted((session.parent / session.stem / "subagents").rglob("agent-*.jsonl")):
-        if part := source.part(path):
+    session = plain_name(source.path.resolve())
+    for path in sorted((session.parent / session.stem / "subagents").rglob("agent-*.jsonl*")):
+        if plain_name(path).suffix == ".jsonl" and (part := source.part(path)):
             first = next((each.value for each in part.records() if "message" in each.value), {})
             yield as_text(first.get("timestamp")), path, part, goal_of(first)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.model import Event, Gap, Item, Json, Kind, Tokens, Usage
+from ...core.model import About, Event, Gap, Item, Json, Kind, Tokens, Usage
 from ..records import Record
 from ..shared.blocks import cached_apart, tokens_of
 from ..shared.values import as_dict, as_float, as_list, as_str, as_text, dig
@@ -47,6 +47,8 @@ def _items(source: Source) -> Iterator[Item]:
         for item in transcript.read(record, agent=call, parent_call=call):
             prompted |= isinstance(item, Event) and item.kind is Kind.PROMPT and call is None
             yield item
+        if call is None and record.value.get("subtype") == "init":
+            yield About(as_str(record.value.get("session_id")), as_str(record.value.get("cwd")))
         if record.value.get("type") == "result":
             totals = _total_usage(record.value) or totals  # each result counts from the start
             yield _ending(record)

@@ -9,6 +9,7 @@ from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, as_time, dig
 from .tasks import notification
 
+CONVERSATION = ("user", "assistant")
 SYNTHETIC = "<synthetic>"  # the model of a reply that the harness wrote
 NO_FAULT = ("No response requested", "(no content)")
 ABORTED = "API Error: Request was aborted"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...core.model import (
+    About,
     Event,
     Gap,
     Item,
@@ -47,7 +48,7 @@ def read(source: Source) -> Iterator[Item]:
             if thread_id not in (None, started):
                 yield from (EVENTS_ONLY, NewRun())
             thread, thread_id = _Thread(), started
-            yield Private(started)
+            yield from (Private(started), About(started or None))
         yield from thread.read(record)
     yield EVENTS_ONLY
 

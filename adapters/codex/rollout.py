@@ -5,13 +5,19 @@ A rollout holds what the model saw, among events that repeat it for the screen.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
-from ...core.model import Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
+from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
 from ..records import Record
 from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
 from ..source import Source
+from .copies import TURN_STARTS, copied_records, turn_started
+from .finding import find_sessions as find_sessions
+from .finding import places as places
+from .finding import rollouts_in, thread_of, tree_of
+from .header import header_of
 from .results import Outcomes
 from .usage import TokenCounter, usage_first
 
@@ -22,12 +28,10 @@ NOT_ASKED = Gap(
 )
 NOT_FOUND = Gap(
     "subagents",
-    "A subagent's steps and usage are unknown: its rollout is not in this one's folder.",
-    "Copy its rollout there, from the day on which it started, and import again.",
+    "A subagent's steps and usage are unknown: its rollout was not found.",
+    "Copy its rollout into this one's folder, and import again.",
 )
-TURN_STARTS = ("task_started", "turn_started")
 TURN_ENDS = ("task_complete", "turn_complete")
-ID_LENGTH = 36
 
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -44,10 +48,15 @@ NO_ANSWER = Gap(
     "A turn ended with no answer. Some versions of Codex leave out the error that ended it.",
     "Look at what Codex printed, or in ~/.codex/log.",
 )
-FORKED = Gap(
+COPY_LEFT_OUT = Gap(
     "forked",
-    "This session was forked, so its first steps and their usage may repeat its parent's.",
-    "Compare it with the parent's rollout.",
+    "This session began with a copy of its parent's steps. They and their usage are left out.",
+    "Import the parent's rollout to see them.",
+)
+HISTORY_ELSEWHERE = Gap(
+    "forked",
+    "This session goes on from another rollout, which holds the earlier steps and their usage.",
+    "Import that rollout to see them.",
 )
 
 
@@ -56,24 +65,28 @@ class SubagentRollouts:
 
     def __init__(self, source: Source) -> None:
         self.missing = NOT_FOUND if source.subagents else NOT_ASKED
+        self.turns: set[str] = set()  # of all the threads read so far
         self._source = source
-        self._turns: set[str] = set()
-        folder = source.path.resolve().parent if source.subagents and source.path else None
-        found = sorted(folder.glob("rollout-*.jsonl")) if folder else []
-        self._unread = {path.stem[-ID_LENGTH:]: Path(path.name) for path in found}
+        self._tree = tree_of(source.path) if source.subagents and source.path else ()
+        self._listed = {thread_of(path): path for path in source.subagent_files}
+        self._taken: set[str] = set()
 
-    def take(self, thread: str | None) -> Source | None:
-        path = self._unread.pop(thread or "", None)
-        return self._source.part(path) if path else None
+    @cached_property
+    def _by_name(self) -> dict[str, Path]:
+        return rollouts_in(self._tree)
 
-    def starts_new_turn(self, record: dict[str, Json]) -> bool:
-        """A subagent's file can begin with a copy of its parent's turns, under their ids."""
-        payload = as_dict(record.get("payload"))
-        turn = as_text(payload.get("turn_id"))
-        if payload.get("type") not in TURN_STARTS or (turn and turn in self._turns):
-            return False
-        self._turns.add(turn)
-        return True
+    def take(self, thread: str) -> Source | None:
+        if thread in self._taken:
+            return None
+        self._taken.add(thread)
+        if listed := self._listed.get(thread):
+            return self._source.part(listed, [listed.parent.resolve()])
+        path = self._by_name.get(thread)
+        return self._source.part(path, self._tree) if path else None
+
+    def unread(self) -> Iterator[str]:
+        """Subagents that a search found and no call names, such as a review."""
+        return (thread for thread in self._listed if thread not in self._taken)
 
 
 def spawned(event: dict[str, Json]) -> tuple[str | None, str] | None:
@@ -88,24 +101,38 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return _thread(source, SubagentRollouts(source), depth=0)
+    rollouts = SubagentRollouts(source)
+    yield from _thread(source, rollouts, depth=0)
+    for thread in rollouts.unread():
+        yield from _subagent(thread, None, rollouts, depth=1)
 
 
 def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[Item]:
+    header = header_of(source.records())
+    copied = copied_records(source, header, rollouts.turns if depth else None)
+    yield About(header.session, header.folder)
+    if not depth and (copied > 1 or header.points_back):  # the first record is the header
+        yield COPY_LEFT_OUT if copied > 1 else HISTORY_ELSEWHERE
     # Injected context has the user's role too. Where a file has these events, they are the person.
     announced = any(
         dig(each.value, "payload", "type") == "user_message" for each in source.records()
     )
     rollout = _Rollout(announced)
-    for item in usage_first(rollout.read(source.records(), rollouts, inherits=depth > 0)):
+    for item in usage_first(rollout.read(source.records(), rollouts.turns, copied)):
         yield item
         if isinstance(item, Event) and item.result and item.call_id in rollout.outcomes.threads:
             thread = rollout.outcomes.threads.pop(item.call_id)
-            if thread and depth < DEEPEST and (child := rollouts.take(thread)):
-                yield Private(thread)
-                yield from of_subagent(_thread(child, rollouts, depth + 1), thread, item.call_id)
-            else:
-                yield rollouts.missing
+            yield from _subagent(thread, item.call_id, rollouts, depth + 1)
+
+
+def _subagent(
+    thread: str | None, call_id: str | None, rollouts: SubagentRollouts, depth: int
+) -> Iterator[Item]:
+    if thread and depth <= DEEPEST and (child := rollouts.take(thread)):
+        yield Private(thread)
+        yield from of_subagent(_thread(child, rollouts, depth), thread, call_id)
+    else:
+        yield rollouts.missing
 
 
 def _is_ours(value: dict[str, Json]) -> bool:
@@ -126,16 +153,14 @@ class _Rollout:
         self._working = False  # the model has responded within those marks
         self._answer: str | None = None  # of the open turn; None if no turn awaits one
 
-    def read(
-        self, records: Iterable[Record], rollouts: SubagentRollouts, inherits: bool
-    ) -> Iterator[Item]:
-        for record in records:
-            if rollouts.starts_new_turn(record.value):
-                inherits = False
-            if inherits:  # the parent's history, whose token count goes on in this file
-                self._tokens.advance(dig(record.value, "payload", "info"))
-            else:
+    def read(self, records: Iterable[Record], turns: set[str], copied: int) -> Iterator[Item]:
+        for index, record in enumerate(records):
+            if turn := turn_started(record.value):
+                turns.add(turn)
+            if index >= copied or record.value.get("type") in ("session_meta", "turn_context"):
                 yield from self._record(record)
+            else:  # the parent's history, whose token count goes on in this file
+                self._tokens.advance(dig(record.value, "payload", "info"))
 
     def _record(self, record: Record) -> Iterator[Item]:
         time = as_time(record.value.get("timestamp"))
@@ -177,8 +202,6 @@ class _Rollout:
                 yield from self._response_item(record.value, record.at(), time)
 
     def _session(self, meta: dict[str, Json]) -> Iterator[Item]:
-        if meta.get("forked_from_id"):
-            yield FORKED
         ids = (as_str(meta.get(key)) for key in ("id", "forked_from_id"))
         yield from map(Private, filter(None, ids))
 
@@ -233,6 +256,8 @@ class _Rollout:
             images = [{"type": "image", "image_url": url} for url in as_list(event.get("images"))]
             said = Kind.NOTE if event.get("kind") not in (None, "plain") else Kind.PROMPT
             yield Event(said, place, message, attachments=attachments_of(images))
+        elif kind == "thread_name_updated":
+            yield About(title=as_str(event.get("thread_name")))
         elif child := spawned(event):
             self.outcomes.threads.update([child])
         elif kind in SIDE_EVENTS:

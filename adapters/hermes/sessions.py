@@ -11,6 +11,7 @@ from itertools import chain
 from msgspec import Struct
 
 from ...core.model import (
+    About,
     Event,
     Gap,
     Item,
@@ -74,6 +75,10 @@ class Session(Struct):
         return None if branched else as_str(self.row.get("parent_session_id"))
 
     @property
+    def folder(self) -> str | None:
+        return as_str(self.row.get("git_repo_root")) or as_str(self.row.get("cwd")) or None
+
+    @property
     def messages(self) -> list[dict[str, Json]]:
         return [as_dict(message) for message in as_list(self.row.get("messages"))]
 
@@ -92,7 +97,8 @@ class ChildSessions:
 
     def run(self, session: Session) -> Iterator[Item]:
         """Everything in a top-level session and in those that descend from it."""
-        return self._items(session, None, None, 0)
+        yield About(session.id or None, session.folder)
+        yield from self._items(session, None, None, 0)
 
     def left_over(self) -> Iterator[Session]:
         """Children that no run has taken, because their parent is absent. Oldest first."""
@@ -114,6 +120,8 @@ class ChildSessions:
         events = _events(session, conversation)
         started = _started_by(events, children, conversation.refused)
         yield from _private(session.row)
+        if agent is None and (title := as_str(session.row.get("title"))):
+            yield About(title=title)
         yield from usage_of(session.row, agent)
         for child in started.get(None, ()):
             yield from self._items(child, child.id, None, depth + 1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...core.model import (
+    About,
     Event,
     Gap,
     Item,
@@ -41,6 +42,7 @@ def read(source: Source) -> Iterator[Item]:
     for record in filter(_is_trace, source.records()):
         yield NewRun()
         yield Private(as_text(record.value["session_id"]))
+        yield About(as_str(record.value["session_id"]))
         for turn, place in listed(record.value, record.at(), "turns"):
             yield from _turn(turn, place)
         yield PREVIEWS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...core.model import Attachment, Event, Item, Json, Place, Stop, Usage
+from ...core.model import About, Attachment, Event, Item, Json, Place, Stop, Usage
 from .values import as_dict, as_list, as_str, as_text, dig
 
 BINARY_PARTS = (
@@ -80,6 +80,8 @@ def listed(owner: Json, place: Place, *keys: str) -> Iterator[tuple[dict[str, Js
 def of_subagent(items: Iterable[Item], agent: str, parent_call: str | None) -> Iterator[Item]:
     """Give a subagent these items, but for those that a subagent of its own already has."""
     for item in items:
+        if isinstance(item, About):  # the run is its parent's session
+            continue
         if isinstance(item, Event | Usage) and item.agent is None:
             item.agent = agent
             if isinstance(item, Event):

@@ -1,9 +1,13 @@
-"""One session and its children from Hermes's state.db, which is only ever opened read-only."""
+"""Sessions from Hermes's state.db, which is only ever opened read-only."""
 
+import hashlib
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+from msgspec import Struct
 
 from ...adapters.hermes.sessions import Session
 from ...adapters.shared.authors import HERMES_SUMMARIES
@@ -16,20 +20,72 @@ DATABASE = "state.db"
 JSON_CONTENT = "\x00json:"
 SAME_WRITE = 2e-5  # a compaction stamps the rows that it writes one microsecond apart
 
+ACTIVITY = """
+    SELECT * FROM sessions LEFT JOIN (
+        SELECT session_id, count(*) AS saved, max(id) AS last_id, max(timestamp) AS last_time
+        FROM messages GROUP BY session_id
+    ) ON session_id = sessions.id ORDER BY sessions.id"""
+GROWING = (
+    *("id", "saved", "last_id", "title", "ended_at", "rewind_count"),
+    *("api_call_count", "input_tokens", "output_tokens"),
+)
+
 Row = dict[str, Json]
+
+
+class Listed(Struct, frozen=True):
+    """A conversation, with its subagents and the sessions that continue it."""
+
+    id: str  # of its first session
+    folder: str | None
+    modified: float
+    stamp: str  # changes as it grows
 
 
 def read_sessions(profile: Path, wanted: str) -> list[Session]:
     """The session with this id or prefix, or the `last` one, followed by its descendants."""
-    path = profile / DATABASE
-    if not path.is_file():
+    if not (profile / DATABASE).is_file():
         raise InputError(f"There is no {DATABASE} in {profile}. Set HERMES_HOME to the profile.")
+    with _snapshot(profile / DATABASE) as db:
+        return _family(db, _find(db, wanted))
+
+
+def list_sessions(profile: Path) -> list[Listed]:
+    """Every conversation that has a message, newest first. No message's text is read."""
+    if not (profile / DATABASE).is_file():
+        return []
+    with _snapshot(profile / DATABASE) as db:
+        rows = _select(db, ACTIVITY)
+    sessions = [Session(row, Place) for row in rows]
+    ids = {session.id for session in sessions}
+    children: dict[str | None, list[Session]] = defaultdict(list)
+    for session in sessions:
+        children[session.parent if session.parent in ids else None].append(session)
+    listed = []
+    for first in children[None]:
+        family = [first]
+        for member in family:
+            family += children[member.id]
+        if first.row["saved"] and first.row.get("source") != "subagent":
+            listed.append(_listed(family))
+    return sorted(listed, key=lambda each: (-each.modified, each.id))
+
+
+def _listed(family: list[Session]) -> Listed:
+    state = repr([[each.row.get(key) for key in GROWING] for each in family])
+    modified = max(as_time(each.row["last_time"]) or each.started for each in family)
+    stamp = hashlib.sha256(state.encode()).hexdigest()[:32]
+    return Listed(family[0].id, family[0].folder, modified, stamp)
+
+
+@contextmanager
+def _snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
             db.text_factory = lambda data: data.decode(errors="replace")
             db.row_factory = sqlite3.Row
             db.execute("BEGIN")  # one snapshot, whatever Hermes writes meanwhile
-            return _family(db, _find(db, wanted))
+            yield db
     except sqlite3.Error as error:
         raise InputError(f"Cannot read {path} as a Hermes database: {error}.") from None
 

@@ -134,7 +134,8 @@ def test_a_request_s_usage_comes_before_its_call_wherever_it_was_written(positio
         step = call("shell", "x", f"c{number}")
         step.insert(position, counted(number, 1))
         records += step
-    order = [each.kind if isinstance(each, Event) else "usage" for each in items(codex, *records)]
+    found = only(Event | Usage, items(codex, *records))
+    order = [each.kind if isinstance(each, Event) else "usage" for each in found]
     assert order == ["usage", "call", "result"] * 2
 
 
@@ -190,7 +191,7 @@ def test_a_subagent_s_rollout_is_read_on_request_less_what_it_inherits(tmp_path,
     assert (used, only(Gap, found)) == ([(None, 100), (CHILD, 30)], [])
     assert "--subagents" in only(Gap, codex.read(Source(parent)))[0].how_to_fill
     child.unlink()
-    assert "folder" in only(Gap, codex.read(Source(parent, subagents=True)))[0].statement
+    assert "not found" in only(Gap, codex.read(Source(parent, subagents=True)))[0].statement
 
 
 def test_a_message_inside_a_running_turn_opens_no_turn():

@@ -8,6 +8,7 @@ import pytest
 from rundebug import Kind, RundebugError
 from rundebug.core import settings
 from rundebug.lanes.live_read import import_session
+from rundebug.lanes.live_read.rows import list_sessions
 
 START = 1_780_000_000
 MAIN = "20260528_202640_aaaaaa"
@@ -40,7 +41,8 @@ class Profile:
     def begin(self, session, parent=None, source="cli", config=None):
         self.session = session
         row = (session, source, parent, config, self.time)
-        self.db.execute("INSERT INTO sessions VALUES (?, ?, ?, ?, ?, 1)", row)
+        columns = "id, source, parent_session_id, model_config, started_at"
+        self.db.execute(f"INSERT INTO sessions ({columns}) VALUES (?, ?, ?, ?, ?)", row)
 
     def say(self, role, content, calls=None, call_id=None, after=1):
         self.time += after
@@ -212,3 +214,29 @@ def test_a_missing_or_damaged_database_is_refused_and_left_alone(home, read):
     (home / ".hermes" / "state.db").write_text("not a database" * 100)
     with pytest.raises(RundebugError, match="as a Hermes database"):
         read()
+
+
+def test_a_conversation_is_listed_once_and_its_stamp_follows_its_descendants(profile):
+    profile.db.executescript("ALTER TABLE sessions ADD cwd; ALTER TABLE sessions ADD git_repo_root")
+    profile.db.execute("UPDATE sessions SET cwd = '/srv/app/src', git_repo_root = '/srv/app'")
+    stamps = [list_sessions(profile.folder)[0].stamp]
+    for name, parent, source in [("child", MAIN, "subagent"), ("sequel", MAIN, "cli")]:
+        profile.begin(name, parent, source)
+        profile.say("user", "Go on.")
+        (listed,) = list_sessions(profile.folder)
+        stamps.append(listed.stamp)
+
+    assert (listed.id, listed.folder, listed.modified) == (MAIN, "/srv/app", profile.time)
+    assert len(set(stamps)) == 3
+    assert list_sessions(profile.folder) == [listed]
+
+
+def test_a_branch_is_listed_but_no_empty_session_or_stray_subagent(profile, tmp_path):
+    profile.begin("empty")
+    profile.begin("stray", "gone", "subagent")
+    profile.say("user", "Count.")
+    profile.begin("branch", MAIN, config=json.dumps({"_branched_from": MAIN}))
+    profile.say("user", "Try another way.")
+
+    assert [each.id for each in list_sessions(profile.folder)] == ["branch", MAIN]
+    assert list_sessions(tmp_path) == []

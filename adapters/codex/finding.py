@@ -1,0 +1,99 @@
+"""Where Codex keeps its rollouts: by the day on which each thread began, or in the archive."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ...core.errors import InputError
+from ..compressed import plain_name
+from ..records import Record
+from ..search import File, Found, Search, SessionHead, harness_home
+from ..source import first_records
+from .header import Header, header_of
+
+BY_DAY, ARCHIVE = "sessions", "archived_sessions"
+ROLLOUT = "rollout-*.jsonl"
+ID_LENGTH = 36
+
+
+def places() -> list[Path]:
+    home = harness_home("CODEX_HOME", "~/.codex")
+    return [home / BY_DAY, home / ARCHIVE]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    files = (file for place in places() for file in search.files(place, ROLLOUT, below=True))
+    heads = {file: search.head(file, _head) for file in files}
+    children = _children(heads)
+    for file, head in heads.items():
+        if not head.subagent and search.wants(head.folder):
+            family = [file]
+            for member in family:
+                family += children[member]
+            yield search.found(file, head, family[1:])
+
+
+def _children(heads: dict[File, SessionHead]) -> dict[File, list[File]]:
+    """Where a thread has several files, a subagent belongs to the last that began before it."""
+    by_thread: dict[str, list[File]] = defaultdict(list)
+    for file in sorted(heads, key=lambda each: (heads[each].began or 0, each.modified)):
+        by_thread[(heads[file].session or "").partition("/")[0]].append(file)
+    children: dict[File, list[File]] = defaultdict(list)
+    for file, head in heads.items():
+        if head.parent and (files := by_thread[head.parent]):
+            before = [each for each in files if (heads[each].began or 0) <= (head.began or 0)]
+            children[(before or files)[-1]].append(file)
+    return children
+
+
+def _head(records: Iterator[Record]) -> SessionHead:
+    header = header_of(records)
+    return SessionHead(
+        header.session, header.folder, header.subagent, header.parent, began=header.time
+    )
+
+
+def thread_of(path: Path) -> str:
+    return plain_name(path).stem[-ID_LENGTH:]
+
+
+def is_rollout(path: Path) -> bool:
+    return fnmatchcase(plain_name(path).name, ROLLOUT)
+
+
+def tree_of(rollout: Path) -> tuple[Path, ...]:
+    """The folders that can hold a rollout's subagents, which may begin on a later day."""
+    folder = rollout.resolve().parent
+    if folder.name == ARCHIVE:
+        return folder.with_name(BY_DAY), folder
+    if len(folder.parts) <= 4 or not all(part.isdigit() for part in folder.parts[-3:]):
+        return (folder,)
+    root = folder.parents[2]
+    return (root, root.with_name(ARCHIVE)) if root.name == BY_DAY else (root,)
+
+
+def rollouts_in(folders: Iterable[Path]) -> dict[str, Path]:
+    """Each thread's file, by name alone. Only folders of years, months and days are entered."""
+    paths = []
+    for folder in folders:
+        for parent, below, names in os.walk(folder):
+            below[:] = filter(str.isdigit, below)
+            paths += [Path(parent, name) for name in names]
+    return {thread_of(path): path for path in sorted(paths, reverse=True) if is_rollout(path)}
+
+
+def read_by_parent(paths: Iterable[Path]) -> set[Path]:
+    """The subagents' rollouts that another of these files takes in with `--subagents`."""
+    headers: dict[Path, Header] = {}
+    for path in filter(is_rollout, paths):
+        with suppress(InputError, OSError):
+            headers[path] = header_of(first_records(path))
+    threads = {(tree_of(path), header.thread) for path, header in headers.items()}
+    return {
+        path
+        for path, header in headers.items()
+        if header.spawned and header.parent and (tree_of(path), header.parent) in threads
+    }

@@ -1,0 +1,100 @@
+"""The sessions that harnesses keep on this machine. Nothing is written there."""
+
+from collections.abc import Container, Iterable, Iterator, MutableMapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from msgspec.structs import replace
+
+from ..core.errors import InputError
+from . import registry
+from .projects import project_of, projects_around
+from .search import Found, Search
+
+__all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
+
+HARNESSES = ("claude", "codex", "gemini")  # the built-in formats that are `Finder`s
+
+
+@runtime_checkable
+class Finder(Protocol):
+    """The optional part of an adapter."""
+
+    def places(self) -> list[Path]:
+        """The folders in which the harness keeps sessions, whether or not they exist."""
+
+    def find_sessions(self, search: Search) -> Iterator[Found]:
+        """At least the sessions that `search` wants, and no subagent's file."""
+
+
+def harnesses() -> list[str]:
+    """`HARNESSES`, and the installed adapters that find sessions."""
+    return list(_finders(None))
+
+
+def places(harness: str | None = None) -> list[Path]:
+    found = []
+    for name, finder in _finders(harness).items():
+        with _tolerating(name):
+            found += finder.places()
+    return found
+
+
+def find_sessions(
+    project: Path | None,
+    harness: str | None = None,
+    since: float | None = None,
+    known: MutableMapping[str, str] | None = None,
+    imported: Container[str] = (),
+) -> list[Found]:
+    """The sessions of the project that a folder is in, or with None all of them. Newest first.
+
+    `known` is read and updated: a note for each path. Keep it for the next search, which then
+    opens no unchanged file. `imported` has the `session` of each stored run: a fork goes on
+    leaving out its copy of one of those after that file is gone.
+    """
+    known, finders = {} if known is None else known, _finders(harness)
+    for each in projects_around(project) if project else [None]:
+        if found := _once(_sessions(finders, Search(each, known, imported))):
+            return [session for session in found if since is None or session.modified >= since]
+    return []
+
+
+def _sessions(finders: dict[str, Finder], search: Search) -> Iterator[Found]:
+    root_of = cache(project_of)
+    for name, finder in finders.items():
+        with _tolerating(name):
+            for found in finder.find_sessions(search):
+                if search.project is None:
+                    root = root_of(found.folder) if found.folder else None
+                    yield replace(found, format=name, project=root)
+                elif search.project.holds(found.folder):
+                    yield replace(found, format=name, project=search.project.root)
+
+
+def _once(sessions: Iterable[Found]) -> list[Found]:
+    """A harness that moves, converts or compresses a session can leave the old file behind."""
+    newest: dict[tuple[str, str], Found] = {}
+    for found in sorted(sessions, key=lambda each: (-each.modified, not each.folder, each.path)):
+        newest.setdefault((found.format, found.session), found)
+    return list(newest.values())
+
+
+def _finders(harness: str | None) -> dict[str, Finder]:
+    wanted = registry.ALIASES.get(harness or "", harness)
+    installed = [name for name in registry.names() if name not in registry.FORMATS]
+    finders: dict[str, Finder] = {}
+    for name in (*HARNESSES, *installed):
+        with _tolerating(name):
+            if wanted in (None, name) and isinstance(adapter := registry.named(name), Finder):
+                finders[name] = adapter
+    if not finders:
+        raise InputError(f"There is no such harness. The harnesses are {', '.join(harnesses())}.")
+    return finders
+
+
+def _tolerating(name: str) -> AbstractContextManager[None]:
+    """A broken installed adapter must not stand in the way of the others."""
+    return nullcontext() if name in HARNESSES else suppress(Exception)

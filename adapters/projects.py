@@ -1,0 +1,96 @@
+"""Which project a folder belongs to. Git's files are read, and git itself is never started."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+
+WORKTREE_FOLDERS = (".worktrees", ".claude/worktrees")
+WORKTREE_TAIL = re.compile(
+    f"/(?:{'|'.join(map(re.escape, WORKTREE_FOLDERS))})/.*".replace("/", r"[/\\]")
+)
+POINTER_BYTES = 8192
+
+
+def project_of(folder: Path | str) -> str:
+    """The main checkout of the repository that holds a folder, or else the folder itself."""
+    path = _local(folder)
+    if path and (checkout := _checkout(path)):
+        shared = _shared_git_folder(checkout)
+        if shared == _git_folder(checkout):
+            return str(checkout)
+        return str(shared.parent if shared.name in (".git", ".bare") else shared)
+    return WORKTREE_TAIL.sub("", str(path or folder))
+
+
+class Project:
+    """The project that a folder belongs to, and the folders in which its sessions start."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.root = project_of(folder)
+        path = _local(folder)
+        checkout = _checkout(path) if path else None
+        self.in_git = checkout is not None
+        self.checkouts = {self.root, *([str(checkout), *_worktrees(checkout)] if checkout else [])}
+        self.folders = {*self.checkouts, str(path or folder)}  # those known without a search
+        self._project_of = cache(project_of)
+
+    def holds(self, folder: str | None) -> bool:
+        return folder is not None and self._project_of(folder) in self.checkouts
+
+
+def projects_around(folder: Path) -> list[Project]:
+    """What someone who stands in a folder may mean, nearest first. In git there is one answer."""
+    project = Project(folder.absolute())
+    above = [] if project.in_git else _with_parents(Path(project.root))[1:]
+    return [project, *map(Project, above)]
+
+
+def _local(folder: Path | str) -> Path | None:
+    """None for a path in another system's form. A `Path` may be relative; a recorded one is not."""
+    with suppress(OSError, ValueError):
+        if Path(folder).is_absolute() or (isinstance(folder, Path) and folder.exists()):
+            return Path(os.path.realpath(folder))
+    return None
+
+
+def _with_parents(path: Path) -> list[Path]:
+    """The home folder and those above it hold everything, so they are nobody's parents here."""
+    home = Path(os.path.realpath(Path.home()))
+    parents = takewhile(lambda each: not home.is_relative_to(each), path.parents[:-1])
+    return [path, *parents]
+
+
+def _checkout(path: Path) -> Path | None:
+    return next((each for each in _with_parents(path) if os.path.lexists(each / ".git")), None)
+
+
+def _git_folder(checkout: Path) -> Path:
+    return _pointed_at(checkout / ".git", "gitdir:") or checkout / ".git"
+
+
+def _shared_git_folder(checkout: Path) -> Path:
+    """A linked worktree's git folder names the main one. A submodule's does not."""
+    own = _git_folder(checkout)
+    if own.parent.name == "worktrees" and own.name != ".git":  # also once it has been pruned
+        return _pointed_at(own / "commondir") or own.parent.parent
+    return own
+
+
+def _worktrees(checkout: Path) -> list[str]:
+    with suppress(OSError):
+        entries = (_shared_git_folder(checkout) / "worktrees").iterdir()
+        return [str(file.parent) for each in entries if (file := _pointed_at(each / "gitdir"))]
+    return []
+
+
+def _pointed_at(file: Path, label: str = "") -> Path | None:
+    """The path that one of git's one-line files holds."""
+    with suppress(OSError, ValueError):
+        if file.is_file() and file.stat().st_size < POINTER_BYTES:
+            line = os.fsdecode(file.read_bytes()).strip()
+            if line and line.startswith(label):
+                return Path(os.path.realpath(file.parent / line.removeprefix(label).strip()))
+    return None

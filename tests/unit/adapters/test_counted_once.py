@@ -1,0 +1,148 @@
+"""Forks, resumed sessions and subagents repeat what other files hold."""
+
+import lzma
+
+import pytest
+
+from rundebug import Event, Gap, Source, Usage
+from rundebug.adapters import registry
+from rundebug.adapters.discovery import find_sessions
+from rundebug.adapters.files import traces_in
+from support.harnesses import codex_call, codex_event, jsonl, only
+from support.homes import (
+    claude_path,
+    claude_turn,
+    codex_header,
+    codex_path,
+    codex_turn,
+    iso,
+    uuid7,
+    write,
+)
+
+APP = "/nowhere/app"
+
+
+def read(source):
+    """The numbers of the tasks, the tokens, and what is said of a fork."""
+    found = list(registry.choose(source)[1].read(source))
+    tasks = [int(each.text.split()[1]) for each in only(Event, found) if each.kind == "prompt"]
+    said = " ".join(gap.statement for gap in only(Gap, found) if gap.kind == "forked")
+    return tasks, sum(each.tokens.input for each in only(Usage, found)), said
+
+
+def history(**options):
+    return {each.session: read(each.source())[:2] for each in find_sessions(None, **options)}
+
+
+@pytest.fixture
+def forked(home):
+    """The fork has the parent's first turn under its own session id, as Claude Code writes it."""
+    shared = claude_turn(APP, "parent", 0)
+    parent = write(claude_path(home, APP, "parent"), shared + claude_turn(APP, "parent", 1), 5)
+    copy = [each | {"sessionId": "fork"} for each in shared]
+    return parent, write(claude_path(home, APP, "fork"), copy + claude_turn(APP, "fork", 2), 6)
+
+
+def test_a_claude_fork_is_whole_by_itself_and_less_the_copy_in_the_history(forked):
+    assert read(Source(forked[1])) == ([0, 2], 200, "")
+    assert history() == {"parent": ([0, 1], 200), "fork": ([2], 100)}
+    assert "counted there" in read(find_sessions(None)[0].source())[2]
+
+
+def test_the_copy_stays_the_fork_s_when_the_parent_grows_or_is_compressed(forked):
+    known, parent = {}, forked[0]
+    history(known=known)
+    write(parent, parent.read_bytes() + jsonl(claude_turn(APP, "parent", 3)), 9)
+    expected = {"parent": ([0, 1, 3], 300), "fork": ([2], 100)}
+    assert history(known=known) == expected
+    write(parent.with_suffix(".jsonl.xz"), lzma.compress(parent.read_bytes()), 10)
+    parent.unlink()
+    assert history(known=known) == expected
+
+
+def test_a_copy_whose_original_is_gone_counts_unless_that_was_stored(forked):
+    known = {}
+    before = find_sessions(None, known=known)[0].stamp
+    forked[0].unlink()
+
+    assert history(known=known, imported={"parent"}) == {"fork": ([2], 100)}
+    assert find_sessions(None, known=known, imported={"parent"})[0].stamp == before
+    assert history(known=known) == {"fork": ([0, 2], 200)}
+    assert find_sessions(None, known=known)[0].stamp != before
+
+
+def test_a_copy_can_begin_at_a_compaction(home):
+    shared = claude_turn(APP, "parent", 1, isCompactSummary=True)
+    write(claude_path(home, APP, "parent"), claude_turn(APP, "parent", 0) + shared, 9)
+    write(claude_path(home, APP, "fork"), shared + claude_turn(APP, "fork", 2), 3)
+    assert history() == {"parent": ([0], 200), "fork": ([2], 100)}
+
+
+PARENT = [codex_header(APP, 0), *codex_turn(1, 100), *codex_turn(2, 200)]
+FORK = codex_header(APP, 10, forked_from_id=uuid7(0))
+OWN = codex_turn(10, 300)
+
+
+def without_ids(records, second):
+    kept = [each for each in records if each["payload"].get("type") != "task_started"]
+    return [each | {"timestamp": iso(second)} for each in kept]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [FORK, *PARENT, *OWN],
+        [FORK, *PARENT[1:], *OWN],
+        [FORK, PARENT[0], codex_event("task_started", turn_id="old", started_at=9), *PARENT, *OWN],
+        without_ids([FORK, *PARENT], 10) + without_ids(OWN, 20),
+        [codex_header(APP, 0, subagent_history_start_ordinal=len(PARENT)), *PARENT[1:], *OWN],
+    ],
+)
+def test_a_codex_fork_is_not_billed_for_its_copy(records):
+    tasks, tokens, said = read(Source(jsonl(records)))
+    assert (tasks, tokens) == ([10], 100)
+    assert "left out" in said
+
+
+def test_a_codex_fork_without_a_copy_loses_nothing():
+    pointing = codex_header(APP, 10, forked_from_id=uuid7(0), history_base={"thread_id": uuid7(0)})
+    tasks, tokens, said = read(Source(jsonl([pointing, *OWN])))
+    assert (tasks, tokens) == ([10], 100)
+    assert "goes on from another" in said
+    assert read(Source(jsonl([FORK, *OWN]))) == ([10], 100, "")
+
+
+@pytest.fixture
+def spawned(home):
+    """A parent, and its compressed subagent of a later day."""
+    spawn = codex_call("spawn_agent", f'{{"agent_id": "{uuid7(10)}"}}')
+    parent = [codex_header(APP, 0), *codex_turn(1, 100, *spawn)]
+    header = codex_header(APP, 10, thread_source="subagent", parent_thread_id=uuid7(0))
+    child = codex_path(home, uuid7(10), "2026/06/01").with_suffix(".jsonl.xz")
+    write(child, lzma.compress(jsonl([header, *parent, *codex_turn(11, 200)])), 2)
+    return write(codex_path(home, uuid7(0)), parent, 1), child
+
+
+@pytest.mark.parametrize("subagents", [True, False])
+def test_a_codex_folder_holds_each_subagent_once(home, spawned, subagents):
+    runs = [read(Source(path, subagents=subagents))[:2] for path in traces_in(home, subagents)]
+    assert runs == ([([1, 11], 200)] if subagents else [([1], 100), ([11], 100)])
+
+
+def test_a_subagent_without_its_parent_is_still_imported_with_its_folder(home, spawned):
+    spawned[0].unlink()
+    assert traces_in(home) == [spawned[1]]
+
+
+def test_a_found_session_takes_in_a_subagent_that_no_call_names(home, spawned):
+    review = codex_header(APP, 20, source={"subagent": "review"}, parent_thread_id=uuid7(0))
+    write(codex_path(home, uuid7(20)), [review, *codex_turn(21, 100)])
+    assert history() == {uuid7(0): ([1, 11, 21], 300)}
+
+
+def test_a_thread_that_goes_on_in_a_new_file_keeps_both(home, spawned):
+    base = {"thread_id": uuid7(0), "end_ordinal_exclusive": 4}
+    header = codex_header(APP, 30, id=uuid7(0), history_base=base)
+    write(codex_path(home, uuid7(30)), [header, *codex_turn(31, 200)])
+    assert sorted(history().values()) == [([1, 11], 200), ([31], 100)]
