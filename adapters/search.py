@@ -56,7 +56,11 @@ class Found(Struct, frozen=True):
     def source(self) -> Source:
         """The session with its subagents, less what another session already counts."""
         return Source(
-            self.path, subagents=True, subagent_files=self.subagent_files, copied=self.copied
+            self.path,
+            subagents=True,
+            subagent_files=self.subagent_files,
+            copied=self.copied,
+            own_turns=True,
         )
 
 

@@ -31,12 +31,14 @@ class Source:
         part: str | None = None,
         subagent_files: Sequence[Path] = (),
         copied: Lines = (),
+        own_turns: bool = False,
     ) -> None:
         self.path = origin if isinstance(origin, Path) else None  # None for standard input
         self.subagents = subagents  # the user asked for the run's subagent files too
         # Only a search knows these two, so they are empty for a file that is imported by itself.
         self.subagent_files = subagent_files
         self.copied = copied  # what another session counts
+        self.own_turns = own_turns  # its parent is read too, so a fork leaves the copy of it out
         self.on_progress: Callable[[int], None] | None = None  # given each count of bytes read
         self.size = 0
         self.cut_off = False
@@ -121,7 +123,12 @@ class Source:
         for chunk in limits.checked(self._chunks(), on_disk):
             digest.update(chunk)
             self.size += len(chunk)
-        return digest.hexdigest() + " cut" * self.cut_off + "".join(map(str, self.copied))
+        return (
+            digest.hexdigest()
+            + " cut" * self.cut_off
+            + "".join(map(str, self.copied))
+            + " own" * self.own_turns
+        )
 
     def _chunks(self) -> Iterator[bytes]:
         try:

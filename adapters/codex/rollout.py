@@ -53,6 +53,11 @@ COPY_LEFT_OUT = Gap(
     "This session began with a copy of its parent's steps. They and their usage are left out.",
     "Import the parent's rollout to see them.",
 )
+COPY_NOT_BILLED = Gap(
+    "forked",
+    "This session begins with a copy of its parent's steps. Their usage is left out.",
+    "Import the parent's rollout to see what they cost.",
+)
 HISTORY_ELSEWHERE = Gap(
     "forked",
     "This session goes on from another rollout, which holds the earlier steps and their usage.",
@@ -111,13 +116,16 @@ def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[
     header = header_of(source.records())
     copied = copied_records(source, header, rollouts.turns if depth else None)
     yield About(header.session, header.folder)
-    if not depth and (copied > 1 or header.points_back):  # the first record is the header
-        yield COPY_LEFT_OUT if copied > 1 else HISTORY_ELSEWHERE
+    shows_copy = not (depth or source.own_turns)
+    if not depth and copied > 1:  # the first record is the header
+        yield COPY_NOT_BILLED if shows_copy else COPY_LEFT_OUT
+    elif not depth and header.points_back:
+        yield HISTORY_ELSEWHERE
     # Injected context has the user's role too. Where a file has these events, they are the person.
     announced = any(
         dig(each.value, "payload", "type") == "user_message" for each in source.records()
     )
-    rollout = _Rollout(announced)
+    rollout = _Rollout(announced, shows_copy)
     for item in usage_first(rollout.read(source.records(), rollouts.turns, copied)):
         yield item
         if isinstance(item, Event) and item.result and item.call_id in rollout.outcomes.threads:
@@ -143,9 +151,9 @@ def _is_ours(value: dict[str, Json]) -> bool:
 
 
 class _Rollout:
-    def __init__(self, announced: bool) -> None:
+    def __init__(self, announced: bool, shows_copy: bool) -> None:
         self.outcomes = Outcomes()
-        self._announced = announced
+        self._announced, self._shows_copy = announced, shows_copy
         self._tokens = TokenCounter()
         self._model: str | None = None
         self._responses = 0  # goes up whenever anyone but the model speaks
@@ -159,6 +167,8 @@ class _Rollout:
                 turns.add(turn)
             if index >= copied or record.value.get("type") in ("session_meta", "turn_context"):
                 yield from self._record(record)
+            elif self._shows_copy:
+                yield from (item for item in self._record(record) if not isinstance(item, Usage))
             else:  # the parent's history, whose token count goes on in this file
                 self._tokens.advance(dig(record.value, "payload", "info"))
 

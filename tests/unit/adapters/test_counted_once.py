@@ -100,9 +100,12 @@ def without_ids(records, second):
     ],
 )
 def test_a_codex_fork_is_not_billed_for_its_copy(records):
-    tasks, tokens, said = read(Source(jsonl(records)))
+    tasks, tokens, said = read(Source(jsonl(records), own_turns=True))
     assert (tasks, tokens) == ([10], 100)
     assert "left out" in said
+
+    tasks, tokens, _ = read(Source(jsonl(records)))
+    assert (len(tasks) > 1, tokens) == (True, 100)
 
 
 def test_a_codex_fork_without_a_copy_loses_nothing():
@@ -126,7 +129,8 @@ def spawned(home):
 
 @pytest.mark.parametrize("subagents", [True, False])
 def test_a_codex_folder_holds_each_subagent_once(home, spawned, subagents):
-    runs = [read(Source(path, subagents=subagents))[:2] for path in traces_in(home, subagents)]
+    paths = traces_in(home, subagents)
+    runs = [read(Source(path, subagents=subagents, own_turns=True))[:2] for path in paths]
     assert runs == ([([1, 11], 200)] if subagents else [([1], 100), ([11], 100)])
 
 
