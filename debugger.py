@@ -54,7 +54,7 @@ class Debugger:
 
     def runs(self) -> list[JsonObject]:
         """What `list --json` prints: the stored runs, the most recently imported first."""
-        return [plain(summary) for summary in self._workbench.summaries()]
+        return [summary.as_json() for summary in self._workbench.summaries()]
 
     def status(self, verify: bool = False) -> JsonObject:
         """What `status --json` prints."""

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from .adapters.old_estimates import without_old_estimates
 from .core import settings
 from .core.diagnose import diagnose
 from .core.errors import RundebugError
@@ -19,9 +20,10 @@ from .core.model import FACTS_VERSION, Diagnosis, Keep, Run
 from .core.render import export
 from .core.render.turns import narrowed
 from .core.store import Store
+from .core.usage.prices import priced
 
 if TYPE_CHECKING:
-    from .core.history.listing import Summary
+    from .core.history.summary import Summary
     from .core.model import Item
     from .core.redact import Redactor
 
@@ -103,12 +105,16 @@ class Workbench:
 
     def _stored(self, run: str | Imported, text: bool) -> Run:
         ref = run.run_id if isinstance(run, Imported) else run
-        return self.store.load(self.store.resolve(ref), text=text)
+        return priced(self._recorded(self.store.resolve(ref), text))
 
-    def summaries(self) -> "list[Summary]":
-        from .core.history.listing import redacted, summaries
+    def _recorded(self, run_id: str, text: bool = False) -> Run:
+        return without_old_estimates(self.store.load(run_id, text=text))
 
-        found = summaries(self.store)
+    def summaries(self, run_ids: Collection[str] | None = None) -> "list[Summary]":
+        from .core.history.listing import summaries
+        from .core.history.summary import redacted
+
+        found = summaries(self.store, run_ids, self._recorded)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()

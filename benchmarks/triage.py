@@ -1,12 +1,13 @@
 """CPU time of the commands that read many runs or long ones, beside the cost of starting.
 
-python benchmarks/triage.py
+python benchmarks/triage.py [--growth]
 """
 
 import itertools
 import json
 import os
 import resource
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -14,10 +15,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from rundebug.core.history.summary import sessions
 from rundebug.workbench import Workbench
 
 TRACES = sorted((Path(__file__).parents[1] / "tests/data/hermes/traces").glob("*.jsonl"))
 RUNS = 1_000
+FEW, MANY = 100, 10_000
 CALLS = 10_000
 FLOOR = "import click, rich.console, sqlite_utils"
 RUNDEBUG = "from rundebug.cli import main; main()"
@@ -34,12 +37,48 @@ def cpu_seconds(home, code, *words):
     return spent() - before
 
 
-def many_traces(folder):
-    """Copies of the recorded Hermes runs. Blank lines make each another input."""
+def many_traces(folder, count):
+    """Copies of the recorded Hermes runs, each another session, with a model that has a price."""
     folder.mkdir()
-    for number, trace in enumerate(itertools.islice(itertools.cycle(TRACES), RUNS)):
-        (folder / f"{number}.jsonl").write_bytes(trace.read_bytes() + b"\n" * number)
+    for number, trace in enumerate(itertools.islice(itertools.cycle(TRACES), count)):
+        text = trace.read_text().replace("scripted-1", "claude-sonnet-4-5")
+        session = json.loads(text.partition("\n")[0])["id"]
+        (folder / f"{number}.jsonl").write_text(text.replace(session, f"{session}-{number}"))
     return folder
+
+
+def multiply(store, times):
+    """Copy the rows. Each copy has its own title and messages, so that no cache flatters."""
+    with closing(sqlite3.connect(store.path)) as db:
+        runs = db.execute("select max(key) from runs").fetchone()[0]
+        for copy in range(1, times):
+            key = f"run + {copy * runs}"
+            db.executescript(f"""
+                insert into runs (key, id, digest, steps, stored_at, recency)
+                select key + {copy * runs}, printf('%08x', key + {copy * runs}), digest, steps,
+                       stored_at, recency + {copy * runs} from runs where key <= {runs};
+                insert into headers select {key}, record from headers where run <= {runs};
+                insert into steps select {key}, number, record from steps where run <= {runs};
+                insert into sessions (run, identity, project_key, project, title)
+                select {key}, {key}, {copy % 40}, 'project-{copy % 40}', 'Mend part ' || ({key})
+                from sessions where run <= {runs};
+                insert into memos
+                select {key}, replace(record, '"message":"', '"message":"' || ({key}) || ' ')
+                from memos where run <= {runs};
+            """)
+
+
+def growth(scratch):
+    few, many = scratch / "few", scratch / "multiplied"
+    cpu_seconds(few, RUNDEBUG, "import", many_traces(scratch / "few-traces", FEW))
+    shutil.copytree(few, many)
+    multiply(Workbench(many).store, MANY // FEW)
+    assert len(sessions(Workbench(many).summaries())) == MANY
+    for words in (["list"], ["list", "--json"], ["triage"], ["cost", "--all"]):
+        pairs = [[cpu_seconds(home, RUNDEBUG, *words) for home in (few, many)] for _ in range(3)]
+        small, large = map(min, zip(*pairs, strict=True))
+        label = f"{' '.join(words)}, {MANY:,} runs against {FEW} ({small:.2f} s); at most 5x"
+        print(f"{large:6.2f} s  {large / small:5.1f}x  {label}", flush=True)
 
 
 def long_run(home, command_of):
@@ -67,7 +106,9 @@ def main(scratch):
     report(f"diff, {CALLS:,} calls, nearly all alike", long, "diff", *alike)
     report(f"diff, {CALLS:,} calls, all different", long, "diff", *apart)
 
-    report(f"import, {RUNS:,} traces", many, "import", many_traces(scratch / "traces"), repeats=1)
+    report(
+        f"import, {RUNS:,} traces", many, "import", many_traces(scratch / "traces", RUNS), repeats=1
+    )
     store = Workbench(many).store
     assert len(store.ids()) == RUNS
     for words in (["triage"], ["list"], ["status", "--verify"]):
@@ -79,4 +120,6 @@ def main(scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        growth(Path(folder))
+        if "--growth" not in sys.argv:
+            main(Path(folder))

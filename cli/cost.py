@@ -1,24 +1,51 @@
-"""`cost`: where tokens, money and time went."""
+"""`cost`: where tokens, money and time went, in one run or across the stored sessions."""
+
+from dataclasses import replace
 
 import click
 
+from ..core.history.spending import spending
+from ..core.history.summary import sessions
 from ..core.render.paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
+from ..core.render.terminal.spending import render_spending
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
-from .output import emit, json_option, show
-from .selecting import takes_run
+from .filtering import Filters, filters_runs, project_keys
+from .output import emit, json_option, note, program, show
+from .selecting import Selection, one_run, selects
 
 
 @click.command("cost")
-@takes_run
+@selects("[RUN]")
+@filters_runs
+@click.option("--all", "everywhere", is_flag=True, help="With no RUN: every project's sessions.")
 @json_option
-@click.pass_obj
-def command(workbench: Workbench, run_id: str, as_json: bool) -> None:
-    """Show where tokens, money and time went."""
-    run = workbench.load(run_id)
-    cost = breakdown(run)
+def command(selection: Selection, filters: Filters, everywhere: bool, as_json: bool) -> None:
+    """Show where tokens, money and time went: in a run, or with none in all stored sessions."""
+    if everywhere and filters.project is not None:
+        raise click.UsageError("Give --all or --project, not both.")
+    if not selection.count:
+        _across_runs(selection.workbench, filters, everywhere, as_json)
+    elif filters.given or everywhere:
+        raise click.UsageError("Give a run or options that choose among the stored ones, not both.")
+    elif run_id := one_run(selection):
+        run = selection.workbench.load(run_id)
+        cost = breakdown(run)
+        if as_json:
+            emit(cost)
+        else:
+            show(render_cost(with_relative_paths(run), cost))
+
+
+def _across_runs(workbench: Workbench, filters: Filters, everywhere: bool, as_json: bool) -> None:
+    stored = sessions(workbench.summaries())
+    if not everywhere and filters.project is None and (here := project_keys(".", stored)):
+        name = next(run.project for run in stored if run.project_key in here)
+        note(f"Only the project {name}, which you are in. For every project, add --all.")
+        filters = replace(filters, project=".")
+    spent = spending(filters.apply(stored))
     if as_json:
-        emit(cost)
+        emit(spent)
     else:
-        show(render_cost(with_relative_paths(run), cost))
+        show(render_spending(spent, len(stored), program()))

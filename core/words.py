@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Protocol
 
 from .model import Check, Hypothesis, Keep, Kind, Status, Step, Stop, Totals, Verdict
 
@@ -29,6 +30,17 @@ _EVENTS = {
     Kind.INTERRUPT: "a person stopped the turn",
     Kind.END: "the turn ended",
 }
+
+
+class Priced(Protocol):
+    """A cost with how far it can be trusted, as `Totals` has it."""
+
+    @property
+    def cost_usd(self) -> float | None: ...
+    @property
+    def cost_estimated(self) -> bool: ...
+    @property
+    def lower_bound(self) -> bool: ...
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
@@ -81,7 +93,7 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def cost(totals: Totals, unknown: str = "cost unknown") -> str:
+def cost(totals: Priced, unknown: str = "cost unknown") -> str:
     """A run's cost, with how far it can be trusted."""
     if totals.cost_usd is None:
         return unknown
@@ -89,7 +101,7 @@ def cost(totals: Totals, unknown: str = "cost unknown") -> str:
     return f"{amount} estimated" if totals.cost_estimated else amount
 
 
-def price(totals: Totals) -> str:
+def price(totals: Priced) -> str:
     """A cost for a narrow column: `~` marks an estimate and `+` a lower bound."""
     if totals.cost_usd is None:
         return "unknown"

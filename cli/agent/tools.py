@@ -14,7 +14,6 @@ from msgspec import Struct, structs
 from ... import schemas
 from ...core import words
 from ...core.errors import RundebugError
-from ...core.history import listing
 from ...core.model import Json, Keep, Run
 from ...core.render.filters import kinds_named
 from ...core.render.terminal.explain import explain_screen
@@ -147,7 +146,7 @@ class AgentTools(Struct, frozen=True):
             "Lanes: " + ", ".join(f"{name} {'on' if on else 'off'}" for name, on in lanes.items()),
             f"Stored: {words.plural(len(run_ids), 'run')}",
         ]
-        latest = listing.summaries(store, run_ids[-LISTED:])
+        latest = self.workbench.summaries(run_ids[-LISTED:])
         lines += [f"{run.run_id}  {run.format}  {run.verdict}" for run in latest]
         return "\n".join(lines), None
 

@@ -1,46 +1,23 @@
 """What the store holds: a summary of each run, and the state of the whole."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from .. import __version__, words
-from ..model import Cause, Diagnosis, Keep, Run, Totals, Verdict
+from .. import __version__
+from ..model import Keep, Run
 from ..settings import Settings
 from ..store import Store, StoredRun
-
-if TYPE_CHECKING:
-    from ..redact import Redactor
-
-
-class TopHypothesis(Struct, frozen=True):
-    """The best hypothesis of a run, with the first failure that it cites."""
-
-    kind: str
-    title: str
-    step: int
-    cause: Cause | None = None
-    message: str | None = None
-    in_check: bool = False  # the failure is that of a test, a compiler or a linter
-
-
-class Summary(Struct, frozen=True):
-    run_id: str
-    format: str
-    keep: Keep
-    stored_at: float
-    verdict: Verdict
-    summary: str
-    totals: Totals
-    trouble: TopHypothesis | None
-    forked_from: str | None
+from ..usage.prices import priced
+from ..usage.rates import rates_version
+from .summarise import summarise
+from .summary import Summary
 
 
 class StoreStatus(Struct, frozen=True):
@@ -56,8 +33,11 @@ class StoreStatus(Struct, frozen=True):
 class _Memo(Struct, frozen=True):
     """A cached summary, valid while its `basis` is unchanged."""
 
-    basis: tuple[str, str, int]  # the code, the run's digest and its count of experiments
+    basis: tuple[str, str, str, int]  # the code, the prices, the run's digest, its experiments
     summary: Summary
+
+
+_MEMOS = msgspec.json.Decoder(_Memo)
 
 
 def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatus:
@@ -72,70 +52,71 @@ def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatu
     )
 
 
-def summaries(store: Store, run_ids: Collection[str] | None = None) -> list[Summary]:
+def summaries(
+    store: Store, run_ids: Collection[str] | None = None, load: Callable[[str], Run] | None = None
+) -> list[Summary]:
     """Every stored run, or those named, the most recently imported first.
 
-    A run is diagnosed once, and again only when it or our code has changed.
+    A run is diagnosed once, and again only when it, our code or the prices have changed.
+    `load` stands in for the store's own.
     """
     wanted = None if run_ids is None else set(run_ids)
     found, fresh = [], {}
     for entry in reversed(store.entries()):
         if wanted is not None and entry.id not in wanted:
             continue
-        memo = _cached(entry)
-        if memo is None:
-            memo = _summarise(store.load(entry.id), entry)
-            fresh[entry.id] = msgspec.json.encode(memo).decode()
-        found.append(replace(memo.summary, stored_at=entry.stored_at))
+        summary = _cached(entry)
+        if summary is None:
+            fresh[entry.id] = memo_of((load or store.load)(entry.id))
+            summary = _MEMOS.decode(fresh[entry.id]).summary
+        found.append(_described(summary, entry))
     if fresh:
         store.remember(fresh)
-    return found
+    return _with_superseded(found)
 
 
-def redacted(summary: Summary, redactor: "Redactor") -> Summary:
-    """Redact a summary again: the owner may have added rules since the run was stored."""
-    trouble = summary.trouble
-    if trouble and trouble.message:
-        trouble = replace(trouble, message=redactor.text(trouble.message))
-    return replace(summary, summary=redactor.text(summary.summary), trouble=trouble)
+def memo_of(run: Run) -> str:
+    """The text to give `Store.remember`. Of the store it needs only the run's digest."""
+    memo = _Memo(_basis(run.digest, len(run.experiments)), summarise(priced(run)))
+    return msgspec.json.encode(memo).decode()
 
 
-def _cached(entry: StoredRun) -> _Memo | None:
+def _basis(digest: str, experiments: int) -> tuple[str, str, str, int]:
+    return _code_digest(), rates_version(), digest, experiments
+
+
+def _cached(entry: StoredRun) -> Summary | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
-        memo = msgspec.json.decode(entry.memo or "", type=_Memo)
-        if memo.basis == (_code_digest(), entry.digest, entry.experiments):
-            return memo
+        memo = _MEMOS.decode(entry.memo or "")
+        if memo.basis == _basis(entry.digest, entry.experiments):
+            return memo.summary
     return None
 
 
-def _summarise(run: Run, entry: StoredRun) -> _Memo:
-    from ..diagnose import diagnose  # most listings need none of the rules
-
-    diagnosis = diagnose(run)
-    summary = Summary(
-        run_id=run.id,
-        format=run.header.format,
-        keep=run.header.keep,
+def _described(summary: Summary, entry: StoredRun) -> Summary:
+    return replace(
+        summary,
+        run_id=entry.id,
         stored_at=entry.stored_at,
-        verdict=diagnosis.verdict,
-        summary=diagnosis.summary,
-        totals=diagnosis.totals,
-        trouble=_top_hypothesis(run, diagnosis),
-        forked_from=run.header.forked_from,
+        project=entry.project,
+        title=entry.title,
+        identity=entry.identity,
+        project_key=entry.project_key,
     )
-    return _Memo((_code_digest(), run.digest, len(run.experiments)), summary)
 
 
-def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
-    if not diagnosis.hypotheses:
-        return None
-    best = diagnosis.hypotheses[0]
-    trouble = TopHypothesis(best.kind, words.title(best), best.evidence[0].step)
-    for step in (run.steps[citation.step - 1] for citation in best.evidence):
-        if failure := step.facts.failure:
-            message, in_check = step.quotes.get("failure"), step.facts.check is not None
-            return replace(trouble, cause=failure.cause, message=message, in_check=in_check)
-    return trouble
+def _with_superseded(runs: Sequence[Summary]) -> list[Summary]:
+    """A session's newest run has the most steps and, among equals, was imported last."""
+    newest: dict[str | None, Summary] = {}
+    for run in runs:
+        if run.totals.steps > newest.setdefault(run.identity, run).totals.steps:
+            newest[run.identity] = run
+    return [
+        replace(run, superseded_by=newest[run.identity].run_id)
+        if run.identity and newest[run.identity] is not run
+        else run
+        for run in runs
+    ]
 
 
 @cache

@@ -10,7 +10,8 @@ from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
-from .listing import Summary, TopHypothesis, redacted
+from ..usage.amounts import added
+from .summary import Summary, TopHypothesis, redacted
 
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
@@ -43,9 +44,8 @@ def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
     alike = defaultdict(list)
     for summary in summaries:
         if summary.verdict is not Verdict.NO_FINDINGS:
-            shown = redacted(summary, redactor)
-            alike[_kind(shown), _signature(shown.trouble)].append(shown)
-    groups = [_group(kind, signature, runs) for (kind, signature), runs in alike.items()]
+            alike[_kind(summary), _signature(summary.trouble)].append(summary)
+    groups = [_group(kind, runs, redactor) for (kind, _), runs in alike.items()]
     return sorted(groups, key=_harm, reverse=True)
 
 
@@ -77,8 +77,9 @@ def _anywhere(text: str) -> str:
     return without_paths(without_variation(text))
 
 
-def _group(kind: str, signature: str | None, runs: Sequence[Summary]) -> Group:
-    latest, trouble = runs[0], runs[0].trouble
+def _group(kind: str, runs: Sequence[Summary], redactor: Redactor) -> Group:
+    latest = redacted(runs[0], redactor)  # all the text of a group comes from this run
+    trouble, signature = latest.trouble, _signature(latest.trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(
         kind=kind,
@@ -99,8 +100,7 @@ def _group(kind: str, signature: str | None, runs: Sequence[Summary]) -> Group:
 
 
 def _together(parts: Sequence[Totals]) -> Totals:
-    cost = sum_known(part.cost_usd for part in parts)
-    partly_priced = cost is not None and any(part.cost_usd is None for part in parts)
+    cost = added(parts)
     return Totals(
         steps=sum(part.steps for part in parts),
         tool_calls=sum(part.tool_calls for part in parts),
@@ -109,9 +109,9 @@ def _together(parts: Sequence[Totals]) -> Totals:
         output_tokens=sum_known(part.output_tokens for part in parts),
         cache_read_tokens=sum_known(part.cache_read_tokens for part in parts),
         cache_write_tokens=sum_known(part.cache_write_tokens for part in parts),
-        cost_usd=None if cost is None else round(cost, 6),
-        cost_estimated=any(part.cost_estimated for part in parts),
-        lower_bound=partly_priced or any(part.lower_bound for part in parts),
+        cost_usd=cost.cost_usd,
+        cost_estimated=cost.cost_estimated,
+        lower_bound=cost.lower_bound or any(part.lower_bound for part in parts),
         seconds=sum_known(part.seconds for part in parts),
     )
 

@@ -30,7 +30,6 @@ from ..observe import Observer
 from ..redact import Redactor, clean
 from ..streams import split_before
 from .joining import Joined, Joiner
-from .prices import estimate
 from .retain import retain, retain_gap, retain_name, retain_session
 
 Describe = Callable[[str, dict[str, Json]], Intent]
@@ -134,13 +133,12 @@ class Ingest:
         earlier = self._charges.get(key)
         if earlier and (earlier.tokens.output or 0) > (usage.tokens.output or 0):
             return
-        list_price = estimate(usage) if usage.cost_usd is None else None
         self._charges[key] = Charge(
             tokens=usage.tokens,
             step=earlier.step if earlier else self._joiner.count + 1,
             model=retain_name(clean(usage.model or ""), self._redactor),
-            cost_usd=usage.cost_usd if list_price is None else list_price,
-            estimated=usage.estimated or list_price is not None,
+            cost_usd=usage.cost_usd,
+            estimated=usage.estimated,
             partial=usage.partial,
             total=usage.total,
             agent=self._joiner.agent(usage.agent),

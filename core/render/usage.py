@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .. import words
 from ..model import Run, Totals
 from ..usage.breakdown import Cost, Spend
-from ..usage.context import CacheMiss, Compaction
+from ..usage.context import CACHE_SECONDS, CacheMiss, Compaction
 from . import details
 
 _ROWS = 8
@@ -106,7 +106,7 @@ def _miss(miss: CacheMiss) -> str:
     note = f"step {miss.step}: {words.compact(miss.tokens)} tokens sent again uncached"
     if miss.model_changed:
         return note + ", to another model"
-    if miss.idle_seconds and miss.idle_seconds >= 300:  # the usual life of a cache entry
+    if miss.idle_seconds and miss.idle_seconds >= CACHE_SECONDS:
         return note + f", after {words.duration(miss.idle_seconds)}"
     return note
 

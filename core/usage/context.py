@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from ..model import Charge, Kind, Place, Run, Step, Tokens, by_agent, sum_known
 
 CHARACTERS_PER_TOKEN = 4
+CACHE_SECONDS = 300  # the usual life of a cache entry
 _SMALLEST_MISS = 2000  # providers cache in blocks of up to about a thousand tokens
 
 
@@ -51,6 +52,10 @@ def requests(run: Run) -> list[Charge]:
 
 
 def cache_misses(run: Run) -> list[CacheMiss]:
+    return [miss for miss, _ in missed_requests(run)]
+
+
+def missed_requests(run: Run) -> list[tuple[CacheMiss, Charge]]:
     compacted = {agent: _compacted(steps) for agent, steps in by_agent(run.steps).items()}
     misses = []
     for agent, charges in _per_agent([] if from_sizes(run) else requests(run)).items():
@@ -64,8 +69,8 @@ def cache_misses(run: Run) -> list[CacheMiss]:
             lost = expected - now.tokens.cache_read
             if lost > max(_SMALLEST_MISS, expected / 2):
                 idle = now.time - before.time if now.time and before.time else None
-                misses.append(CacheMiss(now.step, lost, idle, now.model != before.model))
-    return sorted(misses, key=lambda miss: miss.step)
+                misses.append((CacheMiss(now.step, lost, idle, now.model != before.model), now))
+    return sorted(misses, key=lambda pair: pair[0].step)
 
 
 def compactions(run: Run) -> list[Compaction]:

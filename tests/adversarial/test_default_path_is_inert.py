@@ -23,6 +23,7 @@ def test_no_command_outside_the_lanes_connects_or_starts_a_process(tmp_path):
     events = [prompt(), usage, shell("./send", f"error: no user {address}", 1), reply()]
     write_trace(tmp_path / "run.jsonl", *events)
     commands = ["import run.jsonl --keep full", "diff last last", "list", "status", "triage"]
+    commands += ["cost", "list --project ."]
     commands += [f"{name} last" for name in ("explain", "timeline", "cost", "replay", "check")]
     commands += [f"export last --out out.{end}" for end in ("md", "html", "py", "otlp.json", "mmd")]
     done = subprocess.run(

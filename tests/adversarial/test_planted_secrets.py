@@ -21,6 +21,7 @@ VIEWS = (
     ("check", "last"),
     ("triage",),
     ("list",),
+    ("cost",),
 )
 
 

@@ -1,4 +1,4 @@
-"""The screens about the whole store: `list`, `status` and `triage`."""
+"""The screens about the whole store: `status` and `triage`."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -6,41 +6,11 @@ from typing import TYPE_CHECKING
 from rich.filesize import decimal
 
 from ... import words
-from ...history.listing import StoreStatus, Summary
-from ...model import Verdict
+from ...history.listing import StoreStatus
 from .layout import BLANK, Line, Screen, aside, field, heading
 
-if TYPE_CHECKING:  # it loads the observer, which `list` and `status` do not need
+if TYPE_CHECKING:  # it loads the observer, which `status` does not need
     from ...history.triage import Group
-
-
-_HEADINGS = ("Run", "Stored (UTC)", "Format", "Calls", "Verdict")
-
-
-def render_runs(summaries: Sequence[Summary], program: str) -> Screen:
-    if not summaries:
-        return Screen([aside(f"No run is stored yet. Begin with: {program} import FILE")])
-    rows = [_cells(summary) for summary in summaries]
-    widths = [max(map(len, cells)) + 2 for cells in zip(_HEADINGS, *rows, strict=True)]
-
-    def line(cells: Sequence[str], styles: Sequence[str], text: str, style: str = "") -> Line:
-        padded = map(str.ljust, cells, widths)
-        return Line(text, style, lead=tuple(zip(padded, styles, strict=True)))
-
-    lines = [line(_HEADINGS, ["bold"] * len(_HEADINGS), "Summary", "bold")]
-    for summary, cells in zip(summaries, rows, strict=True):
-        quiet = summary.verdict is Verdict.NO_FINDINGS
-        styles = ("cyan", "dim", "", "", "" if quiet else "bold yellow")
-        fork = summary.forked_from and f"fork of {summary.forked_from}"
-        text = words.joined(fork, "" if quiet else words.one_line(summary.summary))
-        lines.append(line(cells, styles, text))
-    return Screen(lines, max_width=220)
-
-
-def _cells(summary: Summary) -> tuple[str, ...]:
-    minute = words.utc(summary.stored_at)[:16]
-    calls = f"{summary.totals.tool_calls:>5,}"
-    return summary.run_id, minute, summary.format, calls, words.verdict(summary.verdict)
 
 
 def render_status(status: StoreStatus) -> Screen:

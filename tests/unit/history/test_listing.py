@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from rundebug.core.history import listing
 from rundebug.core.model import Experiment
@@ -30,7 +31,8 @@ def test_list_shows_each_run_as_explain_does_the_latest_first(cli, workbench, tm
     for row, run in zip(rows, (cut, healthy), strict=True):
         explained = workbench.explain(run).as_json()
         assert all(row[key] == explained[key] for key in ("run_id", "verdict", "summary", "totals"))
-    _, first, second = cli("list").stdout.splitlines()
+    _, first, why, second = cli("list").stdout.splitlines()
+    assert rows[0]["summary"][:40] in why
     assert first.startswith(cut.run_id)
     assert "unfinished" in first
     assert "no findings" in second
@@ -57,6 +59,17 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
     assert loaded() == [still]
     monkeypatch.setattr(listing, "_code_digest", lambda: "another version")
     assert loaded() == [growing, still]
+    monkeypatch.setattr(listing, "rates_version", lambda: "other prices")
+    assert loaded() == [growing, still]
+
+
+def test_a_memo_made_elsewhere_saves_the_diagnosis(workbench, loads):
+    [run_id] = put(workbench.store, "f", steps_of("a"))
+    unnamed = replace(workbench.store.load(run_id), id="")
+    workbench.store.remember({run_id: listing.memo_of(unnamed)})
+    loads.clear()
+    assert [run.run_id for run in listing.summaries(workbench.store)] == [run_id]
+    assert loads == []
 
 
 def test_status_shows_the_store_and_each_lane(cli, workbench):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rundebug.core.history.listing import Summary, TopHypothesis
+from rundebug.core.history.summary import Summary, TopHypothesis
 from rundebug.core.history.triage import triage
 from rundebug.core.model import Cause, Keep, Totals, Verdict
 from rundebug.core.redact import Redactor

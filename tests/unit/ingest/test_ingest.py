@@ -1,12 +1,8 @@
-from datetime import UTC, datetime
-
-import genai_prices
 import pytest
 
-from rundebug import Event, Kind, Place, Result, Status, Tokens, Usage
+from rundebug import Event, Kind, Place, Result, Status
 from rundebug.core.ingest import joining
 from rundebug.core.ingest.joining import Joiner
-from rundebug.core.ingest.prices import estimate
 from rundebug.core.model import totals_of
 from support.runs import call, event, prompt, reply, run_of, shell
 
@@ -96,35 +92,6 @@ def test_counts_that_nothing_records_stay_unknown():
 def test_the_harness_total_wins_over_its_requests():
     usage = [event("usage", input_tokens=10), event("usage", input_tokens=70, total=True)]
     assert totals_of(run_of(prompt(), *usage, reply())).input_tokens == 70
-
-
-def test_a_recorded_cost_wins_over_the_price_list():
-    usage = event("usage", model="gpt-4o", input_tokens=1000, output_tokens=10, cost_usd=7)
-    found = totals_of(run_of(prompt(), usage, reply()))
-    assert (found.cost_usd, found.cost_estimated) == (7, False)
-
-
-def test_a_known_model_is_priced_and_an_unknown_one_is_not():
-    tokens = Tokens(input=1_000_000, output=0)
-    assert estimate(Usage(tokens, "openai/gpt-4o")) == pytest.approx(2.5)
-    assert estimate(Usage(tokens, "no-such-model")) is None
-
-
-def test_a_total_is_not_priced_as_one_very_long_prompt():
-    tokens = Tokens(input=3_000_000, output=0)
-    assert estimate(Usage(tokens, "claude-sonnet-4-5", total=True)) == pytest.approx(9, rel=0.01)
-
-
-@pytest.mark.parametrize("model", ["claude-sonnet-4-5", "gpt-5", "gemini-2.5-pro"])
-@pytest.mark.parametrize("size", [9_000, 900_000])
-def test_our_sum_agrees_with_the_price_library(model, size):
-    counts = {"input_tokens": size, "output_tokens": 70, "cache_read_tokens": 4000}
-    when = datetime(2026, 3, 1, tzinfo=UTC)
-    theirs = genai_prices.calc_price(
-        genai_prices.Usage(**counts, cache_write_tokens=500), model, genai_request_timestamp=when
-    )
-    ours = estimate(Usage(Tokens(*counts.values(), 500), model, time=when.timestamp()))
-    assert ours == pytest.approx(float(theirs.total_price))
 
 
 def test_more_secrets_than_can_be_remembered_are_a_gap(monkeypatch):

@@ -1,0 +1,112 @@
+"""The options by which `list`, `triage` and `cost` narrow the stored runs."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from ..adapters.projects import projects_around
+from ..core.diagnose.incidents.explain import TITLES
+from ..core.errors import RundebugError
+from ..core.filesystem import expanded
+from ..core.history.filters import Filter
+from ..core.history.summary import Summary
+from ..core.model import Verdict
+from ..core.normalize import private_key
+from .dates import DATE, END_DATE
+from .output import Command
+
+_OPTIONS = (
+    click.option("--project", metavar="NAME|PATH", help="Only this project; . is where you are."),
+    click.option("--since", type=DATE, help="Only sessions active since: 2026-03-01, today, 7d."),
+    click.option("--until", type=END_DATE, help="Only sessions begun by then."),
+    click.option("--harness", metavar="NAME", help="Only runs in this format."),
+    click.option(
+        "--verdict",
+        "verdicts",
+        multiple=True,
+        type=click.Choice([verdict.value for verdict in Verdict]),
+        help="Only runs that end so.",
+    ),
+    click.option(
+        "--incident",
+        "incidents",
+        multiple=True,
+        type=click.Choice(list(TITLES)),
+        metavar="KIND",
+        help=f"Only runs with such an incident: {', '.join(TITLES)}.",
+    ),
+    click.option(
+        "--grep", metavar="TEXT", help="Only runs with this in title, project or summary."
+    ),
+)
+
+
+@dataclass
+class Filters:
+    """The options as they were typed."""
+
+    project: str | None
+    since: float | None
+    until: float | None
+    harness: str | None
+    verdicts: Sequence[str]
+    incidents: Sequence[str]
+    grep: str | None
+
+    @property
+    def given(self) -> bool:
+        return any(value not in (None, ()) for value in vars(self).values())
+
+    def apply(self, runs: Sequence[Summary]) -> list[Summary]:
+        wanted = Filter(
+            project_keys=None if self.project is None else project_keys(self.project, runs),
+            since=self.since,
+            until=self.until,
+            format=self.harness and _format(self.harness, runs),
+            verdicts=[Verdict(verdict) for verdict in self.verdicts],
+            incidents=self.incidents,
+            text=self.grep,
+        )
+        return list(filter(wanted.admits, runs))
+
+
+def filters_runs(command: Command) -> Command:
+    """Give a command the options that narrow the stored runs, and pass them on as `filters`."""
+
+    @wraps(command)
+    def run(*args: Any, **given: Any) -> None:
+        filters = Filters(*(given.pop(each.name) for each in fields(Filters)))
+        command(*args, filters=filters, **given)
+
+    decorated: Command = run
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def project_keys(word: str, runs: Sequence[Summary]) -> set[str | None]:
+    """The stored projects of that name, or else the nearest one around that folder."""
+    name = word.casefold()
+    if named := {run.project_key for run in runs if run.project and run.project.casefold() == name}:
+        return named
+    stored, folder = {run.project_key for run in runs}, expanded(word)
+    roots = [word]  # as it was recorded, perhaps on another machine
+    with suppress(OSError):  # the working folder may be gone
+        if folder.is_absolute() or folder.is_dir():
+            roots += [project.root for project in projects_around(folder)]
+    return next(({key} for key in map(private_key, roots) if key in stored), set())
+
+
+def _format(harness: str, runs: Sequence[Summary]) -> str:
+    if any(run.format == harness for run in runs):
+        return harness
+    from ..adapters import registry
+
+    name = registry.ALIASES.get(harness) or harness
+    if name not in registry.names():
+        raise RundebugError(f"--harness must be one of {', '.join(registry.names())}")
+    return name

@@ -1,0 +1,161 @@
+"""What one run spent on incidents, cache misses and carrying large results.
+
+Each function gives None where the record cannot tell.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from msgspec.structs import replace
+
+from .. import words
+from ..diagnose.incidents import Spending
+from ..diagnose.waste import LARGE
+from ..model import Charge, Diagnosis, Run, Tokens, billed_charges
+from ..usage.amounts import Amount, added
+from ..usage.carry import Carried, carried
+from ..usage.context import CACHE_SECONDS, CacheMiss, from_sizes, missed_requests, requests
+from ..usage.prices import list_price
+from ..usage.rates import rates_of
+from .summary import Loss, Source
+
+
+def losses(run: Run, diagnosis: Diagnosis) -> dict[Source, tuple[Loss, ...] | None]:
+    if diagnosis.totals.cost_usd is None:
+        return dict.fromkeys(Source)
+    return {
+        Source.INCIDENTS: _on_incidents(run, diagnosis),
+        Source.CACHE_MISSES: _on_cache_misses(run),
+        Source.LARGE_RESULTS: _on_large_results(run),
+    }
+
+
+def _on_incidents(run: Run, diagnosis: Diagnosis) -> tuple[Loss, ...]:
+    """Where the repairs of two incidents overlap, the earlier one bears the cost."""
+    spending, totals = Spending(run), diagnosis.totals
+    found, counted_to = [], 0.0
+    for incident in sorted(diagnosis.incidents, key=lambda each: each.evidence[0].step):
+        step, cost = incident.evidence[0].step, incident.cost_usd
+        if cost is not None:
+            start = spending.between(0, step - 1) or 0.0
+            end = max(counted_to, start + cost)
+            cost, counted_to = end - max(start, counted_to), end
+        amount = Amount(cost, totals.cost_estimated, totals.lower_bound)
+        found.append(Loss(incident.kind, 1, amount, step))
+    return _by_cause(found)
+
+
+def _on_cache_misses(run: Run) -> tuple[Loss, ...] | None:
+    """What each request cost beyond what it would have with its context still cached."""
+    charges = requests(run)
+    if from_sizes(run) or all(charge.tokens.cache_read is None for charge in charges):
+        return None
+    found = []
+    for miss, charge in missed_requests(run):
+        tokens = charge.tokens
+        cached = replace(
+            tokens,
+            cache_read=(tokens.cache_read or 0) + miss.tokens,
+            cache_write=max(0, (tokens.cache_write or 0) - miss.tokens),
+        )
+        cost = _difference(charge, tokens, cached)
+        found.append(Loss(_cause_of(miss), 1, Amount(cost, True), miss.step))
+    return _by_cause(found)
+
+
+def _cause_of(miss: CacheMiss) -> str:
+    if miss.model_changed:
+        return "model_changed"
+    return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else "other"
+
+
+def _on_large_results(run: Run) -> tuple[Loss, ...]:
+    large = [result for result in carried(run) if result.tokens >= LARGE]
+    charges = defaultdict(list)
+    for charge in sorted(requests(run) if large else [], key=lambda each: each.step):
+        charges[charge.agent].append(charge)
+    average = _average_input_price(run) if large and from_sizes(run) else None
+    prices = {agent: _InputPrices(own) for agent, own in charges.items()}
+    found = []
+    for result in large:
+        step = run.steps[result.step - 1]
+        price = prices[step.agent].to_carry(result)
+        if average is not None:
+            price = Amount(average * result.requests)
+        cost = price.cost_usd and price.cost_usd * result.tokens
+        found.append(Loss(words.label(step), 1, Amount(cost, True, price.lower_bound), step.number))
+    return _by_cause(found)
+
+
+class _InputPrices:
+    """What one more token cost in each of an agent's requests.
+
+    It is new to the first request that sends it, and cached for the later ones, if the agent
+    uses a cache. What a cache miss adds is counted there.
+    """
+
+    def __init__(self, charges: Sequence[Charge]) -> None:
+        self._charges = charges
+        self._steps = [charge.step for charge in charges]
+        again = [_token_price(charge, new=False) for charge in charges]
+        self._sums = [0.0, *accumulate(price or 0.0 for price in again)]
+        self._unknown = [0, *accumulate(int(price is None) for price in again)]
+
+    def to_carry(self, result: Carried) -> Amount:
+        first = bisect_right(self._steps, result.step)
+        end = first + result.requests
+        new = _token_price(self._charges[first], new=True)
+        cost = (new or 0.0) + self._sums[end] - self._sums[first + 1]
+        partly = self._unknown[end] > self._unknown[first]
+        return Amount() if partly and not cost else Amount(cost, True, partly)
+
+
+def _token_price(charge: Charge, new: bool) -> float | None:
+    tokens = charge.tokens
+    read, written = tokens.cache_read or 0, tokens.cache_write or 0
+    more = Tokens(
+        input=(tokens.input or 0) + 1,
+        output=tokens.output,
+        cache_read=read + (not new and read + written > 0),
+        cache_write=written + (new and written > 0),
+    )
+    return _difference(charge, more, tokens)
+
+
+def _average_input_price(run: Run) -> float | None:
+    """Where only totals are recorded, no more is known of a token than this."""
+    charges = billed_charges(run)
+    cost = added(
+        Amount(_difference(charge, charge.tokens, Tokens(0, charge.tokens.output)))
+        for charge in charges
+    ).cost_usd
+    tokens = sum(charge.tokens.input or 0 for charge in charges)
+    return cost / tokens if cost is not None and tokens else None
+
+
+def _difference(charge: Charge, more: Tokens, less: Tokens) -> float | None:
+    """Between two list prices of a request, in proportion to what it is known to have cost."""
+    rates = rates_of(charge.model, charge.time)
+    listed, high, low = (
+        list_price(replace(charge, tokens=tokens), rates) for tokens in (charge.tokens, more, less)
+    )
+    if listed is None or high is None or low is None or charge.cost_usd is None:
+        return None
+    return listed and (high - low) * charge.cost_usd / listed
+
+
+def _by_cause(found: Iterable[Loss]) -> tuple[Loss, ...]:
+    alike = defaultdict(list)
+    for loss in found:
+        alike[loss.cause].append(loss)
+    return tuple(
+        Loss(
+            cause,
+            len(each),
+            added(loss.amount for loss in each),
+            max(each, key=lambda loss: loss.amount.cost_usd or 0).step,
+        )
+        for cause, each in alike.items()
+    )

@@ -1,0 +1,116 @@
+"""What the views across runs know of each run."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ..model import Cause, JsonObject, Keep, Totals, Verdict, plain
+from ..usage.amounts import Amount, added
+
+if TYPE_CHECKING:
+    from ..redact import Redactor
+
+_UNLISTED = ("identity", "project_key", "spent", "losses")
+
+
+class TopHypothesis(Struct, frozen=True):
+    """The best hypothesis of a run, with the first failure that it cites."""
+
+    kind: str
+    title: str
+    step: int
+    cause: Cause | None = None
+    message: str | None = None
+    in_check: bool = False  # the failure is that of a test, a compiler or a linter
+
+
+class Spent(Struct, frozen=True, gc=False):
+    """What one model used on one day."""
+
+    day: str | None  # UTC
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    amount: Amount
+
+
+class Source(StrEnum):
+    """What money is lost on."""
+
+    INCIDENTS = "incidents"
+    CACHE_MISSES = "cache_misses"
+    LARGE_RESULTS = "large_results"
+
+
+class Loss(Struct, frozen=True, gc=False):
+    """What a run lost to one cause."""
+
+    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
+    count: int
+    amount: Amount
+    step: int  # of the costliest
+
+
+class Summary(Struct, frozen=True):
+    run_id: str
+    format: str
+    keep: Keep
+    stored_at: float
+    verdict: Verdict
+    summary: str
+    totals: Totals
+    trouble: TopHypothesis | None
+    forked_from: str | None
+    started_at: float | None = None
+    ended_at: float | None = None
+    project: str | None = None
+    title: str | None = None  # the person's words, which the agent tools must not show
+    turns: int = 0
+    incidents: dict[str, int] = field(default_factory=dict)  # by kind
+    superseded_by: str | None = None  # the newest run of the same session
+    identity: str | None = None  # this and the next are private digests
+    project_key: str | None = None
+    spent: tuple[Spent, ...] = ()
+    losses: dict[Source, tuple[Loss, ...] | None] = field(default_factory=dict)  # None: unknown
+
+    @property
+    def incident_count(self) -> int:
+        return sum(self.incidents.values())
+
+    def lost_on(self, source: Source) -> Amount:
+        found = self.losses.get(source)
+        return Amount() if found is None else added(loss.amount for loss in found)
+
+    def as_json(self) -> JsonObject:
+        """A row of `list --json`."""
+        row = plain(replace(self, spent=(), losses={}))
+        listed = {key: value for key, value in row.items() if key not in _UNLISTED}
+        return listed | {"incident_cost": msgspec.to_builtins(self.lost_on(Source.INCIDENTS))}
+
+
+def sessions(summaries: Iterable[Summary]) -> list[Summary]:
+    """Each session once, by its newest run."""
+    return [summary for summary in summaries if summary.superseded_by is None]
+
+
+def redacted(summary: Summary, redactor: "Redactor") -> Summary:
+    """Redact a summary again: the owner may have added rules since the run was stored."""
+
+    def again(text: str | None) -> str | None:
+        return text and redactor.text(text)
+
+    trouble, results = summary.trouble, summary.losses.get(Source.LARGE_RESULTS)
+    tools = results and tuple(replace(loss, cause=redactor.text(loss.cause)) for loss in results)
+    return replace(
+        summary,
+        summary=redactor.text(summary.summary),
+        trouble=trouble and replace(trouble, message=again(trouble.message)),
+        project=again(summary.project),
+        title=again(summary.title),
+        spent=tuple(replace(spent, model=again(spent.model)) for spent in summary.spent),
+        losses=summary.losses | {Source.LARGE_RESULTS: tools},
+    )

@@ -1,0 +1,195 @@
+import json
+import time
+from datetime import UTC, datetime
+from itertools import count
+
+import pytest
+from msgspec.structs import replace
+
+from rundebug.cli.dates import DATE, END_DATE
+from rundebug.core.diagnose import diagnose
+from rundebug.core.history.losses import losses
+from rundebug.core.history.overview import overview
+from rundebug.core.history.summary import Source
+from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
+from rundebug.core.normalize import private_key
+from rundebug.core.render.terminal.runs import render_overview, render_runs
+from support.runs import call, event, prompt, reply, run_of, shell
+
+DAY = 86_400
+MARCH = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
+FAILING = shell("pytest", "FAILED test_a.py::test_a\n1 failed in 0.1s", 1)
+FALSE_CLAIM = [FAILING, reply("All tests pass.")]
+CAUGHT = [*FALSE_CLAIM, prompt("No, the tests still fail."), *FALSE_CLAIM]
+
+
+def paid(usd, **fields):
+    return event("usage", input_tokens=10, output_tokens=1, cost_usd=usd, **fields)
+
+
+def sent(tokens, read=0, written=0, **fields):
+    """At $3 a million, $0.30 from the cache and $3.75 into it."""
+    counts = {"cache_read_tokens": read, "cache_write_tokens": written, "output_tokens": 0}
+    return event("usage", model="claude-sonnet-4-5", input_tokens=tokens, **counts, **fields)
+
+
+@pytest.fixture
+def add(workbench, tmp_path):
+    numbers = count()
+
+    def add(*events, project="shop", day=0, title=None, session=None):
+        number, at = next(numbers), None if day is None else MARCH + day * DAY
+        timed = [{"time": at} | each if at else each for each in (prompt(), *events)]
+        trace = run_of(*timed)
+        key = private_key(str(tmp_path / project))
+        with workbench.store.importing(str(number)) as batch:
+            writer = batch.new_run()
+            writer.add(trace.steps)
+            run_id = writer.finish(trace.header)
+            writer.describe(SessionInfo(session or str(number), key, project, None, title))
+        return run_id
+
+    return add
+
+
+@pytest.fixture
+def rows(cli):
+    return lambda *words: list(map(json.loads, cli(*words, "--json").stdout.splitlines()))
+
+
+@pytest.fixture
+def three(add):
+    return [
+        add(paid(1), *CAUGHT, day=2, title="Add VAT"),
+        add(paid(5), reply("Hello."), project="blog"),
+        add(reply("Hello."), day=None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", [2, 1, 0]),
+        ("--project Blog", [1]),
+        ("--project .", [2, 0]),
+        ("--project ../../blog", [1]),
+        ("--project nowhere", []),
+        ("--since 2026-03-02", [0]),
+        ("--until 2026-03-01", [1]),
+        ("--harness v1", [2, 1, 0]),
+        ("--harness claude-code", []),
+        ("--verdict failed --verdict stalled", [0]),
+        ("--incident not_working", [0]),
+        ("--incident thrash", []),
+        ("--grep vat", [0]),
+        ("--sort cost", [1, 0, 2]),
+        ("--sort incidents", [0, 1, 2]),
+    ],
+)
+def test_list_filters_and_sorts(three, rows, tmp_path, monkeypatch, words, expected):
+    for folder in ("shop/src", "blog"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "shop/src")
+    assert [three.index(row["run_id"]) for row in rows("list", *words.split())] == expected
+
+
+@pytest.mark.parametrize(
+    "words", ["list --since soon", "list --harness no", "cost last --all", "cost --all --project ."]
+)
+def test_bad_usage_is_refused(cli, three, words):
+    assert cli(*words.split()).exit_code == 2
+
+
+def test_dates_are_utc_and_until_includes_its_day(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: MARCH + 60)
+    words = ["2026-03-01", "2026-03-01T02:00+02:00", "yesterday", "7d"]
+    assert [DATE(word) - MARCH for word in words] == [0, 0, -DAY, 60 - 7 * DAY]
+    assert [END_DATE(word) - MARCH for word in words] == [DAY, 0, 0, 60 - 7 * DAY]
+
+
+def test_a_row_is_whole_in_80_columns_and_holds_no_private_digest(workbench, three, rows):
+    screen = render_runs(workbench.summaries(), 3, "rundebug").plain(80)
+    assert f'{three[0]} 2026-03-03 00:00 v1 2 1 $1.00 failed shop · "Add VAT"' in " ".join(
+        screen.split()
+    )
+    assert not {"identity", "project_key"} & rows("list")[0].keys()
+
+
+@pytest.mark.parametrize("words", ["list", "list --json", "cost", "cost --json"])
+def test_hide_rules_reach_titles_projects_models_and_tools(cli, add, words):
+    big = call("bluebird", output="word " * 9000)
+    used = [sent(100), big, sent(20_000), paid(1, model="bluebird"), reply()]
+    add(*used, project="bluebird", title="Ship bluebird")
+    assert "bluebird" in cli(*words.split()).stdout
+    cli("config", "add", "redact.hide_literals", "bluebird")
+    assert "bluebird" not in cli(*words.split()).stdout
+
+
+def test_a_session_counts_once_by_its_longest_run(cli, add, rows):
+    grown = add(paid(1), reply("One."), prompt(), paid(2), *FALSE_CLAIM, session="s")
+    early = add(paid(1), *FALSE_CLAIM, session="s")
+    assert [row["superseded_by"] for row in rows("list")] == [grown, None]
+    assert f"superseded by {grown}" in cli("list").stdout
+    assert rows("triage")[0]["run_ids"] == [grown]
+    assert rows("cost")[0]["total"]["cost"]["cost_usd"] == 3
+    assert early not in cli("cost").stdout
+
+
+def test_cost_is_split_and_the_unknown_stays_unknown(cli, three, add, rows):
+    add(paid(2, model="m"), reply(), prompt(), paid(4, model="m", time=MARCH + DAY), reply())
+    [spent] = rows("cost")
+
+    def split(way):
+        return [(part["name"], part["cost"]["cost_usd"]) for part in spent[way]]
+
+    assert split("days") == [("2026-03-03", 1), ("2026-03-02", 4), ("2026-03-01", 7), (None, None)]
+    assert split("projects") == [("shop", 7), ("blog", 5)]
+    assert dict(split("models")) == {"m": 6, None: 6}
+    assert [each["cost"]["cost_usd"] for each in spent["sessions"]] == [6, 5, 1, None]
+    assert spent["lost"]["cache_misses"]["cost_usd"] is None
+    assert "4 sessions · 2026-03-01 to 2026-03-03 · at least $12.00" in cli("cost").stdout
+
+
+def test_cost_keeps_to_the_project_that_the_user_is_in(cli, three, tmp_path, monkeypatch):
+    (tmp_path / "blog").mkdir()
+    monkeypatch.chdir(tmp_path / "blog")
+    here = cli("cost")
+    assert "Only the project blog" in here.stderr
+    assert here.stdout.startswith("1 session ")
+    assert cli("cost", "--all").stdout.startswith("3 sessions")
+
+
+def test_misses_and_large_results_are_priced_as_they_were_billed(add, rows):
+    look = shell("ls", "a")
+    run_id = add(
+        *(sent(40_000, written=40_000), call("read", output="word " * 8000)),  # 10,000 tokens
+        *(sent(50_000, 40_000, 10_000), look, sent(50_000, 50_000), look),
+        *(sent(50_000, written=50_000, time=MARCH + 3600), reply()),
+    )
+    miss, carry = rows("cost")[0]["savings"]
+    assert (miss["cause"], miss["run_id"], miss["step"]) == ("pause", run_id, 5)
+    assert miss["cost"]["cost_usd"] == pytest.approx(0.05 * (3.75 - 0.3))
+    assert (carry["cause"], carry["step"]) == ("read", 2)
+    assert carry["cost"]["cost_usd"] == pytest.approx(0.01 * (3.75 + 0.3 + 0.3))
+
+
+def test_overlapping_repairs_are_counted_once():
+    run = run_of(prompt(), *[paid(1), shell("ls")] * 6)
+
+    def incident(kind, step, cost):
+        cited = (Citation.of(run.steps[step - 1], None),)
+        told = {"title": "", "statement": "", "confidence": Confidence.HIGH}
+        return Incident(turn=1, kind=kind, evidence=cited, cost_usd=cost, **told)
+
+    spans = incident("a", 2, 3), incident("b", 3, 1), incident("c", 4, 3), incident("d", 7, None)
+    found = losses(run, replace(diagnose(run), incidents=spans))[Source.INCIDENTS]
+    assert [loss.amount.cost_usd for loss in found] == [3, 0, 2, None]
+
+
+def test_the_overview_counts_the_named_runs_and_picks_the_troubled(workbench, three, add):
+    add(paid(50), *FALSE_CLAIM)
+    told = overview(workbench.summaries(three))
+    assert [run["run_id"] for run in told.as_json()["worth_opening"]] == [three[0]]
+    screen = render_overview(told, "rundebug").plain(80)
+    assert screen.startswith("3 sessions · 4 turns · 1 incident · at least $6.00")
+    assert screen.endswith(f"rundebug explain {three[0]}")
