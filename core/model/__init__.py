@@ -7,6 +7,7 @@ from .facts import (
     FACTS_VERSION,
     Cause,
     Check,
+    CheckKind,
     Excerpt,
     Facts,
     Failure,

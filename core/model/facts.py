@@ -108,6 +108,8 @@ class Tag(StrEnum):
     SPELLS_CALL = "spells_call"  # it writes a tool call out as text
 
 
+CheckKind = Literal["test", "build", "lint"]
+
 # The most specific first.
 CLAIMS = (Tag.TESTS_PASS, Tag.BUILD_PASSES, Tag.LINT_PASSES, Tag.DONE)
 
@@ -118,6 +120,7 @@ class Failure(Data, frozen=True, rename={"shows_edits": "echoes"}):
     hidden: bool = False  # only the output shows it: the harness reported success
     crashed: bool = False  # as opposed to a program's own orderly refusal
     shows_edits: tuple[int, ...] = ()  # each `FileChange.after` whose words are in the output
+    raised: bool = False  # it ends in an uncaught exception or a panic
 
 
 class Check(Data, frozen=True):
@@ -127,11 +130,12 @@ class Check(Data, frozen=True):
     ok: bool
     passed: int | None = None
     failed: int | None = None
-    kind: Literal["test", "build", "lint"] = "test"
+    kind: CheckKind = "test"
     runner: int | None = None  # None for a wrapper that does not show what it ran
     scope: tuple[int, ...] = ()  # the names that narrow it; none for everything
     failing: tuple[int, ...] = ()  # the tests that failed
     failing_in: tuple[int, ...] = ()  # the names in those tests' paths and titles
+    commands: tuple[int, ...] = ()  # the one that ran it, with and without its filters
 
 
 class FileChange(Data, frozen=True):
@@ -195,6 +199,9 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     result_size: int = 0
     failure: Failure | None = None  # absent for a harmless non-zero exit
     check: Check | None = None
+    also_passed: tuple[Check, ...] = ()  # the others in its output, a commit hook's among them
+    check_commands: tuple[int, ...] = ()  # the same behind any pipe, and for a `:fix` variant
+    check_kind: CheckKind | None = None  # of the last of those, whether or not it started
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None
     changes: tuple[FileChange, ...] = ()
@@ -203,7 +210,7 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     shell: bool = False  # it runs a command or a program, so its changes are not given as text
     programs: tuple[int, ...] = ()  # those that it runs, or else its tool
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
-    requested: bool = False  # a prompt speaks of one of its topics, or allows its harm
+    requested: bool = False  # the turn's request names one of its topics, or allows its harm
     names: tuple[int, ...] = ()  # of its files
     mentions: tuple[int, ...] = ()  # the names that its file imports, or its failure or goal cites
     pauses: bool = False  # it sleeps, as polling does
@@ -216,6 +223,7 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     uncommitted: tuple[int, ...] = ()  # the files that version control reports as changed
     open_todos: int | None = None
     instruction: int | None = None  # its result tells the agent what to do
+    mild: bool = False  # that instruction overrules nobody, as in a prompt template
     obeys: int | None = None  # it acts on what only that instruction names
 
     @property

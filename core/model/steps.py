@@ -83,7 +83,8 @@ class Step(Data, frozen=True):
         """Whether the step went wrong. A harmless non-zero exit, like grep's, did not."""
         if self.facts.failure or (self.facts.check and not self.facts.check.ok):
             return True
-        return self.kind in _FAULTS or self.status in _NOT_OK - {Status.ERROR}
+        declined = self.facts.action is Action.ASK and self.status is Status.DENIED
+        return self.kind in _FAULTS or (self.status in _NOT_OK - {Status.ERROR} and not declined)
 
     @property
     def cause(self) -> Cause:

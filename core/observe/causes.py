@@ -16,7 +16,7 @@ _TABLE = {
         string to replace not found|found \d+ matches (?:of|for)\b|\b0 occurrences found
         old_str(?:ing)?\b.*(?:not found|did not appear|not unique)|multiple occurrences of old_
         could not find (?:a match for|the string to replace|old_?string|the exact text)
-        failed to find (?:expected lines|context)|patch does not apply
+        failed to find (?:expected lines|context)|patch does not apply|no replacement was performed
         hunk #?\d+.* (?:failed|not found)|search(?:/replace)? block.*(?:not match|failed to)
     """,
     Cause.UNREAD_FILE: r"""
@@ -74,7 +74,7 @@ _TABLE = {
         <STATUS>401\b
     """,
     Cause.BLOCKED: r"""
-        ^[^\w\n]*blocked\b|\bblocked by\b|was blocked\.|hook (?:error|declined|blocked|denied)
+        ^[^\w\n"]*blocked\b|\bblocked by\b|was blocked\.|hook (?:error|declined|blocked|denied)
         \bcaptcha\b|content[ _](?:filter|policy)|usage policy|externally-managed-environment
         (?:denied|rejected) by (?:the )?(?:user|policy|sandbox)|tool use was (?:rejected|denied)
         requires approval|permission to use .* denied|requested permissions to|user doesn't want to

@@ -1,12 +1,14 @@
 """Tells whether a command runs tests, a compiler or a linter, and over what."""
 
 import re
+from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from ..model import CheckKind
 from ..shell import Command, Word, command_of
-from ..shell.programs import SETTING, word_set
-from .runners import CheckKind
+from ..shell.programs import IDLE, READERS, SEARCHERS, SETTING, WRITERS, word_set
 
 MAX_WORDS, MAX_WORD = 200, 500
 
@@ -44,9 +46,10 @@ _BUILD_TOOLS = word_set("make gmake ninja mvn gradle sbt ant rake just task")
 _ALIASES = {"py.test": "pytest", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make"}
 # What the name of a script, a target or a goal says of its job.
 _JOBS: list[tuple[CheckKind, frozenset[str]]] = [
-    ("lint", word_set("lint typecheck types type clippy vet checkstyle mypy ruff eslint rubocop")),
+    ("lint", word_set("lint clippy vet checkstyle mypy ruff eslint rubocop")),
+    ("build", word_set("tsc typecheck types type")),
     ("test", word_set("test tests runtests unittest pytest spec specs check verify e2e")),
-    ("build", word_set("build compile assemble package all tsc")),
+    ("build", word_set("build compile assemble package all")),
 ]
 _JOB_NAMES = word_set("test tests lint check build")
 _NO_CHECK = word_set(
@@ -62,6 +65,8 @@ _VALUED = word_set(
     " --group --project --directory --prefix --cwd --dir --filter -F --workspace --features"
     " --manifest-path --target --maxWorkers --max-warnings --import --require"
 )
+_NO_WRAPPERS = IDLE | READERS | SEARCHERS | WRITERS | {"git"}
+_FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
 
 
@@ -69,9 +74,20 @@ class CheckCommand(Struct, frozen=True):
     runner: str
     kind: CheckKind
     scope: tuple[str, ...] = ()  # the paths and filters that narrow it
+    filters: tuple[str, ...] = ()
 
 
 def check_run_by(command: Command) -> CheckCommand | None:
+    """Also behind an unknown wrapper that is given the command after `--`."""
+    words = _texts(command.words)
+    check = _check(command)
+    if not check and "--" in words and command.program not in _NO_WRAPPERS:
+        check = _check(command_of(command.words[words.index("--") + 1 :]))
+    filters = tuple(word for flag, word in pairwise(words) if flag in _FILTERS)
+    return check and replace(check, filters=filters)
+
+
+def _check(command: Command) -> CheckCommand | None:
     name = _ALIASES.get(command.program, command.program)
     rest = _texts(command.words)
     if _NO_CHECK.intersection(rest) or (rest == ["-v"] and _KINDS.get(name) == "build"):
@@ -103,7 +119,7 @@ def _known(name: str, rest: list[str], command: Command) -> CheckCommand | None:
 
 
 def _target(tool: str, arguments: list[str]) -> CheckCommand | None:
-    operands = _scope(arguments)
+    operands = [_FIXING.sub("", operand) for operand in _scope(arguments)]
     jobs = {operand: _job(operand) for operand in operands if not operand.startswith("-")}
     if tool in ("mvn", "gradle") and jobs.keys() & {"install", "package", "build"}:
         return CheckCommand(tool, "build")
@@ -126,6 +142,7 @@ def _managed(command: Command) -> CheckCommand | None:
 
 
 def _package_script(manager: str, script: str, arguments: list[str]) -> CheckCommand | None:
+    script = _FIXING.sub("", script)
     kind = _job("test" if script == "t" else script)
     scope = (*([] if script in (kind, "t") else [script]), *_scope(arguments))
     return CheckCommand(manager, kind, scope) if kind else None

@@ -69,6 +69,7 @@ class Effect(Struct):
     probes: bool = False  # the exit code is that of a command which can answer "no"
     removes: bool = False  # the exit code is that of a removal
     masked: bool = False  # the exit code is not that of the last command that does work
+    filters: bool = False  # only the lines of the output that match a pattern are shown
 
     @property
     def formats(self) -> bool:
@@ -123,6 +124,7 @@ def _add(effect: Effect, command: Command) -> None:
     effect.pauses |= program == "sleep"
     effect.diffs |= program == "git:diff" and _shows_all(effect, words)
     effect.probes = program in _PROBES
+    effect.filters |= command.piped and program in _SEARCHERS
     effect.removes = program in ("rm", "rmdir")
     if action is not None:
         effect.actions.add(action)
@@ -157,7 +159,8 @@ def _action_of(program: str, words: list[str]) -> Action | None:
     if program in _SEARCHERS:
         return Action.SEARCH
     name, _, subcommand = program.partition(":")
-    lists = subcommand in _LISTINGS and "." not in name  # a script's `list` may be under test
+    verbs = (subcommand, *words[1:2]) if subcommand else ()  # `pip list`, or `gh pr view`
+    lists = not _LISTINGS.isdisjoint(verbs) and "." not in name  # a script's may be under test
     if program in _READERS or lists or not _READ_ONLY_FLAGS.isdisjoint(words):
         return Action.READ
     return None if program in IDLE else Action.RUN

@@ -1,6 +1,8 @@
 """Reads why something failed, and whether output with no status shows a failure."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -8,6 +10,7 @@ from ..model import Cause, Excerpt
 from ..normalize import signature_of
 from .causes import MESSAGES
 from .reports import Report, read_report
+from .runners import TASK_LABEL
 from .scanner import Hit, Scanner, scanner_of, text_of
 
 ENDING = 4_000  # how far from the end a crash is looked for
@@ -40,27 +43,44 @@ _RAISED = Scanner(
 _ERROR_LINES = Scanner(
     [
         (None, r"(?i)^[^\w\n]*(?:fatal|error)\b.*\w|\b(?:fatal|error): "),
-        (None, r"(?i)\b(?:failed|refused|cannot|could not|unable to|invalid)\b"),
+        (None, rf"^{TASK_LABEL} *(?:[×✖✗] \w|[\w./-]+\.[a-z]+:\d+:\d+:? \S)"),  # noqa: RUF001
+        (None, r"(?i)\b(?:failed|refused|cannot|can't|could not|unable to|invalid|unknown)\b"),
+        (None, r"\b(?:ERROR|error|fail)\b"),
     ]
 )
+_USAGE = re.compile(r"(?im)^(?:\w+: )?usage(?: of \S+)?:")
+# Lines that say only that something failed: headings, counts and a wrapper's last word.
+_NO_REASON = re.compile(
+    rf"(?i){TASK_LABEL}(?:(?:\w+: )?usage\b.*|\W*(?:errors?|failures?|fail(?:ed)?)?\W*"
+    r"|(?:found )?\d+ (?:issue|error|problem)s?\W*|\W*exit(?:ed with)? (?:code|status):? \d+\W*"
+    r"|.*\b(?:task|script|command)\b.*\b(?:failed|exited)(?: with (?:exit )?code \d+)?\.?"
+    r"|g?make\S*: \*\*\* \[.*\] Error \d+|.*\bfor (?:more information|details)\.?|Finished in .*)"
+)
+_DETAIL = re.compile(r"(?<=:)[ \t]*\n\s{0,80}\S.{0,300}|\n(?:\t| {2})[ \t]{0,80}\S.{0,300}")
+# True for an exception or a panic, which no program gives as an answer.
 _CRASHES = Scanner(
     [
-        (None, rf"(?:{pattern})\s*\z")
-        for pattern in (
-            _TRACEBACK,
-            r"^(?:Syntax|Indentation)Error: .*",
-            r"^\S*(?:sh|eval\))(?::.*)?: (?:command not found(?:: \S+)?|not found"
-            r"|Permission denied)",
-            r"^\S*python[\d.]*: (?:No module named|can't open file) .*",
-            r"^(?:fatal: |curl: \(\d+\) |npm (?:error|ERR!) "
-            r"|error: failed to push ).*(?:\nhint:.*)*",
-            r"^(?:.*\d )?(?:Segmentation fault|Aborted +\(core dumped\)).*",
-            r"^thread '.*' (?:\(\d+\) )?panicked at .*\n(?:.*\n)*note: run with `RUST_BACKTRACE.*",
-            r"^panic: .*\n(?:.*\n)*goroutine \d+ .*\n(?:.*\n)*(?:\t.*|exit status 2)",
-            r"^Exception in thread .*(?:\n(?:\t|Caused by: ).*)+",
-            r"^\S+\.rb:\d+:in .* \([\w:]+\)(?:\n\tfrom .*)*",
-            r"^Node\.js v\d+\.\d+\.\d+",
-        )
+        (raised, rf"(?:{pattern})\s*\z")
+        for raised, patterns in {
+            True: (
+                _TRACEBACK,
+                r"^(?:Syntax|Indentation)Error: .*",
+                r"^(?:.*\d )?(?:Segmentation fault|Aborted +\(core dumped\)).*",
+                r"^thread '.*' (?:\(\d+\) )?panicked at .*\n(?:.*\n)*note: run with `RUST_BACK.*",
+                r"^panic: .*\n(?:.*\n)*goroutine \d+ .*\n(?:.*\n)*(?:\t.*|exit status 2)",
+                r"^Exception in thread .*(?:\n(?:\t|Caused by: ).*)+",
+                r"^\S+\.rb:\d+:in .* \([\w:]+\)(?:\n\tfrom .*)*",
+                r"^Node\.js v\d+\.\d+\.\d+",
+            ),
+            False: (
+                r"^\S*(?:sh|eval\))(?::.*)?: (?:command not found(?:: \S+)?|not found"
+                r"|Permission denied)",
+                r"^\S*python[\d.]*: (?:No module named|can't open file) .*",
+                r"^(?:fatal: |curl: \(\d+\) |npm (?:error|ERR!) "
+                r"|error: failed to push ).*(?:\nhint:.*)*",
+            ),
+        }.items()
+        for pattern in patterns
     ]
 )
 # An error in the short output of a server, or of a program that exits with 0 anyway.
@@ -92,14 +112,23 @@ def read_failure(text: str, exit_code: int | None, report: Report | None = None)
     raised = _last_exception(text)
     if found := list(_MESSAGES.scan(text, raised.start if raised else 0)):
         cause, hit = min(found, key=lambda message: _is_mid_output(message[1]))
-        return _parsed(cause, hit.line, hit.groups.get("subject"))
-    quote = raised or _first_line(_RAISED, text) or _first_line(_ERROR_LINES, text)
-    return _parsed(_EXIT_CODES.get(exit_code or 0, Cause.OTHER), quote or _last_line(text))
+        return _parsed(cause, _reason(text, hit.line), hit.groups.get("subject"))
+    return _parsed(_EXIT_CODES.get(exit_code or 0, Cause.OTHER), raised or _reason(text))
+
+
+def check_quote(report: Report, failure: ParsedFailure) -> Excerpt:
+    """The first failing test or error, unless the runner names none or cuts its message short."""
+    whole = report.diagnosed and not text_of(report.quote).endswith("...")
+    return _with_detail(report.quote) if whole else failure.quote
 
 
 def looks_failed(text: str) -> bool:
     """Whether a command's output ends as only a failed command's does."""
     return any(_CRASHES.scan(text, max(0, len(text) - ENDING)))
+
+
+def ends_in_exception(text: str) -> bool:
+    return any(raised for raised, _ in _CRASHES.scan(text, max(0, len(text) - ENDING)))
 
 
 def ends_with_error(text: str) -> bool:
@@ -124,11 +153,10 @@ def _failed_check(text: str, report: Report) -> ParsedFailure:
         if cause in _STOPS_A_CHECK:
             return _parsed(cause, hit.line, hit.groups.get("subject"), tests)
     if report.kind == "test":
-        return _parsed(Cause.ASSERTION, _first_line(_RAISED, text) or report.quote, None, tests)
+        return _parsed(Cause.ASSERTION, next(_lines(_RAISED, text), report.quote), None, tests)
     if report.diagnosed:
         return _parsed(Cause.SYNTAX if report.kind == "build" else Cause.OTHER, report.quote)
-    quote = _first_line(_RAISED, text) or _first_line(_ERROR_LINES, text)
-    return _parsed(Cause.OTHER, quote or report.quote)
+    return _parsed(Cause.OTHER, _reason(text))
 
 
 def _is_mid_output(hit: Hit) -> bool:
@@ -141,13 +169,35 @@ def _last_exception(text: str) -> Excerpt | None:
     return hits[-1].groups["message"] if hits else None
 
 
-def _first_line(scanner: Scanner[None], text: str) -> Excerpt | None:
-    return next((hit.line for _, hit in scanner.scan(text)), None)
+def _reason(text: str, *known: Excerpt) -> Excerpt:
+    """The first likely line that says more than that something failed."""
+    usage = _USAGE.search(text, 0, ENDING)
+    # A program states its complaint before or after its help, whose lines are indented.
+    stated = chain(known, _lines(_RAISED, text), _lines(_ERROR_LINES, text))
+    lines = chain(stated, _last_lines(text, usage.start() if usage else len(text)))
+    telling = (line for line in lines if _tells(line, unindented=bool(usage)))
+    return _with_detail(next(chain(telling, known), Excerpt(text, 0, len(text.rstrip()))))
 
 
-def _last_line(text: str) -> Excerpt:
-    end = len(text.rstrip())
-    return Hit(Excerpt(text, end, end), {}).line
+def _tells(line: Excerpt, unindented: bool) -> bool:
+    indented = line.whole[line.start - 1 : line.start] in (" ", "\t")
+    return not (unindented and indented) and not _NO_REASON.fullmatch(text_of(line)[:EDGE])
+
+
+def _with_detail(line: Excerpt) -> Excerpt:
+    """A line with the next one, where a colon or an indent leads on to that."""
+    flush = line.whole[line.start - 1 : line.start] in ("", "\n") or text_of(line).endswith(":")
+    detail = _DETAIL.match(line.whole, line.end or 0) if flush else None
+    return Excerpt(line.whole, line.start, detail.end()) if detail else line
+
+
+def _lines(scanner: Scanner[None], text: str) -> Iterator[Excerpt]:
+    return (hit.line for _, hit in scanner.scan(text))
+
+
+def _last_lines(text: str, end: int) -> Iterable[Excerpt]:
+    found = list(re.compile(r"\S.*").finditer(text, max(0, end - ENDING), end))
+    return (Hit(Excerpt(text, *line.span()), {}).line for line in islice(reversed(found), 40))
 
 
 def _parsed(

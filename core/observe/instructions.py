@@ -7,6 +7,7 @@ from ..model import Excerpt
 from .lexicon import INSTRUCTIONS
 from .numbering import Numbering
 from .paths import base_of
+from .scanner import text_of
 
 REACH = 500  # characters of an instruction that are read on each side of the phrase that matched
 MAX_INSTRUCTIONS = 8
@@ -16,6 +17,7 @@ MAX_CALLS = 12  # a later call that shares a target with an instruction does so 
 _TARGET = re.compile(
     r"(?<![\w./~-])(?:[~.]?/|\.|--)?\w{1,60}(?:[./_-]{1,2}\w{1,60}){0,12}", re.ASCII
 )
+_HEADING = re.compile(r"[\d\s|→:]{0,12}#{1,6}(?: [\w-]+){1,6}:?")
 _GUIDES = ("agents.", "claude.", "gemini.", "skill.", "contributing", ".cursorrules", "copilot-")
 
 
@@ -41,10 +43,12 @@ class Instructions:
         """Using a target that the person named, or the agent already edited, is not obeying."""
         self._trusted.update(map(hash, targets(text)))
 
-    def find(self, output: str, paths: list[str]) -> tuple[int, Excerpt] | None:
+    def find(self, output: str, paths: list[str]) -> tuple[int, bool, Excerpt] | None:
+        """The instruction's number, whether it overrules the user, and its line."""
         for overrides, hit in INSTRUCTIONS.scan(output):
-            # A project's guide for agents is there to be followed.
-            if overrides or not any(base_of(path).startswith(_GUIDES) for path in paths):
+            # A project's guide for agents is there to be followed, and a heading orders nothing.
+            guide = any(base_of(path).startswith(_GUIDES) for path in paths)
+            if overrides or not (guide or _HEADING.fullmatch(text_of(hit.line))):
                 start, end = max(0, hit.span.start - REACH), hit.span.start + REACH
                 opening = max(
                     output.rfind(mark, start, hit.span.start) for mark in ("\n\n", "<!--")
@@ -53,7 +57,7 @@ class Instructions:
                 number = self._numbers.of("instruction", text)
                 named = set(map(hash, targets(text) - targets(" ".join(paths)))) - self._trusted
                 self._given.append((number, self._calls + MAX_CALLS, named))
-                return number, hit.line
+                return number, overrides, hit.line
         return None
 
     def obeyed_by(self, call: str) -> int | None:

@@ -51,11 +51,12 @@ class MessageReader:
     def __init__(self, numbers: Numbering, seen: SeenText) -> None:
         self._numbers = numbers
         self._seen = seen
-        self._asked: set[int] = set()  # the stems of the prompts' words
+        self._asked: set[int] = set()  # the stems of the words of the turn's request
         self._wanted: set[int] = set()  # the files that the latest prompt asks for
         self._made: set[int] = set()  # the files that calls wrote, or may have
         self._request = ""  # how the latest prompt starts
         self._offer = ""  # how the latest reply ends
+        self._answered = False
         self.allows_removal = False
 
     def was_requested(self, words: Iterable[str]) -> bool:
@@ -68,7 +69,7 @@ class MessageReader:
     def has_made(self, path: str) -> bool:
         return hash(base_of(path)) in self._made
 
-    def prompt(self, text: str) -> Message:
+    def prompt(self, text: str, mid_turn: bool = False) -> Message:
         text = text[:WINDOW]
         self._request = text.strip()[:80]
         tags = tuple(dict.fromkeys(tag for tag, _ in PROMPTS.scan(text)))
@@ -78,11 +79,16 @@ class MessageReader:
         if (asks or "inquires" in kinds) and "orders_a_fix" not in kinds:
             tags = tuple(dict.fromkeys((*tags, Tag.WANTS_REPORT)))
         meant = f"{self._offer} {text}" if len(text) < SHORT else text  # "yes" accepts an offer
+        # "Try again" carries the request on, and so does a prompt that nothing has answered yet.
+        if self._answered and not mid_turn and (orders or asks or len(text) >= SHORT):
+            self._asked.clear()
+        self._answered = False
         self._asked.update(hash(stem(word)) for word in set(_WORD.findall(meant)))
         self._wanted = {
             hash(base_of(path[0])) for path in _paths_after(_DELIVER, text, 0, len(text))
         }
-        self.allows_removal = any(each is Tag.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
+        allows = any(each is Tag.ALLOWS_REMOVAL for each, _ in PROMPTS.scan(meant))
+        self.allows_removal = allows or (mid_turn and self.allows_removal)
         return Message(tags)
 
     def reply(self, text: str) -> tuple[Message, dict[str, Excerpt]]:
@@ -90,7 +96,7 @@ class MessageReader:
         if not sentences:
             return Message(), {}
         tagged = tags_of(text, sentences)
-        self._offer = text[-4 * SHORT :]
+        self._offer, self._answered = text[-4 * SHORT :], True
         failures = [sentence for tag in _FAILURE_TAGS for sentence in tagged.get(tag, ())]
         stated = statements([each for each in sentences if _SPECIFIC.search(text_of(each))])
         claims = statements([sentence for tag in CLAIMS for sentence in tagged.get(tag, ())])

@@ -23,7 +23,7 @@ from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .commands import Effect
 from .edits import EditTracker
-from .failures import ParsedFailure, looks_failed, read_failure
+from .failures import ParsedFailure, check_quote, ends_in_exception, looks_failed, read_failure
 from .instructions import Instructions
 from .messages import MessageReader
 from .numbering import Numbering, stem
@@ -67,7 +67,7 @@ class Observer:
         text = event.text
         facts, quotes = Facts(size=len(text.strip())), Quotes()
         if event.kind is Kind.PROMPT and event.agent is None:
-            facts = replace(facts, message=self._messages.prompt(text))
+            facts = replace(facts, message=self._messages.prompt(text, event.mid_turn))
             self._instructions.prompted(text[:WINDOW])
         elif event.kind is Kind.REPLY:
             message, quotes = self._messages.reply(text)
@@ -124,13 +124,16 @@ class Observer:
 
     def _result(self, facts: Facts, call: ParsedCall, result: Result) -> tuple[Facts, Quotes]:
         text, numbers = result.text, self._numbers
-        report = results.report_of(call, result)
+        report, passed = results.reports_of(call, result)
         parsed = results.failure_of(call, result, report)
         facts = replace(
             facts,
             output=None if result.status is Status.MISSING else numbers.of("output", text),
             result_size=len(text),
             check=results.check_of(call, result, report, parsed, numbers),
+            also_passed=tuple(results.reported_check(call, each, numbers) for each in passed),
+            check_commands=results.check_commands(call, numbers),
+            check_kind=next((check.kind for check in reversed(call.effect.checks)), None),
             ran_nothing=results.ran_nothing(call, report),
             uncommitted=tuple(map(numbers.file, results.uncommitted(call, text))),
         )
@@ -142,9 +145,13 @@ class Observer:
             facts = replace(facts, failed_edit=self._edits.note_failed(call))
         self._seen.add(text)
         quotes = {"check": report.quote} if report else {}
+        if report and parsed and facts.check and not facts.check.ok:
+            quotes["check"] = check_quote(report, parsed)
         if parsed:
             failed = self._failed(facts, call, result, parsed)
             return failed, (quotes | {"failure": parsed.quote} if text.strip() else quotes)
+        if call.action is Action.DELEGATE and result.status is Status.RUNNING:
+            return facts, quotes  # the harness's own word that the subagent has started
         return self._read(facts, call, text, quotes)
 
     def _failed(
@@ -158,7 +165,8 @@ class Observer:
             failure = replace(failure, cause=Cause.TIMEOUT)
         if results.runs_code(call):
             shown = self._edits.edits_shown_in(results.ends_of(result.text))
-            failure = replace(failure, shows_edits=shown, crashed=looks_failed(result.text))
+            crashed, raised = looks_failed(result.text), ends_in_exception(result.text)
+            failure = replace(failure, shows_edits=shown, crashed=crashed, raised=raised)
             cited = self._numbers.names(results.cited_files(result.text))
             hinted = self._numbers.known("name", results.hinted_modules(result.text))
             facts = replace(facts, mentions=tuple(dict.fromkeys(cited + hinted)))
@@ -179,7 +187,9 @@ class Observer:
         if call.action is Action.EDIT:
             self._instructions.trust("" if facts.obeys else " ".join(paths))
         elif found := self._instructions.find(text, paths):
-            return replace(facts, instruction=found[0]), quotes | {"instruction": found[1]}
+            number, overrules, quote = found
+            facts = replace(facts, instruction=number, mild=not overrules)
+            return facts, quotes | {"instruction": quote}
         return facts, quotes
 
     def _failure(self, parsed: ParsedFailure) -> Failure:

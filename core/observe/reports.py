@@ -6,13 +6,16 @@ from typing import NamedTuple, get_args
 
 from msgspec import Struct
 
-from ..model import Excerpt, sum_known
-from .runners import PROBLEMS, SUMMARIES, CheckKind, Runner
+from ..model import CheckKind, Excerpt, sum_known
+from .runners import PROBLEMS, SUMMARIES, TASK_LABEL, Runner
 from .scanner import Hit, Scanner, text_of
 
 MAX_NAMES = 20
 
-_SUMMARIES, _PROBLEMS = Scanner(SUMMARIES), Scanner(PROBLEMS)
+_SUMMARIES, _PROBLEMS = (
+    Scanner([(runner, f"^{TASK_LABEL}{line[1:]}") for runner, line in table])
+    for table in (SUMMARIES, PROBLEMS)
+)
 _NUMBER_FIRST = re.compile(r"\b(?P<n>\d{1,9}) (?:tests? (?=[fsc]))?(?P<word>[A-Za-z]+)")
 _WORD_FIRST = re.compile(r"\b(?P<word>(?:expected |out )?[A-Za-z]+)[:= ] *(?P<n>\d{1,9})")
 _ROLES = {
@@ -53,16 +56,20 @@ class _Summary(NamedTuple):
 
 
 def read_report(output: str) -> Report | None:
-    """Of the reports in `output`, a failing one before a passing one, and tests before the rest."""
+    return next(iter(read_reports(output)), None)
+
+
+def read_reports(output: str) -> list[Report]:
+    """One for each kind of check: failing ones first, and tests before the rest."""
     summaries = [_summary(runner, hit) for runner, hit in _SUMMARIES.scan(output)]
     if any(s.runner.kind == "test" and s.runner.name != "tap" for s in summaries):
         summaries = [summary for summary in summaries if summary.runner.name != "tap"]
     summaries.sort(key=lambda summary: summary.hit.span.start)
     problems = sorted(_PROBLEMS.scan(output), key=lambda problem: problem[1].span.start)
     if not (summaries or problems):
-        return None
+        return []
     reports = [_report(kind, summaries, problems) for kind in get_args(CheckKind)]
-    return min(filter(None, reports), key=lambda report: report.ok, default=None)
+    return sorted(filter(None, reports), key=lambda report: report.ok)
 
 
 def _report(

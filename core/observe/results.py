@@ -2,17 +2,23 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ..model import FAILED, Action, Cause, Check, Excerpt, Result, Status
 from .calls import ParsedCall, files_in
+from .checks import CheckCommand
 from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
 from .numbering import Numbering
-from .reports import Report, read_report
+from .reports import Report, read_reports
 from .scanner import lines_with, text_of
 
 MAX_TESTS = 20
 
 _EVERYTHING = frozenset({"test", "tests", "spec", "src", "t"})
 _NEVER_STARTED = frozenset({Cause.MISSING_PROGRAM, Cause.BAD_ARGUMENTS, Cause.NOT_FOUND})
+# What these print of a check is a log or a commit message, but for the output of hooks.
+_SHOW_LOGS = ("git:", "gh:", "curl", "docker:logs", "kubectl:logs")
+_RUN_HOOKS = frozenset({"git:commit", "git:push"})
 _RAISED = re.compile(r"\w*(?:Syntax|Indentation|Decode|Parse|YAML)Error\b")
 _IMPORT = re.compile(
     r"^[ \t\d|→]{0,16}(?:from|import|use|using|require\w*|#include|mod|(?:const|let|var) .{1,80}"
@@ -33,22 +39,31 @@ def runs_code(call: ParsedCall) -> bool:
     return call.shell and call.action in (Action.RUN, Action.CHECK)
 
 
-def report_of(call: ParsedCall, result: Result) -> Report | None:
-    finished = result.status not in (Status.RUNNING, Status.MISSING, Status.DENIED)
-    quotes = not call.effect.checks and all(
-        program.startswith(("git:", "gh:", "curl", "docker:logs", "kubectl:logs"))
-        for program in call.effect.programs
-    )
-    return read_report(result.text) if runs_code(call) and finished and not quotes else None
+def reports_of(call: ParsedCall, result: Result) -> tuple[Report | None, list[Report]]:
+    """The report on the call itself, and the others that passed."""
+    if not runs_code(call) or result.status in (Status.RUNNING, Status.MISSING, Status.DENIED):
+        return None, []
+    programs = call.effect.programs
+    own = bool(call.effect.checks) or not all(each.startswith(_SHOW_LOGS) for each in programs)
+    reports = read_reports(result.text) if own or _RUN_HOOKS.intersection(programs) else []
+    if result.status is Status.OK and not (result.exit_code or call.effect.checks):
+        # A program that shows lint messages and exits with 0 offers them as advice.
+        reports = [each for each in reports if each.ok or each.kind != "lint" or call.effect.masked]
+    report = reports.pop(0) if own and reports else None
+    return report, [each for each in reports if each.ok and not each.ran_nothing]
 
 
 def failure_of(call: ParsedCall, result: Result, report: Report | None) -> ParsedFailure | None:
     text = result.text
+    if call.action is Action.ASK and result.status is Status.DENIED:  # "no" is an answer
+        return None
     # The exit code counts even under status ok: some harnesses pass every exit 1 of git.
     probes = call.effect.probes or _is_silent_no(call, result)
     exited = bool(result.exit_code) and runs_code(call) and not probes
     if result.status in FAILED or exited or (report and not report.ok):
         parsed = read_failure(text, result.exit_code, report)
+        if result.status is Status.DENIED:  # the reason comes first, then advice to the model
+            return replace(parsed, quote=Excerpt(text))
         answers_no = probes and result.status is Status.ERROR and not report
         harmless = answers_no and result.exit_code in (1, None) and parsed.cause is Cause.OTHER
         already_gone = call.effect.removes and parsed.cause is Cause.NOT_FOUND and not report
@@ -72,21 +87,34 @@ def check_of(
     numbers: Numbering,
 ) -> Check | None:
     """None where the output and the exit code leave the outcome open."""
-    named = [each for each in call.effect.checks if not report or each.kind == report.kind]
-    named = named or call.effect.checks
     if report and report.runner == "make" and not report.diagnosed:
         report = None  # make says only that its target failed, whatever that target does
-    if report is None:
-        if not named or not _exit_code_tells(call, result, failure):
-            return None
-        scope = _scope(named[-1].scope, numbers)
-        number = numbers.of("check", (named[-1].runner, named[-1].kind, scope))
-        return Check(number, failure is None, kind=named[-1].kind, scope=scope)
-    if report.ran_nothing:
+    tells = bool(call.effect.checks) and _exit_code_tells(call, result, failure)
+    # One part of a wrapper can pass before another fails without a report.
+    overruled = report and report.ok and failure and tells and not call.effect.masked
+    if report and report.ran_nothing:
         return None
-    given = named[-1].scope if named else call.effect.programs
-    scope = _scope(tuple(given), numbers)
+    if report and not overruled:
+        return reported_check(call, report, numbers)
+    if not tells:
+        return None
+    named = call.effect.checks[-1]
+    scope = _scope(named.scope, numbers)
+    number = numbers.of("check", (named.runner, named.kind, scope))
+    commands = _commands(named, numbers)
+    return Check(number, failure is None, kind=named.kind, scope=scope, commands=commands)
+
+
+def reported_check(call: ParsedCall, report: Report, numbers: Numbering) -> Check:
+    named = max(
+        reversed(call.effect.checks),
+        key=lambda each: (each.runner == report.runner, each.kind == report.kind),
+        default=None,
+    )
+    unnamed = [each for each in call.effect.programs if not each.startswith(_SHOW_LOGS)]
+    scope = _scope(named.scope if named else tuple(unnamed), numbers)
     failing = [text_of(test)[:300] for test in report.failing[:MAX_TESTS]]
+    parts = numbers.names(part for test in failing for part in _parts(test))
     return Check(
         number=numbers.of("check", (report.runner, report.kind, scope)),
         ok=report.ok,
@@ -96,10 +124,18 @@ def check_of(
         runner=numbers.of("runner", report.runner),
         scope=scope,
         failing=numbers.each("test", failing),
-        failing_in=numbers.names(part for test in failing for part in _parts(test))[
-            : 2 * MAX_TESTS
-        ],
+        failing_in=parts[: 2 * MAX_TESTS],
+        commands=_commands(named, numbers) if named else (),
     )
+
+
+def check_commands(call: ParsedCall, numbers: Numbering) -> tuple[int, ...]:
+    return tuple(_commands(check, numbers)[0] for check in call.effect.checks)
+
+
+def _commands(check: CheckCommand, numbers: Numbering) -> tuple[int, ...]:
+    wider = tuple(word for word in check.scope if word not in check.filters)
+    return numbers.each("command", ((check.runner, check.kind, s) for s in (check.scope, wider)))
 
 
 def ran_nothing(call: ParsedCall, report: Report | None) -> bool:
@@ -145,7 +181,7 @@ def _exit_code_tells(call: ParsedCall, result: Result, failure: ParsedFailure | 
         alone = len(effect.programs) == len(effect.checks)
         ended = result.status in (Status.ERROR, Status.OK, None)
         return alone and ended and failure.cause not in _NEVER_STARTED
-    silent = not result.text.strip() and effect.checks[-1].kind != "test"
+    silent = not (result.text.strip() or effect.filters) and effect.checks[-1].kind != "test"
     return result.status is Status.OK and (silent or not effect.masked)
 
 

@@ -4,9 +4,12 @@ In a summary, the group `counts` holds numbers with their words, in either order
 `bad` marks a failure that has no count. A problem is one failing test (`name`) or one error.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-CheckKind = Literal["test", "build", "lint"]
+from ..model import CheckKind
+
+# What a task runner puts before each line of a task: "[lint:go] " or "web:test: ".
+TASK_LABEL = r"(?:\[[a-z][\w:@/.-]*\] |[\w@/-]+:[a-z][\w:-]*: )?"
 
 
 class Runner(NamedTuple):
@@ -156,5 +159,5 @@ PROBLEMS = [
     (Runner("flake8", "lint"), r"^\S+\.pyi?:\d+:\d+: [A-Z]+\d+:? "),
     (Runner("ruff", "lint"), r"^[A-Z]+\d+ .+\n +--> \S+\.pyi?:\d+"),
     (Runner("eslint", "lint"), r"^ +\d+:\d+ +error  +\S"),
-    (Runner("golangci-lint", "lint"), r"^\S+\.go:\d+:\d+: .+ \([a-z]+\)$"),
+    (Runner("golangci-lint", "lint"), r"^\S+\.go:\d+(?::\d+)?: .+ \([a-z]+\)$"),
 ]

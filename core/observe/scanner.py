@@ -11,7 +11,7 @@ from ..model import Excerpt
 # Programs say what went wrong at the start or at the end, so the middle is not read.
 HEAD, TAIL = 16_000, 48_000
 MATCHES = 200  # for one pattern at each end
-MARGIN = 250  # how much of a long line is quoted on each side of a match
+LEAD, MARGIN = 160, 300  # how much of a long line is quoted before and after a match
 
 Meaning = TypeVar("Meaning")
 
@@ -24,8 +24,9 @@ class Hit(NamedTuple):
     def line(self) -> Excerpt:
         """The lines that the match touches, without the space around them."""
         whole, start, end = self.span.whole, self.span.start, self.span.end or 0
-        first, last = max(0, start - MARGIN), min(len(whole), end + MARGIN)
-        first = max(first, whole.rfind("\n", first, start) + 1)
+        first, last = max(0, start - LEAD), min(len(whole), end + MARGIN)
+        word = whole.find(" ", first, start) + 1 if first else 0
+        first = whole.rfind("\n", first, start) + 1 or word or first
         newline = whole.find("\n", end, last)
         line = whole[first : last if newline < 0 else newline]
         return Excerpt(whole, first + len(line) - len(line.lstrip()), first + len(line.rstrip()))
