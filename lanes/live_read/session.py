@@ -12,7 +12,7 @@ from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
 from ...core.errors import InputError
-from ...core.model import Event, Gap, Item, Keep, Kind, Usage
+from ...core.model import Event, Gap, Item, Json, Keep, Kind, Usage
 from ...workbench import Imported, Workbench
 from .log import Line, read_lines, requests
 from .rows import DATABASE, Row, read_sessions
@@ -47,6 +47,7 @@ def import_session(
     notes = [DROPPED_REPLIES] if any(map(_dropped_replies, sessions)) else []
     if from_inside:
         leave_out_the_question(sessions[0].row["messages"])
+        leave_out_our_calls(sessions[0].row["messages"])
     if not sessions[0].messages:
         raise InputError("That Hermes session has no messages to explain yet.")
     try:
@@ -132,9 +133,20 @@ def leave_out_the_question(messages: list[Row]) -> None:
                 return
             del messages[index:]
             tools = []
-    # The agent may also ask in the middle of its work.
-    if messages and any(map(_is_ours, _tools_called(messages[-1]))):
-        messages.pop()
+
+
+def leave_out_our_calls(messages: list[Row]) -> None:
+    """The agent may also ask in the middle of its work, and be refused."""
+    kept: list[Row] = []
+    ours: list[Json] = []
+    for message in messages:
+        if named := list(zip(as_list(message["tool_calls"]), _tools_called(message), strict=True)):
+            ours = [dig(call, "id") for call, tool in named if _is_ours(tool)]
+            if others := [call for call, tool in named if not _is_ours(tool)]:
+                kept.append({**message, "tool_calls": others})
+        elif message.get("role") != "tool" or message.get("tool_call_id") not in ours:
+            kept.append(message)
+    messages[:] = kept
 
 
 def _tools_called(message: Row) -> list[str]:

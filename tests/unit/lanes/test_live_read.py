@@ -187,6 +187,13 @@ def test_the_turns_that_only_ask_us_are_not_part_of_the_answer(profile, read):
     assert (kinds(run), run.header.charges) == ("prompt error", ())
 
 
+def test_our_own_refused_call_is_no_failure_of_the_work(profile, read):
+    profile.call("rundebug_explain", {"run": "nope"}, result='{"error": "No such run."}')
+    profile.call("terminal", {"command": "make"})
+    profile.call("rundebug_explain", {"session": "current"}, result=None)
+    assert [step.tool for step in read(from_inside=True).steps] == [None, "terminal"]
+
+
 def test_an_agent_that_asks_in_the_middle_of_its_work_keeps_that_work(profile, read):
     profile.call("terminal", {"command": "make"})
     profile.call("rundebug_explain", {"session": "current"}, result=None)
