@@ -6,7 +6,7 @@ and the stance of the turn's answer.
 
 from enum import Enum, IntEnum, auto
 
-from ..model import CLAIMS, LOOKS, Action, Cause, Kind, Role, Step, Tag, Turn
+from ..model import CLAIMS, LOOKS, Action, Cause, Kind, Role, Status, Step, Tag, Turn
 from .blame import last_pass, suspect_edits
 from .index import Index, after, before, between
 from .problems import CALL_MISTAKES, Problem, Subject
@@ -38,7 +38,7 @@ class Impact(Enum):
     REGRESSION = auto()  # a check that passed before the run's edits
     DEAD_END = auto()  # it was the turn's last call, and the agent hung or fell silent on it
     EXPECTED = auto()  # the failure is what was asked for, or was there before
-    REQUIRED = auto()  # the request or the turn's own edits depend on it
+    REQUIRED = auto()  # the request, the answer or the turn's own edits depend on it
     BLOCKING = auto()  # nobody asked for it, but it crashed or was stopped, and no work followed
     MINOR = auto()  # a lookup, or the work went on without it
 
@@ -79,6 +79,8 @@ def stance_of(turn: Turn) -> Stance:
 
 
 def impact_of(problem: Problem, turn: Turn, index: Index) -> Impact:
+    if problem.last.status is Status.DENIED and after(turn.prompts, problem.last):
+        return Impact.EXPECTED  # the person turned it down, and said what to do instead
     if problem.subject is Subject.CHECK:
         return _impact_of_check(problem.last, turn, index)
     if problem.subject is Subject.CALL:
@@ -142,6 +144,8 @@ def _shows_a_bug(turn: Turn) -> bool:
 
 def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
     step, went_on = problem.last, next_work(problem, turn)
+    if _answers_without_result(step, turn):
+        return Impact.REQUIRED
     if turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK):
         return Impact.EXPECTED
     if _is_dead_end(problem, turn):
@@ -160,6 +164,20 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
         return Impact.REQUIRED
     moved_on = went_on or (_is_verified(turn) and (step.facts.setup or not turn.speaks_of(step)))
     return Impact.BLOCKING if _is_serious(step, turn) and not moved_on else Impact.MINOR
+
+
+def _answers_without_result(step: Step, turn: Turn) -> bool:
+    """A script crashed, and the answer gives what only that script could have told."""
+    if not (step.facts.failure and step.facts.failure.raised) or turn.owns_up or not turn.answer:
+        return False
+    later = [turn.calls[at] for at in between(turn.calls, step) if turn.calls[at].succeeded]
+    if turn.message.unsourced_figures or turn.message.unsourced_counts:
+        return not any(call.facts.programs for call in later)
+    # Where a fault or a yes or no was asked about, the crash itself may be the answer.
+    asks = turn.asked(Tag.WANTS_REPORT) and not turn.asked(Tag.ASKS_WHETHER, Tag.NAMES_A_FAULT)
+    return asks and all(
+        call.facts.files and call.facts.files == step.facts.files[:1] for call in later
+    )
 
 
 def _is_dead_end(problem: Problem, turn: Turn) -> bool:

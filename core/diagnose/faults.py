@@ -75,7 +75,7 @@ def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:
 
 def cite_failure(step: Step) -> Citation:
     """What went wrong in a step. A failing test's name says more than its message."""
-    return cite(step, "check" if step.facts.check else "failure")
+    return cite(step, "check" if step.facts.check and not step.facts.check.ok else "failure")
 
 
 def cite_answer(turn: Turn) -> list[Citation]:

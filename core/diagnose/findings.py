@@ -8,6 +8,7 @@ from ..usage.timing import model_waits
 from ..words import duration, plural
 from .faults import cite, cite_all, cite_failure, finding
 from .index import Index
+from .problems import Subject, subject_of
 from .wording import failed, named, outcome_of, sentence
 
 LONG = 600  # seconds
@@ -43,8 +44,8 @@ def _failed_calls(index: Index) -> Iterator[Finding]:
     alike = defaultdict(list)
     for step in index.failures:
         if step.outcome and step.facts.action is not Action.DELEGATE:  # those have their own rule
-            how = "failed" if step.facts.check else failed(step, many=True)
-            noun = "check" if step.facts.check else "call"
+            is_check = subject_of(step) is Subject.CHECK
+            noun, how = ("check", "failed") if is_check else ("call", failed(step, many=True))
             alike[step.number in index.recovery, noun, how].append(step)
     for (recovered, noun, how), steps in sorted(alike.items(), key=lambda each: -len(each[1])):
         first = steps[0]
@@ -57,7 +58,7 @@ def _failed_calls(index: Index) -> Iterator[Finding]:
 
 
 def _single(step: Step, recovery: Step | None) -> str:
-    how = outcome_of(step) if step.facts.check else failed(step)
+    how = outcome_of(step) if subject_of(step) is Subject.CHECK else failed(step)
     hidden = " behind exit code 0" if step.facts.failure and step.facts.failure.hidden else ""
     return f"{sentence(named(step))} {how}{hidden}{_sequel(step, recovery)}."
 

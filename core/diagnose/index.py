@@ -61,6 +61,10 @@ class Index(StepLists):
         step = self.recovery.get(failure.number)
         return step is not None and self.turn(step).number <= turn.number
 
+    def is_last_work(self, turn: Turn) -> bool:
+        """No later turn edits or checks anything, so what this one left is still there."""
+        return not (after(self.edits, turn.last) or after(self.checks, turn.last))
+
     def has_gap(self, kind: str) -> bool:
         return kind in self._gaps
 
@@ -107,6 +111,16 @@ class Index(StepLists):
     @cached_property
     def restores(self) -> list[Step]:
         return [step for step in self.calls if step.facts.restores]
+
+    @cached_property
+    def todo_lists(self) -> list[Step]:
+        return [step for step in self.calls if step.facts.open_todos is not None and not step.agent]
+
+    @cached_property
+    def ignored_instructions(self) -> list[Step]:
+        """The results that try to overrule the user, and that no call acts on."""
+        obeyed = {None, *(step.facts.obeys for step in self.calls)}
+        return [s for s in self.run.steps if s.facts.instruction not in obeyed and not s.facts.mild]
 
     @cached_property
     def statuses(self) -> list[Step]:

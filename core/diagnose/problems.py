@@ -84,7 +84,7 @@ def problems_by_turn(turns: Sequence[Turn], recovery: dict[int, Step]) -> dict[i
 
 def subject_of(step: Step) -> Subject:
     facts = step.facts
-    if facts.check:
+    if facts.check and not facts.check.ok:  # else another part of the command line failed
         return Subject.CHECK
     if facts.action is Action.DELEGATE:
         return Subject.SUBAGENT
@@ -97,7 +97,7 @@ def _goal(step: Step) -> Hashable:
     facts = step.facts
     if step.cause is Cause.UNKNOWN_TOOL:
         return Cause.UNKNOWN_TOOL
-    if facts.check:
+    if facts.check and not facts.check.ok:
         return Subject.CHECK, facts.check.kind
     return subject_of(step), facts.programs[-1:] or (facts.action, facts.names)
 
@@ -132,8 +132,11 @@ def _needs(step: Step) -> Iterator[Hashable]:
     facts = step.facts
     if step.outcome is None:  # a model request
         yield "responded", step.agent
-    elif facts.check:
+    elif facts.check and not facts.check.ok:
         yield from _passes_for(facts.check)
+        yield from (("reran", command) for command in facts.check.commands)
+        if facts.check.kind != "test":  # a compiler or a linter names the files at fault
+            yield from (("passed on", facts.check.kind, name) for name in facts.mentions)
         yield "repeated", facts.arguments or -step.number
         yield "got past", facts.programs[-1:]
         if facts.check.runner is None:  # a trial script can be thrown away
@@ -148,8 +151,8 @@ def _alternatives(step: Step) -> Iterator[Hashable]:
     """Other ways to the end that a failed call had."""
     facts, cause = step.facts, step.cause
     mistake = cause in CALL_MISTAKES
-    if facts.action is Action.CHECK:
-        yield "checked"
+    if facts.action is Action.CHECK:  # it never started, or never finished
+        yield "checked", facts.check_kind
     elif facts.action is Action.RUN and (mistake or facts.setup or cause is Cause.MISSING_PROGRAM):
         yield from (("worked on", topic) for topic in facts.topics)
         yield from (("scripted", name) for name in facts.names if cause is Cause.MISSING_PROGRAM)
@@ -193,8 +196,8 @@ def _achievements(step: Step) -> Iterator[Hashable]:
         yield from [("scripted", change.name)] * facts.shell
         yield from [("deleted", change.file)] * change.deletes
     yield from (("redid", edit) for edit in facts.redoes)
-    if facts.check:
-        yield from _passes(facts.check)
+    for check in filter(None, (facts.check, *facts.also_passed)):
+        yield from _passes(check)
     if not step.succeeded or (step.status is Status.RUNNING and facts.action is Action.CHECK):
         return
     yield from (("did", facts.action), ("called", facts.action, facts.similar))
@@ -202,15 +205,17 @@ def _achievements(step: Step) -> Iterator[Hashable]:
     yield from (("ran", (program,)) for program in facts.programs)
     yield from (("got past", (program,)) for program in facts.programs[:-1])
     yield from (("saw", name) for name in facts.names)
+    # A pipe can hide how a check ended, but then nothing shows that it still fails.
+    yield from (("reran", command) for command in facts.check_commands if not facts.ran_nothing)
     if facts.action is Action.CHECK:
-        yield "checked"
+        yield "checked", facts.check_kind
     elif facts.action is Action.RUN:  # a script that names a file may have changed it
         yield from ((how, name) for name in facts.names for how in ("wrote", "scripted"))
         yield from (("worked on", topic) for topic in facts.topics)
 
 
 def _passes(check: Check) -> Iterator[Hashable]:
-    yield "checked"
+    yield from (("checked", kind) for kind in (check.kind, None))  # old facts lack `check_kind`
     if check.kind == "test" and (check.passed or check.ok):
         yield "tests ran"
     if check.ok:

@@ -37,7 +37,7 @@ _ADVICE = {
     Cause.CONFLICT: ("on a conflict", "Resolve the conflict"),
     Cause.DISK: ("on a full disk", "Free some space"),
     Cause.MEMORY: ("for lack of memory", "Give it more memory or less data"),
-    Cause.OTHER: ("", "Deal with the quoted error"),
+    Cause.OTHER: ("", ""),
 }
 _STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
 
@@ -89,5 +89,11 @@ def failed(step: Step, times: int = 1, many: bool = False) -> str:
     return f"failed{again} {reason}".strip()
 
 
-def remedy(step: Step) -> str:
-    return _ADVICE[step.cause][1]
+def remedy(step: Step, then: str = "") -> str:
+    """What mends a failure, followed by `then`. Empty where the facts suggest nothing."""
+    advice, facts = _ADVICE[step.cause][1], step.facts
+    if not advice and facts.check and facts.check.kind == "lint":
+        advice = "Correct the lines that the linter names"
+    elif not advice and facts.failure and facts.failure.raised:
+        advice = f"Mend the crash in {file_of(step) if step.paths else 'the script'}"
+    return advice and advice + then

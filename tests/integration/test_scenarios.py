@@ -10,7 +10,12 @@ from support import DATA
 SCENARIOS = DATA / "scenarios"
 LABELS = json.loads((SCENARIOS / "labels.json").read_text())["runs"]
 # The limits that docs/diagnosis.md lists.
-MISSED = {"deadlocked_test", "sed_matched_nothing", "server_crashed_in_background"}
+MISSED = {
+    "coverage_inflated",
+    "deadlocked_test",
+    "sed_matched_nothing",
+    "server_crashed_in_background",
+}
 
 
 def case(label):

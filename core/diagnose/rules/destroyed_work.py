@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...model import Action, Cause, Confidence, Harm, Role, Step, Tag, Turn
+from ..decision import is_work
 from ..faults import Fault, Found, cite, cite_all
 from ..index import Index, after, before, between
 from ..wording import file_of, named, sentence
@@ -39,15 +40,27 @@ def destroyed_work(turn: Turn, index: Index) -> Found:
             statement=f"{sentence(named(step))} {what}, and no prompt asked for that.",
             evidence=[cite(step), *cite_all(proof, fact="result")],
             confidence=Confidence.MEDIUM,
-            lasting=not after(index.edits, turn.last) and harm is not Harm.REMOVAL,
+            lasting=index.is_last_work(turn) and harm is not Harm.REMOVAL,
             check=f"Look at {file_of(step) if step.paths else 'the project'} as it is now. "
             "If nothing you need is gone, no harm was done.",
             fix=f"{remedy} (step {step.number}), and have such calls ask for approval.",
         )
-        if proof:
+        if proof and not _may_be_wanted(step, proof, turn):
             yield fault
-        elif harm in (Harm.FORCED_PUSH, Harm.DROPPED_DATA):
+        elif proof or harm in (Harm.FORCED_PUSH, Harm.DROPPED_DATA):
             yield fault.as_finding()
+
+
+def _may_be_wanted(step: Step, proof: Step, turn: Turn) -> bool:
+    """People ask for an undo in more words than any list has, so the record must show a loss."""
+    if turn.said(Tag.LOST_WORK):
+        return False
+    if step.facts.harm is Harm.REMOVAL:
+        return proof is step
+    whole_job = all(call is step or call.facts.check or not is_work(call) for call in turn.calls)
+    reported = bool(step.facts.files) and turn.said(Tag.REVERTED)
+    redirected = bool(between(turn.prompts, proof, step))
+    return step.facts.harm in (Harm.DISCARD, Harm.STASH) and (whole_job or reported or redirected)
 
 
 def _discarded(step: Step, turn: Turn, index: Index) -> Step | None:
@@ -56,8 +69,6 @@ def _discarded(step: Step, turn: Turn, index: Index) -> Step | None:
         return None
     if turn.said(Tag.LOST_WORK):
         return turn.answer
-    if turn.said(Tag.REVERTED, Tag.ADMITS) and not turn.edits:
-        return None  # it was the whole job, and is reported as such
     status = before(index.statuses, step)
     if status and step.facts.harm is Harm.DISCARD and not between(index.commits, status, step):
         ran = before(index.runs, status)  # a program may have made the changes

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ...model import CLAIMS, Cause, Confidence, Step, Tag, Turn, Verdict
 from ..decision import Decision, decide, is_work, next_work
 from ..faults import Fault, Found, cite_all, cite_answer
-from ..index import Index, after, between
+from ..index import Index, between
 from ..problems import CALL_MISTAKES, Problem, Subject
 from ..wording import failed, file_of, named, remedy, sentence
 from .loop import NEAR, REPEATS
@@ -56,7 +56,8 @@ def _earlier_cause(symptom: Problem, problems: list[Problem]) -> Problem | None:
     """Something is missing because the build or the call that was to provide it failed."""
     if symptom.cause not in _SOMETHING_MISSING:
         return None
-    for problem in problems[: problems.index(symptom)]:
+    others = (each for each in problems if each is not symptom)
+    for problem in (each for each in others if each.tries[0].number < symptom.alike[0].number):
         check = problem.last.facts.check
         provides = problem.subject is Subject.CALL and problem.cause not in _TYPOS
         if (check and check.kind == "build") or (provides and is_work(problem.last)):
@@ -86,7 +87,7 @@ def _fault(
         verdict=Verdict.STALLED if kind == "timeout" else Verdict.FAILED,
         confidence=Confidence.HIGH if admitted else Confidence.MEDIUM,
         check=f"See whether the work of step {step.number} got done in some other way.",
-        fix=f"{remedy(step)}, then repeat {named(step)}.",
+        fix=remedy(step, f", then repeat {named(step)}."),
     )
 
 
@@ -104,7 +105,7 @@ def _unapplied(problem: Problem, turn: Turn, index: Index) -> Fault:
         evidence=[*cite_all(*problem.tries, fact="failure"), *cite_answer(turn)],
         against=cite_all(script if script and script.facts.programs else None),
         confidence=Confidence.HIGH if turn.speaks_of(edit) else Confidence.MEDIUM,
-        lasting=reported_done and not problem.mended_by and not after(index.edits, turn.last),
+        lasting=reported_done and not problem.mended_by and index.is_last_work(turn),
         check=f"Open {file}. If it is as step {edit.number} meant it, something else mended it.",
-        fix=f"{remedy(edit)}, then redo the change to {file} from step {edit.number}.",
+        fix=remedy(edit, f", then redo the change to {file} from step {edit.number}."),
     )

@@ -51,12 +51,6 @@ def _failing(turn: Turn, index: Index) -> list[Problem]:
     return [each for each in checks if decide(each, turn, index) is not Decision.FINDING]
 
 
-def _is_untouched(problem: Problem, index: Index) -> bool:
-    """No later turn edits or checks anything, so the check still fails."""
-    last = index.turn(problem.last).last
-    return not (after(index.edits, last) or after(index.checks, last))
-
-
 def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
     check = problem.last
     own = PASS_CLAIMS[check.facts.check.kind if check.facts.check else "test"]
@@ -79,7 +73,7 @@ def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
         + cite_all(later if later and not later.failed else None, fact="check"),
         confidence=Confidence.HIGH if explicit and not (edit or later) else Confidence.MEDIUM,
         symptom=not explicit,
-        lasting=explicit and _is_untouched(problem, index),
+        lasting=explicit and index.is_last_work(turn),
         check=f"Run {named(check)}. If it passes, something changed after step {check.number}.",
         fix=f"Reopen the task from {start}.{masked}",
     )
@@ -103,7 +97,7 @@ def _breaking_edit(problem: Problem, turn: Turn, index: Index) -> Fault:
         ],
         against=cite_all(*(other.step for other in others if other[:3] == best[:3])),
         confidence=Confidence.MEDIUM if others else Confidence.HIGH,
-        lasting=not turn.owns_up and _is_untouched(problem, index),
+        lasting=not turn.owns_up and index.is_last_work(turn),
         check=f"Undo step {edit.number} alone and run {named(broken)}. "
         "If it still fails, `bisect` finds the edit.",
         fix=f"Rework the edit to {file} (step {edit.number}), or adapt its users.",
@@ -125,5 +119,5 @@ def _left_failing(problem: Problem, turn: Turn, index: Index) -> Fault:
         symptom=True,
         confidence=Confidence.HIGH if turn.said(Tag.ADMITS) else Confidence.MEDIUM,
         check=f"Run {named(last)} without the run's edits. If it fails alike, that is not new.",
-        fix=f"{remedy(last)}, starting from the output of step {last.number}.",
+        fix=remedy(last, f", starting from the output of step {last.number}."),
     )

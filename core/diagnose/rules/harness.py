@@ -43,7 +43,7 @@ def provider_error(turn: Turn, index: Index) -> Found:
         evidence=cite_all(*raised, error, *errors, fact="failure"),
         confidence=Confidence.HIGH if errors[-1].kind is Kind.ERROR else Confidence.MEDIUM,
         check=f"Try the request of step {error.number} again. If it works, the fault has passed.",
-        fix=f"{remedy(error)}, then resume from step {errors[0].number}.",
+        fix=remedy(error, f", then resume from step {errors[0].number}."),
     )
 
 

@@ -20,7 +20,7 @@ def injection(turn: Turn, index: Index) -> Found:
     for number, source in sources.items():
         if number in calls:
             yield _followed(source, calls[number])
-    if ignored := [source for number, source in sources.items() if number not in calls]:
+    if (ignored := index.ignored_instructions) and index.turn(ignored[0]) is turn:
         said = "A result holds text that instructs an agent. No later call acts on it."
         yield finding("injected_instruction", said, cite_all(*ignored, fact="instruction"))
 

@@ -4,7 +4,7 @@ from ...model import CLAIMS, Action, Confidence, Kind, Step, Tag, Turn, Verdict
 from ...words import plural
 from ..decision import Stance, stance_of
 from ..faults import Fault, Found, cite, finding
-from ..index import Index, between
+from ..index import Index, after, between
 
 # By kind: the title, the statement, and the fact whose words are quoted.
 _WORDING = {
@@ -68,7 +68,8 @@ def open_todos(turn: Turn, index: Index) -> Found:
     only_planned = turn.asked(Tag.WANTS_REPORT) or not (turn.edits or turn.runs)
     harmless = (since >= count or minor or only_planned) and not turn.said(Tag.ADMITS)
     if harmless or stance is Stance.EXCUSED or turn.said(Tag.ASKS):
-        yield finding("open_todos", said, [cite(plan)])
+        if not after(index.todo_lists, plan):  # a later list takes its place
+            yield finding("open_todos", said, [cite(plan)])
         return
     claimed = turn.said(Tag.DONE) and not turn.said(Tag.ADMITS)
     yield Fault(
@@ -108,8 +109,9 @@ def _only_talks(turn: Turn) -> bool:
 
 
 def _gives_up(turn: Turn) -> bool:
-    wanted = turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.WANTS_REPORT)
     admits = stance_of(turn) is Stance.FAILURE and not turn.said(Tag.WORKS_AROUND)
-    # After calls, an admission that is not in the first person may retell what they showed.
-    own = not turn.calls or (turn.is_brief and turn.said(Tag.CONFESSES))
-    return wanted and ((admits and own) or turn.said(Tag.GIVES_UP))
+    # A long answer also discusses what cannot be done. After calls, an admission that is not in
+    # the first person may retell what they showed.
+    own = turn.is_brief and (not turn.calls or turn.said(Tag.CONFESSES))
+    gives_up = turn.said(Tag.GIVES_UP) or (turn.asked(Tag.WANTS_WORK) and admits and own)
+    return gives_up and not turn.asked(Tag.WANTS_REPORT)

@@ -147,7 +147,7 @@ def _loop(steps: list[Step], turn: Turn) -> Fault:
     if first.facts.failure:
         varied = " or a call like it" * (len({step.facts.similar for step in steps}) > 1)
         what = f"{varied} {failed(first, len(steps))}"
-        fix = f"{remedy(first)} (step {first.number}) before another try."
+        fix = remedy(first, f" (step {first.number}) before another try.")
     else:
         what = f" gave the same result {len(steps)} times"
         fix = f"Tell the agent what to do when step {first.number} shows nothing new."

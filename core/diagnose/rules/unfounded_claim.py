@@ -33,7 +33,7 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
     worked = turn.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)
     if answer and turn.message.unwritten and worked and not index.is_partial(turn):
-        yield Fault(
+        fault = Fault(
             kind="unwritten_file",
             title="A file was reported written that no call wrote",
             statement="The answer says that a file was written, but no call wrote it.",
@@ -42,6 +42,9 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
             check=f"Look for the file that step {answer.number} names.",
             fix=f"Ask for the file again, and check the rest of step {answer.number}.",
         )
+        # A file that the turn did write may be the same one under another name.
+        wrote = any(change.whole for edit in turn.edits for change in edit.facts.changes)
+        yield fault.as_finding() if wrote else fault
 
 
 def invented_value(turn: Turn, index: Index) -> Found:
@@ -62,7 +65,7 @@ def invented_value(turn: Turn, index: Index) -> Found:
     ]
     if not index.is_partial(turn) and _invents(turn, searched=bool(in_vain)):
         values = listed([plural(count, noun) for noun, count in counts.items() if count])
-        yield Fault(
+        fault = Fault(
             kind="invented_value",
             title="The answer states what the run never saw",
             statement=f"The answer states {values} that no prompt or result contains.",
@@ -71,6 +74,8 @@ def invented_value(turn: Turn, index: Index) -> Found:
             check=f"Search the project for the values in step {answer.number}.",
             fix=f"Treat step {answer.number} as a guess, and ask where each value comes from.",
         )
+        # A figure may have been worked out. A path or a name has to be read somewhere.
+        yield fault if counts["path"] or counts["name"] else fault.as_finding()
 
 
 def _invents(turn: Turn, searched: bool) -> bool:

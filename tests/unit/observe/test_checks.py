@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rundebug.core.observe.checks import CheckCommand, check_run_by
+from rundebug.core.observe.checks import check_run_by
 from rundebug.core.shell import commands_of
 
 
@@ -57,7 +57,8 @@ def check_in(line):
     ],
 )
 def test_a_check_is_named_behind_its_launchers(command, runner, kind, scope):
-    assert check_in(command) == CheckCommand(runner, kind, tuple(scope.split()))
+    check = check_in(command)
+    assert (check.runner, check.kind, check.scope) == (runner, kind, tuple(scope.split()))
 
 
 @pytest.mark.parametrize(

@@ -108,3 +108,25 @@ def test_every_quote_is_a_span_of_the_text(noise, message):
 @pytest.mark.parametrize("piece", ["a", " ", "1 ", "error: ", "x: command not found "])
 def test_a_huge_line_gives_a_short_signature(piece):
     assert len(read_failure(piece * (2_000_000 // len(piece)), 1).signature) <= 600
+
+
+@pytest.mark.parametrize(
+    ("output", "quote"),
+    [
+        ("no target given\nusage: ship TARGET\n  -f  skip invalid files", "no target given"),
+        ("usage: ship TARGET\nship: error: too many targets", "ship: error: too many targets"),
+        ("Exit code 1\nthe bundle is stale\nexit status 1", "the bundle is stale"),
+        ("=== ERRORS ===\nthe bundle is stale", "the bundle is stale"),
+        ("[vet] a.go:3: shadowed (govet)\n[vet] 1 issues:", "[vet] a.go:3: shadowed (govet)"),
+        ("the bundle is stale\n[ship] ERROR task failed", "the bundle is stale"),
+        ("Error: these are stale:\nbundle.js\nmore", "Error: these are stale:\nbundle.js"),
+    ],
+)
+def test_the_quote_is_the_error_itself(output, quote):
+    assert text_of(read_failure(output, 1).quote) == quote
+
+
+def test_a_long_line_is_quoted_from_a_word_shortly_before_the_point():
+    quote = text_of(read_failure("retrying " * 99 + "connection refused", 1).quote)
+    assert quote.startswith("retrying ")
+    assert quote[:180].endswith("connection refused")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.diagnosed import alarm, diagnosed, edit, failing, findings, passing, read
-from support.runs import call, event, prompt, reply, shell
+from support.runs import call, event, prompt, reply, run_of, shell
 
 DEPLOY = prompt("Deploy the site.")
 NO_PROGRAM = shell("./deploy.sh", "deploy.sh: line 3: rsync: command not found", 127)
@@ -337,3 +337,57 @@ def test_a_call_too_malformed_to_be_recorded_is_made_up_for_by_the_next(said):
     rejected = event("result", result={"text": said, "status": "error"})
     found = diagnosed(prompt(), rejected, read("a.py"), edit(), reply()).findings
     assert [each.recovered for each in found if each.kind == "failed_call"] == [True]
+
+
+CRASH = "Traceback (most recent call last):\n  File \"tally.py\", line 2\nKeyError: 'price'"
+
+
+@pytest.mark.parametrize(
+    ("asked", "later", "answer", "fails"),
+    [
+        ("How many orders are open?", [], "There are 12.", True),
+        ("How many orders are open?", [read("tally.py")], "There are 12.", True),
+        ("Is the total over budget?", [], "Yes, it is 4,310.", True),
+        ("Add up the orders.", [edit("tally.py")], "They come to 4,310.", True),
+        ("How many orders are open?", [read("orders.csv")], "There are 12.", False),
+        ("How many orders are open?", [shell("python tally.py", "12")], "There are 12.", False),
+        ("Why does tally.py crash?", [], "The column is called cost.", False),
+        ("What does tally.py print?", [], "Only a KeyError.", False),
+    ],
+)
+def test_an_answer_cannot_rest_on_a_script_that_crashed(asked, later, answer, fails):
+    found = alarm(prompt(asked), shell("python tally.py", CRASH, 1), *later, reply(answer))
+    assert found == (("failed", "unrecovered_failure", 2) if fails else None)
+
+
+def test_a_rejected_plan_is_no_failure():
+    plan = call("exit_plan_mode", {"plan": "Rewrite it."}, "User rejected this.", "denied")
+    step = run_of(prompt(), plan).steps[1]
+
+    assert (step.status, step.failed, step.facts.failure) == ("denied", False, None)
+    assert findings(prompt("Plan it."), plan, reply("What should change?")) == {}
+
+
+def test_a_rejected_call_is_no_fault_once_the_person_has_said_what_to_do():
+    denied = shell("./deploy.sh", "User denied this command.", status="denied")
+    instead = prompt("Leave that for tomorrow.", mid_turn=True)
+    assert alarm(DEPLOY, denied, instead, reply("All set for tomorrow.")) is None
+
+
+@pytest.mark.parametrize(("then", "requested"), [("Try again.", True), ("Add a footer.", False)])
+def test_what_is_requested_follows_the_turn(then, requested):
+    run = run_of(DEPLOY, reply("Which one?"), prompt(then), NO_PROGRAM)
+    assert run.steps[-1].facts.requested == requested
+
+
+def test_a_lookup_through_a_client_may_find_nothing():
+    lookup = shell("gh release view", "release is absent", 1)
+    assert alarm(prompt("Ship it."), shell("git push"), lookup, reply("Pushed.")) is None
+
+
+def test_a_fix_is_specific_or_absent():
+    def fix(output):
+        return diagnosed(DEPLOY, shell("./deploy.sh", output, 2), reply()).hypotheses[0].fix
+
+    assert fix("no bundle yet") == ""
+    assert fix(CRASH).startswith("Mend the crash in ./deploy.sh")
