@@ -162,6 +162,9 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
         return Impact.CONTRADICTS
     if step.facts.requested and (not went_on or (turn.said(Tag.ADMITS) and turn.says_failed(step))):
         return Impact.REQUIRED
+    stuck = len(problem.tries) > 1 and not (went_on or after(turn.runs, step) or _is_verified(turn))
+    if stuck and turn.owns_up and turn.asked(Tag.WANTS_WORK):
+        return Impact.REQUIRED
     moved_on = went_on or (_is_verified(turn) and (step.facts.setup or not turn.speaks_of(step)))
     return Impact.BLOCKING if _is_serious(step, turn) and not moved_on else Impact.MINOR
 

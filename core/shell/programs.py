@@ -69,7 +69,7 @@ SEARCHERS = word_set(
     "grep egrep rg ag ack find fd ls tree which whereis type command test [ [[ pgrep lsof"
 )
 WRITERS = word_set("rm mv cp touch tee mkdir rmdir ln chmod truncate")
-_PLAIN = IDLE | READERS | SEARCHERS | WRITERS
+_PLAIN = IDLE | READERS | SEARCHERS | WRITERS | word_set("kill pkill killall")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{0,30}")
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+)-?[\d.]+")
 SETTING = re.compile(r"\w[\w.\[\]-]*\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a variable, or a duration

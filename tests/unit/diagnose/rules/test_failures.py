@@ -391,3 +391,14 @@ def test_a_fix_is_specific_or_absent():
 
     assert fix("no bundle yet") == ""
     assert fix(CRASH).startswith("Mend the crash in ./deploy.sh")
+
+
+def test_work_that_ends_stuck_on_one_call_has_failed_though_the_answer_only_mentions_it():
+    tries = [shell(f"pip install {name}", "no wheel builds", 1) for name in ("a", "b")]
+    answer = reply("The wheels give errors here.")
+
+    assert alarm(prompt("Build the model."), *tries, answer)[:2] == (
+        "failed",
+        "unrecovered_failure",
+    )
+    assert alarm(prompt("Build the model."), tries[0], answer) is None
