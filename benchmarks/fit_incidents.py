@@ -28,8 +28,8 @@ from rundebug.workbench import Workbench
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 # What a signal is worth before any fitting. Other evidence starts at 0.8, a circumstance at 0.
 BELIEFS = {
-    4.0: "harness_fails",
-    3.0: "rule_fires corrects stuck",
+    4.0: "harness_fails rule_fires",
+    3.0: "corrects stuck",
     2.0: "pushes_on pastes_error later_check_fails",
     1.5: "gives_reason rejects_call pastes_failed_check reports_failure repeats_request"
     " objects owns_up undoes says_still",

@@ -16,7 +16,6 @@ STUCK_CALLS = 5  # from the first failed try to the last
 STUCK_TRIES = 3
 STUCK_PAUSE = 10  # calls between two tries; after more, the agent was doing something else
 BRIEF = 100  # characters
-MANY_CALLS = 20
 FIRST_STEPS = 10  # after a message, in which the agent may concede it
 LOOK_BACK = 5  # turns
 _HARNESS_FAULTS = ("provider_error", "context_overflow", "limit", "cut_off", "refusal")
@@ -226,10 +225,6 @@ def stuck(c: Context) -> Step | None:
 def edited(c: Context) -> Step | None:
     reported = reports_failure(c) or pastes_error(c)
     return next(iter((c.last_edited if reported else c.turn).edits), None)
-
-
-def long_turn(c: Context) -> Step | None:
-    return c.turn.calls[0] if len(c.turn.calls) >= MANY_CALLS else None
 
 
 def reworked(c: Context) -> Step | None:
