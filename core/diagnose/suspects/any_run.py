@@ -83,7 +83,7 @@ def first_failure(steps: list[Step]) -> list[Fault]:
             "what it was for.",
             [cite(step), *cite_all(after(steps, step))],
             f"See whether a later step supplies what step {step.number} was meant to.",
-            f"{remedy(step)}, then redo the work from step {step.number}.",
+            remedy(step, f", then redo the work from step {step.number}."),
         )
         for step in failures[:1]
     ]
