@@ -109,7 +109,7 @@ def test_dates_are_utc_and_until_includes_its_day(monkeypatch):
 
 def test_a_row_is_whole_in_80_columns_and_holds_no_private_digest(workbench, three, rows):
     screen = render_runs(workbench.summaries(), 3, "rundebug").plain(80)
-    assert f'{three[0]} 2026-03-03 00:00 v1 2 1 $1.00 failed shop · "Add VAT"' in " ".join(
+    assert f'{three[0]} 2026-03-03 00:00 v1 2 2 $1.00 failed shop · "Add VAT"' in " ".join(
         screen.split()
     )
     assert not {"identity", "project_key"} & rows("list")[0].keys()
@@ -191,5 +191,5 @@ def test_the_overview_counts_the_named_runs_and_picks_the_troubled(workbench, th
     told = overview(workbench.summaries(three))
     assert [run["run_id"] for run in told.as_json()["worth_opening"]] == [three[0]]
     screen = render_overview(told, "rundebug").plain(80)
-    assert screen.startswith("3 sessions · 4 turns · 1 incident · at least $6.00")
+    assert screen.startswith("3 sessions · 4 turns · 2 incidents · at least $6.00")
     assert screen.endswith(f"rundebug explain {three[0]}")
