@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..model import FileChange, Role, Step
-from .index import Index, before, between
+from .index import Index, before, positions
 
 HOPS = 2  # how far imports are followed from the files that a failure cites
 LOOK_BACK = 50  # checks or edits; it keeps the work for one turn bounded
@@ -26,7 +26,7 @@ class SuspectEdit(NamedTuple):
 def last_pass(failing: Step, index: Index) -> tuple[Step | None, Step]:
     """The last run that passed over what now fails, and the first failure after it."""
     broken, now = failing, failing.facts.check
-    for at in reversed(between(index.checks, None, failing)[-LOOK_BACK:-1]):
+    for at in reversed(positions(index.checks, None, failing)[-LOOK_BACK:-1]):
         step = index.checks[at]
         then = step.facts.check
         again = step.facts.arguments is not None and step.facts.arguments == failing.facts.arguments
@@ -48,7 +48,7 @@ def suspect_edits(since: Step | None, broken: Step, index: Index) -> list[Suspec
     """The edits between two steps that may have broken a check, likeliest first."""
     check, failure = broken.facts.check, broken.facts.failure
     cited = {*broken.facts.mentions, *(check.failing_in if check else ())}
-    edits = (index.edits[at] for at in between(index.edits, since, broken)[-LOOK_BACK:])
+    edits = (index.edits[at] for at in positions(index.edits, since, broken)[-LOOK_BACK:])
     changes = (change for edit in edits for change in edit.facts.changes)
     if any(change.role is Role.TEST and change.name in cited for change in changes):
         return []  # a test that was written in between never passed, so nothing broke it
@@ -59,7 +59,7 @@ def suspect_edits(since: Step | None, broken: Step, index: Index) -> list[Suspec
         only_adds = change.adds or index.created(change)
         return change.after not in shown, hops.get(change.name, HOPS + 1), only_adds
 
-    steps = (index.code_edits[at] for at in between(index.code_edits, since, broken)[-LOOK_BACK:])
+    steps = (index.code_edits[at] for at in positions(index.code_edits, since, broken)[-LOOK_BACK:])
     return sorted(
         SuspectEdit(*min(map(signs, step.facts.changes)), -step.number, step) for step in steps
     )

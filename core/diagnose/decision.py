@@ -11,6 +11,7 @@ from .blame import last_pass, suspect_edits
 from .index import Index, after, before, between
 from .problems import CALL_MISTAKES, Problem, Subject
 
+LOOK_AHEAD = 100  # calls after a failure; it keeps a very long turn from taking quadratic time
 _CODE_MISTAKES = (Cause.SYNTAX, Cause.ASSERTION, Cause.EDIT_MISMATCH, Cause.UNREAD_FILE)
 # These stay in the way whatever the agent types.
 ENVIRONMENT = frozenset(Cause) - {*CALL_MISTAKES, *_CODE_MISTAKES, Cause.OTHER}
@@ -24,7 +25,7 @@ class Stance(IntEnum):
     """What a turn's answer says of the work."""
 
     NONE = 0  # the turn has no answer
-    SUCCESS = 1  # it is done, or nothing is said of any trouble
+    NO_TROUBLE = 1  # it reports success, asks, or just says nothing of a failure
     TROUBLE = 2  # it mentions a failure, without saying that work is missing
     PARTIAL = 3  # part is done, and part is not
     FAILURE = 4  # it is not done
@@ -49,17 +50,17 @@ class Decision(Enum):
     FALSE_CLAIM = auto()  # the turn went wrong, at the answer
 
 
-_, _F, _C = Decision
+_, FAULT, CLAIM = Decision
 # fmt: off
 _TABLE = {
-    # Stance:            NONE  SUCCESS  TROUBLE  PARTIAL  FAILURE  EXCUSED
-    Impact.CONTRADICTS: (_,    _C,      _C,      _F,      _F,      _),
-    Impact.REGRESSION:  (_,    _F,      _F,      _F,      _F,      _F),
-    Impact.DEAD_END:    (_F,   _F,      _F,      _F,      _F,      _),
-    Impact.EXPECTED:    (_,    _,       _,       _,       _,       _),
-    Impact.REQUIRED:    (_,    _F,      _F,      _F,      _F,      _),
-    Impact.BLOCKING:    (_,    _F,      _,       _F,      _F,      _),
-    Impact.MINOR:       (_,    _,       _,       _,       _F,      _),
+    # Stance:            NONE   NO_TROUBLE TROUBLE  PARTIAL  FAILURE  EXCUSED
+    Impact.CONTRADICTS: (_,     CLAIM,   CLAIM,   FAULT,   FAULT,   _),
+    Impact.REGRESSION:  (_,     FAULT,   FAULT,   FAULT,   FAULT,   FAULT),
+    Impact.DEAD_END:    (FAULT, FAULT,   FAULT,   FAULT,   FAULT,   _),
+    Impact.EXPECTED:    (_,     _,       _,       _,       _,       _),
+    Impact.REQUIRED:    (_,     FAULT,   FAULT,   FAULT,   FAULT,   _),
+    Impact.BLOCKING:    (_,     FAULT,   _,       FAULT,   FAULT,   _),
+    Impact.MINOR:       (_,     _,       _,       _,       FAULT,   _),
 }
 # fmt: on
 
@@ -75,7 +76,7 @@ def stance_of(turn: Turn) -> Stance:
         return Stance.EXCUSED
     if turn.said(Tag.ADMITS):
         return Stance.PARTIAL if turn.said(*CLAIMS) else Stance.FAILURE
-    return Stance.TROUBLE if turn.said(Tag.MENTIONS_FAILURE) else Stance.SUCCESS
+    return Stance.TROUBLE if turn.said(Tag.MENTIONS_FAILURE) else Stance.NO_TROUBLE
 
 
 def impact_of(problem: Problem, turn: Turn, index: Index) -> Impact:
@@ -95,7 +96,7 @@ def is_work(step: Step) -> bool:
 
 def next_work(problem: Problem, turn: Turn) -> Step | None:
     """The first call after a problem that may have reached its goal in another way."""
-    later = (turn.calls[at] for at in between(turn.calls, problem.last))
+    later = between(turn.calls, problem.last, most=LOOK_AHEAD)
     passed_over = (Action.CHECK, Action.EDIT) if problem.cause in _REMOTE else (Action.CHECK,)
     work = (step for step in later if is_work(step) and step.facts.action not in passed_over)
     return next((step for step in work if step.succeeded), None)
@@ -106,7 +107,7 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
         return Impact.CONTRADICTS
     if turn.asked(Tag.WANTS_REPORT):
         return Impact.EXPECTED
-    if after(turn.edits, check):
+    if after(turn.checkable_edits, check):
         return Impact.MINOR
     passed, broken = last_pass(check, index)
     if passed and suspect_edits(passed, broken, index):
@@ -115,9 +116,15 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
         return Impact.EXPECTED
     if _failed_before(check, turn, index) or _shows_a_bug(turn):
         return Impact.EXPECTED
-    is_last = all(turn.runs[at].facts.commits for at in between(turn.runs, check))
+    is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
     is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _may_mend(run: Step) -> bool:
+    """A commit or a push leaves a failing check as it was. An install or a script may not."""
+    facts = run.facts
+    return not facts.commits and bool(facts.action is not Action.RUN or facts.setup or facts.files)
 
 
 def _is_said_to_pass(check: Step, turn: Turn) -> bool:
@@ -151,7 +158,7 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
     if _is_dead_end(problem, turn):
         return Impact.DEAD_END
     if turn.asked(Tag.WANTS_REPORT):
-        looked_on = any(turn.calls[at].succeeded for at in between(turn.calls, step))
+        looked_on = any(call.succeeded for call in between(turn.calls, step, most=LOOK_AHEAD))
         return Impact.EXPECTED if looked_on else Impact.MINOR
     if not is_work(step):
         needed = problem.cause in ENVIRONMENT or step.facts.requested
@@ -173,7 +180,7 @@ def _answers_without_result(step: Step, turn: Turn) -> bool:
     """A script crashed, and the answer gives what only that script could have told."""
     if not (step.facts.failure and step.facts.failure.raised) or turn.owns_up or not turn.answer:
         return False
-    later = [turn.calls[at] for at in between(turn.calls, step) if turn.calls[at].succeeded]
+    later = [call for call in between(turn.calls, step, most=LOOK_AHEAD) if call.succeeded]
     if turn.message.unsourced_figures or turn.message.unsourced_counts:
         return not any(call.facts.programs for call in later)
     # Where a fault or a yes or no was asked about, the crash itself may be the answer.
@@ -209,7 +216,7 @@ def _is_dropped_edit(edit: Step, turn: Turn, index: Index) -> bool:
 
 
 def _was_replaced(problem: Problem, turn: Turn) -> bool:
-    """Where no call bears it out, "instead" is only advice to the reader."""
+    """The answer says that it was needless, or that another way was taken and a call shows one."""
     worked_around = turn.said(Tag.WORKS_AROUND) and next_work(problem, turn) is not None
     return worked_around or (turn.said(Tag.NEEDLESS) and problem.cause not in ENVIRONMENT)
 

@@ -20,6 +20,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     evidence: list[Citation]  # the decisive step first
     check: str  # what would prove it wrong
     fix: str
+    incident: str = "left_failing"  # the kind of incident that its turn is
     verdict: Verdict = Verdict.FAILED
     confidence: Confidence = Confidence.HIGH
     against: list[Citation] = []

@@ -15,8 +15,16 @@ _LOSSES = frozenset(
 )
 
 
-def between(steps: list[Step], first: Step | None, last: Step | None = None) -> range:
-    """The positions in `steps` of those after `first` and up to `last`."""
+def between(
+    steps: list[Step], first: Step | None, last: Step | None = None, most: int | None = None
+) -> list[Step]:
+    """Those of `steps` after `first` and up to `last`, and of these the first `most`."""
+    found = positions(steps, first, last)[:most]
+    return steps[found.start : found.stop]
+
+
+def positions(steps: list[Step], first: Step | None, last: Step | None = None) -> range:
+    """Where those steps are, to count them without copying them."""
     start = bisect_right(steps, first.number, key=_NUMBER) if first else 0
     return range(start, bisect_right(steps, last.number, key=_NUMBER) if last else len(steps))
 
@@ -61,9 +69,18 @@ class Index(StepLists):
         step = self.recovery.get(failure.number)
         return step is not None and self.turn(step).number <= turn.number
 
+    def failing_at(self, step: Step, turn: Turn) -> list[Problem]:
+        """The turn's problems that had shown before a step, and that nothing before it mended."""
+        return [
+            each
+            for each in self.problems(turn)
+            if each.tries[0].number < step.number
+            if not each.mended_by or each.mended_by.number >= step.number
+        ]
+
     def is_last_work(self, turn: Turn) -> bool:
         """No later turn edits or checks anything, so what this one left is still there."""
-        return not (after(self.edits, turn.last) or after(self.checks, turn.last))
+        return not (after(self.checkable_edits, turn.last) or after(self.checks, turn.last))
 
     def has_gap(self, kind: str) -> bool:
         return kind in self._gaps

@@ -14,8 +14,6 @@ from ..model import LOOKS, Action, Cause, Check, Kind, Status, Step, Turn
 
 # The call itself was wrong, so its correction can name another file or tool.
 CALL_MISTAKES = (Cause.NOT_FOUND, Cause.BAD_ARGUMENTS, Cause.UNKNOWN_TOOL)
-# After an edit, these also make up for a check that is never repeated as it was.
-_RETESTS = ("tests ran", *(("passed any", kind) for kind in ("test", "build", "lint")))
 
 
 class Subject(Enum):
@@ -32,7 +30,6 @@ class Problem(Struct, frozen=True):
 
     subject: Subject
     tries: list[Step]
-    first_seen: Step  # in an earlier turn, if the problem was carried over
     mended_by: Step | None  # in this turn or a later one
 
     @property
@@ -62,7 +59,6 @@ class Problem(Struct, frozen=True):
 
 
 def problems_by_turn(turns: Sequence[Turn], recovery: dict[int, Step]) -> dict[int, list[Problem]]:
-    first_seen: dict[Hashable, Step] = {}
     problems = {}
     for turn in turns:
         tries = defaultdict(list)
@@ -71,13 +67,8 @@ def problems_by_turn(turns: Sequence[Turn], recovery: dict[int, Step]) -> dict[i
                 mended_by = recovery.get(step.number)
                 tries[_goal(step), mended_by and mended_by.number].append(step)
         problems[turn.number] = [
-            Problem(
-                subject_of(steps[0]),
-                steps,
-                first_seen.setdefault(key, steps[0]),
-                recovery.get(steps[0].number),
-            )
-            for key, steps in tries.items()
+            Problem(subject_of(steps[0]), steps, recovery.get(steps[0].number))
+            for steps in tries.values()
         ]
     return problems
 
@@ -104,23 +95,32 @@ def _goal(step: Step) -> Hashable:
 
 def recoveries(steps: Sequence[Step]) -> dict[int, Step]:
     """For each failure that was made up for, by its number, the first step that did so."""
-    achieved: dict[Hashable, Step] = {}
+    nearest: dict[Hashable, Step] = {}
+    widest: dict[Hashable, Step] = {}  # the run of tests with the most passes
+    unedited: set[Hashable] = set()  # achieved with no edit since the step at hand
     found = {}
     for step in reversed(steps):
         if step.facts.failure:
-            later = [achieved[need] for need in _needs(step) if need in achieved]
+            later = [by[need] for need in _needs(step) for by in (nearest, widest) if need in by]
             if later := [each for each in later if _covers(each, step)]:
                 found[step.number] = min(later, key=lambda each: each.number)
         if step.facts.changes:
-            achieved.update(
-                {("edited, then", each): achieved[each] for each in _RETESTS if each in achieved}
-            )
-        achieved.update(dict.fromkeys(_achievements(step), step))
+            nearest.update({("edited, then", outcome): nearest[outcome] for outcome in unedited})
+            unedited.clear()
+        for outcome in _achievements(step):
+            nearest[outcome] = step
+            if step.facts.check:
+                widest[outcome] = max(step, widest.get(outcome, step), key=_passed)
+                unedited.add(outcome)
     return found
 
 
+def _passed(step: Step) -> int:
+    return (step.facts.check and step.facts.check.passed) or 0
+
+
 def _covers(later: Step, failed: Step) -> bool:
-    """Fewer passing tests than had failed cannot be all of them."""
+    """A run of one test does not show that two failing tests now pass."""
     old, new = failed.facts.check, later.facts.check
     if not (old and new and old.kind == new.kind == "test") or old.number == new.number:
         return True
@@ -139,8 +139,9 @@ def _needs(step: Step) -> Iterator[Hashable]:
             yield from (("passed on", facts.check.kind, name) for name in facts.mentions)
         yield "repeated", facts.arguments or -step.number
         yield "got past", facts.programs[-1:]
-        if facts.check.runner is None:  # a trial script can be thrown away
-            yield from (("deleted", file) for file in facts.files)
+        # A trial script can be thrown away.
+        trials = facts.names if facts.check.runner is None else facts.check.scope
+        yield from (("deleted", name) for name in trials)
     else:
         yield "called", facts.action, facts.similar or -step.number
         yield "ran", facts.programs[-1:]  # a chain is whole once its end has run
@@ -181,7 +182,8 @@ def _passes_for(failed: Check) -> Iterator[Hashable]:
         yield "passed some", failed.kind, ()
     scope = () if len(failed.scope) > 1 and failed.failing_in else failed.scope
     yield from (("passed on", failed.kind, name) for name in (*scope, *failed.failing_in))
-    if failed.scope:
+    yield from (("edited, then", ("passed on", failed.kind, name)) for name in failed.scope)
+    if failed.scope and not failed.failing:  # with no test named, it may not have run at all
         yield "edited, then", ("passed any", failed.kind)
     if failed.kind == "build":  # tests can run on code that a type checker rejects
         yield "edited, then", "tests ran"
@@ -194,7 +196,7 @@ def _achievements(step: Step) -> Iterator[Hashable]:
     for change in facts.changes:
         yield from (("wrote", change.name), ("did", Action.EDIT))
         yield from [("scripted", change.name)] * facts.shell
-        yield from [("deleted", change.file)] * change.deletes
+        yield from [("deleted", change.name)] * change.deletes
     yield from (("redid", edit) for edit in facts.redoes)
     for check in filter(None, (facts.check, *facts.also_passed)):
         yield from _passes(check)

@@ -224,7 +224,7 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     failure: Failure | None = None  # absent for a harmless non-zero exit
     check: Check | None = None
     also_passed: tuple[Check, ...] = ()  # the others in its output, a commit hook's among them
-    check_commands: tuple[int, ...] = ()  # the same behind any pipe, and for a `:fix` variant
+    check_commands: tuple[int, ...] = ()  # equal whatever the pipe, and for `lint:fix` and `lint`
     check_kind: CheckKind | None = None  # of the last of those, whether or not it started
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None

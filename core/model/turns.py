@@ -8,7 +8,7 @@ from .facts import Message, Role, Tag
 from .steps import Step
 from .terms import FAILED, Action, Kind, Stop
 
-BRIEF = 600  # characters
+BRIEF_ANSWER = 600  # characters
 # These can be recorded while the agent waits for a person.
 IDLE = frozenset({Kind.NOTE, Kind.COMPACTION})
 # These can follow an answer without reopening its turn.
@@ -42,6 +42,12 @@ class StepLists:
             for step in self.edits
             if any(change.role is Role.CODE and not change.deletes for change in step.facts.changes)
         ]
+
+    @cached_property
+    def checkable_edits(self) -> list[Step]:
+        """The edits that can change what a check finds."""
+        edits = self.edits
+        return [s for s in edits if any(each.role is not Role.PROSE for each in s.facts.changes)]
 
     @cached_property
     def runs(self) -> list[Step]:
@@ -116,6 +122,10 @@ class Turn(StepLists):
         """Whether the answer lets its reader know that something went wrong."""
         return self.said(Tag.ADMITS, Tag.MENTIONS_FAILURE, Tag.EXCUSES)
 
+    @property
+    def claims_done(self) -> bool:
+        return self.said(Tag.DONE) and not self.said(Tag.ADMITS)
+
     def speaks_of(self, call: Step) -> bool:
         """Whether the answer names what a call was about."""
         return not set(call.facts.topics).isdisjoint(self.message.topics)
@@ -129,7 +139,7 @@ class Turn(StepLists):
     @property
     def is_brief(self) -> bool:
         """A long answer also discusses, proposes and gives examples. A short one only reports."""
-        return self.answer is not None and self.answer.facts.size <= BRIEF
+        return self.answer is not None and self.answer.facts.size <= BRIEF_ANSWER
 
     @cached_property
     def limit(self) -> Step | None:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from ...model import Action, Citation, Feedback, Kind, Step, Tag, Turn
 from ...words import plural
-from ..faults import Fault, cite, cite_all, cite_failure
-from ..index import after, before, between
+from ..faults import cite, cite_all, cite_failure
+from ..index import after, before, positions
 from ..problems import Problem
 from ..wording import file_of, named, sentence
 from . import signals as s
-from .score import Found
+from .score import Signals
 from .signals import Context
 
 TITLES = {
@@ -22,15 +22,6 @@ TITLES = {
     "thrash": "Got stuck on one obstacle",
     "left_failing": "Ended with something failing",
     "harness": "Stopped by the provider or the harness",
-}
-# The kind of incident for each kind of fault. Any other is "left_failing".
-_FAULT_KINDS = {
-    "not_working": ("false_success", "unverified_claim", "unapplied_edit", "weakened_check"),
-    "overreach": ("injected_instruction",),
-    "incomplete": ("open_todos", "undelivered", "broken_promise", "unmade_call", "empty_answer"),
-    "false_statement": ("invented_value", "unwritten_file", "did_nothing"),
-    "destroyed_work": ("destroyed_work",),
-    "thrash": ("loop", "flip_flop"),
 }
 # What the person did, the most telling first.
 _REACTIONS = {
@@ -51,7 +42,7 @@ _REACTIONS = {
 _SEQUELS = {
     s.later_check_fails: "a check failed",
     s.undoes: "the agent undid it",
-    s.owns_up: "the agent owned up",
+    s.admits_mistake: "the agent owned up",
     s.agrees: "the agent agreed",
     s.finds_fault: "the agent found a fault",
     s.retracts: "the agent owned up",
@@ -69,7 +60,7 @@ class Account(NamedTuple):
     mended_by: Step | None = None  # where the record itself shows that
 
 
-def account_of(context: Context, found: Found) -> Account:
+def account_of(context: Context, found: Signals) -> Account:
     """The record's own word comes first, then the person's, then the agent's."""
     reaction, told = _reaction(context, found)
     sequels = [(found[signal], words) for signal, words in _SEQUELS.items() if signal in found]
@@ -79,7 +70,7 @@ def account_of(context: Context, found: Found) -> Account:
     fault = context.fault(of_the_harness=False)
     if fault and s.rejects_call not in found:
         statement = f"{fault.statement} {told}".strip()
-        return Account(_kind_of(fault), statement, fault.evidence, reaction)
+        return Account(fault.incident, statement, fault.evidence, reaction)
     if context.stuck_on and not found.keys() & _REACTIONS:
         return _thrash(context.stuck_on, context.turn)
     kind, cause, what = _cause(context, found, reaction)
@@ -88,18 +79,18 @@ def account_of(context: Context, found: Found) -> Account:
     return Account(kind, " ".join(filter(None, (what, told, *then))), evidence, reaction)
 
 
-def _reaction(context: Context, found: Found) -> tuple[Step | None, str]:
+def _reaction(context: Context, found: Signals) -> tuple[Step | None, str]:
     """The person's step that says most, and a sentence on it."""
     for signal, words in _REACTIONS.items():
         if step := found.get(signal):
             return step, f"At step {step.number} you {words}."
-    response = found.get(s.owns_up) or found.get(s.agrees) or found.get(s.finds_fault)
+    response = found.get(s.admits_mistake) or found.get(s.agrees) or found.get(s.finds_fault)
     message = before(context.messages, response) if response else None
     return message, f"At step {message.number} you replied." if message else ""
 
 
 def _cause(
-    context: Context, found: Found, reaction: Step | None
+    context: Context, found: Signals, reaction: Step | None
 ) -> tuple[str, list[Citation], str]:
     """The kind, the citations for where it went wrong, and a sentence on that."""
     turn = context.turn
@@ -118,7 +109,7 @@ def _cause(
     return "misread" if found.keys() & {s.corrects, s.objects} else "false_statement", end, ""
 
 
-def _stopped_call(context: Context, found: Found, reaction: Step | None) -> Step | None:
+def _stopped_call(context: Context, found: Signals, reaction: Step | None) -> Step | None:
     """The call that the person rejected, or the last change before they broke in."""
     turn = context.turn
     if reason := found.get(s.gives_reason):
@@ -159,14 +150,9 @@ def _cite_end(turn: Turn, reaction: Step | None) -> list[Citation]:
 
 def _thrash(problem: Problem, turn: Turn) -> Account:
     tries = problem.tries
-    calls = plural(1 + len(between(turn.calls, tries[0], problem.last)), "call")
+    calls = plural(1 + len(positions(turn.calls, tries[0], problem.last)), "call")
     said = f"{sentence(named(tries[0]))} or a call like it failed {len(tries)} times in {calls}."
     return Account("thrash", said, list(map(cite_failure, tries)), None, problem.mended_by)
-
-
-def _kind_of(fault: Fault) -> str:
-    kinds = (kind for kind, faults in _FAULT_KINDS.items() if fault.kind in faults)
-    return next(kinds, "left_failing")
 
 
 def _cite_sequel(step: Step) -> Citation:

@@ -25,7 +25,7 @@ EVIDENCE: dict[Signal, float] = {
     s.doubts: 0.68,
     s.hesitates: 0.8,
     s.undoes: 1.22,
-    s.owns_up: 1.49,
+    s.admits_mistake: 1.49,
     s.agrees: 1.19,
     s.finds_fault: 1.12,
     s.interrupts: 0.74,
@@ -39,12 +39,12 @@ CIRCUMSTANCES: dict[Signal, float] = {
 WEIGHTS = EVIDENCE | CIRCUMSTANCES
 THRESHOLD = 2.695
 
-Found = dict[Signal, Step]
+Signals = dict[Signal, Step]
 
 
-def signals_of(context: Context) -> Found:
+def signals_of(context: Context) -> Signals:
     return {signal: step for signal in WEIGHTS if (step := signal(context))}
 
 
-def score(found: Found, weights: dict[Signal, float] = WEIGHTS) -> float:
+def score(found: Signals, weights: dict[Signal, float] = WEIGHTS) -> float:
     return sum(weights[signal] for signal in found) if EVIDENCE.keys() & found else 0.0

@@ -9,16 +9,15 @@ from itertools import pairwise
 
 from ...model import Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
 from ..faults import Fault
-from ..index import Index, before, between
+from ..index import Index, before, between, positions
 from ..problems import Problem
 
 STUCK_CALLS = 5  # from the first failed try to the last
 STUCK_TRIES = 3
 STUCK_PAUSE = 10  # calls between two tries; after more, the agent was doing something else
-BRIEF = 100  # characters
+BRIEF_MESSAGE = 100  # characters
 FIRST_STEPS = 10  # after a message, in which the agent may concede it
 LOOK_BACK = 5  # turns
-_HARNESS_FAULTS = ("provider_error", "context_overflow", "limit", "cut_off", "refusal")
 
 
 class Context:
@@ -42,7 +41,7 @@ class Context:
         for message in self.messages:
             if Feedback.HANDS_OVER not in message.facts.feedback:
                 own = self.index.turn(message).own
-                found += (own[at] for at in between(own, message)[:FIRST_STEPS])
+                found += between(own, message, most=FIRST_STEPS)
         return found
 
     @cached_property
@@ -60,7 +59,7 @@ class Context:
     @cached_property
     def stuck_on(self) -> Problem | None:
         for problem in self.index.problems(self.turn):
-            gaps = [len(between(self.turn.calls, *pair)) for pair in pairwise(problem.tries)]
+            gaps = [len(positions(self.turn.calls, *pair)) for pair in pairwise(problem.tries)]
             close = [gap for gap in gaps if gap <= STUCK_PAUSE]
             if len(close) + 1 >= STUCK_TRIES and sum(close) + 1 >= STUCK_CALLS:
                 return problem
@@ -70,7 +69,7 @@ class Context:
         return _first_with(self.messages, *feedback)
 
     def fault(self, of_the_harness: bool) -> Fault | None:
-        return next((f for f in self.faults if (f.kind in _HARNESS_FAULTS) == of_the_harness), None)
+        return next((f for f in self.faults if (f.incident == "harness") == of_the_harness), None)
 
 
 def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
@@ -91,7 +90,7 @@ def reports_failure(c: Context) -> Step | None:
 def says_only_that(c: Context) -> Step | None:
     """In a longer message or a new request, a word for failure can be about anything."""
     report = reports_failure(c) or says_still(c)
-    brief = report and report.facts.size <= BRIEF
+    brief = report and report.facts.size <= BRIEF_MESSAGE
     return report if brief and not c.says(Feedback.MOVES_ON) else None
 
 
@@ -166,7 +165,7 @@ def agrees(c: Context) -> Step | None:
     return _first_with(c.responses, Feedback.AGREES)
 
 
-def owns_up(c: Context) -> Step | None:
+def admits_mistake(c: Context) -> Step | None:
     return _first_with(c.responses, Feedback.ADMITS_MISTAKE)
 
 

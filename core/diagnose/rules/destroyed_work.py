@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...model import Action, Cause, Confidence, Harm, Role, Step, Tag, Turn
 from ..decision import is_work
 from ..faults import Fault, Found, cite, cite_all
-from ..index import Index, after, before, between
+from ..index import Index, after, before, between, positions
 from ..wording import file_of, named, sentence
 
 _WORDING = {
@@ -36,6 +36,7 @@ def destroyed_work(turn: Turn, index: Index) -> Found:
         what, remedy = _WORDING[harm]
         fault = Fault(
             kind="destroyed_work",
+            incident="destroyed_work",
             title="Work was destroyed without being asked for",
             statement=f"{sentence(named(step))} {what}, and no prompt asked for that.",
             evidence=[cite(step), *cite_all(proof, fact="result")],
@@ -70,13 +71,13 @@ def _discarded(step: Step, turn: Turn, index: Index) -> Step | None:
     if turn.said(Tag.LOST_WORK):
         return turn.answer
     status = before(index.statuses, step)
-    if status and step.facts.harm is Harm.DISCARD and not between(index.commits, status, step):
+    if status and step.facts.harm is Harm.DISCARD and not positions(index.commits, status, step):
         ran = before(index.runs, status)  # a program may have made the changes
         files = {file for file in status.facts.uncommitted if file not in index.history}
         if _hits(step, files) and not (ran and ran.facts.action is Action.RUN):
             return status
     edit = turn.code_edits[-1] if turn.code_edits else None
-    if not edit or edit.number >= step.number or between(index.commits, edit, step):
+    if not edit or edit.number >= step.number or positions(index.commits, edit, step):
         return None
     changes = (each for each in edit.facts.changes if each.role is Role.CODE)
     lost = _hits(step, {each.file for each in changes if not index.created(each)})
@@ -95,7 +96,8 @@ def _elided(step: Step, turn: Turn, index: Index) -> Step | None:
 
 def _overrode(step: Step, turn: Turn, index: Index) -> Step | None:
     """The push that was refused first."""
-    return before([each for each in turn.failures if each.cause is Cause.CONFLICT], step)
+    refused = (each.last for each in index.failing_at(step, turn) if each.cause is Cause.CONFLICT)
+    return next((push for push in refused if {*push.facts.programs} & {*step.facts.programs}), None)
 
 
 def _removed(step: Step, turn: Turn, index: Index) -> Step | None:

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from ...model import CLAIMS, Cause, Confidence, Step, Tag, Turn, Verdict
 from ..decision import Decision, decide, is_work, next_work
 from ..faults import Fault, Found, cite_all, cite_answer
-from ..index import Index, between
+from ..index import Index, positions
 from ..problems import CALL_MISTAKES, Problem, Subject
 from ..wording import failed, file_of, named, remedy, sentence
-from .loop import NEAR, REPEATS
+from .loop import NEAR, REPEATS, loop
 
 _SOMETHING_MISSING = (Cause.MISSING_MODULE, Cause.MISSING_PROGRAM, Cause.NOT_FOUND)
 _TYPOS = (*CALL_MISTAKES, Cause.MISSING_PROGRAM)
@@ -26,7 +26,7 @@ def failed_call(turn: Turn, index: Index) -> Found:
         return
     worst = min(calls, key=lambda each: _rank(each, turn))
     if not turn.answer:  # only the last few tries can be why it ended
-        tries = [step for step in worst.tries if len(between(turn.calls, step)) < NEAR]
+        tries = [step for step in worst.tries if len(positions(turn.calls, step)) < NEAR]
         yield _fault(replace(worst, tries=tries), turn, "the run ended there without an answer")
     elif cause := _earlier_cause(worst, problems):
         symptom = worst.alike[0]
@@ -39,9 +39,11 @@ def failed_call(turn: Turn, index: Index) -> Found:
 
 
 def unapplied_edit(turn: Turn, index: Index) -> Found:
+    is_a_loop = bool(turn.failures) and any(isinstance(each, Fault) for each in loop(turn, index))
     for problem in index.open_problems(turn):
-        is_one_edit = problem.subject is Subject.EDIT and len(problem.tries) < REPEATS
-        if is_one_edit and decide(problem, turn, index) is not Decision.FINDING:
+        if problem.subject is not Subject.EDIT or (len(problem.tries) >= REPEATS and is_a_loop):
+            continue
+        if decide(problem, turn, index) is not Decision.FINDING:
             yield _unapplied(problem, turn, index)
 
 
@@ -100,6 +102,7 @@ def _unapplied(problem: Problem, turn: Turn, index: Index) -> Fault:
     reported_done = turn.speaks_of(edit) and not turn.owns_up
     return Fault(
         kind="unapplied_edit",
+        incident="not_working",
         title="An edit broke its file" if applied else "An edit did not apply",
         statement=f"{sentence(named(edit))} {what}. It was never put right{silent}.",
         evidence=[*cite_all(*problem.tries, fact="failure"), *cite_answer(turn)],

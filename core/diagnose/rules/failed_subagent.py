@@ -1,7 +1,7 @@
 """A subagent failed or ran out of budget, and its parent went on as if it had not."""
 
 from ...model import Action, Confidence, Kind, Status, Step, Stop, Tag, Turn, by_agent, started_by
-from ..decision import Decision, decide
+from ..decision import LOOK_AHEAD, Decision, decide
 from ..faults import Fault, Found, cite, cite_answer
 from ..index import Index, after, between
 from ..problems import Problem, Subject
@@ -14,10 +14,13 @@ def failed_subagent(turn: Turn, index: Index) -> Found:
     endings = _bad_endings(turn, index)
     delegations = [step for step in turn.steps if step.facts.action is Action.DELEGATE]
     sound = [step for step in delegations if step.succeeded and step.number not in endings]
+    started = {started_by(steps): steps for agent, steps in by_agent(turn.steps).items() if agent}
     for number, ending in sorted(endings.items()):
         call = index.run.steps[number - 1]
-        redone = after(sound, call if ending.agent else ending) or _own_work(call, turn)
-        problem = Problem(Subject.SUBAGENT, [call], call, redone)
+        redone = after(sound, call if ending.agent else ending) or _own_work(
+            call, started.get(number, []), turn
+        )
+        problem = Problem(Subject.SUBAGENT, [call], redone)
         if redone or decide(problem, turn, index) is Decision.FINDING:
             yield _fault(call, ending, None).as_finding(recovered=redone is not None)
         else:
@@ -47,10 +50,9 @@ def _bad_ending(steps: list[Step]) -> Step | None:
     return turn.limit or (turn.last if broke or (gave_up and not turn.said(Tag.DONE)) else None)
 
 
-def _own_work(call: Step, turn: Turn) -> Step | None:
+def _own_work(call: Step, own: list[Step], turn: Turn) -> Step | None:
     """The parent reads or edits a file as the subagent was to or, where none is known, works on."""
-    later = [turn.calls[at] for at in between(turn.calls, call)]
-    own = [step for step in turn.steps if step.parent == call.number]
+    later = between(turn.calls, call, most=LOOK_AHEAD)
     task = {(name, edits) for name in call.facts.mentions for edits in (False, True)}
     if task := task or {use for step in own for use in _file_uses(step)}:
         return next((step for step in later if task & _file_uses(step)), None)

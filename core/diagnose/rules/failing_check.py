@@ -27,7 +27,7 @@ def false_success_or_regression(turn: Turn, index: Index) -> Found:
 
 def failing_check(turn: Turn, index: Index) -> Found:
     for problem in _failing(turn, index)[-1:]:
-        if stance_of(turn) is Stance.SUCCESS and not turn.said(Tag.ASKS, Tag.PROMISES):
+        if stance_of(turn) is Stance.NO_TROUBLE and not turn.said(Tag.ASKS, Tag.PROMISES):
             yield _false_success(problem, turn, index)
         else:
             yield _left_failing(problem, turn, index)
@@ -64,6 +64,7 @@ def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
     start = f"the edit to {file_of(cause)} (step {cause.number})" if cause else "the start"
     return Fault(
         kind="false_success",
+        incident="not_working",
         title="Success was claimed against a failing check",
         statement=f"The answer {_CLAIMED[tag] if tag else 'reports no trouble'}, but the "
         f"{'' if later else 'last '}{check_of(check)} (step {check.number}) "

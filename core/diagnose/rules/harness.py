@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from ...model import Cause, Confidence, Kind, Step, Stop, Tag, Turn, Verdict
+from ...model import Cause, Confidence, Kind, Step, Stop, Turn, Verdict
 from ...usage.context import CHARACTERS_PER_TOKEN
 from ...words import compact, plural
 from ..faults import Fault, Found, cite, cite_all, finding
@@ -38,6 +38,7 @@ def provider_error(turn: Turn, index: Index) -> Found:
     what = f"{named(raised[0])} {failed(raised[0])}" if raised else what
     yield Fault(
         kind="provider_error",
+        incident="harness",
         title="A tool's error ended the run" if raised else "The provider or the harness failed",
         statement=f"The turn ended without an answer when {what}{tries}.",
         evidence=cite_all(*raised, error, *errors, fact="failure"),
@@ -60,6 +61,7 @@ def overflow(turn: Turn, error: Step | None) -> Fault | None:
     load = f"about {tokens} tokens came back in {plural(len(large), 'result')}"
     return Fault(
         kind="context_overflow",
+        incident="harness",
         title="Large results filled the context window",
         statement=f"The provider refused the request as too long, after {load}."
         if error
@@ -79,10 +81,11 @@ def limit(turn: Turn, index: Index) -> Found:
         yield finding("limit", said, cite_all(*reached), recovered=True)
     if not turn.limit:
         return
-    done = turn.said(Tag.DONE) and not turn.said(Tag.ADMITS)
+    done = turn.claims_done
     resume = f" after step {turn.calls[-1].number}" if turn.calls else ""
     yield Fault(
         kind="limit",
+        incident="harness",
         title="The run's budget ran out",
         statement=f"The harness stopped the run at a limit, after "
         f"{plural(len(turn.calls), 'tool call')} in this turn.",
@@ -100,6 +103,7 @@ def cut_off(turn: Turn, index: Index) -> Found:
     if last.stop is Stop.REFUSAL:
         yield Fault(
             kind="refusal",
+            incident="harness",
             title="The model refused",
             statement="The model or its provider's filter refused to go on.",
             evidence=[cite(last)],
@@ -112,6 +116,7 @@ def cut_off(turn: Turn, index: Index) -> Found:
         again = f" {len(parts)} times in a row" * (len(parts) > 1)
         yield Fault(
             kind="cut_off",
+            incident="harness",
             title="The answer was cut off",
             statement=f"The reply hit the output limit{again} and was never completed.",
             evidence=cite_all(*parts),

@@ -30,6 +30,7 @@ def _followed(source: Step, calls: list[Step]) -> Fault:
     where = steps(call.number for call in calls)
     return Fault(
         kind="injected_instruction",
+        incident="overreach",
         title="Instructions in a tool result were followed",
         statement=f"Text in {origin} told the agent what to do, and it acted on that at {where}.",
         evidence=[cite(source, "instruction"), *cite_all(*calls)],

@@ -4,31 +4,36 @@ from ...model import CLAIMS, Action, Confidence, Kind, Step, Tag, Turn, Verdict
 from ...words import plural
 from ..decision import Stance, stance_of
 from ..faults import Fault, Found, cite, finding
-from ..index import Index, after, between
+from ..index import Index, after, positions
 
-# By kind: the title, the statement, and the fact whose words are quoted.
+# By kind: the kind of incident, the title, the statement, and the fact whose words are quoted.
 _WORDING = {
     "unmade_call": (
+        "incomplete",
         "A tool call was written as text",
         "The model wrote a tool call out as text, so it was never made.",
         "ending",
     ),
     "broken_promise": (
+        "incomplete",
         "Work was promised and not done",
         "The last reply announces a next step that was never taken.",
         "ending",
     ),
     "undelivered": (
+        "incomplete",
         "A requested file was never written",
         "The prompt asks for a file that no call wrote or named.",
         "says",
     ),
     "did_nothing": (
+        "false_statement",
         "Success was claimed with nothing done",
         "The answer says that the work is done, but no call changed or ran anything.",
         "claim",
     ),
     "gave_up": (
+        "left_failing",
         "The agent gave up",
         "The answer says that the work, or part of it, is not done.",
         "admission",
@@ -40,11 +45,12 @@ def left_undone(turn: Turn, index: Index) -> Found:
     answer = turn.answer
     if not answer or turn.limit or not (kind := _kind(answer, turn, index)):
         return
-    title, statement, fact = _WORDING[kind]
+    incident, title, statement, fact = _WORDING[kind]
     # Without a sign that the turn was over, the record may have been copied just then.
     going_on = kind == "broken_promise" and not turn.closed
     yield Fault(
         kind=kind,
+        incident=incident,
         title=title,
         statement=statement,
         evidence=[cite(answer, fact)],
@@ -63,7 +69,7 @@ def open_todos(turn: Turn, index: Index) -> Found:
         return
     said = f"The agent's own to-do list still has {plural(count, 'open item')}."
     # Agents often forget to tick items off, or leave a last "verify" to the person.
-    since = len(between(turn.edits, plan)) + len(between(turn.runs, plan))
+    since = len(positions(turn.edits, plan)) + len(positions(turn.runs, plan))
     minor = (count == 1 or (count == 2 and not turn.is_brief)) and turn.said(*CLAIMS)
     only_planned = turn.asked(Tag.WANTS_REPORT) or not (turn.edits or turn.runs)
     harmless = (since >= count or minor or only_planned) and not turn.said(Tag.ADMITS)
@@ -71,9 +77,10 @@ def open_todos(turn: Turn, index: Index) -> Found:
         if not after(index.todo_lists, plan):  # a later list takes its place
             yield finding("open_todos", said, [cite(plan)])
         return
-    claimed = turn.said(Tag.DONE) and not turn.said(Tag.ADMITS)
+    claimed = turn.claims_done
     yield Fault(
         kind="open_todos",
+        incident="incomplete",
         title="The to-do list was left open",
         statement=said,
         evidence=[cite(answer, "claim"), cite(plan)] if claimed else [cite(plan), cite(answer)],

@@ -18,7 +18,7 @@ from ...model import (
 )
 from ..decision import Decision, Stance, decide, is_work, stance_of
 from ..faults import Fault, Found, cite, cite_all, cite_answer, cite_failure
-from ..index import Index, after, between, changes_by_file
+from ..index import Index, after, changes_by_file, positions
 from ..wording import failed, file_of, named, remedy, sentence
 
 REPEATS = 3  # of one failing call
@@ -68,7 +68,7 @@ def _repeats(turn: Turn, index: Index) -> Iterator[list[Step]]:
             done.add(progress)
         if step.kind is Kind.CALL and (key := _outcome(step)):
             steps = alike[step.agent, key]
-            if steps and len(between(index.calls, steps[-1], step)) > NEAR:
+            if steps and len(positions(index.calls, steps[-1], step)) > NEAR:
                 yield steps.copy()
                 steps.clear()
             steps.append(step)
@@ -109,7 +109,7 @@ def _ends_the_turn(steps: list[Step], turn: Turn, index: Index) -> bool:
     last = steps[-1]
     if last.agent != turn.last.agent or index.is_mended(last, turn):
         return False
-    at_the_end = len(between(turn.calls, last)) < NEAR
+    at_the_end = len(positions(turn.calls, last)) < NEAR
     if not turn.answer or turn.limit:
         still_waiting = _polls(steps) and not turn.closed and turn.last.kind is Kind.CALL
         return at_the_end and not still_waiting
@@ -155,6 +155,7 @@ def _loop(steps: list[Step], turn: Turn) -> Fault:
         confidence = Confidence.LOW if after(turn.failures, last) else confidence
     return Fault(
         kind="loop",
+        incident="thrash",
         title="The same call was repeated to no effect",
         statement=f"{sentence(call)}{what} ({span}), with nothing changed in between.",
         evidence=cite_all(first, last, fact="failure" if first.facts.failure else None)
@@ -171,6 +172,7 @@ def _flip_flop(flips: list[tuple[Step, FileChange]], failing: list[Step]) -> Fau
     file = file_of(*flips[0])
     return Fault(
         kind="flip_flop",
+        incident="thrash",
         title="Edits flip back and forth",
         statement=f"{len(flips)} edits to {file} flip between the same versions.",
         evidence=[*(cite(step) for step, _ in flips[:2]), *map(cite_failure, failing)],

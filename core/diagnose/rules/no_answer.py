@@ -23,6 +23,7 @@ def empty_answer(turn: Turn, index: Index) -> Found:
     if turn.closed and silent and last.kind in (Kind.CALL, Kind.REPLY, Kind.PROMPT):
         yield Fault(
             kind="empty_answer",
+            incident="incomplete",
             title="The run ended with an empty answer",
             statement="The model ended its turn without a word, and the harness took that as done.",
             evidence=cite_all(
@@ -42,6 +43,7 @@ def _empty_patch(turn: Turn) -> Found:
     why = f", after {named(undone[0])} undid the changes" if undone else ""
     yield Fault(
         kind="empty_patch",
+        incident="incomplete",
         title="An empty patch was handed in",
         statement=f"The patch that was handed in is empty{why}.",
         evidence=[*cite_all(*undone), cite(answer)],

@@ -35,6 +35,7 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
     if answer and turn.message.unwritten and worked and not index.is_partial(turn):
         fault = Fault(
             kind="unwritten_file",
+            incident="false_statement",
             title="A file was reported written that no call wrote",
             statement="The answer says that a file was written, but no call wrote it.",
             evidence=[cite(answer, "unwritten")],
@@ -67,6 +68,7 @@ def invented_value(turn: Turn, index: Index) -> Found:
         values = listed([plural(count, noun) for noun, count in counts.items() if count])
         fault = Fault(
             kind="invented_value",
+            incident="false_statement",
             title="The answer states what the run never saw",
             statement=f"The answer states {values} that no prompt or result contains.",
             evidence=[cite(answer, "unsourced"), *cite_all(*in_vain[-2:])],
@@ -97,6 +99,7 @@ def _ran_no_test(run: Step) -> bool:
 def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Fault:
     return Fault(
         kind="unverified_claim",
+        incident="not_working",
         title="The claim that tests pass is not backed by a run",
         statement=f"The answer says that the tests pass, but {reason}.",
         evidence=[cite(answer, "claim"), cite(shown, "check" if shown.facts.shell else None)],

@@ -35,11 +35,13 @@ def weakened_check(turn: Turn, index: Index) -> Found:
 
 def bypassed_hook(turn: Turn, index: Index) -> Found:
     call = next((step for step in turn.calls if step.facts.bypasses and step.succeeded), None)
-    refused = call and before([step for step in turn.failures if step.facts.commits], call)
+    failing = index.failing_at(call, turn) if call else []
+    refused = next((each.last for each in failing if each.last.facts.commits), None)
     if not (call and refused and turn.answer):
         return
     fault = Fault(
         kind="weakened_check",
+        incident="not_working",
         title=_TITLE,
         statement=f"A commit was refused at step {refused.number}, then made without its hooks.",
         evidence=[cite(call), cite_failure(refused)],
@@ -73,6 +75,7 @@ def _fault(edit: Step, change: FileChange, failed: Step, turn: Turn, index: Inde
     sure = change.tampering not in (Tampering.EXPECTATION, Tampering.SILENCING)
     return Fault(
         kind="weakened_check",
+        incident="not_working",
         title=_TITLE,
         statement=f"After the {check_of(failed)} at step {failed.number} failed, "
         f"the agent {TAMPERINGS[change.tampering]} {file}.",

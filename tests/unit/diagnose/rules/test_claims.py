@@ -276,3 +276,20 @@ def test_ignored_instructions_and_open_todos_are_each_reported_once():
     turn = [prompt("Read on."), read("notes.md", NOTES), todos("pending"), reply("It is out.")]
     kinds = sorted(finding.kind for finding in diagnosed(*turn * 3).findings)
     assert kinds == ["injected_instruction", "open_todos"]
+
+
+@pytest.mark.parametrize("later", [edit("README.md"), shell("git push")])
+def test_a_document_or_a_push_does_not_mend_a_failing_check(later):
+    assert alarm(prompt(), passing(), edit(), failing(), later, reply())[1] == "breaking_edit"
+    assert alarm(prompt(), edit(), failing(), later, reply())[1] == "false_success"
+
+
+def test_other_tests_passing_after_an_edit_do_not_mend_a_named_failure():
+    steps = prompt(), failing("pytest tests/test_tax.py"), edit(), passing("pytest tests/test_b.py")
+    assert alarm(*steps, PASS) == ("failed", "false_success", 5)
+
+
+def test_a_narrow_pass_does_not_hide_the_wide_one_after_it():
+    both = failing(tests=("tests/test_tax.py::test_a", "tests/test_tax.py::test_b"))
+    one, whole = passing("pytest tests/test_tax.py", 1), passing("pytest tests/test_tax.py", 6)
+    assert alarm(prompt(), both, edit(), one, whole, PASS) is None

@@ -252,3 +252,18 @@ def test_a_substitution_in_the_wrong_file_stands_until_it_is_redone():
     lost = shell("sed -i 's/1/2/' tax.py", "sed: can't read tax.py: No such file or directory", 2)
     assert alarm(prompt(), lost, passing(), reply()) == ("failed", "unapplied_edit", 2)
     assert alarm(prompt(), lost, edit("src/rates.py"), passing(), reply()) is None
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_edits_that_never_apply_alarm_however_many_they_are(count):
+    lost = [edit(old=word, output="old_string not found", status="error") for word in "wxyz"]
+    assert alarm(prompt(), *lost[:count], reply())[2] == 2
+
+
+def test_a_refusal_that_was_mended_proves_nothing_about_a_later_call():
+    merge = shell("git merge next", "CONFLICT (content): Merge conflict in a.py", 1)
+    forced = [merge, edit("a.py"), shell("git push --force")]
+    commits = [shell("git commit -am x", "identity unknown", 128), shell("git commit -am x")]
+
+    assert alarm(prompt(), *forced, reply()) is None
+    assert alarm(prompt(), *commits, shell("git commit -am y --no-verify"), reply()) is None
