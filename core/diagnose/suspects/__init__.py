@@ -19,6 +19,8 @@ def suspects(index: Index, incidents: Sequence[Incident]) -> list[Fault]:
     """Best first, each with a decisive step of its own."""
     files = edits.changed_files(index)
     others = _in_coding(index, files) if files else _in_other_work(index)
+    # Without edits, an incident that was mended has left nothing behind.
+    incidents = [each for each in incidents if files or each.mended_in_turn is None]
     distinct: dict[int, Fault] = {}
     for place in (*_in_incidents(incidents), *others):
         distinct.setdefault(place.step, place)
