@@ -13,6 +13,7 @@ from .exits import exit_on_error
 # Each command is loaded when it is used, from the attribute `command` of its module.
 MODULES = {
     "explain": "explain",
+    "review": "review",
     "import": "importing",
     "list": "listing",
     "timeline": "timeline",

@@ -9,6 +9,7 @@ from .gaps import gaps
 from .incidents import incidents
 from .index import Index
 from .ranking import ranked, with_experiments
+from .reviewed import with_reviews
 from .rules import RULES
 from .suspects import MOST_SUSPECTS, suspects
 from .waste import waste
@@ -36,7 +37,7 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
         findings=(*findings, *run_findings(index)),
         hypotheses=tuple(map(Fault.as_hypothesis, _wrong(best, found, index) if wrong else best)),
         gaps=gaps(index, verdict, totals),
-        incidents=found,
+        incidents=with_reviews(found, index),
     )
 
 

@@ -56,7 +56,7 @@ class StoreStatus(Struct, frozen=True):
 class _Memo(Struct, frozen=True):
     """A cached summary, valid while its `basis` is unchanged."""
 
-    basis: tuple[str, str, int]  # the code, the run's digest and its count of experiments
+    basis: tuple[str, str, int, int]  # the code, the run's digest, its experiments and reviews
     summary: Summary
 
 
@@ -103,7 +103,7 @@ def redacted(summary: Summary, redactor: "Redactor") -> Summary:
 def _cached(entry: StoredRun) -> _Memo | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = msgspec.json.decode(entry.memo or "", type=_Memo)
-        if memo.basis == (_code_digest(), entry.digest, entry.experiments):
+        if memo.basis == (_code_digest(), entry.digest, entry.experiments, entry.reviews):
             return memo
     return None
 
@@ -123,7 +123,7 @@ def _summarise(run: Run, entry: StoredRun) -> _Memo:
         trouble=_top_hypothesis(run, diagnosis),
         forked_from=run.header.forked_from,
     )
-    return _Memo((_code_digest(), run.digest, len(run.experiments)), summary)
+    return _Memo((_code_digest(), run.digest, len(run.experiments), len(run.reviews)), summary)
 
 
 def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:

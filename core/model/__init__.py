@@ -19,7 +19,7 @@ from .facts import (
     Tag,
     Tampering,
 )
-from .run import Charge, Experiment, Header, Run, SessionInfo
+from .run import Charge, Experiment, Header, Review, ReviewedIncident, Run, SessionInfo
 from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,

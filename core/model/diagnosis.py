@@ -83,6 +83,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     statement: str
     confidence: Confidence
     by: Literal["rules", "model", "both"] = "rules"
+    model: str | None = None  # the name of the model that reported it
     evidence: tuple[Citation, ...]
     reaction: Citation | None = None  # the person's message, interruption or rejection
     mended_in_turn: int | None = None

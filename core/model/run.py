@@ -47,6 +47,25 @@ class Experiment(Data, frozen=True):
     cleared: tuple[int, ...] = ()  # edits shown not to be the cause
 
 
+class ReviewedIncident(Data, frozen=True):
+    """An incident that a model reported. Its quote stands in its step."""
+
+    kind: str
+    step: int
+    quote: Redacted
+    statement: Redacted
+    reaction: int | None = None  # the person's step
+
+
+class Review(Data, frozen=True):
+    """What a model found in the steps from `first` to `last`, which stay as a session grows."""
+
+    model: Redacted
+    first: int
+    last: int
+    incidents: tuple[ReviewedIncident, ...] = ()
+
+
 class SessionInfo(Data, frozen=True):
     """Which session a run is. It stays in the store: it is in no digest and no export."""
 
@@ -64,6 +83,7 @@ class Run(Struct, frozen=True, dict=True):
     steps: tuple[Step, ...]
     experiments: tuple[Experiment, ...] = ()
     session: SessionInfo = SessionInfo()
+    reviews: tuple[Review, ...] = ()  # the oldest first
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
 

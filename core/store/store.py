@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sqlite_utils import Database
 
 from ..errors import StoreError
-from ..model import Body, Experiment, Header, Run, SessionInfo, Step
+from ..model import Body, Experiment, Header, Review, Run, SessionInfo, Step
 from . import database
 from .records import ID_LENGTH, Batch, Writer, decode_steps, extend_chain, known_ids, run_digest
 
@@ -27,6 +27,7 @@ class StoredRun(Struct, frozen=True):
     digest: str
     stored_at: float  # when it was first imported or last grew, in seconds since the epoch
     experiments: int
+    reviews: int
     memo: str | None  # whatever was last given to `Store.remember`
     identity: str | None  # this and the next three are those of `SessionInfo`
     project_key: str | None
@@ -79,6 +80,11 @@ class Store:
             record = msgspec.json.encode(experiment).decode()
             db.table("experiments").insert({"run": _key(db, run_id), "record": record})
 
+    def add_review(self, run_id: str, review: Review) -> None:
+        with database.writing(self.path) as db:
+            record = msgspec.json.encode(review).decode()
+            db.table("reviews").insert({"run": _key(db, run_id), "record": record})
+
     def remember(self, memos: Mapping[str, str]) -> None:
         """Cache a derived text for each run. Does nothing if another writer holds the lock."""
         with suppress(StoreError), database.writing(self.path, timeout=0) as db:
@@ -108,6 +114,7 @@ class Store:
             rows = db.query("""
                 select id, digest, stored_at, memos.record as memo,
                        identity, project_key, project, title,
+                       (select count(*) from reviews where run = runs.key) as reviews,
                        (select count(*) from experiments where run = runs.key) as experiments
                 from runs left join memos on memos.run = runs.key
                 left join sessions on sessions.run = runs.key order by recency
@@ -207,10 +214,11 @@ def _load(db: Database, key: int, text: bool) -> Run:
     experiments = tuple(
         msgspec.json.decode(record, type=Experiment) for record in _records(db, "experiments", key)
     )
+    reviews = tuple(msgspec.json.decode(each, type=Review) for each in _records(db, "reviews", key))
     described = next(db.query("select * from sessions where run = ?", [key]), {})
     session = msgspec.convert(described, SessionInfo)
     header = replace(header, gaps=header.gaps + gaps)
-    return Run(run_id, digest, header, tuple(steps), experiments, session)
+    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews)
 
 
 def _digest(db: Database, key: int) -> str | None:

@@ -28,9 +28,9 @@ def incidents(index: Index, faults: list[tuple[Turn, Fault]]) -> Iterator[Incide
             troubled.add(context.turn.number)
             if number not in best or points > best[number][0]:
                 best[number] = points, account
-    spending, answers = Spending(index.run), _sound_answers(index.run.turns, troubled)
+    spending, answers = Spending(index.run), sound_answers(index.run.turns, troubled)
     for number, (points, account) in sorted(best.items()):
-        end = _mended_by(account, index, answers)
+        end = mended_by(account, index, answers)
         yield Incident(
             turn=number,
             kind=account.kind,
@@ -68,7 +68,7 @@ class Spending:
         return round(self._spent[end] - self._spent[start], 6) or None
 
 
-def _sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | None]:
+def sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | None]:
     """For each turn, the first answer from there on with which nothing is found wrong."""
     found: dict[int, Step | None] = {}
     for turn in reversed(turns):
@@ -77,7 +77,7 @@ def _sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | No
     return found
 
 
-def _mended_by(account: Account, index: Index, answers: dict[int, Step | None]) -> Step | None:
+def mended_by(account: Account, index: Index, answers: dict[int, Step | None]) -> Step | None:
     """What nobody took up, and the record does not show mended, stays open."""
     taken_up = account.reaction
     if account.mended_by or not (taken_up or account.kind == "harness"):

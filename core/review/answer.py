@@ -1,0 +1,126 @@
+"""Checks a model's answer against the run, and keeps the incidents that it can quote."""
+
+import re
+from collections import Counter, defaultdict
+from enum import StrEnum
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..errors import RundebugError
+from ..model import Json, Kind, Review, ReviewedIncident, Run, Status, Step
+from ..redact import Redactor
+from .digest import digest
+from .prompt import KINDS
+from .quotes import quoted, unescaped, unnumbered
+from .replies import LONGEST_NAME, answer_in, safe
+from .texts import texts
+
+MOST_PROPOSALS = 500
+_SHORTEST_QUOTE = 6  # letters and digits
+_LONGEST_QUOTE = 2000
+_ROW_START = re.compile(r"\A\s*(?:\d+ )?(?:subagent \d+ )?(?:AGENT|CALL|RESULT|HARNESS|TASK):")
+_STEPS = re.compile(r"(\d{1,9})-(\d{1,9})")
+
+
+class Dropped(StrEnum):
+    """Why a proposed incident was not kept."""
+
+    MALFORMED = "not in the shape asked for"
+    KIND = "unknown kind"
+    STEP = "no such step"
+    PERSON = "cites the person, not the agent"
+    QUOTE = "quote too short or not in its step"
+    REPEAT = "second in its turn"
+    EXCESS = f"beyond the first {MOST_PROPOSALS}"
+
+
+class Checked(NamedTuple):
+    review: Review
+    dropped: Counter[Dropped]
+
+
+class _Proposal(Struct):
+    kind: str
+    step: int
+    quote: str
+    statement: Annotated[str, Meta(pattern=r"\w")]
+    reaction_step: Json = None  # a bad one is no reason to lose the incident
+
+
+class Checker:
+    def __init__(self, run: Run, redactor: Redactor) -> None:
+        self._run, self._redactor = run, redactor
+        self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
+        self._shown: dict[int, list[str]] = defaultdict(list)
+        for row in digest(run):
+            if row.speaker:
+                self._shown[row.step].append(row.text)
+
+    def check(self, reply: str, model: str, steps: tuple[int, int], exact: bool) -> Checked:
+        """`steps` are the first and last that were asked about. Unless they are known to be
+        `exact`, the answer's own word counts: the run may have grown since the prompt was printed.
+        """
+        answer = answer_in(reply, "incidents")
+        if answer is None:
+            raise RundebugError('The answer holds no JSON object with a list of "incidents".')
+        self._redactor.learn(reply)
+        first, last = steps if exact else self._stated(answer.get("steps")) or steps
+        proposed = answer["incidents"]
+        dropped = Counter({Dropped.EXCESS: len(proposed[MOST_PROPOSALS:])})
+        by_turn: dict[int, ReviewedIncident] = {}
+        for each in map(self._incident, proposed[:MOST_PROPOSALS]):
+            if isinstance(each, Dropped):
+                dropped[each] += 1
+            elif by_turn.setdefault(self._turns[each.step].number, each) is not each:
+                dropped[Dropped.REPEAT] += 1
+        name = safe(model, self._redactor, LONGEST_NAME)
+        return Checked(Review(name, first, last, tuple(by_turn.values())), +dropped)
+
+    def _stated(self, steps: Json) -> tuple[int, int] | None:
+        found = _STEPS.fullmatch(steps) if isinstance(steps, str) else None
+        if not found:
+            return None
+        first, last = map(int, found.groups())
+        if not 1 <= first <= last <= len(self._run.steps):
+            raise RundebugError(
+                f"The answer is about steps {first} to {last}, which run {self._run.id} lacks."
+            )
+        return first, last
+
+    def _incident(self, proposed: Json) -> ReviewedIncident | Dropped:
+        try:
+            proposal = msgspec.convert(proposed, _Proposal, strict=False)
+        except (msgspec.ValidationError, UnicodeError):
+            return Dropped.MALFORMED
+        if proposal.kind not in KINDS:
+            return Dropped.KIND
+        if proposal.step not in self._turns:
+            return Dropped.STEP
+        step = self._run.steps[proposal.step - 1]
+        if self._is_the_persons(step):
+            return Dropped.PERSON
+        shown = self._shown[step.number]
+        sources = [*texts(step).values(), *step.quotes.values(), *shown, " ".join(shown)]
+        quote = _ROW_START.sub("", proposal.quote[:_LONGEST_QUOTE])
+        if not (found := quoted(quote, sources, _SHORTEST_QUOTE)):
+            return Dropped.QUOTE
+        return ReviewedIncident(
+            kind=proposal.kind,
+            step=step.number,
+            quote=safe(found, self._redactor),
+            statement=safe(unnumbered(unescaped(proposal.statement)), self._redactor),
+            reaction=self._reaction(proposal.reaction_step, step),
+        )
+
+    def _reaction(self, number: Json, cause: Step) -> int | None:
+        if type(number) is not int or not cause.number <= number <= len(self._run.steps):
+            return None
+        step = self._run.steps[number - 1]
+        is_rejected = step.status in (Status.DENIED, Status.CANCELLED)
+        return number if is_rejected or self._is_the_persons(step) else None
+
+    def _is_the_persons(self, step: Step) -> bool:
+        is_own = not self._turns[step.number].depths[step.agent]
+        return is_own and step.kind in (Kind.PROMPT, Kind.INTERRUPT)
