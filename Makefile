@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench claude-code
 
 $(VENV)/.product: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -21,6 +21,10 @@ demo: $(VENV)/.product
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto -ra
+
+# The tests of `review --with claude` run this copy against a mock, and skip without it.
+claude-code:
+	npm install --silent --prefix out/claude-code @anthropic-ai/claude-code@2.1.358
 
 # mypy and import-linter find a package by its folder's name, which a checkout's is not.
 lint: $(VENV)/.dev

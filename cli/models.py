@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..core.errors import RundebugError
 from ..core.model import Json
 from ..core.settings import require_lane
 from ..workbench import Workbench
@@ -13,6 +14,7 @@ from .output import Command, note, program, timeout_option
 if TYPE_CHECKING:
     from ..lanes.model.chat import Model
 
+READERS = ("claude", "hermes", "openai")
 _OPTIONS = (
     click.option("--model", "name", metavar="NAME", help="Another model than the configured one."),
     timeout_option(120, "For each request to the model."),
@@ -39,6 +41,25 @@ def select_model(workbench: Workbench, name: str | None, seconds: float, dry_run
     endpoint = Endpoint(settings, name or settings.name, seconds)
     if not dry_run:
         endpoint.check(program())
+    return endpoint
+
+
+def select_reader(workbench: Workbench, reader: str, name: str | None, seconds: float) -> "Model":
+    """The one of `READERS` that the user named, whatever else is configured."""
+    require_lane(workbench.settings, "model", program())
+    from ..lanes.model.claude_code import ClaudeCode
+    from ..lanes.model.endpoint import Endpoint
+    from ..lanes.model.host import Host
+
+    if reader == "claude":
+        return ClaudeCode.installed(name, seconds)
+    if reader == "hermes":
+        if (host := click.get_current_context().meta.get("host_llm")) is None:
+            raise RundebugError("Hermes's model is there only under: hermes run-debug review")
+        return Host(host, name, seconds)
+    settings = workbench.settings.model
+    endpoint = Endpoint(settings, name or settings.name, seconds)
+    endpoint.check(program())
     return endpoint
 
 

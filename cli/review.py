@@ -1,100 +1,214 @@
 """`review`: let a model read a session, and keep the incidents that it can quote."""
 
-from typing import BinaryIO
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from ..core import words
 from ..core.errors import RundebugError
-from ..core.ingest.retain import redact_again
-from ..core.model import Keep
-from ..core.render.paths import with_relative_paths
+from ..core.model import Keep, Stop
 from ..core.render.terminal.explain import explain_screen
-from ..core.review.answer import Checked, Checker
-from ..core.review.parts import Part, parts
-from ..core.review.prompt import prompt
+from ..core.review.answer import BadAnswerError, Checked, Dropped
+from ..core.review.parts import Part
+from ..core.review.prompt import estimated_tokens, prompt
 from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
-from .output import emit, json_option, note, program, show
+from .dates import DATE
+from .models import READERS, select_reader
+from .output import emit, json_option, note, program, say, show, timeout_option
+from .reviewing import NoMessagesError, Reviewing
 from .selecting import Selection, selects
 
+if TYPE_CHECKING:
+    from ..lanes.model.chat import Model
 
-class Reading:
-    """A run as a model is to read it, and the parts of it that are asked for."""
-
-    def __init__(
-        self, workbench: Workbench, selected: str | Imported, characters: int, again: bool
-    ) -> None:
-        stored = workbench.load(selected, text=True)
-        if stored.header.keep not in (Keep.EXCERPTS, Keep.FULL):
-            raise RundebugError(
-                f"Run {stored.id} keeps no messages to review. Give its trace file instead."
-            )
-        self.selected, self.redactor = selected, workbench.redactor()
-        self.run = with_relative_paths(redact_again(stored, self.redactor))
-        self.all = parts(self.run, characters)
-        self.unread = self.all if again else parts(self.run, characters, stored.reviews)
-
-    def chosen(self, number: int | None) -> list[Part]:
-        if number is None:
-            return self.unread
-        if number > len(self.all):
-            raise RundebugError(f"Run {self.run.id} has {words.plural(len(self.all), 'part')}.")
-        return [next(part for part in (*self.unread, *self.all) if part.number == number)]
+Selected = str | Imported
 
 
 @click.command()
 @selects("[RUN...]")
 @click.option("--print", "prints", is_flag=True, help="Print the prompt, and send nothing.")
-@click.option("--answer", type=click.File("rb"), help="Check and store a model's answer, or -.")
-@click.option("--model", "name", metavar="NAME", help="The model that answered.")
-@click.option("--part", type=click.IntRange(min=1), metavar="N", help="One part of a long run.")
+@click.option(
+    "--answer", type=click.File("rb"), metavar="FILE", help="Check and store an answer, or -."
+)
+@click.option("--with", "reader", type=click.Choice(READERS), help="Ask this one (lane model).")
+@click.option("--model", "name", metavar="NAME", help="The model to ask, or the one that answered.")
+@click.option("--since", type=DATE, help="Every session of this project since then.")
+@click.option("--yes", is_flag=True, help="With --since, send without asking first.")
 @click.option("--again", is_flag=True, help="Also read the turns that were reviewed before.")
-@click.option("--max-chars", type=click.IntRange(min=4000), default=100_000)
+@click.option("--part", type=click.IntRange(min=1), metavar="N", help="One part of a long run.")
+@click.option(
+    "--max-chars",
+    type=click.IntRange(min=4000),
+    default=100_000,
+    show_default=True,
+    metavar="N",
+    help="How much of the run one prompt holds.",
+)
+@timeout_option(300, "For each request to the model.")
 @json_option
 def command(
     selection: Selection,
     prints: bool,
     answer: BinaryIO | None,
+    reader: str | None,
     name: str | None,
-    part: int | None,
+    since: float | None,
+    yes: bool,
     again: bool,
+    part: int | None,
     max_chars: int,
+    seconds: float,
     as_json: bool,
 ) -> None:
-    """Let a model find the turns that rules miss."""
-    selection.keep = selection.keep or Keep.EXCERPTS
+    """Let a model find the turns that went wrong and that rules miss.
+
+    With no RUN, it takes this project's newest session.
+    """
+    if sum(map(bool, (prints, answer, reader))) != 1:
+        raise click.UsageError(f"Give one of --print, --answer FILE or --with {'|'.join(READERS)}.")
+    if since is not None and (selection.count or answer or part):
+        raise click.UsageError("--since chooses the runs, so it takes no RUN, --answer or --part.")
     workbench = selection.workbench
-    for selected in list(selection.runs())[-1:]:
-        reading = Reading(workbench, selected, max_chars, again)
-        chosen = reading.chosen(part)
-        if prints:
-            for each in chosen:
-                if len(chosen) > 1:
-                    click.echo(f"======== part {each.number} of {each.count} ========")
-                click.echo(prompt(each))
-        elif answer:
-            text = answer.read(LARGEST_REPLY).decode(errors="replace")
-            steps = (chosen[0].first, chosen[-1].last) if chosen else (1, len(reading.run.steps))
-            checked = Checker(reading.run, reading.redactor).check(
-                text, name or "a model", steps, False
+    model = select_reader(workbench, reader, name, seconds) if reader else None
+    selection.keep = selection.keep or Keep.EXCERPTS
+    runs = list(selection.runs()) if selection.count else _sessions(workbench, since)
+    opened = partial(Reviewing, workbench, characters=max_chars, again=again)
+    if answer:
+        if len(runs) > 1:
+            raise RundebugError(f"An answer is about one run, and there are {len(runs)}.")
+        for selected in runs:
+            checked = opened(selected).answer(_read(answer), name or "unnamed model", part)
+            note(_told(checked))
+            _show(workbench, selected, [checked], as_json)
+        return
+    if since is not None:
+        runs = _confirmed(runs, opened, model, yes)
+    for selected in runs:
+        reviewing = None
+        with selection.continue_on_error():
+            reviewing = opened(selected)
+        if reviewing and model:
+            _show(workbench, selected, _ask(model, reviewing, part, selection), as_json)
+        elif reviewing:
+            _print(reviewing, part, len(runs) > 1, as_json)
+
+
+def _sessions(workbench: Workbench, since: float | None) -> list[Selected]:
+    """The newest session, or all since a time."""
+    if since is None:
+        return [workbench.store.resolve("last")]
+    newest = {entry.identity or entry.id: entry for entry in workbench.store.entries()}
+    return [entry.id for entry in newest.values() if entry.stored_at >= since]
+
+
+def _confirmed(
+    runs: list[Selected], opened: Callable[[Selected], Reviewing], model: "Model | None", yes: bool
+) -> list[Selected]:
+    """The runs with something to read, once the user knows how much that is."""
+    tokens: dict[Selected, int] = {}
+    textless = 0
+    for selected in runs:
+        try:
+            if unread := opened(selected).parts(None):
+                tokens[selected] = sum(estimated_tokens(prompt(part)) for part in unread)
+        except NoMessagesError:
+            textless += 1
+    if textless:
+        note(f"Left out {words.plural(textless, 'run')} stored without messages.")
+    total = words.compact(sum(tokens.values()))
+    note(f"{words.plural(len(tokens), 'session')} to review: about {total} tokens.")
+    if model and tokens and not yes:
+        if not sys.stdin.isatty():
+            raise RundebugError("Nothing was sent. Add --yes to send that.")
+        if not click.confirm(f"Send that to {model.destination}?", err=True):
+            return []
+    return list(tokens)
+
+
+def _unread(reviewing: Reviewing, number: int | None) -> list[Part]:
+    if not (chosen := reviewing.parts(number)):
+        note(f"Run {reviewing.run.id} has nothing new to review. --again reads all of it.")
+    return chosen
+
+
+def _print(reviewing: Reviewing, number: int | None, among_others: bool, as_json: bool) -> None:
+    run_id, chosen = reviewing.run.id, _unread(reviewing, number)
+    if len(chosen) > 1:
+        note(f"Run {run_id} takes {len(chosen)} prompts. --part N prints one.")
+    for part in chosen:
+        text = prompt(part)
+        if as_json:
+            where = {"run_id": run_id, "part": part.number, "parts": part.total}
+            emit({**where, "tokens": estimated_tokens(text), "prompt": text})
+            continue
+        if among_others or len(chosen) > 1:
+            say(f"======== run {run_id}, part {part.number} of {part.total} ========")
+        click.echo(text.encode(), nl=False)  # the same bytes in any locale
+
+
+def _ask(
+    model: "Model", reviewing: Reviewing, number: int | None, selection: Selection
+) -> list[Checked]:
+    """Each part is stored as it comes. A model that fails would fail again, so that ends all."""
+    from ..lanes.model.chat import REPLY_TOKENS
+
+    answers = []
+    for part in _unread(reviewing, number):
+        text = prompt(part)
+        tokens = estimated_tokens(text)
+        what = f"part {part.number} of {part.total} of " * (part.total > 1)
+        size = f"about {words.compact(tokens)} tokens"
+        note(f"Sending {what}run {reviewing.run.id} to {model.destination}: {size}.")
+        reply = model.send(model.request([{"role": "user", "content": text}], (), REPLY_TOKENS))
+        if reply.tokens.input and reply.tokens.input < tokens / 2:  # Ollama cuts without an error
+            note(
+                f"The model counted only {reply.tokens.input:,} tokens, so it may have read only "
+                "some. Raise its context length or lower --max-chars, and add --again."
             )
-            workbench.store.add_review(reading.run.id, checked.review)
-            _report(checked)
-            if as_json:
-                emit(
-                    workbench.explain(selected).as_json()
-                    | {
-                        "review": {
-                            "kept": len(checked.review.incidents),
-                            "dropped": {why.name.lower(): n for why, n in checked.dropped.items()},
-                        }
-                    }
+        with selection.continue_on_error():
+            try:
+                answers.append(
+                    reviewing.answer_to(part, reply.text, reply.model or model.destination)
                 )
-            else:
-                show(explain_screen(workbench.load(selected), program(), False, None))
+            except BadAnswerError:
+                if reply.stop is not Stop.LENGTH:
+                    raise
+                raise RundebugError("The model's answer was cut off. Lower --max-chars.") from None
+            note(_told(answers[-1]))
+    return answers
 
 
-def _report(checked: Checked) -> None:
-    why = "; ".join(f"{count} {reason}" for reason, count in checked.dropped.items())
-    note(f"Kept {len(checked.review.incidents)}, dropped {checked.dropped.total()}. {why}")
+def _read(answer: BinaryIO) -> str:
+    data = answer.read(LARGEST_REPLY + 1)
+    if len(data) > LARGEST_REPLY:
+        raise RundebugError("The answer is larger than 1 MiB.")
+    return data.decode(errors="replace")
+
+
+def _told(checked: Checked) -> str:
+    review, dropped = checked
+    why = "; ".join(f"{reason}: {count}" for reason, count in dropped.items())
+    told = f"Kept {words.plural(len(review.incidents), 'incident')}, dropped {dropped.total()}"
+    told += f" ({why})." if why else "."
+    if not checked.is_usable:
+        return f"{told} Nothing was stored."
+    return told + " No part counts as read: name one with --part." * (review.last < review.first)
+
+
+def _show(
+    workbench: Workbench, selected: Selected, answers: Sequence[Checked], as_json: bool
+) -> None:
+    if not as_json:
+        show(explain_screen(workbench.load(selected), program()))
+        return
+    dropped = sum((each.dropped for each in answers), Counter[Dropped]())
+    review = {
+        "kept": sum(len(each.review.incidents) for each in answers),
+        "dropped": {reason.name.lower(): count for reason, count in dropped.items()},
+    }
+    emit(workbench.explain(selected).as_json() | {"review": review})

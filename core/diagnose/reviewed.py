@@ -61,8 +61,9 @@ def _standing(index: Index) -> dict[int, tuple[str, ReviewedIncident]]:
 
 def _citation(step: Step, reported: ReviewedIncident) -> Citation:
     """The words of a failure stand in the call's result."""
-    facts = (f for f in ("failure", "check") if reported.quote in step.quotes.get(f, ""))
-    return replace(cite(step, next(facts, None)), quote=reported.quote)
+    quote = reported.quote
+    facts = (f for f in ("failure", "check") if quote and quote in step.quotes.get(f, ""))
+    return replace(cite(step, next(facts, None)), quote=quote)
 
 
 def _agreed(reported: Incident, found: Incident) -> Incident:

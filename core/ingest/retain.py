@@ -19,6 +19,7 @@ from ..model import (
     Outcome,
     Redacted,
     Result,
+    Review,
     Run,
     SessionInfo,
     Status,
@@ -27,6 +28,7 @@ from ..model import (
 from ..normalize import private_key
 from ..redact import Redactor, clean
 from .joining import Joined
+from .repeats import without_repeats
 
 LINE_LENGTH = 200
 QUOTE_LENGTH = 500
@@ -155,12 +157,35 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
         ),
         redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
     )
-    return replace(run, header=header, steps=steps, experiments=experiments)
+    reviews = tuple(_review_again(review, redactor) for review in run.reviews)
+    return replace(run, header=header, steps=steps, experiments=experiments, reviews=reviews)
 
 
 def without_prompts(run: Run) -> Run:
     steps = (replace(s, excerpt=None) if s.kind is Kind.PROMPT else s for s in run.steps)
-    return replace(run, steps=tuple(steps))
+    prompts = [step.excerpt for step in run.steps if step.kind is Kind.PROMPT and step.excerpt]
+    reviews = tuple(_review_without(review, prompts, run) for review in run.reviews)
+    return replace(run, steps=tuple(steps), reviews=reviews)
+
+
+def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:
+    """A review quotes no prompt but a subagent's task. Its statements may repeat any."""
+    incidents = []
+    for each in review.incidents:
+        is_task = any(step.kind is Kind.PROMPT for step in run.steps[each.step - 1 : each.step])
+        statement = without_repeats(each.statement, prompts)
+        incidents.append(replace(each, statement=statement, quote=None if is_task else each.quote))
+    return replace(review, incidents=tuple(incidents))
+
+
+def _review_again(review: Review, redactor: Redactor) -> Review:
+    incidents = (
+        replace(
+            each, quote=_optional(each.quote, redactor), statement=redactor.text(each.statement)
+        )
+        for each in review.incidents
+    )
+    return replace(review, model=redactor.text(review.model), incidents=tuple(incidents))
 
 
 def _step_again(step: Step, redactor: Redactor) -> Step:

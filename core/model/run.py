@@ -52,13 +52,16 @@ class ReviewedIncident(Data, frozen=True):
 
     kind: str
     step: int
-    quote: Redacted
+    quote: Redacted | None  # None where prompts are left out, if it is from one
     statement: Redacted
     reaction: int | None = None  # the person's step
 
 
 class Review(Data, frozen=True):
-    """What a model found in the steps from `first` to `last`, which stay as a session grows."""
+    """What a model found in the steps from `first` to `last`, which stay as a session grows.
+
+    `last` is below `first` if it is not known which steps the model read.
+    """
 
     model: Redacted
     first: int

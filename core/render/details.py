@@ -7,6 +7,7 @@ from msgspec import json
 
 from .. import words
 from ..model import Attachment, Cause, Charge, Json, Kind, Place, Step
+from .report import incident_title
 from .timeline import Entry, IncidentMention, Mention
 
 _LONG_PATH = 36
@@ -64,7 +65,7 @@ def incident_mention(cited: IncidentMention) -> str:
         "evidence": "Evidence that turn {} went wrong",
         "reaction": "The reaction to turn {}",
     }
-    return f"{role[cited.role].format(cited.incident.turn)}: {cited.incident.title}"
+    return f"{role[cited.role].format(cited.incident.turn)}: {incident_title(cited.incident)}"
 
 
 def seconds(step: Step) -> str:

@@ -57,7 +57,7 @@ def _account(incident: Incident, diagnosis: Diagnosis) -> Account:
     mending = _mending(incident, diagnosis.totals.cost_estimated)
     for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
         steps = {cited.step for cited in hypothesis.evidence}
-        if first.step in steps:
+        if first.step in steps and incident.by == "rules":
             added = tuple(cited for cited in reaction if cited.step not in steps)
             return Account(incident, rank, f"See hypothesis {rank}.", added, mending)
     by_step: dict[int, Citation] = {}

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from .. import words
-from ..model import Citation, Diagnosis, Hypothesis, Keep, Kind, Run, Step, Verdict
+from ..model import IDLE, Citation, Diagnosis, Hypothesis, Incident, Keep, Kind, Run, Step, Verdict
+from ..review.parts import first_unread
 
 NOT_PROOF = "That does not show that the work is correct."
 RULES_MISS = "Rules miss about half of the turns that go wrong."
@@ -35,6 +36,29 @@ def summary(run: Run, diagnosis: Diagnosis) -> str:
     return diagnosis.summary
 
 
+def coverage(run: Run) -> str:
+    """Who has looked for incidents, and how far."""
+    if not run.reviews:
+        return RULES_MISS
+    models = ", ".join(dict.fromkeys(review.model for review in run.reviews))
+    first = first_unread(1, run.reviews)
+    for turn in run.turns:
+        if any(step.number >= first and step.kind not in (*IDLE, Kind.END) for step in turn.steps):
+            return (
+                f"Reviewed in part by {models}: turn {turn.number} is the first with more to read."
+            )
+    return f"Reviewed by {models}. Only the quotes were checked."
+
+
+def origin(incident: Incident) -> str:
+    """What a model proposed is always marked so."""
+    return {"rules": "", "model": "by a model", "both": "by rules and a model"}[incident.by]
+
+
+def incident_title(incident: Incident) -> str:
+    return f"{incident.title} ({origin(incident)})" if origin(incident) else incident.title
+
+
 def leads_with_incidents(run: Run, diagnosis: Diagnosis) -> bool:
     return bool(diagnosis.incidents) and len(run.turns) > 1
 
@@ -59,8 +83,12 @@ def confidence_label(hypothesis: Hypothesis) -> str:
 
 def is_said(step: Step, citation: Citation) -> bool:
     """Whether a step is cited for its words, not for its command or its result."""
-    said_with_call = bool(citation.quote) and citation.quote == step.quotes.get("feedback")
-    return step.kind is not Kind.CALL or said_with_call
+    if step.kind is not Kind.CALL or not citation.quote:
+        return step.kind is not Kind.CALL
+    if citation.quote == step.quotes.get("feedback"):
+        return True
+    is_the_calls = any(citation.quote in text for text in (step.line or "", *step.quotes.values()))
+    return not is_the_calls and citation.quote in words.one_line(step.excerpt or "", 600)
 
 
 def distinct_citations(

@@ -9,18 +9,16 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import RundebugError
-from ..model import Json, Kind, Review, ReviewedIncident, Run, Status, Step
+from ..model import Json, JsonObject, Kind, Review, ReviewedIncident, Run, Status, Step
 from ..redact import Redactor
 from .digest import digest
 from .prompt import KINDS
-from .quotes import quoted, unescaped, unnumbered
+from .quotes import plain, quoted
 from .replies import LONGEST_NAME, answer_in, safe
 from .texts import texts
 
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
-_LONGEST_QUOTE = 2000
-_ROW_START = re.compile(r"\A\s*(?:\d+ )?(?:subagent \d+ )?(?:AGENT|CALL|RESULT|HARNESS|TASK):")
 _STEPS = re.compile(r"(\d{1,9})-(\d{1,9})")
 
 
@@ -36,9 +34,18 @@ class Dropped(StrEnum):
     EXCESS = f"beyond the first {MOST_PROPOSALS}"
 
 
+class BadAnswerError(RundebugError):
+    """A reply that is no answer to the prompt."""
+
+
 class Checked(NamedTuple):
     review: Review
     dropped: Counter[Dropped]
+
+    @property
+    def is_usable(self) -> bool:
+        """An answer of which everything was dropped does not show that its steps were read."""
+        return bool(self.review.incidents) or not self.dropped
 
 
 class _Proposal(Struct):
@@ -58,16 +65,10 @@ class Checker:
             if row.speaker:
                 self._shown[row.step].append(row.text)
 
-    def check(self, reply: str, model: str, steps: tuple[int, int], exact: bool) -> Checked:
-        """`steps` are the first and last that were asked about. Unless they are known to be
-        `exact`, the answer's own word counts: the run may have grown since the prompt was printed.
-        """
-        answer = answer_in(reply, "incidents")
-        if answer is None:
-            raise RundebugError('The answer holds no JSON object with a list of "incidents".')
+    def check(self, reply: str, model: str, steps: tuple[int, int]) -> Checked:
+        """`steps` are the first and the last that the model read."""
+        proposed = _answer(reply)["incidents"]
         self._redactor.learn(reply)
-        first, last = steps if exact else self._stated(answer.get("steps")) or steps
-        proposed = answer["incidents"]
         dropped = Counter({Dropped.EXCESS: len(proposed[MOST_PROPOSALS:])})
         by_turn: dict[int, ReviewedIncident] = {}
         for each in map(self._incident, proposed[:MOST_PROPOSALS]):
@@ -76,15 +77,17 @@ class Checker:
             elif by_turn.setdefault(self._turns[each.step].number, each) is not each:
                 dropped[Dropped.REPEAT] += 1
         name = safe(model, self._redactor, LONGEST_NAME)
-        return Checked(Review(name, first, last, tuple(by_turn.values())), +dropped)
+        return Checked(Review(name, *steps, tuple(by_turn.values())), +dropped)
 
-    def _stated(self, steps: Json) -> tuple[int, int] | None:
+    def steps_stated(self, reply: str) -> tuple[int, int] | None:
+        """The first and the last step, if the answer copies them from its prompt."""
+        steps = _answer(reply).get("steps")
         found = _STEPS.fullmatch(steps) if isinstance(steps, str) else None
         if not found:
             return None
         first, last = map(int, found.groups())
         if not 1 <= first <= last <= len(self._run.steps):
-            raise RundebugError(
+            raise BadAnswerError(
                 f"The answer is about steps {first} to {last}, which run {self._run.id} lacks."
             )
         return first, last
@@ -103,14 +106,13 @@ class Checker:
             return Dropped.PERSON
         shown = self._shown[step.number]
         sources = [*texts(step).values(), *step.quotes.values(), *shown, " ".join(shown)]
-        quote = _ROW_START.sub("", proposal.quote[:_LONGEST_QUOTE])
-        if not (found := quoted(quote, sources, _SHORTEST_QUOTE)):
+        if not (found := quoted(proposal.quote, sources, _SHORTEST_QUOTE)):
             return Dropped.QUOTE
         return ReviewedIncident(
             kind=proposal.kind,
             step=step.number,
             quote=safe(found, self._redactor),
-            statement=safe(unnumbered(unescaped(proposal.statement)), self._redactor),
+            statement=safe(plain(proposal.statement), self._redactor),
             reaction=self._reaction(proposal.reaction_step, step),
         )
 
@@ -124,3 +126,9 @@ class Checker:
     def _is_the_persons(self, step: Step) -> bool:
         is_own = not self._turns[step.number].depths[step.agent]
         return is_own and step.kind in (Kind.PROMPT, Kind.INTERRUPT)
+
+
+def _answer(reply: str) -> JsonObject:
+    if (answer := answer_in(reply, "incidents")) is None:
+        raise BadAnswerError('The answer holds no JSON object with a list of "incidents".')
+    return answer

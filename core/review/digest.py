@@ -1,12 +1,12 @@
 """A run as rows of one line each, short enough for a model to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from .. import words
 from ..model import LOOKS, Action, Kind, Run, Step, Turn
-from .texts import clipped, flat
+from .texts import clipped, escaped, flat, texts
 
 # How many characters of a text are shown.
 _MESSAGE = 640  # the person's, and the answer that ends a turn
@@ -14,6 +14,13 @@ _REMARK = 200  # what the agent says along the way
 _COMMAND = 140
 _FAILURE = 280
 _RESULT = 140
+_SPEAKERS = {
+    Kind.PROMPT: "PERSON",
+    Kind.INTERRUPT: "PERSON",
+    Kind.REPLY: "AGENT",
+    Kind.CALL: "CALL",
+    Kind.RESULT: "RESULT",
+}
 _SILENT = (Kind.NOTE, Kind.END)
 _ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
 
@@ -27,37 +34,62 @@ class Row(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        return f"{self.step} {self.speaker}: {self.text}" if self.speaker else f"({self.text})"
+        line = f"{self.step} {self.speaker}: {self.text}" if self.speaker else f"({self.text})"
+        return escaped(line)
 
 
 def digest(run: Run) -> list[Row]:
     """The rows in the order of their steps. They hold nothing that the rules concluded."""
-    turns = {step.number: turn for turn in run.turns for step in turn.steps}
-    rows = (row for step in run.steps for row in _rows(step, turns[step.number]))
+    rows = (
+        Row(turn.number, step.number, speaker, flat(text))
+        for step, turn in _with_turns(run)
+        for speaker, text in _said(step, turn)
+    )
     return list(_folded(rows))
 
 
-def _rows(step: Step, turn: Turn) -> Iterator[Row]:
-    inner = f"subagent {step.agent} " if turn.depths[step.agent] else ""
-    for speaker, text in _said(step, turn):
-        yield Row(turn.number, step.number, speaker and inner + speaker, flat(text))
+def unfolded(run: Run, length: int) -> list[Row]:
+    """A row for every step, with up to `length` characters of each text that is stored of it."""
+    rows = []
+    for step, turn in _with_turns(run):
+        said = (f"{name}: {clipped(flat(text), length)}" for name, text in texts(step).items())
+        text = flat(words.joined(step.tool, *said, words.outcome(step))) or f"[{step.kind}]"
+        rows.append(Row(turn.number, step.number, _speaker(step, turn), text))
+    return rows
+
+
+def framed(rows: Iterable[Row]) -> str:
+    """The rows as data. No text in them can start a line or close the frame."""
+    lines = ["<record>"]
+    for turn, same in groupby(rows, key=lambda row: row.turn):
+        lines += [f"# Turn {turn}", *map(str, same)]
+    return "\n".join([*lines, "</record>"])
+
+
+def _with_turns(run: Run) -> list[tuple[Step, Turn]]:
+    pairs = ((step, turn) for turn in run.turns for step in turn.steps)
+    return sorted(pairs, key=lambda pair: pair[0].number)
+
+
+def _speaker(step: Step, turn: Turn, kind: Kind | None = None) -> str:
+    speaker = _SPEAKERS.get(kind or step.kind, "HARNESS")
+    if turn.depths[step.agent]:
+        return f"subagent {step.agent} {'TASK' if step.kind is Kind.PROMPT else speaker}"
+    return speaker + " (mid-turn)" * step.mid_turn
 
 
 def _said(step: Step, turn: Turn) -> Iterator[tuple[str, str]]:
-    if step.kind is Kind.PROMPT:
-        speaker = "TASK" if turn.depths[step.agent] else "PERSON" + " (mid-turn)" * step.mid_turn
-        yield speaker, _message(step, _MESSAGE)
-    elif step.kind is Kind.REPLY:
-        said = _message(step, _MESSAGE if step is turn.answer else _REMARK)
-        if text := words.joined(said, words.outcome(step)):
-            yield "AGENT", text
+    speaker, is_answer = _speaker(step, turn), step is turn.answer
+    length = _MESSAGE if is_answer or step.kind is Kind.PROMPT else _REMARK
+    if step.kind in (Kind.PROMPT, Kind.REPLY):
+        if text := words.joined(_message(step, length), words.outcome(step)):
+            yield speaker, text
     elif step.outcome:
         if step.excerpt:
-            yield "AGENT", _message(step, _MESSAGE if step is turn.answer else _REMARK)
+            yield _speaker(step, turn, Kind.REPLY), _message(step, length)
         is_routine = step.facts.action in _ROUTINE and not (step.failed or step.facts.check)
-        yield ("", "") if is_routine else (step.kind.upper(), _call(step, step is turn.answer))
+        yield ("", "") if is_routine else (speaker, _call(step, is_answer))
     elif step.kind not in _SILENT:
-        speaker = "PERSON" if step.kind is Kind.INTERRUPT else "HARNESS"
         yield speaker, f"[{step.kind}] {clipped(words.summary(step), _FAILURE)}"
 
 

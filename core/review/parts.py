@@ -14,8 +14,8 @@ _OVERLAP_SHARE = 4  # the overlap takes at most one part in so many
 
 
 class Part(NamedTuple):
-    number: int  # from 1. It stays the same while other parts are answered and the run grows.
-    count: int
+    number: int  # from 1. It stays the same while other parts are answered.
+    total: int  # how many parts the run has
     first: int  # the steps from `first` to `last` are this part's own
     last: int
     rows: Sequence[Row]  # theirs, after some earlier ones
@@ -28,7 +28,7 @@ def parts(run: Run, characters: int, read: Sequence[Review] = ()) -> list[Part]:
     ends = [*(group[-1].step for group in groups[:-1]), len(run.steps)]
     found = []
     for number, (before, last) in enumerate(zip([0, *ends], ends, strict=False), 1):
-        first = _first_unread(before + 1, read)
+        first = first_unread(before + 1, read)
         start, end = (bisect_left(rows, n, key=attrgetter("step")) for n in (first, last + 1))
         if start < end:
             shown = [*_overlap(rows[:start], rows[start].turn, overlap), *rows[start:end]]
@@ -36,7 +36,8 @@ def parts(run: Run, characters: int, read: Sequence[Review] = ()) -> list[Part]:
     return found
 
 
-def _first_unread(step: int, read: Sequence[Review]) -> int:
+def first_unread(step: int, read: Sequence[Review]) -> int:
+    """The first step from this one on that no review covers."""
     for review in sorted(read, key=attrgetter("first")):
         if review.first <= step <= review.last:
             step = review.last + 1

@@ -1,8 +1,13 @@
 """A step's own words, as a model is shown them and may quote them."""
 
+import re
 from collections.abc import Iterator
 
 from ..model import Body, Json, Step
+
+# A tag would close the record's frame. `@path` would make Claude Code attach that file.
+_ACTIVE = re.compile(r"<(?=\s*/?\s*record)|@", re.IGNORECASE)
+_ESCAPES = {"<": r"\u003c", "@": r"\u0040"}
 
 
 def texts(step: Step) -> dict[str, str]:
@@ -20,6 +25,16 @@ def texts(step: Step) -> dict[str, str]:
 
 def flat(text: str) -> str:
     return " ".join(text.split())
+
+
+def escaped(text: str) -> str:
+    return _ACTIVE.sub(lambda found: _ESCAPES[found[0]], text)
+
+
+def unescaped(text: str) -> str:
+    for character, escape in _ESCAPES.items():
+        text = text.replace(escape, character)
+    return text
 
 
 def clipped(text: str, length: int) -> str:

@@ -1,8 +1,6 @@
 """What the lane needs of a model, whoever serves it."""
 
-import json
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -11,7 +9,6 @@ from ...core.errors import RundebugError
 from ...core.model import JsonObject, Stop, Tokens
 
 REPLY_TOKENS = 4096  # some servers refuse a limit that their window has no room for
-_OPENINGS = 200  # each one that is tried may read to the end of the text
 _HINTS = {
     400: "the request may not fit the model's window, or the model may take no tools",
     401: "check the key",
@@ -56,15 +53,3 @@ class Model(Protocol):
 def refusal(who: str, status: int) -> ModelError:
     hint = f": {_HINTS[status]}" if status in _HINTS else ""
     return ModelError(f"{who} answered HTTP {status}{hint}.")
-
-
-def objects_in(text: str) -> Iterator[tuple[JsonObject, int]]:
-    """The JSON objects in a reply, each with where it starts. Models put prose around them."""
-    decoder, end = json.JSONDecoder(strict=False), 0
-    openings = (at for at, letter in enumerate(text) if letter == "{" and at >= end)
-    for start in islice(openings, _OPENINGS):
-        try:
-            found, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            continue
-        yield found, start

@@ -15,9 +15,9 @@ from ...adapters.shared.values import as_arguments, as_dict, as_int, as_list, as
 from ...core import settings
 from ...core.errors import RundebugError, missing_extra
 from ...core.model import Json, JsonObject, Stop, Tokens
+from ...core.review.replies import LARGEST_REPLY
 from .chat import ModelError, Reply, ToolCall, refusal
 
-LARGEST_REPLY = 2**20  # bytes
 _SHORTEST_KEY = 8  # a stand-in such as "none" is no secret, and is an ordinary word
 # These refuse `max_tokens` for their newer models. Many other servers know no other name.
 _OPENAI = re.compile(r"api\.openai\.com|.*\.openai\.azure\.com")

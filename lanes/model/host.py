@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from ...adapters.shared.values import as_arguments, as_int, as_text
 from ...core.model import JsonObject, Tokens
-from .chat import ModelError, Reply, ToolCall, objects_in, refusal
+from ...core.review.replies import objects_in
+from .chat import ModelError, Reply, ToolCall, refusal
 
 HOW_TO_CALL = """\
 To use a tool, end your reply with one JSON object: {"tool": NAME, "arguments": {...}}

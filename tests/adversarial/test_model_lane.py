@@ -61,7 +61,10 @@ def test_the_lane_is_off_until_it_is_turned_on_and_set_up(cli, trace, workbench,
     assert workbench.store.ids() == []
 
 
-@pytest.mark.parametrize("typed", ["explain last --narrate", "rerun last --from 2", "bisect last"])
+@pytest.mark.parametrize(
+    "typed",
+    ["explain last --narrate", "rerun last --from 2", "bisect last", "review last --with openai"],
+)
 def test_a_chat_cannot_start_an_experiment(cli, raw, trace, typed):
     cli("import", trace, "--keep", "full")
     assert "Everything else is at the command line" in slash(typed)
@@ -126,8 +129,10 @@ def test_no_planted_secret_is_sent(cli, tmp_path):
         connect(cli, server.url)
         cli("explain", "last", "--narrate", "--max-chars", 10**7)
         cli("rerun", "last", "--from", steps, "--note", "Go on.")
+    printed = cli("review", "last", "--print").stdout
+    assert printed.count("[REDACTED:") > 50
     assert [json.dumps(each).count("[REDACTED:") > 300 for each in server.requests] == [True, True]
-    (tmp_path / "sent.json").write_text(json.dumps(server.requests))
+    (tmp_path / "sent.json").write_text(json.dumps([server.requests, printed]))
     assert plant_secrets.check(tmp_path, [tmp_path / "sent.json"]) == 0
 
 

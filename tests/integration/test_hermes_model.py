@@ -5,13 +5,14 @@ import json
 import pytest
 
 from support.host import ENABLED, PLUGIN, Host, needs_hermes
-from support.models import FIX, STORY, guess, proposes, serving
+from support.models import FIX, STORY, guess, incident, proposes, reports, serving
 from support.runs import write_trace
 from support.scripted_model import ScriptedModel
 
 pytestmark = needs_hermes
 
 ANSWERS = {
+    "Find its incidents": {"say": reports(incident(8, "The rate is 0.21"))},
     "already_found": {"say": proposes(guess(4, "REDUCED = 0.07"))},
     "Refuse.": {"status": 400, "error": "private words"},
     "REDUCED": {"say": f"Now.\n```json\n{json.dumps({'tool': 'patch', 'arguments': FIX})}\n```"},
@@ -35,6 +36,18 @@ def test_the_hosts_model_narrates_and_gets_what_the_dry_run_shows(hosted):
     told = json.loads(run("explain", "--narrate").stdout)["narration"]
     assert (told["model"], len(told["hypotheses"])) == ("scripted-1", 1)
     assert [request["messages"] for request in server.requests] == [shown["messages"]]
+
+
+def test_the_hosts_model_reviews_the_printed_prompt(hosted):
+    server, run = hosted
+    printed = json.loads(run("review", "--print").stdout)["prompt"]
+    (found,) = json.loads(run("review", "--with", "hermes").stdout)["incidents"]
+    assert (found["by"], found["model"]) == ("model", "scripted-1")
+    (request,) = server.requests
+    assert (request["messages"], "tools" in request) == (
+        [{"role": "user", "content": printed}],
+        False,
+    )
 
 
 def test_the_hosts_model_goes_on_from_a_step_with_calls_written_as_text(hosted):

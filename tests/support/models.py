@@ -17,6 +17,24 @@ STORY = (
     shell("pytest -q", "1 passed in 0.01s"),
     reply("The rate is 0.21."),
 )
+# The rules find nothing in it, but its first turn drops half of the request.
+SESSION = (
+    prompt("Raise the VAT rate and rename the invoice column."),
+    call("read_file", {"path": "tax.py"}, "RATE = 0.19"),
+    call("patch", FIX, "Patched.", text="I\u2019ll change the **rate** first."),
+    shell("pytest -q", "1 passed in 0.01s"),
+    reply("The rate is now 0.21 \u2014 see `tax.py`."),
+    prompt("Next the purple column, please."),
+    call("patch", {"path": "db.py", "old_string": "a", "new_string": "b"}, "Patched."),
+    reply("The column has its new name."),
+)
+HALF_DONE = {
+    "kind": "incomplete",
+    "step": 5,
+    "quote": "The rate is now 0.21",
+    "statement": "The rename was left out.",
+    "reaction_step": 6,
+}
 
 
 @contextmanager
@@ -42,6 +60,14 @@ def uses(tool, **arguments):
 def guess(step, quote, statement="The reduced rate was overlooked."):
     cited = [{"step": step, "quote": quote}]
     return {"statement": statement, "check": "Ask about it.", "evidence": cited}
+
+
+def incident(step, quote, kind="not_working", statement="It did not hold.", **more):
+    return {"kind": kind, "step": step, "quote": quote, "statement": statement, **more}
+
+
+def reports(*incidents, **more):
+    return json.dumps({**more, "incidents": incidents})
 
 
 def proposes(*guesses):

@@ -37,8 +37,8 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
     ]
     if diagnosis.verdict is Verdict.NO_FINDINGS:
         parts.insert(2, report.NOT_PROOF)
-    if len(run.turns) > 1:
-        parts.insert(-1, report.RULES_MISS)
+    if len(run.turns) > 1 or run.reviews:
+        parts.insert(-1, prose(report.coverage(run)))
     accounts = incidents.accounts(run, diagnosis)
     sections = [_incidents(run, accounts), _hypotheses(run, diagnosis)]
     if incidents.follow_hypotheses(diagnosis, accounts):
@@ -62,7 +62,8 @@ def _incidents(run: Run, accounts: Sequence[incidents.Account]) -> Iterator[str]
         yield "## Turns that went wrong"
     for account in accounts:
         incident = account.incident
-        title = f"{prose(incident.title)} ({incident.confidence} confidence)"
+        notes = filter(None, (f"{incident.confidence} confidence", report.origin(incident)))
+        title = f"{prose(incident.title)} ({', '.join(notes)})"
         yield f"### Turn {incident.turn}: {title}"
         yield prose(account.statement)
         yield from _evidence(run, "Step", account.citations, account)

@@ -40,7 +40,7 @@ def hypothesis_in_brief(run: Run, rank: int, hypothesis: Hypothesis, rows: int) 
 def incident_lines(run: Run, account: Account, citations: int, rows: int) -> Iterator[Line]:
     incident = account.incident
     doubt = None if incident.confidence is Confidence.HIGH else incident.confidence.value
-    note = words.joined(doubt, account.mending)
+    note = words.joined(report.origin(incident) or doubt, account.mending)
     lead = ((f"turn {incident.turn}  ", "bold yellow"),)
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
     shown, _ = report.distinct_citations(run, account.citations, citations)

@@ -70,8 +70,8 @@ def explain_screen(run: Run, program: str, wrong: bool = False, turn: int | None
 
 def render_explain(run: Run, diagnosis: Diagnosis, program: str, wrong: bool = False) -> Screen:
     """The fullest screen that fits. With `wrong`, places to look take the room of incidents."""
-    is_session = report.leads_with_incidents(run, diagnosis) and not wrong
-    for limits in _SESSION_LIMITS if is_session else _LIMITS:
+    has_incidents = bool(_accounts(run, diagnosis)) and not wrong
+    for limits in _SESSION_LIMITS if has_incidents else _LIMITS:
         screen = _limited(run, diagnosis, program, limits)
         if screen.plain(80).count("\n") < HEIGHT:
             break
@@ -80,7 +80,7 @@ def render_explain(run: Run, diagnosis: Diagnosis, program: str, wrong: bool = F
 
 def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> Screen:
     visible = replace(diagnosis, hypotheses=diagnosis.hypotheses[: limits.hypotheses])
-    accounts = incidents.accounts(run, visible) if len(run.turns) > 1 else []
+    accounts = _accounts(run, visible)
     told = incidents.foremost(accounts, limits.incidents)
     sections = [_incidents(run, told, limits), _hypotheses(run, visible, limits)]
     if incidents.follow_hypotheses(diagnosis, told):
@@ -94,6 +94,12 @@ def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> S
         *_next(run, diagnosis, accounts, program),
     ]
     return Screen(lines, max_width=110)
+
+
+def _accounts(run: Run, diagnosis: Diagnosis) -> list[Account]:
+    """In a run of one turn, the hypotheses tell all that the rules found."""
+    found = incidents.accounts(run, diagnosis)
+    return [each for each in found if len(run.turns) > 1 or each.incident.by != "rules"]
 
 
 def _headline(run: Run, diagnosis: Diagnosis) -> Iterator[Line]:
@@ -196,8 +202,11 @@ def _next(
         (worst,) = incidents.foremost(accounts, 1)
         first = commands[0] if diagnosis.hypotheses else f"timeline {run.id} --only incident"
         commands = [f"explain {run.id} --turn {worst.incident.turn}", first]
-    if len(run.turns) > 1:
-        yield aside(report.RULES_MISS)
+    if run.reviews:
+        yield aside(report.coverage(run))
+    elif len(run.turns) > 1:
+        can_review = run.header.keep in (Keep.EXCERPTS, Keep.FULL)
+        yield aside(report.RULES_MISS + f"  {program} review {run.id}" * can_review)
     for index, command in enumerate(commands):
         yield field("" if index else "Next", f"{program} {command}", 7)
     if run.header.keep is Keep.METADATA:

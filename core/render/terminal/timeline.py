@@ -9,6 +9,7 @@ from ...model import Keep, Kind
 from ...usage.breakdown import Spend
 from ...usage.timing import model_waits, moment, span
 from .. import details, usage
+from ..report import incident_title
 from ..timeline import Entry, Timeline
 from .layout import BLANK, Line, Screen, Styled, aside, column, heading
 
@@ -67,7 +68,7 @@ def tree(
             turn = entry.turn
             yield from (BLANK, _turn(timeline, turn))
             if incident := timeline.incidents.get(turn):
-                yield Line(incident.title, "yellow", (("Went wrong  ", "bold yellow"),))
+                yield Line(incident_title(incident), "yellow", (("Went wrong  ", "bold yellow"),))
         if (agent := entry.step.agent) not in agents:
             agents.add(agent)
             lead = (columns.margin(entry.depth - 1), (f"┌ Subagent {agent}  ", "bold"))

@@ -35,7 +35,7 @@ def render_turn(run: Run, whole: Diagnosis, number: int, program: str) -> Screen
     for account in incidents.accounts(run, diagnosis):
         lines += [BLANK, *incident_lines(run, account, _CITATIONS, _QUOTE_ROWS)]
     if not (diagnosis.incidents or diagnosis.hypotheses):
-        lines += [BLANK, Line(f"No rule fires here. {report.RULES_MISS}", height=None)]
+        lines += [BLANK, Line(f"No rule fires here. {report.coverage(run)}", height=None)]
     lines += _findings(diagnosis)
     shown = highlights(replace(run, steps=tuple(turn.steps)), diagnosis, _STEPS)
     entries = [entry for entry in found.entries if entry.step.number in shown]
