@@ -11,7 +11,7 @@ _UNITS = {"h": 3_600, "d": _DAY, "w": 7 * _DAY}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
-class Date(click.ParamType):
+class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no parameter
     """An ISO date or time, `today`, `yesterday`, or an age such as `7d`. Days are UTC."""
 
     name = "date"

@@ -75,8 +75,7 @@ def command(
         raise click.UsageError("--since chooses the runs, so it takes no RUN, --answer or --part.")
     workbench = selection.workbench
     model = select_reader(workbench, reader, name, seconds) if reader else None
-    selection.keep = selection.keep or Keep.EXCERPTS
-    runs = list(selection.runs()) if selection.count else _sessions(workbench, since)
+    runs = _runs(selection, since)
     opened = partial(Reviewing, workbench, characters=max_chars, again=again)
     if answer:
         if len(runs) > 1:
@@ -98,11 +97,15 @@ def command(
             _print(reviewing, part, len(runs) > 1, as_json)
 
 
-def _sessions(workbench: Workbench, since: float | None) -> list[Selected]:
-    """The newest session, or all since a time."""
+def _runs(selection: Selection, since: float | None) -> list[Selected]:
+    """Those that are named, or else the newest session, or all since a time."""
+    if selection.count:
+        selection.keep = selection.keep or Keep.EXCERPTS
+        return list(selection.runs())
+    store = selection.workbench.store
     if since is None:
-        return [workbench.store.resolve("last")]
-    newest = {entry.identity or entry.id: entry for entry in workbench.store.entries()}
+        return [store.resolve("last")]
+    newest = {entry.identity or entry.id: entry for entry in store.entries()}
     return [entry.id for entry in newest.values() if entry.stored_at >= since]
 
 

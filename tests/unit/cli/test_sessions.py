@@ -8,7 +8,6 @@ from rundebug import Debugger
 from rundebug.cli.agent import AgentTools
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.export import KINDS
-from rundebug.lanes.model.narration import evidence
 from rundebug.schemas import validator
 from support.runs import prompt, reply, run_of, write_trace
 from support.sessions import ASKED, CLAIM, COMPLAINT, SESSION
@@ -80,7 +79,7 @@ def test_a_v1_export_of_excerpts_reads_back_as_evidence(cli, trace, tmp_path, wo
     assert [incident.turn for incident in diagnose(run).incidents] == [1]
 
 
-def test_neither_an_agent_nor_a_narrating_model_gets_the_words(workbench, trace, tmp_path):
+def test_neither_an_agent_nor_a_narrating_model_gets_the_words(cli, workbench, trace, tmp_path):
     run = workbench.load(*workbench.import_file(trace, keep="excerpts"))
     tools = AgentTools(workbench, tmp_path, "rundebug")
     asked = [
@@ -93,7 +92,10 @@ def test_neither_an_agent_nor_a_narrating_model_gets_the_words(workbench, trace,
     answers = [tools.call(f"rundebug_{name}", {"run": "last", **more}) for name, more in asked]
     assert not any(answer.refused for answer in answers)
     assert answers[1].lines[0] == "TURN 1 OF 3 WENT WRONG"
-    texts = [*(each.as_json() for each in answers), json.dumps(evidence(run, diagnose(run), 9000))]
+    cli("config", "set", "lanes.model", "true")
+    narrated = cli("explain", run.id, "--narrate", "--dry-run").stdout
+    assert "<record>" in narrated
+    texts = [*(each.as_json() for each in answers), narrated]
     assert [text for text in texts if "giraffe" in text or "zebra" in text] == []
 
 
