@@ -184,12 +184,10 @@ def test_parts_are_printed_apart_and_answered_one_by_one(cli, answer, tmp_path):
 
 def test_a_review_renews_the_cached_summary_and_goes_with_its_run(cli, answer, trace, workbench):
     cli("import", trace, "--keep", "excerpts")
-    memos = []
-    for _ in range(2):
-        cli("list")
-        memos.append(workbench.store.entries()[0].memo)
-        answer(reports(HALF_DONE))
-    assert memos[0] != memos[1]
+    assert json.loads(cli("list", "--json").stdout)["incidents_by"] == {}
+    answer(reports(HALF_DONE))
+    assert json.loads(cli("list", "--json").stdout)["incidents_by"] == {"model": 1}
+    assert "1 incident by a model" in cli("list").stdout
     cli("delete", "last")
     assert HALF_DONE["statement"].encode() not in workbench.store.path.read_bytes()
 
