@@ -81,8 +81,10 @@ def _cells(summary: Summary) -> tuple[str, ...]:
 
 
 def _about(summary: Summary) -> str:
+    by_model = summary.incidents_by.get("model", 0)
     return words.joined(
         summary.superseded_by and f"superseded by {summary.superseded_by}",
         summary.forked_from and f"fork of {summary.forked_from}",
+        f"{words.plural(by_model, 'incident')} by a model" if by_model else None,
         named(summary.project, summary.title),
     )
