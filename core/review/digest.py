@@ -88,9 +88,16 @@ def _said(step: Step, turn: Turn) -> Iterator[tuple[str, str]]:
         if step.excerpt:
             yield _speaker(step, turn, Kind.REPLY), _message(step, length)
         is_routine = step.facts.action in _ROUTINE and not (step.failed or step.facts.check)
+        is_routine &= not _verifies(step, turn)
         yield ("", "") if is_routine else (speaker, _call(step, is_answer))
     elif step.kind not in _SILENT:
         yield speaker, f"[{step.kind}] {clipped(words.summary(step), _FAILURE)}"
+
+
+def _verifies(step: Step, turn: Turn) -> bool:
+    """The last look after the turn's work is what its answer rests on."""
+    worked = bool(turn.edits or turn.runs)
+    return worked and step.facts.action in LOOKS and turn.calls[-1:] == [step]
 
 
 def _message(step: Step, length: int) -> str:
@@ -111,7 +118,9 @@ def _result(step: Step) -> str:
     distinct = [q for q in dict.fromkeys(quotes) if not any(q in o and q != o for o in quotes)]
     output = step.body.result if step.body and step.facts.action is not Action.EDIT else None
     text = " … ".join(distinct) or flat(output or "")
-    return clipped(text, _FAILURE if step.failed else _RESULT)
+    if not text and step.facts.action in LOOKS and step.succeeded and not step.facts.result_size:
+        return "no output"
+    return clipped(text, _FAILURE if step.failed or step.facts.action in LOOKS else _RESULT)
 
 
 def _folded(rows: Iterator[Row]) -> Iterator[Row]:
