@@ -1,13 +1,10 @@
 """`Workbench`: what the command line, the lanes and `Debugger` all work on."""
 
-import hashlib
 import os
-from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,11 +13,12 @@ from .core import settings
 from .core.diagnose import diagnose
 from .core.errors import RundebugError
 from .core.filesystem import expanded
-from .core.model import FACTS_VERSION, Diagnosis, Keep, Run
+from .core.model import Diagnosis, Keep, Run, SessionInfo
 from .core.render import export
 from .core.render.turns import narrowed
 from .core.store import Store
 from .core.usage.prices import priced
+from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
     from .core.history.summary import Summary
@@ -58,18 +56,13 @@ class Workbench:
         progress: Callable[[float], None] | None = None,
     ) -> list[Imported]:
         """Redact and store every run in a trace file. `progress` is told the share done."""
-        from .adapters import files, registry
+        from .adapters import files
 
-        keep = self._keep(keep)
+        keep = self.keep(keep)
         with files.errors_named(path):
-            source = files.open_source(path, subagents)
-            name, adapter = registry.choose(source, format)
-            items = files.ItemPasses(source, name, adapter, 3 if subagents else 2, progress)
-            if subagents:  # their files belong in the fingerprint, and only reading finds them
-                deque(items, maxlen=0)
-            ids = self.add(lambda: items, name, keep, f"{source.digest()} {subagents}")
-        base_name = os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
-        return [Imported(run_id, base_name, name) for run_id in ids]
+            trace = files.open_file(path, format, subagents, progress)
+            ids = self.add(trace.items, trace.format, keep, trace.digest())
+        return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 
     def explain(
         self, run: str | Imported, wrong: bool = False, turn: int | None = None
@@ -138,14 +131,13 @@ class Workbench:
             for step in shared.steps
             if step.body and step.body.arguments
         }
-        return replace(shared, edits=edits)
+        # The folder stays only so that it can be taken out of paths.
+        return replace(shared, edits=edits, session=SessionInfo(folder=shared.session.folder))
 
     def redactor(self, names: bool = False) -> "Redactor":
-        from .core.redact import Redactor
+        return new_redactor(self.settings.redact, names)
 
-        return Redactor(**msgspec.structs.asdict(self.settings.redact), names=names)
-
-    def _keep(self, keep: str | None) -> Keep:
+    def keep(self, keep: str | None) -> Keep:
         if keep is not None and keep not in list(Keep):
             raise RundebugError(f"keep must be one of {', '.join(Keep)}")
         return Keep(keep or self.settings.keep)
@@ -155,30 +147,20 @@ class Workbench:
         items: "Callable[[], Iterable[Item]]",
         format: str,
         keep: str | None = None,
-        fingerprint: str | None = None,
+        digest: str | None = None,
         forked_from: str | None = None,
     ) -> list[str]:
-        """Store all runs or none. A known `fingerprint` with the same options is a no-op."""
-        from .adapters.tools import describe
-        from .core.ingest import redacted_runs
+        """Store all runs or none. An input's known `digest` with the same options is a no-op."""
+        policy = Policy(self.keep(keep), self.settings.redact)
+        fingerprint = digest and policy.fingerprint(digest, format)
+        if fingerprint and (known := self.store.imported(fingerprint)):
+            return known
+        runs = policy.redacted(items, format)
+        return self.store.add(fingerprint, (streamed(run, forked_from) for run in runs))
 
-        keep = self._keep(keep)
-        if fingerprint:
-            options = (fingerprint, format, keep, self.settings.redact, FACTS_VERSION)
-            fingerprint = hashlib.sha256(msgspec.json.encode(options)).hexdigest()
-            if known := self.store.imported(fingerprint):
-                return known
-        runs = redacted_runs(items, format, keep, describe, self.redactor)
-        with self.store.importing(fingerprint) as batch:
-            if batch.known:  # another process stored it meanwhile
-                return batch.known
-            ids = []
-            for run in runs:
-                writer = batch.new_run()
-                writer.add(run.steps)
-                ids.append(writer.finish(replace(run.header(), forked_from=forked_from)))
-                writer.describe(run.session())
-            return ids
+
+def base_name(path: str | Path) -> str:
+    return os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
 
 
 def _data_folder() -> Path:

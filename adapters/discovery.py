@@ -1,6 +1,6 @@
 """The sessions that harnesses keep on this machine. Nothing is written there."""
 
-from collections.abc import Container, Iterable, Iterator, MutableMapping
+from collections.abc import Container, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..core.errors import InputError
 from . import registry
 from .projects import project_of, projects_around
-from .search import Found, Search
+from .search import Found, Notes, Search
 
 __all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
 
@@ -46,7 +46,7 @@ def find_sessions(
     project: Path | None,
     harness: str | None = None,
     since: float | None = None,
-    known: MutableMapping[str, str] | None = None,
+    known: Notes | None = None,
     imported: Container[str] = (),
 ) -> list[Found]:
     """The sessions of the project that a folder is in, or with None all of them. Newest first.

@@ -2,17 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.filesystem import expanded
-from ..core.model import Event, Item, NewRun
+from ..core.model import About, Event, Item, NewRun
 from . import limits
 from .codex.finding import read_by_parent
 from .compressed import plain_name
-from .registry import Adapter
+from .projects import with_projects
+from .registry import Adapter, choose
+from .search import Found
 from .source import Source, piped
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
@@ -20,7 +24,52 @@ SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
 
 
-def open_source(path: str | Path, subagents: bool) -> Source:
+Progress = Callable[[float], None]  # it is told the share done
+
+
+class Trace(NamedTuple):
+    """An input that is open, and whose format is known."""
+
+    format: str
+    items: Callable[[], Iterable[Item]]  # it gives the same items for each pass
+    digest: Callable[[], str]  # of the input; asking can take a pass of its own
+    size: int  # in bytes, without subagent files
+
+
+def open_file(
+    path: str | Path,
+    format: str | None,
+    subagents: bool,
+    progress: Progress | None = None,
+    own_turns: bool = False,
+) -> Trace:
+    source = open_source(path, subagents, own_turns)
+    name, adapter = choose(source, format)
+    items = ItemPasses(source, name, adapter, 3 if subagents else 2, progress)
+
+    def digest() -> str:
+        if subagents and not items.is_read:  # their files belong in it, and only reading finds them
+            deque(items, maxlen=0)
+        return f"{source.digest()} {subagents}"
+
+    return Trace(name, lambda: items, digest, source.size)
+
+
+def open_found(found: Found, progress: Progress | None = None) -> Trace:
+    source = found.source()
+    name, adapter = choose(source, found.format)
+    passes = ItemPasses(source, name, adapter, 2, progress, may_hold=not found.subagent_files)
+
+    def items() -> Iterator[Item]:
+        for item in passes:
+            yield item
+            if isinstance(item, About | NewRun):  # the search knows better than a record
+                yield About(folder=found.folder, project=found.project)
+
+    return Trace(name, items, source.digest, source.size)
+
+
+def open_source(path: str | Path, subagents: bool, own_turns: bool = False) -> Source:
     if not path:
         raise InputError("its name is empty")
     if path == "-":
@@ -29,7 +78,7 @@ def open_source(path: str | Path, subagents: bool) -> Source:
     if file.is_dir():
         raise InputError("it is a folder: give a trace file, or `import` the folder")
     if file.is_file():
-        return Source(file, subagents=subagents)
+        return Source(file, subagents=subagents, own_turns=own_turns)
     with file.open("rb") as stream:  # such as the shell's <(...), which can be read only once
         return Source(piped(stream))
 
@@ -38,7 +87,7 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
     """The adapter's items. Skipped or cut-off text becomes a gap in each run."""
     has_events = False
     try:
-        for item in adapter.read(source):
+        for item in with_projects(adapter.read(source)):
             has_events |= isinstance(item, Event)
             if isinstance(item, NewRun):
                 yield from source.gaps()
@@ -64,12 +113,14 @@ def errors_named(path: str | Path) -> Iterator[None]:
     name = "standard input" if path == "-" else path or "a file"
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{name}: {(error.strerror or 'it cannot be read').lower()}") from None
-    except MemoryError:
-        raise InputError(f"{name}: there is not enough memory to read it") from None
+    except (InputError, OSError, MemoryError) as error:
+        raise InputError(f"{name}: {fault_in(error)}") from None
+
+
+def fault_in(error: InputError | OSError | MemoryError) -> str:
+    if isinstance(error, OSError):
+        return (error.strerror or "it cannot be read").lower()
+    return str(error) if isinstance(error, InputError) else "there is not enough memory to read it"
 
 
 def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
@@ -103,11 +154,15 @@ class ItemPasses:
         format: str,
         adapter: Adapter,
         passes: int,
-        progress: Callable[[float], None] | None,
+        progress: Progress | None,
+        may_hold: bool = False,
     ) -> None:
         self._source, self._format, self._adapter = source, format, adapter
         self._progress, self._done, self._total = progress, 0.0, passes * source.size
         self._held: list[Item] = []
+        self.is_read = False  # to its end, at least once
+        # Subagent files are of unknown size until they are read.
+        self._fits = source.size <= HELD_BYTES and (may_hold or not source.subagents)
         source.on_progress = self._advance
 
     def __iter__(self) -> Iterator[Item]:
@@ -116,14 +171,12 @@ class ItemPasses:
                 self._advance(self._source.size / len(self._held))
                 yield item
             return
-        # Subagent files are of unknown size until they are read.
-        fits = self._source.size <= HELD_BYTES and not self._source.subagents
         held = []
         for item in items_in(self._source, self._format, self._adapter):
-            if fits:
+            if self._fits:
                 held.append(item)
             yield item
-        self._held = held
+        self._held, self.is_read = held, True
 
     def _advance(self, count: float) -> None:
         self._done += count

@@ -2,10 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..core.model import About, Item
 
 WORKTREE_FOLDERS = (".worktrees", ".claude/worktrees")
 WORKTREE_TAIL = re.compile(
@@ -23,6 +28,16 @@ def project_of(folder: Path | str) -> str:
             return str(checkout)
         return str(shared.parent if shared.name in (".git", ".bare") else shared)
     return WORKTREE_TAIL.sub("", str(path or folder))
+
+
+def with_projects(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with the project of each folder that they name."""
+    for item in items:
+        if isinstance(item, About) and item.folder and not item.project:
+            # A trace must not make us look at a Windows share, which would connect to its host.
+            is_share = re.match(r"[/\\]{2}", item.folder)
+            item = replace(item, project=item.folder if is_share else project_of(item.folder))
+        yield item
 
 
 class Project:

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Protocol
 
 import msgspec
 from msgspec import Struct
@@ -72,10 +73,16 @@ class _Note(Struct, omit_defaults=True):
     copied: dict[str, Lines] | None = None  # by the session that they were copied from
 
 
+class Notes(Protocol):
+    """A text for each path, such as a dict holds."""
+
+    def __getitem__(self, path: str, /) -> str: ...
+
+    def __setitem__(self, path: str, text: str, /) -> None: ...
+
+
 class Search:
-    def __init__(
-        self, project: Project | None, known: MutableMapping[str, str], imported: Container[str]
-    ) -> None:
+    def __init__(self, project: Project | None, known: Notes, imported: Container[str]) -> None:
         self.project = project  # None when every project is wanted
         self.imported = imported  # the sessions that are stored
         self._known = known

@@ -13,6 +13,7 @@ from .exits import exit_on_error
 # Each command is loaded when it is used, from the attribute `command` of its module.
 MODULES = {
     "explain": "explain",
+    "scan": "scan",
     "import": "importing",
     "list": "listing",
     "timeline": "timeline",
@@ -59,7 +60,8 @@ class Commands(click.Group):
 def main(ctx: click.Context) -> None:
     """Find out why an agent run failed, stalled or cost too much.
 
-    Start with `explain TRACE`. A RUN is a trace file, an id, a unique prefix of one, or `last`.
+    Start with `explain`, in your project. A RUN is a trace file, an id, a unique prefix of one, or
+    `last`.
     """
     if ctx.obj is None:
         from ..workbench import Workbench

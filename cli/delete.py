@@ -25,6 +25,7 @@ def _age(text: str) -> float:
 @click.option("--run", "named", metavar="ID", multiple=True, help="The same as RUN.")
 @click.option("--older-than", type=_age, metavar="AGE", help="Stored longer ago than 30d, 12h, ...")
 @click.option("--keep-last", type=click.IntRange(min=0), metavar="N", help="All but the last N.")
+@click.option("--all", "everything", is_flag=True, help="Every run.")
 @click.option("--dry-run", is_flag=True, help="Only say which runs would go.")
 @json_option
 @click.pass_obj
@@ -34,17 +35,20 @@ def command(
     named: tuple[str, ...],
     older_than: float | None,
     keep_last: int | None,
+    everything: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Delete stored runs. Their source files are never touched.
+    """Delete stored runs. Their source files are never touched, and `scan` leaves them out.
 
     RUN is an id, a unique prefix or `last`. With both --older-than and --keep-last, a run goes
     only if both say so.
     """
     store, refs = workbench.store, refs + named
-    if bool(refs) == (older_than is not None or keep_last is not None):
-        raise RundebugError("Name the runs to delete, or else give --older-than or --keep-last.")
+    if bool(refs) + everything + (older_than is not None or keep_last is not None) != 1:
+        raise RundebugError(
+            "Name the runs to delete, or else give --older-than or --keep-last, or else --all."
+        )
     run_ids = list(dict.fromkeys(map(store.resolve, refs))) or _old(store, older_than, keep_last)
     if not dry_run:
         store.delete(run_ids)

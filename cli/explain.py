@@ -10,7 +10,7 @@ from .selecting import Selection, selects, session_option
 
 
 @click.command()
-@selects("RUN...")
+@selects("[RUN]...")
 @session_option
 @click.option("--wrong", is_flag=True, help="The result was wrong: name places to look anyway.")
 @click.option("--turn", type=int, metavar="N", help="Go into one turn of a session.")
@@ -37,9 +37,10 @@ def command(
     max_chars: int,
     as_json: bool,
 ) -> None:
-    """Say what went wrong in a run, with the evidence."""
-    if not (selection.count or session):
-        raise click.UsageError("Give a run: a trace file, an id or `last`.")
+    """Say what went wrong in a run, with the evidence.
+
+    With no RUN, in the newest session of the project that you stand in.
+    """
     if (name or dry_run) and not narrate:
         raise click.UsageError("--model and --dry-run go with --narrate.")
     if narrate and turn is not None:
@@ -47,7 +48,7 @@ def command(
     workbench = selection.workbench
     model = select_model(workbench, name, seconds, dry_run) if narrate else None
     live = selection.import_session(session) if session else []
-    runs = [*live, *selection.runs()]
+    runs = [*live, *selection.runs()] if session or selection.count else [selection.newest()]
     for index, selected in enumerate(runs):
         run_id = selected.run_id if isinstance(selected, Imported) else selected
         narration = None

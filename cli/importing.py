@@ -2,65 +2,114 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import click
 
-from ..adapters.files import traces_in
+from ..adapters.files import open_file, traces_in
+from ..bulk.files import import_files
+from ..bulk.jobs import Job, size_of
+from ..bulk.pool import local_workers
+from ..bulk.workers import Workers
+from ..core import words
 from ..core.errors import InputError
 from ..core.filesystem import expanded
-from ..core.history.listing import summaries
+from ..core.settings import require_lane
+from ..policy import Policy
 from ..workbench import Imported
 from .output import emit, json_option, note, program, progress, say
-from .selecting import Selection, selects, session_option
+from .selecting import Selection, selects, session_option, workers_option
 
 
 @click.command()
 @selects("FILE...", stored=False)
 @session_option
+@workers_option
+@click.option("--cluster", metavar="ADDRESS", help="Redact on this Dask cluster (lane cluster).")
 @json_option
-def command(selection: Selection, session: str | None, as_json: bool) -> None:
+def command(
+    selection: Selection,
+    session: str | None,
+    workers: int | None,
+    cluster: str | None,
+    as_json: bool,
+) -> None:
     """Redact and store trace files, or every trace below a folder."""
     if not (selection.count or session):
         raise click.UsageError("Give a trace file, a folder, or - for standard input.")
+    if cluster and workers:
+        raise click.UsageError("--workers is for this machine, so it does not go with --cluster.")
     run = None
-    for run in _imports(selection, session):
-        if as_json:
-            emit(run)
-        else:
-            say(f"{run.run_id}  {run.format}  {run.source or ''}".rstrip())
+    with closing(_cluster(selection, cluster) if cluster else local_workers(workers)) as pool:
+        for run in _imports(selection, session, pool):
+            if as_json:
+                emit(run)
+            else:
+                say(f"{run.run_id}  {run.format}  {run.source or ''}".rstrip())
     if run and not as_json:
         note(f"Next: {program()} explain {run.run_id}")
 
 
-def _imports(selection: Selection, session: str | None) -> Iterator[Imported]:
+def _cluster(selection: Selection, address: str) -> Workers:
+    require_lane(selection.workbench.settings, "cluster", program())
+    from ..lanes.cluster import cluster_workers
+
+    return cluster_workers(address)
+
+
+def _imports(selection: Selection, session: str | None, workers: Workers) -> Iterator[Imported]:
     if session:
         yield from selection.import_session(session)
-    for word in (*selection.words, *selection.files):
-        folder = expanded(word)
-        with selection.continue_on_error():
-            if word not in ("", "-") and os.path.isdir(folder):  # noqa: PTH112 (Path's can raise)
-                yield from _import_folder(selection, folder)
-            else:
-                yield from selection.import_file(word)
+    for are_files, group in groupby((*selection.words, *selection.files), _is_regular_file):
+        given = list(group)
+        if are_files and (len(given) > 1 or workers.is_remote):
+            yield from _import_files(selection, given, workers, in_folder=False)
+            continue
+        for word in given:
+            with selection.continue_on_error():
+                if word not in ("", "-") and os.path.isdir(expanded(word)):  # noqa: PTH112
+                    yield from _import_folder(selection, expanded(word), workers)
+                else:
+                    yield from selection.import_file(word)
 
 
-def _import_folder(selection: Selection, folder: Path) -> list[Imported]:
-    """A folder also holds files that are no traces, so one that is refused is only noted."""
-    workbench, paths = selection.workbench, traces_in(folder)
-    options = (selection.format, selection.keep, selection.subagents)
-    runs: list[Imported] = []
-    with progress(f"Importing {len(paths)} files") as advance:
-        for done, path in enumerate(paths, 1):
-            try:
-                found = workbench.import_file(path, *options)
-            except InputError as error:
-                note(f"Skipped {error}")
+def _is_regular_file(word: str) -> bool:
+    """Whether another process can open it. `/dev/stdin` is a file of this process alone."""
+    path = os.path.abspath(expanded(word))  # noqa: PTH100
+    is_own = word == "-" or path.startswith(("/dev/", "/proc/"))
+    return not is_own and os.path.isfile(path)  # noqa: PTH113 (Path's can raise)
+
+
+def _import_folder(selection: Selection, folder: Path, workers: Workers) -> list[Imported]:
+    paths = list(map(str, traces_in(folder, selection.subagents)))
+    if runs := _import_files(selection, paths, workers, in_folder=True):
+        return runs
+    raise InputError(f"{folder}: there is no trace in this folder")
+
+
+def _import_files(
+    selection: Selection, paths: list[str], workers: Workers, in_folder: bool
+) -> list[Imported]:
+    """A folder also holds files that are no traces, so one that is refused there is only noted."""
+
+    def job(name: str) -> Job:
+        path, format, subagents = expanded(name).absolute(), selection.format, selection.subagents
+        opener = partial(open_file, path, format, subagents, own_turns=in_folder)
+        return Job(name, size_of(path), opener)
+
+    workbench = selection.workbench
+    policy = Policy(workbench.keep(selection.keep), workbench.settings.redact)
+    jobs, runs = list(map(job, paths)), []
+    with progress(f"Importing {words.plural(len(jobs), 'file')}") as advance:
+        for outcome in import_files(workbench.store, jobs, policy, workers, advance):
+            if isinstance(outcome, Imported):
+                runs.append(outcome)
+            elif in_folder:
+                note(f"Skipped {outcome}")
             else:
-                runs += found
-                # Diagnose under this progress bar, so that `list` and `triage` answer at once.
-                summaries(workbench.store, [run.run_id for run in found])
-            advance(done / len(paths))
-    if not runs:
-        raise InputError(f"{folder}: there is no trace in this folder")
+                with selection.continue_on_error():
+                    raise outcome
     return runs

@@ -33,6 +33,12 @@ RUN = click.option("--run", "ids", multiple=True, metavar="ID", help="A stored r
 session_option = click.option(
     "--session", metavar="ID", help="Read this Hermes session, or `last` (lane live_read)."
 )
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, 61),  # Windows allows no more
+    metavar="N",
+    help="Redact on this many processes. The default is one a core, for a large import.",
+)
 
 
 @dataclass
@@ -71,6 +77,24 @@ class Selection:
 
         require_lane(self.workbench.settings, "live_read", program())
         return import_session(self.workbench, session, Keep(self.keep) if self.keep else None)
+
+    def newest(self) -> Imported:
+        """This project's newest session, imported. It becomes `last`."""
+        from .sessions import newest_session
+
+        self._refuse_format()
+        return newest_session(self.workbench, self.keep)
+
+    def since(self, since: float | None) -> list[Imported]:
+        """This project's sessions that were active since then, imported. Newest first."""
+        from .sessions import sessions_since
+
+        self._refuse_format()
+        return sessions_since(self.workbench, since, self.keep)
+
+    def _refuse_format(self) -> None:
+        if self.format:
+            raise click.UsageError("--format goes with a trace file.")
 
     def may_write(self, paths: Iterable[Path]) -> None:
         """Refuse an output before anything is imported, so that the store stays as it was."""

@@ -47,6 +47,11 @@ class Lanes(Section, frozen=True):
     sandbox: bool = False
     model: bool = False
     send: bool = False
+    cluster: bool = False
+
+
+class Scan(Section, frozen=True):
+    keep: Keep | None = None
 
 
 class Model(Section, frozen=True):
@@ -61,6 +66,12 @@ class Settings(Section, frozen=True):
     redact: Redaction = Redaction()
     lanes: Lanes = Lanes()
     model: Model = Model()
+    scan: Scan = Scan()
+
+    @property
+    def scan_keep(self) -> Keep:
+        """How much is kept of the sessions that rundebug finds itself."""
+        return self.scan.keep or (Keep.METADATA if self.keep is Keep.METADATA else Keep.EXCERPTS)
 
 
 def load(home: Path) -> Settings:
@@ -115,7 +126,7 @@ def _flattened(section: Section, prefix: str = "") -> Iterator[tuple[str, Json]]
 def displayed(settings: Settings) -> dict[str, Json]:
     """The settings as they may be printed."""
     hidden = ["(hidden)"] * len(settings.redact.hide_literals)
-    return {**dict(_flattened(settings)), SECRET_KEY: hidden}
+    return {**dict(_flattened(settings)), SECRET_KEY: hidden, "scan.keep": settings.scan_keep}
 
 
 def with_value(settings: Settings, key: str, text: str) -> Settings:
@@ -183,8 +194,8 @@ def _checked(key: str, text: str) -> str:
         raise RundebugError(f"{key} cannot be empty. Use config unset to clear it.")
     if re.search(r"[\x00\ud800-\udfff]", text):
         raise RundebugError(f"{key} must be valid text.")
-    if key == "keep" and text not in list(Keep):
-        raise RundebugError(f"keep must be one of {', '.join(Keep)}.")
+    if key in ("keep", "scan.keep") and text not in list(Keep):
+        raise RundebugError(f"{key} must be one of {', '.join(Keep)}.")
     if key == "model.base_url" and not _is_plain_url(text):
         raise RundebugError(f"{key} must be an http or https URL with no password or query.")
     if key == "model.api_key_env" and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", text):

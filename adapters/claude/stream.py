@@ -48,7 +48,11 @@ def _items(source: Source) -> Iterator[Item]:
             prompted |= isinstance(item, Event) and item.kind is Kind.PROMPT and call is None
             yield item
         if call is None and record.value.get("subtype") == "init":
-            yield About(as_str(record.value.get("session_id")), as_str(record.value.get("cwd")))
+            yield About(
+                as_str(record.value.get("session_id")),
+                as_str(record.value.get("cwd")),
+                harness="claude",
+            )
         if record.value.get("type") == "result":
             totals = _total_usage(record.value) or totals  # each result counts from the start
             yield _ending(record)

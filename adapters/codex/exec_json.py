@@ -48,7 +48,7 @@ def read(source: Source) -> Iterator[Item]:
             if thread_id not in (None, started):
                 yield from (EVENTS_ONLY, NewRun())
             thread, thread_id = _Thread(), started
-            yield from (Private(started), About(started or None))
+            yield from (Private(started), About(started or None, harness="codex"))
         yield from thread.read(record)
     yield EVENTS_ONLY
 

@@ -42,7 +42,7 @@ def read(source: Source) -> Iterator[Item]:
     for record in filter(_is_trace, source.records()):
         yield NewRun()
         yield Private(as_text(record.value["session_id"]))
-        yield About(as_str(record.value["session_id"]))
+        yield About(as_str(record.value["session_id"]), harness="hermes")
         for turn, place in listed(record.value, record.at(), "turns"):
             yield from _turn(turn, place)
         yield PREVIEWS

@@ -88,6 +88,7 @@ def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
 
 
 def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) -> SessionInfo:
+    format = about.harness or format
     project = about.project or about.folder
     name = PureWindowsPath(project).name if project else None  # it reads either separator
     has_words = keep in (Keep.EXCERPTS, Keep.FULL)
@@ -155,7 +156,13 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
         ),
         redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
     )
-    return replace(run, header=header, steps=steps, experiments=experiments)
+    session = replace(  # after the header, whose counts are exported
+        run.session,
+        project=_optional(run.session.project, redactor),
+        folder=_optional(run.session.folder, redactor),
+        title=_optional(run.session.title, redactor),
+    )
+    return replace(run, header=header, steps=steps, session=session, experiments=experiments)
 
 
 def without_prompts(run: Run) -> Run:

@@ -82,6 +82,7 @@ class About(Struct):
     folder: str | None = None  # where the agent worked
     title: str | None = None
     project: str | None = None  # the root that `folder` belongs to, where that is known
+    harness: str | None = None  # the format whose sessions have the same ids, if not this one
 
 
 Item = Event | Usage | Gap | NewRun | Private | About

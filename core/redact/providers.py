@@ -20,10 +20,13 @@ _COULD_HOLD_A_TOKEN = compile_pattern(
 
 @cache
 def scanner() -> Scanner:
-    # Kingfisher replaces its cache file atomically, and compiles afresh if it cannot use it.
-    rules = Rules(cache_dir=user_cache_path("rundebug") / "rules")
     # With no policy, it does not obey "ignore" comments in the text.
-    return Scanner(rules, base64=False)
+    return Scanner(cached_rules(), base64=False)
+
+
+def cached_rules() -> Rules:
+    # Kingfisher replaces its cache file atomically, and compiles afresh if it cannot use it.
+    return Rules(cache_dir=user_cache_path("rundebug") / "rules")
 
 
 def find(data: bytes) -> Iterator[Span]:

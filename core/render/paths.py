@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import PureWindowsPath
 
 from msgspec import Struct, structs
 
@@ -33,6 +34,16 @@ def with_relative_paths(run: Run) -> Run:
 
 def _root(run: Run) -> str:
     """The project's folder, or "" in doubt: `/etc/hosts` must not pass for a project's file."""
+    if folder := run.session.folder:
+        separator = "\\" if "\\" in folder else "/"
+        root = folder.rstrip(separator) + separator
+        path = PureWindowsPath(root)  # it reads either separator
+        if path.root and path.name and not _NO_PROJECT.fullmatch(root):
+            return root
+    return _guessed_root(run)
+
+
+def _guessed_root(run: Run) -> str:
     paths = {path for step in run.steps for path in step.paths}
     root = project_root(paths)
     if _NO_PROJECT.fullmatch(root):

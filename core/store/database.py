@@ -39,12 +39,11 @@ def reading(path: Path) -> Iterator[Database]:
         if _exists(path):
             with _connected(path) as db:
                 if _version(db, path):
-                    _upgrade(db, path, LOCK_TIMEOUT)
+                    _upgrade_to_read(db, path)
                     with db.atomic():
                         yield db
                     return
-        with Database(memory=True, execute_plugins=False) as empty:
-            migrations.apply(empty)
+        with _empty() as empty:
             yield empty
 
 
@@ -157,6 +156,27 @@ def _version(db: Database, path: Path) -> int:
     if version > SCHEMA_VERSION:
         raise StoreError(f"The store {path} was made by a newer rundebug. Upgrade to open it.")
     return int(version)
+
+
+def _empty() -> Database:
+    db = Database(memory=True, execute_plugins=False)
+    migrations.apply(db)
+    return db
+
+
+def _upgrade_to_read(db: Database, path: Path) -> None:
+    """An older store that is read-only gets the tables that it lacks in memory, empty."""
+    try:
+        _upgrade(db, path, LOCK_TIMEOUT)
+    except sqlite3.OperationalError as error:
+        if _code(error) != sqlite3.SQLITE_READONLY:
+            raise
+        db.conn.rollback()
+        db.execute("pragma temp_store = memory")
+        with _empty() as empty:
+            for table in empty.tables:
+                if table.name not in db.table_names():
+                    db.execute(f"create temp table {table.name} ({', '.join(table.columns_dict)})")
 
 
 def _upgrade(db: Database, path: Path, timeout: float) -> None:

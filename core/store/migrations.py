@@ -67,6 +67,15 @@ def m002_sessions(db: Database) -> None:
             title text
         );
         create index sessions_by_identity on sessions (identity);
+        create table scanned (   -- the sessions that a scan has read
+            identity text primary key,
+            stamp text not null, -- a digest of the state of its files, and of the options
+            run integer references runs on delete cascade,
+            fault text           -- why it could not be read
+        );
+        create index scanned_by_run on scanned (run);
+        create table deleted_sessions (identity text primary key, id text not null);
+        create table file_notes (key blob primary key, note blob not null) without rowid;
         create table reviews (
             key integer primary key,
             run integer not null references runs on delete cascade,

@@ -4,10 +4,11 @@ A run's digest and id depend on nothing but its redacted content.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import count
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -22,6 +23,8 @@ UNREADABLE_FACTS = Gap(
 )
 
 ID_LENGTH = 8
+
+EncodedStep = tuple[int, bytes, bytes | None]  # its number, its record and its body
 
 
 class Writer:
@@ -38,11 +41,13 @@ class Writer:
             db.execute(f"delete from {table} where run = ? and number > ?", [key, self._count])
 
     def add(self, steps: Iterable[Step]) -> None:
-        for step in steps:
-            record, body = encode_step(step)
+        self.add_encoded(map(encode_step, steps))
+
+    def add_encoded(self, steps: Iterable[EncodedStep]) -> None:
+        for number, record, body in steps:
             self._chain = extend_chain(self._chain, record, body)
             self._count += 1
-            row = (self._key, step.number)
+            row = (self._key, number)
             self._db.execute("insert into steps values (?, ?, cast(? as text))", (*row, record))
             if body is not None:
                 self._db.execute("insert into bodies values (?, ?, cast(? as text))", (*row, body))
@@ -69,24 +74,27 @@ class Writer:
         row = [self._key, *msgspec.structs.astuple(session)]
         self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?)", row)
 
+    def remember(self, memo: str) -> None:
+        self._db.execute("replace into memos values (?, ?)", [self._key, memo])
+
     def _is_free(self, run_id: str) -> bool:
         return not self._db.execute("select 1 from runs where id = ?", [run_id]).fetchone()
 
 
-class AlreadyStored:
-    """Writes nothing: the run is still stored, though others of its input were deleted."""
+class NewRecords(NamedTuple):
+    """A run to be written. Its steps may be made as they are read, and `rest` only after them."""
 
-    def __init__(self, run_id: str) -> None:
-        self._id = run_id
+    steps: Iterable[EncodedStep]
+    rest: Callable[[], tuple[Header, SessionInfo]]
+    memo: str | None = None
 
-    def add(self, steps: Iterable[Step]) -> None:
-        """Its steps are stored already."""
-
-    def describe(self, session: SessionInfo) -> None:
-        """So is its session."""
-
-    def finish(self, header: Header, provisional: Iterable[Step] = ()) -> str:
-        return self._id
+    def write(self, writer: Writer) -> str:
+        writer.add_encoded(self.steps)
+        header, session = self.rest()
+        writer.describe(session)
+        if self.memo:
+            writer.remember(self.memo)
+        return writer.finish(header)
 
 
 class Batch:
@@ -98,16 +106,20 @@ class Batch:
         self._keys: list[int] = []
         self.known = known_ids(db, fingerprint)
 
-    def new_run(self) -> Writer | AlreadyStored:
-        place = [self._fingerprint, len(self._keys)]
+    def add(self, run: NewRecords) -> str:
+        """Write the next run, unless it is still stored though others of its input were deleted."""
         stored = self._db.execute(
-            "select key, id from runs where fingerprint = ? and position = ?", place
+            "select key, id from runs where fingerprint = ? and position = ?",
+            [self._fingerprint, len(self._keys)],
         ).fetchone()
-        if stored:
-            self._keys.append(stored[0])
-            return AlreadyStored(stored[1])
-        insert = "insert into runs (fingerprint, position, chain, settled) values (?, ?, x'', 0)"
-        self._keys.append(cast(int, self._db.execute(insert, place).lastrowid))
+        if not stored:
+            return run.write(self.new_run())
+        deque(run.steps, maxlen=0)
+        self._keys.append(stored[0])
+        return str(stored[1])
+
+    def new_run(self) -> Writer:
+        self._keys.append(insert_run(self._db, self._fingerprint, len(self._keys)))
         return Writer(self._db, self._keys[-1])
 
     def close(self) -> None:
@@ -118,11 +130,21 @@ class Batch:
         )
         keys = [key for (key,) in rows] or self._keys
         for key in keys:
-            self._db.execute(
-                "update runs set siblings = ?,"
-                " recency = 1 + (select coalesce(max(recency), 0) from runs) where key = ?",
-                [len(keys), key],
-            )
+            self._db.execute("update runs set siblings = ? where key = ?", [len(keys), key])
+            move_to_end(self._db, key)
+
+
+def move_to_end(db: Database, key: int) -> None:
+    """Make a run `last`."""
+    db.execute(
+        "update runs set recency = 1 + (select coalesce(max(recency), 0) from runs) where key = ?",
+        [key],
+    )
+
+
+def insert_run(db: Database, fingerprint: str | None = None, position: int = 0) -> int:
+    insert = "insert into runs (fingerprint, position, chain, settled) values (?, ?, x'', 0)"
+    return cast(int, db.execute(insert, [fingerprint, position]).lastrowid)
 
 
 def known_ids(db: Database, fingerprint: str | None) -> list[str]:
@@ -133,11 +155,12 @@ def known_ids(db: Database, fingerprint: str | None) -> list[str]:
     return [run_id for run_id, siblings in rows if siblings == len(rows)]
 
 
-def encode_step(step: Step) -> tuple[bytes, bytes | None]:
+def encode_step(step: Step) -> EncodedStep:
     """The step and its body apart, so that a run can be loaded without its text."""
     if step.body is None:
-        return msgspec.json.encode(step), None
-    return msgspec.json.encode(replace(step, body=None)), msgspec.json.encode(step.body)
+        return step.number, msgspec.json.encode(step), None
+    record = msgspec.json.encode(replace(step, body=None))
+    return step.number, record, msgspec.json.encode(step.body)
 
 
 def decode_steps(records: Sequence[bytes]) -> tuple[list[Step], tuple[Gap, ...]]:
@@ -170,6 +193,14 @@ def extend_chain(chain: bytes, step: bytes, body: bytes | None) -> bytes:
 
 def run_digest(chain: bytes, header: bytes) -> str:
     return sha256(chain + header).hexdigest()
+
+
+def digest_of(steps: Iterable[EncodedStep], header: Header) -> str:
+    """The digest that a run will have once it is stored."""
+    chain = b""
+    for _, record, body in steps:
+        chain = extend_chain(chain, record, body)
+    return run_digest(chain, msgspec.json.encode(header))
 
 
 def candidate_ids(digest: str) -> Iterator[str]:

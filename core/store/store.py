@@ -15,7 +15,18 @@ from sqlite_utils import Database
 from ..errors import StoreError
 from ..model import Body, Experiment, Header, Run, SessionInfo, Step
 from . import database
-from .records import ID_LENGTH, Batch, Writer, decode_steps, extend_chain, known_ids, run_digest
+from .records import (
+    ID_LENGTH,
+    Batch,
+    NewRecords,
+    Writer,
+    decode_steps,
+    extend_chain,
+    known_ids,
+    move_to_end,
+    run_digest,
+)
+from .scanned import ScannedSessions, mark_deleted
 
 FILE_NAME = "rundebug.db"
 
@@ -37,6 +48,7 @@ class StoredRun(Struct, frozen=True):
 class Store:
     def __init__(self, home: Path) -> None:
         self.path = home / FILE_NAME
+        self.scanned = ScannedSessions(self.path)
 
     def imported(self, fingerprint: str) -> list[str]:
         """The runs of an input that is already stored. Asking makes them the most recent."""
@@ -46,6 +58,20 @@ class Store:
                 return ids
         with self.importing(fingerprint) as batch:
             return batch.known
+
+    def fingerprints(self) -> set[str]:
+        """Those of the inputs that are stored whole."""
+        with database.reading(self.path) as db:
+            rows = db.execute("""
+                select fingerprint from runs where fingerprint is not null
+                group by fingerprint having count(*) = max(siblings)
+            """)
+            return {fingerprint for (fingerprint,) in rows}
+
+    def add(self, fingerprint: str | None, runs: Iterable[NewRecords]) -> list[str]:
+        with self.importing(fingerprint) as batch:
+            # Another process may have stored it meanwhile.
+            return batch.known or [batch.add(run) for run in runs]
 
     @contextmanager
     def importing(self, fingerprint: str | None) -> Iterator[Batch]:
@@ -61,6 +87,7 @@ class Store:
         steps: Iterable[Step],
         header: Header,
         provisional: Iterable[Step] = (),
+        session: SessionInfo | None = None,
     ) -> str:
         """Add steps to a run that is still going, or begin one. It keeps its first id.
 
@@ -70,9 +97,16 @@ class Store:
             batch = Batch(db, None)
             writer = batch.new_run() if run_id is None else Writer(db, _key(db, run_id))
             writer.add(steps)
+            if session:
+                writer.describe(session)
             run_id = writer.finish(header, provisional)
             batch.close()
             return run_id
+
+    def make_last(self, run_id: str) -> None:
+        if self.resolve("last") != run_id:
+            with database.writing(self.path) as db:
+                move_to_end(db, _key(db, run_id))
 
     def add_experiment(self, run_id: str, experiment: Experiment) -> None:
         with database.writing(self.path) as db:
@@ -88,12 +122,14 @@ class Store:
                 )
 
     def delete(self, run_ids: Sequence[str]) -> None:
-        """Leave nothing of these runs but their ids and the time."""
+        """Leave nothing of these runs but their ids, the time and the digests of their sessions."""
         if not run_ids:
             return
         with database.writing(self.path) as db:
             for run_id in run_ids:
-                db.execute("delete from runs where key = ?", [_key(db, run_id)])
+                key = _key(db, run_id)
+                mark_deleted(db, key, run_id)
+                db.execute("delete from runs where key = ?", [key])
                 db.execute("replace into tombstones values (?, ?)", [run_id, time.time()])
         try:
             database.scrub(self.path)
@@ -129,7 +165,7 @@ class Store:
             if ref == "last":
                 if last := _last(db):
                     return last
-                raise StoreError("No run is stored yet. Import a trace first.")
+                raise StoreError("No run is stored yet. Import a trace first, or use `scan`.")
             ids = _starting_with(db, "runs", ref)
             if len(ids) > 1:
                 raise StoreError(f"{len(ids)} runs start with {ref}. Give more of the id.")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...adapters.shared.values import as_text
 from ...adapters.tools import describe
 from ...core.ingest import Ingest, learn
-from ...core.model import Gap, Item, Place, Private
+from ...core.model import About, Gap, Item, Place, Private
 from ...workbench import Workbench
 from .events import OPEN_TURN, Agent, dropped_events
 from .hooks import HookCall
@@ -32,7 +32,7 @@ class Recording:
         self.dropped = 0
         self._redactor = self.workbench.redactor()
         self._ingest = Ingest(FORMAT, self.settings.keep, self._redactor, describe)
-        self._unsaved: list[Item] = [Private(session)]
+        self._unsaved: list[Item] = [Private(session), About(session, harness="hermes")]
         self._hook_calls = 0
         self._run_id: str | None = None
 
@@ -65,7 +65,8 @@ class Recording:
         waiting, header = self._ingest.waiting(), self._ingest.header()
         header = replace(header, gaps=(*header.gaps, *self._gaps()))
         if self._run_id or steps or waiting:
-            self._run_id = self.workbench.store.append(self._run_id, steps, header, waiting)
+            store, session = self.workbench.store, self._ingest.session()
+            self._run_id = store.append(self._run_id, steps, header, waiting, session)
 
     def _gaps(self) -> Iterator[Gap]:
         if any(agent.turn for agent in self.agents.values()):

@@ -40,6 +40,7 @@ class Listed(Struct, frozen=True):
     folder: str | None
     modified: float
     stamp: str  # changes as it grows
+    messages: int
 
 
 def read_sessions(profile: Path, wanted: str) -> list[Session]:
@@ -75,7 +76,8 @@ def _listed(family: list[Session]) -> Listed:
     state = repr([[each.row.get(key) for key in GROWING] for each in family])
     modified = max(as_time(each.row["last_time"]) or each.started for each in family)
     stamp = hashlib.sha256(state.encode()).hexdigest()[:32]
-    return Listed(family[0].id, family[0].folder, modified, stamp)
+    messages = sum(each.row["saved"] or 0 for each in family)
+    return Listed(family[0].id, family[0].folder, modified, stamp, messages)
 
 
 @contextmanager

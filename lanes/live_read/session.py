@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...adapters.files import Trace
 from ...adapters.hermes.sessions import ChildSessions, Session, usage_of
+from ...adapters.projects import with_projects
 from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
@@ -42,7 +44,12 @@ def import_session(
     workbench: Workbench, session: str, keep: Keep | None = None, *, from_inside: bool = False
 ) -> list[Imported]:
     """Import one session and its children. `from_inside`: the session itself is asking."""
-    profile = active_profile()
+    trace = open_session(active_profile(), session, from_inside=from_inside)
+    run_ids = workbench.add(trace.items, FORMAT, keep, trace.digest())
+    return [Imported(run_id, DATABASE, FORMAT) for run_id in run_ids]
+
+
+def open_session(profile: Path, session: str, from_inside: bool = False) -> Trace:
     sessions = read_sessions(profile, session)
     notes = [DROPPED_REPLIES] if any(map(_dropped_replies, sessions)) else []
     if from_inside:
@@ -58,7 +65,7 @@ def import_session(
         notes.append(NO_LOG)
 
     def items() -> Iterator[Item]:
-        yield from _with_requests(sessions, lines, from_inside)
+        yield from with_projects(_with_requests(sessions, lines, from_inside))
         for each in sessions:
             agent = None if each is sessions[0] else each.id
             for row in each.row["side_usage"]:
@@ -66,8 +73,8 @@ def import_session(
         yield from notes
 
     content = repr(([each.row for each in sessions], lines))
-    run_ids = workbench.add(items, FORMAT, keep, hashlib.sha256(content.encode()).hexdigest())
-    return [Imported(run_id, DATABASE, FORMAT) for run_id in run_ids]
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    return Trace(FORMAT, items, lambda: digest, len(content))
 
 
 def _with_requests(

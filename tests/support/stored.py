@@ -3,7 +3,18 @@
 import sqlite3
 from contextlib import closing
 
-from rundebug.core.model import FACTS_VERSION, Body, Facts, Header, Keep, Kind, Place, Step
+from rundebug.core.model import (
+    FACTS_VERSION,
+    Body,
+    Facts,
+    Header,
+    Keep,
+    Kind,
+    Place,
+    SessionInfo,
+    Step,
+)
+from rundebug.core.store import NewRecords, encode_step
 
 HEADER = Header("v1", Keep.FULL, FACTS_VERSION)
 
@@ -19,15 +30,8 @@ def steps_of(*texts):
 
 def put(store, fingerprint, *runs):
     """Imports one input the way the workbench does. Each run is an iterable of steps."""
-    with store.importing(fingerprint) as batch:
-        if batch.known:
-            return batch.known
-        ids = []
-        for steps in runs:
-            writer = batch.new_run()
-            writer.add(steps)
-            ids.append(writer.finish(HEADER))
-        return ids
+    records = (NewRecords(map(encode_step, each), lambda: (HEADER, SessionInfo())) for each in runs)
+    return store.add(fingerprint, records)
 
 
 def tamper(store, sql):

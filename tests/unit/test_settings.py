@@ -12,7 +12,7 @@ from support.runs import prompt, reply, write_trace
 def test_by_default_every_lane_is_off_and_nothing_is_written(cli, workbench):
     shown = json.loads(cli("config", "--json").stdout)
     assert shown["keep"] == "evidence"
-    assert [on for key, on in shown.items() if key.startswith("lanes.")] == [False] * 5
+    assert [on for key, on in shown.items() if key.startswith("lanes.")] == [False] * 6
     assert not workbench.home.exists()
 
 

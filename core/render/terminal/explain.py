@@ -13,6 +13,7 @@ from ..incidents import Account
 from ..paths import with_relative_paths
 from .evidence import finding_text, hypothesis_in_brief, hypothesis_in_full, incident_lines
 from .layout import BLANK, Line, Screen, aside, field
+from .runs import named
 from .turn import render_turn
 
 HEIGHT = 36  # rows, at 80 columns
@@ -88,6 +89,7 @@ def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> S
     lines = [
         *_headline(run, diagnosis),
         aside(words.overview(run.id, diagnosis.format, diagnosis.totals)),
+        *_session(run),
         *(line for section in sections for line in section),
         BLANK,
         *_notes(run, diagnosis, accounts, told, limits),
@@ -105,6 +107,12 @@ def _headline(run: Run, diagnosis: Diagnosis) -> Iterator[Line]:
         yield Line(headline, "bold yellow", height=2)
     else:
         yield from (Line(headline, style, height=2), Line(summary, height=4))
+
+
+def _session(run: Run) -> Iterator[Line]:
+    if name := named(run.session.project, run.session.title):
+        ended = max((step.time for step in run.steps if step.time is not None), default=None)
+        yield Line(name, "dim", tail=() if ended is None else ((words.utc(ended), "dim"),))
 
 
 def _incidents(run: Run, told: Sequence[Account], limits: _Limits) -> Iterator[Line]:

@@ -39,14 +39,14 @@ def about(source):
         ([*TURN, CUSTOM, AI], About("one", APP, "Mine")),
         ([*TURN, *claude_turn(f"{APP}/src", "two")], About("two", APP)),
         (claude_turn(APP, "one", isSidechain=True, agentId="a1"), About("one/a1", APP)),
-        ([INIT, stream_line(says("Done."))], About("one", APP)),
+        ([INIT, stream_line(says("Done."))], About("one", APP, harness="claude")),
         (
             [codex_header(APP, 0), codex_event("thread_name_updated", thread_name="Named")],
             About(uuid7(0), APP, "Named"),
         ),
         ([codex_header(APP, 9), codex_header("/parent", 0)], About(uuid7(9), APP)),
         ([{"id": "old", "timestamp": "", "instructions": None}, CONTEXT], About("old", APP)),
-        (codex_exec([], "Done."), About("thread-0001")),
+        (codex_exec([], "Done."), About("thread-0001", harness="codex")),
         (
             [
                 {"sessionId": "one", "projectHash": "0"},

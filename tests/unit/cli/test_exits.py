@@ -31,7 +31,7 @@ def refusal(result):
 
 
 @pytest.mark.parametrize(
-    "words", [["nothing"], ["--nothing"], ["explain"], ["import", "x", "--keep", "all"]]
+    "words", [["nothing"], ["--nothing"], ["timeline"], ["import", "x", "--keep", "all"]]
 )
 def test_bad_usage_is_one_line_that_points_to_the_help(cli, words):
     assert refusal(cli(*words)).endswith("--help`.")

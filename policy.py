@@ -1,0 +1,46 @@
+"""`Policy`: what an import keeps and hides. It needs no store, so a worker can apply it."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from .core.model import FACTS_VERSION, Item, Keep
+from .core.settings import Redaction
+from .core.store import NewRecords, encode_step
+
+if TYPE_CHECKING:
+    from .core.ingest import RedactedRun
+    from .core.redact import Redactor
+
+
+class Policy(NamedTuple):
+    keep: Keep
+    rules: Redaction
+
+    def fingerprint(self, digest: str, format: str) -> str:
+        """Equal for two imports that would give the same runs."""
+        options = (digest, format, self.keep, self.rules, FACTS_VERSION)
+        return hashlib.sha256(msgspec.json.encode(options)).hexdigest()
+
+    def redacted(self, items: Callable[[], Iterable[Item]], format: str) -> "Iterator[RedactedRun]":
+        from .adapters.tools import describe
+        from .core.ingest import redacted_runs
+
+        return redacted_runs(items, format, self.keep, describe, lambda: new_redactor(self.rules))
+
+
+def new_redactor(rules: Redaction, names: bool = False) -> "Redactor":
+    from .core.redact import Redactor
+
+    return Redactor(**asdict(rules), names=names)
+
+
+def streamed(run: "RedactedRun", forked_from: str | None = None) -> NewRecords:
+    """A run whose steps are redacted as the store writes them."""
+    return NewRecords(
+        map(encode_step, run.steps),
+        lambda: (replace(run.header(), forked_from=forked_from), run.session()),
+    )
