@@ -6,7 +6,7 @@ from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING, Protocol, cast
 
-from ..core.errors import InputError
+from ..core.errors import EmptyInputError, InputError
 from ..core.model import Item
 from . import replay
 from .records import NOT_UTF8, UNDECODED, Record
@@ -137,7 +137,7 @@ def _no_records(source: Source, start: str) -> InputError:
     text = start.lstrip()
     line = start.count("\n", 0, len(start) - len(text)) + 1
     if not source.gaps():
-        return InputError("it is empty")
+        return EmptyInputError("it is empty")
     if not text:
         return InputError("it is cut off before its first record")
     if not text.startswith(("{", "[{", "[\n", "[\r", "[ ")):

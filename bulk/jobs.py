@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..adapters import limits
 from ..adapters.compressed import plain_name
 from ..adapters.files import Progress, Trace, fault_in
-from ..core.errors import InputError, RundebugError
+from ..core.errors import EmptyInputError, InputError, RundebugError
 from ..core.history.listing import memo_of
 from ..core.model import Header, Keep, Run, SessionInfo
 from ..core.store import EncodedStep, NewRecords, digest_of, encode_step
@@ -38,6 +38,7 @@ class Fault(Struct, frozen=True):
 
     reason: str
     lasting: bool = False  # it would fail again as long as it is unchanged
+    empty: bool = False
 
 
 class HeldRun(Struct, frozen=True):
@@ -84,13 +85,17 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
 
 
 def stored(
-    policy: Policy, job: Job, result: Result, store: Callable[[Iterable[NewRecords]], T]
+    policy: Policy,
+    job: Job,
+    result: Result,
+    store: Callable[[Iterable[NewRecords]], T],
+    progress: Progress | None = None,
 ) -> T | Fault:
     """Give a job's runs to `store`, reading them here if they were too large for a worker."""
     if result.runs is not None:
         return store([run.records() for run in result.runs])
     return _or_fault(
-        lambda: store(map(streamed, policy.redacted(job.open(None).items, result.format)))
+        lambda: store(map(streamed, policy.redacted(job.open(progress).items, result.format)))
     )
 
 
@@ -110,7 +115,9 @@ def _or_fault(work: Callable[[], T]) -> T | Fault:
     try:
         return work()
     except (InputError, OSError, MemoryError) as error:
-        return Fault(fault_in(error), lasting=isinstance(error, InputError))
+        return Fault(
+            fault_in(error), isinstance(error, InputError), isinstance(error, EmptyInputError)
+        )
     except (
         RundebugError
     ):  # not this input's fault: a full disk, or a hide pattern that is not valid

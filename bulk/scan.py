@@ -12,7 +12,8 @@ from ..adapters.files import Progress, open_found
 from ..core.normalize import private_key
 from ..core.store import Scanned, Store
 from ..policy import Policy
-from .jobs import Fault, Job, Result, redact, size_of, stored
+from ..workbench import base_name
+from .jobs import Fault, Job, redact, size_of, stored
 from .workers import Workers
 
 
@@ -25,6 +26,7 @@ class Session(Struct, frozen=True):
     modified: float
     project: str | None
     job: Job
+    source: str  # the base name of its file
 
 
 class State(StrEnum):
@@ -32,6 +34,7 @@ class State(StrEnum):
     UPDATED = "updated"
     UNCHANGED = "unchanged"
     DELETED = "deleted"
+    EMPTY = "empty"
     SKIPPED = "skipped"
 
 
@@ -50,7 +53,7 @@ class _StoredSessions:
 
     def __contains__(self, session: object) -> bool:
         found = (self._known.get(private_key(each, str(session))) for each in self._formats)
-        return any(each and (each.run_id or not each.fault) for each in found)
+        return any(each and (each.run_id or not each.stamp) for each in found)
 
 
 def find(
@@ -72,6 +75,7 @@ def find(
                 size_of(found.path, *found.subagent_files),
                 partial(open_found, found),
             ),
+            base_name(found.path),
         )
         for found in files
     ]
@@ -93,22 +97,21 @@ def update(
             changed.append((session, before))
     results = workers.map(partial(redact, policy), [each.job for each, _ in changed], progress)
     for (session, before), result in zip(changed, results, strict=True):
-        after = _store(store, policy, session, result)
-        if isinstance(after, Fault):
-            yield Outcome(session, State.SKIPPED, before.run_id, after.reason)
-        else:
+        stamp = _stamp(session, policy)
+        write = partial(store.scanned.update, session.identity, stamp)
+        alone = progress if len(changed) == 1 else None
+        after = (
+            result
+            if isinstance(result, Fault)
+            else stored(policy, session.job, result, write, alone)
+        )
+        if isinstance(after, Scanned):
             yield _outcome(session, after, State.UPDATED if before.run_id else State.NEW)
-
-
-def _store(
-    store: Store, policy: Policy, session: Session, result: Result | Fault
-) -> Scanned | Fault:
-    stamp = _stamp(session, policy)
-    write = partial(store.scanned.update, session.identity, stamp)
-    after = result if isinstance(result, Fault) else stored(policy, session.job, result, write)
-    if isinstance(after, Fault) and after.lasting:
-        store.scanned.failed(session.identity, stamp, after.reason)
-    return after
+            continue
+        fault = None if after.empty else after.reason
+        if after.lasting:
+            store.scanned.failed(session.identity, stamp, fault)
+        yield _outcome(session, Scanned(before.run_id, stamp, fault), State.UNCHANGED)
 
 
 def _stamp(session: Session, policy: Policy) -> str:
@@ -116,5 +119,8 @@ def _stamp(session: Session, policy: Policy) -> str:
 
 
 def _outcome(session: Session, scanned: Scanned, otherwise: State) -> Outcome:
-    state = State.DELETED if scanned.deleted else State.SKIPPED if scanned.fault else otherwise
+    if scanned.deleted or scanned.fault:
+        state = State.DELETED if scanned.deleted else State.SKIPPED
+    else:
+        state = otherwise if scanned.run_id else State.EMPTY
     return Outcome(session, state, scanned.run_id, scanned.fault)

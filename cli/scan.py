@@ -13,7 +13,7 @@ from ..core.history.overview import overview
 from ..core.model import JsonObject
 from ..core.render.terminal.runs import render_overview
 from ..core.store import Store
-from ..workbench import Workbench, base_name
+from ..workbench import Workbench
 from . import sessions
 from .dates import DATE
 from .output import emit, json_option, note, program, say, show
@@ -81,7 +81,7 @@ def _restore(store: Store, found: Sequence[Session], refs: Sequence[str]) -> Non
 def _record(outcome: Outcome) -> JsonObject:
     return {
         "run_id": outcome.run_id,
-        "source": base_name(outcome.session.job.name),
+        "source": outcome.session.source,
         "format": outcome.session.format,
         "state": outcome.state,
         "fault": outcome.fault,

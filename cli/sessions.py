@@ -15,7 +15,7 @@ from ..core.model import Keep
 from ..core.settings import require_lane
 from ..lanes.live_read import active_profile, has_sessions, hermes_sessions
 from ..policy import Policy
-from ..workbench import Imported, Workbench, base_name
+from ..workbench import Imported, Workbench
 from .output import note, program, progress
 
 HERMES = "hermes"
@@ -127,4 +127,4 @@ def unread_hermes(workbench: Workbench, harness: str | None) -> str | None:
 
 
 def _imported(session: Session, run_id: str) -> Imported:
-    return Imported(run_id, base_name(session.job.name), session.format)
+    return Imported(run_id, session.source, session.format)

@@ -12,6 +12,10 @@ class InputError(RundebugError):
     """A trace cannot be read."""
 
 
+class EmptyInputError(InputError):
+    """A trace holds no conversation, as when a session was opened and left."""
+
+
 class StoreError(RundebugError):
     """The store cannot be used, or does not hold the run that was asked for."""
 

@@ -65,7 +65,7 @@ def _checked(address: str) -> str:
 def _is_private(address: str) -> bool:
     """Whether what is sent there is encrypted, or stays on the machine."""
     url = urlsplit(address)
-    if url.scheme in ("tls", "inproc") or url.hostname == "localhost":
+    if url.scheme == "tls" or url.hostname == "localhost":
         return True
     try:
         return ipaddress.ip_address(url.hostname or "").is_loopback

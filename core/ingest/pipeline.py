@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from ..errors import InputError
+from ..errors import EmptyInputError
 from ..model import (
     FACTS_VERSION,
     About,
@@ -170,7 +170,7 @@ def redacted_runs(
         _first_pass(run, format, keep, new_redactor(), describe) for run in split_runs(items())
     ]
     if not any(ingests):
-        raise InputError("it holds no conversation: no prompt, reply or tool call")
+        raise EmptyInputError("it holds no conversation: no prompt, reply or tool call")
     return (
         RedactedRun(_second_pass(run, ingest), ingest.header, ingest.session)
         for run, ingest in zip(split_runs(items()), ingests, strict=True)

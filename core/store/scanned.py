@@ -63,8 +63,11 @@ class ScannedSessions:
                 move_to_end(db, last[0])
             return stored[0]
 
-    def failed(self, identity: str, stamp: str, fault: str) -> None:
-        """Note that a session cannot be read as it is now. An earlier run of it stays."""
+    def failed(self, identity: str, stamp: str, fault: str | None) -> None:
+        """Note that a session gives no run as it is now; with no `fault`, it is empty.
+
+        An earlier run of it stays.
+        """
         with database.writing(self._path) as db:
             db.execute(
                 "insert into scanned (identity, stamp, fault) values (?1, ?2, ?3)"

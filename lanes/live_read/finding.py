@@ -27,10 +27,10 @@ def hermes_sessions(profile: Path, project: Project | None) -> Iterator[Session]
     for each in list_sessions(profile):
         if project is None or project.holds(each.folder):
             root = project.root if project else each.folder and root_of(each.folder)
-            name = f"{profile / DATABASE}#{each.id}"
+            name = f"{profile / DATABASE}, session {each.id}"
             job = Job(name, each.messages * BYTES_PER_MESSAGE, partial(_open, profile, each.id))
             identity = private_key(FORMAT, each.id)
-            yield Session(FORMAT, identity, each.stamp, each.modified, root, job)
+            yield Session(FORMAT, identity, each.stamp, each.modified, root, job, DATABASE)
 
 
 def _open(profile: Path, session: str, progress: Progress | None) -> Trace:

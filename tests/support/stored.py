@@ -41,3 +41,12 @@ def tamper(store, sql):
 
 def files_in(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def rows(store):
+    """All that a store holds, but for the times at which it was written."""
+    with closing(sqlite3.connect(store.path)) as db:
+        tables = ("headers", "steps", "bodies", "sessions", "memos", "scanned")
+        held = {table: db.execute(f"select * from {table}").fetchall() for table in tables}
+        runs = "select key, id, digest, recency, fingerprint, position, siblings from runs"
+        return held | {"runs": db.execute(runs).fetchall()}

@@ -1,18 +1,27 @@
 """Keep a store made by this version, which every later version must open.
 
-    python tests/data/stores/make_store.py
+    python tests/data/stores/make_store.py [FOLDER]
 
-Run it once for each release. The folders of earlier releases never change.
+Run it once for each release; FOLDER defaults to the version.
+The folders of earlier releases never change.
 """
 
 import json
 import shutil
+import sys
+from functools import partial
 from pathlib import Path
 
 from rundebug import __version__
+from rundebug.adapters.files import open_file
+from rundebug.bulk import scan
+from rundebug.bulk.jobs import Job
+from rundebug.bulk.workers import Workers
 from rundebug.core import settings
 from rundebug.core.history.listing import summaries
 from rundebug.core.model import Experiment
+from rundebug.core.normalize import private_key
+from rundebug.policy import Policy
 from rundebug.workbench import Workbench
 
 HERE = Path(__file__).parent
@@ -33,8 +42,17 @@ def describe(run):
     }
 
 
+def scanned(workbench, name):
+    """The run of a trace that is stored as a scan stores a session."""
+    job = Job(name, 0, partial(open_file, TRACES / f"{name}.jsonl", None, False))
+    session = scan.Session("hermes", private_key("hermes", name), "stamp", 0, None, job, name)
+    policy = Policy(workbench.settings.scan_keep, workbench.settings.redact)
+    [outcome] = scan.update(workbench.store, [session], policy, Workers(), lambda share: None)
+    return outcome.run_id
+
+
 def main():
-    home = HERE / __version__
+    home = HERE / (sys.argv[1] if sys.argv[1:] else __version__)
     shutil.rmtree(home, ignore_errors=True)
     workbench = Workbench(home)
     store = workbench.store
@@ -46,11 +64,11 @@ def main():
     store.add_experiment(second.id, Experiment("pytest", "It passes with every edit applied."))
     store.append(None, first.steps[:2], first.header, provisional=first.steps[2:3])
     summaries(store)
-    [deleted] = workbench.import_file(TRACES / "ok_tdd.jsonl")
-    store.delete([deleted.run_id])
+    deleted, current = scanned(workbench, "ok_tdd"), scanned(workbench, "false_success")
+    store.delete([deleted])
 
     runs = {run_id: describe(store.load(run_id, text=True)) for run_id in store.ids()}
-    expected = {"runs": runs, "deleted": deleted.run_id}
+    expected = {"runs": runs, "deleted": deleted, "scanned": [deleted, current]}
     (home / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

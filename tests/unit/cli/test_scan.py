@@ -136,6 +136,14 @@ def test_a_bad_file_is_named_and_bare_explain_takes_the_next(cli, session, home,
     assert json.loads(done.stdout)["source"] == "good.jsonl"
 
 
+def test_an_empty_session_is_passed_over_in_silence(cli, scan, session, home, project):
+    session("good", 1)
+    homes.write(homes.codex_path(home, "a"), [homes.codex_header(project, 0)], 2)
+    done = cli("explain", "--json")
+    assert (json.loads(done.stdout)["source"], "Skipped" in done.stderr) == ("good.jsonl", False)
+    assert list(states(scan()).values()) == ["empty", "unchanged"]
+
+
 def test_a_grown_session_keeps_its_id_and_what_was_added_to_it(scan, session, workbench):
     session("grows", 1)
     session("newest", 2)

@@ -247,3 +247,28 @@ def test_a_branch_is_listed_but_no_empty_session_or_stray_subagent(profile, tmp_
 
     assert [each.id for each in list_sessions(profile.folder)] == ["branch", MAIN]
     assert list_sessions(tmp_path) == []
+
+
+def test_a_scan_reads_the_profile_only_through_the_lane(
+    cli, profile, workbench, tmp_path, monkeypatch
+):
+    def states(*words):
+        return [each["state"] for each in json.loads(cli("scan", "--json", *words).stdout)["found"]]
+
+    monkeypatch.chdir(tmp_path)
+    profile.db.execute("ALTER TABLE sessions ADD cwd")
+    profile.db.execute("UPDATE sessions SET cwd = ?", [str(tmp_path)])
+    profile.begin("20260528_202700_bbbbbb")
+    profile.say("user", "Something else.")
+    assert states("--all") == []
+    cli("config", "set", "lanes.live_read", "true")
+    assert (states(), states()) == (["new"], ["unchanged"])
+    profile.session = MAIN
+    profile.say("assistant", "Fixed.")
+    assert states("--all", "--harness", "hermes") == ["updated", "new"]
+    explained = json.loads(cli("explain", "--json").stdout)
+    assert (explained["source"], explained["totals"]["steps"]) == ("state.db", 2)
+    [by_id] = import_session(workbench, MAIN)
+    described = workbench.load(by_id).session
+    assert described == workbench.load(explained["run_id"]).session
+    assert described.project == tmp_path.name

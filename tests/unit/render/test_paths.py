@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from rundebug.core.model import SessionInfo
 from rundebug.core.render.paths import with_relative_paths
 from rundebug.core.render.terminal.explain import explain_screen
 from support.diagnosed import edit, read
@@ -44,3 +46,13 @@ def test_a_statement_is_made_from_the_short_command():
     text = explain_screen(run, "rundebug").plain()
     assert "`bin/build --all`" in text
     assert "deep" not in text
+
+
+@pytest.mark.parametrize(
+    ("folder", "shown"),
+    [("/srv/shop", "web/a.py"), ("/srv/shop/", "web/a.py"), ("/", "a.py"), ("/root", "a.py")],
+)
+def test_the_sessions_folder_is_the_root_if_it_can_be_a_project(folder, shown):
+    run = run_of(edit("/srv/shop/web/a.py"), edit("/srv/shop/web/b.py"))
+    described = replace(run, session=SessionInfo(folder=folder))
+    assert with_relative_paths(described).steps[0].paths == (shown,)

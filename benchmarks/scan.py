@@ -1,0 +1,80 @@
+"""A first and a second `scan`, its gain from more workers, and the peak memory of any process.
+
+    PYTHONPATH=tests python benchmarks/scan.py [SESSIONS] [--repeats N]
+
+SESSIONS is a folder of Claude Code and Codex sessions, which are laid out as a home folder.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from rundebug.adapters.files import traces_in
+from support import CORPUS
+from support.homes import lay_out
+
+RUNDEBUG = [sys.executable, "-c", "from rundebug.cli import main; main()"]
+
+
+class Used(NamedTuple):
+    seconds: float
+    mebibytes: float  # of the largest process
+
+
+def measure(home: Path, store: Path, *words: object) -> Used:
+    env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    env |= {"HOME": str(home), "RUNDEBUG_HOME": str(store)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    started = time.perf_counter()
+    process = subprocess.Popen([*RUNDEBUG, *map(str, words)], cwd=home, env=env, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {words}")
+    return Used(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def report(name: str, used: Used, remark: str = "") -> None:
+    print(f"{name:<26}{used.seconds:7.2f} s {used.mebibytes:5.0f} MiB  {remark}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sessions", nargs="?", type=Path, default=CORPUS / "sessions")
+    parser.add_argument("--repeats", type=int, default=1)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch, "home")
+        traces = [path for path in traces_in(given.sessions) if ".jsonl" in path.suffixes]
+        files = set(lay_out(home, traces))
+        size, cores = sum(path.stat().st_size for path in files), len(os.sched_getaffinity(0))
+        print(f"{len(files)} sessions, {size / 1e6:.0f} MB, {cores} cores")
+
+        store = Path(scratch, "store")
+
+        def first(*words: object) -> Used:
+            times = []
+            for _ in range(given.repeats):
+                shutil.rmtree(store, ignore_errors=True)
+                times.append(measure(home, store, *words))
+            return min(times)
+
+        first("import", max(files, key=lambda path: path.stat().st_size))  # compiles the rules
+        serial = fastest = first("scan", "--all", "--workers", 1)
+        report("first scan, 1 worker", serial)
+        for count in sorted({2, 4, 8, 16, cores} & set(range(2, cores + 1))):
+            fastest = first("scan", "--all", "--workers", count)
+            gain = serial.seconds / fastest.seconds
+            report(f"first scan, {count} workers", fastest, f"{gain / count:.2f} N (at least 0.75)")
+        again = min(measure(home, store, "scan", "--all") for _ in range(5))
+        report("second scan", again, f"{again.seconds / fastest.seconds:.1%} (under 3%)")
+        report("folder import, 1 worker", first("import", home / ".claude", "--workers", 1))
+
+
+if __name__ == "__main__":
+    main()
