@@ -14,6 +14,7 @@ from .exits import exit_on_error
 MODULES = {
     "explain": "explain",
     "scan": "scan",
+    "review": "review",
     "import": "importing",
     "list": "listing",
     "timeline": "timeline",

@@ -33,7 +33,8 @@ class StoreStatus(Struct, frozen=True):
 class _Memo(Struct, frozen=True):
     """A cached summary, valid while its `basis` is unchanged."""
 
-    basis: tuple[str, str, str, int]  # the code, the prices, the run's digest, its experiments
+    # The code, the prices, the run's digest, and its counts of experiments and reviews.
+    basis: tuple[str, str, str, int, int]
     summary: Summary
 
 
@@ -77,18 +78,19 @@ def summaries(
 
 def memo_of(run: Run) -> str:
     """The text to give `Store.remember`. Of the store it needs only the run's digest."""
-    memo = _Memo(_basis(run.digest, len(run.experiments)), summarise(priced(run)))
+    basis = _basis(run.digest, len(run.experiments), len(run.reviews))
+    memo = _Memo(basis, summarise(priced(run)))
     return msgspec.json.encode(memo).decode()
 
 
-def _basis(digest: str, experiments: int) -> tuple[str, str, str, int]:
-    return _code_digest(), rates_version(), digest, experiments
+def _basis(digest: str, experiments: int, reviews: int) -> tuple[str, str, str, int, int]:
+    return _code_digest(), rates_version(), digest, experiments, reviews
 
 
 def _cached(entry: StoredRun) -> Summary | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = _MEMOS.decode(entry.memo or "")
-        if memo.basis == _basis(entry.digest, entry.experiments):
+        if memo.basis == _basis(entry.digest, entry.experiments, entry.reviews):
             return memo.summary
     return None
 

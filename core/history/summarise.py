@@ -36,6 +36,7 @@ def summarise(run: Run) -> Summary:
         ended_at=max(known, default=None),
         turns=len(run.turns),
         incidents=dict(Counter(incident.kind for incident in diagnosis.incidents)),
+        incidents_by=dict(Counter(incident.by for incident in diagnosis.incidents)),
         spent=tuple(_spent(run, min(known, default=None))),
         losses=losses(run, diagnosis),
     )

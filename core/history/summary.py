@@ -71,6 +71,7 @@ class Summary(Struct, frozen=True):
     title: str | None = None  # the person's words, which the agent tools must not show
     turns: int = 0
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
+    incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
     superseded_by: str | None = None  # the newest run of the same session
     identity: str | None = None  # this and the next are private digests
     project_key: str | None = None

@@ -1,0 +1,123 @@
+"""A run as rows of one line each, short enough for a model to read."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from .. import words
+from ..model import LOOKS, Action, Kind, Run, Step, Turn
+from .texts import clipped, escaped, flat, texts
+
+# How many characters of a text are shown.
+_MESSAGE = 640  # the person's, and the answer that ends a turn
+_REMARK = 200  # what the agent says along the way
+_COMMAND = 140
+_FAILURE = 280
+_RESULT = 140
+_SPEAKERS = {
+    Kind.PROMPT: "PERSON",
+    Kind.INTERRUPT: "PERSON",
+    Kind.REPLY: "AGENT",
+    Kind.CALL: "CALL",
+    Kind.RESULT: "RESULT",
+}
+_SILENT = (Kind.NOTE, Kind.END)
+_ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
+
+
+class Row(NamedTuple):
+    """One line. A row of folded calls has no speaker, and the number of the last of them."""
+
+    turn: int
+    step: int
+    speaker: str
+    text: str
+
+    def __str__(self) -> str:
+        line = f"{self.step} {self.speaker}: {self.text}" if self.speaker else f"({self.text})"
+        return escaped(line)
+
+
+def digest(run: Run) -> list[Row]:
+    """The rows in the order of their steps. They hold nothing that the rules concluded."""
+    rows = (
+        Row(turn.number, step.number, speaker, flat(text))
+        for step, turn in _with_turns(run)
+        for speaker, text in _said(step, turn)
+    )
+    return list(_folded(rows))
+
+
+def unfolded(run: Run, length: int) -> list[Row]:
+    """A row for every step, with up to `length` characters of each text that is stored of it."""
+    rows = []
+    for step, turn in _with_turns(run):
+        said = (f"{name}: {clipped(flat(text), length)}" for name, text in texts(step).items())
+        text = flat(words.joined(step.tool, *said, words.outcome(step))) or f"[{step.kind}]"
+        rows.append(Row(turn.number, step.number, _speaker(step, turn), text))
+    return rows
+
+
+def framed(rows: Iterable[Row]) -> str:
+    """The rows as data. No text in them can start a line or close the frame."""
+    lines = ["<record>"]
+    for turn, same in groupby(rows, key=lambda row: row.turn):
+        lines += [f"# Turn {turn}", *map(str, same)]
+    return "\n".join([*lines, "</record>"])
+
+
+def _with_turns(run: Run) -> list[tuple[Step, Turn]]:
+    pairs = ((step, turn) for turn in run.turns for step in turn.steps)
+    return sorted(pairs, key=lambda pair: pair[0].number)
+
+
+def _speaker(step: Step, turn: Turn, kind: Kind | None = None) -> str:
+    speaker = _SPEAKERS.get(kind or step.kind, "HARNESS")
+    if turn.depths[step.agent]:
+        return f"subagent {step.agent} {'TASK' if step.kind is Kind.PROMPT else speaker}"
+    return speaker + " (mid-turn)" * step.mid_turn
+
+
+def _said(step: Step, turn: Turn) -> Iterator[tuple[str, str]]:
+    speaker, is_answer = _speaker(step, turn), step is turn.answer
+    length = _MESSAGE if is_answer or step.kind is Kind.PROMPT else _REMARK
+    if step.kind in (Kind.PROMPT, Kind.REPLY):
+        if text := words.joined(_message(step, length), words.outcome(step)):
+            yield speaker, text
+    elif step.outcome:
+        if step.excerpt:
+            yield _speaker(step, turn, Kind.REPLY), _message(step, length)
+        is_routine = step.facts.action in _ROUTINE and not (step.failed or step.facts.check)
+        yield ("", "") if is_routine else (speaker, _call(step, is_answer))
+    elif step.kind not in _SILENT:
+        yield speaker, f"[{step.kind}] {clipped(words.summary(step), _FAILURE)}"
+
+
+def _message(step: Step, length: int) -> str:
+    text = (step.body and step.body.text) or step.excerpt or step.quote or ""
+    return clipped(flat(text), length) + " [attachment]" * bool(step.attachments)
+
+
+def _call(step: Step, is_answer: bool) -> str:
+    asked = flat(step.line or ", ".join(step.paths))
+    asked = clipped(asked, _MESSAGE) if is_answer else words.one_line(asked, _COMMAND)
+    result = ": ".join(filter(None, (words.outcome(step), _result(step))))
+    return f"{words.label(step)} {asked}" + (f" -> {result}" if result else "")
+
+
+def _result(step: Step) -> str:
+    """What a failure or a check printed. Other output is there only in a run kept in full."""
+    quotes = [flat(step.quotes[fact]) for fact in ("check", "failure") if fact in step.quotes]
+    distinct = [q for q in dict.fromkeys(quotes) if not any(q in o and q != o for o in quotes)]
+    output = step.body.result if step.body and step.facts.action is not Action.EDIT else None
+    text = " … ".join(distinct) or flat(output or "")
+    return clipped(text, _FAILURE if step.failed else _RESULT)
+
+
+def _folded(rows: Iterator[Row]) -> Iterator[Row]:
+    for (_, is_routine), same in groupby(rows, key=lambda row: (row.turn, not row.speaker)):
+        group = list(same)
+        if is_routine:
+            yield group[-1]._replace(text=words.plural(len(group), "read"))
+        else:
+            yield from group
