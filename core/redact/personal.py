@@ -1,55 +1,33 @@
-"""Personal data. A pattern finds a candidate, and Presidio confirms those few bytes."""
+"""Personal data. A pattern finds a candidate, and a validator confirms those few bytes."""
 
 import ipaddress
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
+from . import validators
 from .rules import Match, Rule, captured
 from .spans import Span
 
-_PRIVATE_SUFFIXES = ("corp", "example", "internal", "invalid", "lan", "local", "test")
-# Nearly every trace has such an address, in `git log`. It is not worth loading Presidio for.
-_SURE_SUFFIXES = (b".com", b".org", b".net", b".edu", b".io", b".dev")
-
-
-@cache
-def _recognizers() -> dict[str, Any]:
-    # Importing any of Presidio takes a second and 100 MB, so it waits for the first candidate.
-    from presidio_analyzer import Pattern, predefined_recognizers
-    from tldextract import TLDExtract
-
-    email = predefined_recognizers.EmailRecognizer()
-    # Its own check would download the list of public suffixes.
-    split = TLDExtract(suffix_list_urls=(), cache_dir=None, extra_suffixes=_PRIVATE_SUFFIXES)
-    email.validate_result = lambda address: bool(split(address).fqdn)
-    return {
-        "email": email,
-        "phone": predefined_recognizers.PhoneRecognizer(leniency=0),
-        # Its own pattern lacks newer ranges and 19-digit cards. Its checksum still decides.
-        "card": predefined_recognizers.CreditCardRecognizer(
-            patterns=[Pattern("card", r"\d[\d -]+", 0.3)]
-        ),
-        "iban": predefined_recognizers.IbanRecognizer(),
-        "ssn": predefined_recognizers.UsSsnRecognizer(),
-    }
+_VALIDATORS = {
+    "email": validators.email,
+    "phone": validators.phone,
+    "card": validators.card,
+    "iban": validators.iban,
+    "ssn": validators.ssn,
+}
 
 
 @lru_cache(maxsize=4096)
 def _confirm(kind: str, candidate: bytes) -> int:
     """How many bytes of the candidate are confirmed."""
-    if kind == "email" and candidate.endswith(_SURE_SUFFIXES):
-        return len(candidate)
-    recognizer, text = _recognizers()[kind], candidate.decode(errors="replace")
-    results = recognizer.analyze(text, recognizer.supported_entities, nlp_artifacts=None)
-    return len(text[: max((result.end for result in results), default=0)].encode())
+    text = candidate.decode(errors="replace")
+    return len(text[: _VALIDATORS[kind](text)].encode())
 
 
 def _confirmed(kind: str, pattern: str, is_harmless: Callable[[Match], object]) -> Rule:
     def read(match: Match) -> Iterator[Span]:
-        # Presidio's patterns are quadratic, so it sees no more than the longest real value.
-        start = max(match.start(), match.end() - 254)
+        start = max(match.start(), match.end() - 254)  # no real value is longer
         if not is_harmless(match) and (size := _confirm(kind, match.string[start : match.end()])):
             yield Span(match.start(), min(start + size, match.end()), kind)
 

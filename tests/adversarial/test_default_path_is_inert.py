@@ -18,7 +18,7 @@ for line in sys.stdin:
 
 
 def test_no_command_outside_the_lanes_connects_or_starts_a_process(tmp_path):
-    address = "@".join(["kim.orlo", "mailbox.org"])  # so that Presidio is loaded too
+    address = "@".join(["kim.orlo", "mailbox.de"])  # so that the list of suffixes is loaded too
     usage = {"kind": "usage", "model": "gpt-4o", "input_tokens": 9, "output_tokens": 1}
     events = [prompt(), usage, shell("./send", f"error: no user {address}", 1), reply()]
     write_trace(tmp_path / "run.jsonl", *events)

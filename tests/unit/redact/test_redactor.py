@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rundebug.core.errors import RundebugError
 from rundebug.core.model import Excerpt
-from rundebug.core.redact import Redactor, clean, personal, providers, rules
+from rundebug.core.redact import Redactor, clean, providers, rules, validators
 from rundebug.core.redact.redactor import DROPPED
 from rundebug.core.redact.rules import check_pattern
 from rundebug.core.redact.spans import Span, merge, subtract
@@ -57,16 +57,16 @@ def test_the_scanner_finds_a_token_before_punctuation_and_obeys_no_comment():
     assert {data[start:end] for start, end, _ in providers.find(data)} == {TOKEN.encode()}
 
 
-def test_presidio_refuses_a_number_with_a_wrong_check_digit():
+def test_a_number_with_a_wrong_check_digit_stays():
     card = with_luhn("453201511283036")
     wrong = f"order {card[:-1]}{(int(card[-1]) + 1) % 10}"
     assert redact(wrong) == wrong
 
 
-def test_presidio_fetches_nothing(monkeypatch):
+def test_checking_an_address_fetches_nothing(monkeypatch):
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: attempts.append(address))
-    personal._recognizers.cache_clear()
+    validators._host_parts.cache_clear()
     assert redact("from ola.berg@fjord.co.uk") == "from [REDACTED:email#1]"
     assert attempts == []
 
