@@ -102,11 +102,7 @@ def _runs(selection: Selection, since: float | None) -> list[Selected]:
     if selection.count:
         selection.keep = selection.keep or Keep.EXCERPTS
         return list(selection.runs())
-    store = selection.workbench.store
-    if since is None:
-        return [store.resolve("last")]
-    newest = {entry.identity or entry.id: entry for entry in store.entries()}
-    return [entry.id for entry in newest.values() if entry.stored_at >= since]
+    return [selection.newest()] if since is None else list(selection.since(since))
 
 
 def _confirmed(

@@ -3,11 +3,12 @@
 import json
 import os
 import socket
+from pathlib import Path
 
 import pytest
 
 from rundebug.lanes.model.claude_code import ClaudeCode
-from support import ROOT
+from support import ROOT, homes
 from support.models import HALF_DONE, SESSION, connect, reports, serving
 from support.runs import prompt, reply, write_trace
 from support.scripted_api import ScriptedApi
@@ -87,15 +88,27 @@ def test_a_failure_keeps_the_parts_that_were_answered(cli, server, tmp_path, fai
     assert '"part": 2' in cli("review", path, "--print", "--json", "--max-chars", 4000).stdout[:40]
 
 
-def test_many_sessions_are_sent_only_after_their_size_is_shown(cli, server, trace, tmp_path):
-    cli("import", trace)
-    cli("import", trace, write_trace(tmp_path / "b.jsonl", *SESSION[:6]), "--keep", "excerpts")
+def test_many_sessions_are_sent_only_after_their_size_is_shown(cli, home):
+    homes.claude_session(home, Path.cwd(), "old", modified=0)
+    homes.claude_session(home, "/nowhere/other", "other")
+    for name in ("first", "second"):
+        homes.claude_session(home, Path.cwd(), name)
     words = "review", "--since", "1d", "--with", "openai"
-    asked = cli(*words)
-    assert "2 sessions to review: about" in asked.stderr
-    assert (asked.exit_code, "--yes" in asked.stderr, server.requests) == (2, True, [])
-    assert (cli(*words, "--yes").exit_code, len(server.requests)) == (0, 2)
-    assert "0 sessions" in cli(*words).stderr
+    with serving(ScriptedModel({"turns": [], "aux": {"": {"say": reports()}}})) as server:
+        connect(cli, server.url)
+        asked = cli(*words)
+        assert "2 sessions to review: about" in asked.stderr
+        assert (asked.exit_code, "--yes" in asked.stderr, server.requests) == (2, True, [])
+        assert (cli(*words, "--yes").exit_code, len(server.requests)) == (0, 2)
+        assert "0 sessions" in cli(*words).stderr
+
+
+def test_with_no_run_the_projects_newest_session_is_read(cli, home, trace):
+    for second in (1, 2):
+        records = homes.claude_turn(Path.cwd(), f"s{second}", second)
+        homes.write(homes.claude_path(home, Path.cwd(), f"s{second}"), records, second)
+    cli("import", trace, "--keep", "excerpts")
+    assert "1 PERSON: Task 2" in cli("review", "--print").stdout
 
 
 def test_claude_code_is_offered_no_tool_and_runs_and_keeps_nothing(cli, claude, trace, home):

@@ -180,6 +180,7 @@ def test_a_cluster_that_loses_a_worker_stores_what_one_process_does(cli, tmp_pat
 
     given, mark = list(map(job, TRACES)), tmp_path / "killed"
     given[3] = given[3]._replace(open=partial(jobs.die_once, mark, TRACES[3]))
+    # Without a host, Dask listens on every interface and looks for its route to a public address.
     on_loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
