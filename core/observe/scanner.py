@@ -64,7 +64,7 @@ class Scanner(Generic[Meaning]):
         import re2
 
         options = re2.Options()
-        options.max_mem = 64 << 20
+        options.max_mem = 24 << 20  # its cache of states grows to this over a long scan
         patterns = re2.Set.SearchSet(options)
         for source in self._seen:
             patterns.Add(source)
