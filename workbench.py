@@ -21,6 +21,7 @@ from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
+    from .core.history.seen_before import SeenBefore
     from .core.history.summary import Summary
     from .core.model import Item
     from .core.redact import Redactor
@@ -103,15 +104,25 @@ class Workbench:
     def _recorded(self, run_id: str, text: bool = False) -> Run:
         return without_old_estimates(self.store.load(run_id, text=text))
 
-    def summaries(self, run_ids: Collection[str] | None = None) -> "list[Summary]":
+    def summaries(
+        self, run_ids: Collection[str] | None = None, occurrences: bool = False
+    ) -> "list[Summary]":
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._recorded)
+        found = summaries(self.store, run_ids, self._recorded, occurrences)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()
         return [redacted(summary, redactor) for summary in found]
+
+    def seen_before(self, run_id: str) -> "list[SeenBefore]":
+        """What a run has in common with the other sessions of its project."""
+        from .core.history.seen_before import seen_before
+
+        others = self.store.same_project(run_id)
+        found = self.summaries([run_id, *others], occurrences=True) if others else []
+        return seen_before(run_id, found)
 
     def shareable(
         self, run: str | Imported, names: bool = False, with_prompts: bool = False

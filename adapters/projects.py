@@ -16,6 +16,8 @@ WORKTREE_FOLDERS = (".worktrees", ".claude/worktrees")
 WORKTREE_TAIL = re.compile(
     f"/(?:{'|'.join(map(re.escape, WORKTREE_FOLDERS))})/.*".replace("/", r"[/\\]")
 )
+# Conductor keeps a repository's worktrees in one folder, and removes each when its work is done.
+_WORKSPACE = re.compile(r"(/conductor/workspaces/[^/]+)/.*")
 POINTER_BYTES = 8192
 
 
@@ -27,7 +29,7 @@ def project_of(folder: Path | str) -> str:
         if shared == _git_folder(checkout):
             return str(checkout)
         return str(shared.parent if shared.name in (".git", ".bare") else shared)
-    return WORKTREE_TAIL.sub("", str(path or folder))
+    return _WORKSPACE.sub(r"\1", WORKTREE_TAIL.sub("", str(path or folder)))
 
 
 def with_projects(items: Iterable[Item]) -> Iterator[Item]:

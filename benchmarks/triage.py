@@ -63,7 +63,8 @@ def multiply(store, times):
                 select {key}, {key}, {copy % 40}, 'project-{copy % 40}', 'Mend part ' || ({key})
                 from sessions where run <= {runs};
                 insert into memos
-                select {key}, replace(record, '"message":"', '"message":"' || ({key}) || ' ')
+                select {key}, replace(record, '"message":"', '"message":"' || ({key}) || ' '),
+                       occurrences
                 from memos where run <= {runs};
             """)
 
@@ -74,7 +75,7 @@ def growth(scratch):
     shutil.copytree(few, many)
     multiply(Workbench(many).store, MANY // FEW)
     assert len(sessions(Workbench(many).summaries())) == MANY
-    for words in (["list"], ["list", "--json"], ["triage"], ["cost", "--all"]):
+    for words in (["list"], ["list", "--json"], ["triage"], ["lessons"], ["cost", "--all"]):
         pairs = [[cpu_seconds(home, RUNDEBUG, *words) for home in (few, many)] for _ in range(3)]
         small, large = map(min, zip(*pairs, strict=True))
         label = f"{' '.join(words)}, {MANY:,} runs against {FEW} ({small:.2f} s); at most 5x"

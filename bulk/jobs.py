@@ -14,7 +14,7 @@ from ..adapters.files import Progress, Trace, fault_in
 from ..core.errors import EmptyInputError, InputError, RundebugError
 from ..core.history.listing import memo_of
 from ..core.model import Header, Keep, Run, SessionInfo
-from ..core.store import EncodedStep, NewRecords, digest_of, encode_step
+from ..core.store import EncodedStep, Memo, NewRecords, digest_of, encode_step
 from ..policy import Policy, streamed
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class HeldRun(Struct, frozen=True):
     steps: list[EncodedStep]
     header: Header
     session: SessionInfo
-    memo: str
+    memo: Memo
 
     def records(self) -> NewRecords:
         return NewRecords(self.steps, lambda: (self.header, self.session), self.memo)

@@ -24,6 +24,7 @@ MODULES = {
     "diff": "diff",
     "check": "check",
     "triage": "triage",
+    "lessons": "lessons",
     "bisect": "bisect",
     "rerun": "rerun",
     "status": "status",

@@ -1,18 +1,16 @@
 """`cost`: where tokens, money and time went, in one run or across the stored sessions."""
 
-from dataclasses import replace
-
 import click
 
 from ..core.history.spending import spending
 from ..core.history.summary import sessions
-from ..core.render.paths import with_relative_paths
+from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
 from ..core.render.terminal.spending import render_spending
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
-from .filtering import Filters, filters_runs, project_keys
-from .output import emit, json_option, note, program, show
+from .filtering import Filters, filters_runs, here_unless
+from .output import emit, json_option, program, show
 from .selecting import Selection, one_run, selects
 
 
@@ -23,8 +21,6 @@ from .selecting import Selection, one_run, selects
 @json_option
 def command(selection: Selection, filters: Filters, everywhere: bool, as_json: bool) -> None:
     """Show where tokens, money and time went: in a run, or with none in all stored sessions."""
-    if everywhere and filters.project is not None:
-        raise click.UsageError("Give --all or --project, not both.")
     if not selection.count:
         _across_runs(selection.workbench, filters, everywhere, as_json)
     elif filters.given or everywhere:
@@ -40,11 +36,7 @@ def command(selection: Selection, filters: Filters, everywhere: bool, as_json: b
 
 def _across_runs(workbench: Workbench, filters: Filters, everywhere: bool, as_json: bool) -> None:
     stored = sessions(workbench.summaries())
-    if not everywhere and filters.project is None and (here := project_keys(".", stored)):
-        name = next(run.project for run in stored if run.project_key in here)
-        note(f"Only the project {name}, which you are in. For every project, add --all.")
-        filters = replace(filters, project=".")
-    spent = spending(filters.apply(stored))
+    spent = spending(here_unless(everywhere, filters, stored).apply(stored))
     if as_json:
         emit(spent)
     else:

@@ -2,6 +2,7 @@
 
 import click
 
+from ..core.model import JsonObject
 from ..core.render.terminal.explain import explain_screen
 from ..workbench import Imported
 from .models import model_options, select_model, show_request
@@ -62,12 +63,14 @@ def command(
                     continue
                 narration = narrator.narrate()
         with selection.continue_on_error():  # another run may have the turn
+            seen = workbench.seen_before(run_id) if turn is None else []
             if as_json:
                 diagnosis = workbench.explain(selected, wrong, turn)
-                emit(diagnosis.as_json() | ({"narration": narration} if narrate else {}))
+                more: JsonObject = {"narration": narration} if narrate else {}
+                emit(diagnosis.as_json() | more | ({"seen_before": seen} if seen else {}))
                 continue
             run = workbench.load(run_id)
-            screen = explain_screen(run, program(), wrong, turn)
+            screen = explain_screen(run, program(), wrong, turn, seen)
             if index:
                 click.echo()
             if len(runs) > 1 and isinstance(selected, Imported) and selected.source:

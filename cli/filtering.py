@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import Any
 
@@ -17,10 +17,14 @@ from ..core.history.summary import Summary
 from ..core.model import Verdict
 from ..core.normalize import private_key
 from .dates import DATE, END_DATE
-from .output import Command
+from .output import Command, note
 
+project_option = click.option(
+    "--project", metavar="NAME|PATH", help="Only this project; . is where you are."
+)
+all_option = click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
 _OPTIONS = (
-    click.option("--project", metavar="NAME|PATH", help="Only this project; . is where you are."),
+    project_option,
     click.option("--since", type=DATE, help="Only sessions active since: 2026-03-01, today, 7d."),
     click.option("--until", type=END_DATE, help="Only sessions begun by then."),
     click.option("--harness", metavar="NAME", help="Only runs in this format."),
@@ -49,13 +53,13 @@ _OPTIONS = (
 class Filters:
     """The options as they were typed."""
 
-    project: str | None
-    since: float | None
-    until: float | None
-    harness: str | None
-    verdicts: Sequence[str]
-    incidents: Sequence[str]
-    grep: str | None
+    project: str | None = None
+    since: float | None = None
+    until: float | None = None
+    harness: str | None = None
+    verdicts: Sequence[str] = ()
+    incidents: Sequence[str] = ()
+    grep: str | None = None
 
     @property
     def given(self) -> bool:
@@ -86,6 +90,17 @@ def filters_runs(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def here_unless(everywhere: bool, filters: Filters, stored: Sequence[Summary]) -> Filters:
+    """Narrowed to the project that the user stands in, if that has runs and no other is named."""
+    if everywhere and filters.project is not None:
+        raise click.UsageError("Give --all or --project, not both.")
+    if everywhere or filters.project is not None or not (here := project_keys(".", stored)):
+        return filters
+    name = next(run.project for run in stored if run.project_key in here)
+    note(f"Only the project {name}, which you are in. For every project, add --all.")
+    return replace(filters, project=".")
 
 
 def project_keys(word: str, runs: Sequence[Summary]) -> set[str | None]:

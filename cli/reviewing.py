@@ -6,7 +6,7 @@ from ..core import words
 from ..core.errors import RundebugError
 from ..core.ingest.retain import redact_again
 from ..core.model import Keep, Run, Step
-from ..core.render.paths import with_relative_paths
+from ..core.relative_paths import with_relative_paths
 from ..core.review.answer import Checked, Checker
 from ..core.review.parts import Part, parts
 from ..core.store import Store

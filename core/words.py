@@ -72,6 +72,11 @@ def utc(time: float) -> str:
         return "a time outside the calendar"
 
 
+def day(time: float) -> str:
+    """`2026-03-01`, in UTC."""
+    return utc(time).rsplit(" ", 2)[0] if utc(time).endswith("UTC") else utc(time)
+
+
 def money(usd: float) -> str:
     """`$1,204.50`, `$0.0042`. A real cost is never rounded down to nothing."""
     if usd == 0 or usd >= 0.1:

@@ -95,7 +95,10 @@ def _run(arguments: Arguments) -> Intent:
         return Intent(Action.WAIT)
     if BEGIN in command and APPLIES_PATCH.match(without_cd(command)):
         return describe_patch(command)
-    return Intent(Action.FINISH if _submits(command) else Action.RUN, command=command)
+    action = Action.FINISH if _submits(command) else Action.RUN
+    leaves_sandbox = arguments.get("sandbox_permissions") == "require_escalated"
+    leaves_sandbox |= arguments.get("with_escalated_permissions") is True  # in older Codex
+    return Intent(action, command=command, asks_approval=leaves_sandbox)
 
 
 def _submits(command: str) -> bool:

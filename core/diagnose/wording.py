@@ -85,8 +85,12 @@ def failed(step: Step, times: int = 1, many: bool = False) -> str:
         return f"{'were' if many else 'was'} {_STOPPED[step.status]}{again}"
     if step.cause is Cause.TIMEOUT:
         return f"timed out{again}"
-    reason, _ = _ADVICE[step.cause]
-    return f"failed{again} {reason}".strip()
+    return f"failed{again} {failure_reason(step.cause)}".strip()
+
+
+def failure_reason(cause: Cause) -> str:
+    """Such as "on a full disk". Empty for a failure of no known class."""
+    return _ADVICE[cause][0]
 
 
 def remedy(step: Step, then: str = "") -> str:

@@ -13,10 +13,10 @@ from msgspec.structs import asdict, replace
 from .. import __version__
 from ..model import Keep, Run
 from ..settings import Settings
-from ..store import Store, StoredRun
+from ..store import Memo, Store, StoredRun
 from ..usage.prices import priced
 from ..usage.rates import rates_version
-from .summarise import summarise
+from .occurrence import Occurrence
 from .summary import Summary
 
 
@@ -39,6 +39,7 @@ class _Memo(Struct, frozen=True):
 
 
 _MEMOS = msgspec.json.Decoder(_Memo)
+_OCCURRENCES = msgspec.json.Decoder(tuple[Occurrence, ...])
 
 
 def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatus:
@@ -54,7 +55,10 @@ def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatu
 
 
 def summaries(
-    store: Store, run_ids: Collection[str] | None = None, load: Callable[[str], Run] | None = None
+    store: Store,
+    run_ids: Collection[str] | None = None,
+    load: Callable[[str], Run] | None = None,
+    occurrences: bool = False,
 ) -> list[Summary]:
     """Every stored run, or those named, the most recently imported first.
 
@@ -63,24 +67,28 @@ def summaries(
     """
     wanted = None if run_ids is None else set(run_ids)
     found, fresh = [], {}
-    for entry in reversed(store.entries()):
+    for entry in reversed(store.entries(occurrences)):
         if wanted is not None and entry.id not in wanted:
             continue
         summary = _cached(entry)
         if summary is None:
             fresh[entry.id] = memo_of((load or store.load)(entry.id))
-            summary = _MEMOS.decode(fresh[entry.id]).summary
+            memo, listed = fresh[entry.id]
+            summary = _decoded(_MEMOS.decode(memo), listed if occurrences else None)
         found.append(_described(summary, entry))
     if fresh:
         store.remember(fresh)
     return _with_superseded(found)
 
 
-def memo_of(run: Run) -> str:
-    """The text to give `Store.remember`. Of the store it needs only the run's digest."""
+def memo_of(run: Run) -> Memo:
+    """What to give `Store.remember`. Of the store it needs only the run's digest."""
+    from .summarise import summarise  # it loads the observer, which cached views do without
+
     basis = _basis(run.digest, len(run.experiments), len(run.reviews))
-    memo = _Memo(basis, summarise(priced(run)))
-    return msgspec.json.encode(memo).decode()
+    summary = summarise(priced(run))
+    records = _Memo(basis, replace(summary, occurrences=())), summary.occurrences
+    return Memo(*(msgspec.json.encode(each).decode() for each in records))
 
 
 def _basis(digest: str, experiments: int, reviews: int) -> tuple[str, str, str, int, int]:
@@ -91,8 +99,12 @@ def _cached(entry: StoredRun) -> Summary | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = _MEMOS.decode(entry.memo or "")
         if memo.basis == _basis(entry.digest, entry.experiments, entry.reviews):
-            return memo.summary
+            return _decoded(memo, entry.occurrences)
     return None
+
+
+def _decoded(memo: _Memo, occurrences: str | None) -> Summary:
+    return replace(memo.summary, occurrences=_OCCURRENCES.decode(occurrences or "[]"))
 
 
 def _described(summary: Summary, entry: StoredRun) -> Summary:
@@ -125,6 +137,7 @@ def _with_superseded(runs: Sequence[Summary]) -> list[Summary]:
 def _code_digest() -> str:
     """A digest of the source of `core`, since a clone's rules change without a new version."""
     digest = sha256(__version__.encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    core = Path(__file__).parents[1]
+    for path in sorted([*core.rglob("*.py"), *core.glob("observe/phrases/*.toml")]):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

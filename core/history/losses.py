@@ -72,21 +72,27 @@ def _cause_of(miss: CacheMiss) -> str:
 
 
 def _on_large_results(run: Run) -> tuple[Loss, ...]:
-    large = [result for result in carried(run) if result.tokens >= LARGE]
+    costs = carrying_costs(run, LARGE).items()
+    return _by_cause(Loss(words.label(run.steps[step - 1]), 1, cost, step) for step, cost in costs)
+
+
+def carrying_costs(run: Run, least_tokens: int) -> dict[int, Amount]:
+    """By step, what it cost to send each large result again with every request."""
+    large = [result for result in carried(run) if result.tokens >= least_tokens]
     charges = defaultdict(list)
     for charge in sorted(requests(run) if large else [], key=lambda each: each.step):
         charges[charge.agent].append(charge)
     average = _average_input_price(run) if large and from_sizes(run) else None
     prices = {agent: _InputPrices(own) for agent, own in charges.items()}
-    found = []
+    found = {}
     for result in large:
         step = run.steps[result.step - 1]
         price = prices[step.agent].to_carry(result)
         if average is not None:
             price = Amount(average * result.requests)
         cost = price.cost_usd and price.cost_usd * result.tokens
-        found.append(Loss(words.label(step), 1, Amount(cost, True, price.lower_bound), step.number))
-    return _by_cause(found)
+        found[step.number] = Amount(cost, True, price.lower_bound)
+    return found
 
 
 class _InputPrices:

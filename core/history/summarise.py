@@ -13,6 +13,7 @@ from ..model import Diagnosis, Run, billed_charges, sum_known
 from ..usage.amounts import Amount, added
 from ..usage.timing import moment
 from .losses import losses
+from .occurrences import occurrences
 from .summary import Spent, Summary, TopHypothesis
 
 
@@ -39,6 +40,7 @@ def summarise(run: Run) -> Summary:
         incidents_by=dict(Counter(incident.by for incident in diagnosis.incidents)),
         spent=tuple(_spent(run, min(known, default=None))),
         losses=losses(run, diagnosis),
+        occurrences=occurrences(run, diagnosis),
     )
 
 

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from ..model import Cause, JsonObject, Keep, Totals, Verdict, plain
 from ..usage.amounts import Amount, added
+from .occurrence import Occurrence
 
 if TYPE_CHECKING:
     from ..redact import Redactor
 
-_UNLISTED = ("identity", "project_key", "spent", "losses")
+_UNLISTED = ("identity", "project_key", "spent", "losses", "occurrences")
 
 
 class TopHypothesis(Struct, frozen=True):
@@ -77,6 +78,7 @@ class Summary(Struct, frozen=True):
     project_key: str | None = None
     spent: tuple[Spent, ...] = ()
     losses: dict[Source, tuple[Loss, ...] | None] = field(default_factory=dict)  # None: unknown
+    occurrences: tuple[Occurrence, ...] = ()  # only where they were asked for
 
     @property
     def incident_count(self) -> int:
@@ -88,7 +90,7 @@ class Summary(Struct, frozen=True):
 
     def as_json(self) -> JsonObject:
         """A row of `list --json`."""
-        row = plain(replace(self, spent=(), losses={}))
+        row = plain(replace(self, spent=(), losses={}, occurrences=()))
         listed = {key: value for key, value in row.items() if key not in _UNLISTED}
         return listed | {"incident_cost": msgspec.to_builtins(self.lost_on(Source.INCIDENTS))}
 
@@ -114,4 +116,5 @@ def redacted(summary: Summary, redactor: "Redactor") -> Summary:
         title=again(summary.title),
         spent=tuple(replace(spent, model=again(spent.model)) for spent in summary.spent),
         losses=summary.losses | {Source.LARGE_RESULTS: tools},
+        occurrences=tuple(each.with_texts(redactor.text) for each in summary.occurrences),
     )

@@ -4,17 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ..model import Cause, Totals, Verdict, sum_known
+from ..model import Cause, JsonObject, Totals, Verdict, plain, sum_known
 from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
 from ..usage.amounts import added
+from .occurrence import Occurrence, OccurrenceKind
+from .recurring import History, Recurrence, Seen, runs_of
 from .summary import Summary, TopHypothesis, redacted
+from .titles import title
 
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
+_RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
+VERDICT = "verdict"
 _BROKEN = (Verdict.FAILED, Verdict.STALLED)
 
 
@@ -37,16 +43,67 @@ class Group(Struct, frozen=True):
     totals: Totals  # of all its runs together
     example: Example  # the most recent
     run_ids: tuple[str, ...]
+    source: str  # "verdict", or the kind of occurrence
+    project: str | None  # of an obstacle or an incident
+    seen: Recurrence
+
+    def as_json(self) -> JsonObject:
+        row = plain(self)
+        seen: JsonObject = row.pop("seen")
+        return row | seen
 
 
 def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
     """The troubled runs by cause, worst first: most runs broken, then most runs, then cost."""
-    alike = defaultdict(list)
-    for summary in summaries:
+    stored, alike = list(summaries), defaultdict(list)
+    for summary in stored:
         if summary.verdict is not Verdict.NO_FINDINGS:
             alike[_kind(summary), _signature(summary.trouble)].append(summary)
-    groups = [_group(kind, runs, redactor) for (kind, _), runs in alike.items()]
+    history = History(stored)
+    groups = [_group(kind, runs, history, redactor) for (kind, _), runs in alike.items()]
     return sorted(groups, key=_harm, reverse=True)
+
+
+def recurring(projects: Iterable[History]) -> list[Group]:
+    """The obstacles and kinds of incident in several sessions of a project, the costliest first."""
+    groups = [
+        _recurring_group(seen, history)
+        for history in projects
+        for kind in _RECURRING
+        for seen in history.alike(kind).values()
+        if seen[0].run is not seen[-1].run
+    ]
+    return sorted(groups, key=lambda group: group.seen.loss, reverse=True)
+
+
+def _recurring_group(seen: Sequence[Seen], history: History) -> Group:
+    (latest, found), runs = seen[0], runs_of(seen)
+    is_obstacle = found.kind is OccurrenceKind.OBSTACLE
+    return Group(
+        kind=str(found.cause) if is_obstacle else found.signature,
+        title=title(seen),
+        signature=found.signature.partition(" ")[2] if is_obstacle else None,
+        subject=found.subject or None,
+        count=len(runs),
+        verdicts=_verdicts(runs),
+        totals=_together([run.totals for run in runs]),
+        example=Example(latest.run_id, found.step, latest.summary, found.message),
+        run_ids=tuple(run.run_id for run in runs),
+        source=found.kind,
+        project=history.project,
+        seen=history.recurrence(seen),
+    )
+
+
+def _verdicts(runs: Iterable[Summary]) -> dict[Verdict, int]:
+    return dict(Counter(run.verdict for run in runs).most_common())
+
+
+def _as_lost(run: Summary) -> Seen:
+    """A run that ends badly counts whole."""
+    totals, step = run.totals, run.trouble.step if run.trouble else run.totals.steps
+    lost = Occurrence(OccurrenceKind.INCIDENT, "", step, calls=totals.tool_calls)
+    return Seen(run, replace(lost, seconds=totals.seconds, cost=added([totals])))
 
 
 def _root_cause(trouble: TopHypothesis | None) -> Cause | None:
@@ -77,7 +134,7 @@ def _anywhere(text: str) -> str:
     return without_paths(without_variation(text))
 
 
-def _group(kind: str, runs: Sequence[Summary], redactor: Redactor) -> Group:
+def _group(kind: str, runs: Sequence[Summary], history: History, redactor: Redactor) -> Group:
     latest = redacted(runs[0], redactor)  # all the text of a group comes from this run
     trouble, signature = latest.trouble, _signature(latest.trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
@@ -87,7 +144,7 @@ def _group(kind: str, runs: Sequence[Summary], redactor: Redactor) -> Group:
         signature=signature,
         subject=_subject(trouble) if signature else None,
         count=len(runs),
-        verdicts=dict(Counter(run.verdict for run in runs).most_common()),
+        verdicts=_verdicts(runs),
         totals=_together([run.totals for run in runs]),
         example=Example(
             run_id=latest.run_id,
@@ -96,6 +153,9 @@ def _group(kind: str, runs: Sequence[Summary], redactor: Redactor) -> Group:
             message=trouble.message if trouble else None,
         ),
         run_ids=tuple(run.run_id for run in runs),
+        source=VERDICT,
+        project=None,
+        seen=history.recurrence(list(map(_as_lost, runs))),
     )
 
 

@@ -245,6 +245,7 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     reverts: bool = False  # it takes a commit or a push back
     feedback: tuple[Feedback, ...] = ()  # on a call: in the words said with it
     bypasses: bool = False  # it tells version control not to run its hooks
+    asks_approval: bool = False
     diffs: bool = False  # it prints all the changes to the project
     uncommitted: tuple[int, ...] = ()  # the files that version control reports as changed
     open_todos: int | None = None

@@ -53,7 +53,7 @@ _TABLE = {
         <QUOTED>(?: is not recognized as|: executable file not found)
         \b(?:env|make(?:\[\d+\])?): \W?(?P<subject>[\w.+-]+)\W?: no such file
         \bspawn(?:Sync)? <NAME> ENOENT
-        (?:failed to spawn|no such command): <QUOTED>
+        (?:failed to spawn:|no such command:|\bposix_spawn) <QUOTED>
     """,
     Cause.DISK: r"no space left on device|disk quota exceeded|\bENOSPC\b|disk is full",
     Cause.MEMORY: r"""

@@ -42,6 +42,12 @@ def pattern(meaning: str) -> str:
     return f"(?i:{'|'.join(_phrases()[meaning])})"
 
 
+@cache
+def compiled(meaning: str) -> re.Pattern[str]:
+    """For a short text. A `Scanner` is for any length."""
+    return re.compile(pattern(meaning))
+
+
 def _passes(subject: str) -> str:
     """The subject, and soon after it a word for passing."""
     return rf"{pattern(subject)}[^.!?;\n。]{{0,40}}?{pattern('passing')}"

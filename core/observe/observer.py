@@ -109,6 +109,7 @@ class Observer:
             setup=call.effect.is_setup,
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.request,
+            asks_approval=intent.asks_approval,
             diffs=call.effect.diffs,
             open_todos=None if intent.todos is None else sum(not t.done for t in intent.todos),
             obeys=self._obeyed(call),

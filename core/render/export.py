@@ -9,7 +9,7 @@ from ..diagnose import diagnose
 from ..errors import RundebugError
 from ..filesystem import expanded, write_private
 from ..model import Run
-from .paths import with_relative_paths
+from ..relative_paths import with_relative_paths
 
 
 class ExportKind(NamedTuple):

@@ -11,9 +11,9 @@ from .. import words
 from ..diagnose import diagnose
 from ..errors import RundebugError
 from ..model import Charge, Diagnosis, Finding, Hypothesis, Incident, Json, Run, Step, Turn
+from ..relative_paths import with_relative_paths
 from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
-from .paths import with_relative_paths
 
 Role = Literal["decisive", "for", "against"]
 

@@ -78,6 +78,7 @@ SETTING = re.compile(r"\w[\w.\[\]-]*\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a vari
 class Word(NamedTuple):
     text: str  # without quotes and escapes
     span: Excerpt  # its place in the line
+    raw: str = ""  # with its quotes and escapes
 
 
 class Command(Struct):
@@ -89,6 +90,8 @@ class Command(Struct):
     path: Word | None = None  # the program as it is written
     launcher: str = ""  # the innermost, such as "uv:run"
     folder: str = ""  # relative to where the line starts, or absolute
+    written: list[Word] = []  # all its words, with variables and launchers
+    started_in: str = ""  # the folder before any option of its own changes it
     script: Word | None = None  # what a shell is given with -c
     redirects: list[tuple[str, Word]] = []  # for `<<`, the word is the here-document
     piped: bool = False  # it reads the output of the command before it

@@ -165,7 +165,10 @@ def _empty() -> Database:
 
 
 def _upgrade_to_read(db: Database, path: Path) -> None:
-    """An older store that is read-only gets the tables that it lacks in memory, empty."""
+    """An older store that is read-only gets the tables that it lacks in memory, empty.
+
+    They also stand in for its `memos`, a cache that lacks a column.
+    """
     try:
         _upgrade(db, path, LOCK_TIMEOUT)
     except sqlite3.OperationalError as error:
@@ -175,7 +178,7 @@ def _upgrade_to_read(db: Database, path: Path) -> None:
         db.execute("pragma temp_store = memory")
         with _empty() as empty:
             for table in empty.tables:
-                if table.name not in db.table_names():
+                if table.name == "memos" or table.name not in db.table_names():
                     db.execute(f"create temp table {table.name} ({', '.join(table.columns_dict)})")
 
 

@@ -82,4 +82,5 @@ def m002_sessions(db: Database) -> None:
             record text not null
         );
         create index reviews_by_run on reviews (run);
+        alter table memos add column occurrences text;
     """)

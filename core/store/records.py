@@ -27,6 +27,13 @@ ID_LENGTH = 8
 EncodedStep = tuple[int, bytes, bytes | None]  # its number, its record and its body
 
 
+class Memo(NamedTuple):
+    """What is derived from a run, and can be again. The larger part is read only on request."""
+
+    summary: str
+    occurrences: str
+
+
 class Writer:
     """Streams steps into one run, new or growing."""
 
@@ -74,8 +81,8 @@ class Writer:
         row = [self._key, *msgspec.structs.astuple(session)]
         self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?)", row)
 
-    def remember(self, memo: str) -> None:
-        self._db.execute("replace into memos values (?, ?)", [self._key, memo])
+    def remember(self, memo: Memo) -> None:
+        self._db.execute("replace into memos values (?, ?, ?)", [self._key, *memo])
 
     def _is_free(self, run_id: str) -> bool:
         return not self._db.execute("select 1 from runs where id = ?", [run_id]).fetchone()
@@ -86,7 +93,7 @@ class NewRecords(NamedTuple):
 
     steps: Iterable[EncodedStep]
     rest: Callable[[], tuple[Header, SessionInfo]]
-    memo: str | None = None
+    memo: Memo | None = None
 
     def write(self, writer: Writer) -> str:
         writer.add_encoded(self.steps)

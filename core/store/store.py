@@ -18,6 +18,7 @@ from . import database
 from .records import (
     ID_LENGTH,
     Batch,
+    Memo,
     NewRecords,
     Writer,
     decode_steps,
@@ -39,7 +40,8 @@ class StoredRun(Struct, frozen=True):
     stored_at: float  # when it was first imported or last grew, in seconds since the epoch
     experiments: int
     reviews: int
-    memo: str | None  # whatever was last given to `Store.remember`
+    memo: str | None  # this and the next are the `Memo` last given to `Store.remember`
+    occurrences: str | None
     identity: str | None  # this and the next three are those of `SessionInfo`
     project_key: str | None
     project: str | None
@@ -119,12 +121,12 @@ class Store:
             record = msgspec.json.encode(review).decode()
             db.table("reviews").insert({"run": _key(db, run_id), "record": record})
 
-    def remember(self, memos: Mapping[str, str]) -> None:
-        """Cache a derived text for each run. Does nothing if another writer holds the lock."""
+    def remember(self, memos: Mapping[str, Memo]) -> None:
+        """Cache what is derived from each run. Does nothing if another writer holds the lock."""
         with suppress(StoreError), database.writing(self.path, timeout=0) as db:
             for run_id, memo in memos.items():
                 db.execute(
-                    "replace into memos select key, ? from runs where id = ?", [memo, run_id]
+                    "replace into memos select key, ?, ? from runs where id = ?", [*memo, run_id]
                 )
 
     def delete(self, run_ids: Sequence[str]) -> None:
@@ -144,21 +146,32 @@ class Store:
                 f"Deleted, but pieces may stay until the next delete. {error}"
             ) from None
 
-    def entries(self) -> list[StoredRun]:
+    def entries(self, occurrences: bool = False) -> list[StoredRun]:
         """Every run, the most recently imported last."""
         with database.reading(self.path) as db:
-            rows = db.query("""
+            query = """
                 select id, digest, stored_at, memos.record as memo,
+                       iif(?, occurrences, null) as occurrences,
                        identity, project_key, project, title,
                        (select count(*) from reviews where run = runs.key) as reviews,
                        (select count(*) from experiments where run = runs.key) as experiments
                 from runs left join memos on memos.run = runs.key
                 left join sessions on sessions.run = runs.key order by recency
-            """)
+            """
             try:
-                return msgspec.convert(list(rows), list[StoredRun])
+                return msgspec.convert(list(db.query(query, [occurrences])), list[StoredRun])
             except msgspec.ValidationError:
                 raise sqlite3.DatabaseError from None
+
+    def same_project(self, run_id: str) -> list[str]:
+        """The runs of the other sessions in a run's project."""
+        query = """
+            select id from runs join sessions as other on other.run = key
+            join sessions as own on own.run = ? and own.project_key = other.project_key
+            where key != own.run and (own.identity is null or other.identity is not own.identity)
+        """
+        with database.reading(self.path) as db:
+            return [other for (other,) in db.execute(query, [_key(db, run_id)])]
 
     def ids(self) -> list[str]:
         return [entry.id for entry in self.entries()]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rundebug.core.model import Edit
 from rundebug.core.render.html import render
-from support import HERMES
+from support import HERMES, histories
 from support.browser import CHROMIUM, chromium
 from support.filled import filled_with
 from support.pages import citing, long_run
@@ -232,3 +232,39 @@ def test_a_match_at_the_end_of_a_long_text_is_scrolled_to(visit):
     page = visit(render(run, citing(run, (1, None))))
     page.keyboard.type("/needle\n")
     assert page.locator("pre").last.evaluate("(text) => text.scrollTop") > 4000
+
+
+@pytest.fixture
+def history(cli, tmp_path):
+    def page(*flags, flag="--offline"):
+        complaint = [histories.person("it still fails. Always use pnpm."), histories.edit()]
+        build = histories.bash("./build", "error: no", 1), histories.bash(f"./build {flag}")
+        work = [*histories.task(*build, histories.edit()), *complaint, histories.agent("Sorry.")]
+        histories.store(tmp_path, work, work, work, histories.task(), project="/work/acme")
+        assert cli("triage", "--out", tmp_path / "history.html", *flags).exit_code == 0
+        return (tmp_path / "history.html").read_text()
+
+    return page
+
+
+def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_path):
+    html = history()
+    page = visit(html, viewport={"width": 360, "height": 700})
+    assert page.locator("h1").inner_text() == "3 turns of 7 went wrong, in 4 sessions"
+    assert [page.locator(f"#{name} rect:visible").count() for name in ("incidents", "cost")] == [
+        3,
+        4,
+    ]
+    assert page.locator(".lesson pre").all_inner_texts() == ["`./build` fails: add `--offline`."]
+    page.locator(".lesson a").first.click()
+    assert page.locator("tr:target td").first.evaluate(IN_SIGHT)
+    assert not page.evaluate(SIDEWAYS)
+    assert ("acme" in html, "pnpm" in html) == (False, False)
+    assert (tmp_path / "history.html").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_history_keeps_commands_as_text_and_words_on_request(visit, history):
+    page = visit(history("--with-prompts", flag="--title='<img src=x onerror=alert(1)>'"))
+    lessons = " ".join(page.locator(".lesson pre").all_inner_texts())
+    assert ("<img src=x" in lessons, "Always use pnpm" in lessons) == (True, True)
+    assert page.locator("img").count() == 0

@@ -1,20 +1,23 @@
 """The first screen: the verdict, the turns that went wrong, the likeliest cause, and what next."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from ... import words
 from ...diagnose import diagnose
 from ...model import Diagnosis, Finding, Keep, Run, Verdict
+from ...relative_paths import with_relative_paths
 from .. import incidents, report
 from ..incidents import Account
-from ..paths import with_relative_paths
 from .evidence import finding_text, hypothesis_in_brief, hypothesis_in_full, incident_lines
 from .layout import BLANK, Line, Screen, aside, field
 from .runs import named
 from .turn import render_turn
+
+if TYPE_CHECKING:
+    from ...history.seen_before import SeenBefore
 
 HEIGHT = 36  # rows, at 80 columns
 
@@ -60,26 +63,40 @@ _VERDICTS = {
 _TURNS_NAMED = 12
 
 
-def explain_screen(run: Run, program: str, wrong: bool = False, turn: int | None = None) -> Screen:
+def explain_screen(
+    run: Run,
+    program: str,
+    wrong: bool = False,
+    turn: int | None = None,
+    seen: Sequence["SeenBefore"] = (),
+) -> Screen:
     """What `explain` shows of a stored run, or of one of its turns."""
     run = with_relative_paths(run)
     diagnosis = diagnose(run, wrong)
     if turn is None:
-        return render_explain(run, diagnosis, program, wrong)
+        return render_explain(run, diagnosis, program, wrong, seen)
     return render_turn(run, diagnosis, turn, program)
 
 
-def render_explain(run: Run, diagnosis: Diagnosis, program: str, wrong: bool = False) -> Screen:
+def render_explain(
+    run: Run,
+    diagnosis: Diagnosis,
+    program: str,
+    wrong: bool = False,
+    seen: Sequence["SeenBefore"] = (),
+) -> Screen:
     """The fullest screen that fits. With `wrong`, places to look take the room of incidents."""
     has_incidents = bool(_accounts(run, diagnosis)) and not wrong
     for limits in _SESSION_LIMITS if has_incidents else _LIMITS:
-        screen = _limited(run, diagnosis, program, limits)
+        screen = _limited(run, diagnosis, program, limits, seen)
         if screen.plain(80).count("\n") < HEIGHT:
             break
     return screen
 
 
-def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> Screen:
+def _limited(
+    run: Run, diagnosis: Diagnosis, program: str, limits: _Limits, seen: Sequence["SeenBefore"]
+) -> Screen:
     visible = replace(diagnosis, hypotheses=diagnosis.hypotheses[: limits.hypotheses])
     accounts = _accounts(run, visible)
     told = incidents.foremost(accounts, limits.incidents)
@@ -93,6 +110,7 @@ def _limited(run: Run, diagnosis: Diagnosis, program: str, limits: _Limits) -> S
         *(line for section in sections for line in section),
         BLANK,
         *_notes(run, diagnosis, accounts, told, limits),
+        *_seen_before(seen, program),
         *_next(run, diagnosis, accounts, program),
     ]
     return Screen(lines, max_width=110)
@@ -180,6 +198,14 @@ def _notes(
             yield aside(f"In the report or --json: {', '.join(rest)}.")
     elif more := sum(len(notes[limits.notes :]) for notes in sections.values()):
         yield field("", f"{more:,} more of these in the report or --json", width, "dim")
+
+
+def _seen_before(seen: Sequence["SeenBefore"], program: str) -> Iterator[Line]:
+    for index, each in enumerate(seen[:2]):
+        told = f"{each.title} (step {each.step}): {each.sessions:,} sessions of this project"
+        yield field("" if index else "Seen before", words.one_line(told), 14, height=2)
+    if seen:
+        yield field("", f"{program} triage, {program} lessons", 14, "dim")
 
 
 def _is_explained(finding: Finding, explained: set[int]) -> bool:

@@ -6,8 +6,8 @@ from pathlib import PureWindowsPath
 
 from msgspec import Struct, structs
 
-from ..model import Json, Run
-from ..normalize import project_root
+from .model import Json, Run
+from .normalize import project_root
 
 _TEXTS = ("line", "paths", "quotes", "excerpt", "body")
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
@@ -23,13 +23,18 @@ def with_relative_paths(run: Run) -> Run:
     """
     if not (root := _root(run)):
         return run
-    shorten = _shortener(root)
+    shorten = _without(root)
     steps = tuple(
         structs.replace(step, **{name: _mapped(getattr(step, name), shorten) for name in _TEXTS})
         for step in run.steps
     )
     rest = {name: _mapped(getattr(run, name), shorten) for name in ("edits", "experiments")}
     return structs.replace(run, steps=steps, **rest)
+
+
+def shortener(run: Run) -> Callable[[str], str]:
+    """What `with_relative_paths` does to each text."""
+    return _without(root) if (root := _root(run)) else str
 
 
 def _root(run: Run) -> str:
@@ -55,7 +60,7 @@ def _guessed_root(run: Run) -> str:
     return root if is_worked_in or also_relative * 3 >= len(inside) else ""
 
 
-def _shortener(root: str) -> Callable[[str], str]:
+def _without(root: str) -> Callable[[str], str]:
     folder, separator = root[:-1], root[-1]
     home = _HOME.match(folder)
     below_home = folder[home.end() :] if home else folder

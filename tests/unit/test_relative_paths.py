@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from rundebug.core.model import SessionInfo
-from rundebug.core.render.paths import with_relative_paths
+from rundebug.core.relative_paths import with_relative_paths
 from rundebug.core.render.terminal.explain import explain_screen
 from support.diagnosed import edit, read
 from support.runs import prompt, run_of, shell

@@ -1,0 +1,20 @@
+"""How each harness is told to run one command without asking."""
+
+import json
+
+
+def allow_rule(format: str, command: str) -> tuple[str, str, str] | None:
+    """The rule, where it goes, and what to mind. The command needs no quoting in a shell."""
+    if format in ("claude", "claude-stream"):
+        return (
+            json.dumps({"permissions": {"allow": [f"Bash({command})"]}}),
+            ".claude/settings.local.json",
+            "An `ask` or `deny` rule for the command wins over this one.",
+        )
+    if format in ("codex", "codex-exec"):
+        return (
+            f'prefix_rule(pattern={json.dumps(command.split())}, decision="allow")',
+            "~/.codex/rules/default.rules",
+            "The command then runs outside the sandbox, in every project and with any arguments.",
+        )
+    return None

@@ -1,0 +1,39 @@
+"""`lessons`: the changes that would have saved most in a project, ready to paste."""
+
+import click
+
+from ..adapters.allow_rules import allow_rule
+from ..core.history.lessons import lessons
+from ..core.history.recurring import by_project
+from ..core.history.summary import sessions
+from ..core.render.terminal.lessons import render_lessons
+from ..workbench import Workbench
+from .dates import DATE
+from .filtering import Filters, all_option, here_unless, project_option
+from .output import emit, json_option, program, show
+
+
+@click.command("lessons")
+@project_option
+@all_option
+@click.option("--since", type=DATE, help="Give each lesson's rate before and after this date.")
+@click.option("--limit", type=click.IntRange(min=1), default=5, help="How many to print.")
+@json_option
+@click.pass_obj
+def command(
+    workbench: Workbench,
+    project: str | None,
+    everywhere: bool,
+    since: float | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Say what to tell the agent, so that the same things stop going wrong."""
+    stored = sessions(workbench.summaries(occurrences=True))
+    runs = here_unless(everywhere, Filters(project), stored).apply(stored)
+    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since)
+    if as_json:
+        for lesson in found:
+            emit(lesson.as_json())
+    else:
+        show(render_lessons(found, len(runs), limit, program()))

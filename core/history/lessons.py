@@ -1,0 +1,190 @@
+"""Lessons: the changes that would have saved most in a project, each ready to paste.
+
+A lesson is our own wording around commands that ran, paths that were read and words that the
+person typed. Nothing that a tool printed or a model said goes into one.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median_low
+from string import digits
+from typing import NamedTuple
+
+from msgspec import Struct
+from rapidfuzz.distance import DamerauLevenshtein
+
+from .. import words
+from ..model import JsonObject, plain
+from .occurrence import FILE, OccurrenceKind, Remedy
+from .recurring import History, Recurrence, Seen, commonest_remedy, commonest_subject, runs_of
+from .summary import Summary
+from .titles import CHECKS, failure
+
+SESSIONS = 3  # the fewest that make a lesson
+AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
+_OF_ONE_KIND = 2  # lessons before the other kinds have had their place
+_ADVICE = {
+    "instead": "{failure}: run `{text}`.",
+    "with": "{failure}: add `{text}`.",
+    "in": "{failure}: run it in `{text}`.",
+    "first": "{failure}: run `{text}` first.",
+}
+
+
+class Advice(NamedTuple):
+    text: str
+    why: str
+    where: str = AGENT_INSTRUCTIONS
+    caution: str | None = None
+
+
+# From a run's format and a command, the text, place and caution of a rule that allows it.
+AllowRule = Callable[[str, str], tuple[str, str, str] | None]
+
+
+class Rate(Struct, frozen=True):
+    sessions: int
+    of: int
+
+
+class Lesson(Struct, frozen=True):
+    kind: OccurrenceKind
+    project: str | None
+    text: str  # to paste
+    where: str
+    why: str
+    caution: str | None
+    seen: Recurrence
+    before: Rate | None = None  # these two for a given date
+    after: Rate | None = None
+
+    def as_json(self) -> JsonObject:
+        row = plain(self)
+        seen: JsonObject = row.pop("seen")
+        return row | seen
+
+
+Found = tuple[Advice, list[Seen]]
+
+
+def lessons(
+    projects: Sequence[History], allow_rule: AllowRule, date: float | None = None
+) -> list[Lesson]:
+    """The costliest first. With a date, each has its rate before and after it."""
+    found = []
+    for history in projects:
+        totals = _split(history.runs, date)
+        for advice, seen in _advice(history, allow_rule):
+            if len(runs := runs_of(seen)) >= SESSIONS and "[REDACTED" not in advice.text:
+                rates = map(Rate, _split(runs, date), totals)
+                kind, recurrence = seen[0].occurrence.kind, history.recurrence(seen)
+                text, why, where, caution = advice
+                found.append(
+                    Lesson(kind, history.project, text, where, why, caution, recurrence, *rates)
+                )
+    return _varied(sorted(found, key=lambda lesson: lesson.seen.loss, reverse=True))
+
+
+def _varied(ranked: Sequence[Lesson]) -> list[Lesson]:
+    """Else a project's many large files would fill the list."""
+    counts: Counter[object] = Counter()
+    first: list[Lesson] = []
+    rest: list[Lesson] = []
+    for lesson in ranked:
+        counts[key := (lesson.project, lesson.kind)] += 1
+        is_more = lesson.kind is OccurrenceKind.LARGE_RESULT and counts[key] > _OF_ONE_KIND
+        (rest if is_more else first).append(lesson)
+    return first + rest
+
+
+def _split(runs: Sequence[Summary], date: float | None) -> tuple[int, ...]:
+    """How many began before the date and how many after: an agent reads its rules at the start."""
+    if date is None:
+        return ()
+    starts = [run.started_at for run in runs if run.started_at is not None]
+    return sum(start < date for start in starts), sum(start >= date for start in starts)
+
+
+def _advice(history: History, allow_rule: AllowRule) -> Iterator[Found]:
+    for seen in history.alike(OccurrenceKind.OBSTACLE).values():
+        yield from _on_obstacle(seen)
+    yield from _on_late_failures(history.alike(OccurrenceKind.LATE_FAILURE))
+    yield from map(_on_correction, history.alike(OccurrenceKind.CORRECTION).values())
+    yield from map(_on_instruction, history.alike(OccurrenceKind.INSTRUCTION).values())
+    yield from _on_approvals(history, allow_rule)
+    yield from map(_on_large_result, history.alike(OccurrenceKind.LARGE_RESULT).values())
+
+
+def _on_obstacle(seen: Sequence[Seen]) -> Iterator[Found]:
+    if not (best := commonest_remedy(seen, SESSIONS)):
+        return
+    remedy, shared = best
+    found, subject = shared[0].occurrence, commonest_subject(shared)
+    if _is_typo(subject, remedy):
+        return
+    form = "{failure}: the file is `{text}`." if found.is_about(FILE) else _ADVICE[remedy.how]
+    text = form.format(failure=failure(shared), text=remedy.text)
+    yield Advice(text, "The same failure was followed by the same remedy."), shared
+
+
+def _is_typo(typed: str, remedy: Remedy) -> bool:
+    """One slip of the hand. A version at the end, as in `python3`, is another program."""
+    meant = " ".join(remedy.text.split()[: len(typed.split())])
+    is_slip = DamerauLevenshtein.distance(typed, meant) == 1 and meant.rstrip(digits) != typed
+    return remedy.how == "instead" and is_slip
+
+
+def _on_late_failures(by_kind: dict[str, list[Seen]]) -> Iterator[Found]:
+    """A command that enough sessions skipped is named. Other lessons name the kind of check."""
+    left, told = [each for seen in by_kind.values() for each in seen], set()
+    while best := commonest_remedy(left, SESSIONS):
+        remedy, shared = best
+        yield _run_first(f"`{remedy.text}`"), shared
+        told |= {each.occurrence.signature for each in shared}
+        left = [each for each in left if remedy not in each.occurrence.remedies]
+    for kind, seen in by_kind.items():
+        if kind not in told:
+            best = commonest_remedy(seen, least=2)
+            example = f", such as `{best[0].text}`," if best else ""
+            yield _run_first(f"the project's {CHECKS[kind]}{example}"), seen
+
+
+def _run_first(check: str) -> Advice:
+    why = "A check failed in CI, in a commit hook or for you, after the agent had left the work."
+    return Advice(f"Run {check} before you commit or say that work is done.", why)
+
+
+def _on_correction(seen: list[Seen]) -> Found:
+    if not (command := commonest_subject(seen)):
+        text = "When I ask a question, answer it. Change no file until I ask for that."
+        return Advice(text, "You corrected edits that were made on a question."), seen
+    text = f"Do not run `{command}` unless I ask for it."
+    return Advice(text, "You stopped or corrected it when you had not asked for it."), seen
+
+
+def _on_instruction(seen: list[Seen]) -> Found:
+    text = f'In every task, without being told: "{words.one_line(commonest_subject(seen))}".'
+    return Advice(text, "You typed this again and again."), seen
+
+
+def _on_approvals(history: History, allow_rule: AllowRule) -> Iterator[Found]:
+    """A rule can match by its beginning, so a refusal of any longer command rules it out too."""
+    refused = [f"{command} " for command in history.alike(OccurrenceKind.REFUSAL)]
+    for command, seen in history.alike(OccurrenceKind.APPROVAL).items():
+        if len(seen) < SESSIONS or any(each.startswith(f"{command} ") for each in refused):
+            continue
+        for format in dict.fromkeys(each.run.format for each in seen):
+            if rule := allow_rule(format, command):
+                text, where, caution = rule
+                why = f"`{command}` waited for approval, and you gave it."
+                own = [each for each in seen if each.run.format == format]
+                yield Advice(text, why, where, caution), own
+
+
+def _on_large_result(seen: list[Seen]) -> Found:
+    found = seen[0].occurrence
+    size = f"about {words.compact(median_low(each.occurrence.tokens for each in seen))} tokens"
+    text = f"`{found.subject}` prints {size}: narrow it, or pipe it through a filter."
+    if found.is_about(FILE):
+        text = f"`{found.subject}` is large: search it, and read only the lines that you need."
+    return Advice(text, f"Each time, {size} went into every later request."), seen

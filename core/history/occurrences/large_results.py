@@ -1,0 +1,37 @@
+"""Large files and outputs, with what it cost to carry each through the requests after it."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...model import Action, Step
+from ...usage.amounts import Amount
+from ...usage.context import CHARACTERS_PER_TOKEN
+from ..losses import carrying_costs
+from ..occurrence import COMMAND, FILE, Occurrence, OccurrenceKind
+from .commands import is_quotable, whole
+from .reading import Reading
+
+LARGE = 5_000  # tokens; less than for one run's waste, since this is paid in every session
+
+
+def large_results(reading: Reading) -> Iterator[Occurrence]:
+    large = [s for s in reading.run.steps if s.facts.result_size >= LARGE * CHARACTERS_PER_TOKEN]
+    costs = carrying_costs(reading.run, LARGE) if large else {}
+    for step in large:
+        source, subject = _source(reading, step)
+        if is_quotable(subject):
+            found = Occurrence(
+                OccurrenceKind.LARGE_RESULT, f"{source} {subject}", step.number, subject
+            )
+            tokens = step.facts.result_size // CHARACTERS_PER_TOKEN
+            yield replace(found, tokens=tokens, cost=costs.get(step.number, Amount()))
+
+
+def _source(reading: Reading, step: Step) -> tuple[str, str]:
+    commands = [each for each in reading.commands(step) if each.program != "cd"]
+    if commands[1:]:
+        return COMMAND, ""
+    if step.facts.action is Action.READ and (path := reading.path(step)):
+        return FILE, path
+    return COMMAND, whole(commands[0]) if commands and commands[0].then != "|" else ""

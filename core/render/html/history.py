@@ -1,0 +1,85 @@
+"""The history as one HTML file: incidents and cost over time, the lessons and the sessions.
+
+Like any export it names no project, and has the person's words only on request.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ... import words
+from ...history.lessons import AllowRule, lessons
+from ...history.occurrence import OccurrenceKind
+from ...history.overview import overview
+from ...history.recurring import History
+from ...history.summary import Summary
+from ...history.triage import recurring
+from ...redact import Redactor
+from ...usage.amounts import Amount, added
+from .. import recurrences
+from .document import document
+from .passages import prose
+
+DAY = 86_400
+MOST_COLUMNS = 90
+MOST_SESSIONS = 1_000
+_STYLES = ("base.css", "answer.css", "charts.css", "history.css", "print.css")
+
+
+class Period(NamedTuple):
+    name: str
+    sessions: int
+    incidents: int
+    cost: Amount
+
+
+def render(
+    projects: Sequence[History], allow_rule: AllowRule, redactor: Redactor, with_prompts: bool
+) -> str:
+    largest_first = sorted(projects, key=lambda history: -len(history.runs))
+    numbered = [
+        History(replace(run, project=f"project {n}" if projects[1:] else None) for run in each.runs)
+        for n, each in enumerate(largest_first, 1)
+    ]
+    runs = History(run for each in numbered for run in each.runs).runs
+    found = lessons(numbered, allow_rule)
+    shown = [each for each in found if with_prompts or each.kind is not OccurrenceKind.INSTRUCTION]
+    return document(
+        "history.html",
+        _STYLES,
+        (),
+        words=words,
+        recurrences=recurrences,
+        prose=prose,
+        redacted=redactor.text,
+        with_prompts=with_prompts,
+        overview=overview(runs),
+        periods=_periods(runs),
+        lessons=shown,
+        withheld=len(found) - len(shown),
+        groups=recurring(numbered),
+        runs=runs[:MOST_SESSIONS],
+        listed={run.run_id for run in runs[:MOST_SESSIONS]},
+    )
+
+
+def _periods(runs: Sequence[Summary]) -> list[Period]:
+    """Equal stretches of whole UTC days, the empty ones too. A session counts where it ended."""
+    timed = [(int(run.ended_at // DAY), run) for run in runs if run.ended_at is not None]
+    if not timed:
+        return []
+    first, last = min(day for day, _ in timed), max(day for day, _ in timed)
+    length = ceil((last - first + 1) / MOST_COLUMNS)
+    within = defaultdict(list)
+    for day, run in timed:
+        within[day - (day - first) % length].append(run)
+    return [_period(start, length, within[start]) for start in range(first, last + 1, length)]
+
+
+def _period(start: int, days: int, runs: Sequence[Summary]) -> Period:
+    name = " to ".join(words.day(day * DAY) for day in dict.fromkeys((start, start + days - 1)))
+    incidents = sum(run.incident_count for run in runs)
+    return Period(name, len(runs), incidents, added(run.totals for run in runs))
