@@ -40,7 +40,7 @@ class Workbench:
     """The store and settings of one home folder, with import and export, which both redact."""
 
     def __init__(self, home: str | Path | None = None) -> None:
-        self.home = expanded(home or os.environ.get("RUNDEBUG_HOME") or _data_folder())
+        self.home = expanded(home) if home else settings.home_folder()
         self.store = Store(self.home)
 
     @property
@@ -161,9 +161,3 @@ class Workbench:
 
 def base_name(path: str | Path) -> str:
     return os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
-
-
-def _data_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_data_path("rundebug")

@@ -2,13 +2,15 @@
 
 import atexit
 import gc
+import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import click
 
 from ..core import __version__
-from .exits import exit_on_error
+from .exits import HOOK_FAILED, REFUSED, exit_on_error
 
 # Each command is loaded when it is used, from the attribute `command` of its module.
 MODULES = {
@@ -24,6 +26,7 @@ MODULES = {
     "diff": "diff",
     "check": "check",
     "triage": "triage",
+    "guard": "guard",
     "bisect": "bisect",
     "rerun": "rerun",
     "status": "status",
@@ -34,6 +37,14 @@ MODULES = {
 
 
 class Commands(click.Group):
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:
+        try:
+            return super().main(args, *rest, **extra)
+        except SystemExit as exit:
+            if exit.code == REFUSED and _is_hook(sys.argv[1:] if args is None else args):
+                sys.exit(HOOK_FAILED)
+            raise
+
     def make_context(self, *args: Any, host_llm: Any = None, **extra: Any) -> click.Context:
         with exit_on_error():
             ctx = super().make_context(*args, **extra)
@@ -64,11 +75,21 @@ def main(ctx: click.Context) -> None:
     Start with `explain`, in your project. A RUN is a trace file, an id, a unique prefix of one, or
     `last`.
     """
-    if ctx.obj is None:
+    if ctx.obj is not None:
+        return
+    _tune_gc()
+    if ctx.invoked_subcommand != "guard":  # which has no use for the store, and must start quickly
         from ..workbench import Workbench
 
         ctx.obj = Workbench()
-        _tune_gc()
+
+
+def _is_hook(words: Sequence[str]) -> bool:
+    """Whether this may be `guard` as a host runs it, however wrong the rest of the line is."""
+    from .guard import SUBCOMMANDS
+
+    named = next((word for word in words if word in MODULES), None)
+    return named == "guard" and set(words).isdisjoint(SUBCOMMANDS)
 
 
 def _tune_gc() -> None:

@@ -36,7 +36,7 @@ def command(workbench: Workbench, as_json: bool) -> None:
 def set_(workbench: Workbench, key: str, value: str) -> None:
     """Set KEY. A list takes one value or a JSON list; `-` reads VALUE from standard input."""
     settings = with_value(workbench.settings, key, _given(value))
-    if key == "lanes.capture" and settings.lanes.capture:
+    if key in ("lanes.capture", "guard.hermes") and displayed(settings)[key]:
         # The scanner compiles its rules on first use, and a chat killed meanwhile would be lost.
         from ..core.redact.providers import scanner
 

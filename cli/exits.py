@@ -12,6 +12,7 @@ from click.exceptions import Abort, Exit, NoArgsIsHelpError
 from ..core.errors import RundebugError
 from ..core.render.exports.player import printable
 
+HOOK_FAILED = 1  # in place of 2, at which a host sends its agent back, again and again
 REFUSED = 2
 BUG = 70  # EX_SOFTWARE
 INTERRUPTED = 130  # what a shell reports for SIGINT

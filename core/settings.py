@@ -3,6 +3,7 @@
 No error message here repeats a value, since that may be a secret.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from .errors import RundebugError
-from .filesystem import replace_file
+from .filesystem import expanded, replace_file
 from .model import Json, Keep
 
 FILE_NAME = "rundebug-settings.json"
@@ -54,6 +55,11 @@ class Scan(Section, frozen=True):
     keep: Keep | None = None
 
 
+class Guard(Section, frozen=True):
+    send_back: bool = True  # else it tells the person
+    hermes: bool = False
+
+
 class Model(Section, frozen=True):
     base_url: str | None = None
     name: str | None = None
@@ -67,11 +73,21 @@ class Settings(Section, frozen=True):
     lanes: Lanes = Lanes()
     model: Model = Model()
     scan: Scan = Scan()
+    guard: Guard = Guard()
 
     @property
     def scan_keep(self) -> Keep:
         """How much is kept of the sessions that rundebug finds itself."""
         return self.scan.keep or (Keep.METADATA if self.keep is Keep.METADATA else Keep.EXCERPTS)
+
+
+def home_folder() -> Path:
+    """Where the store and the settings are, outside Hermes."""
+    if chosen := os.environ.get("RUNDEBUG_HOME"):
+        return expanded(chosen)
+    import platformdirs
+
+    return platformdirs.user_data_path("rundebug")
 
 
 def load(home: Path) -> Settings:
@@ -133,7 +149,8 @@ def with_value(settings: Settings, key: str, text: str) -> Settings:
     default = _value(Settings(), key)
     if isinstance(default, tuple):
         return _with(settings, key, _items(key, text))
-    return _with(settings, key, _switch(key, text) if default is False else _checked(key, text))
+    parse = _switch if isinstance(default, bool) else _checked
+    return _with(settings, key, parse(key, text))
 
 
 def with_item(settings: Settings, key: str, text: str) -> Settings:

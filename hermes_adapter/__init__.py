@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .host import ROOT, capture_is_on, missing_libraries, store_home
+from .host import ROOT, is_on, missing_libraries, store_home
 
 SKILL = "debug-run"
 SKILL_HINT = f' For how to use it, call skill_view("agent-run-debugger:{SKILL}").'
@@ -25,12 +25,17 @@ def register(ctx: Any) -> None:
         ctx.register_tool(
             name=name, toolset="rundebug", schema=schema, handler=partial(_tool, name)
         )
-    if capture_is_on() and not missing_libraries():
+    if is_on("lanes", "capture") and not missing_libraries():
         from ..lanes.capture import HOOKS, Capture
 
         capture = Capture(store_home)
         for hook in HOOKS:
             ctx.register_hook(hook, capture.callback(hook))
+    if is_on("guard", "hermes") and not missing_libraries():
+        from .guard import Guard
+
+        for hook, callback in Guard().hooks().items():
+            ctx.register_hook(hook, callback)
 
 
 def _take_every_word(parser: argparse.ArgumentParser) -> None:

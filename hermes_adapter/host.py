@@ -30,11 +30,11 @@ def working_folder() -> Path:
     return Path(os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
 
 
-def capture_is_on() -> bool:
-    """Read without `core.settings`, which would load msgspec into every chat."""
+def is_on(section: str, key: str) -> bool:
+    """A setting, read without `core.settings`, which would load msgspec into every chat."""
     try:
         settings = json.loads((store_home() / "rundebug-settings.json").read_bytes())
-        return settings["lanes"]["capture"] is True
+        return settings[section][key] is True
     except (OSError, ValueError, LookupError, TypeError):
         return False
 

@@ -71,7 +71,9 @@ class Conversation:
     def _user(
         self, message: dict[str, Json], text: str, place: Place, time: float | None
     ) -> Iterator[Event]:
-        kind = hermes_user_kind(text)
+        # A hook sees the host's nudges, which are flagged like this and never exported.
+        is_nudge = any(key.endswith("_synthetic") and flag for key, flag in message.items())
+        kind = Kind.NOTE if is_nudge else hermes_user_kind(text)
         if done := DELEGATION_DONE.match(text):
             self.reports[place] = reports = _reports_in_notice(text)
             yield self._background.notice(done[1], delegation_result(reports, place, time))

@@ -26,7 +26,7 @@ from ..model import (
     Step,
     Usage,
 )
-from ..observe import Observer
+from ..observe.observer import Observer
 from ..redact import Redactor, clean
 from ..streams import split_before
 from .joining import Joined, Joiner
@@ -61,6 +61,15 @@ def learn(item: Item, redactor: Redactor) -> None:
             texts += [excerpt.whole for excerpt in shown if excerpt]
         for value in filter(None, [*texts, cleaned_json(item.arguments)]):
             redactor.learn(value)
+
+
+def observation(event: Event, observer: Observer, describe: Describe) -> Observation:
+    if event.observed:
+        return event.observed
+    if event.kind is not Kind.CALL:
+        return observer.observe(event, None)
+    intent = describe(event.tool or "", event.arguments or {})
+    return observer.observe(event, replace(intent, action=event.action or intent.action))
 
 
 class Ingest:
@@ -116,17 +125,11 @@ class Ingest:
 
     def _steps(self, ready: list[Joined], observer: Observer) -> list[Step]:
         return [
-            retain(step, self._observe(step.event, observer), self._keep, self._redactor)
+            retain(
+                step, observation(step.event, observer, self._describe), self._keep, self._redactor
+            )
             for step in ready
         ]
-
-    def _observe(self, event: Event, observer: Observer) -> Observation:
-        if event.observed:
-            return event.observed
-        if event.kind is not Kind.CALL:
-            return observer.observe(event, None)
-        intent = self._describe(event.tool or "", event.arguments or {})
-        return observer.observe(event, replace(intent, action=event.action or intent.action))
 
     def _charge(self, usage: Usage) -> None:
         key = usage.key or len(self._charges)

@@ -1,5 +1,4 @@
-"""Reads each step's complete text once and writes down the facts that the rules see."""
+"""Reads each step's complete text once and writes down the facts that the rules see.
 
-from .observer import Observer
-
-__all__ = ["Observer"]
+`observer.Observer` does it. It is not imported here, so that `sentences` loads quickly by itself.
+"""

@@ -1,0 +1,66 @@
+"""The last turn of a transcript, read from the file's end, so earlier turns cost no time."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.errors import InputError
+from ..core.model import Event, Item, Kind, Private
+from ..core.model.turns import IDLE
+from . import limits
+from .registry import choose
+from .source import Source
+
+TAIL_BYTES = (limits.MB // 4, limits.MB, 4 * limits.MB, 16 * limits.MB, 64 * limits.MB)
+
+
+class LastTurn(NamedTuple):
+    items: list[Item]
+    is_first: bool  # of its session, so nothing happened that it does not show
+
+
+def read_last_turn(path: Path) -> LastTurn:
+    """Read a longer and longer tail of a file of JSON lines, until it holds the turn's prompt."""
+    if not path.is_file():
+        raise InputError("it is not a file")
+    for size in TAIL_BYTES:
+        data, is_whole = _tail(path, size)
+        try:
+            source = Source(data)
+            _, adapter = choose(source)
+        except InputError:
+            if is_whole:
+                raise
+            continue  # one long record can fill the tail
+        if turn := last_turn(list(adapter.read(source)), is_whole):
+            return turn
+        if is_whole:
+            break
+    raise InputError("the prompt of its last turn was not found")
+
+
+def last_turn(items: Sequence[Item], is_whole: bool = True) -> LastTurn | None:
+    """Where `turns_of` would start the last turn. None if no prompt opens one."""
+    starts, responded = [], True
+    for index, item in enumerate(items):
+        if isinstance(item, Event):
+            asks = item.kind is Kind.PROMPT and item.agent is None and not item.mid_turn
+            if asks and responded:
+                starts.append(index)
+            responded = not asks and (responded or item.kind not in (*IDLE, Kind.PROMPT))
+    if not starts:
+        return None
+    before, own = items[: starts[-1]], items[starts[-1] :]
+    private = [item for item in before if isinstance(item, Private)]
+    summarised = any(isinstance(item, Event) and item.kind is Kind.COMPACTION for item in before)
+    return LastTurn([*private, *own], is_whole and len(starts) == 1 and not summarised)
+
+
+def _tail(path: Path, size: int) -> tuple[bytes, bool]:
+    """The lines that start in the last `size` bytes, and whether they are the whole file."""
+    with path.open("rb") as file:
+        start = max(0, file.seek(0, os.SEEK_END) - size)
+        file.seek(start)
+        data = file.read(size)
+    return (data.partition(b"\n")[2], False) if start else (data, True)

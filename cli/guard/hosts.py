@@ -1,0 +1,157 @@
+"""Our entry in the hook settings of Claude Code and Codex. Both have the same shape."""
+
+import json
+import re
+import shlex
+import shutil
+import stat
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...adapters.search import harness_home
+from ...core.errors import RundebugError
+from ...core.filesystem import replace_file
+from ...core.model import Json
+from .hook import TIME_LIMIT
+
+HOOK_TIMEOUT = TIME_LIMIT + 5  # the host's own limit, so that ours comes first
+
+
+class Host(NamedTuple):
+    title: str
+    home: tuple[str, str]  # the variable that moves its folder, and the default
+    user_file: str
+    project_files: tuple[str, ...]  # the first is the one that is written
+    next_step: str
+
+    def files(self, user: bool) -> list[Path]:
+        if user:
+            return [harness_home(*self.home) / self.user_file]
+        return [Path.cwd() / name for name in self.project_files]
+
+
+HOSTS = {
+    "claude": Host(
+        "Claude Code",
+        ("CLAUDE_CONFIG_DIR", "~/.claude"),
+        "settings.json",
+        (".claude/settings.local.json", ".claude/settings.json"),
+        "Start Claude Code again. `/hooks` lists the guard.",
+    ),
+    "codex": Host(
+        "Codex",
+        ("CODEX_HOME", "~/.codex"),
+        "hooks.json",
+        (".codex/hooks.json",),
+        "Start `codex`, and trust the project and the hook when it asks. "
+        "Until then it skips the hook, and `codex exec` does not say so.",
+    ),
+}
+
+
+def hook_command() -> str:
+    """With the program's full path, since a host seldom has a virtual environment on its PATH."""
+    started = sys.argv[0] if Path(sys.argv[0]).stem == "rundebug" else None
+    beside_python = shutil.which("rundebug", path=sysconfig.get_path("scripts"))
+    program = (started and shutil.which(started)) or beside_python or shutil.which("rundebug")
+    if not program:
+        raise RundebugError("The hook needs the program `rundebug`. Install the package with pip.")
+    return shlex.join([Path(program).absolute().as_posix(), "guard"])
+
+
+def program_of(hook: Json) -> str | None:
+    """The program that a hook runs, if the hook is the guard and nothing else."""
+    try:
+        program, *rest = shlex.split(hook["command"] or "")
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+    return program if Path(program).stem == "rundebug" and rest == ["guard"] else None
+
+
+class HookFile:
+    """A host's settings file. Everything in it but our entry is written back as it was read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._text = path.read_bytes().decode() if path.exists() else ""
+            self._settings = json.loads(
+                self._text.removeprefix("\ufeff").strip() or "{}", object_pairs_hook=_unique
+            )
+        except OSError as error:
+            raise RundebugError(f"Cannot read {path}: {error.strerror}.") from None
+        except json.JSONDecodeError as error:
+            raise self._refusal(f"is not valid JSON (line {error.lineno})") from None
+        except KeyError:
+            raise self._refusal("repeats a key") from None
+        except (ValueError, RecursionError):
+            raise self._refusal("is not JSON in UTF-8") from None
+        hooks = self._settings.get("hooks", {}) if isinstance(self._settings, dict) else None
+        if not (isinstance(hooks, dict) and isinstance(hooks.get("Stop", []), list)):
+            raise self._refusal("does not have the shape of hook settings")
+        self._groups: list[Json] = hooks.get("Stop", [])
+
+    def programs(self) -> list[str]:
+        return [program for _, hook in self._ours() if (program := program_of(hook))]
+
+    def add(self, command: str) -> bool:
+        """Whether the file changed. An entry that is there keeps its place and its other keys."""
+        ours = [hook for _, hook in self._ours()]
+        if ours and all(hook["command"] == command for hook in ours):
+            return False
+        for hook in ours:
+            hook["command"] = command
+        if not ours:
+            hook = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT}
+            self._settings.setdefault("hooks", {})["Stop"] = [*self._groups, {"hooks": [hook]}]
+        self._save()
+        return True
+
+    def remove(self) -> bool:
+        """Whether the file changed. What held only our entry goes with it."""
+        if not (ours := list(self._ours())):
+            return False
+        for group, hook in ours:
+            group["hooks"].remove(hook)
+            if not group["hooks"]:
+                self._groups[:] = [each for each in self._groups if each is not group]
+        if not self._groups:
+            del self._settings["hooks"]["Stop"]
+        if not self._settings["hooks"]:
+            del self._settings["hooks"]
+        self._save()
+        return True
+
+    def _ours(self) -> Iterator[tuple[Json, Json]]:
+        for group in self._groups:
+            hooks = group.get("hooks") if isinstance(group, dict) else None
+            if isinstance(hooks, list):
+                yield from ((group, hook) for hook in hooks if program_of(hook))
+
+    def _save(self) -> None:
+        try:
+            target = self.path.resolve()  # a link into a repository of dotfiles stays a link
+            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+            replace_file(target, self._formatted().encode(errors="backslashreplace"))
+            target.chmod(mode)
+        except OSError as error:
+            raise RundebugError(f"Cannot write {self.path}: {error.strerror}.") from None
+
+    def _formatted(self) -> str:
+        """With the indentation and the line ends that the file had."""
+        indent = re.search(r'\n([ \t]+)"', self._text)
+        text = json.dumps(self._settings, indent=indent[1] if indent else 2, ensure_ascii=False)
+        return f"{text}\n".replace("\n", "\r\n" if "\r\n" in self._text else "\n")
+
+    def _refusal(self, fault: str) -> RundebugError:
+        return RundebugError(f"{self.path} {fault}, so it was left as it is.")
+
+
+def _unique(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    """Writing the file back would drop one of two equal keys."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise KeyError
+    return found

@@ -1,0 +1,50 @@
+"""Steps that are judged in memory and never stored. Text is redacted only when it is asked for."""
+
+from collections.abc import Iterable
+
+from ..model import FACTS_VERSION, Event, Header, Item, Keep, Outcome, Run, Step
+from ..observe.observer import Observer
+from ..redact import Redactor
+from .joining import Joined, Joiner
+from .pipeline import Describe, cleaned, learn, observation
+from .retain import retain
+
+
+class UnstoredRun:
+    """`run` has the facts and no text, so making it needs no redactor, which is slow to load."""
+
+    def __init__(self, items: Iterable[Item], describe: Describe) -> None:
+        self._items = list(items)
+        joiner, observer = Joiner(), Observer()
+        events = (cleaned(item) for item in self._items if isinstance(item, Event))
+        self._joined = [step for event in events for step in joiner.add(event)] + joiner.close()
+        self._seen = [observation(step.event, observer, describe) for step in self._joined]
+        steps = tuple(map(self._without_text, self._joined))
+        self.run = Run("", "", Header("", Keep.METADATA, FACTS_VERSION), steps)
+
+    def teach(self, redactor: Redactor) -> None:
+        """Show the redactor every secret. Call it before anything is quoted."""
+        for item in self._items:
+            learn(item, redactor)
+
+    def with_text(self, step: Step, redactor: Redactor) -> Step:
+        index = step.number - 1
+        return retain(self._joined[index], self._seen[index], Keep.EVIDENCE, redactor)
+
+    def raw_output(self, step: Step) -> str:
+        result = self._joined[step.number - 1].event.result
+        return result.text if result else ""
+
+    def _without_text(self, joined: Joined) -> Step:
+        event, result = joined.event, joined.event.result
+        return Step(
+            number=joined.number,
+            kind=event.kind,
+            place=event.place,
+            facts=self._seen[joined.number - 1].facts,
+            agent=joined.agent,
+            parent=joined.parent,
+            stop=event.stop,
+            outcome=Outcome(result.status, exit_code=result.exit_code) if result else None,
+            mid_turn=event.mid_turn,
+        )

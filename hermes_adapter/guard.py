@@ -1,0 +1,78 @@
+"""The guard in Hermes. It loads no library until a turn ends.
+
+No hook at the end of a turn has the conversation, so it is held from the turn's last request.
+`pre_verify` can send the agent back, but Hermes fires it only after an edit that applied. In any
+other turn, and when the agent was sent back in vain, a line is added to the answer.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..lanes.capture import REVIEW_THREAD
+from .host import store_home
+
+if TYPE_CHECKING:
+    from ..cli.guard.judge import Judgement
+
+MOST_SESSIONS = 32  # a turn that ends in an error fires no hook that would release its history
+
+
+class Guard:
+    def __init__(self) -> None:
+        self._histories: dict[str, list[Any]] = {}
+
+    def hooks(self) -> dict[str, Callable[..., object]]:
+        return {
+            "pre_api_request": self._remember,
+            "pre_verify": self._send_back,
+            "transform_llm_output": self._tell,
+        }
+
+    def _remember(self, session_id: str, conversation_history: list[Any], **_: object) -> None:
+        if threading.current_thread().name != REVIEW_THREAD:
+            self._histories.pop(session_id, None)
+            self._histories[session_id] = conversation_history
+            for oldest in list(self._histories)[:-MOST_SESSIONS]:
+                self._histories.pop(oldest, None)
+
+    def _send_back(
+        self, session_id: str, final_response: str, attempt: int = 0, **_: object
+    ) -> dict[str, str] | None:
+        history = None if attempt else self._histories.get(session_id)
+        found = _judgement(history, final_response, may_send_back=True)
+        return {"action": "continue", "message": found.reason} if found and found.reason else None
+
+    def _tell(self, session_id: str, response_text: str, **_: object) -> str | None:
+        is_review = threading.current_thread().name == REVIEW_THREAD
+        history = None if is_review else self._histories.pop(session_id, None)
+        found = _judgement(history, response_text, may_send_back=False)
+        return f"{response_text}\n\n{found.note}" if found and found.contradicted else None
+
+
+def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "Judgement | None":
+    from ..cli.guard.hook import fault_in, in_time, may_claim
+
+    if not history or threading.current_thread().name == REVIEW_THREAD:
+        return None
+    home = store_home()  # on this thread, whose context names the profile
+
+    def work() -> "Judgement | None":
+        if not may_claim(answer):
+            return None
+        from ..adapters.hermes.messages import Conversation
+        from ..adapters.last_turn import last_turn
+        from ..cli.guard.judge import judge
+        from ..core import settings
+        from ..core.model import Place
+
+        chosen, conversation = settings.load(home), Conversation()
+        turn = last_turn([event for each in history for event in conversation.read(each, Place(0))])
+        return judge(turn, answer, chosen, may_send_back) if turn and chosen.guard.hermes else None
+
+    try:
+        return in_time(work)
+    except Exception as error:
+        logging.getLogger(__name__).warning(fault_in(error))
+        return None
