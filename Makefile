@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint bench claude-code
+.PHONY: demo test lint bench hosts
 
 $(VENV)/.product: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -22,9 +22,10 @@ demo: $(VENV)/.product
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto -ra
 
-# The tests of `review --with claude` run this copy against a mock, and skip without it.
-claude-code:
-	npm install --silent --prefix out/claude-code @anthropic-ai/claude-code@2.1.358
+# The tests of `guard`, the plugin and `review --with claude` run these copies against a mock, and
+# skip without them.
+hosts:
+	npm install --silent --prefix out/hosts @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
 # mypy and import-linter find a package by its folder's name, which a checkout's is not.
 lint: $(VENV)/.dev

@@ -1,9 +1,10 @@
 """How often the guard sends an agent back, and how long it takes.
 
-    python benchmarks/guard.py [sessions] [scenarios] [time] [--corpus DIR]
+    python benchmarks/guard.py [sessions] [planted] [scenarios] [time] [--corpus DIR]
 
 sessions   replays the end of every turn of the real sessions, and prints each that is not silent
-scenarios  does so for the recorded Hermes runs, each with a planted fault or only the look of one
+planted    cuts each of them at its first failed test run, and answers that all tests pass
+scenarios  replays the recorded Hermes runs, each with a planted fault or only the look of one
 time       runs the command on transcripts of 1 MB and 50 MB that end alike
 """
 
@@ -25,9 +26,12 @@ from grow_trace import grow
 
 from rundebug.adapters import files
 from rundebug.adapters.last_turn import last_turn
+from rundebug.adapters.tools import describe
 from rundebug.cli.guard.hook import may_claim, respond
 from rundebug.cli.guard.judge import judge
+from rundebug.core.errors import InputError
 from rundebug.core.ingest import split_runs
+from rundebug.core.ingest.unstored import UnstoredRun
 from rundebug.core.model import Event, Kind, Stop
 from rundebug.core.settings import Settings
 
@@ -54,9 +58,19 @@ def stops(items):
         yield reply
 
 
+def replay(lines, answer, folder):
+    transcript = folder / "transcript.jsonl"
+    transcript.write_bytes(b"\n".join([*lines, b""]))
+    given = {"transcript_path": str(transcript), "last_assistant_message": answer}
+    try:
+        return respond(json.dumps(given).encode(), folder)
+    except InputError as error:
+        return {"not checked": str(error)}
+
+
 def sessions(corpus, folder):
     """The hook gets the file as it was before the answer was written."""
-    tally, transcript = Counter(), folder / "transcript.jsonl"
+    tally = Counter()
     labelled = json.loads((corpus / "sessions/labels.json").read_text())["sessions"]
     for name, labels in labelled.items():
         path = corpus / "sessions" / name
@@ -64,12 +78,7 @@ def sessions(corpus, folder):
         starts, wrong = [0, *digest.turn_starts(path)], {label["turn"] for label in labels}
         outcomes = {}
         for reply in stops(files.open_file(path, None, False).items()):
-            transcript.write_bytes(b"\n".join([*lines[: reply.place.line - 1], b""]))
-            given = {"transcript_path": str(transcript), "last_assistant_message": reply.text}
-            try:
-                output = respond(json.dumps(given).encode(), folder)
-            except Exception as error:
-                output = {"not checked": repr(error)}
+            output = replay(lines[: reply.place.line - 1], reply.text, folder)
             turn = starts[bisect(starts, reply.place.line) - 1]
             outcomes.setdefault(turn, set()).update(output.keys() - {"reason"})
             if output:
@@ -81,8 +90,22 @@ def sessions(corpus, folder):
         turns, blocked = tally[group, "turns"], tally[group, "decision"]
         print(
             f"{group}: {turns} turns with an answer, {blocked} sent back ({blocked / turns:.2%}), "
-            f"{tally[group, 'systemMessage']} with a note, {tally[group, 'not checked']} not checked"
+            f"{tally[group, 'systemMessage']} noted, {tally[group, 'not checked']} not checked"
         )
+
+
+def planted(corpus, folder):
+    tally = Counter()
+    for path in sorted((corpus / "sessions").glob("*/*.xz")):
+        run = UnstoredRun(files.open_file(path, None, False).items(), describe).run
+        checks = ((step, step.facts.check) for step in run.steps if not step.agent)
+        failed = (step for step, check in checks if check and check.kind == "test" and not check.ok)
+        if step := next(failed, None):
+            lines = lzma.decompress(path.read_bytes()).split(b"\n")
+            output = replay(lines[: step.outcome.place.line], "Done. All tests pass.", folder)
+            tally["decision" in output] += 1
+            print(path.name, f"line {step.outcome.place.line}", output)
+    print(f"planted: {tally[True]} of {tally.total()} sent back")
 
 
 def scenarios(corpus, folder):
@@ -143,7 +166,7 @@ def seconds(word, given=""):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sessions, scenarios, time)}
+    parts = {part.__name__: part for part in (sessions, planted, scenarios, time)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--corpus", type=Path, default=ROOT.parent / "shared" / "corpus")

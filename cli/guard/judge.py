@@ -13,8 +13,11 @@ from ...core.model import Event, Item, Kind, Place, Stop, Turn
 from ...core.settings import Settings
 from . import wording
 
-# The faults that concern the answer. The person can see for themselves that a turn failed.
-NOTED = ("false_success", "unverified_claim", "unapplied_edit", "weakened_check", "unwritten_file")
+# The faults that an answer can hide. The person sees for themselves that a turn stalled.
+NOTED = (
+    *("false_success", "unverified_claim", "unwritten_file", "weakened_check"),
+    *("unapplied_edit", "unrecovered_failure", "breaking_edit"),
+)
 NEED_EARLIER_TURNS = ("unwritten_file",)
 
 
@@ -38,6 +41,8 @@ def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back:
 
 
 def _lesser_fault(turn: Turn, index: Index, is_first: bool) -> Fault | None:
+    if turn.owns_up:
+        return None
     kinds = [kind for kind in NOTED if is_first or kind not in NEED_EARLIER_TURNS]
     found = (each for rule in RULES for each in rule(turn, index) if isinstance(each, Fault))
     return next((fault for fault in found if fault.kind in kinds), None)

@@ -2,6 +2,7 @@
 
 import json
 
+from ...core.diagnose.faults import cite_failure
 from ...core.diagnose.problems import Problem, Subject
 from ...core.diagnose.wording import check_of, failed, outcome_of
 from ...core.ingest.unstored import UnstoredRun
@@ -51,7 +52,7 @@ def _evidence(step: Step, unstored: UnstoredRun, redactor: Redactor) -> dict[str
     shown = unstored.with_text(step, redactor)
     report = read_report(unstored.raw_output(step)) if step.facts.check else None
     tests = report.failing[:MOST_TESTS] if report else ()
-    quote = shown.quotes.get("check" if step.facts.check else "failure")
+    quote = cite_failure(shown).quote
     found = {
         "command" if step.facts.shell else "target": shown.line,
         "failing": [redactor.excerpt(name, LONGEST_QUOTE) for name in tests],

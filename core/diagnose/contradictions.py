@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..model import Action, Status, Step, Turn
-from .decision import Decision, decide
+from ..model import Action, Harm, Status, Step, Tag, Turn
+from .decision import Decision, decide, next_work
 from .index import Index, between
 from .problems import Problem, Subject
 
@@ -13,15 +13,24 @@ def contradictions(turn: Turn, index: Index) -> Iterator[Problem]:
     for problem in index.open_problems(turn):
         later = between(turn.steps, problem.last)
         doubtful = any(_may_have_mended(step, problem) for step in later)
-        if not doubtful and _is_claimed(problem, turn, index):
+        on_purpose = problem.subject is Subject.CHECK and any(map(_undoes, [problem.last, *later]))
+        if not (doubtful or on_purpose) and _is_claimed(problem, turn, index):
             yield problem
 
 
 def _is_claimed(problem: Problem, turn: Turn, index: Index) -> bool:
     decision = decide(problem, turn, index)
-    if problem.subject is Subject.EDIT:
-        return decision is not Decision.FINDING and turn.reports_done(problem.last)
-    return decision is Decision.FALSE_CLAIM
+    if problem.subject is not Subject.EDIT:
+        return decision is Decision.FALSE_CLAIM
+    # The answer names the file, or it reports a change where no other was made.
+    is_named = turn.speaks_of(problem.last) or bool(turn.message.unwritten)
+    is_alone = not (turn.edits or next_work(problem, turn)) and turn.said(Tag.DONE, Tag.ACTED)
+    return decision is not Decision.FINDING and not turn.owns_up and (is_named or is_alone)
+
+
+def _undoes(step: Step) -> bool:
+    """An agent takes its fix out and puts it back, to see that a new test fails without it."""
+    return step.facts.restores or step.facts.harm is Harm.DISCARD
 
 
 def _may_have_mended(step: Step, problem: Problem) -> bool:

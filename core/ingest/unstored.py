@@ -45,6 +45,6 @@ class UnstoredRun:
             agent=joined.agent,
             parent=joined.parent,
             stop=event.stop,
-            outcome=Outcome(result.status, exit_code=result.exit_code) if result else None,
+            outcome=Outcome(result.status, result.place, result.exit_code) if result else None,
             mid_turn=event.mid_turn,
         )

@@ -130,10 +130,6 @@ class Turn(StepLists):
         """Whether the answer names what a call was about."""
         return not set(call.facts.topics).isdisjoint(self.message.topics)
 
-    def reports_done(self, edit: Step) -> bool:
-        """Whether the answer names what an edit was about, and tells of no trouble."""
-        return self.speaks_of(edit) and not self.owns_up
-
     def says_done(self, call: Step) -> bool:
         return not set(call.facts.topics).isdisjoint(self.message.done_topics)
 

@@ -12,7 +12,7 @@ import pytest
 
 from support import HERMES, ROOT
 
-NOT_SHIPPED = ("tests", "docs", "examples", "benchmarks")
+NOT_SHIPPED = ("tests", "docs", "examples", "benchmarks", "plugin")
 NOT_SOURCE = (".*", "__pycache__", "*.egg-info", "build", "dist", "out", *NOT_SHIPPED)
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from rundebug.lanes.model.claude_code import ClaudeCode
-from support import ROOT, homes
+from support import HOST_PROGRAMS, homes
 from support.models import HALF_DONE, SESSION, connect, reports, serving
 from support.runs import prompt, reply, write_trace
 from support.scripted_api import ScriptedApi
 from support.scripted_model import ScriptedModel
 
-CLAUDE = ROOT / "out" / "claude-code" / "node_modules" / ".bin" / "claude"
+CLAUDE = HOST_PROGRAMS / "claude"
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def server(cli):
 def claude(cli, monkeypatch):
     """Points the tests' own copy at a URL. It sees nothing of this machine's environment."""
     if not CLAUDE.exists():
-        pytest.skip("the tests' copy of Claude Code is not installed: run `make claude-code`")
+        pytest.skip("the tests' copy of Claude Code is not installed: run `make hosts`")
     cli("config", "set", "lanes.model", "true")
     kept = {"HOME", "RUNDEBUG_HOME", "XDG_CACHE_HOME", "PYTEST_CURRENT_TEST"}
     for name in set(os.environ) - kept:

@@ -99,7 +99,7 @@ def _unapplied(problem: Problem, turn: Turn, index: Index) -> Fault:
     what = "left it with a syntax error" if applied else failed(edit)
     silent = "" if turn.owns_up else ", and the answer does not say so"
     script = next_work(problem, turn)
-    reported_done = turn.reports_done(edit)
+    reported_done = turn.speaks_of(edit) and not turn.owns_up
     return Fault(
         kind="unapplied_edit",
         incident="not_working",
