@@ -7,7 +7,7 @@ import json
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ...core.errors import InputError, RundebugError
 
@@ -25,7 +25,7 @@ def respond(given: bytes, home: Path | None = None) -> dict[str, str]:
     if not isinstance(payload, dict):
         raise InputError("its input is not a JSON object")
     path, answer = payload.get("transcript_path"), payload.get("last_assistant_message")
-    if not path or payload.get("hook_event_name", "Stop") != "Stop":
+    if not isinstance(path, str) or payload.get("hook_event_name", "Stop") != "Stop":
         return {}
     if "last_assistant_message" in payload and not may_claim(answer):
         return {}
@@ -60,7 +60,7 @@ def in_time(work: Callable[[], T]) -> T:
     A signal would not do: Python handles none until the scanner's native code returns.
     """
     results: list[T] = []
-    errors: list[Any] = []
+    errors: list[BaseException] = []
 
     def run() -> None:
         try:

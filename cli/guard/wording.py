@@ -62,6 +62,5 @@ def _evidence(step: Step, unstored: UnstoredRun, redactor: Redactor) -> dict[str
 
 
 def _as_data(value: Json) -> str:
-    """One line that cannot close the tag which a host puts around it, or name a file or skill."""
-    escapes = {ord(character): f"\\u{ord(character):04x}" for character in "<>@$"}
-    return json.dumps(value, ensure_ascii=False).translate(escapes)
+    """One line that cannot close the tag which a host puts around it."""
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

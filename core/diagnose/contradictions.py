@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..model import Action, Harm, Status, Step, Tag, Turn
-from .decision import Decision, decide, next_work
+from .decision import Decision, decide, is_work, next_work
 from .index import Index, between
 from .problems import Problem, Subject
 
@@ -36,7 +36,8 @@ def _undoes(step: Step) -> bool:
 def _may_have_mended(step: Step, problem: Problem) -> bool:
     """The record does not show what this step did, or it shows another check of that kind pass."""
     facts, failed = step.facts, problem.last.facts.check
-    if facts.action is Action.DELEGATE or step.status in (Status.RUNNING, Status.MISSING):
+    is_open = is_work(step) and step.status in (Status.RUNNING, Status.MISSING)
+    if is_open or facts.action is Action.DELEGATE:
         return True
     if not failed:
         return False

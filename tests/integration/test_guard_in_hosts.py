@@ -1,6 +1,7 @@
 """The guard and the plugin in the real Claude Code, Codex and Hermes, each against a mock."""
 
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -75,7 +76,7 @@ def test_an_agent_that_repeats_its_claim_is_sent_back_only_once(agent, cli):
 def test_the_plugin_brings_the_guard_and_the_tools(agent, plugin):
     _, requests = agent.turn("Fix the VAT rate.", FALSE_CLAIM + MENDING)
     assert sent_back(requests) == [False] * 3 + [True] * 3
-    assert "rundebug_explain" in requests[-1]
+    assert re.search(r"mcp__(plugin_)?rundebug", requests[-1])
     assert "Find which turns" not in requests[-1]  # only the person invokes the skill
 
 

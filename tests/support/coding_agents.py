@@ -5,6 +5,7 @@ Run as a script inside the network namespace, this serves the API for as long as
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -65,6 +66,8 @@ class CodingAgent:
         for folder in (self.project, self.programs, home / ".codex"):
             folder.mkdir()
         (self.programs / "node").symlink_to(shutil.which("node"))
+        # Codex runs commands in a login shell, which resets the PATH.
+        (home / ".profile").write_text(f"PATH={shlex.quote(str(self.programs))}:$PATH\n")
         trusted = f'[projects.{json.dumps(str(self.project))}]\ntrust_level = "trusted"\n'
         (home / ".codex" / "config.toml").write_text(CODEX_CONFIG + trusted)
 
