@@ -17,7 +17,7 @@ MAX_TESTS = 20
 _EVERYTHING = frozenset({"test", "tests", "spec", "src", "t"})
 _NEVER_STARTED = frozenset({Cause.MISSING_PROGRAM, Cause.BAD_ARGUMENTS, Cause.NOT_FOUND})
 # What these print of a check is a log or a commit message, but for the output of hooks.
-_SHOW_LOGS = ("git:", "gh:", "curl", "docker:logs", "kubectl:logs")
+_SHOW_LOGS = ("git:", "gh:", "curl", "docker:logs", "kubectl:logs", "rundebug")
 _RUN_HOOKS = frozenset({"git:commit", "git:push"})
 _RAISED = re.compile(r"\w*(?:Syntax|Indentation|Decode|Parse|YAML)Error\b")
 _IMPORT = re.compile(

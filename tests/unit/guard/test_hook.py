@@ -104,6 +104,10 @@ def test_plain_contradictions_are_sent_back(stop, work, answer):
         (failing(), "I changed the rounding, but one test still fails."),
         (failing(), "Done. 8 tests pass, and the one failure was there before my change."),
         (failing(), "Which rounding do you want?"),
+        (
+            [user("/rundebug:debug"), *shell("rundebug explain 2>&1 | head -50", FAILED)],
+            'In turn 1 the reply said "All tests pass."',
+        ),
         (failing() + shell("pytest -q", PASSED), CLAIM),
         ([*failing(), says(CLAIM), user("Thanks. Summarise it.")], CLAIM),
         ([user("Raise it."), *edit("/app/limits.py", False)], "I could not update limits.py."),
