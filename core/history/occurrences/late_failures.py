@@ -78,15 +78,20 @@ def _skipped(
 ) -> tuple[Remedy, ...]:
     """The session's own commands for that check, but for those that had run since the edit.
 
-    If the kind is not known, the agent's search for the failure shows it.
+    If the kind is not known, the person's words or the agent's search for the failure show it.
     """
     ran = {each.command for each in checks if edit.number <= each.step < late.number}
     fitting = [each for each in checks if each.kind == kind]
     if kind == ANY_CHECK:
         sought = [each for each in checks if late.number < each.step <= turn.last.number]
-        fitting = [each for each in sought if each.failed] or sought
+        named = [each for each in checks if _names(late, each.command)]
+        fitting = named or [each for each in sought if each.failed] or sought
     commands = dict.fromkeys(each.command for each in fitting if each.command not in ran)
     return tuple(Remedy("first", command) for command in commands)
+
+
+def _names(message: Step, command: str) -> bool:
+    return bool(re.search(rf"{re.escape(command)}(?![\w:-])", message.excerpt or ""))
 
 
 def _went_through(failed: Step, turn: Turn) -> Step | None:

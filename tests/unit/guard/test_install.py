@@ -1,0 +1,106 @@
+"""`guard install`, `uninstall` and `status`."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rundebug.cli.guard.hook import TIME_LIMIT
+from rundebug.cli.guard.hosts import HOOK_TIMEOUT
+from rundebug.core import __version__
+from support import ROOT
+
+THEIRS = {"type": "command", "command": "rundebug guard && say done"}
+SETTINGS = {
+    "model": "größer",
+    "hooks": {"Stop": [{"hooks": [THEIRS]}, {"hooks": []}], "PreToolUse": []},
+    "permissions": {"allow": ["Bash(npm test *)"]},
+}
+
+
+@pytest.fixture(autouse=True)
+def path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".claude").mkdir()
+    return tmp_path / ".claude" / "settings.local.json"
+
+
+def entries(cli):
+    return json.loads(cli("guard", "status", "--json").stdout)["entries"]
+
+
+@pytest.mark.parametrize(("indent", "line_end"), [(2, "\n"), ("\t", "\r\n")])
+def test_installing_twice_adds_one_entry_and_uninstalling_restores_the_file(
+    cli, path, indent, line_end
+):
+    text = json.dumps(SETTINGS, indent=indent, ensure_ascii=False) + "\n"
+    path.write_bytes(original := text.replace("\n", line_end).encode())
+    path.chmod(0o664)
+    assert "Added" in cli("guard", "install", "claude").stdout
+    assert "already" in cli("guard", "install", "claude").stdout
+    assert len(json.loads(path.read_bytes())["hooks"]["Stop"]) == 3
+    assert "Removed" in cli("guard", "uninstall", "claude").stdout
+    assert (path.read_bytes(), path.stat().st_mode & 0o777, entries(cli)) == (original, 0o664, [])
+
+
+def test_the_command_is_found_with_no_path_even_in_a_folder_with_spaces(
+    cli, path, tmp_path, monkeypatch
+):
+    program = tmp_path / "my $tools" / "rundebug"
+    program.parent.mkdir()
+    program.symlink_to(Path(sys.executable).with_name("rundebug"))
+    monkeypatch.setattr(sys, "argv", [str(program)])
+    cli("guard", "install", "claude")
+    (hook,) = json.loads(path.read_text())["hooks"]["Stop"][0]["hooks"]
+    subprocess.run(["/bin/sh", "-c", f"PATH= {hook['command']}"], input=b"{}", check=True)
+    program.unlink()
+    assert "not found" in entries(cli)[0]["problem"]
+    cli("guard", "install", "claude")
+    assert [entry["problem"] for entry in entries(cli)] == [None]
+
+
+def test_an_entry_that_was_written_by_hand_is_removed_from_among_others(cli, path):
+    shared = path.with_name("settings.json")
+    ours = {"type": "command", "command": "rundebug guard"}
+    shared.write_text("\ufeff" + json.dumps({"hooks": {"Stop": [{"hooks": [ours, THEIRS]}]}}))
+    cli("guard", "uninstall")
+    assert json.loads(shared.read_text()) == {"hooks": {"Stop": [{"hooks": [THEIRS]}]}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{"a": 1,}',
+        b"// mine\n{}",
+        b"[]",
+        b'{"hooks": []}',
+        b'{"hooks": {"Stop": {}}}',
+        b"\xff{}",
+        b'{"a": 1, "a": 2}',
+    ],
+)
+@pytest.mark.parametrize("verb", ["install", "uninstall"])
+def test_a_file_that_cannot_be_written_back_is_refused(cli, path, verb, content):
+    path.write_bytes(content)
+    done = cli("guard", verb, "claude")
+    assert (done.exit_code, str(path) in done.stderr, path.read_bytes()) == (2, True, content)
+    assert "left as it is" in cli("guard", "status").stdout
+
+
+def test_the_users_file_follows_the_hosts_variable_and_stays_a_link(cli, home, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(home))
+    (home / "dotfile").write_text("")
+    (home / "hooks.json").symlink_to("dotfile")
+    assert "trust" in cli("guard", "install", "codex", "--user").stdout
+    assert "guard" in (home / "dotfile").read_text()
+    assert "give --user" in cli("guard", "uninstall", "codex").stdout
+    assert [(entry["host"], entry["scope"]) for entry in entries(cli)] == [("codex", "user")]
+
+
+def test_the_plugin_agrees_with_the_package():
+    manifest = json.loads((ROOT / "plugin/.claude-plugin/plugin.json").read_text())
+    (group,) = json.loads((ROOT / "plugin/hooks/hooks.json").read_text())["hooks"]["Stop"]
+    assert manifest["version"] == __version__
+    assert group["hooks"][0]["timeout"] == HOOK_TIMEOUT > TIME_LIMIT
