@@ -54,6 +54,8 @@ def learn(item: Item, redactor: Redactor) -> None:
     """The first pass: show the redactor every secret, so that earlier uses are hidden too."""
     if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
         redactor.hide(item.value, "session")
+    elif isinstance(item, About):
+        redactor.learn_apart([item.folder])  # it may be the only text that names the account
     elif isinstance(item, Event):
         texts = [item.text, item.thinking, item.result.text if item.result else ""]
         if carried := item.observed:

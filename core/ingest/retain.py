@@ -142,8 +142,8 @@ def _body(event: Event, redactor: Redactor) -> Body:
 def redact_again(run: Run, redactor: Redactor) -> Run:
     """Apply today's rules and settings to a run that was stored earlier."""
     for step in run.steps:
-        shown = (step.tool, step.call_id, step.line, step.paths, list(step.quotes.values()))
-        redactor.learn(msgspec.json.decode(msgspec.json.encode((shown, step.excerpt, step.body))))
+        shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
+        redactor.learn_apart([*shown, step.excerpt, msgspec.to_builtins(step.body)])
     steps = tuple(_step_again(step, redactor) for step in run.steps)
     experiments = tuple(
         replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))

@@ -6,7 +6,18 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from . import decoding, entropy, labelled, names, nearby, passwords, personal, providers, syntaxes
+from . import (
+    accounts,
+    decoding,
+    entropy,
+    labelled,
+    names,
+    nearby,
+    passwords,
+    personal,
+    providers,
+    syntaxes,
+)
 from .labels import label_of
 from .rules import CustomPatterns, RuleSet
 from .shapes import is_opaque
@@ -57,7 +68,7 @@ def _context_rules() -> RuleSet:
         [
             *syntaxes.RULES,
             *passwords.RULES,
-            *personal.HOME_FOLDERS,
+            *accounts.RULES,
             nearby.HUMAN_PASSWORD,
             passwords.NEAR_LOGIN,
         ]
@@ -74,12 +85,18 @@ class Detector:
 
     def __init__(self, hide: CustomPatterns, keep: CustomPatterns, with_names: bool) -> None:
         self.known = KnownSecrets()
+        self._accounts = accounts.KnownAccounts()
         self._found_before: dict[
             int, tuple[Span, ...]
         ] = {}  # what the first pass found in each text
         self._hide = hide
         self._keep = keep
         self._people = names.People() if with_names else None
+
+    @property
+    def learned(self) -> int:
+        """How many values it knows. While that stays the same, so does what it finds."""
+        return len(self.known) + len(self._accounts)
 
     def learn(self, data: bytes, name: str = "", depth: int = _DEPTH) -> None:
         """Remember each labelled secret, so that it is also hidden where it stands alone."""
@@ -94,7 +111,11 @@ class Detector:
         if len(spans) <= _MOST_HELD:
             self._found_before[hash(data)] = tuple(spans)
         for start, end, kind in spans:
-            self._remember(data[start:end], kind)
+            if kind == "user":
+                self._accounts.add(data[start:end])
+            # Only a home folder's name is so surely an account that it may be hidden everywhere.
+            if kind != "user" or data[start - 1 : start] in (b"/", b"\\"):
+                self._remember(data[start:end], kind)
         if depth and (unescaped := decoding.Unescaped(data).data):
             self.learn(unescaped, depth=depth - 1)
 
@@ -121,6 +142,7 @@ class Detector:
             found_before = self._found_before.get(hash(data))
             spans = _by_context(data) if found_before is None else list(found_before)
             spans += [*self.known.find(data), *providers.find(data), *_other_rules().find(data)]
+            spans += self._accounts.find(data)
         spans = [_after_escape(data, span) for span in spans]
         spans += decoding.continuations(data, merge(spans))
         if depth and (unescaped := decoding.Unescaped(data)).data:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from . import validators
+from .accounts import LETTER
 from .rules import Match, Rule, captured
 from .spans import Span
 
@@ -80,30 +81,11 @@ def _public_address(match: Match) -> Iterator[Span]:
         yield Span(match.start(), match.start() + len(text), "ip")
 
 
-_SHARED_ACCOUNT = re.compile(
-    rb"""(?xi) user(?:name)?\d?|you|me|name|your\w*|foo|example|test\w*|runner\w*|ubuntu|debian|root
-    |admin\w*|ec2-user|vagrant|node|app\w{0,4}|agent|dev(?:eloper)?|vscode|codespace|jovyan|jenkins|git
-    |circleci|travis|linuxbrew|shared|public|default|guest|build\w*|sandbox|work\w*|project\w*|docker
-    |www\S*|postgres|nobody|daemon|staff|deploy|claude|hermes|codex|openhands|index
-    |components|dashboard|settings|overview|\d+"""
-)
-
-
-def _is_personal_account(name: bytes) -> bool:
-    return len(name) > 1 and not _SHARED_ACCOUNT.fullmatch(name)
-
-
-def _account(pattern: str) -> Rule:
-    return captured("user", pattern, _is_personal_account)
-
-
-_LETTER = r"\w\x{c0}-\x{1fff}"
-_ACCOUNT = rf"[{_LETTER}\x{{3040}}-\x{{d7ff}}]+(?:[.-][{_LETTER}]+)*"
 _STREET = r"(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Terrace|Parkway|Pkwy)\b"
 RULES = (
     _confirmed(
         "email",
-        rf"[{_LETTER}][{_LETTER}.+-]*@[{_LETTER}-]+(?:\.[\w-]+)*\.[A-Za-z]{{2,}}\b",
+        rf"[{LETTER}][{LETTER}.+-]*@[{LETTER}-]+(?:\.[\w-]+)*\.[A-Za-z]{{2,}}\b",
         _is_no_address,
     ),
     _confirmed(
@@ -136,14 +118,4 @@ RULES = (
     ),
     captured("address", r"\b([A-Z][a-zäöü]+(?:straße|strasse|gasse|straat) \d{1,4}[a-z]?)\b"),
     captured("address", r"""(?i:address\w?|street)["']? ?[:=] ?["']?(\d+ [A-Za-z]{3}[^"'\n]+)"""),
-    _account(r"/pytest-of-(\w+)"),
-    _account(r"(?m)(?:^|[\t ])(\w+)@(?:[\w-]+:[~/]\S*\$|[\w-]+ \S+ %) "),  # a shell's prompt
-    _account(r"(?:^|[/\s-])-(?:home|Users)-(\w+)-"),  # a path made into one folder's name
-    # As `env`, `id` and `ls -l` print it.
-    _account(rf"(?:\b(?:USER|LOGNAME)=|\b[ug]id=\d+\(|[r-][w-][xt-][@+.]? +\d+ )({_ACCOUNT})"),
-)
-_ROOT = r"(?:^|[^\w.)\]}@~]|\\[nt]|/(?:[a-z]|var|usr|export|Data)|-[IL])"
-HOME_FOLDERS = (
-    _account(rf"{_ROOT}/(?:home|Users)/({_ACCOUNT})"),
-    _account(rf"(?i:[a-z]:\\+(?:Users|Documents and Settings))\\+({_ACCOUNT}(?: [A-Z]\w+\b)?)"),
 )

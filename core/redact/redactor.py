@@ -1,8 +1,9 @@
 """Replaces what the detector finds with markers. Only this module makes `Redacted` text."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
@@ -58,7 +59,14 @@ class Redactor:
     def learn(self, value: Json) -> None:
         """The first pass, over a raw string or decoded JSON."""
         self._learn_answer(value)
-        for name, raw in strings(value):
+        self._learn_strings(strings(value))
+
+    def learn_apart(self, values: Iterable[Json]) -> None:
+        """The same for values that did not follow one another, so that none labels the next."""
+        self._learn_strings(chain.from_iterable(map(strings, values)))
+
+    def _learn_strings(self, labelled: Iterable[tuple[str, str]]) -> None:
+        for name, raw in labelled:
             if (key := hash((name, raw))) in self._learned:
                 continue
             self._learned.add(key)
@@ -125,8 +133,8 @@ class Redactor:
         return data, self._detector.find(data, name)
 
     def _find(self, text: str, name: str = "") -> tuple[bytes, list[Span]]:
-        if self._known != len(self._detector.known):
-            self._known = len(self._detector.known)
+        if self._known != self._detector.learned:
+            self._known = self._detector.learned
             self._find_short.cache_clear()
             self._find_long.cache_clear()
         return (self._find_short if len(text) <= _SHORT else self._find_long)(text, name)

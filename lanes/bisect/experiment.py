@@ -54,8 +54,8 @@ def bisect(
             "bisect needs the edits' text: give the trace file, or import it with --keep full."
         )
     _check(box)
-    shown = [[step.line, step.excerpt, *step.quotes.values()] for step in run.steps]
-    redactor.learn(shown)  # markers in use
+    for step in run.steps:
+        redactor.learn_apart([step.line, step.excerpt, *step.quotes.values()])  # markers in use
     calls = calls_in_run(run) if trace is None else calls_in_trace(trace, redactor)
     changes, outside = _changes(run, calls, box.workspace, root)
     usable, reasons = _usable(changes, box.workspace)

@@ -100,6 +100,52 @@ def test_a_plain_word_is_not_learned():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        *("On branch {}/fix-login", "origin/{}/fix", ".worktrees/{}", "git switch {}-retry"),
+        *("fix-{}", "trees/wt_{}", "{}_old/a.py", "D:\\trees\\{}", "cd ~{}", '"a\\n{}/fix"'),
+        *("ssh {}@build", "on {}s-MacBook-Pro", "{}-PC", "{}mini.local", "http://{}2.corp:80"),
+        *("ping {}.example.com", "me@dev.{}.corp", "origin%2F{}%2Ffix"),
+    ],
+)
+@pytest.mark.parametrize("name", ["ilka", "ILKA", "jö"])
+def test_an_account_is_hidden_in_paths_branches_and_host_names(text, name):
+    redactor = after_learning(f"/Users/{name.lower()}/shop")
+    assert redactor.text(text.format(name)) == text.format("[REDACTED:user#1]")
+
+
+@pytest.mark.parametrize(
+    "seen", ["USER=ilka", "-rw-r--r-- 1 ilka ilka 9 a.py", "ilka@box:~$ ls", "/tmp/pytest-of-ilka"]
+)
+def test_an_account_is_learned_wherever_it_is_hidden(seen):
+    redactor = after_learning(seen)
+    assert "ilka" not in redactor.text(seen) + redactor.text("ilka/fix")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ann", "src/annotate/planner.py, scanner-tests and ann.id or ann_count"),
+        ("max", "max(a, b) in math/max.go, with --max-cost"),
+        ("data", "src/data/load.py from data.example.com"),
+        ("runner", "runner/main.go on runner-laptop"),
+    ],
+)
+def test_other_words_stay_beside_an_account(name, text):
+    assert after_learning(f"/home/{name}/shop").text(text) == text
+
+
+def test_a_computer_gives_away_even_an_ordinary_word():
+    assert after_learning("/Users/max/a").text("Maxs-MacBook") == "[REDACTED:user#1]s-MacBook"
+
+
+def test_texts_that_stand_apart_do_not_label_one_another():
+    redactor = Redactor()
+    redactor.learn_apart(["What is the password:", PASSWORD])
+    assert redactor.text(PASSWORD) == PASSWORD
+
+
+@pytest.mark.parametrize(
     ("question", "answer", "is_hidden"),
     [
         ({"command": "gh auth token"}, HEX, True),
