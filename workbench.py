@@ -1,5 +1,6 @@
 """`Workbench`: what the command line, the lanes and `Debugger` all work on."""
 
+import logging
 import os
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from .adapters.old_estimates import without_old_estimates
 from .core import settings
 from .core.diagnose import diagnose
-from .core.errors import RundebugError
+from .core.errors import HOW_TO_REPAIR, RundebugError
 from .core.filesystem import expanded
 from .core.model import Diagnosis, Keep, Run, SessionInfo
 from .core.render import export
@@ -43,6 +44,7 @@ class Workbench:
     def __init__(self, home: str | Path | None = None) -> None:
         self.home = expanded(home) if home else settings.home_folder()
         self.store = Store(self.home)
+        self.warn: Callable[[str], None] = logging.getLogger(__name__).warning
 
     @property
     def settings(self) -> settings.Settings:
@@ -99,10 +101,12 @@ class Workbench:
 
     def _stored(self, run: str | Imported, text: bool) -> Run:
         ref = run.run_id if isinstance(run, Imported) else run
-        return priced(self._recorded(self.store.resolve(ref), text))
+        return priced(self._prepared(self.store.load(self.store.resolve(ref), text)))
 
-    def _recorded(self, run_id: str, text: bool = False) -> Run:
-        return without_old_estimates(self.store.load(run_id, text=text))
+    def _prepared(self, run: Run) -> Run:
+        if run.altered:
+            self.warn(f"Run {run.id} no longer matches its digest. {HOW_TO_REPAIR}")
+        return without_old_estimates(run)
 
     def summaries(
         self, run_ids: Collection[str] | None = None, occurrences: bool = False
@@ -110,7 +114,7 @@ class Workbench:
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._recorded, occurrences)
+        found = summaries(self.store, run_ids, self._prepared, occurrences, self.warn)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..adapters import limits
 from ..adapters.compressed import plain_name
 from ..adapters.files import Progress, Trace, fault_in
-from ..core.errors import EmptyInputError, InputError, RundebugError
+from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
 from ..core.history.listing import memo_of
 from ..core.model import Header, Keep, Run, SessionInfo
 from ..core.store import EncodedStep, Memo, NewRecords, digest_of, encode_step
@@ -123,4 +123,5 @@ def _or_fault(work: Callable[[], T]) -> T | Fault:
     ):  # not this input's fault: a full disk, or a hide pattern that is not valid
         raise
     except Exception as error:
+        raise_if_interrupted(error)
         return Fault(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug")

@@ -84,14 +84,16 @@ def find(
 def update(
     store: Store, sessions: Sequence[Session], policy: Policy, workers: Workers, progress: Progress
 ) -> Iterator[Outcome]:
-    """Import those of the sessions, given newest first, that have changed.
+    """Import the sessions, given newest first, that have changed or whose runs are damaged.
 
     The newest goes first, and so becomes `last` in an empty store. The others go oldest first.
     """
     known, changed = store.scanned.known(), []
+    damaged = store.scanned.damaged({session.identity for session in sessions})
     for session in [*sessions[:1], *sessions[:0:-1]]:
         before = known.get(session.identity, Scanned())
-        if before.deleted or before.stamp == _stamp(session, policy):
+        is_current = before.stamp == _stamp(session, policy) and session.identity not in damaged
+        if before.deleted or is_current:
             yield _outcome(session, before, State.UNCHANGED)
         else:
             changed.append((session, before))

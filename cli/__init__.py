@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from ..core import __version__
-from .exits import HOOK_FAILED, REFUSED, exit_on_error
+from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_interrupt
 
 # Each command is loaded when it is used, from the attribute `command` of its module.
 MODULES = {
@@ -39,6 +39,7 @@ MODULES = {
 
 class Commands(click.Group):
     def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:
+        buffer_output()
         try:
             return super().main(args, *rest, **extra)
         except SystemExit as exit:
@@ -76,13 +77,15 @@ def main(ctx: click.Context) -> None:
     Start with `explain`, in your project. A RUN is a trace file, an id, a unique prefix of one, or
     `last`.
     """
-    if ctx.obj is not None:
-        return
-    _tune_gc()
+    if ctx.obj is None:
+        _tune_gc()
     if ctx.invoked_subcommand != "guard":  # which has no use for the store, and must start quickly
         from ..workbench import Workbench
+        from .output import warn_once
 
-        ctx.obj = Workbench()
+        ctx.obj = ctx.obj or Workbench()
+        ctx.obj.warn = warn_once()
+    raise_on_interrupt()
 
 
 def _is_hook(words: Sequence[str]) -> bool:

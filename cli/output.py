@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from time import monotonic
 from typing import Literal
 
@@ -69,6 +70,11 @@ def say(text: str) -> None:
 def note(text: str) -> None:
     """One line on standard error, with control characters escaped: a file name can hold any."""
     print(printable(text), file=sys.stderr)  # click.echo would write into a progress bar
+
+
+def warn_once() -> Callable[[str], None]:
+    """Gives a function that prints each warning once, however often a run is loaded."""
+    return cache(lambda text: note(f"Warning: {text}"))
 
 
 def _allow_any_text() -> None:

@@ -1,9 +1,11 @@
 """One stored run under review: the prompts for it, and the answers to them."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from ..core import words
-from ..core.errors import RundebugError
+from ..core.errors import DamagedRunError, RundebugError
 from ..core.ingest.retain import redact_again
 from ..core.model import Keep, Run, Step
 from ..core.relative_paths import with_relative_paths
@@ -66,14 +68,23 @@ def _with_earlier_reviews(run: Run, store: Store) -> Run:
     """A grown file is imported as a new run. It takes over the reviews of its beginning."""
     if run.reviews or not run.session.identity:
         return run
-    for entry in reversed(store.entries()):
-        if entry.reviews and entry.identity == run.session.identity:
-            earlier = store.load(entry.id)
-            if list(map(_gist, earlier.steps)) == list(map(_gist, run.steps[: len(earlier.steps)])):
-                for review in earlier.reviews:
-                    store.add_review(run.id, review)
-                return replace(run, reviews=earlier.reviews)
+    for earlier in _reviewed_runs(run.session.identity, store):
+        if list(map(_gist, earlier.steps)) == list(map(_gist, run.steps[: len(earlier.steps)])):
+            for review in earlier.reviews:
+                store.add_review(run.id, review)
+            return replace(run, reviews=earlier.reviews)
     return run
+
+
+def _reviewed_runs(identity: str, store: Store) -> list[Run]:
+    """Those of one session that can be read, the latest first."""
+    runs = []
+    with store.snapshot() as snapshot:
+        for entry in reversed(snapshot.entries()):
+            if entry.reviews and entry.identity == identity:
+                with suppress(DamagedRunError):
+                    runs.append(snapshot.load(entry.id))
+    return runs
 
 
 def _gist(step: Step) -> object:

@@ -3,6 +3,8 @@
 import shlex
 import sys
 
+HOW_TO_REPAIR = "Import or scan its trace again as before, or delete the run."
+
 
 class RundebugError(Exception):
     """A refusal in one plain line that names its cause and quotes no trace text."""
@@ -18,6 +20,19 @@ class EmptyInputError(InputError):
 
 class StoreError(RundebugError):
     """The store cannot be used, or does not hold the run that was asked for."""
+
+
+class DamagedRunError(StoreError):
+    """One stored run cannot be read. The others may well be."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"Run {run_id} is damaged in the store. {HOW_TO_REPAIR}")
+
+
+def raise_if_interrupted(error: Exception) -> None:
+    """Ctrl-C during a lazy import can come out as an `ImportError` or a `RuntimeError`."""
+    if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        raise KeyboardInterrupt from None
 
 
 def missing_extra(name: str, *requirements: str) -> RundebugError:

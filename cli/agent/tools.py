@@ -148,6 +148,8 @@ class AgentTools(Struct, frozen=True):
         ]
         latest = self.workbench.summaries(run_ids[-LISTED:])
         lines += [f"{run.run_id}  {run.format}  {run.verdict}" for run in latest]
+        unread = set(run_ids[-LISTED:]) - {run.run_id for run in latest}
+        lines += [f"{run_id}  cannot be read" for run_id in sorted(unread)]
         return "\n".join(lines), None
 
     def _one_run(self, given: Arguments) -> Run:

@@ -48,7 +48,7 @@ def _run_hook(home: Path | None) -> None:
         click.echo(fault_in(error), err=True)
     except BaseException as error:
         click.echo(json.dumps({"systemMessage": fault_in(error)}))
-        if isinstance(error, TimeoutError):
+        if isinstance(error, TimeoutError | KeyboardInterrupt):
             os._exit(0)  # an orderly exit could wait for the thread that is still at work
     else:
         if output:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..errors import HOW_TO_REPAIR
 from ..model import FACTS_VERSION, Gap, Kind, Status, Totals, Verdict
 from ..words import steps
 from .index import Index
@@ -16,13 +17,16 @@ OLDER_FACTS = Gap(
     "An older version observed this run, so newer rules may lack the facts that they need.",
     "Import the trace again.",
 )
+ALTERED = Gap(
+    "altered", "The stored run no longer matches its digest, so it may be wrong.", HOW_TO_REPAIR
+)
 
 
 def gaps(index: Index, verdict: Verdict, totals: Totals) -> tuple[Gap, ...]:
     unknown = verdict is Verdict.UNFINISHED and index.run.turns[-1].last.kind is not Kind.INTERRUPT
     given = index.run.header.gaps
     own = [gap for gap in _own(index, totals) if not index.has_gap(gap.kind)]
-    return (*[UNKNOWN_ENDING] * unknown, *given, *own)
+    return (*[ALTERED] * index.run.altered, *[UNKNOWN_ENDING] * unknown, *given, *own)
 
 
 def _own(index: Index, totals: Totals) -> Iterator[Gap]:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from .. import __version__
+from ..errors import DamagedRunError
 from ..model import Keep, Run
 from ..settings import Settings
 from ..store import Memo, Store, StoredRun
@@ -43,42 +44,61 @@ _OCCURRENCES = msgspec.json.Decoder(tuple[Occurrence, ...])
 
 
 def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatus:
-    return StoreStatus(
-        version=__version__,
-        home=str(store.path.parent),
-        runs=len(store.ids()),
-        size=store.size(),
-        keep=settings.keep,
-        lanes=asdict(settings.lanes),
-        altered=tuple(store.verify()) if verify else None,
-    )
+    with store.snapshot() as snapshot:
+        return StoreStatus(
+            version=__version__,
+            home=str(store.path.parent),
+            runs=len(snapshot.ids()),
+            size=store.size(),
+            keep=settings.keep,
+            lanes=asdict(settings.lanes),
+            altered=tuple(snapshot.verify()) if verify else None,
+        )
 
 
 def summaries(
     store: Store,
     run_ids: Collection[str] | None = None,
-    load: Callable[[str], Run] | None = None,
+    prepare: Callable[[Run], Run] = lambda run: run,
     occurrences: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> list[Summary]:
     """Every stored run, or those named, the most recently imported first.
 
     A run is diagnosed once, and again only when it, our code or the prices have changed.
-    `load` stands in for the store's own.
+    `prepare` is given each run that is loaded. One that is damaged is left out, with a warning.
     """
     wanted = None if run_ids is None else set(run_ids)
     found, fresh = [], {}
-    for entry in reversed(store.entries(occurrences)):
-        if wanted is not None and entry.id not in wanted:
-            continue
-        summary = _cached(entry)
-        if summary is None:
-            fresh[entry.id] = memo_of((load or store.load)(entry.id))
-            memo, listed = fresh[entry.id]
-            summary = _decoded(_MEMOS.decode(memo), listed if occurrences else None)
-        found.append(_described(summary, entry))
+    with store.snapshot() as snapshot:
+        for entry in reversed(snapshot.entries(occurrences)):
+            if wanted is not None and entry.id not in wanted:
+                continue
+            if (summary := _cached(entry)) is None:
+                try:
+                    run = snapshot.load(entry.id)
+                    memo = _memo_unless_damaged(prepare(run))
+                except DamagedRunError as error:
+                    warn(str(error))
+                    continue
+                if not run.altered:  # or the next view would not warn of it
+                    fresh[entry.id] = memo
+                listed = memo.occurrences if occurrences else None
+                summary = _decoded(_MEMOS.decode(memo.summary), listed)
+                summary = replace(summary, altered=run.altered)
+            found.append(_described(summary, entry))
     if fresh:
         store.remember(fresh)
     return _with_superseded(found)
+
+
+def _memo_unless_damaged(run: Run) -> Memo:
+    try:
+        return memo_of(run)
+    except Exception:
+        if run.altered:  # its facts may contradict one another, which no rule expects
+            raise DamagedRunError(run.id) from None
+        raise
 
 
 def memo_of(run: Run) -> Memo:

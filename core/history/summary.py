@@ -74,6 +74,7 @@ class Summary(Struct, frozen=True):
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
     incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
     superseded_by: str | None = None  # the newest run of the same session
+    altered: bool = False  # it was found not to match its digest
     identity: str | None = None  # this and the next are private digests
     project_key: str | None = None
     spent: tuple[Spent, ...] = ()

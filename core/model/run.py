@@ -87,6 +87,7 @@ class Run(Struct, frozen=True, dict=True):
     experiments: tuple[Experiment, ...] = ()
     session: SessionInfo = SessionInfo()
     reviews: tuple[Review, ...] = ()  # the oldest first
+    altered: bool = False  # what is stored no longer matches the digest
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
 

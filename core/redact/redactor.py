@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 
+from ..errors import raise_if_interrupted
 from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
 from .spans import Markers, Span, cut
@@ -74,7 +75,8 @@ class Redactor:
             self._markers.reserve(text)
             try:
                 self._detector.learn(text.encode(), name)
-            except Exception:  # its secrets may show elsewhere, so the run must say so
+            except Exception as error:  # its secrets may show elsewhere, so the run must say so
+                raise_if_interrupted(error)
                 self.failures += 1
 
     def hide(self, literal: str, kind: str) -> None:
@@ -111,7 +113,8 @@ class Redactor:
     def _or_dropped(self, redact: Callable[[], str]) -> Redacted:
         try:
             return Redacted(redact())
-        except Exception:  # whatever it was, its message may quote the text
+        except Exception as error:  # whatever it was, its message may quote the text
+            raise_if_interrupted(error)
             self.failures += 1
             return DROPPED
 

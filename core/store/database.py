@@ -1,10 +1,11 @@
 """Opens the database with owner-only permissions, waits for locks, and reports errors."""
 
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -78,6 +79,11 @@ def size(path: Path) -> int:
     return _size(path) + _size(_journal(path))
 
 
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether what is stored is at fault, and not the machine."""
+    return _code(error) not in _FAULTS
+
+
 def _size(path: Path) -> int:
     try:
         return path.stat().st_size
@@ -111,14 +117,27 @@ def _code(error: sqlite3.Error) -> int:
 
 @contextmanager
 def _connected(path: Path) -> Iterator[Database]:
+    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    if is_writable:
+        _unblock_journal(path)
     if _exists(_journal(path)):
         # Closing a writable connection checkpoints the journal, so check the version read-only.
         with _connect(path, "ro") as probe:
             _version(probe, path)
-    with _connect(path, "rw") as db:
+    # A reader would create a journal, which it cannot remove. Without one, nobody is writing.
+    mode = "rw" if is_writable or _journal(path).exists() else "ro&immutable=1"
+    with _connect(path, mode) as db:
         db.execute("pragma foreign_keys = on")
         db.execute("pragma secure_delete = on")
         yield db
+
+
+def _unblock_journal(path: Path) -> None:
+    """These files get the store's mode, so those made while it was read-only block every write."""
+    for file in (_journal(path), path.with_name(f"{path.name}-shm")):
+        if not os.access(file, os.W_OK):
+            with suppress(OSError):
+                file.chmod(0o600)
 
 
 def _connect(path: Path, mode: str) -> Database:
@@ -127,6 +146,8 @@ def _connect(path: Path, mode: str) -> Database:
         connection = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=0.1, isolation_level=None
         )
+    # One bad byte in a title or a cached summary must not keep every run from being listed.
+    connection.text_factory = lambda data: data.decode(errors="replace")
     return Database(connection, execute_plugins=False)
 
 

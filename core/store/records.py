@@ -3,6 +3,7 @@
 A run's digest and id depend on nothing but its redacted content.
 """
 
+import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlite_utils import Database
 
-from ..model import Facts, Gap, Header, Json, SessionInfo, Step
+from ..model import Experiment, Facts, Gap, Header, Json, Review, SessionInfo, Step
 
 UNREADABLE_FACTS = Gap(
     "older_facts",
@@ -23,6 +24,8 @@ UNREADABLE_FACTS = Gap(
 )
 
 ID_LENGTH = 8
+
+_ADDITIONS = {"experiments": Experiment, "reviews": Review}  # by table. They are in no digest.
 
 EncodedStep = tuple[int, bytes, bytes | None]  # its number, its record and its body
 
@@ -114,16 +117,19 @@ class Batch:
         self.known = known_ids(db, fingerprint)
 
     def add(self, run: NewRecords) -> str:
-        """Write the next run, unless it is still stored though others of its input were deleted."""
+        """Write the next run, unless it is intact and only others of its input need writing."""
         stored = self._db.execute(
             "select key, id from runs where fingerprint = ? and position = ?",
             [self._fingerprint, len(self._keys)],
         ).fetchone()
         if not stored:
             return run.write(self.new_run())
+        key, run_id = stored
+        self._keys.append(key)
+        if not is_intact(self._db, key):
+            return run.write(rewriter(self._db, key))
         deque(run.steps, maxlen=0)
-        self._keys.append(stored[0])
-        return str(stored[1])
+        return str(run_id)
 
     def new_run(self) -> Writer:
         self._keys.append(insert_run(self._db, self._fingerprint, len(self._keys)))
@@ -154,12 +160,55 @@ def insert_run(db: Database, fingerprint: str | None = None, position: int = 0) 
     return cast(int, db.execute(insert, [fingerprint, position]).lastrowid)
 
 
+def rewriter(db: Database, key: int) -> Writer:
+    """Writes a run from its start. It keeps its id, and the additions that can still be read."""
+    db.execute("update runs set chain = x'', settled = 0 where key = ?", [key])
+    for table, row in _unreadable_additions(db, key):
+        db.execute(f"delete from {table} where key = ?", [row])
+    return Writer(db, key)
+
+
 def known_ids(db: Database, fingerprint: str | None) -> list[str]:
-    """The ids of an input's runs, if every one of them is stored."""
+    """The ids of an input's runs, if every one of them is stored and intact."""
     rows = db.execute(
-        "select id, siblings from runs where fingerprint = ? order by position", [fingerprint]
+        "select key, id, siblings from runs where fingerprint = ? order by position", [fingerprint]
     ).fetchall()
-    return [run_id for run_id, siblings in rows if siblings == len(rows)]
+    is_whole = all(siblings == len(rows) and is_intact(db, key) for key, _, siblings in rows)
+    return [run_id for _, run_id, _ in rows] if is_whole else []
+
+
+def is_intact(db: Database, key: int) -> bool:
+    """Whether a run is as it was written. The bytes are digested, so any version can tell."""
+    query = """
+        select cast(steps.record as blob), cast(bodies.record as blob)
+        from steps left join bodies using (run, number) where run = ? order by number
+    """
+    chain, steps = b"", 0
+    try:
+        for step, body in db.execute(query, [key]):
+            chain, steps = extend_chain(chain, step or b"", body), steps + 1
+        digest = run_digest(chain, b"".join(stored_records(db, "headers", key)))
+        recorded = db.execute("select digest, steps from runs where key = ?", [key]).fetchone()
+        return recorded == (digest, steps) and not _unreadable_additions(db, key)
+    except sqlite3.DatabaseError:
+        return False
+
+
+def stored_records(db: Database, table: str, key: int, order: str = "rowid") -> list[bytes]:
+    query = f"select cast(record as blob) from {table} where run = ? order by {order}"
+    return [record for (record,) in db.execute(query, [key])]
+
+
+def _unreadable_additions(db: Database, key: int) -> list[tuple[str, int]]:
+    unreadable = []
+    for table, shape in _ADDITIONS.items():
+        query = f"select key, cast(record as blob) from {table} where run = ?"
+        for row, record in db.execute(query, [key]):
+            try:
+                msgspec.json.decode(record, type=shape)
+            except (msgspec.DecodeError, ValueError):
+                unreadable.append((table, row))
+    return unreadable
 
 
 def encode_step(step: Step) -> EncodedStep:

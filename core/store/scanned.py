@@ -1,6 +1,6 @@
 """The sessions that rundebug found itself: one run each, which is replaced as they grow."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from ..model import Header, SessionInfo
 from . import database
 from .notes import FileNotes
-from .records import NewRecords, Writer, insert_run, move_to_end
+from .records import NewRecords, insert_run, is_intact, move_to_end, rewriter
 
 
 class Scanned(Struct, frozen=True):
@@ -38,6 +38,13 @@ class ScannedSessions:
             for identity, run_id in db.execute("select identity, id from deleted_sessions"):
                 known[identity] = Scanned(run_id, deleted=True)
             return known
+
+    def damaged(self, identities: Collection[str]) -> set[str]:
+        """Those of these sessions that have a run which is not intact."""
+        with database.reading(self._path) as db:
+            rows = db.execute("select identity, run from scanned where run is not null").fetchall()
+            runs = ((identity.partition("+")[0], key) for identity, key in rows)
+            return {each for each, key in runs if each in identities and not is_intact(db, key)}
 
     def notes(self) -> FileNotes:
         with database.reading(self._path) as db:
@@ -114,8 +121,8 @@ def _replace(db: Database, identity: str, stamp: str, run: NewRecords) -> Scanne
         return deleted
     row = db.execute("select run from scanned where identity = ?", [identity]).fetchone()
     key = (row and row[0]) or insert_run(db)
-    db.execute("update runs set chain = x'', settled = 0, siblings = 1 where key = ?", [key])
-    run_id = run._replace(rest=rest).write(Writer(db, key))
+    db.execute("update runs set siblings = 1 where key = ?", [key])
+    run_id = run._replace(rest=rest).write(rewriter(db, key))
     db.execute("replace into scanned values (?, ?, ?, null)", [identity, stamp, key])
     move_to_end(db, key)
     return Scanned(run_id, stamp)

@@ -4,7 +4,8 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import copy
 from pathlib import Path
 
 import msgspec
@@ -12,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlite_utils import Database
 
-from ..errors import StoreError
+from ..errors import DamagedRunError, StoreError
 from ..model import Body, Experiment, Header, Review, Run, SessionInfo, Step
 from . import database
 from .records import (
@@ -22,10 +23,10 @@ from .records import (
     NewRecords,
     Writer,
     decode_steps,
-    extend_chain,
+    is_intact,
     known_ids,
     move_to_end,
-    run_digest,
+    stored_records,
 )
 from .scanned import ScannedSessions, mark_deleted
 
@@ -52,10 +53,22 @@ class Store:
     def __init__(self, home: Path) -> None:
         self.path = home / FILE_NAME
         self.scanned = ScannedSessions(self.path)
+        self._snapshot: Database | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Store"]:
+        """For one thread to read the runs as they are now, whatever others write meanwhile."""
+        with self._reading() as db:
+            fixed = copy(self)
+            fixed._snapshot = db
+            yield fixed
+
+    def _reading(self) -> AbstractContextManager[Database]:
+        return nullcontext(self._snapshot) if self._snapshot else database.reading(self.path)
 
     def imported(self, fingerprint: str) -> list[str]:
         """The runs of an input that is already stored. Asking makes them the most recent."""
-        with database.reading(self.path) as db:
+        with self._reading() as db:
             ids = known_ids(db, fingerprint)
             if not ids or ids[-1] == _last(db):
                 return ids
@@ -64,7 +77,7 @@ class Store:
 
     def fingerprints(self) -> set[str]:
         """Those of the inputs that are stored whole."""
-        with database.reading(self.path) as db:
+        with self._reading() as db:
             rows = db.execute("""
                 select fingerprint from runs where fingerprint is not null
                 group by fingerprint having count(*) = max(siblings)
@@ -148,7 +161,7 @@ class Store:
 
     def entries(self, occurrences: bool = False) -> list[StoredRun]:
         """Every run, the most recently imported last."""
-        with database.reading(self.path) as db:
+        with self._reading() as db:
             query = """
                 select id, digest, stored_at, memos.record as memo,
                        iif(?, occurrences, null) as occurrences,
@@ -170,7 +183,7 @@ class Store:
             join sessions as own on own.run = ? and own.project_key = other.project_key
             where key != own.run and (own.identity is null or other.identity is not own.identity)
         """
-        with database.reading(self.path) as db:
+        with self._reading() as db:
             return [other for (other,) in db.execute(query, [_key(db, run_id)])]
 
     def ids(self) -> list[str]:
@@ -181,7 +194,7 @@ class Store:
 
     def resolve(self, ref: str) -> str:
         """The id that an id, a unique prefix or `last` stands for."""
-        with database.reading(self.path) as db:
+        with self._reading() as db:
             if ref == "last":
                 if last := _last(db):
                     return last
@@ -195,19 +208,20 @@ class Store:
 
     def load(self, run_id: str, text: bool = False) -> Run:
         """A run. Only with `text` do its steps have their bodies."""
-        with database.reading(self.path) as db:
+        with self._reading() as db:
+            key = _key(db, run_id)
             try:
-                return _load(db, _key(db, run_id), text)
-            except (msgspec.DecodeError, ValueError):
-                raise StoreError(
-                    f"Run {run_id} is damaged in the store. Delete it and import the trace again."
-                ) from None
+                return _load(db, key, text)
+            except (msgspec.DecodeError, ValueError, sqlite3.DatabaseError) as error:
+                if isinstance(error, sqlite3.Error) and not database.is_damage(error):
+                    raise
+                raise DamagedRunError(run_id) from None
 
     def verify(self) -> list[str]:
         """The runs that no longer match their digests."""
-        with database.reading(self.path) as db:
-            rows = db.execute("select key, id, digest from runs order by recency").fetchall()
-            altered = [run_id for key, run_id, digest in rows if _digest(db, key) != digest]
+        with self._reading() as db:
+            rows = db.execute("select key, id from runs order by recency").fetchall()
+            altered = [run_id for key, run_id in rows if not is_intact(db, key)]
             if not altered and db.execute("pragma integrity_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
             return altered
@@ -242,17 +256,12 @@ def _key(db: Database, run_id: str) -> int:
     return int(row[0])
 
 
-def _records(db: Database, table: str, key: int, order: str = "rowid") -> list[bytes]:
-    query = f"select cast(record as blob) from {table} where run = ? order by {order}"
-    return [record for (record,) in db.execute(query, [key])]
-
-
 def _load(db: Database, key: int, text: bool) -> Run:
     run_id, digest, count = db.execute(
         "select id, digest, steps from runs where key = ?", [key]
     ).fetchone()
-    header = msgspec.json.decode(b"".join(_records(db, "headers", key)), type=Header)
-    steps, gaps = decode_steps(_records(db, "steps", key, "number"))
+    header = msgspec.json.decode(b"".join(stored_records(db, "headers", key)), type=Header)
+    steps, gaps = decode_steps(stored_records(db, "steps", key, "number"))
     if len(steps) != count or any(step.number != at for at, step in enumerate(steps, 1)):
         raise ValueError("Steps are missing.")
     if text:
@@ -261,25 +270,14 @@ def _load(db: Database, key: int, text: bool) -> Run:
         bodies = {number: msgspec.json.decode(record, type=Body) for number, record in rows}
         steps = [replace(step, body=bodies.get(step.number)) for step in steps]
     experiments = tuple(
-        msgspec.json.decode(record, type=Experiment) for record in _records(db, "experiments", key)
+        msgspec.json.decode(record, type=Experiment)
+        for record in stored_records(db, "experiments", key)
     )
-    reviews = tuple(msgspec.json.decode(each, type=Review) for each in _records(db, "reviews", key))
+    reviews = tuple(
+        msgspec.json.decode(each, type=Review) for each in stored_records(db, "reviews", key)
+    )
     described = next(db.query("select * from sessions where run = ?", [key]), {})
     session = msgspec.convert(described, SessionInfo)
     header = replace(header, gaps=header.gaps + gaps)
-    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews)
-
-
-def _digest(db: Database, key: int) -> str | None:
-    """The digest of the stored bytes, so that it does not depend on how a version decodes them."""
-    query = """
-        select cast(steps.record as blob), cast(bodies.record as blob)
-        from steps left join bodies using (run, number) where run = ? order by number
-    """
-    chain = b""
-    try:
-        for step, body in db.execute(query, [key]):
-            chain = extend_chain(chain, step or b"", body)
-        return run_digest(chain, b"".join(_records(db, "headers", key)))
-    except sqlite3.DatabaseError:
-        return None
+    altered = not is_intact(db, key)
+    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews, altered)

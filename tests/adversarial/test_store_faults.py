@@ -7,9 +7,11 @@ import resource
 import shutil
 import signal
 import sqlite3
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -201,6 +203,56 @@ def test_damage_anywhere_is_a_store_error_that_quotes_nothing(store):
                 messages.add(str(error))
     assert any("damaged" in message for message in messages)
     assert not any("private" in message or "\n" in message for message in messages)
+
+
+def as_an_ordinary_user(work):
+    """File modes do not stop root, so under root a child takes the id of `nobody`."""
+
+    def run():
+        if os.getuid() == 0:
+            os.setuid(65534)
+        with tempfile.TemporaryDirectory() as folder:
+            work(Store(Path(folder, "home")))
+
+    with tempfile.TemporaryDirectory() as folder:
+        put(Store(Path(folder)), "f", steps_of("a"))  # the child may be unable to import modules
+    child = fork.Process(target=run)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    ("file_mode", "folder_mode"), [(0o400, 0o700), (0o400, 0o500), (0o600, 0o500)]
+)
+def test_a_read_only_store_is_read_and_left_as_it_was(file_mode, folder_mode):
+    def work(store):
+        [run_id], home = put(store, "f", steps_of("a")), store.path.parent
+        before = files_in(home)
+        store.path.chmod(file_mode)
+        home.chmod(folder_mode)
+        assert store.load(run_id).steps[0].quote == "a"
+        store.remember({run_id: ("a summary", "[]")})
+        with pytest.raises(StoreError, match="read-only"):
+            put(store, "g", steps_of("b"))
+        assert files_in(home) == before
+        home.chmod(0o700)
+        store.path.chmod(0o600)
+        assert put(store, "g", steps_of("b"))
+
+    as_an_ordinary_user(work)
+
+
+def test_a_journal_left_from_read_only_days_blocks_no_import():
+    def work(store):
+        put(store, "f", steps_of("a"))
+        store.path.chmod(0o400)
+        tamper(store, "select * from runs")
+        assert len(files_in(store.path.parent)) == 3
+        store.path.chmod(0o600)
+        assert put(store, "g", steps_of("b"))
+
+    as_an_ordinary_user(work)
 
 
 def test_a_home_that_is_a_file_is_named(tmp_path):

@@ -2,7 +2,9 @@
 
 import json
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +16,7 @@ from click.testing import CliRunner
 from rundebug.cli import main
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "false-success.jsonl"
-PROGRAM = [sys.executable, "-c", "from rundebug.cli import main; main()"]
+PROGRAM = [sys.executable, "-m", "rundebug"]
 WRITERS = [["export", "--as", "md", "--out"], ["replay", "--out"], ["check", "--junit"]]
 
 
@@ -123,3 +125,67 @@ def test_a_full_disk_behind_standard_output_is_one_line():
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*PROGRAM, "status"], stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (2, b"Error: No space left on device\n")
+
+
+def with_room_for_100_bytes(words, unbuffered, **streams):
+    """The output begins just short of a limit on file size that is no bar to the store."""
+    with Path("out").open("wb") as out:
+        out.seek(2**20 - 100)
+        return subprocess.run(
+            [*PROGRAM, *words.split()],
+            stdout=out,
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)),
+            **streams,
+        )
+
+
+@pytest.mark.parametrize(
+    ("words", "unbuffered"),
+    [
+        ("export last --as html --out -", "1"),
+        ("export last --as html --out -", ""),
+        ("replay last", "1"),
+        ("timeline last --json", "1"),
+        ("check last --junit -", "1"),
+        ("--help", "1"),
+    ],
+)
+def test_a_short_write_is_an_error(cli, trace, words, unbuffered):
+    cli("import", trace)
+    done = with_room_for_100_bytes(words, unbuffered, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (2, b"Error: File too large\n")
+
+
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+def test_the_status_tells_of_a_short_write_where_the_message_cannot(unbuffered):
+    assert with_room_for_100_bytes("config", unbuffered, stderr=subprocess.STDOUT).returncode == 2
+
+
+INTERRUPTS = {
+    "plainly": "interrupt()",
+    "in a callback": "type('Dropped', (), {'__del__': interrupt})(); time.sleep(30)",
+    "in a class": "type('A', (), {'a': type('Named', (), {'__set_name__': interrupt})()})",
+}
+
+
+@pytest.mark.parametrize("how", INTERRUPTS)
+@pytest.mark.parametrize(
+    ("module", "status"), [("click", -signal.SIGINT), ("rundebug.core.redact.detector", 130)]
+)
+def test_ctrl_c_during_an_import_ends_the_command_silently(workbench, trace, module, status, how):
+    code = f"""if True:
+        import signal, sys, time
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def interrupt(*_):
+            signal.raise_signal(signal.SIGINT)
+        def on_import(event, given):
+            if event == "import" and given[0] == {module!r}:
+                {INTERRUPTS[how]}
+        sys.addaudithook(on_import)
+        from rundebug.__main__ import main
+        main()
+    """
+    done = subprocess.run([sys.executable, "-c", code, "import", trace], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (status, b"", b"")
+    assert workbench.store.ids() == []

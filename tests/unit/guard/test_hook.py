@@ -241,6 +241,21 @@ def test_at_the_time_limit_the_agent_may_stop():
         assert "more than 0.1 seconds" in json.load(process.stdout)["systemMessage"]
 
 
+def test_ctrl_c_while_the_hook_waits_for_its_input_lets_the_agent_stop():
+    code = """if True:
+        import threading, time
+        from rundebug.cli import main
+        def interrupted(*_):
+            time.sleep(0.2)
+            raise KeyboardInterrupt
+        threading.Thread.join = interrupted
+        main(["guard"])
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        assert process.wait(60) == 0
+
+
 def test_an_answer_that_claims_nothing_loads_no_adapter_and_no_store():
     code = "import sys; from rundebug.cli import main; main(['guard'], standalone_mode=False)"
     given = json.dumps({"transcript_path": "a.jsonl", "last_assistant_message": "It is in a.py."})

@@ -105,7 +105,7 @@ def test_a_plain_word_is_not_learned():
         *("On branch {}/fix-login", "origin/{}/fix", ".worktrees/{}", "git switch {}-retry"),
         *("fix-{}", "trees/wt_{}", "{}_old/a.py", "D:\\trees\\{}", "cd ~{}", '"a\\n{}/fix"'),
         *("ssh {}@build", "on {}s-MacBook-Pro", "{}-PC", "{}mini.local", "http://{}2.corp:80"),
-        *("ping {}.example.com", "me@dev.{}.corp", "origin%2F{}%2Ffix"),
+        *("ping {}.example.com", "ssh://dev.{}.corp", "origin%2F{}%2Ffix"),
     ],
 )
 @pytest.mark.parametrize("name", ["ilka", "ILKA", "jö"])
@@ -245,6 +245,15 @@ def test_text_is_dropped_when_a_detector_fails(monkeypatch):
     assert redactor.text(text) == redactor.excerpt(Excerpt(text), 100) == DROPPED
     assert TOKEN not in str(redactor.json({"note": text}))
     assert redactor.failures >= 3
+
+
+def test_ctrl_c_is_no_failure_of_a_detector(monkeypatch):
+    def interrupted_import(data):
+        raise ImportError from KeyboardInterrupt()
+
+    monkeypatch.setattr(providers, "find", interrupted_import)
+    with pytest.raises(KeyboardInterrupt):
+        redact("any text")
 
 
 def test_text_with_too_many_matches_is_dropped(monkeypatch):

@@ -1,0 +1,105 @@
+"""One damaged or deleted run costs that run alone, and reading its trace again repairs it."""
+
+import json
+
+import pytest
+
+from rundebug.core.history import listing
+from rundebug.core.model import Experiment
+from rundebug.core.store import Store, database
+from support import homes
+from support.stored import put, steps_of, tamper
+
+VIEWS = ("list", "triage", "lessons", "cost")
+UNREADABLE = [
+    "update steps set record = 'not json' where run = 1 and number = 1",
+    "delete from steps where run = 1 and number = 2",
+    "delete from headers where run = 1",
+    "insert into reviews (run, record) values (1, '{')",
+]
+ALTERED = "update steps set record = json_set(record, '$.time', 1) where run = 1 and number = 1"
+
+
+@pytest.fixture
+def traces(home, tmp_path, monkeypatch):
+    """Two sessions of the project that is the working folder."""
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+    return [
+        homes.write(homes.claude_path(home, tmp_path, name), homes.claude_turn(tmp_path, name, 0))
+        for name in ("first", "second")
+    ]
+
+
+def damage(workbench, change):
+    """Gives the id of the run that is changed, then that of the other."""
+    with database.reading(workbench.store.path) as db:
+        ids = [run_id for (run_id,) in db.execute("select id from runs order by key")]
+    tamper(workbench.store, f"{change}; delete from memos")
+    return ids
+
+
+@pytest.mark.parametrize("change", UNREADABLE)
+def test_views_across_runs_go_on_and_name_a_damaged_run(cli, workbench, traces, change):
+    cli("import", *traces)
+    damaged, sound = damage(workbench, change)
+    for words in [*zip(VIEWS), ("explain", sound)]:
+        done = cli(*words, "--json")
+        assert (done.exit_code, done.stderr.count(f"Run {damaged} is damaged")) == (0, 1)
+    assert json.loads(cli("list", "--json").stdout)["run_id"] == sound
+    assert cli("explain", damaged).exit_code == 2
+
+
+@pytest.mark.parametrize("change", [*UNREADABLE, ALTERED])
+@pytest.mark.parametrize("way", ["scan", "one by one", "together"])
+def test_reading_the_trace_again_repairs_a_run_in_place(cli, workbench, traces, way, change):
+    commands = {
+        "scan": [["scan"]],
+        "one by one": [["import", trace] for trace in traces],
+        "together": [["import", *traces]],
+    }[way]
+    for words in commands:
+        cli(*words)
+    store = workbench.store
+    for run_id in store.ids():
+        store.add_experiment(run_id, Experiment("make", "It passes."))
+    before = {run_id: store.load(run_id) for run_id in store.ids()}
+    damaged, _ = damage(workbench, change)
+    assert store.verify() == [damaged]
+    assert [cli(*words).exit_code for words in commands] == [0] * len(commands)
+    assert {run_id: store.load(run_id) for run_id in store.ids()} == before
+
+
+def test_a_run_that_fails_its_digest_is_shown_with_a_warning(cli, workbench, traces):
+    cli("import", *traces)
+    altered, sound = damage(workbench, ALTERED)
+    for words in [*zip(VIEWS), *((each, altered) for each in ("explain", "timeline", "cost"))]:
+        done = cli(*words)
+        assert (done.exit_code, done.stderr.count(f"Run {altered} no longer matches")) == (0, 1)
+    for run_id, is_altered in [(altered, True), (sound, False)]:
+        gaps = json.loads(cli("explain", run_id, "--json").stdout)["gaps"]
+        assert ("altered" in [gap["kind"] for gap in gaps]) == is_altered
+    rows = map(json.loads, cli("list", "--json").stdout.splitlines())
+    assert {row["run_id"]: row["altered"] for row in rows} == {altered: True, sound: False}
+    assert "no longer matches" in cli("export", altered, "--as", "md", "--out", "-").stdout
+
+
+def test_a_bad_byte_in_a_cached_summary_costs_nothing(cli, workbench, traces):
+    cli("import", *traces)
+    before = cli("list", "--json").stdout
+    tamper(workbench.store, "update memos set record = cast(x'ff' as text) where run = 1")
+    assert cli("list", "--json").stdout == before
+
+
+def test_a_view_reads_one_snapshot_beside_delete(workbench, monkeypatch):
+    store, entries = workbench.store, Store.entries
+    ids = put(store, "f", steps_of("a"), steps_of("b"))
+
+    def entries_then_delete(*given):
+        found = entries(*given)
+        tamper(store, "pragma foreign_keys = on; delete from runs")
+        return found
+
+    monkeypatch.setattr(Store, "entries", entries_then_delete)
+    assert [run.run_id for run in listing.summaries(store)] == ids[::-1]
+    assert listing.summaries(store) == []
