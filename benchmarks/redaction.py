@@ -37,6 +37,7 @@ HOSTILE = (
     "-----BEGIN PRIVATE " "KEY-----", "insert into t (", "[REDACTED:token#1]", "\x1b[",
     "Summer2024 ", "abc ", "Authorization: ", "data:", "sk-", "é", " /a", "密码", "\uff41",
     "[1,", "1,", "tmp/a.", "-----BEGIN CERTIFICATE-----", "a.py:1:password:\n", "f(a, 'abcd123' ",
+    "/home/al al alal ",
 )
 # fmt: on
 

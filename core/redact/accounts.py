@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-import re2
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from .ordinary_words import ORDINARY_WORDS
-from .rules import Match, Rule, captured, compile_pattern, matches
+from .rules import MOST_MATCHES, Match, Rule, ScanError, captured
 from .spans import Span
 
 LETTER = r"\w\x{c0}-\x{1fff}"
@@ -56,6 +56,7 @@ _COMPUTER = re.compile(
     | [-_] (?:mac|mba|air|pc|xps|box|nas|vm) | \.local ) (?![a-z])"""
 )
 _LOCAL_HOST = re.compile(rb"[A-Za-z0-9-]*\.(?:local|lan)\b(?![.(]\w)")
+_IN_A_WORD = re.compile(rb"(?<=[A-Za-z0-9])|(?<=[\xc3-\xd4][\x80-\xbf])")
 _WORD_END = re.compile(rb"(?:s(?=-)|\d*+)(?![A-Za-z\xc3-\xd4])")
 # A dot or an underscore joins names in code too, so it counts only in a path or a host name.
 _JOINED_BEFORE = re.compile(rb"(?:[/\\@~](?:[\w.-]*[._-])?|\w-)\Z")
@@ -69,25 +70,31 @@ class KnownAccounts:
 
     def __init__(self) -> None:
         self._names: set[bytes] = set()
-        self._pattern: object = None
+        self._matcher: BytesAhoCorasick | None = None
 
     def __len__(self) -> int:
         return len(self._names)
 
     def add(self, name: bytes) -> None:
-        if name.lower() not in self._names and len(self._names) < _MOST_NAMES and len(name) <= 64:
-            self._names.add(name.lower())
-            self._pattern = None
+        if name.lower() in self._names or len(self._names) >= _MOST_NAMES or len(name) > _REACH:
+            return
+        text = name.decode(errors="replace")  # `bytes.lower` knows only ASCII
+        self._names |= {each.encode().lower() for each in (text, text.lower(), text.upper())}
+        self._matcher = None
 
     def find(self, data: bytes) -> list[Span]:
         if not self._names:
             return []
-        if self._pattern is None:
-            longest_first = sorted(self._names, key=lambda name: (-len(name), name))
-            names = "|".join(re2.escape(name.decode(errors="replace")) for name in longest_first)
-            self._pattern = compile_pattern(rf"(?i)(?:^|[^{LETTER}]|_)({names})")
-        found = (match.span(1) for match in matches(self._pattern, data))
-        return [Span(start, end, "user") for start, end in found if _is_account(data, start, end)]
+        if self._matcher is None:
+            self._matcher = BytesAhoCorasick(self._names, MatchKind.LeftmostLongest)
+        found = [
+            Span(start, end, "user")
+            for _, start, end in self._matcher.find_matches_as_indexes(data.lower())
+            if not _IN_A_WORD.match(data, start)
+        ]
+        if len(found) >= MOST_MATCHES:
+            raise ScanError
+        return [span for span in found if _is_account(data, span.start, span.end)]
 
 
 def _is_account(data: bytes, start: int, end: int) -> bool:

@@ -108,7 +108,7 @@ def test_a_plain_word_is_not_learned():
         *("ping {}.example.com", "ssh://dev.{}.corp", "origin%2F{}%2Ffix"),
     ],
 )
-@pytest.mark.parametrize("name", ["ilka", "ILKA", "jö"])
+@pytest.mark.parametrize("name", ["ilka", "ILKA", "jö", "JÖ"])
 def test_an_account_is_hidden_in_paths_branches_and_host_names(text, name):
     redactor = after_learning(f"/Users/{name.lower()}/shop")
     assert redactor.text(text.format(name)) == text.format("[REDACTED:user#1]")
@@ -125,7 +125,7 @@ def test_an_account_is_learned_wherever_it_is_hidden(seen):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("ann", "src/annotate/planner.py, scanner-tests and ann.id or ann_count"),
+        ("ann", "src/annotate/joann/a.py, scanner-tests and ann.id or ann_count"),
         ("max", "max(a, b) in math/max.go, with --max-cost"),
         ("data", "src/data/load.py from data.example.com"),
         ("runner", "runner/main.go on runner-laptop"),
