@@ -24,6 +24,7 @@ MODULES = {
     "diff": "diff",
     "check": "check",
     "triage": "triage",
+    "workflows": "workflows",
     "bisect": "bisect",
     "rerun": "rerun",
     "status": "status",

@@ -101,12 +101,18 @@ def _effect(line: str) -> Effect:
     return effect
 
 
+def effect_of_command(command: Command) -> Effect:
+    effect = Effect()
+    _add(effect, command)
+    return effect
+
+
 _cached_effect = lru_cache(maxsize=512)(_effect)
 
 
 def _add(effect: Effect, command: Command) -> None:
     document = command.document.text if command.document else ""
-    for operator, (text, span) in command.redirects:
+    for operator, (text, span, _) in command.redirects:
         writes = operator.lstrip("1&") in (">", ">>", ">|") and not text.startswith("/dev/")
         if writes and _PATH.fullmatch(text_of(span)):
             edit = Edit(text, "" if operator.endswith(">>") else None, document)

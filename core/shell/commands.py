@@ -14,6 +14,7 @@ MAX_TOKENS = 1_000  # of a line with all the scripts in it
 MAX_DEPTH = 3
 
 _KEYWORDS = word_set("if then else elif fi while until do done esac ! { }")
+_BLOCK = re.compile(r"then|do|esac|[{!]")
 _WORD = re.compile(r"""\s*+((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
 _SPECIAL = re.compile(r"""['"\\]""")
 # A backslash before a letter stays, as a Windows path needs it.
@@ -48,6 +49,16 @@ def words_of(line: str) -> list[str] | None:
     return ["".join(line[start:end] for start, end in _unquoted(line, word)) for word in words]
 
 
+def has_blocks(line: str) -> bool:
+    """Whether it has a loop, a condition or a group, which `commands_of` does not show."""
+    starts = True
+    for token in tokens_of(line) if _BLOCK.search(line) else ():
+        if starts and token.kind == "word" and _BLOCK.fullmatch(line, token.start, token.end):
+            return True
+        starts = token.kind == "separator"
+    return False
+
+
 def split_cd(line: str) -> tuple[str | None, str]:
     """The folder of a leading `cd X &&` or `cd X;`, and the rest of the line."""
     for token in tokens_of(line[:1000]) if re.match(r"\s*cd\s", line) else ():
@@ -71,7 +82,8 @@ def _commands(
         parts = _unquoted(script, token)
         start, end = offsets[parts[0][0]], offsets[parts[-1][1] - 1] + 1
         text = "".join([script[a:b] for a, b in parts])
-        return Word(text, Excerpt(line, start, end if text else start))
+        span = Excerpt(line, start, end if text else start)
+        return Word(text, span, script[token.start : token.end])
 
     def inside(token: Token, folder: str) -> list[Command]:
         places = [at for start, end in _unquoted(script, token) for at in range(start, end)]
@@ -87,7 +99,7 @@ def _commands(
         words = [word(token) for token in group.words]
         command = command_of(words, folders[-1])
         command.redirects = [(operator, word(token)) for operator, token in group.redirects]
-        command.piped = piped
+        command.written, command.started_in, command.piped = words, folders[-1], piped
         command.then = next((each for each in group.separators if each not in "()"), "")
         if command.script and depth:
             token = group.words[words.index(command.script)]

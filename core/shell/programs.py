@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -78,6 +78,7 @@ SETTING = re.compile(r"\w[\w.\[\]-]*\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a vari
 class Word(NamedTuple):
     text: str  # without quotes and escapes
     span: Excerpt  # its place in the line
+    raw: str = ""  # with its quotes and escapes
 
 
 class Command(Struct):
@@ -89,6 +90,8 @@ class Command(Struct):
     path: Word | None = None  # the program as it is written
     launcher: str = ""  # the innermost, such as "uv:run"
     folder: str = ""  # relative to where the line starts, or absolute
+    written: list[Word] = []  # all its words, with variables and launchers
+    started_in: str = ""  # the folder before any option of its own changes it
     script: Word | None = None  # what a shell is given with -c
     redirects: list[tuple[str, Word]] = []  # for `<<`, the word is the here-document
     piped: bool = False  # it reads the output of the command before it
@@ -105,7 +108,10 @@ class Command(Struct):
         return next((word for operator, word in self.redirects if "<<" in operator), None)
 
     def around(self, inner: list["Command"]) -> list["Command"]:
-        """The commands of a shell's script, which take over its pipes and redirections."""
+        """The commands of a shell's script, which take over its launchers, pipes and redirections."""
+        launchers = list(takewhile(lambda word: word is not self.path, self.written))
+        for command in inner:
+            command.written = launchers + command.written
         if inner:
             inner[0].piped, inner[-1].then = self.piped, self.then
             inner[-1].redirects += self.redirects

@@ -1,0 +1,112 @@
+"""`workflows`: the routines that recur across sessions, and a script for one of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from ..core.errors import RundebugError
+from ..core.filesystem import expanded, write_private
+from ..core.history.summary import Summary, sessions
+from ..core.history.workflows import Stretch, Workflow, redacted, stretches_of, workflows_of
+from ..core.model import Keep, Run
+from ..core.render.exports.workflow import render
+from ..core.render.terminal.workflows import render_workflow, render_workflows
+from ..core.words import HOW_TO_KEEP_TEXT, plural
+from ..workbench import Workbench
+from .filtering import Filters, filters_runs, project_keys
+from .output import emit, json_option, note, program, progress, say, show
+
+
+@click.command("workflows")
+@click.argument("rank", metavar="[N]", type=click.IntRange(min=1), required=False)
+@click.option("--out", metavar="FILE", help="Write workflow N as a Python script. - prints it.")
+@filters_runs
+@click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
+@click.option("--limit", type=click.IntRange(min=1), default=5, help="How many to print.")
+@json_option
+@click.pass_obj
+def command(
+    workbench: Workbench,
+    rank: int | None,
+    out: str | None,
+    filters: Filters,
+    everywhere: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """List the sequences of commands that a script would save most on, or compile number N."""
+    if out is not None and rank is None:
+        raise click.UsageError("Say which workflow to write: workflows N --out FILE.")
+    runs = _in_scope(workbench, filters, everywhere)
+    found = find_workflows(workbench, runs)
+    same = " with the same options" if filters.given else ""
+    hint = f"{program()} workflows {rank or 1}{' --all' * everywhere} --out workflow.py{same}"
+    if rank is not None and rank > len(found):
+        raise RundebugError(f"there is no workflow {rank}: found {plural(len(found), 'workflow')}")
+    if rank and out is not None:
+        _write(render(redacted(found[rank - 1], workbench.redactor())), out, rank, as_json)
+    elif as_json:
+        for number, workflow in enumerate(found, 1):
+            if rank in (None, number):
+                emit(workflow.as_json(number))
+    elif rank:
+        show(render_workflow(rank, found[rank - 1], hint))
+    else:
+        show(render_workflows(found, len(runs), limit, hint))
+
+
+def _in_scope(workbench: Workbench, filters: Filters, everywhere: bool) -> list[Summary]:
+    if everywhere and filters.project is not None:
+        raise click.UsageError("Give --all or --project, not both.")
+    stored = sessions(workbench.summaries())
+    if not everywhere and filters.project is None and (here := project_keys(".", stored)):
+        name = next(run.project for run in stored if run.project_key in here)
+        note(f"Only the project {name}, which you are in. For every project, add --all.")
+        filters = replace(filters, project=".")
+    runs = filters.apply(stored)
+    if bare := sum(run.keep is Keep.METADATA for run in runs):
+        note(f"{plural(bare, 'session')} left out. {HOW_TO_KEEP_TEXT[Keep.METADATA]}")
+    # A fork repeats the steps of its original.
+    return [run for run in runs if run.keep is not Keep.METADATA and not run.forked_from]
+
+
+def find_workflows(workbench: Workbench, runs: Sequence[Summary]) -> list[Workflow]:
+    """Each project is mined alone, and the result does not depend on the order of import."""
+    projects = defaultdict(list)
+    for summary in sorted(runs, key=lambda run: (-(run.ended_at or 0), run.run_id)):
+        projects[summary.project_key].append(summary)
+    found, done = [], 0
+    with progress("Reading sessions") as advance:
+        for own in projects.values():
+            stretches: list[Stretch] = []
+            for summary in own:
+                run = workbench.load(summary.run_id, text=summary.keep is Keep.FULL)
+                stretches += stretches_of(run, _whole_lines(run))
+                advance((done := done + 1) / len(runs))
+            found += workflows_of(own[0].project, stretches)
+    return sorted(found, key=lambda workflow: -workflow.found.turns_saved)
+
+
+def _whole_lines(run: Run) -> dict[int, str]:
+    """The command lines of a run that kept its calls' arguments."""
+    from ..adapters.tools import describe
+
+    lines = {
+        step.number: describe(step.tool or "", step.body.arguments).command
+        for step in run.steps
+        if step.facts.shell and step.body and step.body.arguments
+    }
+    return {number: line for number, line in lines.items() if line}
+
+
+def _write(script: str, out: str, rank: int, as_json: bool) -> None:
+    if out == "-":
+        click.echo(script.encode(), nl=False)
+        return
+    write_private(path := expanded(out), script)
+    if as_json:
+        emit({"rank": rank, "files": [str(path)]})
+    else:
+        say(f"Wrote {path}. `python {path}` prints its plan, and runs it only with --run.")

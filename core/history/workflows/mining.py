@@ -1,0 +1,110 @@
+"""Finds the sequences of commands that recur in the stretches of one project."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from msgspec import Struct
+
+from .lines import Invocation
+from .stretches import Stretch, Use
+
+MIN_SESSIONS = 3
+MAX_STEPS = 20
+
+Place = tuple[int, int]  # a stretch, and a position in it
+
+# The ways in which two invocations can be the same command, the strictest first.
+_LIKENESSES: tuple[Callable[[Invocation], Hashable], ...] = (
+    lambda each: (each.options, each.folder, each.task, each.target),
+    lambda each: (each.options, each.task, each.target),
+    lambda each: (each.options, each.task),
+    lambda each: each.task,
+    lambda each: each.options,
+    lambda each: None,
+)
+
+
+class Candidate(Struct, frozen=True):
+    """A sequence of commands that recurs."""
+
+    kinds: tuple[int, ...]  # equal for the same command
+    occurrences: list[Sequence[Use]]  # no two overlap
+    sessions: int
+    turns_saved: int
+
+    @property
+    def example(self) -> list[Invocation]:
+        return [use.invocation for use in self.occurrences[0]]
+
+
+def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
+    """Every sequence of two or more commands that ran in enough sessions."""
+    kinds = _kinds(stretches)
+    kept = [part for stretch in stretches for part in _recurring(stretch, kinds)]
+    rows = [[kinds[use.invocation] for use in stretch] for stretch in kept]
+    groups = [[(row, start) for row, uses in enumerate(kept) for start in range(len(uses))]]
+    for length in range(1, MAX_STEPS + 1):  # a sequence recurs only if its start does
+        longer = defaultdict(list)
+        for number, places in enumerate(groups):
+            for row, start in places:
+                if start + length <= len(rows[row]):
+                    longer[number, rows[row][start + length - 1]].append((row, start))
+        groups = [
+            places
+            for places in longer.values()
+            if len({kept[row][0].run_id for row, _ in places}) >= MIN_SESSIONS
+        ]
+        for places in groups if length > 1 else ():
+            if not _ends_in_a_series(rows, places, length):
+                row, start = places[0]
+                occurrences = (kept[row][at : at + length] for row, at in _apart(places, length))
+                yield _candidate(tuple(rows[row][start : start + length]), list(occurrences))
+
+
+def _recurring(stretch: Stretch, kinds: dict[Invocation, int]) -> list[Stretch]:
+    """A command that does not recur is passed over, unless it edits: that ends the stretch."""
+    parts: list[Stretch] = [[]]
+    for use in stretch:
+        if use.invocation in kinds:
+            parts[-1].append(use)
+        elif use.invocation.edits:
+            parts.append([])
+    return parts
+
+
+def _candidate(kinds: tuple[int, ...], occurrences: list[Sequence[Use]]) -> Candidate:
+    requests = sum(len({use.request for use in uses}) for uses in occurrences)
+    saved = requests - len(occurrences)  # running the script takes one request too
+    return Candidate(kinds, occurrences, len({uses[0].run_id for uses in occurrences}), saved)
+
+
+def _ends_in_a_series(rows: list[list[int]], places: list[Place], length: int) -> bool:
+    """Whether its last command is mostly followed by another of its kind."""
+    ends = (rows[row][start + length - 1 : start + length + 1] for row, start in places)
+    return sum(len(end) == 2 and end[0] == end[1] for end in ends) * 2 > len(places)
+
+
+def _kinds(stretches: Sequence[Stretch]) -> dict[Invocation, int]:
+    """Numbers the invocations by the strictest likeness under which each recurs, if any."""
+    sessions = defaultdict(set)
+    for stretch in stretches:
+        for use in stretch:
+            sessions[use.invocation].add(use.run_id)
+    kinds: dict[Invocation, int] = {}
+    for likeness in _LIKENESSES:
+        alike = defaultdict(list)
+        for each in sessions:
+            if each not in kinds:
+                alike[each.name, each.destructive, not each.shell_text, likeness(each)].append(each)
+        for group in alike.values():
+            if len(set().union(*(sessions[each] for each in group))) >= MIN_SESSIONS:
+                kinds |= dict.fromkeys(group, len(kinds))
+    return kinds
+
+
+def _apart(places: list[Place], length: int) -> Iterator[Place]:
+    free = (0, 0)
+    for row, start in places:
+        if (row, start) >= free:
+            free = (row, start + length)
+            yield row, start

@@ -1,0 +1,201 @@
+"""Writes the occurrences of a sequence as one: constants where they agree, else parameters."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from msgspec import Struct
+from rapidfuzz.distance import LCSseq
+
+from .lines import MARKER, Argument, Invocation, Unknown
+from .naming import parameter_name, unique
+
+_ATOM = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)*|[^\W\d_]+|.", re.DOTALL)
+_LABEL = re.compile(r"(?:--?)?[A-Za-z_][\w-]*=")
+_MOST_APART = 2  # more varying words in a row than this are one list
+
+Values = tuple[tuple[str, ...], ...]  # for each occurrence, the words that it had
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    reason: str  # "varies", or an `Unknown`
+    example: str
+    several: bool = False
+    required: bool = True
+    options: bool = False  # it is several words, and some start with a dash
+
+
+Template = tuple[str | Parameter, ...]  # the pieces of one word, or a parameter for several
+
+
+class StepTemplate(Struct, frozen=True):
+    words: tuple[Template, ...]  # none if only a shell can run it
+    folder: Template
+    shell_text: str | None
+    after: str | None
+    destructive: bool
+    cut: bool  # no occurrence was kept to its end
+
+    def command(self, named: bool = True) -> str:
+        """As one line, with `{name}` for a parameter."""
+        text = self.shell_text or " ".join(shown(word, named) for word in self.words)
+        return f"cd {shown(self.folder, named)} && {text}" if self.folder else text
+
+
+def shown(word: Template, named: bool = True, quoted: bool = True) -> str:
+    def piece(each: str | Parameter) -> str:
+        if isinstance(each, str):
+            return shlex.quote(each) if quoted else each
+        return f"{{{each.name}{'...' * each.several}}}" if named else "{}"
+
+    return "".join(map(piece, word))
+
+
+class _Slot(Struct, eq=False):
+    """A place in a command at which the occurrences differ, or are not known."""
+
+    values: Values
+    reason: str
+    several: bool
+    command: str
+    before: str  # the constant word that precedes it, if any
+
+
+def templates_of(
+    occurrences: Sequence[Sequence[Invocation]],
+) -> tuple[list[StepTemplate], list[Parameter]]:
+    columns = list(zip(*occurrences, strict=True))
+    aligned = [[_folder(column), *_aligned(column)] for column in columns]
+    slots = [each for words in aligned for each in words if isinstance(each, _Slot)]
+    parameters = _Parameters(slots)
+    steps = []
+    for column, words in zip(columns, aligned, strict=True):
+        folder, *rest = (parameters.template(word) for word in words)
+        steps.append(
+            StepTemplate(
+                words=tuple(rest),
+                folder=() if folder == ("",) else folder,
+                shell_text=next((each.shell_text for each in column if each.shell_text), None),
+                after=next((each.after for each in column if each.after), None),
+                destructive=any(each.destructive for each in column),
+                cut=all(any(a.unknown is Unknown.CUT for a in each.arguments) for each in column),
+            )
+        )
+    return steps, list(parameters.made.values())
+
+
+def _folder(column: Sequence[Invocation]) -> str | _Slot:
+    folders = [each.folder for each in column]
+    if len({folder.text for folder in folders}) == 1 and not any(f.unknown for f in folders):
+        return folders[0].text
+    return _slot([[folder if folder.text else Argument(".")] for folder in folders], "cd", "")
+
+
+def _aligned(column: Sequence[Invocation]) -> Iterator[str | _Slot]:
+    """The words that all have in the same order, and a slot for whatever lies between."""
+    if any(each.shell_text for each in column):
+        return
+    rows = [list(each.arguments) for each in column]
+    common = [argument for argument in rows[0] if not argument.unknown]
+    for row in dict.fromkeys(each.arguments for each in column):
+        blocks = LCSseq.editops(common, row).as_matching_blocks()
+        common = [each for block in blocks for each in common[block.a : block.a + block.size]]
+    before = ""
+    for constant in (*common, None):
+        ends = [row.index(constant) if constant else len(row) for row in rows]
+        between = [row[:end] for row, end in zip(rows, ends, strict=True)]
+        if len(set(ends)) == 1 and ends[0] <= _MOST_APART:
+            for words in zip(*between, strict=True):
+                yield _slot([[word] for word in words], column[0].name, before)
+                before = ""
+        else:
+            yield _slot(between, column[0].name, before)
+        if constant:
+            yield (before := constant.text)
+        rows = [row[end + 1 :] for row, end in zip(rows, ends, strict=True)]
+
+
+def _slot(rows: list[list[Argument]], command: str, before: str) -> _Slot:
+    values = tuple(tuple(argument.text for argument in row) for row in rows)
+    alike = len({MARKER.sub("", " ".join(words)) for words in values}) == 1
+    reasons = {next((each.unknown for each in row if each.unknown), None) for row in rows}
+    reason = reasons.pop() if len(reasons) == 1 else None
+    several = any(len(row) != 1 or row[0].several for row in rows)
+    known = reason if alike or reason is Unknown.CUT else None
+    return _Slot(values, known or "varies", several, command, before)
+
+
+class _Parameters:
+    """Gives slots their parameters. A value that two slots hold in every occurrence gets one."""
+
+    def __init__(self, slots: Sequence[_Slot]) -> None:
+        self.made: dict[tuple[Values, bool], Parameter] = {}
+        sharing = defaultdict(list)
+        for slot in slots:
+            if slot.reason == "varies" and not slot.several:
+                prefix, core, suffix = _split([words[0] for words in slot.values])
+                sharing[core].append((slot, prefix, suffix))
+        # What all of them have around the value belongs to it: `fix/` in a branch's name.
+        self._around: dict[_Slot, tuple[str, str]] = {}
+        for group in sharing.values():
+            lead = _common([prefix[::-1] for _, prefix, _ in group])
+            trail = _common([suffix for *_, suffix in group])
+            for slot, prefix, suffix in group:
+                kept = prefix[: len(prefix) - len(lead)], suffix[len(trail) :]
+                self._around[slot] = "".join(kept[0]), "".join(kept[1])
+
+    def template(self, slot: str | _Slot) -> Template:
+        if isinstance(slot, str):
+            return (slot,)
+        if slot.several:
+            return (self._parameter(slot, slot.values, slot.before),)
+        words = [value[0] for value in slot.values]
+        if slot.reason == Unknown.REDACTED:
+            return self._around_markers(slot, words)
+        prefix, suffix = self._around.get(slot, ("", ""))
+        if MARKER.search(prefix + suffix):
+            prefix = suffix = ""
+        label = _LABEL.match(words[0])
+        if label and len(label[0]) > len(prefix) and all(w.startswith(label[0]) for w in words):
+            prefix = label[0]
+        values = tuple((word.removeprefix(prefix).removesuffix(suffix),) for word in words)
+        parameter = self._parameter(slot, values, prefix if label else slot.before)
+        return tuple(filter(None, (prefix, parameter, suffix)))
+
+    def _around_markers(self, slot: _Slot, words: list[str]) -> Template:
+        first, *texts = MARKER.split(words[0])
+        pieces: list[str | Parameter] = [first]
+        markers = zip(*map(MARKER.findall, words), strict=False)
+        for text, values in zip(texts, markers, strict=False):
+            before = slot.before if len(pieces) == 1 and not first else first
+            pieces += [self._parameter(slot, tuple((v,) for v in values), before), text]
+        return tuple(filter(None, pieces))
+
+    def _parameter(self, slot: _Slot, values: Values, before: str) -> Parameter:
+        if (key := (values, slot.several)) not in self.made:
+            example = next(filter(None, values))
+            options = slot.several and any(w.startswith("-") for words in values for w in words)
+            name = parameter_name(slot.command, before, example[0], slot.several, options)
+            name = unique(name, {each.name for each in self.made.values()})
+            self.made[key] = Parameter(
+                name, slot.reason, " ".join(example), slot.several, all(values), options
+            )
+        return self.made[key]
+
+
+def _split(words: list[str]) -> tuple[list[str], tuple[str, ...], list[str]]:
+    """What all the words start with, what is left of each, and what they all end with."""
+    rows = [_ATOM.findall(word) for word in words]
+    prefix = _common([row[:-1] for row in rows])
+    suffix = _common([row[len(prefix) + 1 :][::-1] for row in rows])[::-1]
+    cores = tuple("".join(row[len(prefix) : len(row) - len(suffix)]) for row in rows)
+    return prefix, cores, suffix
+
+
+def _common(rows: list[list[str]]) -> list[str]:
+    """The start that all the rows share."""
+    alike = takewhile(lambda atoms: len(set(atoms)) == 1, zip(*rows, strict=False))
+    return [atoms[0] for atoms in alike]

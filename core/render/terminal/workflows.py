@@ -1,0 +1,69 @@
+"""The screens of `workflows`."""
+
+from collections.abc import Iterator, Sequence
+
+from ... import words
+from ...history.workflows import Workflow
+from ...history.workflows.mining import MIN_SESSIONS
+from ...history.workflows.templates import Parameter, StepTemplate
+from .layout import BLANK, Line, Screen, aside, field, heading
+
+_CITED = 3  # sessions, in the list
+_REASONS = {
+    "varies": "such as",
+    "redacted": "redacted:",
+    "cut": "cut short:",
+    "expanded": "the shell filled in",
+}
+
+
+def render_workflows(
+    workflows: Sequence[Workflow], sessions: int, limit: int, compile_with: str
+) -> Screen:
+    searched = words.plural(sessions, "session")
+    if not workflows:
+        why = f"It takes the same commands, in order, in {MIN_SESSIONS} sessions of one project."
+        return Screen([heading(f"No workflow found in {searched}."), aside(why)])
+    lines = [heading(f"{words.plural(len(workflows), 'workflow')} in {searched}.")]
+    for rank, workflow in enumerate(workflows[:limit], 1):
+        lines += [BLANK, *_workflow(rank, workflow, _CITED)]
+    lines.append(BLANK)
+    if len(workflows) > limit:
+        lines.append(aside(f"and {len(workflows) - limit:,} more with --limit or --json"))
+    lines.append(field("Next", compile_with, 7))
+    return Screen(lines, max_width=110)
+
+
+def render_workflow(rank: int, workflow: Workflow, compile_with: str) -> Screen:
+    lines = [*_workflow(rank, workflow, workflow.found.sessions), BLANK]
+    lines += map(_parameter, workflow.parameters)
+    lines += [BLANK] * bool(workflow.parameters)
+    return Screen([*lines, field("Next", compile_with, 7)], max_width=110)
+
+
+def _workflow(rank: int, workflow: Workflow, cited: int) -> Iterator[Line]:
+    number, found = f"{rank}. ", workflow.found
+    indent = (" " * len(number), "")
+    times = f"{len(found.occurrences):,} times in {words.plural(found.sessions, 'session')}"
+    saves = (f"saves {words.plural(found.turns_saved, 'model turn')}", "bold")
+    title = words.one_line(words.joined(workflow.project, times))
+    yield Line(title, "bold", ((number, "bold"),), (saves,))
+    for step in workflow.steps:
+        text = words.one_line(step.command())
+        yield Line(text, lead=(indent, ("$ ", "dim")), tail=_remarks(step), height=3)
+    first = dict(reversed(workflow.evidence))
+    runs = list(dict.fromkeys(run_id for run_id, _ in workflow.evidence))
+    places = [f"{run_id} step {first[run_id][0]}" for run_id in runs[:cited]]
+    more = f"{len(runs) - cited:,} more" if len(runs) > cited else None
+    yield Line(words.joined(*places, more), "cyan", (indent,), height=None)
+
+
+def _remarks(step: StepTemplate) -> tuple[tuple[str, str], ...]:
+    remarks = {"destructive": step.destructive, "needs a shell": step.shell_text}
+    text = ", ".join(remark for remark, holds in remarks.items() if holds)
+    return ((text, "yellow"),) if text else ()
+
+
+def _parameter(parameter: Parameter) -> Line:
+    text = words.one_line(f"{_REASONS[parameter.reason]} {parameter.example}")
+    return field(f"   {parameter.name} ", text, 20, height=1)
