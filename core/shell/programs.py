@@ -108,7 +108,7 @@ class Command(Struct):
         return next((word for operator, word in self.redirects if "<<" in operator), None)
 
     def around(self, inner: list["Command"]) -> list["Command"]:
-        """The commands of a shell's script, which take over its launchers, pipes and redirections."""
+        """The commands of a shell's script, which take its launchers, pipes and redirections."""
         launchers = list(takewhile(lambda word: word is not self.path, self.written))
         for command in inner:
             command.written = launchers + command.written

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -12,15 +13,15 @@ MIN_SESSIONS = 3
 MAX_STEPS = 20
 
 Place = tuple[int, int]  # a stretch, and a position in it
+Likeness = Callable[[Invocation], Hashable]
 
-# The ways in which two invocations can be the same command, the strictest first.
-_LIKENESSES: tuple[Callable[[Invocation], Hashable], ...] = (
-    lambda each: (each.options, each.folder, each.task, each.target),
+# The ways in which two invocations of one name can be the same command, the strictest first.
+_LOOSE: tuple[Likeness, ...] = (lambda each: each.task, lambda each: each.options, lambda _: None)
+_LIKENESSES: tuple[Likeness, ...] = (
+    lambda each: (each.options, each.task, each.target, each.folder),
     lambda each: (each.options, each.task, each.target),
     lambda each: (each.options, each.task),
-    lambda each: each.task,
-    lambda each: each.options,
-    lambda each: None,
+    *_LOOSE,
 )
 
 
@@ -40,7 +41,11 @@ class Candidate(Struct, frozen=True):
 def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
     """Every sequence of two or more commands that ran in enough sessions."""
     kinds = _kinds(stretches)
-    kept = [part for stretch in stretches for part in _recurring(stretch, kinds)]
+    tried = defaultdict(set)
+    for use in chain.from_iterable(stretches):
+        tried[use.invocation.name].add(use.run_id)
+    usual = {name for name, sessions in tried.items() if len(sessions) >= MIN_SESSIONS}
+    kept = [part for stretch in stretches for part in _parts(stretch, kinds, usual)]
     rows = [[kinds[use.invocation] for use in stretch] for stretch in kept]
     groups = [[(row, start) for row, uses in enumerate(kept) for start in range(len(uses))]]
     for length in range(1, MAX_STEPS + 1):  # a sequence recurs only if its start does
@@ -61,13 +66,19 @@ def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
                 yield _candidate(tuple(rows[row][start : start + length]), list(occurrences))
 
 
-def _recurring(stretch: Stretch, kinds: dict[Invocation, int]) -> list[Stretch]:
-    """A command that does not recur is passed over, unless it edits: that ends the stretch."""
+def _parts(stretch: Stretch, kinds: dict[Invocation, int], usual: set[str]) -> list[Stretch]:
+    """Keeps the commands that recur and worked.
+
+    The others are passed over, but for two that end a part: an edit, and the failure of a usual
+    command that was not made good, since a script would have stopped there.
+    """
+    last_worked = {use.invocation.name: at for at, use in enumerate(stretch) if use.worked}
     parts: list[Stretch] = [[]]
-    for use in stretch:
-        if use.invocation in kinds:
+    for at, use in enumerate(stretch):
+        name = use.invocation.name
+        if use.worked and use.invocation in kinds:
             parts[-1].append(use)
-        elif use.invocation.edits:
+        elif use.invocation.edits or (name in usual and last_worked.get(name, -1) < at):
             parts.append([])
     return parts
 
@@ -87,14 +98,16 @@ def _ends_in_a_series(rows: list[list[int]], places: list[Place], length: int) -
 def _kinds(stretches: Sequence[Stretch]) -> dict[Invocation, int]:
     """Numbers the invocations by the strictest likeness under which each recurs, if any."""
     sessions = defaultdict(set)
-    for stretch in stretches:
-        for use in stretch:
+    for use in chain.from_iterable(stretches):
+        if use.worked:
             sessions[use.invocation].add(use.run_id)
     kinds: dict[Invocation, int] = {}
     for likeness in _LIKENESSES:
+        # Where a check has a usual form, its other forms are the model's search for a fault.
+        settled = {each.name for each in kinds if each.check} if likeness in _LOOSE else ()
         alike = defaultdict(list)
         for each in sessions:
-            if each not in kinds:
+            if each not in kinds and each.name not in settled:
                 alike[each.name, each.destructive, not each.shell_text, likeness(each)].append(each)
         for group in alike.values():
             if len(set().union(*(sessions[each] for each in group))) >= MIN_SESSIONS:

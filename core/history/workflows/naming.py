@@ -28,7 +28,8 @@ _VERSION = re.compile(r"v?\d+\.\d+[\w.+-]*")
 def parameter_name(command: str, before: str, value: str, several: bool, options: bool) -> str:
     """`before` is the word or label that precedes the value."""
     label = _NAMED_BY_LABEL.fullmatch(before)
-    verb = command.rpartition(" ")[2]
+    program, *rest = command.split(" ")
+    verb = rest[-1] if rest and not FILE.search(rest[-1]) else program.partition(".")[0]
     if options:
         name = f"{verb}_options"
     elif _VERSION.fullmatch(value):
@@ -49,6 +50,11 @@ def parameter_name(command: str, before: str, value: str, several: bool, options
         if not name or name in _TAKEN or keyword.iskeyword(name)
         else name
     )
+
+
+def shared_name(value: str) -> str:
+    """For a value that is only ever a part of a word."""
+    return "version" if _VERSION.fullmatch(value) else "number" if value.isdigit() else "name"
 
 
 def unique(name: str, taken: Collection[str]) -> str:

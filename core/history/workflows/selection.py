@@ -44,11 +44,12 @@ def _jobs(steps: Sequence[Invocation]) -> dict[tuple[str, str], Invocation]:
 
 
 def _repeats_a_step(found: Candidate) -> bool:
-    """Such as one reply after another: next time, another number of them is needed."""
+    """Such as one reply after another, or a second round of checks. A second push is none."""
     if len(set(found.kinds)) == len(found.kinds):
         return False
-    commands = [step.command(named=False) for step in workflow_of(None, found).steps]
-    return len(set(commands)) < len(commands)
+    steps = zip(workflow_of(None, found).steps, found.example, strict=True)
+    commands = [s.command(named=False) for s, ran in steps if ran.check or not s.is_constant]
+    return len(set(commands)) < len(commands) or found.kinds[0] == found.kinds[-1]
 
 
 def _whole(routines: list[Candidate]) -> list[Candidate]:

@@ -26,13 +26,14 @@ class Use(Struct, frozen=True, gc=False):
     run_id: str
     step: int
     request: int  # equal for the calls that one model request made
+    worked: bool
 
 
 Stretch = list[Use]
 
 
 def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
-    """A prompt or an edit ends a stretch. Looks and failed calls are passed over.
+    """A prompt or an edit ends a stretch. Looks are passed over.
 
     `whole_lines` has, by step, the lines that are known beyond `Step.line`.
     """
@@ -45,16 +46,19 @@ def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
         for step in steps:
             invocations: list[Invocation | None] = [None] if _interrupts(step) else []
             folder = "" if step.kind is Kind.PROMPT else folder
-            if step.facts.shell and step.kind is Kind.CALL and _worked(step, late.get(step.number)):
+            if step.facts.shell and step.kind is Kind.CALL:
                 invocations, folder = _read(step, whole_lines, run.session.folder, folder)
             # Without usage for each request, every call counts as one.
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
+            worked = bool(invocations) and _worked(late.get(step.number, step))
             for invocation in invocations:
                 if invocation is None:
                     yield from [stretch] if len(stretch) > 1 else []
                     stretch = []
-                elif not stretch or stretch[-1].invocation != invocation:
-                    stretch.append(Use(invocation, run.id, step.number, request))
+                    continue
+                if stretch and stretch[-1].invocation == invocation:  # the last try counts
+                    stretch.pop()
+                stretch.append(Use(invocation, run.id, step.number, request, worked))
         yield from [stretch] if len(stretch) > 1 else []
 
 
@@ -66,9 +70,8 @@ def _interrupts(step: Step) -> bool:
     return edits and any(change.role is not Role.SCRATCH for change in step.facts.changes)
 
 
-def _worked(call: Step, late_result: Step | None) -> bool:
+def _worked(ending: Step) -> bool:
     """A call that was never seen to end, such as a server, would hang a script."""
-    ending = late_result or call
     return ending.succeeded and not ending.failed and ending.status is not Status.RUNNING
 
 

@@ -5,12 +5,13 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
 from .lines import MARKER, Argument, Invocation, Unknown
-from .naming import parameter_name, unique
+from .naming import parameter_name, shared_name, unique
 
 _ATOM = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)*|[^\W\d_]+|.", re.DOTALL)
 _LABEL = re.compile(r"(?:--?)?[A-Za-z_][\w-]*=")
@@ -39,6 +40,10 @@ class StepTemplate(Struct, frozen=True):
     destructive: bool
     cut: bool  # no occurrence was kept to its end
 
+    @property
+    def is_constant(self) -> bool:
+        return all(isinstance(piece, str) for word in (self.folder, *self.words) for piece in word)
+
     def command(self, named: bool = True) -> str:
         """As one line, with `{name}` for a parameter."""
         text = self.shell_text or " ".join(shown(word, named) for word in self.words)
@@ -62,6 +67,20 @@ class _Slot(Struct, eq=False):
     several: bool
     command: str
     before: str  # the constant word that precedes it, if any
+
+    @property
+    def words(self) -> list[str]:
+        return [value[0] for value in self.values]
+
+    @property
+    def label(self) -> str:
+        """The `--name=` or `NAME=` with which every value starts, if there is one."""
+        label = _LABEL.match(self.values[0][0])
+        return label[0] if label and all(w.startswith(label[0]) for w in self.words) else ""
+
+    @property
+    def has_options(self) -> bool:
+        return self.several and any(word.startswith("-") for words in self.values for word in words)
 
 
 def templates_of(
@@ -128,62 +147,85 @@ def _slot(rows: list[list[Argument]], command: str, before: str) -> _Slot:
     return _Slot(values, known or "varies", several, command, before)
 
 
+class _Place(NamedTuple):
+    """Where a value stands in a word."""
+
+    slot: _Slot
+    prefix: list[str]
+    suffix: list[str]
+
+
 class _Parameters:
     """Gives slots their parameters. A value that two slots hold in every occurrence gets one."""
 
     def __init__(self, slots: Sequence[_Slot]) -> None:
         self.made: dict[tuple[Values, bool], Parameter] = {}
-        sharing = defaultdict(list)
-        for slot in slots:
-            if slot.reason == "varies" and not slot.several:
-                prefix, core, suffix = _split([words[0] for words in slot.values])
-                sharing[core].append((slot, prefix, suffix))
-        # What all of them have around the value belongs to it: `fix/` in a branch's name.
-        self._around: dict[_Slot, tuple[str, str]] = {}
-        for group in sharing.values():
-            lead = _common([prefix[::-1] for _, prefix, _ in group])
-            trail = _common([suffix for *_, suffix in group])
-            for slot, prefix, suffix in group:
-                kept = prefix[: len(prefix) - len(lead)], suffix[len(trail) :]
-                self._around[slot] = "".join(kept[0]), "".join(kept[1])
+        self._sharing = {place.slot: group for group in _sharing(slots) for place in group}
 
     def template(self, slot: str | _Slot) -> Template:
         if isinstance(slot, str):
             return (slot,)
         if slot.several:
-            return (self._parameter(slot, slot.values, slot.before),)
-        words = [value[0] for value in slot.values]
+            return (self._parameter(slot, slot.values, _name(slot, slot.before)),)
         if slot.reason == Unknown.REDACTED:
-            return self._around_markers(slot, words)
-        prefix, suffix = self._around.get(slot, ("", ""))
-        if MARKER.search(prefix + suffix):
-            prefix = suffix = ""
-        label = _LABEL.match(words[0])
-        if label and len(label[0]) > len(prefix) and all(w.startswith(label[0]) for w in words):
-            prefix = label[0]
-        values = tuple((word.removeprefix(prefix).removesuffix(suffix),) for word in words)
-        parameter = self._parameter(slot, values, prefix if label else slot.before)
-        return tuple(filter(None, (prefix, parameter, suffix)))
+            return self._around_markers(slot)
+        group = self._sharing.get(slot) or [_Place(slot, [], [])]
+        prefix, suffix = _affixes(slot, group)
+        values = tuple((word.removeprefix(prefix).removesuffix(suffix),) for word in slot.words)
+        name = shared_name(values[0][0])
+        for other in (place.slot for place in reversed(group)):  # better named where it is alone
+            if _affixes(other, group) == (other.label, ""):
+                name = _name(other, other.label or other.before, values[0][0])
+        return tuple(filter(None, (prefix, self._parameter(slot, values, name), suffix)))
 
-    def _around_markers(self, slot: _Slot, words: list[str]) -> Template:
-        first, *texts = MARKER.split(words[0])
+    def _around_markers(self, slot: _Slot) -> Template:
+        first, *texts = MARKER.split(slot.words[0])
         pieces: list[str | Parameter] = [first]
-        markers = zip(*map(MARKER.findall, words), strict=False)
+        markers = zip(*map(MARKER.findall, slot.words), strict=False)
         for text, values in zip(texts, markers, strict=False):
-            before = slot.before if len(pieces) == 1 and not first else first
-            pieces += [self._parameter(slot, tuple((v,) for v in values), before), text]
+            name = _name(slot, first or slot.before, values[0])
+            pieces += [self._parameter(slot, tuple((each,) for each in values), name), text]
         return tuple(filter(None, pieces))
 
-    def _parameter(self, slot: _Slot, values: Values, before: str) -> Parameter:
+    def _parameter(self, slot: _Slot, values: Values, name: str) -> Parameter:
         if (key := (values, slot.several)) not in self.made:
-            example = next(filter(None, values))
-            options = slot.several and any(w.startswith("-") for words in values for w in words)
-            name = parameter_name(slot.command, before, example[0], slot.several, options)
             name = unique(name, {each.name for each in self.made.values()})
+            example = " ".join(next(filter(None, values)))
             self.made[key] = Parameter(
-                name, slot.reason, " ".join(example), slot.several, all(values), options
+                name, slot.reason, example, slot.several, all(values), slot.has_options
             )
         return self.made[key]
+
+
+def _name(slot: _Slot, before: str, value: str = "") -> str:
+    value = value or next(filter(None, slot.values))[0]
+    return parameter_name(slot.command, before, value, slot.several, slot.has_options)
+
+
+def _sharing(slots: Sequence[_Slot]) -> Iterator[list[_Place]]:
+    """The varying words, in groups that vary together."""
+    groups = defaultdict(list)
+    for slot in slots:
+        if slot.reason == "varies" and not slot.several:
+            prefix, cores, suffix = _split(slot.words)
+            groups[cores].append(_Place(slot, prefix, suffix))
+    for cores, group in groups.items():
+        # A sentence may well name its branch's subject. That does not make it a fixed text.
+        exact = re.search(r"\d", cores[0]) or any(not (p.prefix or p.suffix) for p in group)
+        apart = defaultdict(list)
+        for place in group:
+            word = place.slot.words[0].removeprefix(place.slot.label)
+            apart[word if " " in word and not exact else ""].append(place)
+        yield from apart.values()
+
+
+def _affixes(slot: _Slot, group: list[_Place]) -> tuple[str, str]:
+    """The constant text around its value. What the whole group has there is part of the value."""
+    _, prefix, suffix = next(place for place in group if place.slot is slot)
+    lead = _common([place.prefix[::-1] for place in group])
+    trail = _common([place.suffix for place in group])
+    before, after = "".join(prefix[: len(prefix) - len(lead)]), "".join(suffix[len(trail) :])
+    return (slot.label, "") if MARKER.search(before + after) else (max(before, slot.label), after)
 
 
 def _split(words: list[str]) -> tuple[list[str], tuple[str, ...], list[str]]:
