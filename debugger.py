@@ -70,12 +70,15 @@ class Debugger:
         last: int | None = None,
         *,
         with_prompts: bool = False,
+        turn: int | range | None = None,
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay.
 
         A run kept as `excerpts` gives up the person's words only `with_prompts`.
+        So does an export of one `turn`, or of a range of them.
         """
-        return self._workbench.export(run, out, kind, names, first, last, with_prompts)
+        turns = range(turn, turn + 1) if isinstance(turn, int) else turn
+        return self._workbench.export(run, out, kind, names, first, last, with_prompts, turns)
 
     def _played(
         self, run: str | Imported, first: int | None, last: int | None, text: bool

@@ -83,10 +83,11 @@ class Workbench:
         first: int | None = None,
         last: int | None = None,
         with_prompts: bool = False,
+        turns: range | None = None,
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay."""
-        paths = export.targets(str(out), kind)
-        return export.write(paths, self.shareable(run, names, with_prompts), first, last)
+        paths, scope = export.targets(str(out), kind), export.Scope(first, last, turns)
+        return export.write(paths, self.shareable(run, names, with_prompts, bool(turns)), scope)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen. It is redacted again only if they have hide rules."""
@@ -125,17 +126,21 @@ class Workbench:
         return seen_before(run_id, found)
 
     def shareable(
-        self, run: str | Imported, names: bool = False, with_prompts: bool = False
+        self,
+        run: str | Imported,
+        names: bool = False,
+        with_prompts: bool = False,
+        some_turns: bool = False,
     ) -> Run:
         """A run with all its text, redacted a second time under today's settings.
 
-        At `excerpts`, the person's words stay behind unless they are asked for.
+        At `excerpts` or for `some_turns`, the person's words stay behind unless asked for.
         """
         from .adapters.tools import describe
         from .core.ingest.retain import redact_again, without_prompts
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
-        if shared.header.keep is Keep.EXCERPTS and not with_prompts:
+        if (shared.header.keep is Keep.EXCERPTS or some_turns) and not with_prompts:
             shared = without_prompts(shared)
         edits = {
             step.number: describe(step.tool or "", step.body.arguments).edits

@@ -81,9 +81,9 @@ def command(
 def _export(run: Run, out: str, first: int | None, last: int | None, as_json: bool) -> None:
     step_range(run, first, last)  # the export itself would accept an empty range
     if out == "-":
-        click.echo(export.render("py", run, first, last).encode(), nl=False)
+        click.echo(export.render("py", run, export.Scope(first, last)).encode(), nl=False)
     else:
-        written = export.write(export.targets(out, "py"), run, first, last)
+        written = export.write(export.targets(out, "py"), run, export.Scope(first, last))
         report_written(run.id, written, as_json)
 
 

@@ -145,6 +145,10 @@ def steps(numbers: Iterable[int], limit: int = 6) -> str:
     return numbered("step", numbers, limit)
 
 
+def turns(first: int, last: int) -> str:
+    return f"turn {first}" if first == last else f"turns {first} to {last}"
+
+
 def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:
     distinct = list(dict.fromkeys(numbers))
     listed = ", ".join(map(str, distinct[:limit]))

@@ -15,6 +15,7 @@ class Description:
         self._sessions: set[str | None] = set()
         self._latest: str | None = None
         self._folder: str | None = None
+        self._version: str | None = None
         self._agent: str | None = None
         self._titles: dict[str, str] = {}
         self._summaries: dict[str | None, str | None] = {}  # by the record that each leads up to
@@ -34,6 +35,7 @@ class Description:
             case {"type": kind} if kind in CONVERSATION:
                 self._latest = session or self._latest
                 self._folder = self._folder or as_str(value.get("cwd"))
+                self._version = as_str(value.get("version")) or self._version
                 self._agent = self._agent or as_str(value.get("agentId"))
 
     def about(self, path: Path | None, is_subagent: bool) -> About:
@@ -44,4 +46,5 @@ class Description:
             session = f"{session}/{self._agent or name}"
         own = [title for leaf, title in self._summaries.items() if leaf in self._ids]
         titles = [self._titles.get("custom-title"), self._titles.get("ai-title"), *reversed(own)]
-        return About(session, self._folder, next(filter(None, titles), None))
+        title = next(filter(None, titles), None)
+        return About(session, self._folder, title, version=self._version)

@@ -52,6 +52,7 @@ def _items(source: Source) -> Iterator[Item]:
                 as_str(record.value.get("session_id")),
                 as_str(record.value.get("cwd")),
                 harness="claude",
+                version=as_str(record.value.get("claude_code_version")),
             )
         if record.value.get("type") == "result":
             totals = _total_usage(record.value) or totals  # each result counts from the start

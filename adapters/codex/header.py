@@ -28,6 +28,7 @@ class Header(Struct, frozen=True):
     forked_from: str | None = None
     own_from: int | None = None  # the ordinal at which a subagent's own records start
     points_back: bool = False  # its earlier history stays in another file
+    version: str | None = None
 
 
 def header_of(records: Iterator[Record]) -> Header:
@@ -60,4 +61,5 @@ def _header(meta: dict[str, Json]) -> Header:
         forked_from,
         own_from,
         bool(base),
+        as_str(meta.get("cli_version")),
     )

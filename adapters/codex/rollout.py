@@ -115,7 +115,7 @@ def read(source: Source) -> Iterator[Item]:
 def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[Item]:
     header = header_of(source.records())
     copied = copied_records(source, header, rollouts.turns if depth else None)
-    yield About(header.session, header.folder)
+    yield About(header.session, header.folder, version=header.version)
     shows_copy = not (depth or source.own_turns)
     if not depth and copied > 1:  # the first record is the header
         yield COPY_NOT_BILLED if shows_copy else COPY_LEFT_OUT

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..model import FACTS_VERSION, Gap, Kind, Status, Totals, Verdict
+from ..model import FACTS_VERSION, Gap, Kind, Run, Status, Totals, Verdict
 from ..words import steps
 from .index import Index
 
@@ -20,16 +20,19 @@ OLDER_FACTS = Gap(
 
 def gaps(index: Index, verdict: Verdict, totals: Totals) -> tuple[Gap, ...]:
     unknown = verdict is Verdict.UNFINISHED and index.run.turns[-1].last.kind is not Kind.INTERRUPT
-    given = index.run.header.gaps
-    own = [gap for gap in _own(index, totals) if not index.has_gap(gap.kind)]
-    return (*[UNKNOWN_ENDING] * unknown, *given, *own)
+    return (*[UNKNOWN_ENDING] * unknown, *gaps_in(index.run, totals))
 
 
-def _own(index: Index, totals: Totals) -> Iterator[Gap]:
-    run = index.run
+def gaps_in(run: Run, totals: Totals) -> tuple[Gap, ...]:
+    """Those that do not depend on how it ends."""
+    given = {gap.kind for gap in run.header.gaps}
+    return (*run.header.gaps, *(gap for gap in _own(run, totals) if gap.kind not in given))
+
+
+def _own(run: Run, totals: Totals) -> Iterator[Gap]:
     if run.header.facts_version < FACTS_VERSION:
         yield OLDER_FACTS
-    if silent := [step.number for step in index.calls if step.status is Status.MISSING]:
+    if silent := [step.number for step in run.steps if step.status is Status.MISSING]:
         said = f"No result was recorded for {steps(silent, 3)}."
         yield Gap("missing_results", said, "Check by hand whether it took effect.")
     if cuts := [step.number for step in run.steps if step.kind is Kind.COMPACTION]:

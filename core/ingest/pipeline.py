@@ -110,6 +110,7 @@ class Ingest:
 
     def header(self) -> Header:
         faults = {DROPPED_TEXT: self._redactor.failures, TOO_MANY_SECRETS: self._redactor.is_full}
+        version = retain_name(self._about.version, self._redactor)
         return Header(
             format=self._format,
             keep=self._keep,
@@ -117,6 +118,7 @@ class Ingest:
             gaps=(*self._gaps, *(gap for gap, happened in faults.items() if happened)),
             charges=tuple(self._charges.values()),
             redactions=dict(sorted(self._redactor.counts.items())),
+            version=version,
         )
 
     def session(self) -> SessionInfo:

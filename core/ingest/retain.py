@@ -156,6 +156,7 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
             replace(charge, model=_optional(charge.model, redactor))
             for charge in run.header.charges
         ),
+        version=_optional(run.header.version, redactor),
         redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
     )
     reviews = tuple(_review_again(review, redactor) for review in run.reviews)
@@ -171,7 +172,7 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
 
 
 def without_prompts(run: Run) -> Run:
-    steps = (replace(s, excerpt=None) if s.kind is Kind.PROMPT else s for s in run.steps)
+    steps = (replace(s, excerpt=None, body=None) if s.kind is Kind.PROMPT else s for s in run.steps)
     prompts = [step.excerpt for step in run.steps if step.kind is Kind.PROMPT and step.excerpt]
     reviews = tuple(_review_without(review, prompts, run) for review in run.reviews)
     return replace(run, steps=tuple(steps), reviews=reviews)

@@ -20,7 +20,16 @@ from .facts import (
     Tag,
     Tampering,
 )
-from .run import Charge, Experiment, Header, Review, ReviewedIncident, Run, SessionInfo
+from .run import (
+    Charge,
+    Experiment,
+    Header,
+    Review,
+    ReviewedIncident,
+    Run,
+    SelectedTurns,
+    SessionInfo,
+)
 from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,

@@ -83,6 +83,7 @@ class About(Struct):
     title: str | None = None
     project: str | None = None  # the root that `folder` belongs to, where that is known
     harness: str | None = None  # the format whose sessions have the same ids, if not this one
+    version: str | None = None  # of the harness
 
 
 Item = Event | Usage | Gap | NewRun | Private | About

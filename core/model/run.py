@@ -1,6 +1,8 @@
 """A run as it is stored: its steps, what its requests used, and what is known of it as a whole."""
 
+from bisect import bisect_left
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct, field
 
@@ -35,6 +37,7 @@ class Header(Data, frozen=True):
     charges: tuple[Charge, ...] = ()
     redactions: dict[str, int] = field(default_factory=dict)  # distinct values hidden, by kind
     forked_from: str | None = None  # the id of the run that this one continues
+    version: Redacted | None = None  # of the harness
 
 
 class Experiment(Data, frozen=True):
@@ -79,6 +82,19 @@ class SessionInfo(Data, frozen=True):
     title: Redacted | None = None  # from `Keep.EXCERPTS` on
 
 
+class SelectedTurns(Struct, frozen=True):
+    """The turns that were cut out of a run for an export."""
+
+    first: int
+    last: int
+    of: int
+    turn_of: dict[int, int]  # by step, the cited steps of other turns among them
+
+    @property
+    def turns(self) -> range:
+        return range(self.first, self.last + 1)
+
+
 class Run(Struct, frozen=True, dict=True):
     id: str
     digest: str  # of the redacted steps
@@ -89,7 +105,15 @@ class Run(Struct, frozen=True, dict=True):
     reviews: tuple[Review, ...] = ()  # the oldest first
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
+    selected: SelectedTurns | None = None  # with one, there are gaps in the numbers of `steps`
 
     @cached_property
     def turns(self) -> list[Turn]:
-        return turns_of(self.steps)
+        return turns_of(self.steps, self.selected.turn_of if self.selected else None)
+
+    def position(self, number: int) -> int:
+        """Where in `steps` the step with this number is."""
+        return bisect_left(self.steps, number, key=attrgetter("number"))
+
+    def step(self, number: int) -> Step:
+        return self.steps[self.position(number)]

@@ -156,20 +156,22 @@ class Turn(StepLists):
         return [step for step in self.own if step.kind not in _AFTER_THE_ANSWER] or self.own
 
 
-def turns_of(steps: Sequence[Step]) -> list[Turn]:
-    """Every step, once. A prompt opens a turn unless the last one has had no response yet."""
-    groups: list[list[Step]] = []
+def turns_of(steps: Sequence[Step], turn_of: dict[int, int] | None = None) -> list[Turn]:
+    """Every step, once. A prompt opens a turn unless the last one has had no response yet.
+
+    `turn_of` gives the turns of steps that were cut out of a longer run.
+    """
+    groups: dict[int, list[Step]] = defaultdict(list)
     depths: dict[int, int] = {}
     responded = False
     main = min((step.agent for step in steps), default=0)
     for step, depth in _as_a_tree(steps, main):
         depths[step.agent] = depth
         asks = depth == 0 and step.kind is Kind.PROMPT and not step.mid_turn
-        if not groups or (asks and responded):
-            groups.append([])
-        groups[-1].append(step)
+        number = len(groups) + (not groups or (asks and responded))
+        groups[turn_of[step.number] if turn_of else number].append(step)
         responded = not asks and (responded or step.kind not in (*IDLE, Kind.PROMPT))
-    return [Turn(number, group, depths) for number, group in enumerate(groups, 1)]
+    return [Turn(number, group, depths) for number, group in sorted(groups.items())]
 
 
 def by_agent(steps: Iterable[Step]) -> dict[int, list[Step]]:

@@ -16,6 +16,12 @@ _ELLIPSIS = "…"
 MARKER = "marker"  # the kind of a span that is a marker already
 
 
+def markers_by_kind(text: str) -> dict[str, int]:
+    """How many distinct values are hidden in a redacted text."""
+    markers = {match[0] for match in _MARKER.finditer(text)}
+    return dict(sorted(Counter(re.split("[:#]", marker)[1] for marker in markers).items()))
+
+
 class Span(NamedTuple):
     start: int
     end: int

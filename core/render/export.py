@@ -31,12 +31,28 @@ KINDS = {
 IN_A_FOLDER = ("md", "py")
 
 
-def render(kind: str, run: Run, first: int | None = None, last: int | None = None) -> str:
-    """Only a replay can be of a range of steps."""
-    steps = (first or 1, last) if kind == "py" else ()
+class Scope(NamedTuple):
+    """How much of a run to export."""
+
+    first: int | None = None  # only a replay can be of a range of steps
+    last: int | None = None
+    turns: range | None = None
+
+
+WHOLE = Scope()
+
+
+def render(kind: str, run: Run, scope: Scope = WHOLE) -> str:
+    steps = (scope.first or 1, scope.last) if kind == "py" else ()
     _, module, function, is_report = KINDS[kind]
     run = with_relative_paths(run) if is_report else run
-    text: str = getattr(import_module(module, __package__), function)(run, diagnose(run), *steps)
+    diagnosis = diagnose(run)
+    if scope.turns:
+        from .selected_turns import selected
+
+        run, diagnosis = selected(run, diagnosis, scope.turns)
+        module = ".exports.bug_report" if kind == "md" else module
+    text: str = getattr(import_module(module, __package__), function)(run, diagnosis, *steps)
     return text
 
 
@@ -50,12 +66,10 @@ def targets(out: str, kind: str | None) -> dict[str, Path]:
     return {kind or _kind_of(path): path}
 
 
-def write(
-    paths: dict[str, Path], run: Run, first: int | None = None, last: int | None = None
-) -> list[Path]:
+def write(paths: dict[str, Path], run: Run, scope: Scope = WHOLE) -> list[Path]:
     """Write each kind of export to its file, as `targets` gave them."""
     for kind, path in paths.items():
-        write_private(path, render(kind, run, first, last))
+        write_private(path, render(kind, run, scope))
     return list(paths.values())
 
 

@@ -20,6 +20,10 @@ _KEPT = {
 def headline(run: Run, diagnosis: Diagnosis) -> str:
     """The verdict and, for a session, its incidents: `ended well, 2 of 14 turns went wrong`."""
     verdict, turns = words.verdict(diagnosis.verdict), len(run.turns)
+    if part := run.selected:
+        went_wrong = "something went wrong" if diagnosis.incidents else verdict
+        named = words.turns(part.first, part.last)
+        return f"{named} of {part.of}: {verdict if diagnosis.hypotheses else went_wrong}"
     if not leads_with_incidents(run, diagnosis):
         return verdict
     count = f"{len(diagnosis.incidents):,} of {turns:,} turns went wrong"
@@ -31,7 +35,8 @@ def headline(run: Run, diagnosis: Diagnosis) -> str:
 
 def summary(run: Run, diagnosis: Diagnosis) -> str:
     """The diagnosis's summary, which beside incidents must say that it is about the end."""
-    if diagnosis.verdict is Verdict.NO_FINDINGS and leads_with_incidents(run, diagnosis):
+    ended_well = diagnosis.verdict is Verdict.NO_FINDINGS and not run.selected
+    if ended_well and leads_with_incidents(run, diagnosis):
         return "Nothing recorded shows that a failure remains at the end."
     return diagnosis.summary
 
@@ -60,7 +65,7 @@ def incident_title(incident: Incident) -> str:
 
 
 def leads_with_incidents(run: Run, diagnosis: Diagnosis) -> bool:
-    return bool(diagnosis.incidents) and len(run.turns) > 1
+    return bool(diagnosis.incidents and (run.turns[1:] or run.selected))
 
 
 def totals(diagnosis: Diagnosis) -> dict[str, str]:
@@ -98,7 +103,7 @@ def distinct_citations(
     shown: dict[tuple[str, str | None], Citation] = {}
     rest = []
     for citation in citations:
-        step = run.steps[citation.step - 1]
+        step = run.step(citation.step)
         said = (words.joined(words.summary(step), words.outcome(step)), citation.quote)
         if said in shown or len(shown) == limit:
             rest.append(citation)
@@ -109,7 +114,7 @@ def distinct_citations(
 
 def about(run: Run) -> list[str]:
     prompts = any(step.excerpt for step in run.steps if step.kind is Kind.PROMPT)
-    left_out = run.header.keep is Keep.EXCERPTS and not prompts
+    left_out = bool(run.header.keep is Keep.EXCERPTS or run.selected) and not prompts
     return [
         f"{words.redactions(run.header.redactions)}. "
         "Redaction can miss a secret, so read this before you pass it on.",

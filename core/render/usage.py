@@ -73,7 +73,7 @@ def carried(run: Run, cost: Cost) -> Table:
     for result in cost.carried[:5]:
         if result.share < 0.01:
             break
-        step = run.steps[result.step - 1]
+        step = run.step(result.step)
         rows.append(
             (
                 f"step {step.number}  {words.label(step)}  {details.brief(step)}",

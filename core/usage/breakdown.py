@@ -39,8 +39,8 @@ def spend_by_turn(run: Run) -> dict[int, Spend]:
     parts = {turn.number: turn.steps for turn in run.turns}
     turn_of = {step.number: number for number, steps in parts.items() for step in steps}
     charges = defaultdict(list)
-    for charge in billed_charges(run) if len(parts) == 1 else _billed_requests(run):
-        charges[turn_of.get(charge.step, len(parts))].append(charge)
+    for charge in billed_charges(run) if len(parts) == 1 else billed_requests(run):
+        charges[turn_of.get(charge.step, max(parts))].append(charge)
     sized = len(parts) > 1 and _is_shared_out(run)
     return {n: _spend(run, steps, charges[n], elapsed(steps), sized) for n, steps in parts.items()}
 
@@ -49,7 +49,7 @@ def spend_by_agent(run: Run) -> dict[int, Spend]:
     parts = by_agent(run.steps)
     itemised = {charge.agent for charge in billed_charges(run)} >= parts.keys()
     charges = defaultdict(list)
-    for charge in billed_charges(run) if itemised else _billed_requests(run):
+    for charge in billed_charges(run) if itemised else billed_requests(run):
         charges[charge.agent].append(charge)
     sized = not itemised and _is_shared_out(run)
     seconds = {agent: elapsed(steps) for agent, steps in parts.items()}
@@ -92,7 +92,7 @@ def spend_by_tool(run: Run) -> dict[str, Spend]:
     }
 
 
-def _billed_requests(run: Run) -> list[Charge]:
+def billed_requests(run: Run) -> list[Charge]:
     """The requests, or none if no usage is recorded: spend is never estimated from sizes alone."""
     return requests(run) if run.header.charges else []
 
@@ -103,7 +103,7 @@ def _is_shared_out(run: Run) -> bool:
 
 def _responses(run: Run) -> Iterator[tuple[Charge, list[Step]]]:
     """Each request with the replies and calls that it wrote."""
-    charges = _billed_requests(run)
+    charges = billed_requests(run)
     written: list[list[Step]] = [[] for _ in charges]
     starting: dict[int, dict[int, int]] = defaultdict(dict)
     for index, charge in enumerate(charges):

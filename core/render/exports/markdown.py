@@ -39,28 +39,28 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         parts.insert(2, report.NOT_PROOF)
     if len(run.turns) > 1 or run.reviews:
         parts.insert(-1, prose(report.coverage(run)))
-    accounts = incidents.accounts(run, diagnosis)
-    sections = [_incidents(run, accounts), _hypotheses(run, diagnosis)]
-    if incidents.follow_hypotheses(diagnosis, accounts):
+    told = incidents.accounts(run, diagnosis)
+    sections = [accounts(run, told), hypotheses(run, diagnosis)]
+    if incidents.follow_hypotheses(diagnosis, told):
         sections.reverse()
     parts += [part for section in sections for part in section]
     if run.experiments:
         tried = [f"- {prose(e.statement)} Command: {prose(e.command)}" for e in run.experiments]
         parts += ["## Experiments", "\n".join(tried)]
     if diagnosis.findings:
-        parts += ["## Findings", "Observed in the record.", _findings(diagnosis.findings)]
+        parts += ["## Findings", "Observed in the record.", findings(diagnosis.findings)]
     if diagnosis.gaps:
         gaps = [f"- {prose(f'{gap.statement} {gap.how_to_fill}')}" for gap in diagnosis.gaps]
         parts += ["## Gaps", "What the record cannot show.", "\n".join(gaps)]
-    parts += ["## Timeline", *_timeline(run, diagnosis)]
+    parts += ["## Timeline", *steps(run, diagnosis)]
     parts += ["## About this report", "\n".join(f"- {prose(note)}" for note in report.about(run))]
     return "\n\n".join(parts) + "\n"
 
 
-def _incidents(run: Run, accounts: Sequence[incidents.Account]) -> Iterator[str]:
-    if accounts:
+def accounts(run: Run, told: Sequence[incidents.Account]) -> Iterator[str]:
+    if told:
         yield "## Turns that went wrong"
-    for account in accounts:
+    for account in told:
         incident = account.incident
         notes = filter(None, (f"{incident.confidence} confidence", report.origin(incident)))
         title = f"{prose(incident.title)} ({', '.join(notes)})"
@@ -71,10 +71,10 @@ def _incidents(run: Run, accounts: Sequence[incidents.Account]) -> Iterator[str]
             yield f"**Mending:** {prose(account.mending)}"
 
 
-def _hypotheses(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
+def hypotheses(run: Run, diagnosis: Diagnosis, most: int | None = None) -> Iterator[str]:
     if diagnosis.hypotheses:
         yield from ("## Hypotheses", "Inferred from the record, likeliest first.")
-    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+    for rank, hypothesis in enumerate(diagnosis.hypotheses[:most], 1):
         yield from _hypothesis(run, rank, hypothesis, diagnosis.summary)
 
 
@@ -95,7 +95,7 @@ def _evidence(
 ) -> Iterator[str]:
     shown, rest = report.distinct_citations(run, citations, _QUOTED)
     for citation in shown:
-        step = run.steps[citation.step - 1]
+        step = run.step(citation.step)
         label = account.label(step) if account else words.label(step)
         what = ", ".join(filter(None, (label, words.outcome(step))))
         where = words.place(citation.part, citation.line, citation.pointer)
@@ -107,19 +107,19 @@ def _evidence(
         yield f"Also {words.steps((citation.step for citation in rest), limit=30)}."
 
 
-def _findings(findings: Sequence[Finding]) -> str:
+def findings(found: Sequence[Finding], most: int = _FINDINGS) -> str:
     items = [
         f"- **{words.steps(cited.step for cited in finding.evidence).capitalize()}**"
         f"{' (recovered)' if finding.recovered else ''}: {prose(finding.statement)}"
-        for finding in sorted(findings, key=lambda finding: finding.recovered)[:_FINDINGS]
+        for finding in sorted(found, key=lambda finding: finding.recovered)[:most]
     ]
-    if len(findings) > _FINDINGS:
-        items.append(f"- {len(findings) - _FINDINGS:,} more are in the JSON export.")
+    if len(found) > most:
+        items.append(f"- {len(found) - most:,} more are in the JSON export.")
     return "\n".join(items)
 
 
-def _timeline(run: Run, diagnosis: Diagnosis) -> Iterator[str]:
-    shown = highlights(run, diagnosis, _STEPS)
+def steps(run: Run, diagnosis: Diagnosis, most: int = _STEPS) -> Iterator[str]:
+    shown = highlights(run, diagnosis, most)
     entries = [entry for entry in timeline(run, diagnosis).entries if entry.step.number in shown]
     if len(shown) < len(run.steps):
         yield f"The most telling {len(shown)} of {len(run.steps):,} steps."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ... import words
 from ...model import Diagnosis, Kind, Run, Step, Turn
-from .. import details
+from .. import details, report
 from ..filters import cited, highlights
 
 # Mermaid refuses more than 500 edges or 50,000 characters, and an escaped character takes up to 9.
@@ -22,7 +22,8 @@ _CLASSES = (
 
 def render(run: Run, diagnosis: Diagnosis) -> str:
     shown, turns = highlights(run, diagnosis, _STEPS), run.turns
-    verdict = _label(words.verdict(diagnosis.verdict).upper(), words.one_line(diagnosis.summary))
+    ending = report.headline(run, diagnosis) if run.selected else words.verdict(diagnosis.verdict)
+    verdict = _label(ending.upper(), words.one_line(diagnosis.summary))
     lines = [line for turn in turns for line in _box(turn, shown)]
     lines += [f"verdict([{verdict}])", *_edges(turns, shown), *_CLASSES]
     marked = {"failed": {s.number for s in run.steps if s.failed}, "cited": cited(diagnosis)}

@@ -84,7 +84,7 @@ class _Builder:
             if event.get("total", False) == self._has_totals:  # so that spans add up to the total
                 span.attributes |= {name: event.get(key) for key, name in USAGE.items()}
         else:
-            span, event = self._step(self._run.steps[event["step"] - 1], event)
+            span, event = self._step(self._run.step(event["step"]), event)
         span.events[position] = event
 
     def finish(self) -> list[_Span]:
@@ -197,7 +197,8 @@ def _encoded(span: _Span, run: Run) -> JsonObject:
 
 
 def _id(run: Run, name: str | int, digits: int) -> str:
-    return hashlib.sha256(f"{run.digest} {name}".encode()).hexdigest()[:digits]
+    turns = f" {run.selected.turns}" if run.selected else ""
+    return hashlib.sha256(f"{run.digest}{turns} {name}".encode()).hexdigest()[:digits]
 
 
 def _nanoseconds(seconds: float) -> str:

@@ -50,7 +50,8 @@ def _events(run: Run) -> Iterator[JsonObject]:
 
 def _event(step: Step, run: Run) -> JsonObject:
     body, outcome = step.body or Body(), step.outcome
-    started_by = run.steps[step.parent - 1] if step.parent and step.kind != Kind.RESULT else None
+    started_by = run.step(step.parent) if step.parent and step.kind != Kind.RESULT else None
+    started_by = started_by if started_by and started_by.number == step.parent else None  # cut off
     return _record(
         step=step.number,
         kind=step.kind,

@@ -127,7 +127,7 @@ def _work(timeline: Timeline, clock: dict[int, float]) -> list[tuple[str, list[W
     tools: dict[str, list[Work]] = defaultdict(list)
     subagents: dict[str, list[Work]] = defaultdict(list)
     for number, time in sorted(clock.items()):
-        step = timeline.run.steps[number - 1]
+        step = timeline.run.step(number)
         own = subagents[f"subagent {step.agent}"] if step.agent else None
         if wait := waits.get(number):
             (model if own is None else own).append(Work(step, time - wait, wait, "model"))
@@ -197,7 +197,7 @@ def step_charts(timeline: Timeline) -> StepCharts:
     paid: dict[int, float] = defaultdict(float)
     estimated = False
     for charge in context.requests(run) if count else ():
-        number = min(charge.step, count)  # the last request may have written nothing
+        number = min(charge.step, run.steps[-1].number)  # the last request may have written nothing
         if charge.tokens.input:
             sent[number] = charge.tokens.input
         if charge.cost_usd:
@@ -209,8 +209,8 @@ def step_charts(timeline: Timeline) -> StepCharts:
         _plot(timeline, paid, stride, sum, lambda usd: "~" * estimated + words.money(usd)),
         totals.lower_bound or sum(paid.values()) < 0.95 * (totals.cost_usd or 0),
         stride,
-        flags(timeline, lambda step: percent(step.number - 0.5, count)),
-        _step_ticks(count),
+        flags(timeline, lambda step: percent(run.position(step.number) + 0.5, count)),
+        _step_ticks(run),
     )
 
 
@@ -234,7 +234,7 @@ def _plot(
     run, cited = timeline.run, filters.cited(timeline.diagnosis)
     columns: dict[int, list[Step]] = defaultdict(list)
     for number in sorted(values):
-        columns[(number - 1) // stride].append(run.steps[number - 1])
+        columns[run.position(number) // stride].append(run.step(number))
     heights = {at: combine([values[s.number] for s in steps]) for at, steps in columns.items()}
     top, count = max(heights.values(), default=0), len(run.steps)
     if top <= 0:
@@ -250,7 +250,9 @@ def _plot(
     return Plot(say(top), bars)
 
 
-def _step_ticks(count: int) -> list[Tick]:
+def _step_ticks(run: Run) -> list[Tick]:
+    count = len(run.steps)
     round_numbers = (digit * 10**power for power in range(10) for digit in (1, 2, 5))
     gap = next(gap for gap in round_numbers if count / gap < 7)
-    return [Tick(percent(n - 0.5, count), f"{n:,}") for n in range(gap, count + 1, gap)]
+    marked = [(at, step.number) for at, step in enumerate(run.steps) if step.number % gap == 0]
+    return [Tick(percent(at + 0.5, count), f"{number:,}") for at, number in marked]

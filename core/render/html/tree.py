@@ -55,7 +55,7 @@ def turns(timeline: Timeline) -> list[Group]:
         times = span(timeline.turns[number].steps)
         rows = [_row(entry, times, waits.get(entry.step.number, 0)) for entry in entries]
         turn = _group(timeline, f"Turn {number}", usage.spent(timeline.turn_spend[number]), rows, 0)
-        is_open = turn.open or number == len(timeline.turns)
+        is_open = turn.open or number == max(timeline.turns)
         groups.append(turn._replace(open=is_open, went_wrong=number in timeline.incidents))
     return groups
 

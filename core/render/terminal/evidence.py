@@ -64,7 +64,7 @@ def _title(rank: int, hypothesis: Hypothesis) -> Line:
 def _evidence(
     run: Run, citations: Sequence[Citation], rows: int, label: Callable[[Step], str] = words.label
 ) -> Iterator[Line]:
-    steps = [run.steps[citation.step - 1] for citation in citations]
+    steps = [run.step(citation.step) for citation in citations]
     digits = max((len(str(step.number)) for step in steps), default=0)
     width = min(16, max((len(label(step)) for step in steps), default=0))
     for step, citation in zip(steps, citations, strict=True):
@@ -88,7 +88,7 @@ def _against(run: Run, citations: Sequence[Citation], rows: int) -> Iterator[Lin
     if not citations:
         return
     first = citations[0]
-    text = words.one_line(first.quote or words.summary(run.steps[first.step - 1]))
+    text = words.one_line(first.quote or words.summary(run.step(first.step)))
     others = [cited.step for cited in citations if cited.step != first.step]
     also = f" (also {words.steps(others)})" if others else ""
     yield field("   Against", f"step {first.step}{also}: {text}", 12, height=rows)
