@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
@@ -15,7 +14,7 @@ from ..core.render.exports.workflow import render
 from ..core.render.terminal.workflows import render_workflow, render_workflows
 from ..core.words import HOW_TO_KEEP_TEXT, plural
 from ..workbench import Workbench
-from .filtering import Filters, filters_runs, project_keys
+from .filtering import Filters, filters_runs, here_unless
 from .output import emit, json_option, note, program, progress, say, show
 
 
@@ -58,14 +57,8 @@ def command(
 
 
 def _in_scope(workbench: Workbench, filters: Filters, everywhere: bool) -> list[Summary]:
-    if everywhere and filters.project is not None:
-        raise click.UsageError("Give --all or --project, not both.")
     stored = sessions(workbench.summaries())
-    if not everywhere and filters.project is None and (here := project_keys(".", stored)):
-        name = next(run.project for run in stored if run.project_key in here)
-        note(f"Only the project {name}, which you are in. For every project, add --all.")
-        filters = replace(filters, project=".")
-    runs = filters.apply(stored)
+    runs = here_unless(everywhere, filters, stored).apply(stored)
     if bare := sum(run.keep is Keep.METADATA for run in runs):
         note(f"{plural(bare, 'session')} left out. {HOW_TO_KEEP_TEXT[Keep.METADATA]}")
     # A fork repeats the steps of its original.

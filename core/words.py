@@ -72,6 +72,11 @@ def utc(time: float) -> str:
         return "a time outside the calendar"
 
 
+def day(time: float) -> str:
+    """`2026-03-01`, in UTC."""
+    return utc(time).rsplit(" ", 2)[0] if utc(time).endswith("UTC") else utc(time)
+
+
 def money(usd: float) -> str:
     """`$1,204.50`, `$0.0042`. A real cost is never rounded down to nothing."""
     if usd == 0 or usd >= 0.1:
@@ -138,6 +143,10 @@ def title(hypothesis: Hypothesis) -> str:
 def steps(numbers: Iterable[int], limit: int = 6) -> str:
     """`step 4`, `steps 4, 9, 12`, `steps 4, 9 and 30 more`."""
     return numbered("step", numbers, limit)
+
+
+def turns(first: int, last: int) -> str:
+    return f"turn {first}" if first == last else f"turns {first} to {last}"
 
 
 def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:

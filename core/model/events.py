@@ -83,6 +83,7 @@ class About(Struct):
     title: str | None = None
     project: str | None = None  # the root that `folder` belongs to, where that is known
     harness: str | None = None  # the format whose sessions have the same ids, if not this one
+    version: str | None = None  # of the harness
 
 
 Item = Event | Usage | Gap | NewRun | Private | About
@@ -115,3 +116,4 @@ class Intent(Struct, frozen=True):
     text: str | None = None  # a search's pattern, a subagent's goal, a question, a final answer
     edits: tuple[Edit, ...] = ()  # empty for an edit whose change is not given as text
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
+    asks_approval: bool = False  # it runs only if the person allows it

@@ -26,10 +26,8 @@ def history(workbench, tmp_path):
         for name in names:
             events = [shell(each) if isinstance(each, str) else each for each in calls(name)]
             path = write_trace(tmp_path / "session.jsonl", prompt(f"Ship {name}."), *events)
-            items = [
-                About(session=project + name, folder=project),
-                *open_file(path, None, False).items(),
-            ]
+            about = About(session=project + name, folder=project)
+            items = [*open_file(path, None, False).items(), about]
             workbench.add(items.copy, "v1", keep)
 
     return add
