@@ -1,7 +1,7 @@
 """How the time of `workflows` grows, and whether the routines of a project last.
 
 python benchmarks/workflows.py            CPU time on 1,000 and 10,000 runs of one project
-python benchmarks/workflows.py STORE      the older half of its largest project against the newer
+python benchmarks/workflows.py STORE      the older half of its largest projects against the newer
 """
 
 import json
@@ -70,16 +70,16 @@ def growth(scratch):
 
 def recurrence(workbench):
     stored = sessions(workbench.summaries())
-    for key, count in Counter(run.project_key for run in stored).most_common(3):
-        runs = sorted((r for r in stored if r.project_key == key), key=lambda r: r.started_at or 0)
+    for name, count in Counter(run.project for run in stored).most_common(3):
+        runs = sorted((r for r in stored if r.project == name), key=lambda r: r.started_at or 0)
         older, newer = runs[: count // 2], runs[count // 2 :]
-        print(f"{runs[0].project}: {len(older)} older sessions, {len(newer)} newer")
+        print(f"{name}: {len(older)} older sessions, {len(newer)} newer")
         ran = [
             (run.run_id, names(use.invocation for use in stretch if use.worked))
             for run in newer
             for stretch in stretches_of(workbench.load(run.run_id), {})
         ]
-        for workflow in find_workflows(workbench, older):
+        for workflow in find_workflows(workbench, older, as_one=True):
             wanted = names(workflow.found.example)
             again = {run_id for run_id, stretch in ran if wanted in stretch}
             print(f"  in {len(again)} newer: {'; '.join(s.command() for s in workflow.steps)}")

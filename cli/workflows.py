@@ -1,12 +1,14 @@
 """`workflows`: the routines that recur across sessions, and a script for one of them."""
 
-from collections import defaultdict
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded, write_private
+from ..core.history.recurring import by_project
 from ..core.history.summary import Summary, sessions
 from ..core.history.workflows import Stretch, Workflow, redacted, stretches_of, workflows_of
 from ..core.model import Keep, Run
@@ -14,7 +16,7 @@ from ..core.render.exports.workflow import render
 from ..core.render.terminal.workflows import render_workflow, render_workflows
 from ..core.words import HOW_TO_KEEP_TEXT, plural
 from ..workbench import Workbench
-from .filtering import Filters, filters_runs, here_unless
+from .filtering import Filters, all_option, filters_runs, here_unless
 from .output import emit, json_option, note, program, progress, say, show
 
 
@@ -22,7 +24,7 @@ from .output import emit, json_option, note, program, progress, say, show
 @click.argument("rank", metavar="[N]", type=click.IntRange(min=1), required=False)
 @click.option("--out", metavar="FILE", help="Write workflow N as a Python script. - prints it.")
 @filters_runs
-@click.option("--all", "everywhere", is_flag=True, help="Every project's sessions.")
+@all_option
 @click.option("--limit", type=click.IntRange(min=1), default=5, help="How many to print.")
 @json_option
 @click.pass_obj
@@ -39,9 +41,8 @@ def command(
     if out is not None and rank is None:
         raise click.UsageError("Say which workflow to write: workflows N --out FILE.")
     runs = _in_scope(workbench, filters, everywhere)
-    found = find_workflows(workbench, runs)
-    same = " with the same options" if filters.given else ""
-    hint = f"{program()} workflows {rank or 1}{' --all' * everywhere} --out workflow.py{same}"
+    found = find_workflows(workbench, runs, as_one=filters.project is not None)
+    hint = _how_to_compile(rank or 1, filters, everywhere)
     if rank is not None and rank > len(found):
         raise RundebugError(f"there is no workflow {rank}: found {plural(len(found), 'workflow')}")
     if rank and out is not None:
@@ -65,14 +66,13 @@ def _in_scope(workbench: Workbench, filters: Filters, everywhere: bool) -> list[
     return [run for run in runs if run.keep is not Keep.METADATA and not run.forked_from]
 
 
-def find_workflows(workbench: Workbench, runs: Sequence[Summary]) -> list[Workflow]:
-    """Each project is mined alone, and the result does not depend on the order of import."""
-    projects = defaultdict(list)
-    for summary in sorted(runs, key=lambda run: (-(run.ended_at or 0), run.run_id)):
-        projects[summary.project_key].append(summary)
+def find_workflows(
+    workbench: Workbench, runs: Sequence[Summary], as_one: bool = False
+) -> list[Workflow]:
+    """Each project is mined alone. `as_one` is for the clones of a project that was named."""
     found, done = [], 0
     with progress("Reading sessions") as advance:
-        for own in projects.values():
+        for own in (project.runs for project in by_project(runs, as_one)):
             stretches: list[Stretch] = []
             for summary in own:
                 run = workbench.load(summary.run_id, text=summary.keep is Keep.FULL)
@@ -92,6 +92,14 @@ def _whole_lines(run: Run) -> dict[int, str]:
         if step.facts.shell and step.body and step.body.arguments
     }
     return {number: line for number, line in lines.items() if line}
+
+
+def _how_to_compile(rank: int, filters: Filters, everywhere: bool) -> str:
+    """A number means the same workflow only among the same sessions."""
+    scope = ["--all"] * everywhere + (["--project", filters.project] if filters.project else [])
+    others = ", with the same filters" if replace(filters, project=None).given else ""
+    words = shlex.join(["workflows", str(rank), *scope, "--out", "workflow.py"])
+    return f"{program()} {words}{others}"
 
 
 def _write(script: str, out: str, rank: int, as_json: bool) -> None:

@@ -19,6 +19,7 @@ from ...shell.programs import WRITERS
 from .looks import is_inline_code, only_looks
 
 MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
+STAGING = "git add"  # only the first half of a commit
 
 # After one of these subcommands comes the real verb, or the name of a task.
 _GROUPS = re.compile(
@@ -181,6 +182,8 @@ def _invocation(command: Command, effect: Effect, variables: list[Word], cut: bo
         arguments.insert(0, Argument("env"))
     name, task, target = _identity(command, effect)
     options = [each.text.partition("=")[0] for each in arguments if each.text.startswith("-")]
+    if name == STAGING:  # its options are only another way to name the files
+        options, target = [], ""
     return Invocation(
         name=name,
         arguments=tuple(arguments),

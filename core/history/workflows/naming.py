@@ -6,12 +6,13 @@ from collections.abc import Collection
 from itertools import count
 
 from ...observe.paths import FILE
+from .lines import STAGING
 
 _TAKEN = frozenset({"run", "help", "allow_destructive"})  # the script's own options
 _SHORT_OPTIONS = {"-m": "message", "-am": "message", "-o": "output"}
 _OPERANDS = {
     "cd": "folder",
-    "git add": "file",
+    STAGING: "file",
     **dict.fromkeys(
         (
             f"git {verb}"
@@ -30,7 +31,7 @@ def parameter_name(command: str, before: str, value: str, several: bool, options
     label = _NAMED_BY_LABEL.fullmatch(before)
     program, *rest = command.split(" ")
     verb = rest[-1] if rest and not FILE.search(rest[-1]) else program.partition(".")[0]
-    if options:
+    if options and command != STAGING:
         name = f"{verb}_options"
     elif _VERSION.fullmatch(value):
         name = "version"

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from .lines import Invocation
+from .lines import STAGING, Invocation
 from .mining import MIN_SESSIONS, Candidate, candidates
 from .stretches import Stretch
 from .workflow import Workflow, workflow_of
 
 MAX_WORKFLOWS = 20  # of one project
 _NEARLY_ALWAYS = 0.75
-_STAGING = "git add"  # only the first half of a commit
 
 
 def workflows_of(project: str | None, stretches: Sequence[Stretch]) -> list[Workflow]:
@@ -32,7 +31,7 @@ def _is_routine(found: Candidate) -> bool:
     return (
         found.turns_saved >= MIN_SESSIONS
         and len(_jobs(steps)) > 1
-        and steps[-1].name != _STAGING
+        and steps[-1].name != STAGING
         and sum(not step.shell_text for step in steps) * 2 >= len(steps)
         and not _repeats_a_step(found)
     )
@@ -40,7 +39,7 @@ def _is_routine(found: Candidate) -> bool:
 
 def _jobs(steps: Sequence[Invocation]) -> dict[tuple[str, str], Invocation]:
     """The different things that the steps do. A narrower run of a check is the same thing."""
-    return {(s.name, s.check or s.task): s for s in steps if s.name != _STAGING}
+    return {(s.name, s.check or s.task): s for s in steps if s.name != STAGING}
 
 
 def _repeats_a_step(found: Candidate) -> bool:

@@ -39,6 +39,7 @@ def render(workflow: Workflow) -> str:
 
 def _parameter(parameter: Parameter) -> str:
     described = _HELP[parameter.reason].format(words.one_line(parameter.example, 50))
+    described += " (give it as one argument, after =)" * parameter.options
     flags = {
         "several=True": parameter.several,
         "quoted=True": parameter.options,

@@ -97,10 +97,17 @@ def test_two_sessions_are_too_few_however_often_they_are_imported(history, comma
     assert "No workflow found in 2 sessions" in cli("workflows").stdout
 
 
-def test_projects_are_never_mixed(history, commands):
+def test_projects_are_not_mixed(history, commands):
     history(ship, NAMES[:2], "/work/shop")
     history(ship, NAMES[2:], "/other/shop")
     assert commands("--all") == []
+    assert commands("--project", "shop") == [SHIP]  # clones, which the user asked for together
+
+
+def test_staging_is_one_step_however_the_files_are_named(history, commands):
+    staged = dict(zip(NAMES, ["-A", "a.py", "-u src", "b.py c.py"], strict=True))
+    history(lambda name: [f"git add {staged[name]}", "git commit -m x", "git push"], NAMES)
+    assert commands() == [["git add {files...}", "git commit -m x", "git push"]]
 
 
 def test_the_project_that_you_are_in_is_the_default(history, commands, tmp_path, monkeypatch):
