@@ -136,6 +136,7 @@ class SubagentFiles:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._unread: dict[str, Source] = {}
+        self._sought: set[str] = set()
         self._taken: set[str] = set()
         self._by_goal: dict[str, deque[str]] = defaultdict(deque)
         for _, path, part, goal in sorted(_own_folder(source), key=lambda found: found[:2]):
@@ -149,8 +150,9 @@ class SubagentFiles:
         return waiting.popleft() if waiting else None
 
     def take(self, agent: str) -> Source | None:
-        if agent in self._taken:
+        if agent in self._sought:
             return None
+        self._sought.add(agent)
         # Version 2.0 keeps the files of all sessions side by side, so we open only those named.
         part = self._unread.pop(agent, None) or self._source.part(Path(f"agent-{agent}.jsonl"))
         if part:
