@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .core.model import Item
     from .core.redact import Redactor
 
+_NEEDS_SCANNER = 100_000  # bytes; a smaller trace may hold nothing that looks like a token
+
 # Adapters, observers and the redactor are slow to load, so they are imported where they are used.
 
 
@@ -62,6 +64,10 @@ class Workbench:
         keep = self.keep(keep)
         with files.errors_named(path):
             trace = files.open_file(path, format, subagents, progress)
+            if trace.size > _NEEDS_SCANNER:
+                from .core.redact.providers import compile_in_background
+
+                compile_in_background()
             ids = self.add(trace.items, trace.format, keep, trace.digest())
         return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 

@@ -1,5 +1,6 @@
 """The limits on input, far above real use, and what is said past each."""
 
+import gc
 from collections.abc import Iterable, Iterator
 
 from ..core.errors import InputError
@@ -45,13 +46,7 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
 
 def nests_too_deep(value: Json) -> bool:
     level = [value]
-    for _ in range(DEPTH):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) in (dict, list)
-        ]
-        if not level:
+    for _ in range(DEPTH + 1):
+        if not (level := gc.get_referents(*level)):  # what they hold, gathered at C's speed
             return False
     return True

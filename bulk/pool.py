@@ -64,10 +64,11 @@ class _LocalWorkers(Workers):
 
     def _prepare(self) -> None:
         """Compile the scanner's rules here if they are not cached, while the workers start."""
-        from ..core.redact.providers import cached_rules
+        from ..core.redact.providers import is_compiled, scanner
 
         started = [self.executor().submit(int) for _ in range(self._count)]
-        cached_rules()
+        if not is_compiled():
+            scanner()
         for each in started:
             each.result()
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -76,6 +77,11 @@ def _allow_any_text() -> None:
         sys.stdout.reconfigure(errors="replace")  # for a terminal that is not UTF-8
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share done: a bar in a terminal, a few lines in a log."""
@@ -99,8 +105,13 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
             note(f"{label}: {share:.0%}")
             reported = share
 
+    waits, handler = logging.getLogger(__name__.rsplit(".", 2)[0]), _Notes()
+    if in_terminal:  # what an import is waiting for
+        waits.setLevel(logging.INFO)
+        waits.addHandler(handler)
     try:
         yield advance
     finally:
+        waits.removeHandler(handler)
         if bar:
             bar.stop()

@@ -19,8 +19,9 @@ def value_of(number: str) -> float:
 
 
 def _splitter(kept: str) -> bytes:
-    """A table that turns all other ASCII characters into spaces."""
-    return bytes(code if code > 127 or chr(code) in kept else 32 for code in range(256))
+    """A table that lowers ASCII letters, and turns what is not kept of ASCII into spaces."""
+    lowered = bytes(range(256)).lower()
+    return bytes(code if code > 127 or chr(code) in kept else 32 for code in lowered)
 
 
 class _Vocabulary:
@@ -34,7 +35,7 @@ class _Vocabulary:
     def new_pieces(self) -> str:
         """Those of the texts that were added since the last call."""
         unread, self._read = self._texts[self._read :], len(self._texts)
-        pieces = set(" ".join(unread).lower().encode().translate(self._table).split())
+        pieces = set(b" ".join(map(str.encode, unread)).translate(self._table).split())
         pieces -= self._pieces
         self._pieces |= pieces
         return b" ".join(pieces).decode()

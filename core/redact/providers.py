@@ -1,7 +1,10 @@
 """Tokens of known providers, found by Kingfisher. Only its offline scanner is ever used."""
 
+import logging
+import threading
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
 from kingfisher_sdk import Rules, Scanner
 from platformdirs import user_cache_path
@@ -18,15 +21,35 @@ _COULD_HOLD_A_TOKEN = compile_pattern(
 )
 
 
-@cache
+_loading = threading.Lock()
+
+
 def scanner() -> Scanner:
-    # With no policy, it does not obey "ignore" comments in the text.
-    return Scanner(cached_rules(), base64=False)
+    with _loading:
+        return _load()
 
 
-def cached_rules() -> Rules:
+@cache
+def _load() -> Scanner:
+    if not is_compiled():
+        logging.getLogger(__name__).info("Compiling the rules for secrets, once: about 6 s.")
     # Kingfisher replaces its cache file atomically, and compiles afresh if it cannot use it.
-    return Rules(cache_dir=user_cache_path("rundebug") / "rules")
+    # With no policy, it does not obey "ignore" comments in the text.
+    return Scanner(Rules(cache_dir=_cache_folder()), base64=False)
+
+
+def is_compiled() -> bool:
+    return any(_cache_folder().glob("*.vscdb"))
+
+
+def compile_in_background() -> None:
+    """An import's first pass does not need the rules, so the two can overlap."""
+    if not is_compiled():
+        threading.Thread(target=scanner, daemon=True).start()
+
+
+def _cache_folder() -> Path:
+    return user_cache_path("rundebug") / "rules"
 
 
 def find(data: bytes) -> Iterator[Span]:
