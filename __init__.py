@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from .core.model import NewRun as NewRun
     from .core.model import Place as Place
     from .core.model import Private as Private
+    from .core.model import Purpose as Purpose
     from .core.model import Result as Result
     from .core.model import Status as Status
     from .core.model import Stop as Stop
+    from .core.model import Tier as Tier
     from .core.model import Tokens as Tokens
     from .core.model import Usage as Usage
     from .debugger import Debugger as Debugger
@@ -43,7 +45,7 @@ _MODULES = {
     ".adapters.source": ("Source",),
     ".core.model": (
         *("About", "Diagnosis", "Event", "Item", "NewRun", "Private", "Result", "Usage"),
-        *("Action", "Gap", "Kind", "Place", "Status", "Stop", "Tokens"),
+        *("Action", "Gap", "Kind", "Place", "Purpose", "Status", "Stop", "Tier", "Tokens"),
     ),
 }
 __all__ = [name for names in _MODULES.values() for name in names]

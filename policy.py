@@ -1,13 +1,13 @@
 """`Policy`: what an import keeps and hides. It needs no store, so a worker can apply it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from .core.model import FACTS_VERSION, Item, Keep
+from .core.model import FACTS_VERSION, Item, Keep, Price
 from .core.settings import Redaction
 from .core.store import NewRecords, encode_step
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Policy(NamedTuple):
     keep: Keep
     rules: Redaction
+    prices: Mapping[str, Price] | None = None  # for the summaries that workers make
 
     def fingerprint(self, digest: str, format: str) -> str:
         """Equal for two imports that would give the same runs."""

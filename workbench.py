@@ -101,13 +101,14 @@ class Workbench:
         return priced(self._recorded(self.store.resolve(ref), text))
 
     def _recorded(self, run_id: str, text: bool = False) -> Run:
-        return without_old_estimates(self.store.load(run_id, text=text))
+        stored = without_old_estimates(self.store.load(run_id, text=text))
+        return replace(stored, prices=self.settings.prices)
 
     def summaries(self, run_ids: Collection[str] | None = None) -> "list[Summary]":
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._recorded)
+        found = summaries(self.store, run_ids, self._recorded, prices=self.settings.prices)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()

@@ -28,6 +28,7 @@ from .shared.hermes_results import STATUSES, read_result
 from .shared.results import result_of
 from .shared.usage import total_usage
 from .shared.values import (
+    added,
     as_arguments,
     as_dict,
     as_float,
@@ -245,7 +246,7 @@ def _usage(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
         return None
     written = as_int(dig(metrics, "extra", f"{prefix}cache_creation_input_tokens"))
     if given is not None and written and given < (read or 0) + written:
-        given += written  # an early converter left it out
+        given = added(given, written)  # an early converter left it out
     cost = as_float(metrics.get(f"{prefix}cost_usd")) or None
     return Usage(Tokens(given, output, read, written), cost_usd=cost)
 

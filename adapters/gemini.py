@@ -23,13 +23,12 @@ from ..core.model import (
     Status,
     Tokens,
     Usage,
-    sum_known,
 )
 from .compressed import plain_name
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .shared.content import listed, of_subagent, text_of
-from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
+from .shared.values import added, as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
 from .source import Source, first_records
 
 Message = dict[str, Json]
@@ -188,7 +187,7 @@ def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
 
 def _tokens(counts: dict[str, Json]) -> Tokens:
     sides = (("input", "tool"), ("output", "thoughts"), ("cached",))
-    return Tokens(*(sum_known(as_int(counts.get(name)) for name in side) for side in sides))
+    return Tokens(*(added(*(as_int(counts.get(name)) for name in side)) for side in sides))
 
 
 def _calls(message: Message, place: Place, seen: set[str]) -> Iterator[Event]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..core.model import Item, Json, Place, Tokens, Usage
+from msgspec.structs import replace
+
+from ..core.model import Item, Json, Place, Usage
 from .otel.events import runs
 from .otel.messages import latest, messages, tool_arguments, tool_result
 from .otel.tree import Role, Span
 from .records import Record
+from .shared.cache_names import cached_tokens
 from .shared.values import (
     as_dict,
     as_float,
@@ -22,14 +25,6 @@ from .source import Source
 
 ROLES = {"GENERATION": Role.MODEL, "TOOL": Role.TOOL, "AGENT": Role.AGENT}
 LISTS = (("observations",), ("trace", "observations"), ("data",))
-CACHE_READ = (
-    *("input_cached_tokens", "input_cache_read", "cache_read_input_tokens"),
-    *("prompt_details.cache_read", "cache_read.input_tokens", "details.cache_read_tokens"),
-)
-CACHE_WRITE = (
-    *("input_cache_creation", "input_cache_write", "cache_creation_input_tokens"),
-    *("prompt_details.cache_write", "cache_creation.input_tokens"),
-)
 ANTHROPIC_BUCKETS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -103,14 +98,10 @@ def _usage(observation: dict[str, Json]) -> Usage | None:
     counts = {key: count for key, value in details.items() if (count := as_int(value)) is not None}
     if not any(counts.values()):
         return None
-    given, output = _sides(counts)
-    read, written = (
-        next((counts[key] for key in keys if key in counts), None)
-        for keys in (CACHE_READ, CACHE_WRITE)
-    )
+    given, output = _sides(counts) if min(counts.values()) >= 0 else (None, None)
     cost = as_float(dig(_decoded_twice(observation.get("costDetails")), "total")) or None
     return Usage(
-        Tokens(given, output, read, written),
+        replace(cached_tokens(counts), input=given, output=output),
         model=as_str(observation.get("model")),
         cost_usd=cost,
         estimated=cost is not None and not observation.get("providedCostDetails"),

@@ -8,7 +8,7 @@ from .records import Record
 from .shared.chat import assistant_events, chat_tokens, result_event
 from .shared.content import text_of
 from .shared.results import result_of
-from .shared.usage import total_usage
+from .shared.usage import tier_of, total_usage
 from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 from .tools import describe
@@ -146,7 +146,8 @@ def _usage(message: dict[str, Json], time: float | None) -> Usage | None:
     if not (usage := dig(response, "usage")):
         return None
     cost = as_float(dig(message, "extra", "cost") or dig(usage, "cost"))
-    return Usage(chat_tokens(usage), as_str(response.get("model")), cost or None, time=time)
+    model, tier = as_str(response.get("model")), tier_of(response.get("service_tier"))
+    return Usage(chat_tokens(usage), model, cost or None, time=time, tier=tier)
 
 
 def _total_usage(info: dict[str, Json], requests: list[Usage]) -> Iterator[Usage]:

@@ -19,7 +19,7 @@ from ..core.model import (
 from .records import Record
 from .shared.chat import result_event
 from .shared.content import of_subagent
-from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
+from .shared.values import added, as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 
 SCHEMA = "hermes-run-debugger/trace"
@@ -144,7 +144,7 @@ def _usage(event: dict[str, Json], time: float | None) -> Iterator[Usage]:
     given, output, read, written = (as_int(usage.get(name)) for name in COUNTS)
     cost = as_float(usage.get("cost"))
     if given is not None:
-        given += (read or 0) + (written or 0)  # its importers copy counts that leave the cache out
+        given = added(given, read, written)  # its importers copy counts that leave the cache out
     if (given, output, cost) != (None, None, None):
         yield Usage(
             Tokens(given, output, read, written),

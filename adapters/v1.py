@@ -20,6 +20,7 @@ from ..core.model import (
     Kind,
     NewRun,
     Observation,
+    Purpose,
     Result,
     Status,
     Stop,
@@ -29,6 +30,7 @@ from ..core.model import (
 from ..core.render.exports.v1 import seal
 from ..core.streams import split_before
 from .records import Record
+from .shared.usage import tier_of
 from .shared.values import as_dict, as_float, as_int, as_list, as_time
 from .source import Source
 
@@ -180,7 +182,7 @@ def _observed(event: Event, record: Record, keep: Keep, unedited: bool) -> Itera
 
 
 def _usage(value: dict[str, Json]) -> Usage:
-    counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    counts = (f"{name}_tokens" for name in Tokens.__struct_fields__)
     return Usage(
         tokens=Tokens(*(as_int(value.get(name)) for name in counts)),
         model=value.get("model"),
@@ -191,4 +193,10 @@ def _usage(value: dict[str, Json]) -> Usage:
         agent=value.get("agent"),
         time=as_time(value.get("time")),
         seconds=as_float(value.get("seconds")),
+        # These keys came later, so the schema takes any value and only a known one counts.
+        purpose=next((each for each in Purpose if each == value.get("purpose")), None),
+        tier=tier_of(value.get("tier")),
+        inference_geo=value.get("inference_geo") == "us",
+        web_searches=as_int(value.get("web_searches")) or 0,
+        underpriced=value.get("underpriced") is True,
     )

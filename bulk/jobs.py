@@ -78,7 +78,7 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
     def work() -> Result:
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
-            runs = list(map(_held, policy.redacted(trace.items, trace.format)))
+            runs = [_held(run, policy) for run in policy.redacted(trace.items, trace.format)]
         return Result(trace.format, policy.fingerprint(trace.digest(), trace.format), runs)
 
     return _or_fault(work)
@@ -99,14 +99,15 @@ def stored(
     )
 
 
-def _held(run: "RedactedRun") -> HeldRun:
+def _held(run: "RedactedRun", policy: Policy) -> HeldRun:
     """Diagnosed as well, so that `list` and `triage` answer at once."""
     encoded, steps = [], []
     for step in run.steps:
         encoded.append(encode_step(step))
         steps.append(replace(step, body=None))
     header, session = run.header(), run.session()
-    memo = memo_of(Run("", digest_of(encoded, header), header, tuple(steps), session=session))
+    whole = Run("", digest_of(encoded, header), header, tuple(steps), session=session)
+    memo = memo_of(replace(whole, prices=dict(policy.prices or {})))
     return HeldRun(encoded, header, session, memo)
 
 

@@ -45,6 +45,9 @@ def _amount(text: str) -> float:
     "--max-seconds", "--max-time", type=_amount, metavar="S", help="From first step to last."
 )
 @click.option("--max-steps", type=click.IntRange(0), metavar="N", help="As `timeline` counts.")
+@click.option(
+    "--judge-known", is_flag=True, help="Pass a figure that is only a lower bound, if it is within."
+)
 @click.option("--require-check", is_flag=True, help="Require a passing check after the last edit.")
 @click.option("--like", metavar="RUN", help="Require the same tool plan as this good run.")
 @click.option(

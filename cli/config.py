@@ -72,8 +72,8 @@ def _given(value: str) -> str:
 
 def _save(workbench: Workbench, settings: Settings, key: str) -> None:
     save(workbench.home, settings)
-    click.echo(_line(key, displayed(settings)[key]))
+    click.echo(_line(key, displayed(settings).get(key)))
 
 
 def _line(key: str, value: Json) -> str:
-    return f"{key} = {clean(msgspec.json.encode(value).decode())}"
+    return clean(f"{key} = {msgspec.json.encode(value).decode()}")

@@ -101,7 +101,9 @@ def _import_files(
         return Job(name, size_of(path), opener)
 
     workbench = selection.workbench
-    policy = Policy(workbench.keep(selection.keep), workbench.settings.redact)
+    policy = Policy(
+        workbench.keep(selection.keep), workbench.settings.redact, workbench.settings.prices
+    )
     jobs, runs = list(map(job, paths)), []
     with progress(f"Importing {words.plural(len(jobs), 'file')}") as advance:
         for outcome in import_files(workbench.store, jobs, policy, workers, advance):

@@ -93,7 +93,7 @@ def update(
 ) -> list[Outcome]:
     """Bring the sessions' runs up to date, and name those that cannot be read. Newest first."""
     settings, outcomes = workbench.settings, {}
-    policy = Policy(Keep(keep or settings.scan_keep), settings.redact)
+    policy = Policy(Keep(keep or settings.scan_keep), settings.redact, settings.prices)
     label = f"Reading {words.plural(len(sessions), 'session')}"
     with closing(local_workers(workers)) as pool, progress(label) as advance:
         for each in scan.update(workbench.store, sessions, policy, pool, advance):

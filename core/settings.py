@@ -10,18 +10,21 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, replace
 
 from .errors import RundebugError
 from .filesystem import replace_file
-from .model import Json, Keep
+from .model import Json, Keep, Price
 
 FILE_NAME = "rundebug-settings.json"
 
 Texts = tuple[Annotated[str, Meta(min_length=1)], ...]
 
 SECRET_KEY = "redact.hide_literals"
+
+PRICES = "prices."  # and then a model's name, which can have dots of its own
+PRICE_FORM = ",".join(f"{name}=USD" for name in Price.__struct_fields__)
 
 _SWITCHES = {"true": True, "on": True, "false": False, "off": False}
 
@@ -67,6 +70,7 @@ class Settings(Section, frozen=True):
     lanes: Lanes = Lanes()
     model: Model = Model()
     scan: Scan = Scan()
+    prices: dict[str, Price] = field(default_factory=dict)  # by model
 
     @property
     def scan_keep(self) -> Keep:
@@ -119,6 +123,8 @@ def _flattened(section: Section, prefix: str = "") -> Iterator[tuple[str, Json]]
     for name, value in asdict(section).items():
         if isinstance(value, Section):
             yield from _flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, dict):
+            yield from ((f"{name}.{model}", asdict(price)) for model, price in value.items())
         else:
             yield prefix + name, value
 
@@ -130,6 +136,9 @@ def displayed(settings: Settings) -> dict[str, Json]:
 
 
 def with_value(settings: Settings, key: str, text: str) -> Settings:
+    if key.startswith(PRICES):
+        model = _checked("The model's name", key.removeprefix(PRICES))
+        return replace(settings, prices={**settings.prices, model: _price(text)})
     default = _value(Settings(), key)
     if isinstance(default, tuple):
         return _with(settings, key, _items(key, text))
@@ -142,6 +151,10 @@ def with_item(settings: Settings, key: str, text: str) -> Settings:
 
 def without(settings: Settings, key: str, text: str | None = None) -> Settings:
     """Back to the default or, given `text`, without that item of a list."""
+    if text is None and key.startswith(PRICES):
+        _value(settings, key)
+        others = {name: each for name, each in settings.prices.items() if PRICES + name != key}
+        return replace(settings, prices=others)
     if text is None:
         return _with(settings, key, _value(Settings(), key))
     held = _list(settings, key)
@@ -154,7 +167,8 @@ def without(settings: Settings, key: str, text: str | None = None) -> Settings:
 def _value(settings: Settings, key: str) -> Json:
     known = dict(_flattened(settings))
     if key not in known:
-        raise RundebugError(f"There is no such setting. The keys are {', '.join(known)}.")
+        keys = ", ".join([*dict(_flattened(Settings())), f"{PRICES}MODEL"])
+        raise RundebugError(f"There is no such setting. The keys are {keys}.")
     return known[key]
 
 
@@ -176,6 +190,17 @@ def _switch(key: str, text: str) -> bool:
     if text.lower() not in _SWITCHES:
         raise RundebugError(f"{key} must be true or false.")
     return _SWITCHES[text.lower()]
+
+
+def _price(text: str) -> Price:
+    """From `input=4,output=20,...`, or from the JSON object that `config` shows."""
+    try:
+        if text.lstrip().startswith("{"):
+            return msgspec.json.decode(text, type=Price)
+        pairs = (part.split("=") for part in text.split(","))
+        return msgspec.convert({name.strip(): float(usd) for name, usd in pairs}, Price)
+    except (ValueError, msgspec.DecodeError):
+        raise RundebugError(f"A price is {PRICE_FORM}, each for a million tokens.") from None
 
 
 def _items(key: str, text: str) -> tuple[str, ...]:

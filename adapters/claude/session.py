@@ -14,6 +14,7 @@ from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source
 from .about import Description
+from .costs import CostState
 from .finding import find_sessions as find_sessions
 from .finding import places as places
 from .prompt_queue import PromptQueue
@@ -53,6 +54,7 @@ class _Session:
         self._transcript = Transcript()
         self._files = SubagentFiles(source)
         self._sidechains = Sidechains()
+        self._costs = CostState()
         self._unseen: set[str | None] = set()  # calls whose subagent's steps were not found
 
     def items(self) -> Iterator[Item]:
@@ -76,6 +78,7 @@ class _Session:
                 yield from self._record(record, None, None, depth=0)
         for agent in self._files.unread():
             yield from self._file(agent, None, depth=1)
+        yield from self._costs.usage(has_parents_costs=bool(self._source.copied))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
         if self._source.copied:
@@ -89,7 +92,9 @@ class _Session:
         self, record: Record, agent: str | None, parent_call: str | None, depth: int
     ) -> Iterator[Item]:
         self._unseen.discard(parent_call)
+        self._costs.add_record(record.value)
         for item in self._transcript.read(record, agent, parent_call):
+            self._costs.add_item(item)
             if isinstance(item, Event) and item.result and item.call_id in self._unseen:
                 if item.result.status is Status.DENIED or item.result.text.startswith(NOT_STARTED):
                     self._unseen.discard(item.call_id)

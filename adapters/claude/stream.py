@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.model import About, Event, Gap, Item, Json, Kind, Tokens, Usage
+from msgspec.structs import replace
+
+from ...core.model import About, Event, Gap, Item, Json, Kind, Usage
 from ..records import Record
-from ..shared.blocks import cached_apart, tokens_of
-from ..shared.values import as_dict, as_float, as_list, as_str, as_text, dig
+from ..shared.blocks import tokens_of
+from ..shared.values import as_dict, as_float, as_list, as_str, as_text
 from ..source import Source
+from .costs import model_usage
 from .tasks import with_outcomes
 from .transcript import Transcript
 
@@ -19,7 +22,6 @@ NO_PROMPT = Gap(
     "The stream does not hold the prompt, so what was asked for is unknown.",
     "Import the session file of the same run, from ~/.claude/projects.",
 )
-BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -74,14 +76,7 @@ def _ending(record: Record) -> Event:
 
 def _total_usage(result: dict[str, Json]) -> list[Usage]:
     if by_model := as_dict(result.get("modelUsage")):
-        return [
-            _total(cached_apart(*(dig(used, key) for key in BUCKETS)), model, dig(used, "costUSD"))
-            for model, used in by_model.items()
-        ]
+        return [replace(model_usage(model, used), total=True) for model, used in by_model.items()]
     tokens = tokens_of(result.get("usage"))  # older versions: the main thread only
-    return [_total(tokens, None, result.get("total_cost_usd"))] if tokens.input else []
-
-
-def _total(tokens: Tokens, model: str | None, cost: Json) -> Usage:
-    # Claude Code works the cost out from its own price list.
-    return Usage(tokens, model, as_float(cost) or None, estimated=True, total=True)
+    cost = as_float(result.get("total_cost_usd")) or None
+    return [Usage(tokens, None, cost, estimated=True, total=True)] if tokens.input else []

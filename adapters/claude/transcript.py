@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...core.model import Event, Item, Json, Kind, Private, Usage
+from ...core.model import Event, Item, Json, Kind, Private, Purpose, Tokens, Usage
 from ..records import Record
-from ..shared.blocks import message_events, tokens_of
+from ..shared.blocks import message_events
 from ..shared.content import text_of
-from ..shared.values import as_dict, as_str, as_text, as_time, dig
+from ..shared.usage import anthropic_usage
+from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
+from .responses import Responses
 from .tasks import notification
 
 CONVERSATION = ("user", "assistant")
@@ -39,6 +41,8 @@ class Transcript:
         self._sessions: set[str] = set()
         self._seen: set[tuple[str | None, ...]] = set()
         self._compacted = False  # the next summary belongs to a boundary that was just read
+        self._responses = Responses()
+        self._model: str | None = None
 
     def read(self, record: Record, agent: str | None, parent_call: str | None) -> Iterator[Item]:
         value = record.value
@@ -46,12 +50,15 @@ class Transcript:
         if session and session not in self._sessions:
             self._sessions.add(session)
             yield Private(session)
-        if usage := _usage(value, agent):
+        response = self._responses.key(value, agent)
+        for usage in self._usage(value, response):
+            usage.agent, usage.time = agent, as_time(value.get("timestamp"))
             yield usage
         uuid = as_str(value.get("uuid"))
         if uuid and self._repeats(uuid, as_str(value.get("timestamp"))):
             return
         for event in _events(record):
+            event.response = event.response and response
             if event.call_id and event.response and self._repeats(event.response, event.call_id):
                 continue
             if event.kind is Kind.COMPACTION:
@@ -61,28 +68,37 @@ class Transcript:
             event.agent, event.parent_call = agent, parent_call
             yield event
 
+    def _usage(self, value: dict[str, Json], response: str | None) -> Iterator[Usage]:
+        message = as_dict(value.get("message"))
+        if value.get("type") == "user":
+            yield from _tool_request(value, self._model)
+        elif value.get("type") == "assistant" and message.get("model") != SYNTHETIC:
+            self._model = as_str(message.get("model"))
+            for usage in anthropic_usage(message, response) if message.get("usage") else ():
+                # Until the response has stopped, its output count is an early snapshot.
+                usage.partial |= not (usage.purpose or message.get("stop_reason"))
+                yield usage
+
     def _repeats(self, *key: str | None) -> bool:
         seen = key in self._seen
         self._seen.add(key)
         return seen
 
 
-def _usage(value: dict[str, Json], agent: str | None) -> Usage | None:
-    message = as_dict(value.get("message"))
-    if (
-        not message.get("usage")
-        or value.get("type") != "assistant"
-        or message.get("model") == SYNTHETIC
-    ):
-        return None
-    return Usage(
-        tokens_of(message["usage"]),
-        as_str(message.get("model")),
-        partial=not message.get("stop_reason"),  # the output count is an early snapshot
-        agent=agent,
-        key=as_str(message.get("id")),
-        time=as_time(value.get("timestamp")),
-    )
+def _tool_request(value: dict[str, Json], model: str | None) -> Iterator[Usage]:
+    """WebSearch and WebFetch ask a model, and only the count of searches is recorded of that."""
+    result = as_dict(value.get("toolUseResult") or value.get("tool_use_result"))
+    searched = {"query", "results", "durationSeconds"} <= result.keys()
+    if model and (searched or {"url", "code", "result"} <= result.keys()):
+        listed = sum(isinstance(each, dict) for each in as_list(result.get("results")))
+        yield Usage(
+            Tokens(0, 0),
+            model,
+            partial=True,
+            key=as_str(value.get("uuid")),
+            purpose=Purpose.TOOL,
+            web_searches=as_int(result.get("searchCount")) or listed,
+        )
 
 
 def _events(record: Record) -> Iterator[Event]:

@@ -15,7 +15,6 @@ from ...core.model import (
     Result,
     Status,
     Stop,
-    Tokens,
     Usage,
 )
 from ...core.shell import words_of
@@ -25,6 +24,7 @@ from ..shared.content import text_of
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_text, dig
 from ..source import Source
 from .results import AGENT_STATES, TIMED_OUT
+from .usage import tokens_of
 
 MARKS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.failed")
 CALLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")
@@ -59,6 +59,8 @@ class _Thread:
         self._spawners: dict[str, str] = {}  # the call that started each subagent still at work
         self._response = ""  # reasoning and words join the call that follows them
         self._last: Event | None = None
+        self._spoke = False  # that response has its words
+        self._delegated = False
 
     def read(self, record: Record) -> Iterator[Item]:
         for item in self._read(record):
@@ -69,11 +71,13 @@ class _Thread:
         value, place = record.value, record.at()
         match value.get("type"):
             case "item.started" | "item.completed":
-                self._response = self._response or repr(place)
-                done = value["type"] == "item.completed"
-                yield from self._item(as_dict(value.get("item")), done, place)
+                item, done = as_dict(value.get("item")), value["type"] == "item.completed"
+                yield from self._follow_response(item.get("type"), done, place)
+                yield from self._item(item, done, place)
             case "turn.completed":
-                yield _total(as_dict(value.get("usage")))
+                # A resumed thread counts on, so its highest count is its bill, but for subagents.
+                tokens = tokens_of(value.get("usage"))
+                yield Usage(tokens, partial=self._delegated, total=True, key="thread")
                 # Only now is it known that the latest words were the answer.
                 if self._last and self._last.kind is Kind.REPLY:
                     yield Event(Kind.REPLY, place, response=self._response, stop=Stop.DONE)
@@ -85,6 +89,15 @@ class _Thread:
                     yield Event(Kind.RETRY, place, text)
                 elif not (self._last and self._last.kind is Kind.ERROR):  # it is told twice
                     yield Event(Kind.ERROR, place, text)
+
+    def _follow_response(self, kind: Json, done: bool, place: Place) -> Iterator[Event]:
+        """Words that no call follows are a reply of their own, as when a hook sends it back."""
+        if self._response and self._spoke and kind in ("reasoning", "agent_message"):
+            yield Event(Kind.REPLY, place, response=self._response)
+            self._response = ""
+        if not self._response:
+            self._response, self._spoke = repr(place), False
+        self._spoke |= done and kind == "agent_message"
 
     def _item(self, item: dict[str, Json], done: bool, place: Place) -> Iterator[Event]:
         kind, text = item.get("type"), as_text(item.get("text"))
@@ -124,6 +137,7 @@ class _Thread:
         for agent, state in as_dict(item.get("agents_states")).items():
             if item.get("tool") == "spawn_agent" and result.status is Status.OK:
                 result.status, self._spawners[agent] = Status.RUNNING, key
+                self._delegated = True
             elif agent in self._spawners and (
                 status := AGENT_STATES.get(as_text(dig(state, "status")))
             ):
@@ -131,12 +145,6 @@ class _Thread:
                 late.append(result_event(outcome, self._spawners.pop(agent)))
                 result.status = Status.OK
         yield from (result_event(result, key), *late)
-
-
-def _total(usage: dict[str, Json]) -> Usage:
-    """A resumed thread counts on from its earlier turns, so only the highest count is its bill."""
-    names = ("input_tokens", "output_tokens", "cached_input_tokens")
-    return Usage(Tokens(*(as_int(usage.get(name)) for name in names)), total=True, key="thread")
 
 
 def _asked(item: dict[str, Json]) -> tuple[str, dict[str, Json]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
 from ..records import Record
 from ..shared.content import attachments_of, of_subagent, text_of
+from ..shared.usage import tier_of
 from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
 from ..source import Source
 from .copies import TURN_STARTS, copied_records, turn_started
@@ -19,7 +20,7 @@ from .finding import places as places
 from .finding import rollouts_in, thread_of, tree_of
 from .header import header_of
 from .results import Outcomes
-from .usage import TokenCounter, usage_first
+from .usage import Requests, usage_first
 
 NOT_ASKED = Gap(
     "subagents",
@@ -154,8 +155,7 @@ class _Rollout:
     def __init__(self, announced: bool, shows_copy: bool) -> None:
         self.outcomes = Outcomes()
         self._announced, self._shows_copy = announced, shows_copy
-        self._tokens = TokenCounter()
-        self._model: str | None = None
+        self._requests = Requests()
         self._responses = 0  # goes up whenever anyone but the model speaks
         self._in_turn = False  # between Codex's own marks for a turn's start and end
         self._working = False  # the model has responded within those marks
@@ -170,7 +170,7 @@ class _Rollout:
             elif self._shows_copy:
                 yield from (item for item in self._record(record) if not isinstance(item, Usage))
             else:  # the parent's history, whose token count goes on in this file
-                self._tokens.advance(dig(record.value, "payload", "info"))
+                self._requests.counter.advance(dig(record.value, "payload", "info"))
 
     def _record(self, record: Record) -> Iterator[Item]:
         time = as_time(record.value.get("timestamp"))
@@ -203,8 +203,13 @@ class _Rollout:
             case "session_meta":
                 yield from self._session(payload)
             case "turn_context":
-                self._model = as_str(payload.get("model")) or self._model
+                self._requests.model = as_str(payload.get("model")) or self._requests.model
+                if "service_tier" in payload:
+                    self._requests.tier = tier_of(payload["service_tier"])
+            case "token_usage_record":
+                self._requests.recorded(payload)
             case "compacted":  # its replacement_history repeats earlier items
+                yield from self._requests.compacted(payload, repr(place), time)
                 yield Event(Kind.COMPACTION, place, as_text(payload.get("message")))
             case None if "instructions" in record.value:
                 yield from self._session(record.value)
@@ -231,6 +236,7 @@ class _Rollout:
         elif kind == "agent_message":
             yield from self.outcomes.agent_wrote(item, place, time)
         elif kind == "web_search_call":  # the provider's own, with neither id nor result
+            self._requests.web_searches += dig(item, "action", "type") == "search"
             yield Event(Kind.NOTE, place, f"Web search: {as_text(item.get('action'))}")
 
     def _call(self, item: dict[str, Json], place: Place) -> Iterator[Event]:
@@ -260,8 +266,9 @@ class _Rollout:
         if kind in (*TURN_STARTS, *TURN_ENDS, "turn_aborted"):
             self._in_turn, self._working = kind in TURN_STARTS, False
         if kind == "token_count":
-            if tokens := self._tokens.advance(event.get("info")):
-                yield Usage(tokens, self._model, time=time)
+            yield from self._requests.counted(event.get("info"), repr(place), time)
+        elif kind == "thread_settings_applied":
+            self._requests.tier = tier_of(dig(event, "thread_settings", "service_tier"))
         elif kind == "user_message":
             images = [{"type": "image", "image_url": url} for url in as_list(event.get("images"))]
             said = Kind.NOTE if event.get("kind") not in (None, "plain") else Kind.PROMPT

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...core.model import Event, Item, Json, Tokens, Usage
-from ..shared.values import as_dict, as_int, dig
+from msgspec.structs import replace
+
+from ...core.model import Event, Item, Json, Purpose, Tier, Tokens, Usage
+from ..shared.values import as_dict, as_int, as_str, dig
 
 BUCKETS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 
@@ -28,6 +30,46 @@ class TokenCounter:
         return Tokens(*used) if any(used) else None
 
 
+class Requests:
+    """The usage of one thread's requests, with what their price depends on."""
+
+    def __init__(self) -> None:
+        self.counter = TokenCounter()
+        self.model: str | None = None
+        self.tier: Tier | None = None
+        self.web_searches = 0  # since the last count
+        self._latest: Usage | None = None
+        self._uncounted: dict[str, Json] = {}  # a `token_usage_record` that no count has followed
+
+    def recorded(self, record: dict[str, Json]) -> None:
+        self._uncounted = record
+
+    def counted(self, info: Json, key: str, time: float | None) -> Iterator[Usage]:
+        if tokens := self.counter.advance(info):
+            self._latest = self._usage(tokens, key, time)
+            self._uncounted, self.web_searches = {}, 0
+            yield self._latest
+
+    def compacted(self, payload: dict[str, Json], key: str, time: float | None) -> Iterator[Usage]:
+        """The running count has a summary that Codex asked for, but not the provider's own."""
+        record, latest = self._uncounted, self._latest
+        self._uncounted, self._latest = {}, None
+        if record and record.get("response_id") == payload.get("compaction_response_id"):
+            usage = self._usage(tokens_of(record.get("usage")), key, time)
+            model = as_str(record.get("model")) or self.model
+            yield replace(usage, model=model, purpose=Purpose.COMPACTION, web_searches=0)
+        elif latest and payload.get("message"):
+            yield replace(latest, purpose=Purpose.COMPACTION)  # the same key, so in its place
+
+    def _usage(self, tokens: Tokens, key: str, time: float | None) -> Usage:
+        searches = self.web_searches
+        return Usage(tokens, self.model, key=key, time=time, tier=self.tier, web_searches=searches)
+
+
+def tokens_of(usage: Json) -> Tokens:
+    return Tokens(*_counts(usage))
+
+
 def usage_first(items: Iterable[Item]) -> Iterator[Item]:
     """Some versions count a response before its items and some after them, or after its results."""
     held: list[Item] = []  # from the start of a response that is not yet counted
@@ -41,7 +83,7 @@ def usage_first(items: Iterable[Item]) -> Iterator[Item]:
                 held.append(item)
                 continue
             counted = False
-        if isinstance(item, Usage):
+        if isinstance(item, Usage) and not item.purpose:
             yield item
             yield from held
             counted, held = not held, []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
+from ...core.model import Event, Gap, Json, Kind, Place, Result, Status, Stop
 from ..shared.authors import HERMES_SUMMARIES, hermes_user_kind, kind_by_opening
 from ..shared.background import Background
 from ..shared.chat import assistant_events, with_reason
@@ -27,6 +27,11 @@ TASK_HEADING = re.compile(
     r"\(status=(\w++)[^()\n]*+\) ---\n|^Status: (\w+) .{0,80}\n--- RESULT ---\n", re.MULTILINE
 )
 TASK_END = re.compile(r"\n(?:Full live transcript|\n--- . TASK )")
+UNKNOWN_ROLE = Gap(
+    "unknown_role",
+    "Some messages have a role that rundebug does not know. Their text is read as the harness's.",
+    "Read them in the source, or upgrade rundebug.",
+)
 PROCESS_DONE = re.compile(r"\[\w+: Background process (\S+) (.{1,80}?) \(exit code (-?\d{1,9})")
 
 
@@ -36,6 +41,7 @@ class Conversation:
     def __init__(self) -> None:
         self.reports: dict[Place, list[Report]] = {}  # on subagents, by the result that has them
         self.refused: set[str | None] = set()  # calls that failed without starting a subagent
+        self.gaps: set[Gap] = set()
         self._background = Background()
         self._open: dict[str | None, Event] = {}  # calls, by id
 
@@ -48,8 +54,11 @@ class Conversation:
                 yield from self._tool(message, text, place, time)
             case "user":
                 yield from self._user(message, text, place, time)
-            case "system":
+            case "system" | "developer":
                 yield Event(Kind.NOTE, place, text, time=time)
+            case role if role != "session_meta":  # a gateway's list of tools, with no text
+                self.gaps.add(UNKNOWN_ROLE)
+                yield from [Event(Kind.NOTE, place, text, time=time)] if text else ()
 
     def _assistant(
         self, message: dict[str, Json], text: str, place: Place, time: float | None

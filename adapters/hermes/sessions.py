@@ -28,6 +28,7 @@ from ..records import Record
 from ..shared.content import text_of
 from ..shared.hermes_results import Report
 from ..shared.values import (
+    added,
     as_dict,
     as_float,
     as_int,
@@ -122,7 +123,10 @@ class ChildSessions:
         yield from _private(session.row)
         if agent is None and (title := as_str(session.row.get("title"))):
             yield About(title=title)
-        yield from usage_of(session.row, agent)
+        yield from conversation.gaps
+        # A subagent's usage is in its own session, which the export of one session lacks.
+        lacks_a_child = any(not own for index, own in started.items() if index is not None)
+        yield from usage_of(session.row, agent, partial=lacks_a_child)
         for child in started.get(None, ()):
             yield from self._items(child, child.id, None, depth + 1)
         latest: dict[str | None, list[Session]] = {}
@@ -227,10 +231,10 @@ def tokens_of(counts: dict[str, Json]) -> Tokens:
         as_int(counts.get(f"{bucket}_tokens")) or 0
         for bucket in ("input", "output", "cache_read", "cache_write")
     )
-    return Tokens(fresh + cache_read + cache_write, output, cache_read, cache_write)
+    return Tokens(added(fresh, cache_read, cache_write), output, cache_read, cache_write)
 
 
-def usage_of(row: dict[str, Json], agent: str | None) -> Iterator[Usage]:
+def usage_of(row: dict[str, Json], agent: str | None, partial: bool = False) -> Iterator[Usage]:
     tokens = tokens_of(row)
     if not (tokens.input or tokens.output):
         return
@@ -243,6 +247,7 @@ def usage_of(row: dict[str, Json], agent: str | None) -> Iterator[Usage]:
         model=as_str(row.get("model")),
         cost_usd=cost,
         estimated=status == "estimated",
+        partial=partial,
         total=True,
         agent=agent,
     )

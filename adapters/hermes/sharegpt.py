@@ -36,7 +36,7 @@ def read(source: Source) -> Iterator[Item]:
                 yield event
         if record.value.get("completed") is False and not explained:
             yield Event(Kind.ERROR, record.at("completed"), "completed: false")
-        yield MESSAGES_ONLY
+        yield from (*conversation.gaps, MESSAGES_ONLY)
 
 
 def _is_run(record: Record) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ...core.model import Event, Item, Kind, Usage
+from ...core.model import Event, Item, Kind
 from ..records import Record
 from ..shared.blocks import message_events, tokens_of
 from ..shared.content import text_of
-from ..shared.values import as_list, as_str, dig
+from ..shared.usage import anthropic_usage, request_key
+from ..shared.values import as_list, dig
 from ..source import Source
 from .lists import Chat, chats, runs
 
@@ -33,9 +34,7 @@ def _items(chat: Chat) -> Iterator[Item]:
         yield Event(Kind.NOTE, chat.record.at("system"), system)
     for message, place in chat.messages:
         if usage := message.get("usage"):  # kept by those who append whole responses
-            yield Usage(
-                tokens_of(usage), as_str(message.get("model")), key=as_str(message.get("id"))
-            )
+            yield from anthropic_usage(message, request_key(message.get("id"), tokens_of(usage)))
         if message["role"] == "system":
             yield Event(Kind.NOTE, place, text_of(message.get("content")))
         else:

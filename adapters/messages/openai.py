@@ -8,6 +8,7 @@ from ..shared.authors import split_by_author
 from ..shared.chat import assistant_events, call_event, chat_tokens, result_event
 from ..shared.content import attachments_of, reply_text, stop_of, text_of
 from ..shared.results import EXIT_CODE, result_of
+from ..shared.usage import tier_of
 from ..shared.values import as_dict, as_list, as_str, dig
 from ..source import Source
 from .lists import CALL, Chat, chats, runs
@@ -55,7 +56,8 @@ def _logged_response(record: Record) -> Iterator[Item]:
     """A request log ends with the model's answer. Nothing shows that its calls were made."""
     response = as_dict(record.value.get("response"))
     if usage := response.get("usage"):
-        yield Usage(chat_tokens(usage), as_str(response.get("model")), partial=True)
+        tier = tier_of(response.get("service_tier"))
+        yield Usage(chat_tokens(usage), as_str(response.get("model")), partial=True, tier=tier)
     for choice in as_list(response.get("choices"))[:1]:
         message = as_dict(dig(choice, "message"))
         stop = Stop.CALLS if message.get("tool_calls") else stop_of(dig(choice, "finish_reason"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...core.model import Event, Item, JsonObject, Kind, Place, Result, Status, Usage
 from ..shared.chat import chat_tokens, result_event
+from ..shared.usage import request_key
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, as_time, dig
 from .session import Session, user_message
 
@@ -69,8 +70,9 @@ def _call(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]
     response = as_dict(metadata.get("model_response"))
     if response.get("usage"):
         # A plain reply carries no usage, so these are never all of it.
-        model, key = as_str(response.get("model")), as_str(response.get("id"))
-        yield Usage(chat_tokens(response["usage"]), model, partial=True, key=key, time=time)
+        tokens, model = chat_tokens(response["usage"]), as_str(response.get("model"))
+        key = request_key(response.get("id"), tokens)
+        yield Usage(tokens, model, partial=True, key=key, time=time)
     own = {key: value for key, value in given.items() if key != "thought"}
     yield Event(
         Kind.CALL,

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ...core.model import Json, Tokens, Usage, sum_known
-from ..shared.values import as_dict, as_float, as_int, as_list, as_text, decoded
+from msgspec.structs import replace
+
+from ...core.model import Json, Usage, sum_known
+from ..shared.cache_names import cached_tokens
+from ..shared.usage import tier_of
+from ..shared.values import added, as_dict, as_float, as_int, as_list, as_text, decoded
 from .containers import Attributes, RawSpan
 from .messages import latest, messages, tool_arguments, tool_result
 from .tree import Role, Span
@@ -50,19 +54,16 @@ OUTPUT = (
     *("gcp.vertex.agent.llm_response", "final_result", *RETURNED),
 )
 FINISH_REASON = ("gen_ai.response.finish_reasons", "llm.finish_reason")
-TOKENS = (
-    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-    (
-        *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
-        *("llm.token_count.prompt_details.cache_read", "gen_ai.usage.details.cache_read_tokens"),
-    ),
-    (
-        *("gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.cache_creation.input_tokens"),
-        *("gen_ai.usage.cache_creation_input_tokens", "llm.token_count.prompt_details.cache_write"),
-    ),
+INPUT_TOKENS = (
+    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    *("ai.usage.inputTokens", "ai.usage.promptTokens"),
 )
-CLAUDE_CODE_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
+OUTPUT_TOKENS = (
+    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+)
+USAGE_PREFIX = re.compile(r"(?:gen_ai|llm|ai)\.(?:usage|token_count)\.")
+TIER = ("openai.response.service_tier", "gen_ai.openai.response.service_tier", "speed")
 COST = ("gen_ai.usage.cost", "llm.cost.total", "operation.cost")
 COST_PARTS = ("gen_ai.usage.input_cost", "gen_ai.usage.output_cost")
 
@@ -106,7 +107,7 @@ def _role(raw: RawSpan) -> Role:
     kinds = [as_text(raw.attributes[key]).lower() for key in KIND if raw.attributes.get(key)]
     if known := [ROLES[kind] for kind in kinds if kind in ROLES]:
         return Role.TOOL if Role.TOOL in known else known[0]
-    if _first(raw.attributes, MODEL) or _first(raw.attributes, TOKENS[0]):
+    if _first(raw.attributes, MODEL) or _first(raw.attributes, INPUT_TOKENS):
         return Role.MODEL
     return Role.STEP if kinds else Role.UNRELATED
 
@@ -123,18 +124,29 @@ def _error(raw: RawSpan) -> str | None:
 
 def _usage(raw: RawSpan) -> Usage | None:
     bare = raw.name in CLAUDE_CODE
-    names = [(name,) for name in CLAUDE_CODE_TOKENS] if bare else TOKENS
-    given, output, read, written = (as_int(decoded(_first(raw.attributes, n))) for n in names)
+    names = (("input_tokens",), ("output_tokens",)) if bare else (INPUT_TOKENS, OUTPUT_TOKENS)
+    given, output = (as_int(decoded(_first(raw.attributes, each))) for each in names)
     if given is None and output is None:
         return None
-    cached = (read or 0) + (written or 0)
+    cached = cached_tokens(
+        {
+            USAGE_PREFIX.sub("", name): count
+            for name, count in raw.attributes.items()
+            if bare or USAGE_PREFIX.match(name)
+        }
+    )
+    in_cache = (cached.cache_read or 0) + (cached.cache_write or 0)
     # The conventions count the cache in the input, but some instrumentations do not.
-    if given is not None and (bare or cached > given):
-        given += cached
+    if given is not None and (bare or in_cache > given):
+        given = added(given, in_cache)
     parts = (as_float(raw.attributes.get(name)) for name in COST_PARTS)
     cost = as_float(_first(raw.attributes, COST)) or sum_known(parts) or None
     model = as_text(_first(raw.attributes, MODEL)) or None
-    return Usage(Tokens(given, output, read, written), model, cost, estimated=cost is not None)
+    tokens, tier = (
+        replace(cached, input=given, output=output),
+        tier_of(_first(raw.attributes, TIER)),
+    )
+    return Usage(tokens, model, cost, estimated=cost is not None, tier=tier)
 
 
 def _from_events(raw: RawSpan) -> Attributes:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ...core.model import Event, Json, Kind, Place, Stop, Tokens
 from .authors import split_by_author
 from .chat import with_reason
 from .content import attachments_of, reply_text, stop_of, text_of, within
 from .results import result_of
-from .values import as_arguments, as_dict, as_int, as_list, as_str, as_text, dig
+from .values import added, as_arguments, as_dict, as_int, as_list, as_str, as_text, dig
 
 
 def message_events(
@@ -22,18 +24,20 @@ def message_events(
 def tokens_of(usage: Json) -> Tokens:
     """Anthropic leaves both cache counts out of `input_tokens`."""
     usage = as_dict(usage)
-    return cached_apart(
+    tokens = cached_apart(
         usage.get("input_tokens"),
         usage.get("output_tokens"),
         usage.get("cache_read_input_tokens"),
         usage.get("cache_creation_input_tokens"),
     )
+    for_an_hour = as_int(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
+    return replace(tokens, cache_write_1h=for_an_hour) if for_an_hour else tokens
 
 
 def cached_apart(fresh: Json, output: Json, cache_read: Json, cache_write: Json) -> Tokens:
     """Tokens from counts whose input does not include the cache."""
     fresh, cache_read, cache_write = as_int(fresh), as_int(cache_read), as_int(cache_write)
-    total = None if fresh is None else fresh + (cache_read or 0) + (cache_write or 0)
+    total = None if fresh is None else added(fresh, cache_read, cache_write)
     return Tokens(total, as_int(output), cache_read, cache_write)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ...core.model import Event, Json, Kind, Place, Result, Status, Stop, Tokens
+from .cache_names import cached_tokens
 from .content import attachments_of, reply_text, stop_of, within
 from .values import as_arguments, as_dict, as_int, as_list, as_str, dig
 
@@ -69,9 +70,13 @@ def chat_tokens(usage: Json) -> Tokens:
     """From the `usage` of either API. LiteLLM adds the cache counts of other providers to it."""
     chat = "prompt_tokens" in as_dict(usage)
     given, output = ("prompt", "completion") if chat else ("input", "output")
+    details = as_dict(dig(usage, f"{given}_tokens_details"))
+    hours = dig(details, "cache_creation_token_details") or dig(usage, "cache_creation")
+    cached = cached_tokens({**as_dict(usage), **details})
     return Tokens(
         input=as_int(dig(usage, f"{given}_tokens")),
         output=as_int(dig(usage, f"{output}_tokens")),
-        cache_read=as_int(dig(usage, f"{given}_tokens_details", "cached_tokens")),
-        cache_write=as_int(dig(usage, "cache_creation_input_tokens")),
+        cache_read=cached.cache_read,
+        cache_write=cached.cache_write,
+        cache_write_1h=as_int(dig(hours, "ephemeral_1h_input_tokens")) or None,
     )

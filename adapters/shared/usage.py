@@ -1,14 +1,65 @@
-"""Usage that is added up from a run's requests."""
+"""Usage, as providers report it and as it is added up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import astuple
 
-from ...core.model import Tokens, Usage, sum_known
+from ...core.model import Json, Purpose, Tier, Tokens, Usage
+from .blocks import tokens_of
+from .values import added, as_dict, as_int, as_list, as_str, as_text, dig
+
+TIERS = {"priority": Tier.FAST} | {tier.value: tier for tier in Tier}
+ITERATIONS = {"advisor_message": Purpose.ADVISOR, "compaction": Purpose.COMPACTION}
+
+
+def tier_of(name: Json) -> Tier | None:
+    return TIERS.get(as_text(name))
+
+
+def request_key(response_id: Json, tokens: Tokens) -> str | None:
+    """A relay can give many responses one id, but each request of a run sends something else."""
+    return f"{response_id} {tokens.input} {tokens.cache_read}" if as_str(response_id) else None
+
+
+def anthropic_usage(message: dict[str, Json], key: str | None) -> Iterator[Usage]:
+    """A response's usage, then that of the requests that the provider made within it."""
+    usage, model = as_dict(message.get("usage")), as_str(message.get("model"))
+    geo = usage.get("inference_geo") == "us"
+    # Anthropic's priority tier is capacity that was bought ahead, at no price per request.
+    batch = Tier.BATCH if usage.get("service_tier") == "batch" else None
+    yield Usage(
+        tokens_of(usage),
+        model,
+        key=key,
+        tier=tier_of(usage.get("speed")) or batch,
+        inference_geo=geo,
+        web_searches=as_int(dig(usage, "server_tool_use", "web_search_requests")) or 0,
+    )
+    iterations = list(map(as_dict, as_list(usage.get("iterations"))))
+    fell_back = any(each.get("type") == "fallback_message" for each in iterations)
+    for index, each in enumerate(iterations):
+        tokens, own_model = tokens_of(each), as_str(each.get("model")) or model
+        declined = fell_back and each.get("type") == "message" and own_model != model
+        purpose = Purpose.OTHER if declined else ITERATIONS.get(as_text(each.get("type")))
+        if purpose and (tokens.input or tokens.output):
+            # An attempt that was declined before any output is billed only for some reasons.
+            unsure = declined and not tokens.output
+            yield Usage(
+                Tokens(0, 0) if unsure else tokens,
+                own_model,
+                partial=unsure,
+                key=key and f"{key} iteration {index}",
+                purpose=purpose,
+                tier=batch,
+                inference_geo=geo,
+            )
+
+
+def summed(requests: Iterable[Usage]) -> Tokens:
+    counts = zip(*(astuple(request.tokens) for request in requests), strict=True)
+    return Tokens(*(added(*each) for each in counts))
 
 
 def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
     """A run's total, where the harness gives the tokens by request and the cost only for all."""
-    counts = zip(*(astuple(request.tokens) for request in requests), strict=True)
-    model = requests[-1].model if requests else None
-    return Usage(Tokens(*map(sum_known, counts)), model, cost, total=True)
+    return Usage(summed(requests), requests[-1].model if requests else None, cost, total=True)

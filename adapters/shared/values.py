@@ -31,6 +31,12 @@ def as_float(value: Json) -> float | None:
     return float(value) if type(value) in (int, float) and abs(value) < LARGEST else None
 
 
+def added(*counts: int | None) -> int | None:
+    """The sum of the counts that are given. One below zero is damage, and leaves it unknown."""
+    given = [count for count in counts if count is not None]
+    return sum(given) if given and min(given) >= 0 else None
+
+
 def as_text(value: Json) -> str:
     """A string as it is, nothing as "", and anything else as JSON."""
     if value is None or isinstance(value, str):

@@ -2,21 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
+from functools import partial
 
 from msgspec import Struct
 
 from .. import words
-from ..model import Action, Diagnosis, Kind, Role, Run, Step, Verdict, billed_charges, sum_known
+from ..model import (
+    LOST_STEPS,
+    Action,
+    Diagnosis,
+    Gap,
+    Kind,
+    Role,
+    Run,
+    Step,
+    Verdict,
+    sum_known,
+)
 from ..normalize import without_paths
+from ..usage.missing import missing_counts, missing_prices, missing_usage
 from .moves import Move, have_text, moves
 
 FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})
 
 # Gaps that mean that part of the run is missing, so that any count of the run is too low.
-_INCOMPLETE = frozenset(
-    {"skipped_lines", "cut_off", "partial", "subagents", "tool_spans", "usage", "compacted"}
-    | {"capture_open", "dropped_events", "joined_late", "excerpt"}
-)
+_INCOMPLETE = LOST_STEPS | {"tool_spans"}
 
 
 class Gate(Struct, frozen=True):
@@ -27,6 +37,7 @@ class Gate(Struct, frozen=True):
     max_steps: int | None = None
     require_check: bool = False
     like: Run | None = None
+    judge_known: bool = False  # a lower bound that is within its budget passes
 
 
 class Grade(StrEnum):
@@ -39,6 +50,7 @@ class Criterion(Struct, frozen=True):
     name: str
     result: Grade
     detail: str
+    missing: tuple[Gap, ...] = ()  # what a budget's figure leaves out
 
 
 class Scorecard(Struct, frozen=True):
@@ -66,28 +78,26 @@ def _verdict(diagnosis: Diagnosis, gate: Gate) -> Criterion:
     return Criterion("verdict", grade, detail)
 
 
-def _is_incomplete(run: Run) -> bool:
-    return any(gap.kind in _INCOMPLETE for gap in run.header.gaps)
+def _missing_steps(run: Run) -> tuple[Gap, ...]:
+    return tuple(gap for gap in run.header.gaps if gap.kind in _INCOMPLETE)
 
 
 def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
-    totals, charges = diagnosis.totals, billed_charges(run)
-    incomplete = _is_incomplete(run)
-    # The harness's own total also covers steps that the record has lost.
-    unbilled = incomplete and not any(charge.total for charge in charges)
+    totals, usage, steps = diagnosis.totals, tuple(missing_usage(run)), _missing_steps(run)
+    budget = partial(_budget, judge_known=gate.judge_known)
     if gate.max_cost is not None:
         money = _estimate if totals.cost_estimated else words.money
-        partial = unbilled or totals.lower_bound
-        yield _budget("cost", totals.cost_usd, partial, money, gate.max_cost, words.money)
+        missing = (*missing_prices(run), *usage)
+        yield budget("cost", totals.cost_usd, missing, money, gate.max_cost, words.money)
     if gate.max_tokens is not None:
-        counts = [n for charge in charges for n in (charge.tokens.input, charge.tokens.output)]
-        partial = unbilled or None in counts or any(charge.partial for charge in charges)
-        yield _budget("tokens", sum_known(counts), partial, _count, gate.max_tokens, _count)
+        tokens = sum_known((totals.input_tokens, totals.output_tokens))
+        missing = (*missing_counts(run), *usage)
+        yield budget("tokens", tokens, missing, _count, gate.max_tokens, _count)
     if gate.max_seconds is not None:
         time = words.duration
-        yield _budget("time", totals.seconds, incomplete, time, gate.max_seconds, time)
+        yield budget("time", totals.seconds, steps, time, gate.max_seconds, time)
     if gate.max_steps is not None:
-        yield _budget("steps", totals.steps, incomplete, _count, gate.max_steps, _count)
+        yield budget("steps", totals.steps, steps, _count, gate.max_steps, _count)
 
 
 def _estimate(usd: float) -> str:
@@ -101,20 +111,23 @@ def _count(number: float) -> str:
 def _budget(
     name: str,
     used: float | None,
-    partial: bool,
+    missing: tuple[Gap, ...],
     show_used: Callable[[float], str],
     limit: float,
     show_limit: Callable[[float], str],
+    judge_known: bool,
 ) -> Criterion:
     budget = f"the budget of {show_limit(limit)}"
     if used is None:
-        return Criterion(name, Grade.UNKNOWN, f"not in the record, so it may be over {budget}")
-    amount = f"at least {show_used(used)}" if partial else show_used(used)
+        detail = f"not in the record, so it may be over {budget}"
+        return Criterion(name, Grade.UNKNOWN, detail, missing)
+    amount = f"at least {show_used(used)}" if missing else show_used(used)
     if used > limit:
-        return Criterion(name, Grade.FAIL, f"{amount}, over {budget}")
-    if partial:
-        return Criterion(name, Grade.UNKNOWN, f"{amount}; the rest may be over {budget}")
-    return Criterion(name, Grade.PASS, f"{amount}, within {budget}")
+        return Criterion(name, Grade.FAIL, f"{amount}, over {budget}", missing)
+    if missing and not judge_known:
+        detail = f"{amount}; the rest may be over {budget}. --judge-known leaves the rest out"
+        return Criterion(name, Grade.UNKNOWN, detail, missing)
+    return Criterion(name, Grade.PASS, f"{amount}, within {budget}", missing)
 
 
 def _is_edit(step: Step) -> bool:
@@ -137,7 +150,7 @@ def _checked(run: Run) -> tuple[Grade, str]:
         if step.facts.check and _started(step) >= edit
     }
     since = f"after the last edit (step {edit})" if edit else "and no edit is recorded"
-    if not (latest or edit) and _is_incomplete(run):
+    if not (latest or edit) and _missing_steps(run):
         return Grade.UNKNOWN, "no edit and no check is recorded, but part of the run is missing"
     if not latest:
         return Grade.FAIL if edit else Grade.PASS, f"no check result is recorded {since}"

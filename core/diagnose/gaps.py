@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..model import FACTS_VERSION, Gap, Kind, Status, Totals, Verdict
+from ..usage.missing import missing_prices
 from ..words import steps
 from .index import Index
 
@@ -41,6 +42,5 @@ def _own(index: Index, totals: Totals) -> Iterator[Gap]:
         )
     if totals.cost_usd is None and totals.input_tokens is None:
         yield Gap("cost", "No cost or usage was recorded.", "See the provider's bill.")
-    elif totals.cost_usd is None:
-        said = "No cost was recorded, and the model has no known price."
-        yield Gap("cost", said, "Multiply the token counts by your provider's prices.")
+    else:
+        yield from missing_prices(run)

@@ -1,6 +1,6 @@
 """What the store holds: a summary of each run, and the state of the whole."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from .. import __version__
-from ..model import Keep, Run
+from ..model import Keep, Price, Run
 from ..settings import Settings
 from ..store import Store, StoredRun
 from ..usage.prices import priced
@@ -54,19 +54,22 @@ def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatu
 
 
 def summaries(
-    store: Store, run_ids: Collection[str] | None = None, load: Callable[[str], Run] | None = None
+    store: Store,
+    run_ids: Collection[str] | None = None,
+    load: Callable[[str], Run] | None = None,
+    prices: Mapping[str, Price] | None = None,
 ) -> list[Summary]:
     """Every stored run, or those named, the most recently imported first.
 
     A run is diagnosed once, and again only when it, our code or the prices have changed.
-    `load` stands in for the store's own.
+    `load` stands in for the store's own, and gives each run the owner's `prices`.
     """
     wanted = None if run_ids is None else set(run_ids)
-    found, fresh = [], {}
+    found, fresh, rates = [], {}, rates_version(prices or {})
     for entry in reversed(store.entries()):
         if wanted is not None and entry.id not in wanted:
             continue
-        summary = _cached(entry)
+        summary = _cached(entry, rates)
         if summary is None:
             fresh[entry.id] = memo_of((load or store.load)(entry.id))
             summary = _MEMOS.decode(fresh[entry.id]).summary
@@ -78,19 +81,21 @@ def summaries(
 
 def memo_of(run: Run) -> str:
     """The text to give `Store.remember`. Of the store it needs only the run's digest."""
-    basis = _basis(run.digest, len(run.experiments), len(run.reviews))
+    basis = _basis(rates_version(run.prices), run.digest, len(run.experiments), len(run.reviews))
     memo = _Memo(basis, summarise(priced(run)))
     return msgspec.json.encode(memo).decode()
 
 
-def _basis(digest: str, experiments: int, reviews: int) -> tuple[str, str, str, int, int]:
-    return _code_digest(), rates_version(), digest, experiments, reviews
+def _basis(
+    rates: str, digest: str, experiments: int, reviews: int
+) -> tuple[str, str, str, int, int]:
+    return _code_digest(), rates, digest, experiments, reviews
 
 
-def _cached(entry: StoredRun) -> Summary | None:
+def _cached(entry: StoredRun, rates: str) -> Summary | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = _MEMOS.decode(entry.memo or "")
-        if memo.basis == _basis(entry.digest, entry.experiments, entry.reviews):
+        if memo.basis == _basis(rates, entry.digest, entry.experiments, entry.reviews):
             return memo.summary
     return None
 

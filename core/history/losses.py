@@ -18,7 +18,7 @@ from ..usage.amounts import Amount, added
 from ..usage.carry import Carried, carried
 from ..usage.context import CACHE_SECONDS, CacheMiss, from_sizes, missed_requests, requests
 from ..usage.prices import list_price
-from ..usage.rates import rates_of
+from ..usage.rates import USUAL_RATIOS, rates_of
 from .summary import Loss, Source
 
 
@@ -60,7 +60,7 @@ def _on_cache_misses(run: Run) -> tuple[Loss, ...] | None:
             cache_read=(tokens.cache_read or 0) + miss.tokens,
             cache_write=max(0, (tokens.cache_write or 0) - miss.tokens),
         )
-        cost = _difference(charge, tokens, cached)
+        cost = _difference(run, charge, tokens, cached)
         found.append(Loss(_cause_of(miss), 1, Amount(cost, True), miss.step))
     return _by_cause(found)
 
@@ -77,7 +77,7 @@ def _on_large_results(run: Run) -> tuple[Loss, ...]:
     for charge in sorted(requests(run) if large else [], key=lambda each: each.step):
         charges[charge.agent].append(charge)
     average = _average_input_price(run) if large and from_sizes(run) else None
-    prices = {agent: _InputPrices(own) for agent, own in charges.items()}
+    prices = {agent: _InputPrices(run, own) for agent, own in charges.items()}
     found = []
     for result in large:
         step = run.steps[result.step - 1]
@@ -96,23 +96,23 @@ class _InputPrices:
     uses a cache. What a cache miss adds is counted there.
     """
 
-    def __init__(self, charges: Sequence[Charge]) -> None:
-        self._charges = charges
+    def __init__(self, run: Run, charges: Sequence[Charge]) -> None:
+        self._run, self._charges = run, charges
         self._steps = [charge.step for charge in charges]
-        again = [_token_price(charge, new=False) for charge in charges]
+        again = [_token_price(run, charge, new=False) for charge in charges]
         self._sums = [0.0, *accumulate(price or 0.0 for price in again)]
         self._unknown = [0, *accumulate(int(price is None) for price in again)]
 
     def to_carry(self, result: Carried) -> Amount:
         first = bisect_right(self._steps, result.step)
         end = first + result.requests
-        new = _token_price(self._charges[first], new=True)
+        new = _token_price(self._run, self._charges[first], new=True)
         cost = (new or 0.0) + self._sums[end] - self._sums[first + 1]
         partly = self._unknown[end] > self._unknown[first]
         return Amount() if partly and not cost else Amount(cost, True, partly)
 
 
-def _token_price(charge: Charge, new: bool) -> float | None:
+def _token_price(run: Run, charge: Charge, new: bool) -> float | None:
     tokens = charge.tokens
     read, written = tokens.cache_read or 0, tokens.cache_write or 0
     more = Tokens(
@@ -120,24 +120,25 @@ def _token_price(charge: Charge, new: bool) -> float | None:
         output=tokens.output,
         cache_read=read + (not new and read + written > 0),
         cache_write=written + (new and written > 0),
+        cache_write_1h=tokens.cache_write_1h and tokens.cache_write_1h + new,
     )
-    return _difference(charge, more, tokens)
+    return _difference(run, charge, more, tokens)
 
 
 def _average_input_price(run: Run) -> float | None:
     """Where only totals are recorded, no more is known of a token than this."""
     charges = billed_charges(run)
     cost = added(
-        Amount(_difference(charge, charge.tokens, Tokens(0, charge.tokens.output)))
+        Amount(_difference(run, charge, charge.tokens, Tokens(0, charge.tokens.output)))
         for charge in charges
     ).cost_usd
     tokens = sum(charge.tokens.input or 0 for charge in charges)
     return cost / tokens if cost is not None and tokens else None
 
 
-def _difference(charge: Charge, more: Tokens, less: Tokens) -> float | None:
+def _difference(run: Run, charge: Charge, more: Tokens, less: Tokens) -> float | None:
     """Between two list prices of a request, in proportion to what it is known to have cost."""
-    rates = rates_of(charge.model, charge.time)
+    rates = rates_of(charge.model, charge.time, run.prices) or USUAL_RATIOS
     listed, high, low = (
         list_price(replace(charge, tokens=tokens), rates) for tokens in (charge.tokens, more, less)
     )

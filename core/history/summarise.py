@@ -37,7 +37,7 @@ def summarise(run: Run) -> Summary:
         turns=len(run.turns),
         incidents=dict(Counter(incident.kind for incident in diagnosis.incidents)),
         incidents_by=dict(Counter(incident.by for incident in diagnosis.incidents)),
-        spent=tuple(_spent(run, min(known, default=None))),
+        spent=tuple(_spent(run, min(known, default=None), diagnosis.totals.lower_bound)),
         losses=losses(run, diagnosis),
     )
 
@@ -54,7 +54,8 @@ def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     return trouble
 
 
-def _spent(run: Run, started_at: float | None) -> Iterator[Spent]:
+def _spent(run: Run, started_at: float | None, lower_bound: bool) -> Iterator[Spent]:
+    """What a run's total misses may belong to any of its days and models."""
     times = {step.number: moment(step) for step in run.steps}
     alike = defaultdict(list)
     for charge in billed_charges(run):
@@ -69,7 +70,7 @@ def _spent(run: Run, started_at: float | None) -> Iterator[Spent]:
             model,
             sum_known(charge.tokens.input for charge in charges),
             sum_known(charge.tokens.output for charge in charges),
-            added(Amount(each.cost_usd, each.estimated, each.partial) for each in charges),
+            added(Amount(each.cost_usd, each.estimated, lower_bound) for each in charges),
         )
 
 

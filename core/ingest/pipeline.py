@@ -73,13 +73,16 @@ class Ingest:
         self._about = About()
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
+        self._samples: list[Charge] = []
 
     def add(self, item: Item) -> list[Step]:
         """Return the steps that this item completes."""
         if isinstance(item, Event):
             return self._steps(self._joiner.add(cleaned(item)), self._observer)
-        if isinstance(item, Usage):
-            self._charge(item)
+        if isinstance(item, Usage) and item.sample:
+            self._samples.append(self._charge(item))
+        elif isinstance(item, Usage):
+            self._bill(item)
         elif isinstance(item, Gap):
             said = Gap(clean(item.kind), clean(item.statement), clean(item.how_to_fill))
             self._gaps[retain_gap(said, self._redactor)] = None
@@ -108,6 +111,7 @@ class Ingest:
             gaps=(*self._gaps, *(gap for gap, happened in faults.items() if happened)),
             charges=tuple(self._charges.values()),
             redactions=dict(sorted(self._redactor.counts.items())),
+            samples=tuple(self._samples),
         )
 
     def session(self) -> SessionInfo:
@@ -128,12 +132,14 @@ class Ingest:
         intent = self._describe(event.tool or "", event.arguments or {})
         return observer.observe(event, replace(intent, action=event.action or intent.action))
 
-    def _charge(self, usage: Usage) -> None:
+    def _bill(self, usage: Usage) -> None:
         key = usage.key or len(self._charges)
         earlier = self._charges.get(key)
-        if earlier and (earlier.tokens.output or 0) > (usage.tokens.output or 0):
-            return
-        self._charges[key] = Charge(
+        if not earlier or (earlier.tokens.output or 0) <= (usage.tokens.output or 0):
+            self._charges[key] = self._charge(usage, earlier)
+
+    def _charge(self, usage: Usage, earlier: Charge | None = None) -> Charge:
+        return Charge(
             tokens=usage.tokens,
             step=earlier.step if earlier else self._joiner.count + 1,
             model=retain_name(clean(usage.model or ""), self._redactor),
@@ -144,6 +150,11 @@ class Ingest:
             agent=self._joiner.agent(usage.agent),
             time=usage.time,
             seconds=usage.seconds,
+            purpose=usage.purpose,
+            tier=usage.tier,
+            inference_geo=usage.inference_geo,
+            web_searches=usage.web_searches,
+            underpriced=usage.underpriced,
         )
 
 

@@ -20,7 +20,7 @@ from .facts import (
     Tag,
     Tampering,
 )
-from .run import Charge, Experiment, Header, Review, ReviewedIncident, Run, SessionInfo
+from .run import Charge, Experiment, Header, Price, Review, ReviewedIncident, Run, SessionInfo
 from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,
@@ -33,12 +33,14 @@ from .terms import (
     Keep,
     Kind,
     Place,
+    Purpose,
     Redacted,
     RedactedJson,
     Status,
     Stop,
+    Tier,
     Tokens,
     plain,
 )
-from .totals import Totals, billed_charges, sum_known, totals_of
+from .totals import LOST_STEPS, Totals, billed_charges, sum_known, totals_of, uncounted
 from .turns import IDLE, StepLists, Turn, by_agent, started_by, turns_of

@@ -3,7 +3,20 @@
 from msgspec import Struct
 
 from .facts import Observation
-from .terms import Action, Attachment, Gap, Json, Keep, Kind, Place, Status, Stop, Tokens
+from .terms import (
+    Action,
+    Attachment,
+    Gap,
+    Json,
+    Keep,
+    Kind,
+    Place,
+    Purpose,
+    Status,
+    Stop,
+    Tier,
+    Tokens,
+)
 
 
 class Result(Struct):
@@ -61,6 +74,12 @@ class Usage(Struct):
     key: str | None = None  # of several with one key, the one with the most output counts
     time: float | None = None
     seconds: float | None = None
+    purpose: Purpose | None = None
+    tier: Tier | None = None
+    inference_geo: bool = False  # it had to be served in the United States, which costs more
+    web_searches: int = 0
+    underpriced: bool = False  # the cost is a lower bound, though the counts are whole
+    sample: bool = False  # not billed: it shows what the harness charged for these tokens
 
 
 class NewRun(Struct):

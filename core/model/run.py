@@ -1,17 +1,18 @@
 """A run as it is stored: its steps, what its requests used, and what is known of it as a whole."""
 
 from functools import cached_property
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from .events import Edit
 from .steps import Step
-from .terms import Data, Gap, Keep, Redacted, Tokens
+from .terms import Data, Gap, Keep, Purpose, Redacted, Tier, Tokens
 from .turns import Turn, turns_of
 
 
 class Charge(Data, frozen=True):
-    """What one model request used or, with `total`, what the harness says many used."""
+    """A `Usage` as it is stored."""
 
     tokens: Tokens
     step: int  # the step that the request wrote: the next one when it was recorded
@@ -23,6 +24,23 @@ class Charge(Data, frozen=True):
     agent: int = 0
     time: float | None = None
     seconds: float | None = None
+    purpose: Purpose | None = None
+    tier: Tier | None = None
+    inference_geo: bool = False
+    web_searches: int = 0
+    underpriced: bool = False
+
+
+Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class Price(Data, frozen=True, forbid_unknown_fields=True):
+    """What the owner pays for a million tokens of a model, in US dollars."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars
+    cache_write: Dollars
 
 
 class Header(Data, frozen=True):
@@ -35,6 +53,7 @@ class Header(Data, frozen=True):
     charges: tuple[Charge, ...] = ()
     redactions: dict[str, int] = field(default_factory=dict)  # distinct values hidden, by kind
     forked_from: str | None = None  # the id of the run that this one continues
+    samples: tuple[Charge, ...] = ()  # see `Usage.sample`; pricing a run uses them up
 
 
 class Experiment(Data, frozen=True):
@@ -89,6 +108,7 @@ class Run(Struct, frozen=True, dict=True):
     reviews: tuple[Review, ...] = ()  # the oldest first
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
+    prices: dict[str, Price] = field(default_factory=dict)  # by model, from the settings
 
     @cached_property
     def turns(self) -> list[Turn]:

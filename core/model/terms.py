@@ -85,6 +85,25 @@ class Action(StrEnum):
 LOOKS = (Action.READ, Action.SEARCH)
 
 
+class Tier(StrEnum):
+    """A way of serving a request that has a price of its own. The standard one is None."""
+
+    FAST = "fast"  # fast mode, or the priority tier
+    ULTRAFAST = "ultrafast"
+    FLEX = "flex"
+    BATCH = "batch"
+
+
+class Purpose(StrEnum):
+    """What a request beside the conversation was for. It is billed, but is no part of a context."""
+
+    COMPACTION = "compaction"
+    ADVISOR = "advisor"
+    TOOL = "tool"  # a tool asked a model, as to search the web
+    OTHER = "other"
+    REMAINDER = "remainder"  # all that the harness's own total has beyond the recorded requests
+
+
 class Place(Data, frozen=True):
     """Where something stands in the source: a record's first line and a JSON Pointer into it."""
 
@@ -100,6 +119,7 @@ class Tokens(Data, frozen=True):
     output: int | None = None
     cache_read: int | None = None
     cache_write: int | None = None
+    cache_write_1h: int | None = None  # the part of `cache_write` that is kept for an hour
 
 
 class Attachment(Data, frozen=True):

@@ -109,7 +109,7 @@ def _request(charge: Charge) -> str:
         words.one_line(charge.model or ""),
         ", ".join(f"{count:,} {name}" for name, count in counts.items() if count is not None),
         None if cost is None else words.money(cost) + " estimated" * charge.estimated,
-        "a lower bound" if charge.partial else None,
+        "a lower bound" if charge.partial or charge.underpriced else None,
     )
 
 

@@ -18,7 +18,13 @@ def render_scorecard(card: Scorecard) -> Screen:
     for criterion in card.criteria:
         grade = (f"  {criterion.result:<9}", _STYLES[criterion.result])
         lines.append(Line(criterion.detail, lead=(grade, (f"{criterion.name:<9}", "")), height=3))
+        lines += [Line(said, "dim", ((" " * 20, ""),), height=4) for said in _missing(criterion)]
     return Screen(lines, max_width=110)
+
+
+def _missing(criterion: Criterion) -> list[str]:
+    gaps = criterion.missing if criterion.result is Grade.UNKNOWN else ()
+    return [f"{gap.statement} {gap.how_to_fill}" for gap in gaps]
 
 
 def render_junit(cards: Sequence[Scorecard]) -> str:
@@ -43,4 +49,5 @@ def _add_case(suite: Element, run_id: str, criterion: Criterion) -> None:
     if criterion.result is Grade.PASS:
         SubElement(case, "system-out").text = detail
     else:
-        SubElement(case, "failure", type=criterion.result.value, message=detail).text = detail
+        failure = SubElement(case, "failure", type=criterion.result.value, message=detail)
+        failure.text = _NOT_XML.sub("\ufffd", "\n".join([detail, *_missing(criterion)]))

@@ -74,7 +74,9 @@ def timeline(
         findings[finding.evidence[0].step].append(finding)
     incidents = _incident_mentions(diagnosis)
     relations = filters.touching(run, touching) if touching else {}
-    requests = {charge.step: charge for charge in run.header.charges if not charge.total}
+    requests = {
+        charge.step: charge for charge in run.header.charges if not (charge.total or charge.purpose)
+    }
     turns = run.turns
     entries = []
     for turn in turns:

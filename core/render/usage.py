@@ -7,6 +7,7 @@ from .. import words
 from ..model import Run, Totals
 from ..usage.breakdown import Cost, Spend
 from ..usage.context import CACHE_SECONDS, CacheMiss, Compaction
+from ..usage.missing import missing_prices, missing_usage
 from . import details
 
 _ROWS = 8
@@ -94,10 +95,10 @@ def caveats(run: Run, cost: Cost) -> Iterator[str]:
         yield "Only totals are recorded. Their split (~) is estimated from sizes of text."
     elif totals.cost_estimated:
         yield "~ is an estimate: money from list prices, a result's tokens from its size."
-    if run.header.charges and totals.cost_usd is None:
-        yield "No cost is recorded, and the model has no known price."
     if totals.lower_bound:
         yield "+ is a lower bound: some tokens or prices are not in the record."
+    for gap in (*missing_usage(run), *missing_prices(run)):
+        yield f"{gap.statement} {gap.how_to_fill}"
     if run.header.charges and cost.tools:
         yield "A tool's tokens and cost are those of the model requests that called it."
 

@@ -19,7 +19,15 @@ from ..model import (
     totals_of,
 )
 from .carry import Carried, carried
-from .context import CacheMiss, Compaction, cache_misses, compactions, from_sizes, requests
+from .context import (
+    CacheMiss,
+    Compaction,
+    all_requests,
+    cache_misses,
+    compactions,
+    from_sizes,
+    requests,
+)
 from .timing import covered, elapsed, model_waits, span
 
 _NO_TOOL = "(no tool)"
@@ -94,7 +102,7 @@ def spend_by_tool(run: Run) -> dict[str, Spend]:
 
 def _billed_requests(run: Run) -> list[Charge]:
     """The requests, or none if no usage is recorded: spend is never estimated from sizes alone."""
-    return requests(run) if run.header.charges else []
+    return all_requests(run) if run.header.charges else []
 
 
 def _is_shared_out(run: Run) -> bool:
@@ -107,7 +115,8 @@ def _responses(run: Run) -> Iterator[tuple[Charge, list[Step]]]:
     written: list[list[Step]] = [[] for _ in charges]
     starting: dict[int, dict[int, int]] = defaultdict(dict)
     for index, charge in enumerate(charges):
-        starting[charge.step][charge.agent] = index
+        if charge.purpose is None:
+            starting[charge.step][charge.agent] = index
     current: dict[int, int] = {}
     for step in run.steps:
         current.update(starting.get(step.number, {}))
@@ -129,7 +138,8 @@ def _part(charge: Charge, parts: int) -> Charge:
 def _spend(
     run: Run, steps: Sequence[Step], charges: Iterable[Charge], seconds: float | None, sized: bool
 ) -> Spend:
-    part = replace(run, steps=tuple(steps), header=replace(run.header, charges=tuple(charges)))
+    header = replace(run.header, charges=tuple(charges), gaps=())
+    part = replace(run, steps=tuple(steps), header=header)
     used = replace(totals_of(part), seconds=seconds and round(seconds, 3))
     return Spend(used, sized, steps[0].number if steps else None)
 

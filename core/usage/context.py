@@ -12,7 +12,7 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Charge, Kind, Place, Run, Step, Tokens, by_agent, sum_known
+from ..model import Charge, Kind, Place, Purpose, Run, Step, Tokens, by_agent, sum_known
 
 CHARACTERS_PER_TOKEN = 4
 CACHE_SECONDS = 300  # the usual life of a cache entry
@@ -40,9 +40,17 @@ def from_sizes(run: Run) -> bool:
 
 
 def requests(run: Run) -> list[Charge]:
-    """Each model request, in order. Estimated ones add up to the harness's totals, if any."""
+    """The requests that sent an agent's context and wrote its next steps, in order."""
+    return [charge for charge in all_requests(run) if charge.purpose is None]
+
+
+def all_requests(run: Run) -> list[Charge]:
+    """Also those beside the conversation. Estimated ones add up to the harness's totals, if any."""
     if not from_sizes(run):
-        return [charge for charge in run.header.charges if not charge.total]
+        charges = run.header.charges
+        return [
+            each for each in charges if not each.total and each.purpose is not Purpose.REMAINDER
+        ]
     billed = _per_agent(list(run.header.charges))
     pools: dict[int, list[Charge]] = defaultdict(list)
     for agent, steps in by_agent(run.steps).items():

@@ -3,7 +3,7 @@
 That library is slow to load, so a model is looked up once and kept in the user's cache folder.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -12,18 +12,31 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 from platformdirs import user_cache_path
 
 from ..filesystem import replace_file
+from ..model import Price, Tier
 from ..normalize import private_key
+from .model_ids import is_free, listed_model
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelPrice, TieredPrices
+    from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 _DAY = 86_400
 # Prices vary by day and hour. Untimed requests get a fixed time, so that results are reproducible.
 _UNDATED = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
+_AFTER_ALL_CHANGES = datetime(2100, 1, 1, 12, tzinfo=UTC)
+_CONTEXTS = {  # what genai-prices calls each tier
+    Tier.FAST: {"speed": "fast", "service_tier": "priority"},
+    Tier.ULTRAFAST: {"service_tier": "ultrafast"},
+    Tier.FLEX: {"service_tier": "flex"},
+    Tier.BATCH: {"processing": "batch"},
+}
+# genai-prices has no fast mode for these. Claude Code charges six times the standard price.
+_UNLISTED_FACTORS = {model: {Tier.FAST: 6.0} for model in ("claude-opus-4-6", "claude-opus-4-7")}
+_HOUR_FACTOR = 2  # a one-hour cache write against plain input
 
 
 class Rate(Struct, frozen=True):
@@ -38,6 +51,20 @@ class Rates(Struct, frozen=True):
     output: Rate
     cache_read: Rate
     cache_write: Rate
+    cache_write_1h: Rate
+    web_search: float = 0.01  # for one search; the fee of both Anthropic and OpenAI
+    factors: dict[Tier, float] = field(default_factory=dict)  # each tier's, on the token prices
+
+
+def flat_rates(price: Price) -> Rates:
+    per_million = (price.input, price.output, price.cache_read, price.cache_write)
+    fresh, output, read, write = map(Rate, per_million)
+    return Rates(fresh, output, read, write, Rate(price.input * _HOUR_FACTOR))
+
+
+_FREE = replace(flat_rates(Price(0, 0, 0, 0)), web_search=0, factors=dict.fromkeys(Tier, 1.0))
+# How prices usually relate. They only share out a cost that is known.
+USUAL_RATIOS = replace(flat_rates(Price(4, 20, 0.4, 5)), factors=dict.fromkeys(Tier, 1.0))
 
 
 class _Period(Struct, frozen=True):
@@ -52,14 +79,28 @@ class _Period(Struct, frozen=True):
         return self.start is None or moment >= self.start
 
 
-@cache
-def rates_version() -> str:
+def rates_version(own: Mapping[str, Price]) -> str:
     """Changes whenever a price may have."""
+    return f"{_list_version()} {private_key(repr(sorted(own.items())))}" if own else _list_version()
+
+
+@cache
+def _list_version() -> str:
     return version("genai-prices")
 
 
-def rates_of(model: str | None, moment: float | None) -> Rates | None:
-    periods = _periods(model.rpartition("/")[2]) if model else ()  # gateways put their name first
+def rates_of(model: str | None, moment: float | None, own: Mapping[str, Price]) -> Rates | None:
+    """The owner's price for the model if there is one, else the list's."""
+    if not model:
+        return None
+    listed = _listed_rates(model, moment)
+    if model not in own:
+        return listed
+    return replace(flat_rates(own[model]), factors=listed.factors if listed else {})
+
+
+def _listed_rates(model: str, moment: float | None) -> Rates | None:
+    periods = _periods(model)
     for period in reversed(periods):
         if period.holds(moment or _UNDATED):
             return period.rates
@@ -70,7 +111,7 @@ def rates_of(model: str | None, moment: float | None) -> Rates | None:
 def _periods(model: str) -> tuple[_Period, ...]:
     # The name is trace text, which stays out of the cache. A new field makes a new file.
     name = private_key(model, *Rates.__struct_fields__)
-    path = user_cache_path("rundebug") / "prices" / rates_version() / f"{name}.json"
+    path = user_cache_path("rundebug") / "prices" / _list_version() / f"{name}.json"
     with suppress(OSError, msgspec.DecodeError, UnicodeError):
         return msgspec.json.decode(path.read_bytes(), type=tuple[_Period, ...])
     periods = tuple(_look_up(model))
@@ -80,37 +121,57 @@ def _periods(model: str) -> tuple[_Period, ...]:
 
 
 def _look_up(model: str) -> Iterator[_Period]:
-    from genai_prices import Usage, calc_price, types
+    if is_free(model):
+        yield _Period(_FREE)
+    elif listed := listed_model(model):
+        yield from _periods_of(listed)
 
-    try:
-        prices = calc_price(Usage(), model).model.prices
-    except LookupError:
-        return
+
+def _periods_of(model: "ModelInfo") -> Iterator[_Period]:
+    from genai_prices import types
+
+    prices, factors = model.prices, _factors(model)
     for each in prices if isinstance(prices, list) else [types.ConditionalPrice(prices=prices)]:
+        rates = _rates(each.prices, factors)
         match each.constraint:
             case None:
-                yield _Period(_rates(each.prices))
+                yield _Period(rates)
             case types.StartDateConstraint(start_date=day):
-                yield _Period(_rates(each.prices), start=_seconds(day, time()))
+                yield _Period(rates, start=_seconds(day, time()))
             case types.TimeOfDateConstraint(start_time=opens, end_time=closes):
                 epoch = date(1970, 1, 1)
-                daily = _seconds(epoch, opens), _seconds(epoch, closes)
-                yield _Period(_rates(each.prices), daily=daily)
+                yield _Period(rates, daily=(_seconds(epoch, opens), _seconds(epoch, closes)))
+
+
+def _factors(model: "ModelInfo") -> dict[Tier, float]:
+    """The list dates a tier's prices from when it checked them, so only their ratio is used."""
+    factors = dict(_UNLISTED_FACTORS.get(model.id, {}))
+    standard = model.get_prices(_AFTER_ALL_CHANGES).input_mtok
+    for tier, context in _CONTEXTS.items():
+        price = model.get_prices(_AFTER_ALL_CHANGES, context).input_mtok
+        if standard and price and price != standard:
+            factors[tier] = _rate(price).base / _rate(standard).base
+    return factors
 
 
 def _seconds(day: date, clock: time) -> float:
     return datetime.combine(day, clock, clock.tzinfo or UTC).timestamp()
 
 
-def _rates(prices: "ModelPrice") -> Rates | None:
+def _rates(prices: "ModelPrice", factors: dict[Tier, float]) -> Rates | None:
     if prices.input_mtok is None:
         return None
-    return Rates(
-        input=_rate(prices.input_mtok),
+    fresh, hour = _rate(prices.input_mtok), prices.cache_write_1h_mtok
+    rates = Rates(
+        input=fresh,
         output=_rate(prices.output_mtok or Decimal()),
         cache_read=_rate(prices.cache_read_mtok or prices.input_mtok),
         cache_write=_rate(prices.cache_write_mtok or prices.input_mtok),
+        cache_write_1h=_rate(hour) if hour else Rate(fresh.base * _HOUR_FACTOR),
+        factors=factors,
     )
+    searches = prices.web_searches_kcount
+    return replace(rates, web_search=_rate(searches).base / 1000) if searches else rates
 
 
 def _rate(price: "Decimal | TieredPrices") -> Rate:

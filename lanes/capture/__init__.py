@@ -19,7 +19,6 @@ from .hooks import HOOKS, HookCall
 
 __all__ = ["HOOKS", "Capture"]
 
-REVIEW_THREAD = "bg-review"  # the host's own review of a turn, under the same session id
 QUEUE_SIZE = 2_000
 PAUSE_SECONDS = 0.1  # so that a burst of hooks is one transaction
 LAST_WRITE_SECONDS = 25  # Hermes itself allows 30 for cleaning up
@@ -47,9 +46,8 @@ class Capture(logging.Handler):
 
         def observe(**payload: Any) -> None:
             with suppress(Exception):
-                if threading.current_thread().name != REVIEW_THREAD:
-                    kept = {key: payload.get(key) for key in keys}
-                    self._enqueue(HookCall(hook, time.time(), self._home(), kept))
+                kept = {key: payload.get(key) for key in keys}
+                self._enqueue(HookCall(hook, time.time(), self._home(), kept))
 
         return observe
 

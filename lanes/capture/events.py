@@ -217,6 +217,7 @@ class Agent:
             yield uncounted()
         for message in history:
             yield from self._conversation.read(message, self._place)
+        yield from self._conversation.gaps
 
     def _catch_up(self, history: list[Message]) -> Iterator[Item]:
         compactions = list(self._compactions(history))
@@ -244,7 +245,7 @@ class Agent:
     def _compactions(self, history: list[Message]) -> Iterator[Item]:
         summaries = summaries_in(history)
         for key in sorted(summaries.keys() - self._summaries):
-            yield from (uncounted(), self._event(Kind.COMPACTION, summaries[key]))
+            yield self._event(Kind.COMPACTION, summaries[key])
         self._summaries |= summaries.keys()
 
     def _call(self, call: Message) -> Iterator[Event]:

@@ -7,7 +7,7 @@ IDS = ("session_id", "turn_id")
 # The keys that are held on to. The first names the sender: a session, or else its turn.
 HOOKS = {
     "pre_llm_call": (*IDS, "user_message", "conversation_history", "sender_id"),
-    "pre_api_request": (*IDS, "conversation_history"),
+    "pre_api_request": (*IDS, "user_message", "conversation_history"),
     "post_api_request": (
         *IDS,
         *("assistant_message", "finish_reason", "usage", "model", "api_duration"),

@@ -1,7 +1,8 @@
 """Capture, on its own thread: each session's hook calls become a redacted run that grows."""
 
 import logging
-from collections import Counter, defaultdict
+import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,14 +11,20 @@ from msgspec.structs import replace
 from ...adapters.shared.values import as_text
 from ...adapters.tools import describe
 from ...core.ingest import Ingest, learn
-from ...core.model import About, Gap, Item, Place, Private
+from ...core.model import About, Gap, Item, Place, Private, Purpose
 from ...workbench import Workbench
-from .events import OPEN_TURN, Agent, dropped_events
+from .events import OPEN_TURN, Agent, dropped_events, usage_of
 from .hooks import HookCall
 
 FORMAT = "hermes-capture"
 MOST_SESSIONS = 32  # a session that is evicted and comes back is a new run
 WITH_HISTORY = ("pre_llm_call", "pre_api_request")  # only these can begin a run
+# Hermes reviews a turn in the background under the same session id. Only its prompt marks that.
+REVIEW_PROMPT = re.compile(
+    r"^Review the conversation above and (?:consider saving to memory|update the skill library)"
+    r"|\n\nYou can only call [a-z ]{1,40} management tools\."
+)
+MOST_REVIEWS = 256
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +60,12 @@ class Recording:
         except Exception:  # a payload of another shape costs that one event
             self.dropped += 1
 
+    def take_review(self, hook_call: HookCall) -> None:
+        """The host's review is billed, but is no step of the session."""
+        if hook_call.hook == "post_api_request":
+            usage = usage_of(hook_call.payload, hook_call.time)
+            self._unsaved.append(replace(usage, purpose=Purpose.OTHER))
+
     def leave(self) -> None:
         for agent in self.agents.values():
             self._unsaved += agent.leave()
@@ -80,6 +93,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self._recordings: dict[Path, list[Recording]] = defaultdict(list)  # least recent first
+        self._reviews: deque[str] = deque(maxlen=MOST_REVIEWS)  # the ids of their turns
 
     def write(self, hook_calls: Iterable[HookCall], dropped: Counter[str], leaving: bool) -> None:
         by_home: dict[Path, list[HookCall]] = {home: [] for home in self._recordings}
@@ -112,19 +126,29 @@ class Recorder:
         del recordings[:-MOST_SESSIONS]
 
     def _take(self, hook_call: HookCall) -> Recording | None:
-        recordings = self._recordings[hook_call.home]
+        recordings, in_review = self._recordings[hook_call.home], self._in_review(hook_call)
         for recording in reversed(recordings):
             if agent := recording.agent(hook_call.sender):
                 recordings.remove(recording)
                 break
         else:
-            if hook_call.hook not in WITH_HISTORY:
+            if in_review or hook_call.hook not in WITH_HISTORY:
                 return None
             recording = Recording(hook_call.home, hook_call.sender)
             agent = recording.agents[hook_call.sender]
         recordings.append(recording)
-        recording.take(hook_call, agent)
+        if in_review:
+            recording.take_review(hook_call)
+        else:
+            recording.take(hook_call, agent)
         return recording
+
+    def _in_review(self, hook_call: HookCall) -> bool:
+        turn, prompt = (hook_call.payload.get(key) for key in ("turn_id", "user_message"))
+        asks_for_one = isinstance(prompt, str) and REVIEW_PROMPT.search(prompt)
+        if asks_for_one and turn and turn not in self._reviews:
+            self._reviews.append(turn)
+        return bool(asks_for_one) or turn in self._reviews
 
     def _save(self, recording: Recording, recordings: list[Recording]) -> None:
         """If the run was deleted or the disk is full, the session's next request starts afresh."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ...core.model import (
     Body,
@@ -11,6 +11,7 @@ from ...core.model import (
     Item,
     Kind,
     Place,
+    Purpose,
     Result,
     Run,
     Status,
@@ -23,6 +24,8 @@ from .chat import Reply, ToolCall
 
 PART = "fork"  # new steps have no source file, so they are cited by their order
 
+_NOT_COPIED = ("step", "agent", "time", "seconds")
+
 
 class Branch:
     """Copied steps keep their usage, so that both runs' totals compare, and lose their times."""
@@ -32,7 +35,7 @@ class Branch:
         self._parent, self._added = parent, 0
         self._charges: dict[int, list[Charge]] = {}
         for charge in parent.header.charges:
-            if not charge.total:
+            if not charge.total and charge.purpose is not Purpose.REMAINDER:
                 self._charges.setdefault(charge.step, []).append(charge)
         if not self._charges:
             self.items.append(Usage(Tokens(), partial=True))
@@ -93,9 +96,8 @@ class Branch:
 
 def _usage(charge: Charge) -> Usage:
     agent = str(charge.agent) if charge.agent else None
-    return Usage(
-        charge.tokens, charge.model, charge.cost_usd, charge.estimated, charge.partial, agent=agent
-    )
+    kept = {name: value for name, value in asdict(charge).items() if name not in _NOT_COPIED}
+    return Usage(**kept, agent=agent)
 
 
 def _event(step: Step) -> Event:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ...model import Confidence, Incident, Kind, Run, Step, Turn
-from ...usage.context import requests
+from ...usage.context import all_requests
 from ..faults import Fault, cite, distinct
 from ..index import Index
 from .explain import TITLES, Account, account_of
@@ -59,7 +59,9 @@ class Spending:
     """What the requests between any two steps cost."""
 
     def __init__(self, run: Run) -> None:
-        charges = sorted(requests(run) if run.header.charges else [], key=lambda each: each.step)
+        charges = sorted(
+            all_requests(run) if run.header.charges else [], key=lambda each: each.step
+        )
         self._steps = [charge.step for charge in charges]
         self._spent = [0.0, *accumulate(charge.cost_usd or 0.0 for charge in charges)]
 

@@ -91,6 +91,7 @@ def _usage(charge: Charge) -> JsonObject:
         output_tokens=charge.tokens.output,
         cache_read_tokens=charge.tokens.cache_read,
         cache_write_tokens=charge.tokens.cache_write,
+        cache_write_1h_tokens=charge.tokens.cache_write_1h,
         cost_usd=charge.cost_usd,
         estimated=charge.estimated or None,
         partial=charge.partial or None,
@@ -98,6 +99,11 @@ def _usage(charge: Charge) -> JsonObject:
         agent=_agent(charge.agent),
         time=charge.time,
         seconds=charge.seconds,
+        purpose=charge.purpose,
+        tier=charge.tier,
+        inference_geo="us" if charge.inference_geo else None,
+        web_searches=charge.web_searches or None,
+        underpriced=charge.underpriced or None,
     )
 
 

@@ -196,9 +196,9 @@ def step_charts(timeline: Timeline) -> StepCharts:
     sent: dict[int, float] = {}
     paid: dict[int, float] = defaultdict(float)
     estimated = False
-    for charge in context.requests(run) if count else ():
+    for charge in context.all_requests(run) if count else ():
         number = min(charge.step, count)  # the last request may have written nothing
-        if charge.tokens.input:
+        if charge.tokens.input and charge.purpose is None:
             sent[number] = charge.tokens.input
         if charge.cost_usd:
             paid[number] += charge.cost_usd

@@ -20,7 +20,7 @@ VARYING = [m.id for p in providers for m in p.models if isinstance(m.prices, lis
 
 
 def estimate(tokens, model, time=None, total=False):
-    return list_price(Charge(tokens, 1, total=total), rates_of(model, time))
+    return list_price(Charge(tokens, 1, total=total), rates_of(model, time, {}))
 
 
 def cost(workbench, run):
@@ -28,7 +28,7 @@ def cost(workbench, run):
 
 
 def raise_prices(monkeypatch):
-    monkeypatch.setattr(prices, "rates_of", lambda model, time: Rates(*[Rate(9)] * 4))
+    monkeypatch.setattr(prices, "rates_of", lambda *_: Rates(*[Rate(9)] * 5))
 
 
 def test_a_recorded_cost_wins_over_the_price_list():
@@ -102,7 +102,7 @@ def test_a_stored_run_is_shown_without_the_library_once_its_rates_are_kept(workb
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
     assert (shown(), shown()) == (["2.5", "True"], ["2.5", "False"])
-    [kept] = (tmp_path / "cache/rundebug/prices" / rates.rates_version()).iterdir()
+    [kept] = (tmp_path / "cache/rundebug/prices" / rates.rates_version({})).iterdir()
     assert "gpt" not in kept.name + kept.read_text()
     kept.write_text("{damaged")
     assert shown() == ["2.5", "True"]
