@@ -6,17 +6,16 @@ other turn, and when the agent was sent back in vain, a line is added to the ans
 """
 
 import logging
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..lanes.capture import REVIEW_THREAD
+from ..lanes.capture.hooks import asks_for_review
 from .host import store_home
 
 if TYPE_CHECKING:
     from ..cli.guard.judge import Judgement
 
-MOST_SESSIONS = 32  # a turn that ends in an error fires no hook that would release its history
+MOST_SESSIONS = 32
 
 
 class Guard:
@@ -30,8 +29,14 @@ class Guard:
             "transform_llm_output": self._tell,
         }
 
-    def _remember(self, session_id: str, conversation_history: list[Any], **_: object) -> None:
-        if threading.current_thread().name != REVIEW_THREAD:
+    def _remember(
+        self,
+        session_id: str,
+        conversation_history: list[Any],
+        user_message: object = None,
+        **_: object,
+    ) -> None:
+        if not asks_for_review(user_message):
             self._histories.pop(session_id, None)
             self._histories[session_id] = conversation_history
             for oldest in list(self._histories)[:-MOST_SESSIONS]:
@@ -45,8 +50,8 @@ class Guard:
         return {"action": "continue", "message": found.reason} if found and found.reason else None
 
     def _tell(self, session_id: str, response_text: str, **_: object) -> str | None:
-        is_review = threading.current_thread().name == REVIEW_THREAD
-        history = None if is_review else self._histories.pop(session_id, None)
+        # The history stays: the host's review ends with this hook too, maybe in the next turn.
+        history = self._histories.get(session_id)
         found = _judgement(history, response_text, may_send_back=False)
         return f"{response_text}\n\n{found.note}" if found and found.contradicted else None
 
@@ -54,7 +59,7 @@ class Guard:
 def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "Judgement | None":
     from ..cli.guard.hook import fault_in, in_time, may_claim
 
-    if not history or threading.current_thread().name == REVIEW_THREAD:
+    if not history:
         return None
     home = store_home()  # on this thread, whose context names the profile
 

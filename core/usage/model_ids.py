@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,27 +24,34 @@ def without_context_size(model: str) -> str:
 
 
 def listed_model(model: str) -> "ModelInfo | None":
-    from genai_prices import Usage, calc_price
-
-    for provider, name in _readings(without_context_size(model.lower())):
-        with suppress(LookupError):
-            return calc_price(Usage(), name, provider_id=provider).model
-    return None
+    model = without_context_size(model.lower())
+    return None if _LOCAL.search(model) else next(filter(None, _matches(model)), None)
 
 
-def _readings(model: str) -> Iterator[tuple[str | None, str]]:
-    """The providers and names that an id may stand for, the likeliest first."""
-    if _LOCAL.search(model):
-        return
+def _matches(model: str) -> "Iterator[ModelInfo | None]":
+    """What each reading of an id finds, the likeliest first."""
     path, _, name = model.rpartition("/")
     untagged = name.partition(":")[0]
     if _BEDROCK.match(name):
-        yield "aws", name
-    if path and untagged != name:  # OpenRouter prices some variants apart, as `:batch`
-        yield "openrouter", model.removeprefix("openrouter/")
-    if prefixed := _PROVIDER.fullmatch(model):
-        yield prefixed[1], prefixed[2]
-    if path:
-        yield "openrouter", f"{path.rpartition('/')[2]}/{untagged}"
+        yield _find(name, "aws")
+    prefixed = _PROVIDER.fullmatch(model)
+    by_provider = _find(prefixed[2], prefixed[1]) if prefixed else None
+    # `deepseek/…` names a provider, or a maker on OpenRouter. A provider's list also matches longer
+    # names of other models, so it comes first only where it has this very one.
+    if by_provider and ("/" in path or by_provider.id.lower() == name):
+        yield by_provider
+    if maker := path.rpartition("/")[2]:
+        yield from (_find(f"{maker}/{each}", "openrouter") for each in (name, untagged))
+    yield by_provider
     if path or untagged == name or name.startswith("ft:"):  # else a local model, as `qwen3:32b`
-        yield None, name if name.startswith("ft:") else untagged
+        yield from (_find(each, None) for each in (name, untagged, model))
+
+
+def _find(name: str, provider: str | None) -> "ModelInfo | None":
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(), name, provider_id=provider)
+    except LookupError:
+        return None
+    return None if found.model_price.input_mtok is None else found.model

@@ -1,5 +1,6 @@
 """The Hermes hooks that capture listens to. This imports only the standard library."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,15 @@ HOOKS = {
     "on_session_end": (*IDS, "completed", "interrupted"),
     "on_session_finalize": ("session_id",),
 }
+# Hermes reviews a turn in the background under the same session id. Only its prompt marks that.
+REVIEW_PROMPT = re.compile(
+    r"^Review the conversation above and (?:consider saving to memory|update the skill library)"
+    r"|\n\nYou can only call [a-z ]{1,40} management tools\."
+)
+
+
+def asks_for_review(user_message: object) -> bool:
+    return isinstance(user_message, str) and REVIEW_PROMPT.search(user_message) is not None
 
 
 class HookCall(NamedTuple):

@@ -1,7 +1,6 @@
 """Capture, on its own thread: each session's hook calls become a redacted run that grows."""
 
 import logging
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,16 +13,11 @@ from ...core.ingest import Ingest, learn
 from ...core.model import About, Gap, Item, Place, Private, Purpose
 from ...workbench import Workbench
 from .events import OPEN_TURN, Agent, dropped_events, usage_of
-from .hooks import HookCall
+from .hooks import HookCall, asks_for_review
 
 FORMAT = "hermes-capture"
 MOST_SESSIONS = 32  # a session that is evicted and comes back is a new run
 WITH_HISTORY = ("pre_llm_call", "pre_api_request")  # only these can begin a run
-# Hermes reviews a turn in the background under the same session id. Only its prompt marks that.
-REVIEW_PROMPT = re.compile(
-    r"^Review the conversation above and (?:consider saving to memory|update the skill library)"
-    r"|\n\nYou can only call [a-z ]{1,40} management tools\."
-)
 MOST_REVIEWS = 256
 
 log = logging.getLogger(__name__)
@@ -144,11 +138,11 @@ class Recorder:
         return recording
 
     def _in_review(self, hook_call: HookCall) -> bool:
-        turn, prompt = (hook_call.payload.get(key) for key in ("turn_id", "user_message"))
-        asks_for_one = isinstance(prompt, str) and REVIEW_PROMPT.search(prompt)
+        turn = hook_call.payload.get("turn_id")
+        asks_for_one = asks_for_review(hook_call.payload.get("user_message"))
         if asks_for_one and turn and turn not in self._reviews:
             self._reviews.append(turn)
-        return bool(asks_for_one) or turn in self._reviews
+        return asks_for_one or turn in self._reviews
 
     def _save(self, recording: Recording, recordings: list[Recording]) -> None:
         """If the run was deleted or the disk is full, the session's next request starts afresh."""

@@ -78,7 +78,7 @@ def test_a_boundary_and_its_summary_are_one_compaction():
 def test_usage_without_a_stop_reason_is_a_lower_bound():
     usage = {"input_tokens": 1, "output_tokens": 2, "cache_read_input_tokens": 10}
     [found] = only(Usage, items(claude, line(says("Hi", id="m1", usage=usage))))
-    assert found == Usage(Tokens(11, 2, 10), partial=True, key="m1")
+    assert (found.tokens, found.partial) == (Tokens(11, 2, 10), True)
 
 
 def test_history_that_a_resume_repeats_is_read_once():

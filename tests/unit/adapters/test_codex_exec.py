@@ -73,3 +73,21 @@ def test_a_resumed_thread_is_billed_once_since_its_count_runs_on(workbench):
 
     totals = workbench.explain(run.id).totals
     assert (totals.input_tokens, totals.output_tokens) == (300, 15)
+
+
+def test_a_reply_that_a_hook_sent_back_stays_a_step_of_its_own(workbench):
+    first, second, third = (codex_item(1, "agent_message", text=text) for text in "ABC")
+    thought = codex_item(2, "reasoning", text="Hm.")
+    (run,) = imported(
+        workbench, STARTED, first, second, thought, third, *codex_exec([PASSES], "D")[2:]
+    )
+
+    assert kinds(run) == "reply reply call reply end"
+    assert [step.body.text for step in run.steps[:4]] == list("ABCD")
+
+
+def test_cache_writes_are_counted(workbench):
+    usage = {"input_tokens": 100, "output_tokens": 5, "cache_write_input_tokens": 80}
+    (run,) = imported(workbench, STARTED, {"type": "turn.completed", "usage": usage})
+
+    assert workbench.explain(run.id).totals.cache_write_tokens == 80

@@ -5,7 +5,7 @@ import pytest
 from rundebug.adapters.hermes import sessions as hermes
 from rundebug.adapters.shared.hermes_results import read_result
 from rundebug.adapters.source import Source
-from rundebug.core.model import Event, Kind, NewRun, Place, Stop, Tokens, Usage
+from rundebug.core.model import Event, Gap, Kind, NewRun, Place, Stop, Tokens, Usage
 from support import HERMES
 from support.harnesses import answers, calls, events, items, kinds, only, says, user
 from support.harnesses import hermes_session as session
@@ -132,3 +132,16 @@ def test_a_merged_todo_call_holds_the_whole_list():
 def test_messages_that_a_compaction_saved_again_have_no_time():
     found = only(Event, hermes.read(Source(HERMES / "context_overflow.jsonl")))
     assert {event.time for event in found if event.kind is not Kind.COMPACTION} == {None}
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"role": "critic", "content": "Wrong."}, ("prompt note", True)),
+        ({"content": None}, ("prompt", True)),
+        ({"role": "session_meta"}, ("prompt", False)),
+    ],
+)
+def test_a_message_with_an_unknown_role_is_a_note_and_a_gap(message, expected):
+    found = items(hermes, session(user("Go."), message))
+    assert (kinds(found), "unknown_role" in [gap.kind for gap in only(Gap, found)]) == expected

@@ -176,3 +176,20 @@ def test_junit_has_a_case_for_each_criterion_and_is_redacted_again(cli, good, cu
     assert (root.get("tests"), root.get("failures")) == ("6", "4")
     assert "REDACTED" in path.read_text()
     assert "deploy" not in path.read_text()
+
+
+def test_a_lower_bound_names_what_is_missing_and_can_be_judged_as_it_is(cli, tmp_path):
+    priced = event("usage", input_tokens=900, output_tokens=100, cost_usd=0.5)
+    unpriced = event("usage", input_tokens=900, output_tokens=100, model="new")
+    path = write_trace(tmp_path / "run", prompt(), priced, event("compaction"), unpriced, reply())
+    done = cli("check", path, "--max-cost", 1)
+    said = " ".join(done.stdout.split())
+    assert done.exit_code == 1
+    assert all(each in said for each in ("config set prices.new", "compact", "--judge-known"))
+    assert "config set prices.new" in cli("check", path, "--max-cost", 1, "--junit", "-").stdout
+    assert cli("check", path, "--max-cost", 1, "--judge-known").exit_code == 0
+    assert cli("check", path, "--max-cost", 0.4, "--judge-known").exit_code == 1
+
+
+def test_nothing_known_is_not_judged():
+    assert grade(billed(), max_cost=1, judge_known=True) == "unknown"

@@ -59,7 +59,7 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
     assert loaded() == [still]
     monkeypatch.setattr(listing, "_code_digest", lambda: "another version")
     assert loaded() == [growing, still]
-    monkeypatch.setattr(listing, "rates_version", lambda: "other prices")
+    monkeypatch.setattr(listing, "rates_version", lambda own: "other prices")
     assert loaded() == [growing, still]
 
 

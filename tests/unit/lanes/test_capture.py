@@ -263,13 +263,34 @@ def test_a_stuck_store_holds_up_no_hook_and_what_is_dropped_is_a_gap(workbench, 
     assert "dropped 7 " in run.header.gaps[-1].statement
 
 
-def test_callbacks_swallow_their_faults_and_skip_the_hosts_review(workbench):
+def test_callbacks_swallow_their_faults():
     assert Capture(lambda: 1 / 0).callback("pre_tool_call")(unknown=object()) is None
+
+
+def test_the_hosts_review_is_billed_but_is_no_step(workbench):
+    turn_on(workbench)
+    chat = Chat(workbench)
+    review = Chat(workbench, recorder=chat.recorder)
+    review.ids["turn_id"] = "main-session:review"
+    chat.ask()
+    review.ask("Look back.\n\nYou can only call memory and skill management tools. Others fail.")
+    chat.answer("Done.")
+    review.answer("Nothing to save.")
+    review.fire("on_session_end", completed=True)
+    assert [step.body.text for step in chat.run.steps] == ["Fix the bug.", "Done."]
+    assert [charge.purpose for charge in chat.run.header.charges] == [None, "other"]
+
+
+def test_a_threads_name_decides_nothing(workbench):
     turn_on(workbench)
     hooks = Capture(lambda: workbench.home)
-    said = {"session_id": "main-session", "user_message": "Review the conversation."}
-    review = threading.Thread(target=hooks.callback("pre_llm_call"), kwargs=said, name="bg-review")
-    review.start()
-    review.join()
+    said = {
+        "session_id": "main-session",
+        "turn_id": "1",
+        "user_message": "Review the conversation.",
+    }
+    asked = threading.Thread(target=hooks.callback("pre_llm_call"), kwargs=said, name="bg-review")
+    asked.start()
+    asked.join()
     hooks.flush()
-    assert workbench.store.ids() == []
+    assert len(workbench.store.ids()) == 1

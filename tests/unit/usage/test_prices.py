@@ -8,15 +8,20 @@ import pytest
 from genai_prices.data import providers
 from msgspec.structs import replace
 
+from rundebug.core.history import listing
 from rundebug.core.model import Charge, Tokens, totals_of
 from rundebug.core.usage import prices, rates
 from rundebug.core.usage.prices import list_price
 from rundebug.core.usage.rates import Rate, Rates, rates_of
+from support.formats import imported
 from support.runs import event, prompt, reply, run_of, write_trace
 from support.stored import HEADER, steps_of
 
+JUNE = datetime(2026, 6, 1, 12, tzinfo=UTC).timestamp()
 USED = event("usage", model="gpt-4o", input_tokens=1_000_000, output_tokens=0)
-VARYING = [m.id for p in providers for m in p.models if isinstance(m.prices, list)]
+VARYING = [m.id for p in providers if p.model_match for m in p.models if isinstance(m.prices, list)]
+MILLION = Tokens(1_000_000, 0)
+OWN = "input=3,output=7,cache_read=0.5,cache_write=4"
 
 
 def estimate(tokens, model, time=None, total=False):
@@ -40,6 +45,140 @@ def test_a_known_model_is_priced_and_an_unknown_one_is_not():
     tokens = Tokens(input=1_000_000, output=0)
     assert estimate(tokens, "openai/gpt-4o") == pytest.approx(2.5)
     assert estimate(tokens, "no-such-model") is None
+
+
+def input_price(model, provider=None):
+    found = genai_prices.calc_price(
+        genai_prices.Usage(input_tokens=1000),
+        model,
+        provider_id=provider,
+        genai_request_timestamp=datetime.fromtimestamp(JUNE, UTC),
+    )
+    return float(found.total_price)
+
+
+@pytest.mark.parametrize(
+    ("model", "listed_as"),
+    [
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", (None, "aws")),
+        ("global.anthropic.claude-opus-4-6-v1", (None, "aws")),
+        ("bedrock/converse/us.amazon.nova-pro-v1:0", ("us.amazon.nova-pro-v1:0", "aws")),
+        ("qwen/qwen3-coder", (None, "openrouter")),
+        ("openrouter/qwen/qwen3-coder:nitro", ("qwen/qwen3-coder", "openrouter")),
+        ("openai/gpt-5.1:batch", (None, "openrouter")),
+        ("anthropic/claude-opus-4.6-fast", (None, "openrouter")),
+        ("deepseek/deepseek-r1-distill-llama-70b", (None, "openrouter")),
+        ("google/gemma-3-27b-it", (None, "openrouter")),
+        ("deepseek/deepseek-chat", ("deepseek-chat", "deepseek")),
+        ("groq/llama-3.3-70b-versatile", ("llama-3.3-70b-versatile", "groq")),
+        ("my-gateway/claude-opus-4-6[1m]", ("claude-opus-4-6", "anthropic")),
+    ],
+)
+def test_a_gateways_id_gets_that_gateways_price(model, listed_as):
+    name, provider = listed_as
+    assert estimate(Tokens(1000, 0), model, JUNE) == pytest.approx(
+        input_price(name or model, provider)
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("deepseek/deepseek-r1:free", 0),
+        ("ollama/deepseek-r1", 0),
+        ("ollama_chat/gpt-oss:20b", 0),
+        ("lmstudio/mistral-small", 0),
+        ("ollama/deepseek-v3.1:671b-cloud", None),
+        ("deepseek-r1:14b", None),
+    ],
+)
+def test_a_free_or_local_model_never_gets_its_makers_price(model, expected):
+    assert estimate(MILLION, model) == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "terms", "expected"),
+    [
+        ("claude-opus-4-8", {}, (0.5, False)),
+        ("claude-opus-4-8", {"cache_write_tokens": 100_000}, (0.625, False)),
+        (
+            "claude-opus-4-8",
+            {"cache_write_tokens": 100_000, "cache_write_1h_tokens": 40_000},
+            (0.775, False),
+        ),
+        ("claude-opus-4-8", {"tier": "fast"}, (1, False)),
+        ("claude-opus-4-6", {"tier": "fast"}, (3, False)),
+        ("claude-opus-4-8", {"tier": "batch"}, (0.25, False)),
+        ("claude-opus-4-8", {"inference_geo": "us", "web_searches": 3}, (0.58, False)),
+        ("gpt-5.5", {"tier": "priority", "time": JUNE}, (1.25, False)),
+        ("gpt-5.5", {"tier": "flex"}, (0.25, False)),
+        ("claude-haiku-4-5", {"tier": "fast"}, (0.1, True)),
+        ("claude-haiku-4-5", {"tier": "flex"}, (None, False)),
+    ],
+)
+def test_what_a_price_depends_on_counts_and_survives_each_export(
+    workbench, tmp_path, model, terms, expected
+):
+    used = event("usage", model=model, input_tokens=100_000, output_tokens=0, **terms)
+    [run] = workbench.import_file(write_trace(tmp_path / "run", prompt(), used, reply()))
+    loaded = workbench.load(run)
+    assert (totals_of(loaded).cost_usd, totals_of(loaded).lower_bound) == expected
+    for kind in ("v1", "py"):
+        [path] = workbench.export(run, tmp_path / f"out.{kind}", kind)
+        assert workbench.load(*workbench.import_file(path)).header.charges == loaded.header.charges
+
+
+def test_the_owners_price_reaches_stored_runs_and_their_summaries(cli, workbench, tmp_path):
+    new = USED | {"model": "vendor/new-1.5"}
+    [run] = workbench.import_file(write_trace(tmp_path / "run", prompt(), new, reply()))
+
+    def costs():
+        return cost(workbench, run), workbench.summaries()[0].totals.cost_usd
+
+    assert costs() == (None, None)
+    assert (
+        "config set prices.vendor/new-1.5 input=USD" in workbench.explain(run).gaps[-1].how_to_fill
+    )
+    cli("config", "set", "prices.vendor/new-1.5", OWN)
+    assert costs() == (3, 3)
+    cli("config", "set", "prices.vendor/new-1.5", OWN.replace("3", "2"))
+    assert costs() == (2, 2)
+    assert '"input":2.0' in cli("config").stdout
+    cli("config", "unset", "prices.vendor/new-1.5")
+    assert costs() == (None, None)
+
+
+@pytest.mark.parametrize(("estimated", "expected"), [(True, 3), (False, 7)])
+def test_the_owners_price_replaces_an_estimate_but_not_a_bill(cli, workbench, estimated, expected):
+    cli("config", "set", "prices.gpt-4o", OWN)
+    used = USED | {"cost_usd": 7, "estimated": estimated}
+    [run] = imported(workbench, {"schema": "trace-v1"}, prompt(), used, reply())
+    assert totals_of(run).cost_usd == expected
+
+
+def test_an_import_summarises_at_the_owners_price(cli, workbench, tmp_path, monkeypatch):
+    cli("config", "set", "prices.gpt-4o", OWN)
+    paths = [write_trace(tmp_path / name, prompt(name), USED, reply()) for name in "ab"]
+    cli("import", *paths)
+    monkeypatch.setattr(listing, "memo_of", None)
+    assert [each.totals.cost_usd for each in workbench.summaries()] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5",
+        "input=1,output=2",
+        OWN + ",other=1",
+        OWN.replace("3", "-3"),
+        OWN.replace("3", "nan"),
+        "{",
+    ],
+)
+def test_a_price_that_is_not_whole_is_refused(cli, workbench, text):
+    done = cli("config", "set", "prices.gpt-4o", text)
+    assert (done.exit_code, "cache_write=USD" in done.stderr) == (2, True)
+    assert workbench.settings.prices == {}
 
 
 def test_a_total_is_not_priced_as_one_very_long_prompt():
