@@ -10,7 +10,7 @@ from ..settings import PRICE_FORM, PRICES
 _SEE_THE_BILL = "See the provider's bill."
 _NAMED = 3
 _UNCOUNTED = {
-    None: "The record has only part of the usage of {}.",
+    None: "The record has only part of the usage of {}, such as an early count of output.",
     Purpose.COMPACTION: "The record lacks the usage of {} made to compact the history.",
     Purpose.TOOL: "The record lacks the usage of {} that tools made, as to search the web.",
 }
