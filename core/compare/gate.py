@@ -26,7 +26,7 @@ from .moves import Move, have_text, moves
 FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})
 
 # Gaps that mean that part of the run is missing, so that any count of the run is too low.
-_INCOMPLETE = LOST_STEPS | {"tool_spans"}
+_INCOMPLETE = LOST_STEPS | {"tool_spans", "excerpt"}
 
 
 class Gate(Struct, frozen=True):
@@ -84,6 +84,7 @@ def _missing_steps(run: Run) -> tuple[Gap, ...]:
 
 def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
     totals, usage, steps = diagnosis.totals, tuple(missing_usage(run)), _missing_steps(run)
+    usage += tuple(gap for gap in steps if gap.kind == "excerpt")  # a budget is for the whole run
     budget = partial(_budget, judge_known=gate.judge_known)
     if gate.max_cost is not None:
         money = _estimate if totals.cost_estimated else words.money

@@ -14,7 +14,7 @@ Number = TypeVar("Number", int, float)
 # Kinds of gap that mean that steps of the run are missing, and their requests with them.
 LOST_STEPS = frozenset(
     {"skipped_lines", "cut_off", "partial", "subagents", "usage", "compacted"}
-    | {"capture_open", "dropped_events", "joined_late", "excerpt"}
+    | {"capture_open", "dropped_events", "joined_late"}
 )
 
 
