@@ -3,17 +3,18 @@
 from bisect import bisect_left
 from functools import cached_property
 from operator import attrgetter
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from .events import Edit
 from .steps import Step
-from .terms import Data, Gap, Keep, Redacted, Tokens
+from .terms import Data, Gap, Keep, Purpose, Redacted, Tier, Tokens
 from .turns import Turn, turns_of
 
 
 class Charge(Data, frozen=True):
-    """What one model request used or, with `total`, what the harness says many used."""
+    """A `Usage` as it is stored."""
 
     tokens: Tokens
     step: int  # the step that the request wrote: the next one when it was recorded
@@ -25,6 +26,23 @@ class Charge(Data, frozen=True):
     agent: int = 0
     time: float | None = None
     seconds: float | None = None
+    purpose: Purpose | None = None
+    tier: Tier | None = None
+    inference_geo: bool = False
+    web_searches: int = 0
+    underpriced: bool = False
+
+
+Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]
+
+
+class Price(Data, frozen=True, forbid_unknown_fields=True):
+    """What the owner pays for a million tokens of a model, in US dollars."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars
+    cache_write: Dollars
 
 
 class Header(Data, frozen=True):
@@ -38,6 +56,7 @@ class Header(Data, frozen=True):
     redactions: dict[str, int] = field(default_factory=dict)  # distinct values hidden, by kind
     forked_from: str | None = None  # the id of the run that this one continues
     version: Redacted | None = None  # of the harness
+    samples: tuple[Charge, ...] = ()  # see `Usage.sample`; pricing a run uses them up
 
 
 class Experiment(Data, frozen=True):
@@ -106,6 +125,7 @@ class Run(Struct, frozen=True, dict=True):
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
     selected: SelectedTurns | None = None  # with one, there are gaps in the numbers of `steps`
+    prices: dict[str, Price] = field(default_factory=dict)  # by model, from the settings
 
     @cached_property
     def turns(self) -> list[Turn]:
