@@ -122,6 +122,6 @@ def test_damaged_settings_stop_an_import_and_are_not_overwritten(cli, workbench,
 
 
 def test_turning_capture_on_builds_the_scanner(cli):
-    providers.scanner.cache_clear()
+    providers._load.cache_clear()
     cli("config", "set", "lanes.capture", "true")
-    assert providers.scanner.cache_info().currsize == 1
+    assert providers._load.cache_info().currsize == 1
