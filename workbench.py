@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .core.model import Item
     from .core.redact import Redactor
 
+_NEEDS_SCANNER = 100_000  # bytes; a smaller trace may hold nothing that looks like a token
+
 # Adapters, observers and the redactor are slow to load, so they are imported where they are used.
 
 
@@ -62,6 +64,10 @@ class Workbench:
         keep = self.keep(keep)
         with files.errors_named(path):
             trace = files.open_file(path, format, subagents, progress)
+            if trace.size > _NEEDS_SCANNER:
+                from .core.redact.providers import compile_in_background
+
+                compile_in_background()
             ids = self.add(trace.items, trace.format, keep, trace.digest())
         return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 
@@ -103,7 +109,8 @@ class Workbench:
         return priced(self._recorded(self.store.resolve(ref), text))
 
     def _recorded(self, run_id: str, text: bool = False) -> Run:
-        return without_old_estimates(self.store.load(run_id, text=text))
+        stored = without_old_estimates(self.store.load(run_id, text=text))
+        return replace(stored, prices=self.settings.prices)
 
     def summaries(
         self, run_ids: Collection[str] | None = None, occurrences: bool = False
@@ -111,7 +118,7 @@ class Workbench:
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._recorded, occurrences)
+        found = summaries(self.store, run_ids, self._recorded, occurrences, self.settings.prices)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()

@@ -24,6 +24,7 @@ from .run import (
     Charge,
     Experiment,
     Header,
+    Price,
     Review,
     ReviewedIncident,
     Run,
@@ -42,12 +43,14 @@ from .terms import (
     Keep,
     Kind,
     Place,
+    Purpose,
     Redacted,
     RedactedJson,
     Status,
     Stop,
+    Tier,
     Tokens,
     plain,
 )
-from .totals import Totals, billed_charges, sum_known, totals_of
+from .totals import LOST_STEPS, Totals, billed_charges, sum_known, totals_of, uncounted
 from .turns import IDLE, StepLists, Turn, by_agent, started_by, turns_of
