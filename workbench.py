@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from .core.model import Item
     from .core.redact import Redactor
 
+_NEEDS_SCANNER = 100_000  # bytes; a smaller trace may hold nothing that looks like a token
+
 # Adapters, observers and the redactor are slow to load, so they are imported where they are used.
 
 
@@ -64,6 +66,10 @@ class Workbench:
         keep = self.keep(keep)
         with files.errors_named(path):
             trace = files.open_file(path, format, subagents, progress)
+            if trace.size > _NEEDS_SCANNER:
+                from .core.redact.providers import compile_in_background
+
+                compile_in_background()
             ids = self.add(trace.items, trace.format, keep, trace.digest())
         return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 
@@ -85,10 +91,11 @@ class Workbench:
         first: int | None = None,
         last: int | None = None,
         with_prompts: bool = False,
+        turns: range | None = None,
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay."""
-        paths = export.targets(str(out), kind)
-        return export.write(paths, self.shareable(run, names, with_prompts), first, last)
+        paths, scope = export.targets(str(out), kind), export.Scope(first, last, turns)
+        return export.write(paths, self.shareable(run, names, with_prompts, bool(turns)), scope)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen. It is redacted again only if they have hide rules."""
@@ -106,7 +113,7 @@ class Workbench:
     def _prepared(self, run: Run) -> Run:
         if run.altered:
             self.warn(f"Run {run.id} no longer matches its digest. {HOW_TO_REPAIR}")
-        return without_old_estimates(run)
+        return replace(without_old_estimates(run), prices=self.settings.prices)
 
     def summaries(
         self, run_ids: Collection[str] | None = None, occurrences: bool = False
@@ -114,7 +121,8 @@ class Workbench:
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._prepared, occurrences, self.warn)
+        prices = self.settings.prices
+        found = summaries(self.store, run_ids, self._prepared, occurrences, prices, self.warn)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()
@@ -129,17 +137,21 @@ class Workbench:
         return seen_before(run_id, found)
 
     def shareable(
-        self, run: str | Imported, names: bool = False, with_prompts: bool = False
+        self,
+        run: str | Imported,
+        names: bool = False,
+        with_prompts: bool = False,
+        some_turns: bool = False,
     ) -> Run:
         """A run with all its text, redacted a second time under today's settings.
 
-        At `excerpts`, the person's words stay behind unless they are asked for.
+        At `excerpts` or for `some_turns`, the person's words stay behind unless asked for.
         """
         from .adapters.tools import describe
         from .core.ingest.retain import redact_again, without_prompts
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
-        if shared.header.keep is Keep.EXCERPTS and not with_prompts:
+        if (shared.header.keep is Keep.EXCERPTS or some_turns) and not with_prompts:
             shared = without_prompts(shared)
         edits = {
             step.number: describe(step.tool or "", step.body.arguments).edits

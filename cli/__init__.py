@@ -27,6 +27,7 @@ MODULES = {
     "check": "check",
     "triage": "triage",
     "lessons": "lessons",
+    "workflows": "workflows",
     "guard": "guard",
     "bisect": "bisect",
     "rerun": "rerun",

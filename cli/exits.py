@@ -33,7 +33,9 @@ def print_error(reason: object) -> None:
 def buffer_output() -> None:
     """Under PYTHONUNBUFFERED, Python takes a short write for a whole one. A buffer goes on."""
     out = sys.stdout
-    if isinstance(getattr(out, "buffer", None), io.FileIO):
+    if out is None:  # closed with `>&-`. Writing then fails, as it would on that descriptor.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    elif isinstance(getattr(out, "buffer", None), io.FileIO):
         buffer = io.BufferedWriter(io.FileIO(out.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffer, out.encoding, out.errors, line_buffering=True)
 

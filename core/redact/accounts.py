@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
@@ -87,11 +88,9 @@ class KnownAccounts:
             return []
         if self._matcher is None:
             self._matcher = BytesAhoCorasick(self._names, MatchKind.LeftmostLongest)
-        found = [
-            Span(start, end, "user")
-            for _, start, end in self._matcher.find_matches_as_indexes(data.lower())
-            if not _IN_A_WORD.match(data, start)
-        ]
+        matched = self._matcher.find_matches_as_indexes(data.lower())
+        spans = (Span(at, end, "user") for _, at, end in matched if not _IN_A_WORD.match(data, at))
+        found = list(islice(spans, MOST_MATCHES))
         if len(found) >= MOST_MATCHES:
             raise ScanError
         return [span for span in found if _is_account(data, span.start, span.end)]

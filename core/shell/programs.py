@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -108,7 +108,10 @@ class Command(Struct):
         return next((word for operator, word in self.redirects if "<<" in operator), None)
 
     def around(self, inner: list["Command"]) -> list["Command"]:
-        """The commands of a shell's script, which take over its pipes and redirections."""
+        """The commands of a shell's script, which take its launchers, pipes and redirections."""
+        launchers = list(takewhile(lambda word: word is not self.path, self.written))
+        for command in inner:
+            command.written = launchers + command.written
         if inner:
             inner[0].piped, inner[-1].then = self.piped, self.then
             inner[-1].redirects += self.redirects

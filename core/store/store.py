@@ -280,4 +280,4 @@ def _load(db: Database, key: int, text: bool) -> Run:
     session = msgspec.convert(described, SessionInfo)
     header = replace(header, gaps=header.gaps + gaps)
     altered = not is_intact(db, key)
-    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews, altered)
+    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews, altered=altered)

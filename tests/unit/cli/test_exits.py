@@ -162,6 +162,13 @@ def test_the_status_tells_of_a_short_write_where_the_message_cannot(unbuffered):
     assert with_room_for_100_bytes("config", unbuffered, stderr=subprocess.STDOUT).returncode == 2
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_standard_output_is_one_line(options):
+    command = [*PROGRAM, "status", *options]
+    done = subprocess.run(command, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (2, b"Error: Bad file descriptor\n")
+
+
 INTERRUPTS = {
     "plainly": "interrupt()",
     "in a callback": "type('Dropped', (), {'__del__': interrupt})(); time.sleep(30)",
