@@ -7,14 +7,12 @@ from msgspec import Struct
 
 from ..model import Action, Edit, Excerpt, Harm
 from ..shell import Command, commands_of
-from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, word_set
+from ..shell.programs import IDLE, SEARCHERS, WRITERS, word_set
 from .checks import CheckCommand, check_run_by
+from .looks import only_looks
 from .paths import FILE, base_of
 from .scanner import text_of
 
-_READERS = READERS | word_set(
-    "git:diff git:log git:show git:status git:blame git:rev-parse git:branch git:remote"
-)
 _SEARCHERS = SEARCHERS | {"git:grep", "git:ls-files"}
 _WRITERS = WRITERS | {"git:rm", "git:mv"}
 # These answer "no" by their exit code.
@@ -26,8 +24,6 @@ _TAKE_A_SCRIPT = word_set("sed awk jq grep egrep rg ag ack git:grep perl chmod")
 _DATABASE_CLIENTS = word_set("sqlite3 psql mysql mariadb duckdb")
 _STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|drop|truncate)\s")
 _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
-_READ_ONLY_FLAGS = word_set("--help --version --status --dry-run --list")
-_LISTINGS = word_set("select list ls ps show info describe view logs version freeze audit outdated")
 _PATH = re.compile(r"(?![-\d,]+[a-z]?$)(?:[\w.~/@+-]|\[REDACTED[\w:#]{0,40}\]){1,300}")
 _GLOB = re.compile(rf"{_PATH.pattern}|[\w./-]{{0,200}}\*\.\w{{1,8}}")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
@@ -125,8 +121,10 @@ def _add(effect: Effect, command: Command) -> None:
     program = _sql_name(command.program, operands) or command.name
     paths = _paths(program, [word.span for word in command.operands])
     check = check_run_by(command)
-    _add_harm(effect, " ".join([command.name.replace(":", " ", 1), *words])[:2000], paths)
-    action = Action.CHECK if check else _action_of(program, [word.text for word in command.words])
+    text = " ".join([command.name.replace(":", " ", 1), *words])[:2000]
+    _add_harm(effect, text, paths)
+    given = [word.text for word in command.words]
+    action = Action.CHECK if check else _action_of(program, given, text)
     if command.captured and action is Action.RUN:  # it only supplies a value: `cat $(go env GOMOD)`
         return
     effect.pauses |= program == "sleep"
@@ -160,16 +158,13 @@ def _sql_name(program: str, operands: list[str]) -> str | None:
     return f"{program}:select" if any(map(_QUERY.match, operands)) else None
 
 
-def _action_of(program: str, words: list[str]) -> Action | None:
+def _action_of(program: str, words: list[str], text: str) -> Action | None:
     in_place = program in ("sed", "perl") and any(w.startswith(("-i", "-pi")) for w in words)
     if in_place or program in _WRITERS:
         return Action.EDIT
     if program in _SEARCHERS:
         return Action.SEARCH
-    name, _, subcommand = program.partition(":")
-    verbs = (subcommand, *words[1:2]) if subcommand else ()  # `pip list`, or `gh pr view`
-    lists = not _LISTINGS.isdisjoint(verbs) and "." not in name  # a script's may be under test
-    if program in _READERS or lists or not _READ_ONLY_FLAGS.isdisjoint(words):
+    if only_looks(program, words, text):
         return Action.READ
     return None if program in IDLE else Action.RUN
 

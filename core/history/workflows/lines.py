@@ -9,14 +9,13 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...model import CheckKind, Harm, Role
+from ...model import Action, CheckKind, Harm, Role
 from ...observe.calls import is_irreplaceable
 from ...observe.commands import Effect, effect_of_command
 from ...observe.paths import role_of
 from ...observe.scanner import text_of
 from ...shell import Command, Word, commands_of, has_blocks
 from ...shell.programs import WRITERS
-from .looks import is_inline_code, only_looks
 
 MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
 STAGING = "git add"  # only the first half of a commit
@@ -32,6 +31,8 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _LITERAL = re.compile(r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)"|\[REDACTED:\w+#\d+\]""", re.DOTALL)
 # How agents pass a text of several lines.
 _DOCUMENT = re.compile(r"""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.*?)\n\1\s*\)""", re.DOTALL)
+_INTERPRETERS = re.compile("python|py|node|bun|deno|tsx|ruby|perl|php|bash|sh|zsh")
+_INLINE = frozenset({"-c", "-e", "-p", "-", "eval", "--eval"})
 
 
 class Unknown(StrEnum):
@@ -120,7 +121,7 @@ def _invocations(commands: list[Command], effects: list[Effect], cut: bool) -> I
             variables += [word for word in first.words if _ASSIGNMENT.match(word.text)]
         elif first.program in ("source", "."):
             after = _written([first])
-        working = [(each, effect) for each, effect in chain if not only_looks(each, effect)]
+        working = [(each, effect) for each, effect in chain if _does_work(each, effect)]
         working = [(each, effect) for each, effect in working if not _drafts(each, effect)]
         if not working:
             continue
@@ -272,4 +273,15 @@ def _destroys(effect: Effect) -> bool:
 
 def _is_handwritten(command: Command, effect: Effect) -> bool:
     prints = command.program in _PRINTERS and command.document
-    return bool(effect.edits and (prints or is_inline_code(command)))
+    return bool(effect.edits and (prints or _is_inline_code(command)))
+
+
+def _does_work(command: Command, effect: Effect) -> bool:
+    works = effect.actions & {Action.RUN, Action.EDIT} and not _is_inline_code(command)
+    return bool(effect.edits or effect.checks or works)
+
+
+def _is_inline_code(command: Command) -> bool:
+    """A program that the model wrote for the occasion."""
+    given = command.document or not _INLINE.isdisjoint(word.text for word in command.words[:2])
+    return bool(given and _INTERPRETERS.fullmatch(command.program))
