@@ -15,7 +15,8 @@ from .search import Found, Notes, Search
 
 __all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
 
-HARNESSES = ("claude", "codex", "gemini")  # the built-in formats that are `Finder`s
+# The built-in formats that are `Finder`s.
+HARNESSES = ("claude", "codex", "gemini", "opencode", "copilot", "pi", "cursor", "cline", "droid")
 
 
 @runtime_checkable

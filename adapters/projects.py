@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -17,6 +18,7 @@ WORKTREE_TAIL = re.compile(
     f"/(?:{'|'.join(map(re.escape, WORKTREE_FOLDERS))})/.*".replace("/", r"[/\\]")
 )
 POINTER_BYTES = 8192
+LONGEST_NAME = 200  # Claude Code cuts a longer folder name, and adds a hash
 
 
 def project_of(folder: Path | str) -> str:
@@ -54,6 +56,21 @@ class Project:
 
     def holds(self, folder: str | None) -> bool:
         return folder is not None and self._project_of(folder) in self.checkouts
+
+    def may_hold(self, name: str) -> bool:
+        """A harness's folder name is a lossy form of the path, so it can only rule a project out."""
+        if len(name) > LONGEST_NAME:
+            start = slug(name[:LONGEST_NAME]).rstrip("-")
+            if any(slug(each).startswith(start) for each in self.checkouts):
+                return True
+        below = ("",) if self.in_git else WORKTREE_FOLDERS
+        starts = tuple(slug(f"{each}/{tail}") for each in self.checkouts for tail in below)
+        return slug(name) == slug(self.root) or slug(name).startswith(starts)
+
+
+def slug(path: str) -> str:
+    """What is the same in a path and in every harness's folder name for it: `home-me-app-`."""
+    return re.sub("[^a-z0-9]+", "-", unicodedata.normalize("NFC", path).lower() + "-").lstrip("-")
 
 
 def projects_around(folder: Path) -> list[Project]:

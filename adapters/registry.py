@@ -32,6 +32,12 @@ FORMATS = {
     "codex": "codex.rollout",
     "codex-exec": "codex.exec_json",
     "gemini": "gemini",
+    "opencode": "opencode.export",
+    "copilot": "copilot.events",
+    "pi": "pi",
+    "cursor": "cursor",
+    "cline": "cline",
+    "droid": "droid",
     "otel": "otel",
     "langfuse": "langfuse",
     "atif": "atif",
@@ -45,6 +51,7 @@ FORMATS = {
 ALIASES = {
     "auto": None,
     "claude-code": "claude",
+    "copilot-cli": "copilot",
     "gemini-cli": "gemini",
     "otlp": "otel",
     "py": "replay",
@@ -132,6 +139,8 @@ def _by_installed(head: Sequence[Record]) -> tuple[str, Adapter] | None:
 
 
 def _no_records(source: Source, start: str) -> InputError:
+    if start.startswith("SQLite format 3"):
+        return InputError("it is a database: export a session from it, or use `rundebug scan`")
     if "\x00" in start or UNDECODED.search(start):
         return InputError(NOT_UTF8)
     text = start.lstrip()

@@ -53,11 +53,12 @@ class Found(Struct, frozen=True):
     copied: Lines = ()
     format: str = ""  # also the name of its harness
     project: str | None = None
+    export: Callable[[], bytes] | None = None  # for rows in a database. It must be picklable
 
     def source(self) -> Source:
         """The session with its subagents, less what another session already counts."""
         return Source(
-            self.path,
+            self.export() if self.export else self.path,
             subagents=True,
             subagent_files=self.subagent_files,
             copied=self.copied,
@@ -93,6 +94,11 @@ class Search:
     def folders(self, folder: Path) -> list[Path]:
         """The folders in a folder, but for links."""
         return [Path(each) for each in _entries(folder) if each.is_dir(follow_symlinks=False)]
+
+    def project_folders(self, folder: Path) -> list[Path]:
+        """Of folders that are named after working folders, those that may be the project's."""
+        project = self.project
+        return [each for each in self.folders(folder) if not project or project.may_hold(each.name)]
 
     def files(self, folder: Path, pattern: str, below: bool = False) -> Iterator[File]:
         """The files with such a name, compressed or not. Links are passed over."""

@@ -3,11 +3,12 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..core.errors import InputError
-from ..core.model import Gap
+from ..core.model import Gap, Json
 from . import limits
 from .compressed import codec_of, damage_named, open_bytes
 from .records import CHUNK, Reader, Record, repair_truncated
@@ -45,6 +46,7 @@ class Source:
         self._origin, self._part = origin, part
         self._codec = codec_of(origin)
         self._parts: dict[Path, Source] = {}
+        self._subagents_read = 0
         self._skipped: list[int] = []
         self._depth_checked = False
         self._digest = self._survey()
@@ -60,10 +62,11 @@ class Source:
         first = _FirstBytes(open_bytes(self._origin, self._codec), self.size, self.on_progress)
         return _decoded(io.BufferedReader(first))
 
-    def part(self, path: Path, within: Sequence[Path] = ()) -> "Source | None":
+    def part(self, path: Path, within: Sequence[Path] = (), name: str = "") -> "Source | None":
         """A subagent's file, if the user asked for those and it lies in the trace's own folder.
 
         `within` are other folders that the harness's layout allows. Never take them from a trace.
+        `name` is for a file that is no subagent's, such as the session's settings.
         """
         if not (self.subagents and self.path):
             return None
@@ -74,10 +77,18 @@ class Source:
             if real == self.path.resolve() or not (inside and real.is_file()):
                 return None
             if real not in self._parts:
-                self._parts[real] = Source(real, part=f"subagent-{len(self._parts) + 1}")
+                self._subagents_read += not name
+                self._parts[real] = Source(real, part=name or f"subagent-{self._subagents_read}")
         except (InputError, OSError, RuntimeError, ValueError):
             return None
         return self._parts[real]
+
+    def sidecar(self, file_name: str, name: str) -> dict[str, Json]:
+        """The object in a file beside the trace. It is empty wherever `part` gives None."""
+        part = self.part(Path(file_name), name=name)
+        with suppress(InputError, OSError):
+            return next((record.value for record in part.records()), {}) if part else {}
+        return {}
 
     def digest(self) -> str:
         """Of all the bytes read so far, parts included. It is private to the store."""

@@ -25,7 +25,7 @@ from .selecting import workers_option
 @click.option(
     "--since", type=DATE, metavar="DATE", help="Only those active since 2026-03-01, 7d, ..."
 )
-@click.option("--harness", metavar="NAME", help="Only those of claude, codex, gemini or hermes.")
+@click.option("--harness", metavar="NAME", help="Only those of one, such as claude or opencode.")
 @click.option(
     "--restore", multiple=True, metavar="ID", help="Import this deleted run again, or `all`."
 )

@@ -20,6 +20,7 @@ _STATUSES = {
     Status.CANCELLED: "cancelled",
     Status.RUNNING: "in background",
     Status.MISSING: "no result",
+    Status.UNKNOWN: "outcome unknown",
 }
 _STOPS = {Stop.LENGTH: "cut off", Stop.REFUSAL: "refused"}
 _EVENTS = {

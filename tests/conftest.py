@@ -6,7 +6,10 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
-HOME_VARIABLES = ("XDG_", "HERMES_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+HOME_VARIABLES = (
+    *("XDG_", "HERMES_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_"),
+    *("COPILOT_", "PI_CODING_", "CURSOR_", "CLINE_", "FACTORY_"),
+)
 
 
 @pytest.fixture(autouse=True)

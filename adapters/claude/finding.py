@@ -1,7 +1,5 @@
 """Where Claude Code keeps its sessions: a folder for each working folder, and a file for each."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +7,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..compressed import plain_name
-from ..projects import WORKTREE_FOLDERS, Project
 from ..records import Record
 from ..search import File, Found, Search, SessionHead, harness_home
 from ..shared.values import as_str, as_time
@@ -17,7 +14,6 @@ from .copies import copied_lines
 from .transcript import CONVERSATION
 
 SUBAGENT = "agent-*.jsonl"
-LONGEST_NAME = 200  # a longer folder name is cut, and gets a hash
 
 
 def places() -> list[Path]:
@@ -27,8 +23,7 @@ def places() -> list[Path]:
 def find_sessions(search: Search) -> Iterator[Found]:
     sessions = [
         session
-        for folder in search.folders(places()[0])
-        if search.project is None or _may_hold(folder.name, search.project)
+        for folder in search.project_folders(places()[0])
         for session in _in_folder(folder, search)
         if search.wants(session[1].folder)
     ]
@@ -74,19 +69,3 @@ def _head(records: Iterator[Record]) -> SessionHead:
 def _subagent_head(records: Iterator[Record]) -> SessionHead:
     sessions = (as_str(record.value.get("sessionId")) for record in records)
     return SessionHead(subagent=True, parent=next(filter(None, sessions), None))
-
-
-def _may_hold(name: str, project: Project) -> bool:
-    """A folder's name is a lossy form of the path, so it can only rule a project out."""
-    slug = _slug(name)
-    if len(name) > LONGEST_NAME:
-        start = _slug(name[:LONGEST_NAME]).rstrip("-")
-        if any(_slug(each).startswith(start) for each in project.checkouts):
-            return True
-    below = ("",) if project.in_git else WORKTREE_FOLDERS
-    starts = tuple(_slug(f"{each}/{tail}") for each in project.checkouts for tail in below)
-    return slug == _slug(project.root) or slug.startswith(starts)
-
-
-def _slug(path: str) -> str:
-    return re.sub("[^a-z0-9]+", "-", unicodedata.normalize("NFC", path).lower() + "-")

@@ -12,3 +12,8 @@ def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
     counts = zip(*(astuple(request.tokens) for request in requests), strict=True)
     model = requests[-1].model if requests else None
     return Usage(Tokens(*map(sum_known, counts)), model, cost, total=True)
+
+
+def unrecorded_request(time: float | None) -> Usage:
+    """A request that was made, though the record has no counts for it. The total is then a floor."""
+    return Usage(Tokens(), partial=True, time=time)

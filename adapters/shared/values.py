@@ -50,6 +50,11 @@ def as_time(value: Json) -> float | None:
     return seconds if seconds is not None and 0 < seconds < YEAR_3000 else None
 
 
+def as_time_ms(value: Json) -> float | None:
+    """Epoch seconds, from epoch milliseconds."""
+    return as_time((as_float(value) or 0) / 1000)
+
+
 def dig(value: Json, *keys: str) -> Json:
     """The value under a path of keys, or None."""
     for key in keys:

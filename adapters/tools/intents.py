@@ -17,21 +17,23 @@ Arguments = dict[str, Json]
 PATH = (
     *("file_path", "filePath", "absolute_path", "notebook_path", "target_file", "path", "paths"),
     *("file", "filename", "file_name", "dir_path", "dir", "directory", "url", "urls"),
+    *("files", "file_paths", "requests", "target_notebook", "target_directory", "directory_path"),
 )
 COMMAND = ("command", "cmd", "keystrokes", "commands")
 CODE = ("code", "script", "input")
 OLD = ("old_string", "old_str", "oldString", "old_text", "oldText", "search")
 NEW = ("new_string", "new_str", "newString", "new_text", "newText", "replace")
 WHOLE = ("content", "file_text", "contents")
-EVERYWHERE = ("replace_all", "replaceAll", "replace-all", "allow_multiple")
+EVERYWHERE = ("replace_all", "replaceAll", "replace-all", "allow_multiple", "change_all")
 PATCH = ("input", "patch", "patchText")
-PATTERN = ("pattern", "query", "search_term", "regex", "glob_pattern", "q")
+PATTERN = ("pattern", "query", "search_term", "regex", "glob_pattern", "q", "queries", "patterns")
 GOAL = ("goal", "prompt", "task", "message", "description", "input")
 QUESTION = ("question", "plan", "message", "prompt")
 ANSWER = ("answer", "final_answer", "message", "result", "summary", "response", "input")
 TODO_LIST = ("todos", "plan", "task_list", "todoList", "items")
 TODO_TEXT = ("content", "step", "title", "description", "text")
 SETTLED = ("completed", "done", "cancelled")
+TODO_LINE = re.compile(r"^[ \t\d.*-]*\[(\w+| )\] *(.+)", re.MULTILINE)  # 1. [pending] Add a test
 
 SHELL = re.compile(r"(?:\S*[/\\])?(?:(?:ba|z|da)?sh|pwsh|powershell)(?:\.exe)?")
 SHELL_FLAGS = ("-c", "-lc", "-Command")
@@ -84,7 +86,9 @@ def _read(arguments: Arguments) -> Intent:
 
 
 def _search(arguments: Arguments) -> Intent:
-    return Intent(Action.SEARCH, paths=_paths(arguments), text=_first(arguments, PATTERN))
+    several = (as_list(arguments.get(key)) for key in PATTERN)
+    pattern = _first(arguments, PATTERN) or " ".join(map(as_text, next(filter(None, several), [])))
+    return Intent(Action.SEARCH, paths=_paths(arguments), text=pattern or None)
 
 
 def _run(arguments: Arguments) -> Intent:
@@ -109,8 +113,15 @@ def _command(arguments: Arguments) -> str | None:
         through_shell = len(words) > 2 and words[-2] in SHELL_FLAGS and SHELL.fullmatch(words[0])
         return words[-1] if through_shell else shlex.join(words)
     if lines := as_list(arguments.get("commands")):
-        return "\n".join(map(as_text, lines))
+        return "\n".join(map(_command_line, lines))
     return _first(arguments, COMMAND)
+
+
+def _command_line(command: Json) -> str:
+    """One of several commands is a line, or a program with its arguments."""
+    if program := as_str(as_dict(command).get("command")):
+        return " ".join([program, *(shlex.quote(as_text(a)) for a in as_list(command.get("args")))])
+    return as_text(command)
 
 
 def _edit(name: str, arguments: Arguments) -> Intent:
@@ -130,7 +141,10 @@ def _edits(operation: str, path: str, arguments: Arguments) -> tuple[Edit, ...]:
     whole = _first(arguments, WHOLE)
     if whole is not None and ("write" in operation or "create" in operation):
         return (Edit(path, None, whole),)
-    changes = map(as_dict, as_list(arguments.get("edits")) or [arguments])
+    if operation == "editor" and not (_first(arguments, OLD) or arguments.get("insert_line")):
+        return (Edit(path, None, _first(arguments, NEW) or ""),)
+    several = as_list(arguments.get("edits")) or as_list(arguments.get("changes"))
+    changes = map(as_dict, several or [arguments])
     return tuple(edit for change in changes if (edit := _replacement(path, change)))
 
 
@@ -157,6 +171,9 @@ def _plan(arguments: Arguments) -> Intent:
     for key in TODO_LIST:
         if isinstance(items := decoded(arguments.get(key)), list):
             return Intent(Action.PLAN, todos=tuple(_todo(as_dict(item)) for item in items))
+        if lines := TODO_LINE.findall(as_str(items) or ""):
+            todos = (Todo(text, mark in (*SETTLED, "x")) for mark, text in lines)
+            return Intent(Action.PLAN, todos=tuple(todos))
     return Intent(Action.PLAN)
 
 
@@ -176,7 +193,8 @@ def _first(arguments: Arguments, keys: tuple[str, ...]) -> str | None:
 
 def _paths(arguments: Arguments) -> tuple[str, ...]:
     found = next((arguments[key] for key in PATH if arguments.get(key)), None)
-    return tuple(path for path in as_list(found) or [found] if isinstance(path, str))
+    named = (as_str(each) or _first(as_dict(each), PATH) for each in as_list(found) or [found])
+    return tuple(filter(None, named))
 
 
 DESCRIBERS: dict[Action, Callable[[Arguments], Intent]] = {

@@ -12,9 +12,9 @@ NAMES = {
         browse browser browser_navigate browser_snapshot visit_page visit_webpage vision_analyze
         web_extract web_fetch web_read webfetch inspect_file_as_text
     """,
-    Action.SEARCH: "directory_tree glob grep ls rg skills_list tool_describe websearch",
+    Action.SEARCH: "codesearch directory_tree glob grep ls rg skills_list tool_describe websearch",
     Action.EDIT: """
-        apply_diff apply_patch file_change file_editor multi_edit multiedit notebook_edit
+        apply_diff apply_patch editor file_change file_editor multi_edit multiedit notebook_edit
         search_and_replace search_replace str_replace str_replace_based_edit_tool
         str_replace_editor text_editor undo_edit
     """,
@@ -23,20 +23,28 @@ NAMES = {
         python python_interpreter python_repl shell shell_command terminal
     """,
     Action.WAIT: """
-        agent_output_tool bash_output command_status get_terminal_output monitor process
-        read_shell task_output write_stdin
+        agent_output_tool await await_shell bash_output command_status get_terminal_output monitor
+        process read_agent read_bash read_powershell read_shell task_output team_await_runs
+        write_bash write_powershell write_shell_stdin write_stdin
     """,
-    Action.DELEGATE: "agent invoke_agent new_task run_subagent spawn_agent subagent task",
-    Action.ASK: "clarify exit_plan_mode question request_user_input",
+    Action.DELEGATE: """
+        agent invoke_agent new_task run_subagent spawn_agent subagent task team_run_task
+    """,
+    Action.ASK: "clarify exit_plan_mode exit_spec_mode plan_exit question request_user_input",
     Action.PLAN: """
-        manage_todo_list task_create task_tracker task_update todo todo_list todo_write todowrite
-        update_plan update_todo_list write_todos
+        create_plan manage_todo_list report_intent task_create task_tracker task_update todo
+        todo_list todo_write todowrite update_current_step update_plan update_todo update_todo_list
+        write_todos
     """,
     Action.FINISH: """
         attempt_completion complete_task final_answer final_result finish kanban_complete
-        mark_task_complete structured_output submit submit_answer task_complete task_done
+        mark_task_complete structured_output submit submit_and_exit submit_answer task_complete
+        task_done
     """,
-    Action.OTHER: "send_input send_message task_get task_list todo_read",
+    Action.OTHER: """
+        send_input send_message task_get task_list team_cancel_run team_create_outcome todo_read
+        write_agent
+    """,
 }
 # For any other name, the first of its words that is one of these verbs decides.
 VERBS = {

@@ -12,6 +12,7 @@ _NUMBER = attrgetter("number")
 # The kinds of gap which mean that steps or their text are missing.
 _LOSSES = frozenset(
     {"content", "previews", "tool_spans", "skipped_lines", "dropped_events", "partial", "excerpt"}
+    | {"results"}
 )
 
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..model import (
+    NO_RESULT,
     About,
     Attachment,
     Body,
@@ -22,7 +23,6 @@ from ..model import (
     Review,
     Run,
     SessionInfo,
-    Status,
     Step,
 )
 from ..normalize import private_key
@@ -115,7 +115,7 @@ def retain_gap(gap: Gap, redactor: Redactor) -> Gap:
 def _outcome(result: Result, redactor: Redactor) -> Outcome:
     return Outcome(
         status=result.status,
-        place=None if result.status is Status.MISSING else result.place,
+        place=None if result.status in NO_RESULT else result.place,
         exit_code=result.exit_code,
         time=result.time,
         attachments=_attachments(result.attachments, redactor),

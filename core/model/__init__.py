@@ -25,6 +25,7 @@ from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,
     LOOKS,
+    NO_RESULT,
     Action,
     Attachment,
     Gap,

@@ -78,7 +78,8 @@ class Step(Data, frozen=True):
     @property
     def succeeded(self) -> bool:
         """Whether a call has a result, and nothing in it shows a failure."""
-        return self.outcome is not None and not self.facts.failure and self.status not in _NOT_OK
+        known = self.outcome is not None and self.status is not Status.UNKNOWN
+        return known and not self.facts.failure and self.status not in _NOT_OK
 
     @property
     def failed(self) -> bool:

@@ -52,9 +52,11 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
     RUNNING = "running"  # it goes on in the background; a later poll or result has the outcome
     MISSING = "missing"  # no result was recorded
+    UNKNOWN = "unknown"  # the format records no results, so the lack of one says nothing
 
 
 FAILED = frozenset({Status.ERROR, Status.TIMEOUT, Status.DENIED, Status.CANCELLED})
+NO_RESULT = frozenset({Status.MISSING, Status.UNKNOWN})
 
 
 class Stop(StrEnum):

@@ -38,7 +38,7 @@ def billed_charges(run: Run) -> list[Charge]:
 def totals_of(run: Run) -> Totals:
     charges = billed_charges(run)
     statuses = [step.status for step in run.steps if step.kind is Kind.CALL]
-    unmarked = None in statuses and set(statuses) <= {None, Status.MISSING}
+    unmarked = set(statuses) - {Status.MISSING} in ({None}, {Status.UNKNOWN})
     failures = sum(step.status in FAILED for step in run.steps)  # late results count too
     cost = sum_known(charge.cost_usd for charge in charges)
     partly_priced = cost is not None and any(charge.cost_usd is None for charge in charges)

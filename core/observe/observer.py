@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ..model import (
     FAILED,
+    NO_RESULT,
     Action,
     Cause,
     Event,
@@ -133,7 +134,7 @@ class Observer:
         parsed = results.failure_of(call, result, report)
         facts = replace(
             facts,
-            output=None if result.status is Status.MISSING else numbers.of("output", text),
+            output=None if result.status in NO_RESULT else numbers.of("output", text),
             result_size=len(text),
             check=results.check_of(call, result, report, parsed, numbers),
             also_passed=tuple(results.reported_check(call, each, numbers) for each in passed),

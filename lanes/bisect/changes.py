@@ -24,7 +24,7 @@ from ...core.model import (
 from ...core.redact import Redactor
 
 _HUNK_START = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@.*\n", re.MULTILINE)
-_UNKNOWN_END = (Status.MISSING, Status.RUNNING, Status.TIMEOUT)
+_UNKNOWN_END = (Status.MISSING, Status.UNKNOWN, Status.RUNNING, Status.TIMEOUT)
 
 
 class CallText(Struct, frozen=True):

@@ -73,7 +73,8 @@ def stopped(turn: Turn, index: Index) -> Found:
         return
     if last.kind is Kind.CALL and (fault := overflow(turn, None)):
         yield fault
-    where = {Kind.PROMPT: "a prompt", Kind.CALL: f"{named(last)} returned"}
+    returned = " returned" * (last.status is not Status.UNKNOWN)
+    where = {Kind.PROMPT: "a prompt", Kind.CALL: named(last) + returned}
     yield Fault(
         kind="stopped_mid_turn",
         title="The record stops mid-turn",

@@ -1,0 +1,184 @@
+"""A session of Cline's command line or SDK: one object that holds Anthropic messages."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..core.model import (
+    About,
+    Event,
+    Item,
+    Json,
+    Kind,
+    Place,
+    Private,
+    Result,
+    Status,
+    Tokens,
+    Usage,
+)
+from .compressed import plain_name
+from .records import Record
+from .search import Found, Search, SessionHead, harness_home
+from .shared.blocks import message_events
+from .shared.content import listed, text_of
+from .shared.forks import fork_gap, is_copy
+from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from .shared.usage import unrecorded_request
+from .shared.values import (
+    as_dict,
+    as_float,
+    as_int,
+    as_list,
+    as_str,
+    as_text,
+    as_time,
+    as_time_ms,
+    decoded,
+    dig,
+)
+from .source import Source
+from .subagents import Subagent, first_prompt, with_subagents
+
+MESSAGES = ".messages.json"
+COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+WRAPPING = re.compile(r"</?user_(?:input|command)\b[^<>]*>|<mode_notice>[^<]*</mode_notice>")
+INJECTED = ("[SYSTEM]", "[TASK RESUMPTION]", "The user approved switching to act mode.")
+SUMMARIES = ("compaction", "compaction_summary", "auto_compaction", "manual_compaction")
+NOTICES = {**dict.fromkeys(SUMMARIES, Kind.COMPACTION), "mistake_stop_notice": Kind.LIMIT}
+EXITED = re.compile(r"Command exited with code (-?\d{1,9})")
+EXIT_MARK = re.compile(r"\A\[Command exited with code -?\d+\]\n?")
+FAILURES = {
+    Status.DENIED: re.compile(r"NOT a tool or system failure|(?:rejected|denied) by (?:the )?user"),
+    Status.CANCELLED: re.compile(r"\bwas aborted"),
+    Status.TIMEOUT: re.compile(r"\btimed out after \d+ ?ms"),
+}
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(map(_is_session, head))
+
+
+def read(source: Source) -> Iterator[Item]:
+    name = plain_name(source.path).name.removesuffix(MESSAGES) if source.path else ""
+    manifest = source.sidecar(f"{name}.json", "manifest")
+    yield About(
+        folder=as_str(manifest.get("cwd")), title=as_str(dig(manifest, "metadata", "title"))
+    )
+    forked_at = as_time(dig(manifest, "metadata", "fork", "forkedAt"))
+    # Only a session's own folder holds nothing but its subagents.
+    in_own_folder = source.path and source.path.absolute().parent.name == name
+    yield from with_subagents(
+        _session(source, forked_at), _subagents(source) if in_own_folder else ()
+    )
+    if source.sidecar(f"{name}.compaction.json", "compaction"):
+        yield unrecorded_request(None)
+
+
+def places() -> list[Path]:
+    home = harness_home("CLINE_DIR", "~/.cline")
+    data = harness_home("CLINE_DATA_DIR", os.fspath(home / "data"))
+    return [harness_home("CLINE_SESSION_DATA_DIR", os.fspath(data / "sessions"))]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    for folder in search.folders(places()[0]):
+        files = {plain_name(file.path).name: file for file in search.files(folder, "*.json")}
+        if messages := files.pop(folder.name + MESSAGES, None):
+            manifest = files.get(f"{folder.name}.json")
+            head = search.head(manifest, _head) if manifest else SessionHead()
+            yield search.found(messages, replace(head, session=folder.name), files.values())
+
+
+def _head(records: Iterator[Record]) -> SessionHead:
+    return SessionHead(folder=as_str(next((each.value.get("cwd") for each in records), None)))
+
+
+def _is_session(record: Record) -> bool:
+    value = record.value
+    return isinstance(value.get("messages"), list) and value.keys() >= {"sessionId", "agent"}
+
+
+def _subagents(source: Source) -> Iterator[Subagent]:
+    for path in sorted(source.path.parent.glob(f"*{MESSAGES}")) if source.path else ():
+        if part := source.part(Path(path.name)):
+            items = partial(_session, part, None)
+            yield Subagent(path.name.removesuffix(MESSAGES), items, goal=first_prompt(items()))
+
+
+def _session(source: Source, forked_at: float | None) -> Iterator[Item]:
+    for record in source.records():
+        session = as_str(record.value.get("sessionId"))
+        yield from (Private(session or ""), About(session))
+        if prompt := as_str(record.value.get("system_prompt")):
+            yield Event(Kind.NOTE, record.at("system_prompt"), prompt)
+        yield from with_unknown_as_gap(_messages(record, forked_at, source.own_turns))
+
+
+def _messages(record: Record, forked_at: float | None, own_turns: bool) -> Iterator[ItemOrUnknown]:
+    for message, place in listed(record.value, record.at(), "messages"):
+        time = as_time_ms(message.get("ts"))
+        if is_copy(time, forked_at):
+            yield fork_gap(own_turns)
+            if own_turns:
+                continue
+        if counts := as_dict(message.get("metrics")):
+            tokens = Tokens(*(as_int(counts.get(name)) for name in COUNTS))
+            cost, model = as_float(counts.get("cost")) or None, dig(message, "modelInfo", "id")
+            yield Usage(tokens, as_str(model), cost, estimated=bool(cost), time=time)
+        yield from _message(message, place, time)
+
+
+def _message(message: dict[str, Json], place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
+    marks = as_dict(message.get("metadata"))
+    if message.get("role") not in ("user", "assistant"):
+        yield place
+    elif marks.get("displayRole") == "error":
+        yield Event(Kind.ERROR, place, text_of(message.get("content")), time=time)
+    else:
+        for event in message_events(message, place, time):
+            if event.result:
+                _read_result(event.result)
+            elif event.kind is Kind.PROMPT:
+                event.text = WRAPPING.sub("", event.text).strip()
+                event.kind = _user_kind(event.text, marks)
+            if event.kind is Kind.COMPACTION:
+                yield unrecorded_request(time)
+            yield event
+
+
+def _user_kind(text: str, marks: dict[str, Json]) -> Kind:
+    """`userRunSpan` is the number of the person's turns that a message stands for."""
+    kind = as_text(marks.get("kind"))
+    injected = marks.get("userRunSpan") == 0 or marks.get("displayRole") == "system"
+    if kind in NOTICES:
+        return NOTICES[kind]
+    return (
+        Kind.NOTE
+        if injected or kind.endswith("_notice") or text.startswith(INJECTED)
+        else Kind.PROMPT
+    )
+
+
+def _read_result(result: Result) -> None:
+    """One call can batch several files or commands, and each has an outcome of its own."""
+    body, flagged = decoded(result.text), result.status is not Status.OK
+    entries = [as_dict(each) for each in as_list(body) or [body]]
+    if not all("query" in each or (flagged and "error" in each) for each in entries):
+        return
+    result.text = "\n".join(filter(None, map(_output, entries)))
+    errors = [as_text(each.get("error")) for each in entries if not each.get("success")]
+    if errors:
+        named = (status for status, words in FAILURES.items() if words.search(errors[-1]))
+        exited = EXITED.match(errors[-1])
+        result.status = next(named, Status.ERROR)
+        result.exit_code = int(exited[1]) if exited else None
+
+
+def _output(entry: dict[str, Json]) -> str:
+    output, error = EXIT_MARK.sub("", text_of(entry.get("result"))), as_text(entry.get("error"))
+    return output if EXITED.match(error) else "\n".join(filter(None, (output, error)))

@@ -1,0 +1,131 @@
+"""A Cursor agent transcript: messages and calls, with no header, no times and no results."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status
+from .compressed import plain_name
+from .projects import slug
+from .records import Record
+from .search import Found, Search, SessionHead, harness_home
+from .shared.blocks import message_events
+from .shared.content import text_of
+from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from .shared.values import as_dict, as_text
+from .source import Source
+from .subagents import Subagent, first_prompt, with_subagents
+
+TRANSCRIPTS, SUBAGENTS = "agent-transcripts", "subagents"
+QUERY, QUERY_END = "<user_query>", "</user_query>"
+HIDDEN_REASONING = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
+NO_RESULTS = Gap(
+    "results",
+    "Cursor records no results, so whether any call worked is unknown.",
+    "Open the conversation in Cursor to see them.",
+)
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(_is_message(record.value) for record in head)
+
+
+def read(source: Source) -> Iterator[Item]:
+    if source.path and TRANSCRIPTS in source.path.absolute().parts[-4:]:
+        session = plain_name(source.path).stem
+        yield from (Private(session), About(session))
+    yield from with_subagents(_transcript(source), _subagents(source))
+    yield NO_RESULTS
+
+
+def places() -> list[Path]:
+    return [harness_home("CURSOR_DATA_DIR", "~/.cursor") / "projects"]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    for project in search.project_folders(places()[0]):
+        if (transcripts := project / TRANSCRIPTS) not in search.folders(project):
+            continue
+        head = SessionHead(folder=_working_folder(slug(project.name), search))
+        for file in search.files(transcripts, "*.jsonl"):
+            yield search.found(file, head)
+        for own in search.folders(transcripts):
+            below = [each for each in search.folders(own) if each.name == SUBAGENTS]
+            subagents = [file for each in below for file in search.files(each, "*.jsonl")]
+            yield from (
+                search.found(file, head, subagents) for file in search.files(own, "*.jsonl")
+            )
+
+
+def _working_folder(name: str, search: Search) -> str | None:
+    """The name cannot be turned back into a path, so look for a folder that would have it."""
+    drive = f"{name[:1]}:\\".upper() if os.name == "nt" else "/"
+    pending = sorted(map(Path, search.project.checkouts)) if search.project else [Path(drive)]
+    for folder in pending:
+        if slug(str(folder)) == name:
+            return str(folder)
+        if name.startswith(slug(str(folder))):
+            pending += search.folders(folder)
+    return None
+
+
+def _is_message(value: dict[str, Json]) -> bool:
+    """Other harnesses have the role inside the message, or a type beside it."""
+    message = as_dict(value.get("message"))
+    is_bare = "type" not in value and "role" not in message
+    return is_bare and value.get("role") in ("user", "assistant") and "content" in message
+
+
+def _subagents(source: Source) -> Iterator[Subagent]:
+    """A transcript that has no folder of its own has none."""
+    if source.path and source.path.absolute().parent.name == plain_name(source.path).stem:
+        for path in sorted(source.path.parent.glob(f"{SUBAGENTS}/*.jsonl")):
+            if part := source.part(Path(SUBAGENTS, path.name)):
+                items = partial(_transcript, part)
+                yield Subagent(path.stem, items, goal=first_prompt(items()))
+
+
+def _transcript(source: Source) -> Iterator[Item]:
+    return with_unknown_as_gap(item for record in source.records() for item in _record(record))
+
+
+def _record(record: Record) -> Iterator[ItemOrUnknown]:
+    value, message = record.value, as_dict(record.value.get("message"))
+    if value.get("type") == "turn_ended":
+        yield _ending(record)
+    elif value.get("role") == "user" and message:
+        yield from _user(text_of(message.get("content")), record)
+    elif value.get("role") == "assistant" and message:
+        for event in message_events(message | {"role": "assistant"}, record.at("message")):
+            event.text = HIDDEN_REASONING.sub("", event.text).strip()
+            if event.kind is Kind.CALL:
+                event.result = Result(event.place, status=Status.UNKNOWN)
+                # A subagent is tied to its call by an id, and Cursor gives none.
+                if event.tool in ("Task", "Subagent") and not event.call_id:
+                    event.call_id = f"{record.line}{event.place.pointer}"
+            if event.kind is Kind.CALL or event.text:
+                yield event
+    else:
+        yield record.at()
+
+
+def _user(text: str, record: Record) -> Iterator[Event]:
+    """Around the person's words, Cursor puts attached files, rules and the time."""
+    place = record.at("message")
+    before, opened, rest = text.partition(QUERY)
+    if not opened:
+        yield Event(Kind.NOTE if text.lstrip().startswith("<") else Kind.PROMPT, place, text)
+        return
+    typed, _, after = rest.rpartition(QUERY_END) if QUERY_END in rest else (rest, "", "")
+    if context := (before + after).strip():
+        yield Event(Kind.NOTE, place, context)
+    yield Event(Kind.PROMPT, place, typed.strip())
+
+
+def _ending(record: Record) -> Event:
+    status, error = record.value.get("status"), as_text(record.value.get("error"))
+    if status in ("aborted", "cancelled") or error.startswith("User aborted"):
+        return Event(Kind.INTERRUPT, record.at(), error)
+    return Event(Kind.ERROR if error or status == "error" else Kind.END, record.at(), error)

@@ -1,0 +1,217 @@
+"""A Factory Droid session: a header, then Anthropic messages. Its usage is in a file beside it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Usage
+from .compressed import plain_name
+from .records import Record
+from .search import File, Found, Search, SessionHead, harness_home
+from .shared.blocks import cached_apart, message_events
+from .shared.content import text_of
+from .shared.forks import LEFT_OUT
+from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
+from .source import Source, first_records
+from .subagents import Subagent, first_prompt, with_subagents
+
+BOOKKEEPING = ("session_start", "todo_state", "session_end")
+COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
+ATTACHED = re.compile(r"Contents of \S[^\n]{0,1000}:\n")
+STOPPED = re.compile(
+    r"(?:Error: )?[\w ]{0,40} (?:(?:cancelled|interrupted) by user|was interrupted)"
+)
+PROVIDER_ERROR = re.compile(r"(?:\w+ )?Error\b")
+FAILED_COMMAND = re.compile(r"Error: Command failed \(exit code: (-?\d{1,9})\)\n?")
+EXITED = re.compile(r"\[Process exited with code (-?\d{1,9})\]\s*\Z")
+EXITED_SIZE = 60
+# Any other reason for a turn's end is an error.
+ENDINGS = {
+    "completed": Kind.END,
+    "spec_handoff": Kind.NOTE,
+    **dict.fromkeys(("cancelled", "permission_rejected", "process_exit"), Kind.INTERRUPT),
+}
+NO_USAGE = Gap(
+    "cost",
+    "Droid keeps a session's usage in a settings file beside it, which was not read.",
+    "Import the session with --subagents, which reads the files beside it, or use `rundebug scan`.",
+)
+COPY_NOT_BILLED = Gap(
+    "forked",
+    "This session begins with a copy of its parent's steps. Their usage is left out.",
+    "Import the parent to see what they cost.",
+)
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(_is_header(record.value) for record in head)
+
+
+def read(source: Source) -> Iterator[Item]:
+    return with_subagents(_session(source, source), _subagents(source))
+
+
+def places() -> list[Path]:
+    return [harness_home("FACTORY_HOME_OVERRIDE", "~") / ".factory" / "sessions"]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    for folder in (places()[0], *search.project_folders(places()[0])):
+        heads = {file: search.head(file, _head) for file in search.files(folder, "*.jsonl")}
+        settings = {file.path.name: file for file in search.files(folder, "*.settings.json")}
+        children: dict[str | None, list[File]] = defaultdict(list)
+        for file, head in heads.items():
+            if head.subagent:
+                children[head.parent].append(file)
+        for file, head in heads.items():
+            if not head.subagent:
+                family = [file]
+                for member in family:
+                    family += children.pop(heads[member].session, [])
+                beside = filter(None, (settings.get(_settings_name(each.path)) for each in family))
+                yield search.found(file, head, [*family[1:], *beside])
+
+
+def _is_header(value: dict[str, Json]) -> bool:
+    named = "title" in value or "sessionTitle" in value
+    return value.get("type") == "session_start" and "id" in value and named
+
+
+def _header(records: Iterable[Record]) -> dict[str, Json]:
+    return next((record.value for record in records), {})
+
+
+def _head(records: Iterator[Record]) -> SessionHead:
+    header = _header(records)
+    parent = as_str(header.get("callingSessionId"))
+    return SessionHead(as_str(header.get("id")), as_str(header.get("cwd")), bool(parent), parent)
+
+
+def _settings_name(session: Path) -> str:
+    return f"{plain_name(session).stem}.settings.json"
+
+
+def _subagents(source: Source) -> Iterator[Subagent]:
+    """A search has named their files. Without one, they are found among the neighbours."""
+    if not (source.subagents and source.path):
+        return
+    children = defaultdict(list)
+    for path in source.subagent_files or sorted(source.path.parent.glob("*.jsonl")):
+        with suppress(InputError, OSError):
+            header = _header(first_records(path))
+            children[as_str(header.get("callingSessionId"))].append((path, header))
+    family = [as_text(_header(source.records()).get("id"))]
+    for session in family:
+        for path, header in children.pop(session, []):
+            if part := source.part(Path(path.name)):
+                family.append(as_text(header.get("id")))
+                items, call_id = partial(_session, part, source), header.get("callingToolUseId")
+                yield Subagent(family[-1], items, as_str(call_id), first_prompt(items()))
+
+
+def _session(file: Source, selected: Source) -> Iterator[Item]:
+    settings = selected.sidecar(_settings_name(file.path), "settings") if file.path else {}
+    if counts := as_dict(settings.get("tokenUsage")):
+        yield Usage(
+            cached_apart(*map(counts.get, COUNTS)), as_str(settings.get("model")), total=True
+        )
+    else:
+        yield NO_USAGE
+    yield from with_unknown_as_gap(_records(file))
+
+
+def _records(source: Source) -> Iterator[ItemOrUnknown]:
+    copied_to, last = None, None  # the id of a fork's last copied message; the last event's kind
+    for record in source.records():
+        value = record.value
+        if value.get("type") == "session_start":
+            yield from _about(value)
+            if fork := as_str(value.get("forkedAtMessageId")):
+                copied_to = fork if source.own_turns and _has_message(source, fork) else None
+                yield LEFT_OUT if copied_to else COPY_NOT_BILLED
+        elif copied_to:
+            copied_to = None if value.get("id") == copied_to else copied_to
+        else:
+            for item in _record(record, last):
+                last = item.kind if isinstance(item, Event) else last
+                yield item
+
+
+def _has_message(source: Source, message: str) -> bool:
+    return any(record.value.get("id") == message for record in source.records())
+
+
+def _about(header: dict[str, Json]) -> Iterator[Item]:
+    titles = (as_str(header.get(key)) for key in ("sessionTitle", "title"))
+    title = next((title for title in titles if title and title != "New Session"), None)
+    yield Private(as_text(header.get("id")))
+    yield About(as_str(header.get("id")), as_str(header.get("cwd")), title)
+
+
+def _record(record: Record, last: Kind | None) -> Iterator[ItemOrUnknown]:
+    value, place = record.value, record.at()
+    time = as_time(value.get("timestamp"))
+    match value.get("type"):
+        case "message" if dig(value, "message", "role"):
+            yield from _message(value["message"], record, time)
+        case "message" if value.get("role"):  # some subagents' files have no inner object
+            flat = {"role": value["role"], "content": as_text(value.get("text"))}
+            yield from message_events(flat, place, time)
+        case "compaction_state":
+            yield Event(Kind.COMPACTION, place, as_text(value.get("summaryText")), time=time)
+        case "agent_turn_outcome":
+            reason = as_text(value.get("reason"))
+            kind = ENDINGS.get(reason, Kind.ERROR)
+            if last not in (None, kind):  # a notice may have said so already
+                yield Event(kind, place, "" if kind is Kind.END else reason.replace("_", " "))
+        case kind if kind not in BOOKKEEPING:
+            yield place
+
+
+def _message(message: dict[str, Json], record: Record, time: float | None) -> Iterator[Event]:
+    place, content = record.at("message"), message.get("content")
+    blocks = as_list(content)
+    has_results = any(dig(block, "type") == "tool_result" for block in blocks)
+    if message.get("visibility") in ("user_only", "llm_only") and not has_results:
+        if text := text_of(content):
+            yield Event(_notice_kind(text), place, text, time=time)
+        return
+    flagged = any("is_error" in as_dict(block) for block in blocks)
+    attached = [block for block in blocks[1:] if ATTACHED.match(as_text(dig(block, "text")))]
+    if attached and message.get("role") == "user":
+        yield Event(Kind.NOTE, place, text_of(attached), time=time)
+        message = message | {"content": [{} if block in attached else block for block in blocks]}
+    for event in message_events(message, place, time):
+        if event.result:
+            _read_result(event.result, flagged)
+        elif event.kind in (Kind.PROMPT, Kind.REPLY) and STOPPED.fullmatch(event.text.strip(" .")):
+            event.kind = Kind.INTERRUPT
+        yield event
+
+
+def _notice_kind(text: str) -> Kind:
+    if STOPPED.match(text):
+        return Kind.INTERRUPT
+    return Kind.ERROR if PROVIDER_ERROR.match(text) else Kind.NOTE
+
+
+def _read_result(result: Result, flagged: bool) -> None:
+    """Older versions have no error flag, and a command that times out is flagged as no error."""
+    text = result.text
+    if exited := EXITED.search(text, max(0, len(text) - EXITED_SIZE)):
+        result.text, result.exit_code = text[: exited.start()].rstrip(), int(exited[1])
+    if failed := FAILED_COMMAND.match(text):
+        result.text, result.exit_code = result.text[failed.end() :], int(failed[1])
+    if result.exit_code:
+        result.status = Status.ERROR
+    elif STOPPED.match(text):
+        result.status = Status.CANCELLED
+    elif text.removeprefix("Error: ").startswith("Command timed out after"):
+        result.status = Status.TIMEOUT
+    elif text.startswith("Error: ") and not (flagged or exited):
+        result.status = Status.ERROR

@@ -1,0 +1,1 @@
+"""OpenCode: its export, and the database that holds the same sessions."""

@@ -1,0 +1,185 @@
+"""One OpenCode message. An assistant's is one request, and holds its calls with their results."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from ...core.model import Attachment, Event, Item, Json, Kind, Place, Result, Status, Stop, Usage
+from ..shared.blocks import cached_apart
+from ..shared.content import listed, stop_of, within
+from ..shared.unknown import ItemOrUnknown
+from ..shared.usage import unrecorded_request
+from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time_ms, dig
+
+Parts = list[tuple[dict[str, Json], Place]]
+Child = Callable[[str, str | None], Iterator[Item]]  # from a session's id and its call's
+
+KNOWN_PARTS = (
+    *("text", "reasoning", "tool", "file", "subtask", "retry"),
+    *("step-start", "step-finish", "patch", "snapshot", "compaction", "agent"),  # bookkeeping
+)
+REJECTED = "The user rejected permission"
+FEEDBACK = " with the following feedback: "
+FAILURES = {
+    "Tool execution aborted": Status.CANCELLED,
+    REJECTED: Status.DENIED,
+    "The user dismissed this question": Status.DENIED,
+    "The user has specified a rule": Status.DENIED,
+}
+SHELL_FOOTER = re.compile(r"<(?:shell|bash)_metadata>\n([^<]{0,2000})</\w+>\s*\Z")
+FOOTER_SIZE = 2100
+
+
+def message_items(
+    message: dict[str, Json], place: Place, before: Json, after: Json, child: Child
+) -> Iterator[ItemOrUnknown]:
+    """`before` and `after` are the `info` of the neighbouring messages."""
+    info, parts = as_dict(message.get("info")), list(listed(message, place, "parts"))
+    yield from (at for part, at in parts if part.get("type") not in KNOWN_PARTS)
+    if info.get("role") == "user":
+        yield from _user(info, parts, place, before)
+    elif info.get("role") == "assistant":
+        yield from _assistant(info, parts, place, child)
+        yield from _ending(info, parts, place, goes_on=dig(after, "role") == "assistant")
+    else:
+        yield place
+
+
+def _user(info: dict[str, Json], parts: Parts, place: Place, before: Json) -> Iterator[Event]:
+    time = as_time_ms(dig(info, "time", "created"))
+    injected = [each for each in parts if each[0].get("synthetic") or each[0].get("ignored")]
+    typed = [each for each in parts if each not in injected]
+    text = _words(typed, "text") or _words(typed, "subtask", "prompt")
+    files = tuple(Attachment(as_text(part.get("mime")) or "file") for part, _ in _of(typed, "file"))
+    if text or files:
+        answered = as_time_ms(dig(before, "time", "completed"))
+        busy = dig(before, "finish") == "tool-calls" and (time or 0) < (answered or 0)
+        yield Event(Kind.PROMPT, place, text, time=time, attachments=files, mid_turn=busy)
+    if note := _words(injected, "text"):
+        yield Event(Kind.NOTE, place, note, time=time)
+
+
+def _assistant(info: dict[str, Json], parts: Parts, place: Place, child: Child) -> Iterator[Item]:
+    time, text = as_time_ms(dig(info, "time", "created")), _words(parts, "text")
+    thinking, calls = _words(parts, "reasoning"), _of(parts, "tool")
+    for part, at in _of(parts, "retry"):
+        yield Event(Kind.RETRY, at, _error_text(part.get("error")), time=time)
+    if usage := _usage(info, time):
+        yield usage
+    elif not info.get("finish") and (text or thinking or calls):  # cut short, and still billed
+        yield unrecorded_request(time)
+    if info.get("summary") is True:
+        if text:
+            yield Event(Kind.COMPACTION, place, text, time=time)
+    elif not calls and (text or (info.get("finish") and not info.get("error"))):
+        reason = as_text(info.get("finish")).replace("-", "_")
+        stop = stop_of(reason) if reason else Stop.CALLS
+        ended = as_time_ms(dig(info, "time", "completed"))
+        yield Event(Kind.REPLY, place, text, thinking, time=ended or time, stop=stop)
+    for part, at in calls:
+        call = _call(part, at, time)
+        call.text, call.thinking, text, thinking = text, thinking, "", ""
+        reason = _rejection_reason(call.result)
+        yield call
+        if reason:
+            yield Event(Kind.PROMPT, at, reason, time=call.time, mid_turn=True)
+        if call.tool == "task" and (session := as_str(dig(part, "state", "metadata", "sessionId"))):
+            yield from child(session, call.call_id)
+
+
+def _ending(info: dict[str, Json], parts: Parts, place: Place, goes_on: bool) -> Iterator[Event]:
+    """A call that the person rejects without a reason ends the turn, as an interrupt does."""
+    time, error = as_time_ms(dig(info, "time", "completed")), info.get("error")
+    errors = (_error_of(part.get("state")) for part, _ in _of(parts, "tool"))
+    if dig(error, "name") == "MessageAbortedError":
+        yield Event(Kind.INTERRUPT, within(place, "info", "error"), _error_text(error), time=time)
+    elif error:
+        kind = Kind.RETRY if goes_on else Kind.ERROR
+        yield Event(kind, within(place, "info", "error"), _error_text(error), time=time)
+    elif not goes_on and any(each.startswith(REJECTED) and FEEDBACK not in each for each in errors):
+        yield Event(Kind.INTERRUPT, place, time=time)
+
+
+def _usage(info: dict[str, Json], time: float | None) -> Usage | None:
+    counts = as_dict(info.get("tokens"))
+    cached = dig(counts, "cache", "read"), dig(counts, "cache", "write")
+    output, reasoning = as_int(counts.get("output")) or 0, as_int(counts.get("reasoning")) or 0
+    tokens = cached_apart(counts.get("input"), output, *cached)
+    if not (tokens.input or output):
+        return None
+    # Older versions count reasoning inside the output, and the oldest have no total to tell by.
+    total = as_int(counts.get("total"))
+    if reasoning > output or total == (tokens.input or 0) + output + reasoning:
+        tokens = cached_apart(counts.get("input"), output + reasoning, *cached)
+    cost = as_float(info.get("cost")) or None  # 0 is a subscription, or a model with no price
+    return Usage(tokens, as_str(info.get("modelID")), cost, estimated=bool(cost), time=time)
+
+
+def _call(part: dict[str, Json], place: Place, time: float | None) -> Event:
+    state, tool = as_dict(part.get("state")), as_text(part.get("tool"))
+    return Event(
+        Kind.CALL,
+        place,
+        time=as_time_ms(dig(state, "time", "start")) or time,
+        call_id=as_str(part.get("callID")),
+        tool=tool,
+        arguments=as_dict(state.get("input")),
+        result=_result(tool, state, within(place, "state") if state else place),
+    )
+
+
+def _result(tool: str, state: dict[str, Json], place: Place) -> Result:
+    time = as_time_ms(dig(state, "time", "end"))
+    if state.get("status") == "error":
+        text = _error_of(state)
+        named = (status for start, status in FAILURES.items() if text.startswith(start))
+        return Result(place, text, next(named, Status.ERROR), time=time)
+    if state.get("status") != "completed":
+        return Result(place, status=Status.MISSING)
+    # A call to a tool that does not exist is recorded as a call to this one, which completes.
+    status = Status.ERROR if tool == "invalid" else Status.OK
+    result = Result(place, as_text(state.get("output")), status, time=time)
+    shown = listed(state, place, "attachments")
+    result.attachments = tuple(Attachment(as_text(each.get("mime")) or "file") for each, _ in shown)
+    if tool in ("bash", "shell"):
+        _read_shell(result, as_int(dig(state, "metadata", "exit")))
+    return result
+
+
+def _read_shell(result: Result, exit_code: int | None) -> None:
+    """A command completes, however it ended."""
+    footer = SHELL_FOOTER.search(result.text, max(0, len(result.text) - FOOTER_SIZE))
+    result.exit_code = exit_code
+    if footer and "exceeding timeout" in footer[1]:
+        result.status = Status.TIMEOUT
+    elif footer and "User aborted" in footer[1]:
+        result.status = Status.CANCELLED
+    elif exit_code:
+        result.status = Status.ERROR
+    if result.text == "(no output)":
+        result.text = ""
+
+
+def _rejection_reason(result: Result | None) -> str:
+    """Take the person's own words out of a result."""
+    if not (result and result.status is Status.DENIED):
+        return ""
+    result.text, _, reason = result.text.partition(FEEDBACK)
+    return reason.strip()
+
+
+def _error_of(state: Json) -> str:
+    return as_text(dig(state, "error")).removeprefix("Error: ")
+
+
+def _error_text(error: Json) -> str:
+    """The rest of an error can hold response headers."""
+    said = dig(error, "name"), dig(error, "data", "statusCode"), dig(error, "data", "message")
+    return " ".join(filter(None, map(as_text, said)))
+
+
+def _of(parts: Parts, kind: str) -> Parts:
+    return [each for each in parts if each[0].get("type") == kind]
+
+
+def _words(parts: Parts, kind: str, key: str = "text") -> str:
+    return "\n".join(filter(None, (as_str(part.get(key)) for part, _ in _of(parts, kind))))

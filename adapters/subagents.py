@@ -1,0 +1,72 @@
+"""Puts each subagent's file after the call that started it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from ..core.model import Action, Event, Gap, Item, Kind, Private
+from .shared.content import of_subagent
+from .tools import describe
+
+DEEPEST = 20
+NOT_READ = Gap(
+    "subagents",
+    "A subagent's steps and usage are in a file of its own, which was not read.",
+    "Import the session with --subagents from where its harness keeps it, or use `rundebug scan`.",
+)
+
+
+class Subagent(NamedTuple):
+    key: str
+    items: Callable[[], Iterable[Item]]
+    call_id: str | None = None  # where its file names the call
+    goal: str | None = None  # else its first prompt, which the call holds too
+
+
+def first_prompt(items: Iterable[Item]) -> str | None:
+    prompts = (item.text for item in items if isinstance(item, Event) and item.kind is Kind.PROMPT)
+    return next(prompts, None)
+
+
+def with_subagents(items: Iterable[Item], subagents: Iterable[Subagent]) -> Iterator[Item]:
+    """A subagent whose call is not found comes last, so that its usage still counts."""
+    waiting = list(subagents)
+    if not waiting:
+        for item in items:
+            yield item
+            if _goal(item) is not None:
+                yield NOT_READ
+        return
+    yield from _placed(items, waiting, 0)
+    while waiting:
+        yield from _own(waiting.pop(0), None, waiting, 0)
+
+
+def _placed(items: Iterable[Item], waiting: list[Subagent], depth: int) -> Iterator[Item]:
+    for item in items:
+        yield item
+        if isinstance(item, Event) and depth < DEEPEST and (goal := _goal(item)) is not None:
+            started = (each for each in waiting if _is_started_by(each, item.call_id, goal))
+            if subagent := next(started, None):
+                waiting.remove(subagent)
+                yield from _own(subagent, item.call_id, waiting, depth)
+
+
+def _own(
+    subagent: Subagent, call_id: str | None, waiting: list[Subagent], depth: int
+) -> Iterator[Item]:
+    yield Private(subagent.key)
+    yield from of_subagent(_placed(subagent.items(), waiting, depth + 1), subagent.key, call_id)
+
+
+def _is_started_by(subagent: Subagent, call_id: str | None, goal: str) -> bool:
+    if subagent.call_id:
+        return subagent.call_id == call_id
+    return bool(goal) and goal in (subagent.goal or "")
+
+
+def _goal(item: Item) -> str | None:
+    """None for anything but a delegating call."""
+    if not (isinstance(item, Event) and item.kind is Kind.CALL):
+        return None
+    intent = describe(item.tool or "", item.arguments or {})
+    return (intent.text or "").strip() if intent.action is Action.DELEGATE else None
