@@ -149,6 +149,8 @@ def _message(message: dict[str, Json], place: Place, time: float | None) -> Iter
             if event.kind is Kind.COMPACTION:
                 yield unrecorded_request(time)
             yield event
+            if event.result and event.result.status is Status.CANCELLED:
+                yield Event(Kind.INTERRUPT, event.place, time=time)
 
 
 def _user_kind(text: str, marks: dict[str, Json]) -> Kind:

@@ -58,7 +58,7 @@ class Project:
         return folder is not None and self._project_of(folder) in self.checkouts
 
     def may_hold(self, name: str) -> bool:
-        """A harness's folder name is a lossy form of the path, so it can only rule a project out."""
+        """A folder's name is a lossy form of the path, so it can only rule a project out."""
         if len(name) > LONGEST_NAME:
             start = slug(name[:LONGEST_NAME]).rstrip("-")
             if any(slug(each).startswith(start) for each in self.checkouts):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 from ..core.errors import EmptyInputError, InputError
 from ..core.model import Item
 from . import replay
+from .cursor import text as cursor_text
 from .records import NOT_UTF8, UNDECODED, Record
 from .source import Source
 
@@ -35,7 +36,7 @@ FORMATS = {
     "opencode": "opencode.export",
     "copilot": "copilot.events",
     "pi": "pi",
-    "cursor": "cursor",
+    "cursor": "cursor.transcript",
     "cline": "cline",
     "droid": "droid",
     "otel": "otel",
@@ -82,6 +83,8 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
         opening = stream.read(OPENING)
     if format == "replay" or (not format and replay.recognise_text(opening)):
         return "replay", replay
+    if format in (None, "cursor") and cursor_text.recognise_text(opening):
+        return "cursor", _built_in("cursor")
     records = source.records()
     head = list(islice(records, 1))
     if not head:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ..core.model import Action, Event, Gap, Item, Kind, Private
+from ..core.model import Action, Event, Gap, Item, Kind, Private, Status
 from .shared.content import of_subagent
 from .tools import describe
 
 DEEPEST = 20
+NOT_STARTED = (Status.ERROR, Status.DENIED)
 NOT_READ = Gap(
     "subagents",
     "A subagent's steps and usage are in a file of its own, which was not read.",
@@ -31,14 +32,23 @@ def with_subagents(items: Iterable[Item], subagents: Iterable[Subagent]) -> Iter
     """A subagent whose call is not found comes last, so that its usage still counts."""
     waiting = list(subagents)
     if not waiting:
-        for item in items:
-            yield item
-            if _goal(item) is not None:
-                yield NOT_READ
+        yield from _with_gap(items)
         return
     yield from _placed(items, waiting, 0)
     while waiting:
         yield from _own(waiting.pop(0), None, waiting, 0)
+
+
+def _with_gap(items: Iterable[Item]) -> Iterator[Item]:
+    started = set()
+    for item in items:
+        yield item
+        if isinstance(item, Event) and _goal(item) is not None:
+            started.add(item.call_id)
+        elif isinstance(item, Event) and item.result and item.result.status in NOT_STARTED:
+            started.discard(item.call_id)
+    if started:
+        yield NOT_READ
 
 
 def _placed(items: Iterable[Item], waiting: list[Subagent], depth: int) -> Iterator[Item]:

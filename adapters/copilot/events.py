@@ -31,16 +31,23 @@ from .results import ended, result_of
 from .usage import Bill
 
 MARKS = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
-# Whole families of events that repeat the conversation, or are about the program itself.
+# Events that repeat the conversation or are about the program itself, by how their types begin.
+SESSION_BOOKKEEPING = """
+    auto_mode autopilot binary_asset canvas compaction completion_receipt context fusion handoff
+    idle info mode permission plan remote request_body resume schedule session_limits shutdown
+    snapshot task_complete title tools_updated truncation usage warning workspace
+"""
 BOOKKEEPING = (
     *("hook.", "model.", "permission.", "skill.", "subagent.", "mcp.", "external_tool."),
-    *("session.", "assistant.turn_", "assistant.reasoning", "assistant.fusion_"),
-    *("tool.user_requested", "tool_search.", "human_response."),
+    *("assistant.turn_", "assistant.reasoning", "assistant.fusion_", "system.message"),
+    *("tool.execution_start", "tool.user_requested", "tool_search.", "human_response."),
+    *(f"session.{name}" for name in SESSION_BOOKKEEPING.split()),
 )
+POLLS = ("read_", "write_")
 TITLE = re.compile(r"^(?:name|summary): +(['\"]?)([^|>\s].*)\1$", re.MULTILINE)
 TITLE_WITHIN = 10_000  # characters
 NO_INPUT = Gap(
-    "usage",
+    "cost",
     "This version of Copilot CLI records input tokens only when it exits, so some are unknown.",
     "Quit the session, and import it again.",
 )
@@ -66,7 +73,7 @@ class Session:
     def __init__(self) -> None:
         self.bill = Bill()
         self._background = Background()
-        self._calls: set[str | None] = set()  # a call shows as a request, and again as it starts
+        self._tools: dict[str | None, str] = {}  # by call id; a completion does not name its tool
         self._started_by: dict[str | None, str | None] = {}  # the call of each subagent
         self._feedback: dict[str | None, str] = {}  # what the person typed as they rejected a call
         self._instructions: set[str] = set()
@@ -76,28 +83,38 @@ class Session:
         value, data = record.value, as_dict(record.value.get("data"))
         agent = as_str(value.get("agentId") or data.get("parentToolCallId"))
         time = as_time(value.get("timestamp"))
-        yield from self._usage(value.get("type"), data, agent, time)
-        for item in self._items(value.get("type"), data, record.at(), agent, time):
+        kind = as_text(value.get("type"))
+        self._remember(kind, data, record.at(), agent)
+        yield from self._usage(kind, data, agent, time)
+        for item in self._items(kind, data, record.at(), agent, time):
             if isinstance(item, Event):
                 item.time, item.agent = time, agent
                 item.parent_call = self._started_by.get(agent, agent)
             yield item
 
+    def _remember(self, kind: str, data: dict[str, Json], place: Place, agent: str | None) -> None:
+        call_id = as_str(data.get("toolCallId"))
+        match kind:
+            case "assistant.turn_start":
+                self._request[agent] = repr(place)
+            case "tool.user_requested":
+                self._tools[call_id] = ""
+            case "permission.completed":
+                self._feedback[call_id] = as_text(dig(data, "result", "feedback"))
+            case "subagent.started" if agent:
+                self._started_by[agent] = call_id
+        if not agent and (model := as_str(data.get("newModel") or data.get("selectedModel"))):
+            self.bill.model = model
+
     def _usage(
-        self, kind: Json, data: dict[str, Json], agent: str | None, time: float | None
+        self, kind: str, data: dict[str, Json], agent: str | None, time: float | None
     ) -> Iterator[Item]:
-        if not agent:
-            self.bill.model = (
-                as_str(data.get("newModel") or data.get("selectedModel")) or self.bill.model
-            )
         match kind:
             case "session.usage_record":
                 yield self.bill.request(data.get("usage"), agent, time)
             case "assistant.message":
                 yield from self.bill.reply(data, agent, time)
-            case "session.compaction_complete" if (
-                data.get("success") or "compactionTokensUsed" in data
-            ):
+            case "session.compaction_complete":
                 yield self.bill.compaction(data.get("compactionTokensUsed"), agent, time)
             case "session.resume":
                 self.bill.resume()
@@ -105,53 +122,33 @@ class Session:
                 self.bill.shutdown(data, time)
 
     def _items(
-        self, kind: Json, data: dict[str, Json], place: Place, agent: str | None, time: float | None
+        self, kind: str, data: dict[str, Json], place: Place, agent: str | None, time: float | None
     ) -> Iterator[ItemOrUnknown]:
-        text, call_id = as_text(data.get("content")), as_str(data.get("toolCallId"))
+        text = as_text(data.get("content"))
         match kind:
             case "session.start":
-                session = as_str(data.get("sessionId"))
-                yield from (
-                    Private(session or ""),
-                    About(session, as_str(dig(data, "context", "cwd"))),
-                )
+                session, folder = as_str(data.get("sessionId")), dig(data, "context", "cwd")
+                yield from (Private(session or ""), About(session, as_str(folder)))
             case "user.message":
                 yield _user(data, place, agent)
             case "system.message" if text not in self._instructions:  # it is repeated every turn
                 self._instructions.add(text)
                 yield Event(Kind.NOTE, place, text)
-            case "assistant.turn_start":
-                self._request[agent] = repr(place)
             case "assistant.message":
                 yield from self._assistant(data, place, self._request.get(agent))
-            case "tool.execution_start" if call_id not in self._calls:
+            case "tool.execution_start" if as_str(data.get("toolCallId")) not in self._tools:
                 yield self._call(data, "toolName", place)
-            case "tool.user_requested":
-                self._calls.add(call_id)
-            case "permission.completed":
-                self._feedback[call_id] = as_text(dig(data, "result", "feedback"))
             case "tool.execution_complete":
                 yield from self._completion(data, place, time)
             case "system.notification":
                 result = ended(place, text, dig(data, "kind", "exitCode"), time)
-                known = result.exit_code is not None
-                yield self._background.notice(
-                    as_str(dig(data, "kind", "shellId")) if known else None, result
-                )
-            case "subagent.started" if agent:
-                self._started_by[agent] = call_id
+                shell = None if result.exit_code is None else dig(data, "kind", "shellId")
+                yield self._background.notice(as_str(shell), result)
             case "session.compaction_complete" if data.get("success"):
                 yield Event(Kind.COMPACTION, place, as_text(data.get("summaryContent")))
-            case "session.error":
-                yield Event(Kind.ERROR, place, as_text(data.get("message")))
-            case "abort":
-                reason = as_text(data.get("reason")).replace("_", " ")
-                yield Event(
-                    Kind.LIMIT if reason.endswith("limit") else Kind.INTERRUPT, place, reason
-                )
-            case "system.message" | "tool.execution_start":
-                pass
-            case _ if not as_text(kind).startswith(BOOKKEEPING):
+            case "session.error" | "abort":
+                yield _stop(data, place, aborted=kind == "abort")
+            case _ if not kind.startswith(BOOKKEEPING):
                 yield place
 
     def _assistant(self, data: dict[str, Json], place: Place, request: str | None) -> list[Event]:
@@ -171,7 +168,7 @@ class Session:
 
     def _call(self, call: dict[str, Json], name_key: str, place: Place) -> Event:
         call_id, tool = as_str(call.get("toolCallId")), as_text(call.get(name_key))
-        self._calls.add(call_id)
+        self._tools[call_id] = tool
         return Event(
             Kind.CALL,
             place,
@@ -191,9 +188,18 @@ class Session:
             return
         reason = self._feedback.pop(call_id, "") if result.status is Status.DENIED else ""
         result.text = result.text.replace(reason, "")
+        if not self._tools.get(call_id, "").startswith(POLLS):
+            self._background.forget(shell)
         yield from self._background.answer(shell, result, call_id)
         if reason:
             yield Event(Kind.PROMPT, place, reason, mid_turn=True)
+
+
+def _stop(data: dict[str, Json], place: Place, aborted: bool) -> Event:
+    if not aborted:
+        return Event(Kind.ERROR, place, as_text(data.get("message")))
+    reason = as_text(data.get("reason")).replace("_", " ")
+    return Event(Kind.LIMIT if reason.endswith("limit") else Kind.INTERRUPT, place, reason)
 
 
 def _user(data: dict[str, Json], place: Place, agent: str | None) -> Event:

@@ -1,4 +1,4 @@
-"""How a call of Copilot CLI ended. A command that fails is still a `success`, so its text is read."""
+"""How a call of Copilot CLI ended. A failed command is still a `success`, so its text is read."""
 
 import re
 
@@ -7,9 +7,7 @@ from ..shared.values import as_int, as_list, as_text, dig
 
 FOOTER = re.compile(r"<([^<>]{1,600})>\s*\Z")
 FOOTER_SIZE = 620
-EXITED = re.compile(
-    r"(?:(?:shellId:|command with id:) (\S+) (?:completed|exited)|exited) with exit code (-?\d{1,9})"
-)
+EXITED = re.compile(r"(?:(?:shellId|command with id): (\S+) )?\w+ with exit code (-?\d{1,9})\Z")
 RUNNING = re.compile(
     r"command (?:started in [\w ]*background with \w+: ([^\s.]+)|with \w+: (\S+) is still running)"
 )

@@ -112,7 +112,7 @@ def _read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:
     """
     fault = "it kept changing"
     for _ in range(TRIES):
-        before, has_log = _stamp(path), os.path.exists(f"{path}-wal")
+        before, has_log = _stamp(path), Path(f"{path}-wal").exists()
         uri = f"{path.as_uri()}?mode=ro&{'readonly_shm' if has_log else 'immutable'}=1"
         try:
             with closing(sqlite3.connect(uri, uri=True)) as db:

@@ -70,8 +70,8 @@ def _session(
     def messages() -> Iterator[ItemOrUnknown]:
         began = as_time_ms(dig(export.value, "info", "time", "created"))
         found = list(listed(export.value, export.at(), "messages"))
-        infos: list[Json] = [None, *(message.get("info") for message, _ in found), None]
-        for (message, place), before, after in zip(found, infos, infos[2:], strict=False):
+        around: list[Json] = [None, *(message for message, _ in found), None]
+        for (message, place), before, after in zip(found, around, around[2:], strict=False):
             if is_copy(as_time_ms(dig(message, "info", "time", "created")), began):
                 yield fork_gap(own_turns)
                 if own_turns:

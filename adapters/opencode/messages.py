@@ -8,7 +8,7 @@ from ..shared.blocks import cached_apart
 from ..shared.content import listed, stop_of, within
 from ..shared.unknown import ItemOrUnknown
 from ..shared.usage import unrecorded_request
-from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time_ms, dig
+from ..shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time_ms, dig
 
 Parts = list[tuple[dict[str, Json], Place]]
 Child = Callable[[str, str | None], Iterator[Item]]  # from a session's id and its call's
@@ -17,6 +17,8 @@ KNOWN_PARTS = (
     *("text", "reasoning", "tool", "file", "subtask", "retry"),
     *("step-start", "step-finish", "patch", "snapshot", "compaction", "agent"),  # bookkeeping
 )
+OWN_COMMAND = "The following tool was executed by the user"  # it is recorded as the model's call
+COMMAND_AND_OUTPUT = (("input", "command"), ("output",))
 REJECTED = "The user rejected permission"
 FEEDBACK = " with the following feedback: "
 FAILURES = {
@@ -32,14 +34,18 @@ FOOTER_SIZE = 2100
 def message_items(
     message: dict[str, Json], place: Place, before: Json, after: Json, child: Child
 ) -> Iterator[ItemOrUnknown]:
-    """`before` and `after` are the `info` of the neighbouring messages."""
+    """`before` and `after` are the neighbouring messages."""
     info, parts = as_dict(message.get("info")), list(listed(message, place, "parts"))
     yield from (at for part, at in parts if part.get("type") not in KNOWN_PARTS)
     if info.get("role") == "user":
-        yield from _user(info, parts, place, before)
+        yield from _user(info, parts, place, dig(before, "info"))
+    elif any(dig(part, "text") == OWN_COMMAND for part in as_list(dig(before, "parts"))):
+        states = [part.get("state") for part, _ in _of(parts, "tool")]
+        ran = (as_text(dig(each, *keys)) for each in states for keys in COMMAND_AND_OUTPUT)
+        yield Event(Kind.NOTE, place, "\n".join(ran))
     elif info.get("role") == "assistant":
         yield from _assistant(info, parts, place, child)
-        yield from _ending(info, parts, place, goes_on=dig(after, "role") == "assistant")
+        yield from _ending(info, parts, place, goes_on=dig(after, "info", "role") == "assistant")
     else:
         yield place
 
@@ -155,8 +161,8 @@ def _read_shell(result: Result, exit_code: int | None) -> None:
         result.status = Status.CANCELLED
     elif exit_code:
         result.status = Status.ERROR
-    if result.text == "(no output)":
-        result.text = ""
+    output = result.text[: footer.start()] if footer else result.text
+    result.text = output.removeprefix("(no output)") + (footer[1] if footer else "")
 
 
 def _rejection_reason(result: Result | None) -> str:

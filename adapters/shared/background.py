@@ -33,6 +33,11 @@ class Background:
                 result = replace(result, status=Status.OK, exit_code=None)
         return [result_event(result, call_id)]
 
+    def forget(self, job: str | None) -> None:
+        """For a harness that gives new work the name of earlier work."""
+        self._running.pop(job or "", None)
+        self._ended.pop(job, None)
+
     def notice(self, job: str | None, result: Result) -> Event:
         """The event for an outcome that came unasked. It is only a note if no call awaits it."""
         if job is None or job not in self._running:

@@ -15,5 +15,5 @@ def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
 
 
 def unrecorded_request(time: float | None) -> Usage:
-    """A request that was made, though the record has no counts for it. The total is then a floor."""
+    """A request that the record has no counts for. It makes the total a lower bound."""
     return Usage(Tokens(), partial=True, time=time)

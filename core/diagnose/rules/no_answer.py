@@ -20,6 +20,7 @@ def empty_answer(turn: Turn, index: Index) -> Found:
         yield from _empty_patch(turn)
     # Where the format records no replies, their absence says nothing.
     silent = not (turn.answer or spoke or index.has_gap("content"))
+    silent &= last.status is not Status.UNKNOWN  # its result may have been the ending
     if turn.closed and silent and last.kind in (Kind.CALL, Kind.REPLY, Kind.PROMPT):
         yield Fault(
             kind="empty_answer",

@@ -1,24 +1,25 @@
 """A Cursor agent transcript: messages and calls, with no header, no times and no results."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status
-from .compressed import plain_name
-from .projects import slug
-from .records import Record
-from .search import Found, Search, SessionHead, harness_home
-from .shared.blocks import message_events
-from .shared.content import text_of
-from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from .shared.values import as_dict, as_text
-from .source import Source
-from .subagents import Subagent, first_prompt, with_subagents
+from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Result, Status
+from ..compressed import plain_name
+from ..records import Record
+from ..shared.blocks import message_events
+from ..shared.content import text_of
+from ..shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from ..shared.values import as_dict, as_text
+from ..source import Source
+from ..subagents import Subagent, first_prompt, with_subagents
+from .finding import SUBAGENTS, TRANSCRIPTS
+from .finding import find_sessions as find_sessions
+from .finding import places as places
+from .text import Section, arguments_of, recognise_text, sections
 
-TRANSCRIPTS, SUBAGENTS = "agent-transcripts", "subagents"
+OPENING = 4096  # characters
 QUERY, QUERY_END = "<user_query>", "</user_query>"
 HIDDEN_REASONING = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
 NO_RESULTS = Gap(
@@ -40,37 +41,6 @@ def read(source: Source) -> Iterator[Item]:
     yield NO_RESULTS
 
 
-def places() -> list[Path]:
-    return [harness_home("CURSOR_DATA_DIR", "~/.cursor") / "projects"]
-
-
-def find_sessions(search: Search) -> Iterator[Found]:
-    for project in search.project_folders(places()[0]):
-        if (transcripts := project / TRANSCRIPTS) not in search.folders(project):
-            continue
-        head = SessionHead(folder=_working_folder(slug(project.name), search))
-        for file in search.files(transcripts, "*.jsonl"):
-            yield search.found(file, head)
-        for own in search.folders(transcripts):
-            below = [each for each in search.folders(own) if each.name == SUBAGENTS]
-            subagents = [file for each in below for file in search.files(each, "*.jsonl")]
-            yield from (
-                search.found(file, head, subagents) for file in search.files(own, "*.jsonl")
-            )
-
-
-def _working_folder(name: str, search: Search) -> str | None:
-    """The name cannot be turned back into a path, so look for a folder that would have it."""
-    drive = f"{name[:1]}:\\".upper() if os.name == "nt" else "/"
-    pending = sorted(map(Path, search.project.checkouts)) if search.project else [Path(drive)]
-    for folder in pending:
-        if slug(str(folder)) == name:
-            return str(folder)
-        if name.startswith(slug(str(folder))):
-            pending += search.folders(folder)
-    return None
-
-
 def _is_message(value: dict[str, Json]) -> bool:
     """Other harnesses have the role inside the message, or a type beside it."""
     message = as_dict(value.get("message"))
@@ -88,7 +58,11 @@ def _subagents(source: Source) -> Iterator[Subagent]:
 
 
 def _transcript(source: Source) -> Iterator[Item]:
-    return with_unknown_as_gap(item for record in source.records() for item in _record(record))
+    with source.text() as stream:
+        is_text = recognise_text(stream.read(OPENING))
+    with source.text() as stream:
+        parts = map(_section, sections(stream)) if is_text else map(_record, source.records())
+        yield from with_unknown_as_gap(item for part in parts for item in part)
 
 
 def _record(record: Record) -> Iterator[ItemOrUnknown]:
@@ -96,24 +70,41 @@ def _record(record: Record) -> Iterator[ItemOrUnknown]:
     if value.get("type") == "turn_ended":
         yield _ending(record)
     elif value.get("role") == "user" and message:
-        yield from _user(text_of(message.get("content")), record)
+        yield from _user(text_of(message.get("content")), record.at("message"))
     elif value.get("role") == "assistant" and message:
         for event in message_events(message | {"role": "assistant"}, record.at("message")):
-            event.text = HIDDEN_REASONING.sub("", event.text).strip()
-            if event.kind is Kind.CALL:
-                event.result = Result(event.place, status=Status.UNKNOWN)
-                # A subagent is tied to its call by an id, and Cursor gives none.
-                if event.tool in ("Task", "Subagent") and not event.call_id:
-                    event.call_id = f"{record.line}{event.place.pointer}"
-            if event.kind is Kind.CALL or event.text:
-                yield event
+            yield from _from_the_model(event)
     else:
         yield record.at()
 
 
-def _user(text: str, record: Record) -> Iterator[Event]:
+def _section(section: Section) -> Iterator[Event]:
+    place, text = Place(section.line), "\n".join(section.lines).strip()
+    if section.marker == "user":
+        yield from _user(text, place)
+    elif section.marker == "Tool call":
+        tool, arguments = section.lines[0].strip(), arguments_of(section)
+        yield from _from_the_model(Event(Kind.CALL, place, tool=tool, arguments=arguments))
+    elif section.marker == "assistant":
+        yield from _from_the_model(Event(Kind.REPLY, place, text))
+    elif section.marker == "Thinking":  # the reply follows the first paragraph, with no marker
+        thinking, _, said = text.partition("\n\n")
+        yield from _from_the_model(Event(Kind.REPLY, place, said, thinking))
+
+
+def _from_the_model(event: Event) -> Iterator[Event]:
+    event.text = HIDDEN_REASONING.sub("", event.text).strip()
+    if event.kind is Kind.CALL:
+        event.result = Result(event.place, status=Status.UNKNOWN)
+        # A subagent is tied to its call by an id, and Cursor gives none.
+        if event.tool in ("Task", "Subagent") and not event.call_id:
+            event.call_id = f"{event.place.line}{event.place.pointer}"
+    if event.kind is Kind.CALL or event.text:
+        yield event
+
+
+def _user(text: str, place: Place) -> Iterator[Event]:
     """Around the person's words, Cursor puts attached files, rules and the time."""
-    place = record.at("message")
     before, opened, rest = text.partition(QUERY)
     if not opened:
         yield Event(Kind.NOTE if text.lstrip().startswith("<") else Kind.PROMPT, place, text)

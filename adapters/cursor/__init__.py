@@ -1,0 +1,1 @@
+"""The transcripts of Cursor's agent."""
