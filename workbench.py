@@ -21,6 +21,7 @@ from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
+    from .core.history.seen_before import SeenBefore
     from .core.history.summary import Summary
     from .core.model import Item
     from .core.redact import Redactor
@@ -40,7 +41,7 @@ class Workbench:
     """The store and settings of one home folder, with import and export, which both redact."""
 
     def __init__(self, home: str | Path | None = None) -> None:
-        self.home = expanded(home or os.environ.get("RUNDEBUG_HOME") or _data_folder())
+        self.home = expanded(home) if home else settings.home_folder()
         self.store = Store(self.home)
 
     @property
@@ -103,15 +104,25 @@ class Workbench:
     def _recorded(self, run_id: str, text: bool = False) -> Run:
         return without_old_estimates(self.store.load(run_id, text=text))
 
-    def summaries(self, run_ids: Collection[str] | None = None) -> "list[Summary]":
+    def summaries(
+        self, run_ids: Collection[str] | None = None, occurrences: bool = False
+    ) -> "list[Summary]":
         from .core.history.listing import summaries
         from .core.history.summary import redacted
 
-        found = summaries(self.store, run_ids, self._recorded)
+        found = summaries(self.store, run_ids, self._recorded, occurrences)
         if not self.settings.redact.hides_more:
             return found
         redactor = self.redactor()
         return [redacted(summary, redactor) for summary in found]
+
+    def seen_before(self, run_id: str) -> "list[SeenBefore]":
+        """What a run has in common with the other sessions of its project."""
+        from .core.history.seen_before import seen_before
+
+        others = self.store.same_project(run_id)
+        found = self.summaries([run_id, *others], occurrences=True) if others else []
+        return seen_before(run_id, found)
 
     def shareable(
         self, run: str | Imported, names: bool = False, with_prompts: bool = False
@@ -161,9 +172,3 @@ class Workbench:
 
 def base_name(path: str | Path) -> str:
     return os.fsencode(Path(path).name).decode(errors="replace")  # JSON has no raw bytes
-
-
-def _data_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_data_path("rundebug")
