@@ -19,7 +19,8 @@ def find_sessions(search: Search) -> Iterator[Found]:
         if (transcripts := project / TRANSCRIPTS) not in search.folders(project):
             continue
         head = SessionHead(folder=_working_folder(slug(project.name), search))
-        for folder in (transcripts, *search.folders(transcripts)):
+        own_folders = [each for each in search.folders(transcripts) if each.name != SUBAGENTS]
+        for folder in (transcripts, *own_folders):
             below = folder / SUBAGENTS
             subagents = _files(below, search) if below in search.folders(folder) else []
             yield from (search.found(file, head, subagents) for file in _files(folder, search))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from ...core.model import Attachment, Event, Item, Json, Kind, Place, Result, Status, Stop, Usage
 from ..shared.blocks import cached_apart
@@ -44,7 +45,8 @@ def message_items(
         ran = (as_text(dig(each, *keys)) for each in states for keys in COMMAND_AND_OUTPUT)
         yield Event(Kind.NOTE, place, "\n".join(ran))
     elif info.get("role") == "assistant":
-        yield from _assistant(info, parts, place, child)
+        for request, own in _requests(info, parts):
+            yield from _assistant(request, own, place, child)
         yield from _ending(info, parts, place, goes_on=dig(after, "info", "role") == "assistant")
     else:
         yield place
@@ -64,6 +66,18 @@ def _user(info: dict[str, Json], parts: Parts, place: Place, before: Json) -> It
         yield Event(Kind.NOTE, place, note, time=time)
 
 
+def _requests(info: dict[str, Json], parts: Parts) -> Iterator[tuple[dict[str, Json], Parts]]:
+    """Early versions put a whole turn in one message, whose own counts are only the last step's."""
+    ends = [index for index, (part, _) in enumerate(parts) if part.get("type") == "step-finish"]
+    if len(ends) < 2:
+        yield info, parts
+        return
+    for start, end in pairwise([0, *(index + 1 for index in ends), len(parts)]):
+        last = parts[end - 1][0] if end > start else {}
+        counts = {"tokens": last.get("tokens"), "cost": last.get("cost")}
+        yield info | counts | {"finish": last.get("reason")}, parts[start:end]
+
+
 def _assistant(info: dict[str, Json], parts: Parts, place: Place, child: Child) -> Iterator[Item]:
     time, text = as_time_ms(dig(info, "time", "created")), _words(parts, "text")
     thinking, calls = _words(parts, "reasoning"), _of(parts, "tool")
@@ -78,8 +92,8 @@ def _assistant(info: dict[str, Json], parts: Parts, place: Place, child: Child) 
             yield Event(Kind.COMPACTION, place, text, time=time)
     elif not calls and (text or (info.get("finish") and not info.get("error"))):
         reason = as_text(info.get("finish")).replace("-", "_")
-        stop = stop_of(reason) if reason else Stop.CALLS
         ended = as_time_ms(dig(info, "time", "completed"))
+        stop = stop_of(reason) if reason or ended else Stop.CALLS
         yield Event(Kind.REPLY, place, text, thinking, time=ended or time, stop=stop)
     for part, at in calls:
         call = _call(part, at, time)

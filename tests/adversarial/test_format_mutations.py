@@ -12,12 +12,14 @@ from rundebug import Event, Source
 from rundebug.adapters import registry
 from rundebug.adapters.tools import describe
 from rundebug.core.errors import InputError
+from support.agents import AGENTS, Prompt
 from support.formats import FAILS, WRITERS, as_bytes
 from support.harnesses import claimed_run, only
 
 HARNESSES = ("hermes", "claude", "claude-stream", "openai", "anthropic", "codex", "mini-swe-agent")
 TRACES = {write.__name__: write([FAILS], "Done.") for write in WRITERS}
 TRACES |= {format: claimed_run(format, "1 failed", 1) for format in HARNESSES}
+TRACES |= {write.__name__: write([Prompt("Go"), FAILS, "Done."]) for write in AGENTS}
 WRONG = [
     None,
     True,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...model import Action, Citation, Feedback, Kind, Step, Tag, Turn
+from ...model import Action, Citation, Feedback, Kind, Status, Step, Tag, Turn
 from ...words import plural
 from ..faults import cite, cite_all, cite_failure
 from ..index import after, before, positions
@@ -135,7 +135,8 @@ def _is_unasked(call: Step, turn: Turn, reaction: Step | None) -> bool:
 
 def _not_working(turn: Turn) -> tuple[str, list[Citation], str]:
     edit = next(reversed(turn.code_edits or turn.edits), None)
-    unchecked = edit and not after(turn.checks, edit)
+    unknown = [c for c in turn.calls if c.status is Status.UNKNOWN and c.facts.check_kind]
+    unchecked = edit and not (after(turn.checks, edit) or after(unknown, edit))
     said = f"No check ran after the edit to {file_of(edit)} (step {edit.number})." if edit else ""
     return "not_working", [*_cite_end(turn, None), *cite_all(edit)], said if unchecked else ""
 

@@ -73,7 +73,7 @@ def test_the_harnesses_variables_move_their_places(home, tmp_path, monkeypatch):
     moved.add(gemini_session(tmp_path, APP, "g"))
 
     assert set(paths(APP)) == moved
-    assert all(place.is_relative_to(tmp_path) for place in places())
+    assert all(place.is_relative_to(tmp_path) for place in (*places("claude"), *places("gemini")))
 
 
 @pytest.mark.parametrize("folder", ["/nowhere/" + "long/" * 50 + "app", "/nowhere/日本 語"])

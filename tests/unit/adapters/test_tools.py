@@ -130,3 +130,35 @@ def test_goals_questions_and_answers_are_the_text():
     assert describe("delegate_task", {"tasks": [{"goal": "a"}, {"goal": "b"}]}).text == "a\nb"
     assert describe("AskUserQuestion", {"questions": [{"question": "Why?"}]}).text == "Why?"
     assert describe("final_answer", {"answer": 42}).text == "42"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "intent"),
+    [
+        ("read_bash", {"shellId": "0"}, Intent(Action.WAIT)),
+        ("read_files", {"files": [{"path": "a"}, "b"]}, Intent(Action.READ, paths=("a", "b"))),
+        ("search_codebase", {"queries": ["x", "y"]}, Intent(Action.SEARCH, text="x y")),
+        (
+            "run_commands",
+            {"commands": ["ls", {"command": "cat", "args": ["a b"]}]},
+            Intent(Action.RUN, command="ls\ncat 'a b'"),
+        ),
+        (
+            "editor",
+            {"path": "a", "new_text": "x"},
+            Intent(Action.EDIT, paths=("a",), edits=(Edit("a", None, "x"),)),
+        ),
+        (
+            "editor",
+            {"path": "a", "new_text": "x", "insert_line": 2},
+            Intent(Action.EDIT, paths=("a",)),
+        ),
+        (
+            "TodoWrite",
+            {"todos": "1. [completed] Fix\n2. [pending] Test"},
+            Intent(Action.PLAN, todos=(Todo("Fix", True), Todo("Test", False))),
+        ),
+    ],
+)
+def test_batches_and_lists_in_text_are_understood(tool, arguments, intent):
+    assert describe(tool, arguments) == intent

@@ -1,0 +1,98 @@
+"""Sessions that the real OpenCode, Copilot CLI, Pi, Cline and Droid wrote for a scripted model.
+
+Each request was answered with 1,120 input tokens, 1,000 of them cached, and 10 output tokens.
+"""
+
+import json
+import shutil
+
+import pytest
+
+from support import DATA
+from support.agents import opencode_database
+
+RECORDED = DATA / "recorded"
+PLACES = {
+    "copilot": ".copilot/session-state",
+    "copilot-1.0.64": ".copilot/session-state",
+    "pi": ".pi/agent/sessions",
+    "cline": ".cline/data/sessions",
+    "droid": ".factory/sessions",
+}
+# For each session: its verdict, the requests that were answered, its calls, those that failed.
+SCRIPTED = {
+    "opencode": [
+        ("failed", 0, 0, 0),
+        ("no_findings", 13, 9, 4),
+        ("unfinished", 0, 1, 0),
+        ("unfinished", 1, 1, 1),
+    ],
+    "copilot": [("failed", 1, 1, 1), ("no_findings", 15, 11, 4), ("unfinished", 1, 1, 0)],
+    "copilot-1.0.64": [("no_findings", 15, 11, 4)],
+    "pi": [("failed", 0, 0, 0), ("no_findings", 1, 0, 0), ("no_findings", 11, 7, 4)],
+    "cline": [
+        ("failed", 1, 1, 1),
+        ("no_findings", 2, 1, 0),
+        ("no_findings", 11, 9, 3),
+        ("unfinished", 1, 1, 1),
+    ],
+    "droid": [("failed", 0, 0, 0), ("no_findings", 1, 0, 0), ("no_findings", 8, 7, 4)],
+}
+VARIABLES = [
+    ("opencode", "XDG_DATA_HOME", ".local/share"),
+    ("opencode", "OPENCODE_DB", ".local/share/opencode/opencode.db"),
+    ("copilot", "COPILOT_HOME", ".copilot"),
+    ("pi", "PI_CODING_AGENT_DIR", ".pi/agent"),
+    ("pi", "PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions/--nowhere-app--"),
+    ("cline", "CLINE_DIR", ".cline"),
+    ("cline", "CLINE_DATA_DIR", ".cline/data"),
+    ("cline", "CLINE_SESSION_DATA_DIR", ".cline/data/sessions"),
+    ("droid", "FACTORY_HOME_OVERRIDE", ""),
+]
+
+
+def lay_out(home, name):
+    if name == "opencode":
+        exports = map(json.loads, (RECORDED / name / "exports.jsonl").read_text().splitlines())
+        opencode_database(home / ".local/share/opencode/opencode.db", exports)
+    else:
+        shutil.copytree(RECORDED / name, home / PLACES[name])
+
+
+def scan(cli):
+    return json.loads(cli("scan", "--all", "--json").stdout)["found"]
+
+
+@pytest.mark.parametrize("name", SCRIPTED)
+def test_a_scan_counts_each_request_and_call_once(cli, workbench, home, name):
+    """Subagents and compactions count, and a fork's copy of its parent does not."""
+    lay_out(home, name)
+    runs = [workbench.load(each["run_id"]) for each in scan(cli)]
+    diagnoses = [workbench.explain(run.id) for run in runs]
+
+    counted = [(each.verdict, each.totals) for each in diagnoses]
+    assert SCRIPTED[name] == sorted(
+        (verdict, (totals.output_tokens or 0) / 10, totals.tool_calls, totals.tool_errors)
+        for verdict, totals in counted
+    )
+    assert all((t.cache_read_tokens or 0) == 100 * (t.output_tokens or 0) for _, t in counted)
+    assert not {"unknown_records", "subagents"} & {g.kind for each in diagnoses for g in each.gaps}
+    assert {run.session.project for run in runs} == {"app"}
+    assert {each["state"] for each in scan(cli)} == {"unchanged"}
+
+
+@pytest.mark.parametrize("name", ["opencode", "copilot", "copilot-1.0.64", "cline"])
+def test_a_subagent_stands_under_the_call_that_started_it(cli, workbench, home, name):
+    lay_out(home, name)
+    steps = max((workbench.load(each["run_id"]).steps for each in scan(cli)), key=len)
+
+    (call,) = [step for step in steps if step.agent and step.kind == "call"]
+    assert (call.line, steps[call.parent - 1].facts.action) == ("cat a.py", "delegate")
+
+
+@pytest.mark.parametrize(("name", "variable", "path"), VARIABLES)
+def test_a_variable_moves_the_sessions(cli, tmp_path, monkeypatch, name, variable, path):
+    lay_out(tmp_path, name)
+    monkeypatch.setenv(variable, str(tmp_path / path))
+
+    assert len(scan(cli)) == len(SCRIPTED[name])

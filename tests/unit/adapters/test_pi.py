@@ -1,0 +1,59 @@
+import pytest
+
+from rundebug import Source, Usage
+from rundebug.adapters import pi as adapter
+from support.agents import Prompt, ms, pi, pi_message, text
+from support.formats import PASSES, iso
+from support.harnesses import events, items, jsonl, kinds, only
+
+FAILED = pi_message("assistant", [], stopReason="error", errorMessage="529 Overloaded")
+ABORTED = pi_message("assistant", [], stopReason="aborted")
+HEADER, ASKS, CALLS, RETURNS, ANSWERS = pi([Prompt("Go"), PASSES, "Done."])
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([FAILED, FAILED, ANSWERS], "retry retry reply"),
+        ([FAILED, FAILED], "retry error"),
+        ([FAILED, ASKS, ANSWERS], "error prompt reply"),
+        ([ABORTED], "interrupt"),
+        ([{"type": "custom_message", "content": "From an extension"}], "note"),
+        ([pi_message("user", "Read HEARTBEAT.md if it exists.")], "note"),
+    ],
+)
+def test_what_is_not_the_person_or_the_model(records, expected):
+    assert kinds(events(adapter, HEADER, *records)) == expected
+
+
+@pytest.mark.parametrize(
+    ("between", "steers"), [([], True), ([ABORTED], False), ([ANSWERS], False)]
+)
+def test_a_prompt_right_after_a_result_steers_the_turn(between, steers):
+    assert events(adapter, HEADER, ASKS, CALLS, RETURNS, *between, ASKS)[-1].mid_turn is steers
+
+
+def test_a_result_that_only_quotes_an_exit_code_did_not_fail():
+    quoted = pi_message("toolResult", [text("Command exited with code 1")], isError=False)
+
+    assert events(adapter, HEADER, quoted)[0].result.status == "ok"
+
+
+def test_requests_beside_the_conversation_count_or_make_the_total_a_lower_bound():
+    counts = {"input": 1, "output": 2}
+    records = [
+        {"type": kind, "usage": counts} for kind in ("usage", "compaction", "branch_summary")
+    ]
+    found = only(Usage, items(adapter, HEADER, *records, {"type": "compaction"}))
+
+    assert [(each.tokens.output, each.partial) for each in found] == [(2, False)] * 3 + [
+        (None, True)
+    ]
+
+
+def test_the_copy_in_an_old_fork_is_known_by_its_messages_times():
+    header = HEADER | {"branchedFrom": "parent.jsonl", "timestamp": iso(5)}
+    typed = [pi_message("user", str(n), timestamp=ms(n)) | {"timestamp": iso(6)} for n in (1, 6)]
+    found = list(adapter.read(Source(jsonl([header, *typed]), own_turns=True)))
+
+    assert (kinds(found), found[-1].text) == ("prompt", "6")
