@@ -94,6 +94,12 @@ def find_sessions(search: Search) -> Iterator[Found]:
             yield search.found(messages, replace(head, session=folder.name), files.values())
 
 
+def is_part(path: Path) -> bool:
+    """Whether `--subagents` reads this file with the session in whose folder it lies."""
+    own = path.absolute().parent.name + MESSAGES
+    return plain_name(path).name != own and path.with_name(own).is_file()
+
+
 def _head(records: Iterator[Record]) -> SessionHead:
     return SessionHead(folder=as_str(next((each.value.get("cwd") for each in records), None)))
 

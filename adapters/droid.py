@@ -1,5 +1,6 @@
 """A Factory Droid session: a header, then Anthropic messages. Its usage is in a file beside it."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +22,7 @@ from .source import Source, first_records
 from .subagents import Subagent, first_prompt, with_subagents
 
 BOOKKEEPING = ("session_start", "todo_state", "session_end")
+SETTINGS = ".settings.json"
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
 ATTACHED = re.compile(r"Contents of \S[^\n]{0,1000}:\n")
 STOPPED = re.compile(
@@ -63,7 +65,7 @@ def places() -> list[Path]:
 def find_sessions(search: Search) -> Iterator[Found]:
     for folder in (places()[0], *search.project_folders(places()[0])):
         heads = {file: search.head(file, _head) for file in search.files(folder, "*.jsonl")}
-        settings = {file.path.name: file for file in search.files(folder, "*.settings.json")}
+        settings = {file.path.name: file for file in search.files(folder, f"*{SETTINGS}")}
         children: dict[str | None, list[File]] = defaultdict(list)
         for file, head in heads.items():
             if head.subagent:
@@ -75,6 +77,15 @@ def find_sessions(search: Search) -> Iterator[Found]:
                     family += children.pop(heads[member].session, [])
                 beside = filter(None, (settings.get(_settings_name(each.path)) for each in family))
                 yield search.found(file, head, [*family[1:], *beside])
+
+
+def is_part(path: Path) -> bool:
+    """Whether `--subagents` reads this file with a session beside it."""
+    session = path.name.removesuffix(SETTINGS) if path.name.endswith(SETTINGS) else None
+    if not session and path.with_name(_settings_name(path)).is_file():
+        with suppress(InputError, OSError):
+            session = _head(first_records(path)).parent
+    return bool(session) and os.path.isfile(path.parent / f"{session}.jsonl")  # noqa: PTH113
 
 
 def _is_header(value: dict[str, Json]) -> bool:
@@ -93,7 +104,7 @@ def _head(records: Iterator[Record]) -> SessionHead:
 
 
 def _settings_name(session: Path) -> str:
-    return f"{plain_name(session).stem}.settings.json"
+    return plain_name(session).stem + SETTINGS
 
 
 def _subagents(source: Source) -> Iterator[Subagent]:

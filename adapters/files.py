@@ -135,8 +135,16 @@ def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
         if plain_name(Path(name)).name.endswith(SUFFIXES) and not _is_subagent_file(name)
     ]
     files = [path for path in found if path.is_file() and not path.is_symlink()]
-    parts = read_by_parent(files) if subagents else set()
+    parts = _parts_among(files) if subagents else set()
     return sorted(set(files) - parts, key=lambda path: (path.stat().st_mtime, path))
+
+
+def _parts_among(files: list[Path]) -> set[Path]:
+    from . import cline, droid
+    from .cursor import finding as cursor
+
+    tests = (cline.is_part, cursor.is_part, droid.is_part)
+    return read_by_parent(files) | {path for path in files if any(test(path) for test in tests)}
 
 
 def _is_subagent_file(name: str) -> bool:

@@ -26,6 +26,12 @@ def find_sessions(search: Search) -> Iterator[Found]:
             yield from (search.found(file, head, subagents) for file in _files(folder, search))
 
 
+def is_part(path: Path) -> bool:
+    """Whether `--subagents` reads this file with another transcript."""
+    session = path.absolute().parent.parent
+    return path.parent.name == SUBAGENTS and (session / f"{session.name}.jsonl").is_file()
+
+
 def _files(folder: Path, search: Search) -> list[File]:
     return [*search.files(folder, "*.jsonl"), *search.files(folder, "*.txt")]
 

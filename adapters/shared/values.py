@@ -51,8 +51,8 @@ def as_time(value: Json) -> float | None:
 
 
 def as_time_ms(value: Json) -> float | None:
-    """Epoch seconds, from epoch milliseconds."""
-    return as_time((as_float(value) or 0) / 1000)
+    """As `as_time`, and also from epoch milliseconds."""
+    return as_time(value) or as_time((as_float(value) or 0) / 1000)
 
 
 def dig(value: Json, *keys: str) -> Json:

@@ -90,6 +90,13 @@ def test_a_subagent_stands_under_the_call_that_started_it(cli, workbench, home, 
     assert (call.line, steps[call.parent - 1].facts.action) == ("cat a.py", "delegate")
 
 
+@pytest.mark.parametrize("name", ["cline", "droid"])
+def test_a_folder_s_files_that_belong_to_a_session_are_no_runs_of_their_own(cli, name):
+    result = cli("import", RECORDED / name, "--subagents", "--json")
+
+    assert (len(result.stdout.splitlines()), result.stderr) == (len(SCRIPTED[name]), "")
+
+
 @pytest.mark.parametrize(("name", "variable", "path"), VARIABLES)
 def test_a_variable_moves_the_sessions(cli, tmp_path, monkeypatch, name, variable, path):
     lay_out(tmp_path, name)

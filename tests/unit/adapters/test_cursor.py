@@ -6,6 +6,7 @@ from rundebug import Event, Source
 from rundebug.adapters import registry
 from rundebug.adapters.cursor import transcript
 from rundebug.adapters.discovery import find_sessions
+from rundebug.adapters.files import traces_in
 from support.agents import Prompt, cursor, cursor_call, cursor_line, text
 from support.formats import EDITS, FAILS, PASSES, imported
 from support.harnesses import events, kinds, only
@@ -49,6 +50,15 @@ def test_missing_results_are_a_gap_and_nothing_more(workbench, records):
     assert (diagnosis.verdict, diagnosis.findings, diagnosis.incidents) == ("no_findings", (), ())
     assert "results" in {gap.kind for gap in diagnosis.gaps}
     assert not any(step.succeeded or step.failed for step in run.steps)
+
+
+def test_an_export_keeps_the_outcomes_unknown(workbench, cli, tmp_path):
+    (run,) = imported(workbench, *cursor([ASKS, EDITS, "All tests pass."]))
+    cli("export", run.id, "--as", "v1", "--out", tmp_path / "run.jsonl")
+    (again,) = workbench.import_file(tmp_path / "run.jsonl")
+
+    assert workbench.load(again).steps[1].status == "unknown"
+    assert workbench.explain(again).verdict == "no_findings"
 
 
 def test_a_transcript_that_stops_at_a_call_shows_no_hang(workbench):
@@ -115,4 +125,5 @@ def test_a_folder_is_found_by_its_name_with_its_subagents(tmp_path, monkeypatch)
     ]
     assert [each.project for each in find_sessions(None)] == [str(app), str(app), f"{app}-other"]
     _, call, goal = only(Event, transcript.read(found[0].source()))
+    assert traces_in(transcripts(app)) == [found[0].path]
     assert (goal.agent, goal.parent_call) == ("sub", call.call_id)

@@ -5,6 +5,7 @@ import pytest
 from rundebug import Event, Source, Usage
 from rundebug.adapters import droid as adapter
 from rundebug.adapters.discovery import find_sessions
+from rundebug.adapters.files import traces_in
 from support.agents import APP, droid_header, droid_line, text
 from support.harnesses import events, kinds, only, returns, user, uses
 from support.homes import write
@@ -51,4 +52,5 @@ def test_a_subagent_s_steps_and_usage_join_its_parent_s(home, searched):
     ]
     reply = only(Event, found)[-1]
     assert (reply.text, reply.parent_call, reply.place.part) == ("Seen.", "c1", "subagent-1")
+    assert traces_in(folder) == [parent]
     assert not only(Usage, adapter.read(Source(parent)))
