@@ -16,6 +16,7 @@ from ..core.model import (
     Kind,
     Place,
     Private,
+    Purpose,
     Result,
     Status,
     Tokens,
@@ -28,7 +29,7 @@ from .shared.blocks import message_events
 from .shared.content import listed, text_of
 from .shared.forks import fork_gap, is_copy
 from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from .shared.usage import unrecorded_request
+from .shared.usage import model_id, unrecorded_request
 from .shared.values import (
     as_dict,
     as_float,
@@ -76,7 +77,7 @@ def read(source: Source) -> Iterator[Item]:
         _session(source, forked_at), _subagents(source) if in_own_folder else ()
     )
     if source.sidecar(f"{name}.compaction.json", "compaction"):
-        yield unrecorded_request(None)
+        yield unrecorded_request(None, Purpose.COMPACTION)
 
 
 def places() -> list[Path]:
@@ -134,8 +135,9 @@ def _messages(record: Record, forked_at: float | None, own_turns: bool) -> Itera
                 continue
         if counts := as_dict(message.get("metrics")):
             tokens = Tokens(*(as_int(counts.get(name)) for name in COUNTS))
-            cost, model = as_float(counts.get("cost")) or None, dig(message, "modelInfo", "id")
-            yield Usage(tokens, as_str(model), cost, estimated=bool(cost), time=time)
+            cost, info = as_float(counts.get("cost")) or None, as_dict(message.get("modelInfo"))
+            model = model_id(info.get("provider"), info.get("id"))
+            yield Usage(tokens, model, cost, estimated=bool(cost), time=time)
         yield from _message(message, place, time)
 
 
@@ -152,8 +154,6 @@ def _message(message: dict[str, Json], place: Place, time: float | None) -> Iter
             elif event.kind is Kind.PROMPT:
                 event.text = WRAPPING.sub("", event.text).strip()
                 event.kind = _user_kind(event.text, marks)
-            if event.kind is Kind.COMPACTION:
-                yield unrecorded_request(time)
             yield event
             if event.result and event.result.status is Status.CANCELLED:
                 yield Event(Kind.INTERRUPT, event.place, time=time)

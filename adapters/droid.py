@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Usage
+from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Tokens, Usage
 from .compressed import plain_name
 from .records import Record
 from .search import File, Found, Search, SessionHead, harness_home
@@ -19,7 +19,7 @@ from .shared.forks import LEFT_OUT
 from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
 from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
 from .source import Source, first_records
-from .subagents import Subagent, first_prompt, with_subagents
+from .subagents import NOT_READ, Subagent, first_prompt, with_subagents
 
 BOOKKEEPING = ("session_start", "todo_state", "session_end")
 SETTINGS = ".settings.json"
@@ -55,7 +55,12 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return with_subagents(_session(source, source), _subagents(source))
+    has_total = False
+    for item in with_subagents(_session(source, source), _subagents(source)):
+        has_total |= isinstance(item, Usage)
+        yield item
+        if item is NOT_READ and has_total:  # a session's total leaves its subagents out
+            yield Usage(Tokens(), partial=True, total=True)
 
 
 def places() -> list[Path]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..core.model import (
     About,
     Event,
@@ -16,6 +18,7 @@ from ..core.model import (
     Kind,
     Place,
     Private,
+    Purpose,
     Result,
     Status,
     Stop,
@@ -28,11 +31,12 @@ from .shared.chat import result_event
 from .shared.content import attachments_of, listed, text_of
 from .shared.forks import fork_gap, is_copy
 from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from .shared.usage import unrecorded_request
+from .shared.usage import model_id, unrecorded_request
 from .shared.values import (
     as_arguments,
     as_dict,
     as_float,
+    as_int,
     as_str,
     as_text,
     as_time,
@@ -45,6 +49,7 @@ BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "cont
 NOTE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
 HEARTBEAT = "Read HEARTBEAT.md"  # OpenClaw's timer sends it with the user's role
 STOPS = {"stop": Stop.DONE, "length": Stop.LENGTH}
+PURPOSES = {"assistant": None, "toolResult": Purpose.TOOL, "compaction": Purpose.COMPACTION}
 COMMAND_ENDING = re.compile(
     r"^Command (?:exited with code (-?\d{1,9})|(aborted)|timed out after \S+ seconds)\s*\Z",
     re.MULTILINE,
@@ -101,13 +106,16 @@ def _entries(source: Source) -> Iterator[ItemOrUnknown]:
             forked_at = time if is_fork else None
             yield from (Private(as_text(session)), About(as_str(session), as_str(entry.get("cwd"))))
             continue
-        model = as_str(message.get("model") or entry.get("modelId")) or model
+        holder = message or entry
+        model = (
+            model_id(holder.get("provider"), holder.get("model") or entry.get("modelId")) or model
+        )
         # The 2025 form gives a copied entry a new time, but not the message in it.
         if is_copy(as_time_ms(message.get("timestamp")) or time, forked_at):
             yield fork_gap(source.own_turns)
             if source.own_turns:
                 continue
-        if usage := _usage(message or entry, model, time):
+        if usage := _usage(holder, model, time):
             yield usage
         for item in _entry(record, time):
             if isinstance(item, Event) and item.kind is not Kind.NOTE:
@@ -127,8 +135,8 @@ def _entry(record: Record, time: float | None) -> Iterator[ItemOrUnknown]:
         case "message" if isinstance(entry.get("message"), dict):
             yield from _message(entry["message"], record.at("message"), time)
         case "compaction" | "branch_summary" as kind:
-            if not (entry.get("usage") or entry.get("fromHook")):
-                yield unrecorded_request(time)
+            if kind == "branch_summary" and not (entry.get("usage") or entry.get("fromHook")):
+                yield unrecorded_request(time, Purpose.OTHER)
             summary = as_text(entry.get("summary"))
             yield Event(
                 Kind.COMPACTION if kind == "compaction" else Kind.NOTE, place, summary, time=time
@@ -217,7 +225,9 @@ def _usage(holder: dict[str, Json], model: str | None, time: float | None) -> Us
         return None
     cost = as_float(dig(counts, "cost", "total")) or None
     estimated = bool(cost) and not dig(counts, "cost", "totalFromProvider")
-    return Usage(tokens, as_str(holder.get("model")) or model, cost, estimated, time=time)
+    tokens = replace(tokens, cache_write_1h=as_int(counts.get("cacheWrite1h")) or None)
+    purpose = PURPOSES.get(as_text(holder.get("role") or holder.get("type")), Purpose.OTHER)
+    return Usage(tokens, model, cost, estimated, time=time, purpose=purpose)
 
 
 def _with_retries(items: Iterable[Item]) -> Iterator[Item]:

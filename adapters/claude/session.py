@@ -14,6 +14,7 @@ from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, dig
 from ..source import Source
 from .about import Description
+from .costs import CostState
 from .finding import find_sessions as find_sessions
 from .finding import places as places
 from .prompt_queue import PromptQueue
@@ -53,6 +54,7 @@ class _Session:
         self._transcript = Transcript()
         self._files = SubagentFiles(source)
         self._sidechains = Sidechains()
+        self._costs = CostState()
         self._unseen: set[str | None] = set()  # calls whose subagent's steps were not found
 
     def items(self) -> Iterator[Item]:
@@ -76,6 +78,7 @@ class _Session:
                 yield from self._record(record, None, None, depth=0)
         for agent in self._files.unread():
             yield from self._file(agent, None, depth=1)
+        yield from self._costs.usage(has_parents_costs=bool(self._source.copied))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
         if self._source.copied:
@@ -89,7 +92,9 @@ class _Session:
         self, record: Record, agent: str | None, parent_call: str | None, depth: int
     ) -> Iterator[Item]:
         self._unseen.discard(parent_call)
+        self._costs.add_record(record.value)
         for item in self._transcript.read(record, agent, parent_call):
+            self._costs.add_item(item)
             if isinstance(item, Event) and item.result and item.call_id in self._unseen:
                 if item.result.status is Status.DENIED or item.result.text.startswith(NOT_STARTED):
                     self._unseen.discard(item.call_id)
@@ -136,6 +141,7 @@ class SubagentFiles:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._unread: dict[str, Source] = {}
+        self._sought: set[str] = set()
         self._taken: set[str] = set()
         self._by_goal: dict[str, deque[str]] = defaultdict(deque)
         for _, path, part, goal in sorted(_own_folder(source), key=lambda found: found[:2]):
@@ -149,8 +155,9 @@ class SubagentFiles:
         return waiting.popleft() if waiting else None
 
     def take(self, agent: str) -> Source | None:
-        if agent in self._taken:
+        if agent in self._sought:
             return None
+        self._sought.add(agent)
         # Version 2.0 keeps the files of all sessions side by side, so we open only those named.
         part = self._unread.pop(agent, None) or self._source.part(Path(f"agent-{agent}.jsonl"))
         if part:

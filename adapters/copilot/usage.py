@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ...core.model import Json, Tokens, Usage
+from ...core.model import Json, Purpose, Tokens, Usage
 from ..shared.values import as_dict, as_int, as_str, dig
 
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -42,7 +42,8 @@ class Bill:
             yield usage
 
     def compaction(self, counts: Json, agent: str | None, time: float | None) -> Usage:
-        self._uncovered.append(self._usage(counts, agent, time))
+        usage = self._usage(counts, agent, time)
+        self._uncovered.append(replace(usage, purpose=Purpose.COMPACTION))
         return self._uncovered[-1]
 
     def resume(self) -> None:
@@ -75,7 +76,8 @@ class Bill:
 
     @property
     def lacks_input(self) -> bool:
-        return any(usage.tokens.input is None for usage in (*self._uncovered, *self._open))
+        requests = (*self._uncovered, *self._open)
+        return any(usage.tokens.input is None and not usage.purpose for usage in requests)
 
     def _usage(self, given: Json, agent: str | None, time: float | None) -> Usage:
         counts = as_dict(given)

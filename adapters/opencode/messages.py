@@ -4,11 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from ...core.model import Attachment, Event, Item, Json, Kind, Place, Result, Status, Stop, Usage
+from ...core.model import (
+    Attachment,
+    Event,
+    Item,
+    Json,
+    Kind,
+    Place,
+    Purpose,
+    Result,
+    Status,
+    Stop,
+    Usage,
+)
 from ..shared.blocks import cached_apart
 from ..shared.content import listed, stop_of, within
 from ..shared.unknown import ItemOrUnknown
-from ..shared.usage import unrecorded_request
+from ..shared.usage import model_id, unrecorded_request
 from ..shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time_ms, dig
 
 Parts = list[tuple[dict[str, Json], Place]]
@@ -131,7 +143,9 @@ def _usage(info: dict[str, Json], time: float | None) -> Usage | None:
     if reasoning > output or total == (tokens.input or 0) + output + reasoning:
         tokens = cached_apart(counts.get("input"), output + reasoning, *cached)
     cost = as_float(info.get("cost")) or None  # 0 is a subscription, or a model with no price
-    return Usage(tokens, as_str(info.get("modelID")), cost, estimated=bool(cost), time=time)
+    model = model_id(info.get("providerID"), info.get("modelID"))
+    purpose = Purpose.COMPACTION if info.get("summary") is True else None
+    return Usage(tokens, model, cost, estimated=bool(cost), time=time, purpose=purpose)
 
 
 def _call(part: dict[str, Json], place: Place, time: float | None) -> Event:

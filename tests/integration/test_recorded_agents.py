@@ -76,7 +76,9 @@ def test_a_scan_counts_each_request_and_call_once(cli, workbench, home, name):
         for verdict, totals in counted
     )
     assert all((t.cache_read_tokens or 0) == 100 * (t.output_tokens or 0) for _, t in counted)
-    assert not {"unknown_records", "subagents"} & {g.kind for each in diagnoses for g in each.gaps}
+    assert not {"unknown_records", "subagents", "usage"} & {
+        g.kind for each in diagnoses for g in each.gaps
+    }
     assert {run.session.project for run in runs} == {"app"}
     assert {each["state"] for each in scan(cli)} == {"unchanged"}
 

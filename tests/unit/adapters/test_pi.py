@@ -3,7 +3,7 @@ import pytest
 from rundebug import Source, Usage
 from rundebug.adapters import pi as adapter
 from support.agents import Prompt, ms, pi, pi_message, text
-from support.formats import PASSES, iso
+from support.formats import PASSES, imported, iso
 from support.harnesses import events, items, jsonl, kinds, only
 
 FAILED = pi_message("assistant", [], stopReason="error", errorMessage="529 Overloaded")
@@ -39,16 +39,26 @@ def test_a_result_that_only_quotes_an_exit_code_did_not_fail():
     assert events(adapter, HEADER, quoted)[0].result.status == "ok"
 
 
-def test_requests_beside_the_conversation_count_or_make_the_total_a_lower_bound():
+def test_requests_beside_the_conversation_count():
     counts = {"input": 1, "output": 2}
-    records = [
-        {"type": kind, "usage": counts} for kind in ("usage", "compaction", "branch_summary")
-    ]
-    found = only(Usage, items(adapter, HEADER, *records, {"type": "compaction"}))
+    records = [{"type": kind, "usage": counts} for kind in ("usage", "compaction")]
+    found = only(Usage, items(adapter, HEADER, ANSWERS, *records))
 
-    assert [(each.tokens.output, each.partial) for each in found] == [(2, False)] * 3 + [
-        (None, True)
-    ]
+    assert [each.purpose for each in found] == [None, "other", "compaction"]
+
+
+@pytest.mark.parametrize("kind", ["compaction", "branch_summary"])
+def test_a_summary_without_usage_makes_the_total_a_lower_bound(workbench, kind):
+    (run,) = imported(workbench, HEADER, ASKS, ANSWERS, {"type": kind, "summary": "So far"})
+
+    assert "usage" in {gap.kind for gap in workbench.explain(run.id).gaps}
+
+
+@pytest.mark.parametrize(("provider", "model"), [("ollama", "ollama/gpt-oss"), ("groq", "gpt-oss")])
+def test_only_a_local_model_is_named_with_its_provider(provider, model):
+    reply = pi_message("assistant", [], provider=provider, model="gpt-oss", usage={"input": 1})
+
+    assert only(Usage, items(adapter, HEADER, reply))[0].model == model
 
 
 def test_the_copy_in_an_old_fork_is_known_by_its_messages_times():
