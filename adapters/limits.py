@@ -47,6 +47,7 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
 def nests_too_deep(value: Json) -> bool:
     level = [value]
     for _ in range(DEPTH + 1):
-        if not (level := gc.get_referents(*level)):  # what they hold, gathered at C's speed
+        level = gc.get_referents(*level)  # what they hold, gathered at C's speed
+        if not level:
             return False
     return True

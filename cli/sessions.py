@@ -1,5 +1,6 @@
 """This project's sessions, for the commands that take no path. The agent tools get none of it."""
 
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -114,6 +115,7 @@ def none_found(
     places = [] if harness == HERMES else discovery.places(harness)
     if harness in (None, HERMES) and workbench.settings.lanes.live_read:
         places.append(active_profile())
+    places = list(filter(os.path.isdir, places)) or places  # most people use few of the harnesses
     whose = f" of {discovery.project_of(folder)}" if folder else ""
     when = "" if since is None else f" since {words.utc(since)}"
     said = f"Found no session{whose}{when} in {', '.join(map(str, places))}."

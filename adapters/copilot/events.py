@@ -113,9 +113,9 @@ class Session:
             case "session.usage_record":
                 yield self.bill.request(data.get("usage"), agent, time)
             case "assistant.message":
-                yield from self.bill.reply(data, agent, time)
+                self.bill.reply(data, agent)
             case "session.compaction_complete":
-                yield self.bill.compaction(data.get("compactionTokensUsed"), agent, time)
+                yield from self.bill.compaction(data.get("compactionTokensUsed"), agent, time)
             case "session.resume":
                 self.bill.resume()
             case "session.shutdown":

@@ -31,20 +31,18 @@ class Bill:
         self._open.append(self._usage(counts, agent, time))
         return self._open[-1]
 
-    def reply(
-        self, data: dict[str, Json], agent: str | None, time: float | None
-    ) -> Iterator[Usage]:
+    def reply(self, data: dict[str, Json], agent: str | None) -> None:
+        """A request with no input count would distort the context's size, so it is held back."""
         if not self._itemised:
             self._needs_totals = True
-            tokens, model = Tokens(output=as_int(data.get("outputTokens"))), data.get("model")
-            usage = Usage(tokens, as_str(model) or self.model, partial=True, agent=agent, time=time)
-            self._open.append(usage)
-            yield usage
+            counts = {key: data.get(key) for key in ("outputTokens", "model")}
+            self._open.append(self._usage(counts, agent, None))
 
-    def compaction(self, counts: Json, agent: str | None, time: float | None) -> Usage:
-        usage = self._usage(counts, agent, time)
-        self._uncovered.append(replace(usage, purpose=Purpose.COMPACTION))
-        return self._uncovered[-1]
+    def compaction(self, counts: Json, agent: str | None, time: float | None) -> Iterator[Usage]:
+        usage = replace(self._usage(counts, agent, time), purpose=Purpose.COMPACTION)
+        self._uncovered.append(usage)
+        if not self._needs_totals:
+            yield usage
 
     def resume(self) -> None:
         """Requests are still open if the last process was killed."""
@@ -69,7 +67,7 @@ class Bill:
 
     def totals(self) -> list[Usage]:
         """Totals replace a run's requests, so the requests that none covers are given as totals."""
-        if not (self._needs_totals and self._last_totals):
+        if not self._needs_totals:
             return []
         every = (*self._totals, *self._last_totals, *self._uncovered, *self._open)
         return [replace(usage, total=True) for usage in every]

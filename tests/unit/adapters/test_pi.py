@@ -2,6 +2,7 @@ import pytest
 
 from rundebug import Source, Usage
 from rundebug.adapters import pi as adapter
+from rundebug.core.model import totals_of
 from support.agents import Prompt, ms, pi, pi_message, text
 from support.formats import PASSES, imported, iso
 from support.harnesses import events, items, jsonl, kinds, only
@@ -51,7 +52,7 @@ def test_requests_beside_the_conversation_count():
 def test_a_summary_without_usage_makes_the_total_a_lower_bound(workbench, kind):
     (run,) = imported(workbench, HEADER, ASKS, ANSWERS, {"type": kind, "summary": "So far"})
 
-    assert "usage" in {gap.kind for gap in workbench.explain(run.id).gaps}
+    assert totals_of(run).lower_bound
 
 
 @pytest.mark.parametrize(("provider", "model"), [("ollama", "ollama/gpt-oss"), ("groq", "gpt-oss")])
