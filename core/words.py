@@ -119,11 +119,14 @@ def tokens(totals: Totals) -> str:
     read, written = totals.input_tokens, totals.output_tokens
     if read is None and written is None:
         return "unknown"
-    text = "input unknown" if read is None else f"{compact(read)} in"
+    floor = "at least " * totals.lower_bound
+    if read is None:
+        return f"input unknown, {floor}{compact(written or 0)} out"
+    text = f"{compact(read)} in"
     if read and totals.cache_read_tokens:
         text += f" ({percent(totals.cache_read_tokens / read)} from cache)"
     text += ", output unknown" if written is None else f", {compact(written)} out"
-    return f"at least {text}" if totals.lower_bound else text
+    return floor + text
 
 
 def overview(run_id: str, format: str, totals: Totals) -> str:
