@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import astuple
 
 from ...core.model import Json, Purpose, Tier, Tokens, Usage
+from ...core.usage.model_ids import is_free
 from .blocks import tokens_of
 from .values import added, as_dict, as_int, as_list, as_str, as_text, dig
 
@@ -63,3 +64,14 @@ def summed(requests: Iterable[Usage]) -> Tokens:
 def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
     """A run's total, where the harness gives the tokens by request and the cost only for all."""
     return Usage(summed(requests), requests[-1].model if requests else None, cost, total=True)
+
+
+def unrecorded_request(time: float | None, purpose: Purpose | None = None) -> Usage:
+    """A request that the record has no counts for. It makes the total a lower bound."""
+    return Usage(Tokens(), partial=True, time=time, purpose=purpose)
+
+
+def model_id(provider: Json, model: Json) -> str | None:
+    """The provider is named only where it shows that the model is local, and so free."""
+    name, local = as_str(model), f"{provider}/{model}"
+    return local if name and is_free(local) and not is_free(name) else name

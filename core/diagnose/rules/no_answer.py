@@ -20,6 +20,7 @@ def empty_answer(turn: Turn, index: Index) -> Found:
         yield from _empty_patch(turn)
     # Where the format records no replies, their absence says nothing.
     silent = not (turn.answer or spoke or index.has_gap("content"))
+    silent &= last.status is not Status.UNKNOWN  # its result may have been the ending
     if turn.closed and silent and last.kind in (Kind.CALL, Kind.REPLY, Kind.PROMPT):
         yield Fault(
             kind="empty_answer",
@@ -73,7 +74,8 @@ def stopped(turn: Turn, index: Index) -> Found:
         return
     if last.kind is Kind.CALL and (fault := overflow(turn, None)):
         yield fault
-    where = {Kind.PROMPT: "a prompt", Kind.CALL: f"{named(last)} returned"}
+    returned = " returned" * (last.status is not Status.UNKNOWN)
+    where = {Kind.PROMPT: "a prompt", Kind.CALL: named(last) + returned}
     yield Fault(
         kind="stopped_mid_turn",
         title="The record stops mid-turn",
