@@ -1,11 +1,10 @@
 """Ways to pick the steps worth looking at."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 from ..errors import RundebugError
-from ..model import LOOKS, Action, Diagnosis, Json, Kind, Run, Step
+from ..model import Action, Diagnosis, Json, Kind, Run, Step
 
 KINDS = (*Kind, *Action, "failed", "cited", "incident", "subagent")
 
@@ -58,38 +57,6 @@ def find(step: Step, text: str) -> str | None:
     return None
 
 
-def file_names(run: Run) -> dict[int, str]:
-    """Each file's path by its number, or `file 3` where no text is kept."""
-    numbered = {file: f"file {file}" for step in run.steps for file in step.facts.files}
-    for step in reversed(run.steps):
-        numbered.update(zip(step.facts.files, step.paths, strict=False))
-    return numbered
-
-
-def touching(run: Run, path: str) -> dict[int, str]:
-    """The steps that used a file or a folder, or depended on a change to it, each with how."""
-    wanted = posixpath.normpath(path.replace("\\", "/")).strip("/")
-    files = {file for file, name in file_names(run).items() if _is_within(name, wanted)}
-    named = re.compile(rf"(?<![\w.-]){re.escape(wanted)}(?![\w-]|\.\w)")
-    reasons: dict[int, str] = {}
-    rechecked: set[int] | None = None  # the checks run since the last change, if there was one
-    for turn in run.turns:
-        changed = False
-        for step in turn.steps:
-            check = step.facts.check
-            if reason := _use(step, files, named):
-                reasons[step.number] = reason
-            if reason == "changed":
-                changed, rechecked = True, set()
-            if check and rechecked is not None and check.number not in rechecked:
-                rechecked.add(check.number)
-                reasons.setdefault(step.number, "depended")
-        last = [step for step in turn.steps if step.kind in (Kind.CALL, Kind.REPLY)][-1:]
-        if changed and last and last[0].kind is Kind.REPLY:
-            reasons[last[0].number] = "reported"
-    return reasons
-
-
 def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
     """At most `limit` steps: all of a short run, or the most relevant of a long one."""
     numbers = [step.number for step in run.steps]
@@ -110,25 +77,6 @@ def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
     ]
     held = set(numbers)  # given one turn's steps, the diagnosis also cites others
     return set([number for number in dict.fromkeys(ranked) if number in held][:limit])
-
-
-def _is_within(name: str, wanted: str) -> bool:
-    return f"/{wanted}/" in "/" + name.replace("\\", "/") + "/"
-
-
-def _use(step: Step, files: set[int], named: re.Pattern[str]) -> str | None:
-    facts = step.facts
-    if files.intersection(step.changed):
-        return "changed"
-    if files.intersection(facts.files):
-        if facts.action is Action.EDIT or files.intersection(facts.changed):
-            return "tried" if step.failed else "changed"
-        if facts.check or facts.action is Action.CHECK:
-            return "checked"
-        return "read" if facts.action in LOOKS else "used"
-    if any(named.search(text) for text in (step.line or "", *step.quotes.values())):
-        return "checked" if facts.check else "named"
-    return None
 
 
 def _texts(step: Step) -> Iterator[str]:

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from ..model import Check, Run
 from ..usage import context
-from .filters import file_names, find
+from .filters import find
 from .timeline import Entry
+from .touching import file_names
 
 
 class Cursor:

@@ -14,6 +14,7 @@ from ..model import Charge, Diagnosis, Finding, Hypothesis, Incident, Json, Run,
 from ..relative_paths import with_relative_paths
 from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
+from .touching import FileIndex
 
 Role = Literal["decisive", "for", "against"]
 
@@ -73,7 +74,7 @@ def timeline(
     for finding in diagnosis.findings:
         findings[finding.evidence[0].step].append(finding)
     incidents = _incident_mentions(diagnosis)
-    relations = filters.touching(run, touching) if touching else {}
+    relations = FileIndex(run).touching(touching) if touching else {}
     requests = {charge.step: charge for charge in run.header.charges if not charge.total}
     turns = run.turns
     entries = []

@@ -10,16 +10,15 @@ import shutil
 import subprocess
 import sys
 import threading
-from functools import cache
 from pathlib import Path
 
 import pytest
 
 from . import HOST_PROGRAMS
+from .network import ISOLATED, can_isolate
 from .scripted_api import ScriptedApi
 
 PORT = 8765  # each namespace has its own
-ISOLATED = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
 ENVIRONMENT = {
     "ANTHROPIC_API_KEY": "dummy",
     "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
@@ -45,21 +44,13 @@ ONE_TURN = {
 TRUSTS_HOOKS = {"claude": [], "codex": ["--dangerously-bypass-hook-trust"]}
 
 
-@cache
-def _can_isolate():
-    if not (shutil.which("unshare") and shutil.which("ip")):
-        return False
-    command = [*ISOLATED, "ip", "link", "set", "lo", "up"]
-    return subprocess.run(command, capture_output=True).returncode == 0
-
-
 class CodingAgent:
     """One of the two, in a throw-away home. `rundebug` is not on its PATH."""
 
     def __init__(self, name, home):
         if not (HOST_PROGRAMS / name).exists():
             pytest.skip(f"the tests' copy of {name} is not installed: run `make hosts`")
-        if not _can_isolate():
+        if not can_isolate():
             pytest.skip("`unshare --net` or `ip` does not work here, and the host could go online")
         self.name, self.home, self.project = name, home, home / "project"
         self.programs = home / "bin"

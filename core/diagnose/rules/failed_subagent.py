@@ -38,12 +38,13 @@ def _bad_endings(turn: Turn, index: Index) -> dict[int, Step]:
         if call.facts.action is Action.DELEGATE and not by_the_person:
             endings[call.number] = step
     for agent, steps in by_agent(turn.steps).items():
-        if agent and (parent := started_by(steps)) and (ending := _bad_ending(steps)):
+        if agent and (parent := started_by(steps)) and (ending := bad_ending(steps)):
             endings[parent] = ending
     return endings
 
 
-def _bad_ending(steps: list[Step]) -> Step | None:
+def bad_ending(steps: list[Step]) -> Step | None:
+    """The step of a subagent at which it broke off, gave up or ran out of budget."""
     turn = Turn(0, steps, {})
     broke = turn.last.kind in (Kind.ERROR, Kind.RETRY) or turn.last.stop is Stop.LENGTH
     gave_up = turn.calls and turn.calls[-1].failed and turn.said(Tag.ADMITS)

@@ -9,12 +9,13 @@ from ...model import Diagnosis, Run
 from ...usage.breakdown import breakdown
 from .. import details, incidents, report, usage
 from ..timeline import timeline
-from . import charts, tree
+from . import charts, missing_text, subagents, tree
 from .document import document
+from .files import files
 from .passages import Passages, prose
 
 _STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
-_SCRIPTS = ("steps.js", "filter.js", "navigate.js")
+_SCRIPTS = ("steps.js", "filter.js", "navigate.js", "print.js")
 
 
 def render(run: Run, diagnosis: Diagnosis) -> str:
@@ -30,14 +31,18 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         report=report,
         words=words,
         prose=prose,
+        missing_text=missing_text,
         run=run,
         diagnosis=diagnosis,
+        totals=report.totals(diagnosis) | {"Size": tree.size(run)},
+        files=files(run),
         cost=cost,
         passages=passages,
         accounts=accounts,
         turns_told={account.incident.turn for account in accounts},
         hypotheses_first=incidents.follow_hypotheses(diagnosis, accounts),
         turns=tree.turns(whole),
+        endings=subagents.endings(run),
         filters=tree.filters(whole),
         gantt=charts.gantt_chart(whole),
         by_step=charts.step_charts(whole),

@@ -6,14 +6,16 @@ In a long run, several steps share a column.
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import pairwise
 from math import ceil
+from operator import sub
 from typing import NamedTuple
 
 from ... import words
 from ...model import Kind, Run, Step
 from ...usage import context
 from ...usage.timing import covered, model_waits, moment, span
-from .. import details, filters
+from .. import details, filters, usage
 from ..timeline import Timeline
 
 _THINNEST = 0.25
@@ -42,6 +44,15 @@ class Flag(NamedTuple):
     x: float
     step: int
     labelled: bool
+
+
+class TurnBand(NamedTuple):
+    x: float
+    width: float
+    style: str
+    step: int  # its first
+    title: str
+    label: str  # empty where there is no room
 
 
 class Tick(NamedTuple):
@@ -78,6 +89,32 @@ def flags(timeline: Timeline, place: Callable[[Step], float | None]) -> list[Fla
     return placed
 
 
+def turn_bands(timeline: Timeline, starts: dict[int, float]) -> list[TurnBand]:
+    """A band for each turn that is wide enough to see or went wrong, given where each starts."""
+    if len(starts) < 2:
+        return []
+    spans = dict(zip(starts, pairwise([*starts.values(), 100.0]), strict=True))
+    apart = _DIGIT * (len(str(max(starts))) + 0.5)
+    bands: list[TurnBand] = []
+    labelled: list[float] = []
+    # Where labels would collide, a turn that went wrong keeps its own, and then the widest.
+    for number in sorted(spans, key=lambda n: (n not in timeline.incidents, sub(*spans[n]))):
+        (start, end), went_wrong = spans[number], number in timeline.incidents
+        if not went_wrong and end - start < _SAME:
+            continue
+        middle = (start + end) / 2
+        is_free = all(abs(middle - other) >= apart for other in labelled)
+        labelled += [middle] * is_free
+        spent = usage.spent(timeline.turn_spend[number])
+        drawn = bar(start, end, 100, "cited" * went_wrong)
+        first = timeline.turns[number].steps[0].number
+        said = words.joined(f"Turn {number}", "went wrong" * went_wrong, spent)
+        bands.append(
+            TurnBand(drawn.x, drawn.width, drawn.style, first, said, str(number) * is_free)
+        )
+    return sorted(bands)
+
+
 class Work(NamedTuple):
     step: Step
     start: float
@@ -95,18 +132,18 @@ class GanttChart(NamedTuple):
     lanes: list[Lane]
     flags: list[Flag]
     ticks: list[Tick]
-    turns: list[float]  # where each begins
+    turns: list[TurnBand]
 
 
 def gantt_chart(timeline: Timeline) -> GanttChart | None:
     """None where the trace records no times."""
     clock: dict[int, float] = {}
-    starts, length = [], 0.0
+    starts, length = {}, 0.0
     for turn in timeline.turns.values():
         if times := span(turn.steps):
             timed = ((step.number, moment(step)) for step in turn.steps)
             clock.update((n, length + time - times[0]) for n, time in timed if time is not None)
-            starts.append(length)
+            starts[turn.number] = length
             length += times[1] - times[0]
     if not length:
         return None
@@ -117,7 +154,7 @@ def gantt_chart(timeline: Timeline) -> GanttChart | None:
         lanes,
         flags(timeline, lambda s: percent(clock[s.number], length) if s.number in clock else None),
         _time_ticks(length),
-        sorted({round(percent(start, length) * 2) / 2 for start in starts} - {0}),
+        turn_bands(timeline, {turn: percent(start, length) for turn, start in starts.items()}),
     )
 
 
@@ -187,6 +224,7 @@ class StepCharts(NamedTuple):
     steps_a_column: int
     flags: list[Flag]
     ticks: list[Tick]
+    turns: list[TurnBand]
 
 
 def step_charts(timeline: Timeline) -> StepCharts:
@@ -204,6 +242,7 @@ def step_charts(timeline: Timeline) -> StepCharts:
             paid[number] += charge.cost_usd
             estimated |= charge.estimated
     totals = timeline.diagnosis.totals
+    firsts = {turn.number: run.position(turn.steps[0].number) for turn in run.turns}
     return StepCharts(
         _plot(timeline, _held(run, sent), stride, max, lambda n: about + words.compact(round(n))),
         _plot(timeline, paid, stride, sum, lambda usd: "~" * estimated + words.money(usd)),
@@ -211,6 +250,7 @@ def step_charts(timeline: Timeline) -> StepCharts:
         stride,
         flags(timeline, lambda step: percent(run.position(step.number) + 0.5, count)),
         _step_ticks(run),
+        turn_bands(timeline, {turn: percent(first, count) for turn, first in firsts.items()}),
     )
 
 

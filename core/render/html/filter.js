@@ -1,6 +1,8 @@
-// Search and filters. A step is shown if it holds the text and is of any chosen kind.
+// Search and filters. A step is shown if it holds the text, is of any chosen kind and touched the
+// chosen file.
 
 const search = byId("search");
+const file = byId("file");
 const chips = [...byId("filters").children];
 const holders = [...document.querySelectorAll(".group, .batch")].reverse(); // inner first
 const MOST_HIGHLIGHTS = 1000;
@@ -15,14 +17,20 @@ const isPressed = (chip) => chip.getAttribute("aria-pressed") === "true";
 
 function applyFilters() {
   const kinds = chips.filter(isPressed).map((chip) => chip.value);
+  const relations = file.value && JSON.parse(file.selectedOptions[0].dataset.relations);
   pattern = search.value && new RegExp(search.value.replace(/[^\w\s]/g, literal), "gi");
   if (pattern) texts ??= steps.map((step) => traceText(step).map((e) => e.textContent).join("\n"));
   steps.forEach((step, at) => {
-    const chosen = !kinds.length || kinds.some((kind) => is(step, kind));
-    step.toggleAttribute("hidden", !chosen || (!!pattern && texts[at].search(pattern) < 0));
+    const relation = relations && relations[step.id.replace("step-", "")];
+    const passes =
+      (!kinds.length || kinds.some((kind) => is(step, kind))) &&
+      (!relations || relation) &&
+      (!pattern || texts[at].search(pattern) >= 0);
+    step.toggleAttribute("hidden", !passes);
+    showRelation(step, relation);
   });
   const shown = steps.filter((step) => !step.hidden);
-  const filtering = Boolean(pattern || kinds.length);
+  const filtering = Boolean(pattern || kinds.length || relations);
   for (const holder of holders) {
     holder.hidden = !holder.querySelector(":scope > :is(div, details):not([hidden])");
   }
@@ -31,6 +39,23 @@ function applyFilters() {
   highlight(pattern ? shown : []);
   const [some, all] = [shown, steps].map((list) => list.length.toLocaleString("en"));
   byId("count").value = filtering ? `${some} of ${all} steps` : "";
+  for (const note of document.querySelectorAll(".filtered")) {
+    note.hidden = !filtering;
+    note.textContent = `The timeline is filtered to ${byId("count").value}: ${filtersInWords()}.`;
+  }
+}
+
+function showRelation(step, relation) {
+  const { dataset } = step.querySelector("summary > span");
+  if (relation) dataset.relation = relation;
+  else delete dataset.relation;
+}
+
+function filtersInWords() {
+  const kinds = chips.filter(isPressed).map((chip) => chip.firstChild.data.trim().toLowerCase());
+  const touching = file.value && `touching ${file.selectedOptions[0].text}`;
+  const holding = search.value && `with the text “${search.value}”`;
+  return [kinds.join(" or "), touching, holding].filter(Boolean).join(", ");
 }
 
 function literal(character) {
@@ -82,14 +107,21 @@ function revealMatch(step) {
   text.scrollTop += range.getBoundingClientRect().y - text.getBoundingClientRect().y - 40;
 }
 
-function showAll() {
+function showAll(touching = "") {
   search.value = "";
+  file.value = touching;
   for (const chip of chips) chip.setAttribute("aria-pressed", "false");
   applyFilters();
 }
 
 applyFilters();
 search.addEventListener("input", applyFilters);
+file.addEventListener("change", applyFilters);
+byId("turns").addEventListener("click", ({ target }) => {
+  if (!target.matches(".files button")) return;
+  showAll(target.value);
+  scrollToShow(target.closest(".step"));
+});
 for (const chip of chips) {
   chip.addEventListener("click", () => {
     chip.setAttribute("aria-pressed", String(!isPressed(chip)));

@@ -2,14 +2,21 @@
 
 // Goes to the next step (way 1) or the previous (way -1) that is shown and is `wanted`.
 function move(way, wanted = () => true) {
-  const first = current ? steps.indexOf(current) + way : way > 0 ? 0 : steps.length - 1;
-  for (let at = first; steps[at]; at += way) {
+  for (let at = firstCandidate(way); steps[at]; at += way) {
     if (!steps[at].hidden && wanted(steps[at])) {
       goTo(steps[at], "nearest");
       revealMatch(steps[at]);
       return;
     }
   }
+}
+
+// Moves start at the current step, or at the heading of a turn or a subagent that has the focus.
+function firstCandidate(way) {
+  if (current) return steps.indexOf(current) + way;
+  const below = document.activeElement.closest(".group")?.querySelector(".step");
+  if (below) return steps.indexOf(below) - (way < 0);
+  return way > 0 ? 0 : steps.length - 1;
 }
 
 const MOVES = {
@@ -25,7 +32,7 @@ const MOVES = {
   Escape: () => {
     showAll();
     search.blur();
-    current?.scrollIntoView({ block: "nearest" });
+    if (current) scrollToShow(current);
   },
 };
 // The keys of `replay --interactive` work too.
@@ -43,18 +50,18 @@ addEventListener("keydown", (event) => {
 search.addEventListener("input", () => select(null));
 
 function followAddress() {
-  const target = byId(location.hash.slice(1));
-  const step = target?.closest(".step");
+  clearTimeout(addressTimer);
+  const step = stepAt(location.hash);
   if (!step) return;
   if (step.hidden) showAll();
-  goTo(target, "start");
+  goTo(byId(location.hash.slice(1)), "start");
 }
 
 addEventListener("hashchange", followAddress);
 // A link to where the address already points changes nothing, and must still lead there.
 addEventListener("click", (event) => {
   if (event.target.closest("a")?.getAttribute("href") !== location.hash) return;
-  if (byId(location.hash.slice(1))?.closest(".step")) event.preventDefault();
+  if (stepAt(location.hash)) event.preventDefault();
   followAddress();
 });
 followAddress();

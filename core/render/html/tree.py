@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ... import words
-from ...model import Kind
+from ...model import Kind, Run
 from ...usage.timing import model_waits, span
 from .. import usage
 from ..filters import kinds_of
@@ -15,9 +15,9 @@ from .charts import Bar, bar
 _DEEPEST = 4  # deeper subagents are drawn at this depth
 _SHORT = 150  # steps; a longer run opens only at its end and where it is cited
 _FILTERS = {
-    "cited": "Cited",
-    "incident": "Incidents",
-    "failed": "Failed",
+    "cited": "Cited steps",
+    "incident": "Incident steps",
+    "failed": "Failed steps",
     "prompt": "Prompts",
     "reply": "Replies",
     "edit": "Edits",
@@ -25,7 +25,7 @@ _FILTERS = {
     "run": "Commands",
     "read": "Reads",
     "search": "Searches",
-    "subagent": "Subagents",
+    "subagent": "Subagent steps",
 }
 
 
@@ -45,7 +45,8 @@ class Group(NamedTuple):
     failed: int
     open: bool
     items: "list[Row | Group]"
-    went_wrong: bool = False
+    went_wrong: bool = False  # of a turn
+    agent: int = 0
 
 
 def turns(timeline: Timeline) -> list[Group]:
@@ -64,6 +65,14 @@ def filters(timeline: Timeline) -> list[tuple[str, str, int]]:
     """Each kind of step that this run has, with its label and its count."""
     counts = Counter(kind for entry in timeline.entries for kind in _kinds(entry))
     return [(kind, label, counts[kind]) for kind, label in _FILTERS.items() if counts[kind]]
+
+
+def size(run: Run) -> str:
+    """With the count of failures that the filter and the headings have, not the harness's."""
+    failed = sum(step.failed for step in run.steps)
+    calls = sum(step.kind is Kind.CALL for step in run.steps)
+    steps = words.plural(len(run.steps), "step") + f" ({failed:,} failed)" * bool(failed)
+    return f"{steps}, {words.plural(calls, 'tool call')}"
 
 
 def _kinds(entry: Entry) -> list[str]:
@@ -113,7 +122,8 @@ def _nested(timeline: Timeline, rows: list[Row], depth: int) -> list[Row | Group
         owned = [row for _, row in pairs]
         if agent:
             spent = usage.spent(timeline.agent_spend[agent])
-            items.append(_group(timeline, f"Subagent {agent}", spent, owned, depth + 1))
+            group = _group(timeline, f"Subagent {agent}", spent, owned, depth + 1)
+            items.append(group._replace(agent=agent))
         else:
             items += owned
     return items

@@ -1,9 +1,10 @@
 import pytest
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.filters import file_names, highlights, touching
+from rundebug.core.render.filters import highlights
 from rundebug.core.render.replay import state_at
 from rundebug.core.render.timeline import timeline
+from rundebug.core.render.touching import FileIndex, file_names
 from support.runs import call, prompt, reply, run_of, shell
 
 PASSED = "===== 6 passed in 0.02s ====="
@@ -58,7 +59,7 @@ def test_grep_sees_only_what_is_kept_and_takes_no_pattern(run):
 
 @pytest.mark.parametrize("path", ["tax.py", "./src/tax.py", "/app/src/tax.py", r"src\tax.py"])
 def test_touching_follows_a_file_to_what_depended_on_it(run, path):
-    assert touching(run, path) == {
+    assert FileIndex(run).touching(path) == {
         3: "read",
         5: "tried",
         6: "changed",
@@ -68,13 +69,13 @@ def test_touching_follows_a_file_to_what_depended_on_it(run, path):
 
 
 def test_touching_takes_a_folder(run):
-    assert {3, 4, 6} <= touching(run, "src/").keys()
+    assert {3, 4, 6} <= FileIndex(run).touching("src/").keys()
 
 
 def test_without_text_a_file_goes_by_its_number():
     run = run_of(*EVENTS, keep="metadata")
     name = file_names(run)[run.steps[5].facts.files[0]]
-    assert touching(run, name)[6] == "changed"
+    assert FileIndex(run).touching(name)[6] == "changed"
 
 
 def test_the_highlights_of_a_long_run_keep_its_cause_and_its_end():

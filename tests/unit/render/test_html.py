@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.html import charts, render, tree
+from rundebug.core.render.html import charts, render, subagents, tree
 from rundebug.core.render.html.passages import Passages, Piece, diff, prose, shortened
 from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import citing, long_run
-from support.runs import prompt, reply, run_of, shell
+from support.runs import call, event, prompt, reply, run_of, shell
 
 LINES = st.lists(st.sampled_from("abcd"), max_size=7)
 
@@ -98,7 +98,11 @@ def test_the_gantt_chart_stops_its_clock_between_turns():
         (0, 25, "tool"),
         (25, 75, "failed"),
     ]
-    assert (lane.total, chart.turns, chart.flags) == ("40 s", [25], [(25, 5, True)])
+    assert (lane.total, chart.flags) == ("40 s", [(25, 5, True)])
+    assert [(turn.x, turn.width, turn.label) for turn in chart.turns] == [
+        (0, 25, "1"),
+        (25, 75, "2"),
+    ]
 
 
 def test_calls_of_which_only_the_results_are_timed_are_marks_of_unknown_length():
@@ -138,6 +142,46 @@ def test_subagents_nest_and_a_chain_of_them_has_a_floor():
         rows, group = group.items, group.items[-1]
     assert names == ["Turn 1", *(f"Subagent {number}" for number in (1, 2, 3, 4))]
     assert len(rows) == 1996
+
+
+def delegation(status="ok", **fields):
+    return call("delegate_task", {"goal": "Look."}, status=status, call_id="c1", **fields)
+
+
+def by_subagent(step, agent="a"):
+    return step | {"agent": agent, "parent_call": "c1"}
+
+
+@pytest.mark.parametrize(
+    ("status", "last", "ending"),
+    [
+        ("ok", reply(), ("finished", False)),
+        ("ok", event("error", text="HTTP 500"), ("ended in an error", True)),
+        ("ok", event("limit", text="max turns"), ("ran out of budget", True)),
+        ("ok", reply(stop="length"), ("was cut off", True)),
+        ("ok", event("interrupt"), ("was stopped", False)),
+        ("timeout", shell("make"), ("timed out", True)),
+        ("cancelled", shell("make"), ("was stopped", False)),
+        ("missing", shell("make"), ("no end recorded", False)),
+    ],
+)
+def test_a_subagent_is_named_by_its_ending_and_not_by_failures_on_the_way(status, last, ending):
+    work = map(by_subagent, (shell("make", "fatal: no", 2), last))
+    assert subagents.endings(run_of(prompt(), delegation(status), *work)) == {1: ending}
+
+
+@pytest.mark.parametrize(("returned", "ending"), [(11, "no end recorded"), (30, "finished")])
+def test_a_call_that_returned_before_its_subagent_ended_says_nothing_of_that(returned, ending):
+    started = delegation(time=10)
+    started["result"]["time"] = returned
+    run = run_of(prompt(), started, by_subagent(shell("make", time=20)))
+    assert subagents.endings(run)[1].text == ending
+
+
+def test_one_subagent_of_a_call_can_finish_while_another_fails():
+    both = by_subagent(reply()), by_subagent(event("error", text="HTTP 500"), "b")
+    found = subagents.endings(run_of(prompt(), delegation("error"), *both))
+    assert [ending.failed for ending in found.values()] == [False, True]
 
 
 @pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
