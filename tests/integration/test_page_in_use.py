@@ -7,6 +7,7 @@ that `FirefoxPage` has too.
 import io
 import json
 import os
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -81,7 +82,7 @@ def each(page, selector, value="e.innerText"):
 
 
 def shown(page):
-    return [int(number) for number in each(page, ".step > summary > b")]
+    return [int(number) for number in each(page, ".step > summary > b", "e.textContent")]
 
 
 def press(page, *keys):
@@ -91,8 +92,16 @@ def press(page, *keys):
     return page.evaluate("Number(document.querySelector('.current')?.id.slice(5) ?? 0)")
 
 
+def wait_for(page, condition):
+    """Playwright's own way to wait needs `eval`, which the page forbids."""
+    deadline = time.monotonic() + 30
+    while not page.evaluate(condition):
+        assert time.monotonic() < deadline, condition
+        time.sleep(0.05)
+
+
 def wait_for_address(page, fragment):
-    page.wait_for_function(f"location.hash === '{fragment}'")
+    wait_for(page, f"location.hash === '{fragment}'")
 
 
 def printed(page):
@@ -173,7 +182,7 @@ def test_a_chart_shows_the_turns_and_leads_to_each(page, visit, chart):
     assert each(page, f"{chart} .turns text", "e.textContent") == ["1", "2", "3", "4"]
     assert each(page, f"{chart} .turns a", "e.textContent.trim()")[2].endswith("$0.10")
     page.click(f"{chart} .turns a:nth-of-type(3) rect")
-    page.wait_for_function("document.querySelector('#step-21.current') !== null")
+    wait_for(page, "document.querySelector('#step-21.current') !== null")
 
 
 @pytest.mark.parametrize(
@@ -212,8 +221,8 @@ def test_going_backwards_stays_clear_of_the_toolbar(page, visit, long_report, ke
 
 def test_keys_go_on_from_where_tab_put_the_focus(page, visit, long_report):
     visit(long_report, "#step-595")
-    assert press(page, "Shift+Tab", "Shift+Tab", "j") == 594
-    visit(long_report, "#step-591")
+    assert press(page, "k", "Shift+Tab", "Shift+Tab") == 592
+    assert press(page, "k") == 591
     assert press(page, "Shift+Tab", "Shift+Tab", "j") == 581  # from the heading of a folded turn
     assert press(page, "Shift+Tab", "k") == 580
 

@@ -50,11 +50,6 @@ class FirefoxPage:
     def evaluate(self, expression):
         return self.driver.execute_script(f"return {expression}")
 
-    def wait_for_function(self, expression):
-        from selenium.webdriver.support.wait import WebDriverWait
-
-        WebDriverWait(self.driver, 30, 0.05).until(lambda _: self.evaluate(expression))
-
     def click(self, selector):
         element = self._find(selector)
         self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
