@@ -1,6 +1,6 @@
 """What the store holds: a summary of each run, and the state of the whole."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from .. import __version__
-from ..model import Keep, Run
+from ..model import Keep, Price, Run
 from ..settings import Settings
 from ..store import Memo, Store, StoredRun
 from ..usage.prices import priced
@@ -59,18 +59,19 @@ def summaries(
     run_ids: Collection[str] | None = None,
     load: Callable[[str], Run] | None = None,
     occurrences: bool = False,
+    prices: Mapping[str, Price] | None = None,
 ) -> list[Summary]:
     """Every stored run, or those named, the most recently imported first.
 
     A run is diagnosed once, and again only when it, our code or the prices have changed.
-    `load` stands in for the store's own.
+    `load` stands in for the store's own, and gives each run the owner's `prices`.
     """
     wanted = None if run_ids is None else set(run_ids)
-    found, fresh = [], {}
+    found, fresh, rates = [], {}, rates_version(prices or {})
     for entry in reversed(store.entries(occurrences)):
         if wanted is not None and entry.id not in wanted:
             continue
-        summary = _cached(entry)
+        summary = _cached(entry, rates)
         if summary is None:
             fresh[entry.id] = memo_of((load or store.load)(entry.id))
             memo, listed = fresh[entry.id]
@@ -85,20 +86,22 @@ def memo_of(run: Run) -> Memo:
     """What to give `Store.remember`. Of the store it needs only the run's digest."""
     from .summarise import summarise  # it loads the observer, which cached views do without
 
-    basis = _basis(run.digest, len(run.experiments), len(run.reviews))
+    basis = _basis(rates_version(run.prices), run.digest, len(run.experiments), len(run.reviews))
     summary = summarise(priced(run))
     records = _Memo(basis, replace(summary, occurrences=())), summary.occurrences
     return Memo(*(msgspec.json.encode(each).decode() for each in records))
 
 
-def _basis(digest: str, experiments: int, reviews: int) -> tuple[str, str, str, int, int]:
-    return _code_digest(), rates_version(), digest, experiments, reviews
+def _basis(
+    rates: str, digest: str, experiments: int, reviews: int
+) -> tuple[str, str, str, int, int]:
+    return _code_digest(), rates, digest, experiments, reviews
 
 
-def _cached(entry: StoredRun) -> Summary | None:
+def _cached(entry: StoredRun, rates: str) -> Summary | None:
     with suppress(msgspec.DecodeError):  # absent, or in another version's shape
         memo = _MEMOS.decode(entry.memo or "")
-        if memo.basis == _basis(entry.digest, entry.experiments, entry.reviews):
+        if memo.basis == _basis(rates, entry.digest, entry.experiments, entry.reviews):
             return _decoded(memo, entry.occurrences)
     return None
 
