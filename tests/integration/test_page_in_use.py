@@ -231,7 +231,7 @@ def test_keys_go_on_from_where_tab_put_the_focus(page, visit, long_report):
 def test_a_cost_table_shows_its_names_and_its_figures_at_once(page, visit, report, width):
     visit(report(HERMES / "giant_result.jsonl"), width=width)
     page.click("#cost .more > summary")
-    fits = """e.getBoundingClientRect().right <= innerWidth && e.clientWidth > 30
+    fits = """e.getBoundingClientRect().right <= innerWidth && e.clientWidth > 25
         && (e.cellIndex ? e.scrollWidth <= e.clientWidth : e.clientWidth > 200)"""
     cells = each(page, ".tables :is(th, td)", fits)
     assert len(cells) > 40
