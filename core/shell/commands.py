@@ -14,7 +14,7 @@ MAX_TOKENS = 1_000  # of a line with all the scripts in it
 MAX_DEPTH = 3
 
 _KEYWORDS = word_set("if then else elif fi while until do done esac ! { }")
-_BLOCK = re.compile(r"then|do|esac|\{")
+_BLOCK = re.compile(r"then|do|esac|[{!]")
 _WORD = re.compile(r"""\s*+((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
 _SPECIAL = re.compile(r"""['"\\]""")
 # A backslash before a letter stays, as a Windows path needs it.
@@ -50,7 +50,7 @@ def words_of(line: str) -> list[str] | None:
 
 
 def has_blocks(line: str) -> bool:
-    """Whether it has a loop, a condition or a function, which `commands_of` does not show."""
+    """Whether it has a loop, a condition or a group, which `commands_of` does not show."""
     starts = True
     for token in tokens_of(line) if _BLOCK.search(line) else ():
         if starts and token.kind == "word" and _BLOCK.fullmatch(line, token.start, token.end):
