@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 from ..core.errors import EmptyInputError, InputError
 from ..core.model import Item
 from . import replay
+from .cursor import text as cursor_text
 from .records import NOT_UTF8, UNDECODED, Record
 from .source import Source
 
@@ -32,6 +33,12 @@ FORMATS = {
     "codex": "codex.rollout",
     "codex-exec": "codex.exec_json",
     "gemini": "gemini",
+    "opencode": "opencode.export",
+    "copilot": "copilot.events",
+    "pi": "pi",
+    "cursor": "cursor.transcript",
+    "cline": "cline",
+    "droid": "droid",
     "otel": "otel",
     "langfuse": "langfuse",
     "atif": "atif",
@@ -45,6 +52,7 @@ FORMATS = {
 ALIASES = {
     "auto": None,
     "claude-code": "claude",
+    "copilot-cli": "copilot",
     "gemini-cli": "gemini",
     "otlp": "otel",
     "py": "replay",
@@ -75,6 +83,8 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
         opening = stream.read(OPENING)
     if format == "replay" or (not format and replay.recognise_text(opening)):
         return "replay", replay
+    if format in (None, "cursor") and cursor_text.recognise_text(opening):
+        return "cursor", _built_in("cursor")
     records = source.records()
     head = list(islice(records, 1))
     if not head:
@@ -132,6 +142,8 @@ def _by_installed(head: Sequence[Record]) -> tuple[str, Adapter] | None:
 
 
 def _no_records(source: Source, start: str) -> InputError:
+    if start.startswith("SQLite format 3"):
+        return InputError("it is a database: export a session from it, or use `rundebug scan`")
     if "\x00" in start or UNDECODED.search(start):
         return InputError(NOT_UTF8)
     text = start.lstrip()

@@ -35,6 +35,7 @@ from .steps import Body, Outcome, Step
 from .terms import (
     FAILED,
     LOOKS,
+    NO_RESULT,
     Action,
     Attachment,
     Gap,

@@ -70,7 +70,7 @@ def uncounted(run: Run) -> Uncounted:
 def totals_of(run: Run) -> Totals:
     charges = billed_charges(run)
     statuses = [step.status for step in run.steps if step.kind is Kind.CALL]
-    unmarked = None in statuses and set(statuses) <= {None, Status.MISSING}
+    unmarked = set(statuses) - {Status.MISSING} in ({None}, {Status.UNKNOWN})
     failures = sum(step.status in FAILED for step in run.steps)  # late results count too
     cost = sum_known(charge.cost_usd for charge in charges)
     figures = ((each.cost_usd, each.tokens.input, each.tokens.output) for each in charges)
