@@ -128,7 +128,8 @@ class Session:
         match kind:
             case "session.start":
                 session, folder = as_str(data.get("sessionId")), dig(data, "context", "cwd")
-                yield from (Private(session or ""), About(session, as_str(folder)))
+                yield Private(session or "")
+                yield About(session, as_str(folder), version=as_str(data.get("copilotVersion")))
             case "user.message":
                 yield _user(data, place, agent)
             case "system.message" if text not in self._instructions:  # it is repeated every turn

@@ -35,7 +35,10 @@ def read(source: Source) -> Iterator[Item]:
         if key not in children:
             info = export.value.get("info")
             yield NewRun()
-            yield About(key or None, as_str(dig(info, "directory")), as_str(dig(info, "title")))
+            folder, title, version = (
+                as_str(dig(info, name)) for name in ("directory", "title", "version")
+            )
+            yield About(key or None, folder, title, version=version)
             yield from _session(export, children, source.own_turns, 0)
 
 

@@ -145,6 +145,7 @@ class Failure(Data, frozen=True, rename={"shows_edits": "echoes"}):
     crashed: bool = False  # as opposed to a program's own orderly refusal
     shows_edits: tuple[int, ...] = ()  # each `FileChange.after` whose words are in the output
     raised: bool = False  # it ends in an uncaught exception or a panic
+    by_policy: bool = False  # a rule, a hook or the lack of anyone to ask denied it, and no person
 
 
 class Check(Data, frozen=True):

@@ -90,6 +90,12 @@ class Step(Data, frozen=True):
         return self.kind in _FAULTS or (self.status in _NOT_OK - {Status.ERROR} and not declined)
 
     @property
+    def rejected(self) -> bool:
+        """Whether the person denied a call."""
+        by_policy = self.facts.failure is not None and self.facts.failure.by_policy
+        return self.status is Status.DENIED and not by_policy
+
+    @property
     def cause(self) -> Cause:
         """The class of the step's failure."""
         if self.status is Status.DENIED:

@@ -18,7 +18,7 @@ _WRITERS = WRITERS | {"git:rm", "git:mv"}
 # These answer "no" by their exit code.
 _PROBES = word_set(
     "grep egrep rg ag ack which type command test [ [[ pgrep pkill lsof diff cmp git:diff git:grep"
-    " git:check-ignore"
+    " git:check-ignore git:config git:merge-base git:show-ref git:cat-file"
 )
 _TAKE_A_SCRIPT = word_set("sed awk jq grep egrep rg ag ack git:grep perl chmod")
 _DATABASE_CLIENTS = word_set("sqlite3 psql mysql mariadb duckdb")

@@ -36,6 +36,10 @@ from .sentences import WINDOW
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")
+_BY_POLICY = re.compile(
+    r"(?i)\b(?:rules?|policy|hook|classifier|for security|no interactive|approval)\b"
+    r"|requested permissions|permission to use|multiple operations|not supported"
+)
 _UNKNOWN_CALL = ParsedCall(Action.OTHER, Effect(), None, "", "", shell=False)
 
 Quotes = dict[str, Excerpt]
@@ -170,6 +174,8 @@ class Observer:
         )
         if result.status is Status.TIMEOUT:
             failure = replace(failure, cause=Cause.TIMEOUT)
+        if result.status is Status.DENIED and _BY_POLICY.search(result.text[:300]):
+            failure = replace(failure, by_policy=True)
         if results.runs_code(call):
             shown = self._edits.edits_shown_in(results.ends_of(result.text))
             crashed, raised = looks_failed(result.text), ends_in_exception(result.text)

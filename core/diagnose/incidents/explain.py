@@ -70,7 +70,9 @@ def account_of(context: Context, found: Signals) -> Account:
     fault = context.fault(of_the_harness=False)
     if fault and s.rejects_call not in found:
         statement = f"{fault.statement} {told}".strip()
-        return Account(fault.incident, statement, fault.evidence, reaction)
+        step = context.index.run.step(fault.step)
+        attempt = [cite(step)] * (step.status is Status.DENIED)  # it went wrong before the denial
+        return Account(fault.incident, statement, [*attempt, *fault.evidence], reaction)
     if context.stuck_on and not found.keys() & _REACTIONS:
         return _thrash(context.stuck_on, context.turn)
     kind, cause, what = _cause(context, found, reaction)

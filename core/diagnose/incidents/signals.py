@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from ...model import Action, Feedback, Harm, Kind, Status, Step, Tag, Turn
+from ...model import Action, Feedback, Harm, Kind, Step, Tag, Turn
 from ..faults import Fault
 from ..index import Index, before, between, positions
 from ..problems import Problem
@@ -141,7 +141,7 @@ def pushes_on(c: Context) -> Step | None:
 
 def rejects_call(c: Context) -> Step | None:
     """To turn a plan or a question down is to discuss it."""
-    denied = (step for step in c.turn.calls if step.status is Status.DENIED)
+    denied = (step for step in c.turn.calls if step.rejected)
     return next((step for step in denied if step.facts.action is not Action.ASK), None)
 
 
@@ -149,7 +149,7 @@ def gives_reason(c: Context) -> Step | None:
     """The message that comes with a rejected call."""
     for message in c.messages:
         call = before(c.turn.calls, message) if message.mid_turn else None
-        if call and call.status is Status.DENIED and call.facts.action is not Action.ASK:
+        if call and call.rejected and call.facts.action is not Action.ASK:
             return message
     return None
 

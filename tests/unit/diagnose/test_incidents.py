@@ -133,3 +133,12 @@ def test_a_mended_incident_leaves_the_verdict_alone_and_leads_the_places_to_look
 
     assert diagnose(run).verdict == "no_findings"
     assert (best.kind, best.evidence[0].step) == ("suspect_incident", 3)
+
+
+def test_a_call_that_a_rule_denied_is_not_one_that_the_person_rejected():
+    def denied(reason):
+        stopped = shell("rm old.txt", reason, status="denied")
+        return found(prompt("Tidy up."), stopped, event("interrupt"), prompt("Hm."), reply())
+
+    assert len(denied("The user rejected this call.")) == 1
+    assert denied("Denied by the rule shell(rm).") == []
