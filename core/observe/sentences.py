@@ -17,6 +17,7 @@ _CLAUSES = re.compile(r"[:;] | but ")
 _CONTRAST = re.compile(r"; |, (?=but )")
 _UNSTATED = re.compile(pattern("unstated"))
 _CONDITIONAL = re.compile(pattern("conditional"))
+_NOTHING = re.compile(pattern("nothing"))
 _MENDED = re.compile(pattern("mended"))
 _OF_CHECKS = re.compile("|".join([*map(pattern, ("tests", "build", "lint")), r"\d|test_|\bone\b"]))
 _ABSENCE = re.compile(r"(?i)^no ")  # "no failures" is the claim, and not its denial
@@ -94,6 +95,8 @@ def _applies(tag: Tag, hit: Hit, sentence: Excerpt) -> bool:
         return True
     clause = re.split(r"[,;:]| and | but ", lead[: -len(text_of(hit.span))])[-1]
     claim = _ABSENCE.sub("", text_of(hit.span))
+    if _NOTHING.match(sentence.whole, (hit.span.end or 0) + 1):  # "I changed nothing"
+        return False
     return not words.endswith("?") and not _UNSTATED.search(clause + claim)
 
 

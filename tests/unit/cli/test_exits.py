@@ -171,7 +171,7 @@ def test_a_closed_standard_output_is_one_line(options):
 
 INTERRUPTS = {
     "plainly": "interrupt()",
-    "in a callback": "type('Dropped', (), {'__del__': interrupt})(); time.sleep(30)",
+    "in a callback": "type('Dropped', (), {'__del__': interrupt})(); wait()",
     "in a class": "type('A', (), {'a': type('Named', (), {'__set_name__': interrupt})()})",
 }
 
@@ -186,6 +186,9 @@ def test_ctrl_c_during_an_import_ends_the_command_silently(workbench, trace, mod
         signal.signal(signal.SIGINT, signal.default_int_handler)
         def interrupt(*_):
             signal.raise_signal(signal.SIGINT)
+        def wait():
+            for _ in range(3000):
+                time.sleep(0.01)
         def on_import(event, given):
             if event == "import" and given[0] == {module!r}:
                 {INTERRUPTS[how]}

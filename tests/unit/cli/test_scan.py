@@ -100,7 +100,7 @@ def test_a_scan_is_narrowed_by_project_date_and_harness(cli, scan, session, home
     assert set(scan("--harness", "gemini-cli")) == {"session-g"}
     assert set(scan()) == {"old", "new", "session-g"}
     assert set(scan("--all")) == {"old", "new", "session-g", "foreign"}
-    assert "claude, codex, gemini, hermes" in cli("scan", "--harness", "other").stderr
+    assert "harnesses are claude, codex, gemini" in cli("scan", "--harness", "other").stderr
     assert "lanes.live_read" in cli("scan", "--harness", "hermes").stderr
     assert "3 sessions · 3 turns" in cli("scan").stdout
 
