@@ -5,15 +5,15 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-
-from sqlite_utils import Database
+from sqlite3 import Connection
+from typing import Any
 
 from ..errors import StoreError
 from ..filesystem import make_file
-from .migrations import SCHEMA_VERSION, migrations
 
+SCHEMA_VERSION = 2  # the number of the last migration
 APPLICATION_ID = int.from_bytes(b"rdbg")
 LOCK_TIMEOUT = 600.0  # seconds to wait for another writer, which may be importing gigabytes
 
@@ -34,22 +34,22 @@ _opening = threading.Lock()
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[Database]:
+def reading(path: Path) -> Iterator[Connection]:
     """One consistent view. Where there is no store it is an empty one, and nothing is created."""
     with _as_store_errors(path):
         if _exists(path):
             with _connected(path) as db:
                 if _version(db, path):
                     _upgrade_to_read(db, path)
-                    with db.atomic():
-                        yield db
+                    db.execute("begin")
+                    yield db
                     return
         with _empty() as empty:
             yield empty
 
 
 @contextmanager
-def writing(path: Path, timeout: float = LOCK_TIMEOUT) -> Iterator[Database]:
+def writing(path: Path, timeout: float = LOCK_TIMEOUT) -> Iterator[Connection]:
     """One transaction, which holds the write lock from its start."""
     try:
         with _opening:
@@ -61,6 +61,12 @@ def writing(path: Path, timeout: float = LOCK_TIMEOUT) -> Iterator[Database]:
         _retry_while_busy(db, "begin immediate", timeout)
         yield db
         db.commit()  # after a fault, closing rolls back instead
+
+
+def named_rows(db: Connection, query: str, values: list[Any]) -> Iterator[dict[str, Any]]:
+    cursor = db.execute(query, values)
+    names = [column[0] for column in cursor.description]
+    return (dict(zip(names, row, strict=True)) for row in cursor)
 
 
 def scrub(path: Path) -> None:
@@ -116,7 +122,7 @@ def _code(error: sqlite3.Error) -> int:
 
 
 @contextmanager
-def _connected(path: Path) -> Iterator[Database]:
+def _connected(path: Path) -> Iterator[Connection]:
     is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
     if is_writable:
         _unblock_journal(path)
@@ -140,7 +146,7 @@ def _unblock_journal(path: Path) -> None:
                 file.chmod(0o600)
 
 
-def _connect(path: Path, mode: str) -> Database:
+def _connect(path: Path, mode: str) -> closing[Connection]:
     # A wait inside SQLite ignores Ctrl-C, so it is short and `_retry_while_busy` repeats it.
     with _opening:
         connection = sqlite3.connect(
@@ -148,10 +154,10 @@ def _connect(path: Path, mode: str) -> Database:
         )
     # One bad byte in a title or a cached summary must not keep every run from being listed.
     connection.text_factory = lambda data: data.decode(errors="replace")
-    return Database(connection, execute_plugins=False)
+    return closing(connection)
 
 
-def _retry_while_busy(db: Database, sql: str, timeout: float) -> sqlite3.Cursor:
+def _retry_while_busy(db: Connection, sql: str, timeout: float) -> sqlite3.Cursor:
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -164,7 +170,7 @@ def _retry_while_busy(db: Database, sql: str, timeout: float) -> sqlite3.Cursor:
             time.sleep(0.01)
 
 
-def _version(db: Database, path: Path) -> int:
+def _version(db: Connection, path: Path) -> int:
     """The schema's version, 0 while it is empty. Refuses what this version must not change."""
     version, application, tables = _retry_while_busy(
         db,
@@ -179,13 +185,29 @@ def _version(db: Database, path: Path) -> int:
     return int(version)
 
 
-def _empty() -> Database:
-    db = Database(memory=True, execute_plugins=False)
-    migrations.apply(db)
-    return db
+def _empty() -> closing[Connection]:
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    _migrate(db)
+    return closing(db)
 
 
-def _upgrade_to_read(db: Database, path: Path) -> None:
+def _migrate(db: Connection) -> None:
+    # sqlite-utils takes a fifth of a second to load, so a store that is up to date does without.
+    from .migrations import migrate
+
+    migrate(db)
+
+
+def _columns(db: Connection) -> dict[str, str]:
+    """Those of each table, with commas between them."""
+    query = """
+        select tables.name, group_concat(columns.name) from sqlite_master as tables
+        join pragma_table_info(tables.name) as columns where tables.type = 'table' group by 1
+    """
+    return dict(db.execute(query))
+
+
+def _upgrade_to_read(db: Connection, path: Path) -> None:
     """An older store that is read-only gets the tables that it lacks in memory, empty.
 
     They also stand in for its `memos`, a cache that lacks a column.
@@ -195,23 +217,22 @@ def _upgrade_to_read(db: Database, path: Path) -> None:
     except sqlite3.OperationalError as error:
         if _code(error) != sqlite3.SQLITE_READONLY:
             raise
-        db.conn.rollback()
+        db.rollback()
         db.execute("pragma temp_store = memory")
         with _empty() as empty:
-            for table in empty.tables:
-                if table.name == "memos" or table.name not in db.table_names():
-                    db.execute(f"create temp table {table.name} ({', '.join(table.columns_dict)})")
+            present = _columns(db).keys() - {"memos"}
+            for table, columns in _columns(empty).items():
+                if table not in present:
+                    db.execute(f"create temp table {table} ({columns})")
 
 
-def _upgrade(db: Database, path: Path, timeout: float) -> None:
+def _upgrade(db: Connection, path: Path, timeout: float) -> None:
     if _version(db, path) == SCHEMA_VERSION:
         return
-    _retry_while_busy(
-        db, "pragma journal_mode = wal", timeout
-    )  # so that readers never wait for imports
+    _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
     _retry_while_busy(db, "begin immediate", timeout)
     _version(db, path)  # another process may have got the lock first
-    migrations.apply(db)
+    _migrate(db)
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute(f"pragma user_version = {SCHEMA_VERSION}")
     db.commit()

@@ -1,10 +1,17 @@
-"""The schema, as numbered migrations. Add new ones at the end; never edit a released one."""
+"""The schema, as numbered migrations. Add new ones at the end; never edit a released one.
+
+With each, raise `SCHEMA_VERSION` in `database.py`.
+"""
+
+from sqlite3 import Connection
 
 from sqlite_utils import Database, Migrations
 
-SCHEMA_VERSION = 2  # the number of the last migration
-
 migrations = Migrations("rundebug")
+
+
+def migrate(connection: Connection) -> None:
+    migrations.apply(Database(connection, execute_plugins=False))
 
 
 @migrations()

@@ -9,11 +9,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import count
+from sqlite3 import Connection
 from typing import NamedTuple, cast
 
 import msgspec
 from msgspec.structs import replace
-from sqlite_utils import Database
 
 from ..model import Experiment, Facts, Gap, Header, Json, Review, SessionInfo, Step
 
@@ -40,7 +40,7 @@ class Memo(NamedTuple):
 class Writer:
     """Streams steps into one run, new or growing."""
 
-    def __init__(self, db: Database, key: int) -> None:
+    def __init__(self, db: Connection, key: int) -> None:
         self._db = db
         self._key = key
         self._id: str | None
@@ -110,7 +110,7 @@ class NewRecords(NamedTuple):
 class Batch:
     """The runs of one input."""
 
-    def __init__(self, db: Database, fingerprint: str | None) -> None:
+    def __init__(self, db: Connection, fingerprint: str | None) -> None:
         self._db = db
         self._fingerprint = fingerprint
         self._keys: list[int] = []
@@ -147,7 +147,7 @@ class Batch:
             move_to_end(self._db, key)
 
 
-def move_to_end(db: Database, key: int) -> None:
+def move_to_end(db: Connection, key: int) -> None:
     """Make a run `last`."""
     db.execute(
         "update runs set recency = 1 + (select coalesce(max(recency), 0) from runs) where key = ?",
@@ -155,12 +155,12 @@ def move_to_end(db: Database, key: int) -> None:
     )
 
 
-def insert_run(db: Database, fingerprint: str | None = None, position: int = 0) -> int:
+def insert_run(db: Connection, fingerprint: str | None = None, position: int = 0) -> int:
     insert = "insert into runs (fingerprint, position, chain, settled) values (?, ?, x'', 0)"
     return cast(int, db.execute(insert, [fingerprint, position]).lastrowid)
 
 
-def rewriter(db: Database, key: int) -> Writer:
+def rewriter(db: Connection, key: int) -> Writer:
     """Writes a run from its start. It keeps its id, and the additions that can still be read."""
     db.execute("update runs set chain = x'', settled = 0 where key = ?", [key])
     for table, row in _unreadable_additions(db, key):
@@ -168,7 +168,7 @@ def rewriter(db: Database, key: int) -> Writer:
     return Writer(db, key)
 
 
-def known_ids(db: Database, fingerprint: str | None) -> list[str]:
+def known_ids(db: Connection, fingerprint: str | None) -> list[str]:
     """The ids of an input's runs, if every one of them is stored and intact."""
     rows = db.execute(
         "select key, id, siblings from runs where fingerprint = ? order by position", [fingerprint]
@@ -177,7 +177,7 @@ def known_ids(db: Database, fingerprint: str | None) -> list[str]:
     return [run_id for _, run_id, _ in rows] if is_whole else []
 
 
-def is_intact(db: Database, key: int) -> bool:
+def is_intact(db: Connection, key: int) -> bool:
     """Whether a run is as it was written. The bytes are digested, so any version can tell."""
     query = """
         select cast(steps.record as blob), cast(bodies.record as blob)
@@ -194,12 +194,12 @@ def is_intact(db: Database, key: int) -> bool:
         return False
 
 
-def stored_records(db: Database, table: str, key: int, order: str = "rowid") -> list[bytes]:
+def stored_records(db: Connection, table: str, key: int, order: str = "rowid") -> list[bytes]:
     query = f"select cast(record as blob) from {table} where run = ? order by {order}"
     return [record for (record,) in db.execute(query, [key])]
 
 
-def _unreadable_additions(db: Database, key: int) -> list[tuple[str, int]]:
+def _unreadable_additions(db: Connection, key: int) -> list[tuple[str, int]]:
     unreadable = []
     for table, shape in _ADDITIONS.items():
         query = f"select key, cast(record as blob) from {table} where run = ?"

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from sqlite3 import Connection
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlite_utils import Database
 
 from ..model import Header, SessionInfo
 from . import database
@@ -53,7 +53,7 @@ class ScannedSessions:
     def save_notes(self, notes: FileNotes) -> None:
         if changes := list(notes.changes()):
             with database.writing(self._path) as db:
-                db.conn.executemany("replace into file_notes values (?, ?)", changes)
+                db.executemany("replace into file_notes values (?, ?)", changes)
 
     def update(self, identity: str, stamp: str, runs: Iterable[NewRecords]) -> Scanned:
         """Store a session, in place of the run that it has. `last` stays, if there is one."""
@@ -89,7 +89,7 @@ class ScannedSessions:
                 db.execute("delete from deleted_sessions where identity = ?", [identity])
 
 
-def mark_deleted(db: Database, key: int, run_id: str) -> None:
+def mark_deleted(db: Connection, key: int, run_id: str) -> None:
     """Keep scans from the session of a run that is about to go, if that is theirs or its last."""
     db.execute(
         """
@@ -107,12 +107,12 @@ def mark_deleted(db: Database, key: int, run_id: str) -> None:
     )
 
 
-def _deleted(db: Database, identity: str) -> Scanned | None:
+def _deleted(db: Connection, identity: str) -> Scanned | None:
     row = db.execute("select id from deleted_sessions where identity = ?", [identity]).fetchone()
     return Scanned(row[0], deleted=True) if row else None
 
 
-def _replace(db: Database, identity: str, stamp: str, run: NewRecords) -> Scanned:
+def _replace(db: Connection, identity: str, stamp: str, run: NewRecords) -> Scanned:
     def rest() -> tuple[Header, SessionInfo]:
         header, session = run.rest()
         return header, replace(session, identity=identity)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from pathlib import Path
+from sqlite3 import Connection
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlite_utils import Database
 
 from ..errors import DamagedRunError, StoreError
 from ..model import Body, Experiment, Header, Review, Run, SessionInfo, Step
@@ -53,7 +53,7 @@ class Store:
     def __init__(self, home: Path) -> None:
         self.path = home / FILE_NAME
         self.scanned = ScannedSessions(self.path)
-        self._snapshot: Database | None = None
+        self._snapshot: Connection | None = None
 
     @contextmanager
     def snapshot(self) -> Iterator["Store"]:
@@ -63,7 +63,7 @@ class Store:
             fixed._snapshot = db
             yield fixed
 
-    def _reading(self) -> AbstractContextManager[Database]:
+    def _reading(self) -> AbstractContextManager[Connection]:
         return nullcontext(self._snapshot) if self._snapshot else database.reading(self.path)
 
     def imported(self, fingerprint: str) -> list[str]:
@@ -127,12 +127,12 @@ class Store:
     def add_experiment(self, run_id: str, experiment: Experiment) -> None:
         with database.writing(self.path) as db:
             record = msgspec.json.encode(experiment).decode()
-            db.table("experiments").insert({"run": _key(db, run_id), "record": record})
+            db.execute("insert into experiments values (null, ?, ?)", [_key(db, run_id), record])
 
     def add_review(self, run_id: str, review: Review) -> None:
         with database.writing(self.path) as db:
             record = msgspec.json.encode(review).decode()
-            db.table("reviews").insert({"run": _key(db, run_id), "record": record})
+            db.execute("insert into reviews values (null, ?, ?)", [_key(db, run_id), record])
 
     def remember(self, memos: Mapping[str, Memo]) -> None:
         """Cache what is derived from each run. Does nothing if another writer holds the lock."""
@@ -172,7 +172,8 @@ class Store:
                 left join sessions on sessions.run = runs.key order by recency
             """
             try:
-                return msgspec.convert(list(db.query(query, [occurrences])), list[StoredRun])
+                rows = database.named_rows(db, query, [occurrences])
+                return msgspec.convert(list(rows), list[StoredRun])
             except msgspec.ValidationError:
                 raise sqlite3.DatabaseError from None
 
@@ -227,7 +228,7 @@ class Store:
             return altered
 
 
-def _last(db: Database) -> str | None:
+def _last(db: Connection) -> str | None:
     row = db.execute("select id from runs order by recency desc limit 1").fetchone()
     return row[0] if row else None
 
@@ -236,27 +237,27 @@ def _is_prefix(ref: str) -> bool:
     return bool(re.fullmatch(f"[0-9a-f]{{1,{ID_LENGTH}}}", ref))
 
 
-def _starting_with(db: Database, table: str, ref: str) -> list[str]:
+def _starting_with(db: Connection, table: str, ref: str) -> list[str]:
     if not _is_prefix(ref):
         return []
     return [id_ for (id_,) in db.execute(f"select id from {table} where id glob ?", [f"{ref}*"])]
 
 
-def _not_found(db: Database, ref: str) -> StoreError:
+def _not_found(db: Connection, ref: str) -> StoreError:
     if deleted := _starting_with(db, "tombstones", ref):
         return StoreError(f"Run {deleted[0]} was deleted. Import its trace again to get it back.")
     named = f"the id {ref}" if _is_prefix(ref) else "that id"  # anything else may be private
     return StoreError(f"No stored run has {named}.")
 
 
-def _key(db: Database, run_id: str) -> int:
+def _key(db: Connection, run_id: str) -> int:
     row = db.execute("select key from runs where id = ?", [run_id]).fetchone()
     if row is None:
         raise _not_found(db, run_id)
     return int(row[0])
 
 
-def _load(db: Database, key: int, text: bool) -> Run:
+def _load(db: Connection, key: int, text: bool) -> Run:
     run_id, digest, count = db.execute(
         "select id, digest, steps from runs where key = ?", [key]
     ).fetchone()
@@ -276,7 +277,7 @@ def _load(db: Database, key: int, text: bool) -> Run:
     reviews = tuple(
         msgspec.json.decode(each, type=Review) for each in stored_records(db, "reviews", key)
     )
-    described = next(db.query("select * from sessions where run = ?", [key]), {})
+    described = next(database.named_rows(db, "select * from sessions where run = ?", [key]), {})
     session = msgspec.convert(described, SessionInfo)
     header = replace(header, gaps=header.gaps + gaps)
     altered = not is_intact(db, key)

@@ -12,7 +12,8 @@ from sqlite_utils import Database
 from rundebug.core.errors import StoreError
 from rundebug.core.model import Experiment, Facts, Keep
 from rundebug.core.store import Store
-from rundebug.core.store.migrations import SCHEMA_VERSION, migrations
+from rundebug.core.store.database import SCHEMA_VERSION
+from rundebug.core.store.migrations import migrations
 from support.stored import HEADER, files_in, put, said, steps_of, tamper
 
 
