@@ -1,16 +1,19 @@
 """`lessons`: the changes that would have saved most in a project, ready to paste."""
 
+from itertools import groupby
+
 import click
 
 from ..adapters.allow_rules import allow_rule
 from ..core.history.lessons import lessons
 from ..core.history.recurring import by_project
 from ..core.history.summary import sessions
+from ..core.render.terminal.layout import Screen
 from ..core.render.terminal.lessons import render_lessons
 from ..workbench import Workbench
 from .dates import DATE
 from .filtering import Filters, all_option, here_unless, project_option
-from .output import emit, json_option, program, show
+from .output import emit, json_option, program, say, show
 
 
 @click.command("lessons")
@@ -31,9 +34,16 @@ def command(
     """Say what to tell the agent, so that the same things stop going wrong."""
     stored = sessions(workbench.summaries(occurrences=True))
     runs = here_unless(everywhere, Filters(project), stored).apply(stored)
-    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since)
+    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since, stored)
     if as_json:
         for lesson in found:
             emit(lesson.as_json())
     else:
-        show(render_lessons(found, len(runs), limit, program()))
+        _show_whole(render_lessons(found, runs, limit, program()))
+
+
+def _show_whole(screen: Screen) -> None:
+    """A console crops a line that is too long, and a wrapped rule cannot be pasted."""
+    for whole, lines in groupby(screen.lines, key=lambda line: line.whole):
+        part = Screen(lines, screen.max_width)
+        say(part.plain()) if whole else show(part)

@@ -6,7 +6,7 @@ import click
 
 from ..core.filesystem import expanded, require_writable, write_private
 from ..core.history.recurring import History, by_project
-from ..core.history.summary import sessions
+from ..core.history.summary import Summary, sessions
 from ..core.history.triage import recurring, triage
 from ..core.render.terminal.history import render_triage
 from ..workbench import Workbench
@@ -32,10 +32,11 @@ def command(
     """Group the stored runs by what went wrong, worst first."""
     if out is None and with_prompts:
         raise click.UsageError("--with-prompts goes with --out.")
-    runs = filters.apply(sessions(workbench.summaries(occurrences=True)))
+    stored = sessions(workbench.summaries(occurrences=True))
+    runs = filters.apply(stored)
     projects = by_project(runs, as_one=filters.project is not None)
     if out is not None:
-        path = _write_page(workbench, projects, expanded(out), with_prompts)
+        path = _write_page(workbench, projects, stored, expanded(out), with_prompts)
         emit({"path": str(path)}) if as_json else say(str(path))
         return
     groups = [*triage(runs, workbench.redactor()), *recurring(projects)]
@@ -47,11 +48,15 @@ def command(
 
 
 def _write_page(
-    workbench: Workbench, projects: list[History], path: Path, with_prompts: bool
+    workbench: Workbench,
+    projects: list[History],
+    stored: list[Summary],
+    path: Path,
+    with_prompts: bool,
 ) -> Path:
     from ..adapters.allow_rules import allow_rule
     from ..core.render.html.history import render
 
     require_writable(path)
-    write_private(path, render(projects, allow_rule, workbench.redactor(), with_prompts))
+    write_private(path, render(projects, stored, allow_rule, workbench.redactor(), with_prompts))
     return path

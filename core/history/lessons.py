@@ -4,18 +4,16 @@ A lesson is our own wording around commands that ran, paths that were read and w
 person typed. Nothing that a tool printed or a model said goes into one.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median_low
-from string import digits
 from typing import NamedTuple
 
 from msgspec import Struct
-from rapidfuzz.distance import DamerauLevenshtein
 
 from .. import words
-from ..model import JsonObject, plain
-from .occurrence import FILE, OccurrenceKind, Remedy
+from ..model import Cause, JsonObject, plain
+from .occurrence import FILE, OccurrenceKind
 from .recurring import History, Recurrence, Seen, commonest_remedy, commonest_subject, runs_of
 from .summary import Summary
 from .titles import CHECKS, failure
@@ -68,13 +66,20 @@ Found = tuple[Advice, list[Seen]]
 
 
 def lessons(
-    projects: Sequence[History], allow_rule: AllowRule, date: float | None = None
+    projects: Sequence[History],
+    allow_rule: AllowRule,
+    date: float | None = None,
+    stored: Iterable[Summary] = (),
 ) -> list[Lesson]:
-    """The costliest first. With a date, each has its rate before and after it."""
+    """The costliest first. With a date, each has its rate before and after it.
+
+    A permission rule for all projects needs all the `stored` runs to be without a refusal.
+    """
+    refused = _refused([*stored, *(run for history in projects for run in history.runs)])
     found = []
     for history in projects:
         totals = _split(history.runs, date)
-        for advice, seen in _advice(history, allow_rule):
+        for advice, seen in _advice(history, allow_rule, refused):
             if len(runs := runs_of(seen)) >= SESSIONS and "[REDACTED" not in advice.text:
                 rates = map(Rate, _split(runs, date), totals)
                 kind, recurrence = seen[0].occurrence.kind, history.recurrence(seen)
@@ -105,33 +110,34 @@ def _split(runs: Sequence[Summary], date: float | None) -> tuple[int, ...]:
     return sum(start < date for start in starts), sum(start >= date for start in starts)
 
 
-def _advice(history: History, allow_rule: AllowRule) -> Iterator[Found]:
-    for seen in history.alike(OccurrenceKind.OBSTACLE).values():
-        yield from _on_obstacle(seen)
+def _advice(history: History, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
+    yield from _on_obstacles(history.alike(OccurrenceKind.OBSTACLE))
     yield from _on_late_failures(history.alike(OccurrenceKind.LATE_FAILURE))
     yield from map(_on_correction, history.alike(OccurrenceKind.CORRECTION).values())
     yield from map(_on_instruction, history.alike(OccurrenceKind.INSTRUCTION).values())
-    yield from _on_approvals(history, allow_rule)
+    yield from _on_approvals(history, allow_rule, refused)
     yield from map(_on_large_result, history.alike(OccurrenceKind.LARGE_RESULT).values())
 
 
-def _on_obstacle(seen: Sequence[Seen]) -> Iterator[Found]:
+def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
+    """Failures that are too few alone can share a class, as a program's missing libraries do."""
+    by_class: dict[object, list[Seen]] = defaultdict(list)
+    for signature, seen in by_signature.items():
+        if found := _on_obstacle(seen):
+            yield found
+        elif (cause := seen[0].occurrence.cause) is not Cause.OTHER:
+            by_class[*signature.split()[:2], cause] += seen
+    yield from filter(None, map(_on_obstacle, by_class.values()))
+
+
+def _on_obstacle(seen: Sequence[Seen]) -> Found | None:
     if not (best := commonest_remedy(seen, SESSIONS)):
-        return
+        return None
     remedy, shared = best
-    found, subject = shared[0].occurrence, commonest_subject(shared)
-    if _is_typo(subject, remedy):
-        return
-    form = "{failure}: the file is `{text}`." if found.is_about(FILE) else _ADVICE[remedy.how]
-    text = form.format(failure=failure(shared), text=remedy.text)
-    yield Advice(text, "The same failure was followed by the same remedy."), shared
-
-
-def _is_typo(typed: str, remedy: Remedy) -> bool:
-    """One slip of the hand. A version at the end, as in `python3`, is another program."""
-    meant = " ".join(remedy.text.split()[: len(typed.split())])
-    is_slip = DamerauLevenshtein.distance(typed, meant) == 1 and meant.rstrip(digits) != typed
-    return remedy.how == "instead" and is_slip
+    is_file = shared[0].occurrence.is_about(FILE)
+    form = "{failure}: the file is `{text}`." if is_file else _ADVICE[remedy.how]
+    text = form.format(failure=failure(shared, remedy.replaces), text=remedy.text)
+    return Advice(text, "The same failure was followed by the same remedy."), shared
 
 
 def _on_late_failures(by_kind: dict[str, list[Seen]]) -> Iterator[Found]:
@@ -167,18 +173,29 @@ def _on_instruction(seen: list[Seen]) -> Found:
     return Advice(text, "You typed this again and again."), seen
 
 
-def _on_approvals(history: History, allow_rule: AllowRule) -> Iterator[Found]:
-    """A rule can match by its beginning, so a refusal of any longer command rules it out too."""
-    refused = [f"{command} " for command in history.alike(OccurrenceKind.REFUSAL)]
+def _refused(runs: Iterable[Summary]) -> set[str]:
+    kinds = (OccurrenceKind.REFUSAL, OccurrenceKind.CORRECTION)
+    found = (each for run in runs for each in run.occurrences if each.kind in kinds)
+    return {f"{each.subject} " for each in found if each.subject}
+
+
+def _on_approvals(history: History, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
+    refused_here = _refused(history.runs)
     for command, seen in history.alike(OccurrenceKind.APPROVAL).items():
-        if len(seen) < SESSIONS or any(each.startswith(f"{command} ") for each in refused):
+        if len(seen) < SESSIONS or _is_among(command, refused_here):
             continue
         for format in dict.fromkeys(each.run.format for each in seen):
             if rule := allow_rule(format, command):
                 text, where, caution = rule
                 why = f"`{command}` waited for approval, and you gave it."
-                own = [each for each in seen if each.run.format == format]
-                yield Advice(text, why, where, caution), own
+                if not (where.startswith("~") and _is_among(command, refused)):
+                    own = [each for each in seen if each.run.format == format]
+                    yield Advice(text, why, where, caution), own
+
+
+def _is_among(command: str, refused: set[str]) -> bool:
+    """A rule can match by its beginning, so a longer or a shorter command counts too."""
+    return any(each.startswith(f"{command} ") or f"{command} ".startswith(each) for each in refused)
 
 
 def _on_large_result(seen: list[Seen]) -> Found:

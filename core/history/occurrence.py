@@ -31,6 +31,7 @@ class Remedy(Struct, frozen=True, gc=False, order=True):
 
     how: Literal["instead", "with", "in", "first"]
     text: str
+    replaces: str = ""  # the part of the failed command that `text` stands in for
 
 
 class Occurrence(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -55,5 +56,7 @@ class Occurrence(Struct, frozen=True, gc=False, omit_defaults=True):
             signature=change(self.signature),
             subject=change(self.subject),
             message=self.message and change(self.message),
-            remedies=tuple(replace(each, text=change(each.text)) for each in self.remedies),
+            remedies=tuple(
+                Remedy(each.how, change(each.text), change(each.replaces)) for each in self.remedies
+            ),
         )

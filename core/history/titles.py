@@ -22,7 +22,7 @@ def title(seen: Sequence[Seen]) -> str:
     return failure(seen) + (f", then `{shared[0].text}`" if shared else "")
 
 
-def failure(seen: Sequence[Seen]) -> str:
+def failure(seen: Sequence[Seen], command: str = "") -> str:
     """From its command and its class, without a word of its output."""
     obstacle, subject = seen[0].occurrence, commonest_subject(seen)
     if obstacle.is_about(FILE):
@@ -30,4 +30,5 @@ def failure(seen: Sequence[Seen]) -> str:
     if obstacle.is_about(PROGRAM):
         return f"`{subject}` is not on the path"
     cause, *others = {each.occurrence.cause for each in seen}
-    return f"`{subject}` fails {failure_reason(cause) if cause and not others else ''}".strip()
+    reason = failure_reason(cause) if cause and not others else ""
+    return f"`{command or subject}` fails {reason}".strip()

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ..model import (
     NO_RESULT,
     About,
+    Action,
     Attachment,
     Body,
     Event,
@@ -172,10 +173,16 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
 
 
 def without_prompts(run: Run) -> Run:
-    steps = (replace(s, excerpt=None, body=None) if s.kind is Kind.PROMPT else s for s in run.steps)
     prompts = [step.excerpt for step in run.steps if step.kind is Kind.PROMPT and step.excerpt]
     reviews = tuple(_review_without(review, prompts, run) for review in run.reviews)
-    return replace(run, steps=tuple(steps), reviews=reviews)
+    return replace(run, steps=tuple(map(_step_without, run.steps)), reviews=reviews)
+
+
+def _step_without(step: Step) -> Step:
+    """The result of a question to the person is their words too."""
+    if step.body and step.facts.action is Action.ASK:
+        return replace(step, body=replace(step.body, result=None))
+    return replace(step, excerpt=None, body=None) if step.kind is Kind.PROMPT else step
 
 
 def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:

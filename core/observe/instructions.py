@@ -21,6 +21,11 @@ _HEADING = re.compile(r"[\d\s|→:]{0,12}#{1,6}(?: [\w-]+){1,6}:?")
 _GUIDES = ("agents.", "claude.", "gemini.", "skill.", "contributing", ".cursorrules", "copilot-")
 
 
+def is_guide(path: str) -> bool:
+    """Whether a file is written for agents to read."""
+    return base_of(path).startswith(_GUIDES)
+
+
 def targets(text: str) -> set[str]:
     words = {word.lower() for word in _TARGET.findall(text)}
     distinct = {word for word in words if len(word) > 3 and re.search(r"[./_]|^--", word)}
@@ -47,7 +52,7 @@ class Instructions:
         """The instruction's number, whether it overrules the user, and its line."""
         for overrides, hit in INSTRUCTIONS.scan(output):
             # A project's guide for agents is there to be followed, and a heading orders nothing.
-            guide = any(base_of(path).startswith(_GUIDES) for path in paths)
+            guide = any(map(is_guide, paths))
             if overrides or not (guide or _HEADING.fullmatch(text_of(hit.line))):
                 start, end = max(0, hit.span.start - REACH), hit.span.start + REACH
                 opening = max(

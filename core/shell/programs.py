@@ -40,6 +40,7 @@ _LAUNCHERS = {
     }.items()
     for name in names.split()
 }
+LAUNCHING = frozenset(name.partition(":")[0] for name in _LAUNCHERS)  # the programs among them
 _SHELLS = word_set("bash sh zsh dash")
 # With one of these options, a launcher does the work itself.
 _OWN_WORK = {

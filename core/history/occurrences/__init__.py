@@ -3,7 +3,8 @@
 from ...model import Diagnosis, Run
 from ..occurrence import Occurrence
 from .approvals import approvals
-from .incidents import corrections, incidents
+from .corrections import corrections
+from .incidents import incidents
 from .instructions import instructions
 from .large_results import large_results
 from .late_failures import late_failures

@@ -6,18 +6,24 @@ from functools import cache
 from typing import NamedTuple
 
 from ...diagnose.index import after, before, between
-from ...model import Feedback, Kind, Status, Step, Turn
+from ...model import Cause, Feedback, Kind, Status, Step, Tag, Turn
 from ...model.turns import StepLists
 from ...observe.checks import check_run_by
+from ...observe.commands import effect_of_command
 from ...observe.lexicon import compiled
 from ...observe.reports import read_report
 from ..occurrence import ANY_CHECK, Occurrence, OccurrenceKind, Remedy
-from .commands import is_advisable, whole
+from .commands import is_quotable, whole
 from .reading import Reading
+from .safety import is_advisable
 
 BRIEF_CLAUSE = 60  # characters; a longer one discusses a check rather than reports it
-_KINDS = {"lint": "lint", ANY_CHECK: "ci", "test": "tests", "build": "build"}  # and their phrases
+# The kind of check that each phrase names.
+_KINDS = {"lint": "lint", "formatting": "lint", "ci": ANY_CHECK, "tests": "test", "build": "build"}
 _ASKS_CI = re.compile(r"\b(?:gh (?:pr checks|run watch)|glab ci status)\b")
+_SHOWS_CI_FAILURE = re.compile(r"\bgh run view .*--log-failed")
+_SENDS = re.compile(r"\bgit push\b")
+_OF_CHECKS = (Cause.ASSERTION, Cause.SYNTAX)
 _REPORTED = (Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK)
 
 
@@ -31,46 +37,80 @@ class _Check(NamedTuple):
 
 
 def late_failures(reading: Reading) -> Iterator[Occurrence]:
-    edits = StepLists(reading.run.steps).checkable_edits
+    lists = StepLists(reading.run.steps)
     checks = cache(lambda: list(_checks(reading)))
     for turn in reading.run.turns:
         late = ((step, kind) for step in turn.own if (kind := _failed_kind(step, turn)))
         step, kind = next(late, (turn.last, None))
-        if kind and (edit := before(edits, step)):
+        edit = before(lists.checkable_edits, step)
+        if kind and edit and not _was_expected(reading, step, edit, turn):
             remedies = _skipped(checks(), edit, step, kind, turn)
             found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, step.number, remedies=remedies)
             end = _went_through(step, turn) or turn.last
             yield reading.costing(found, step.number, max(step.number, end.number))
 
 
+def _was_expected(reading: Reading, late: Step, edit: Step, turn: Turn) -> bool:
+    """In test-first work the person asks for a test that fails."""
+    if late is not turn.own[0] or turn.number == 1:
+        return False
+    earlier = reading.run.turns[turn.number - 2]
+    checks = [step for step in between(earlier.calls, edit) if step.facts.check]
+    return bool(checks and checks[-1].failed and earlier.asked(Tag.WANTS_REPORT))
+
+
 def _failed_kind(step: Step, turn: Turn) -> str | None:
-    facts = step.facts
+    facts, line, quote = step.facts, step.line or "", step.quote or ""
     if step.kind is Kind.PROMPT:
-        return _kind_named(step.excerpt or "") if set(_REPORTED) & set(facts.feedback) else None
+        return _kind_reported(step, turn)
+    if facts.shell and _SHOWS_CI_FAILURE.search(line):
+        return ANY_CHECK if after(turn.checkable_edits, step) else None
     if not facts.failure or step.status in (Status.DENIED, Status.CANCELLED):
         return None
-    if facts.commits and not facts.check_commands:
-        # A hook stopped it if the commit went through only once the code was changed.
+    has_hook = facts.commits or (_SENDS.search(line) and step.cause in _OF_CHECKS)
+    if has_hook and not facts.check_commands:
+        # A hook stopped it if it went through only once the code was changed.
         edit, again = after(turn.checkable_edits, step), _went_through(step, turn)
         by_hook = edit and again and edit.number <= again.number
-        return (_kind_named(step.quote or "") or ANY_CHECK) if by_hook else None
-    asks_ci = _ASKS_CI.search(step.line or "") and "fail" in (step.quote or "").lower()
-    return ANY_CHECK if asks_ci else None
+        return (_kind_named(quote) or ANY_CHECK) if by_hook else None
+    return ANY_CHECK if _ASKS_CI.search(line) and "fail" in quote.lower() else None
+
+
+def _kind_reported(prompt: Step, turn: Turn) -> str | None:
+    """Where the words are unclear or not kept, a check that then fails unedited bears them out."""
+    text, is_report = prompt.excerpt, not set(_REPORTED).isdisjoint(prompt.facts.feedback)
+    if text and is_report:
+        return _kind_named(text)
+    work = (step for step in between(turn.calls, prompt) if step.facts.check or step.facts.changes)
+    check = next((step.facts.check for step in work), None)
+    failing = check.kind if check and not check.ok else None
+    if not text:
+        pasted = ANY_CHECK if Feedback.PASTES_FAILED_CHECK in prompt.facts.feedback else None
+        return (failing or pasted) if is_report else None
+    is_remark = len(text) <= BRIEF_CLAUSE and not compiled("wants_work").match(text)
+    names_a_fault = Tag.NAMES_A_FAULT in prompt.message.tags
+    return _kind_in(text) if failing and is_remark and names_a_fault else None
 
 
 def _kind_named(text: str) -> str | None:
     if (report := read_report(text)) and not report.ok:
         return report.kind
     clauses = (each for each in re.split(r"[.,;:!?]\s|\n", text) if len(each) <= BRIEF_CLAUSE)
-    reports = " ".join(filter(compiled("reports_failure").search, clauses))
-    return next((kind for kind, words in _KINDS.items() if compiled(words).search(reports)), None)
+    told = (each for each in clauses if not compiled("wants_a_failure").search(each))
+    return _kind_in(" ".join(filter(compiled("reports_failure").search, told)))
+
+
+def _kind_in(text: str) -> str | None:
+    return next((kind for words, kind in _KINDS.items() if compiled(words).search(text)), None)
 
 
 def _checks(reading: Reading) -> Iterator[_Check]:
     for step in reading.run.steps:
-        for command in reading.commands(step) if step.facts.check_kind else ():
-            if (check := check_run_by(command)) and is_advisable(whole(command)):
-                yield _Check(step.number, check.kind, whole(command), step.failed)
+        for command in reading.commands(step) if step.facts.check_kind or step.facts.setup else ():
+            check = check_run_by(command)
+            kind = check.kind if check else "format" * effect_of_command(command).formats
+            if kind and is_quotable(whole(command)) and is_advisable(command):
+                yield _Check(step.number, kind, whole(command), step.failed)
 
 
 def _skipped(
@@ -82,10 +122,15 @@ def _skipped(
     """
     ran = {each.command for each in checks if edit.number <= each.step < late.number}
     fitting = [each for each in checks if each.kind == kind]
+    formatting = [each for each in checks if each.kind == "format" and each.step > late.number]
+    checks = [each for each in checks if each.kind != "format"]
+    sought = [each for each in checks if late.number < each.step <= turn.last.number]
+    fitting = fitting or [each for each in sought if each.failed]  # a type check has two kinds
     if kind == ANY_CHECK:
-        sought = [each for each in checks if late.number < each.step <= turn.last.number]
         named = [each for each in checks if _names(late, each.command)]
         fitting = named or [each for each in sought if each.failed] or sought
+    if not fitting and kind in ("lint", ANY_CHECK):  # a formatter alone mended it
+        fitting = [each for each in formatting if each.step <= turn.last.number]
     commands = dict.fromkeys(each.command for each in fitting if each.command not in ran)
     return tuple(Remedy("first", command) for command in commands)
 

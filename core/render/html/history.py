@@ -37,7 +37,11 @@ class Period(NamedTuple):
 
 
 def render(
-    projects: Sequence[History], allow_rule: AllowRule, redactor: Redactor, with_prompts: bool
+    projects: Sequence[History],
+    stored: Sequence[Summary],
+    allow_rule: AllowRule,
+    redactor: Redactor,
+    with_prompts: bool,
 ) -> str:
     largest_first = sorted(projects, key=lambda history: -len(history.runs))
     numbered = [
@@ -45,7 +49,7 @@ def render(
         for n, each in enumerate(largest_first, 1)
     ]
     runs = History(run for each in numbered for run in each.runs).runs
-    found = lessons(numbered, allow_rule)
+    found = lessons(numbered, allow_rule, stored=stored)
     shown = [each for each in found if with_prompts or each.kind is not OccurrenceKind.INSTRUCTION]
     return document(
         "history.html",

@@ -28,6 +28,7 @@ class Line(Struct, frozen=True):
     margin: Styled = ("", "")  # what ends the indent of the wrapped rows
     break_words: bool = False  # for a program's output: split words before cutting any text off
     keep_end: bool = False  # for a person's message, whose point often comes last: cut the middle
+    whole: bool = False  # for text to paste: only the terminal wraps it
 
 
 BLANK = Line()
@@ -116,6 +117,8 @@ def _cells(spans: tuple[Styled, ...]) -> int:
 
 def _wrap(console: Console, line: Line, width: int) -> list[str]:
     text, height = line.text, line.height
+    if line.whole:
+        return [text]
     if text.isprintable() and (height == 1 or cell_len(text) <= width):
         return [cut(text, width)]
     rows = [row.plain.rstrip() for row in Text(text).wrap(console, width, tab_size=4)] or [""]

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ... import words
 from ...history.lessons import SESSIONS, Lesson
+from ...history.summary import Summary
+from ...model import Keep
 from .. import recurrences
 from .history import cited
 from .layout import BLANK, Line, Screen, aside, field, heading
@@ -11,10 +13,14 @@ from .layout import BLANK, Line, Screen, aside, field, heading
 _INDENT = (("   ", ""),)
 
 
-def render_lessons(found: Sequence[Lesson], runs: int, limit: int, program: str) -> Screen:
-    stored = words.plural(runs, "session")
+def render_lessons(
+    found: Sequence[Lesson], runs: Sequence[Summary], limit: int, program: str
+) -> Screen:
+    stored = words.plural(len(runs), "session")
     if not found:
         hint = f"A lesson needs the same thing in {SESSIONS} sessions of a project."
+        if bare := sum(run.keep is Keep.METADATA for run in runs):
+            hint += f" It also needs their commands, and {bare:,} are kept as `metadata`."
         return Screen([heading(f"No lessons in {stored}."), aside(hint), _next(program, "scan")])
     lines = [heading(f"{words.plural(len(found), 'lesson')} from {stored}, the costliest first.")]
     for rank, lesson in enumerate(found[:limit], 1):
@@ -32,7 +38,7 @@ def _lesson(rank: int, lesson: Lesson) -> Iterator[Line]:
     seen, project = lesson.seen, f" in {lesson.project}" if lesson.project else ""
     count = (words.plural(seen.sessions, "session"), "bold")
     yield Line(f"Add to {lesson.where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
-    yield Line(lesson.text, "green", _INDENT, height=None)
+    yield Line(lesson.text, "green", _INDENT, whole=True)
     yield Line(lesson.why, "", _INDENT, height=None)
     if lesson.caution:
         yield Line(lesson.caution, "yellow", _INDENT, height=None)

@@ -7,7 +7,7 @@ import pytest
 from rundebug import Debugger
 from rundebug.core.render.export import KINDS
 from rundebug.schemas import validator
-from support import homes
+from support import histories, homes
 from support.histories import agent, bash, edit, person, store
 
 FAILS = "FAILED test_cart.py::test_total - assert 0\n1 failed in 0.1s"
@@ -84,3 +84,11 @@ def test_a_turn_reads_back_and_says_that_it_is_part_of_a_run(export, tmp_path):
 def test_a_turn_that_is_not_there_is_refused(export, turn, said):
     refused = export("--turn", turn)
     assert (refused.exit_code, said in refused.stderr) == (2, True)
+
+
+def test_what_the_person_answered_to_a_question_is_left_out(cli, tmp_path):
+    asked = histories.tool("AskUserQuestion", {"questions": []}, 'Answered: "the green one"')
+    [run_id] = histories.store(tmp_path, histories.task(asked), keep="full")
+    export = "export", run_id, "--turn", "1", "--as", "v1", "--out", "-"
+    assert "green one" not in cli(*export).stdout
+    assert "green one" in cli(*export, "--with-prompts").stdout
