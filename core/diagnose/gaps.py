@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..errors import HOW_TO_REPAIR
 from ..model import FACTS_VERSION, Gap, Kind, Run, Status, Totals, Verdict
 from ..usage.missing import missing_prices
 from ..words import steps
@@ -17,6 +18,9 @@ OLDER_FACTS = Gap(
     "An older version observed this run, so newer rules may lack the facts that they need.",
     "Import the trace again.",
 )
+ALTERED = Gap(
+    "altered", "The stored run no longer matches its digest, so it may be wrong.", HOW_TO_REPAIR
+)
 
 
 def gaps(index: Index, verdict: Verdict, totals: Totals) -> tuple[Gap, ...]:
@@ -31,6 +35,8 @@ def gaps_in(run: Run, totals: Totals) -> tuple[Gap, ...]:
 
 
 def _own(run: Run, totals: Totals) -> Iterator[Gap]:
+    if run.altered:
+        yield ALTERED
     if run.header.facts_version < FACTS_VERSION:
         yield OLDER_FACTS
     if silent := [step.number for step in run.steps if step.status is Status.MISSING]:
