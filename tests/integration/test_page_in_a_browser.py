@@ -264,7 +264,7 @@ def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_pat
 
 
 def test_the_history_keeps_commands_as_text_and_words_on_request(visit, history):
-    page = visit(history("--with-prompts", flag="--title='<img src=x onerror=alert(1)>'"))
+    page = visit(history("--with-prompts", flag="--title='<img/src=x/onerror=alert(1)>'"))
     lessons = " ".join(page.locator(".lesson pre").all_inner_texts())
-    assert ("<img src=x" in lessons, "Always use pnpm" in lessons) == (True, True)
+    assert ("<img/src=x" in lessons, "Always use pnpm" in lessons) == (True, True)
     assert page.locator("img").count() == 0

@@ -9,6 +9,7 @@ from ...normalize import signature_of, without_paths
 from ...observe.failures import read_failure
 from ...observe.scanner import text_of
 from ...shell import Command
+from ...shell.programs import READERS
 from ...words import label
 from ..occurrence import COMMAND, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy
 from . import remedies
@@ -92,7 +93,7 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
         # Code that does not compile is the work itself, unless a step such as generating it helps.
         found = [each for each in found if each.how == "first"]
         signature = signature if found else ""
-    if not signature:
+    if not signature or subject == "." or (subject in READERS and not found):  # it names nothing
         return None
     is_own_idea = not any(each.facts.obeys for each in later)  # and not what some output ordered
     found = [each for each in found if is_quotable(each.text) and is_quotable(each.replaces or "-")]

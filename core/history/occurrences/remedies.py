@@ -20,7 +20,8 @@ _BOOKKEEPING = ("git:add", "git:commit", "git:push")
 def does_the_same(worked: Command, failed: Command, is_missing: bool) -> bool:
     """Whether it did the failed command's job, and is not just what the agent did next."""
     ours, theirs = effect_of_command(failed), effect_of_command(worked)
-    if worked.name == failed.name or worked.name == failed.program.replace("-", ":"):
+    is_same = worked.name == failed.name and task(worked) == task(failed)
+    if is_same or worked.name == failed.program.replace("-", ":"):
         return True
     if ours.checks and theirs.checks:
         return ours.checks[0].kind == theirs.checks[0].kind

@@ -169,6 +169,7 @@ UNREAD = "<tool_use_error>File has not been read yet. Read it first.</tool_use_e
         [bash("terraform plan", *missing("terraform")), bash("npm run deploy")],
         [bash("mypy .", *missing("mypy")), bash("pytest", "1 passed in 0.1s")],
         [bash("docker push x", "denied: requested access", 1), bash("git push")],
+        [bash("gh pr checks", "error: no checks reported", 1), bash("gh pr merge")],
         [bash("npm ci", "npm error network ETIMEDOUT", 1), bash("git add -A"), bash("npm ci")],
     ],
 )
