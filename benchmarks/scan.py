@@ -1,8 +1,9 @@
 """A first and a second `scan`, its gain from more workers, and the peak memory of any process.
 
-    PYTHONPATH=tests python benchmarks/scan.py [SESSIONS] [--repeats N]
+    PYTHONPATH=tests python benchmarks/scan.py [SESSIONS] [--repeats N] [--peer AGENTSVIEW]
 
 SESSIONS is a folder of Claude Code and Codex sessions, which are laid out as a home folder.
+The peer is the program of agentsview 0.46.1, which neither redacts nor diagnoses.
 """
 
 import argparse
@@ -27,12 +28,12 @@ class Used(NamedTuple):
     mebibytes: float  # of the largest process
 
 
-def measure(home: Path, store: Path, *words: object) -> Used:
+def measure(home: Path, store: Path, *words: object, program: list[str] = RUNDEBUG) -> Used:
     env = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
-    env |= {"HOME": str(home), "RUNDEBUG_HOME": str(store)}
+    env |= {"HOME": str(home), "RUNDEBUG_HOME": str(store), "AGENTSVIEW_NO_DAEMON": "1"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     started = time.perf_counter()
-    process = subprocess.Popen([*RUNDEBUG, *map(str, words)], cwd=home, env=env, **quiet)
+    process = subprocess.Popen([*program, *map(str, words)], cwd=home, env=env, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {words}")
@@ -47,6 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sessions", nargs="?", type=Path, default=CORPUS / "sessions")
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--peer", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch, "home")
@@ -73,6 +75,13 @@ def main() -> None:
             report(f"first scan, {count} workers", fastest, f"{gain / count:.2f} N (at least 0.75)")
         again = min(measure(home, store, "scan", "--all") for _ in range(5))
         report("second scan", again, f"{again.seconds / fastest.seconds:.1%} (under 3%)")
+        if given.peer:
+            synced = []
+            for _ in range(given.repeats):
+                shutil.rmtree(home / ".agentsview", ignore_errors=True)
+                synced.append(measure(home, store, "sync", program=[str(given.peer.absolute())]))
+            ratio = fastest.seconds / min(synced).seconds
+            report("agentsview sync", min(synced), f"ours is {ratio:.2f} times that (at most 2)")
         report("folder import, 1 worker", first("import", home / ".claude", "--workers", 1))
 
 
