@@ -32,7 +32,8 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
     """Pass on a file's chunks, and refuse one that is past a limit before it is parsed."""
     size = record_start = 0
     for chunk in chunks:
-        opening = max(chunk.rfind(b"\n{"), chunk.rfind(b"\n["))
+        opening = chunk.rfind(b"\n{")
+        opening = max(opening, chunk.rfind(b"\n[", max(0, opening)))
         record_start = size + opening if opening >= 0 else record_start
         size += len(chunk)
         if size > FILE_BYTES:

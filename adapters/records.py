@@ -1,5 +1,6 @@
 """The JSON records in a text, however it was saved or damaged."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -67,14 +68,17 @@ class Reader:
 
     def _whole_lines(self) -> Iterator[Record]:
         """Most files are an object a line, which reads three times as fast as the general case."""
-        while line := self._stream.readline():
+        raw = self._stream.buffer  # nothing has been decoded yet, so both stand at the same place
+        line = raw.readline().removeprefix(codecs.BOM_UTF8)
+        while line:
             try:
                 value = _decode_line(line)
             except (msgspec.DecodeError, UnicodeError, RecursionError):
-                self._text = line
+                self._text = line.decode(errors="surrogateescape")
                 return
             yield Record(value, self._line, "", self._part)
             self._line += 1
+            line = raw.readline()
 
     def _find_value(self) -> bool:
         while True:

@@ -16,6 +16,7 @@ from .records import CHUNK, Reader, Record, repair_truncated
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+READ_BYTES = 1 << 18  # the default of 8 kB makes a call into Python for every few lines
 LINES_NAMED = 5
 
 Lines = tuple[tuple[int, int], ...]  # the first and last line of each span
@@ -60,7 +61,7 @@ class Source:
 
     def text(self) -> io.TextIOWrapper:
         first = _FirstBytes(open_bytes(self._origin, self._codec), self.size, self.on_progress)
-        return _decoded(io.BufferedReader(first))
+        return _decoded(io.BufferedReader(first, READ_BYTES))
 
     def part(self, path: Path, within: Sequence[Path] = (), name: str = "") -> "Source | None":
         """A subagent's file, if the user asked for those and it lies in the trace's own folder.

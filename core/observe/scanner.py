@@ -67,7 +67,7 @@ class Scanner(Generic[Meaning]):
         options.max_mem = 24 << 20  # its cache of states grows to this over a long scan
         patterns = re2.Set.SearchSet(options)
         for source in self._seen:
-            patterns.Add(source)
+            patterns.Add(_loosened(source))
         patterns.Compile()
         return patterns
 
@@ -82,6 +82,11 @@ class Scanner(Generic[Meaning]):
 def scanner_of(pattern: str) -> Scanner[None]:
     """For one pattern of many alternatives, which RE2 rules out far sooner than `re` does."""
     return Scanner([(None, pattern)])
+
+
+def _loosened(pattern: str) -> str:
+    """The set only chooses which patterns to try. Counting a gap would multiply its states."""
+    return re.sub(r"\{(\d+),\d\d+\}", r"{\1,}", pattern)
 
 
 def _windows(text: str, start: int) -> list[tuple[int, int]]:

@@ -64,15 +64,8 @@ class KnownSecrets:
 @cache
 def _context_rules() -> RuleSet:
     """Rules that need a value's context. The first pass remembers what they find."""
-    return RuleSet(
-        [
-            *syntaxes.RULES,
-            *passwords.RULES,
-            *accounts.RULES,
-            nearby.HUMAN_PASSWORD,
-            passwords.NEAR_LOGIN,
-        ]
-    )
+    nearby_words = [nearby.HUMAN_PASSWORD, passwords.NEAR_LOGIN]
+    return RuleSet(syntaxes.RULES, passwords.RULES, [*accounts.RULES, *nearby_words])
 
 
 @cache

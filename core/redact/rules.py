@@ -48,30 +48,37 @@ def matches(compiled: Any, data: bytes) -> list[Match]:
 
 
 class RuleSet:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
-        self._compiled: dict[int, Any] = {}  # on first use: most rules never match in a run
-        self._set = re2.Set.SearchSet(_options())
-        for rule in rules:
-            self._set.Add(rule.pattern)
-        # A set that runs out of memory reports no match. A pattern that always matches shows that.
-        self._set.Add(r"\z")
-        self._set.Compile()
+    """Each group of rules has an automaton. Those that interleave are much quicker apart."""
+
+    def __init__(self, *groups: Sequence[Rule]) -> None:
+        self._groups = [(rules, _set_of(rules)) for rules in groups]
+        self._compiled: dict[str, Any] = {}  # on first use: most rules never match in a run
 
     def find(self, data: bytes, without: Rule | None = None) -> list[Span]:
-        matched = self._set.Match(data)
-        if not matched:
-            raise ScanError
         spans: list[Span] = []
-        for index in sorted(matched)[:-1]:
-            if self._rules[index] is without:
-                continue
-            pattern, read = self._rules[index]
-            if index not in self._compiled:
-                self._compiled[index] = compile_pattern(pattern)
-            for match in matches(self._compiled[index], data):
-                spans += read(match)
+        for rules, patterns in self._groups:
+            if not (matched := patterns.Match(data)):
+                raise ScanError
+            for index in sorted(matched)[:-1]:
+                if rules[index] is not without:
+                    spans += self._read(rules[index], data)
         return spans
+
+    def _read(self, rule: Rule, data: bytes) -> Iterator[Span]:
+        if rule.pattern not in self._compiled:
+            self._compiled[rule.pattern] = compile_pattern(rule.pattern)
+        for match in matches(self._compiled[rule.pattern], data):
+            yield from rule.read(match)
+
+
+def _set_of(rules: Sequence[Rule]) -> Any:
+    patterns = re2.Set.SearchSet(_options())
+    for rule in rules:
+        patterns.Add(rule.pattern)
+    # A set that runs out of memory reports no match. A pattern that always matches shows that.
+    patterns.Add(r"\z")
+    patterns.Compile()
+    return patterns
 
 
 def _options() -> Any:
