@@ -16,8 +16,9 @@ $(VENV)/.dev: $(VENV)/.product
 
 demo: export RUNDEBUG_HOME = out/store
 demo: $(VENV)/.product
-	$(BIN)/rundebug explain examples/false-success.jsonl
-	$(BIN)/rundebug export examples/false-success.jsonl --out out/demo/
+	$(BIN)/rundebug explain examples/session.jsonl --keep excerpts
+	$(BIN)/rundebug export last --with-prompts --out out/demo/
+	$(BIN)/rundebug export last --with-prompts --out out/demo/report.html
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto -ra
