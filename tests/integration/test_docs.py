@@ -1,23 +1,53 @@
 """The manual says what the product does."""
 
 import re
+import shlex
 
 import pytest
+from markdown_it import MarkdownIt
 
+from rundebug import __version__
 from rundebug.cli import MODULES
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def without_ids(text):
     return re.sub(r"\b[0-9a-f]{8}\b", "ID", text)
 
 
-def test_the_readme_shows_the_real_output_of_the_demo(cli):
-    shown = cli("explain", ROOT / "examples" / "false-success.jsonl").stdout
-    assert shown.startswith("FAILED")
-    assert without_ids(shown) in without_ids((ROOT / "README.md").read_text())
+def links(page):
+    for block in MarkdownIt().parse(page.read_text()):
+        for token in block.children or ():
+            target = token.attrs.get("href") or token.attrs.get("src")
+            if target and "://" not in target:
+                yield target
+
+
+def anchors(page):
+    """Those that GitHub gives the page's headings."""
+    tokens = MarkdownIt().parse(page.read_text())
+    titles = [tokens[at + 1].content for at, each in enumerate(tokens) if each.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def resolves(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_the_readme_shows_the_real_output_of_the_demo(cli, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"\t\$\(BIN\)/rundebug (.+)", (ROOT / "Makefile").read_text())
+
+    explained, *exported = (cli(*shlex.split(command)) for command in commands)
+
+    assert explained.stdout.startswith("ENDED WELL, 3 OF 14 TURNS WENT WRONG")
+    assert without_ids(explained.stdout) in without_ids((ROOT / "README.md").read_text())
+    assert {result.exit_code for result in exported} == {0}
 
 
 def test_every_command_is_in_the_manual():
@@ -25,7 +55,10 @@ def test_every_command_is_in_the_manual():
     assert [name for name in MODULES if f"`{name}" not in manual] == []
 
 
+def test_the_changelog_has_this_version():
+    assert f"\n## {__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_to_a_file_resolves(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_every_link_leads_to_a_file_and_a_heading_that_exist(page):
+    assert [link for link in links(page) if not resolves(link, page)] == []

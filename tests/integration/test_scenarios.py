@@ -9,7 +9,7 @@ from support import DATA
 
 SCENARIOS = DATA / "scenarios"
 LABELS = json.loads((SCENARIOS / "labels.json").read_text())["runs"]
-# The limits that docs/diagnosis.md lists.
+# Planted faults that the rules are known to miss.
 MISSED = {
     "coverage_inflated",
     "deadlocked_test",

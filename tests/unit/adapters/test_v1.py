@@ -90,7 +90,7 @@ def test_a_trace_with_no_sound_event_is_refused(workbench, tmp_path):
 
 def test_the_ten_lines_in_the_docs_work(workbench, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec((ROOT / "docs" / "v1.md").read_text().split("```python")[1].split("```")[0], {})
+    exec((ROOT / "docs" / "adapters.md").read_text().split("```python")[1].split("```")[0], {})
     assert workbench.explain(workbench.import_file("run.jsonl")[0]).verdict == "failed"
 
 
