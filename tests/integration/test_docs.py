@@ -28,7 +28,9 @@ def links(page):
 def anchors(page):
     """Those that GitHub gives the page's headings."""
     tokens = MarkdownIt().parse(page.read_text())
-    titles = [tokens[at + 1].content for at, each in enumerate(tokens) if each.type == "heading_open"]
+    titles = [
+        tokens[at + 1].content for at, each in enumerate(tokens) if each.type == "heading_open"
+    ]
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
