@@ -1,19 +1,16 @@
 """`lessons`: the changes that would have saved most in a project, ready to paste."""
 
-from itertools import groupby
-
 import click
 
 from ..adapters.allow_rules import allow_rule
 from ..core.history.lessons import lessons
 from ..core.history.recurring import by_project
 from ..core.history.summary import sessions
-from ..core.render.terminal.layout import Screen
 from ..core.render.terminal.lessons import render_lessons
 from ..workbench import Workbench
 from .dates import DATE
 from .filtering import Filters, all_option, here_unless, project_option
-from .output import emit, json_option, program, say, show
+from .output import emit, json_option, program, show
 
 
 @click.command("lessons")
@@ -39,11 +36,4 @@ def command(
         for lesson in found:
             emit(lesson.as_json())
     else:
-        _show_whole(render_lessons(found, runs, limit, program()))
-
-
-def _show_whole(screen: Screen) -> None:
-    """A console crops a line that is too long, and a wrapped rule cannot be pasted."""
-    for whole, lines in groupby(screen.lines, key=lambda line: line.whole):
-        part = Screen(lines, screen.max_width)
-        say(part.plain()) if whole else show(part)
+        show(render_lessons(found, runs, limit, program()))

@@ -59,7 +59,7 @@ def show(renderable: RenderableType) -> None:
     # Under NO_COLOR rich would still send bold and dim.
     colors: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
     console = _Console(width=width, color_system=colors, markup=False, emoji=False, highlight=False)
-    console.print(renderable)
+    console.print(renderable, crop=False)  # a `Screen` fits itself, but for lines to paste
 
 
 def say(text: str) -> None:

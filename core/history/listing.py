@@ -148,10 +148,16 @@ def _with_superseded(runs: Sequence[Summary]) -> list[Summary]:
     for run in runs:
         if run.totals.steps > newest.setdefault(run.identity, run).totals.steps:
             newest[run.identity] = run
+    # Version 0.1.0 stored no identity, so its runs are known by when they began.
+    by_start = {(run.format, run.started_at): run for run in newest.values() if run.identity}
+
+    def latest(run: Summary) -> Summary:
+        if run.identity:
+            return newest[run.identity]
+        return by_start.get((run.format, run.started_at), run) if run.started_at else run
+
     return [
-        replace(run, superseded_by=newest[run.identity].run_id)
-        if run.identity and newest[run.identity] is not run
-        else run
+        run if latest(run) is run else replace(run, superseded_by=latest(run).run_id)
         for run in runs
     ]
 

@@ -117,6 +117,7 @@ class Feedback(StrEnum):
     PASTES_FAILED_CHECK = "pastes_failed_check"
     PERSISTS = "persists"  # something is still as it was
     CORRECTS = "corrects"
+    MISSES = "misses"  # a part of the request
     CONTRADICTS = "contradicts"  # "no" or "that is wrong", which can also answer a question
     FORBIDS = "forbids"
     DOUBTS = "doubts"

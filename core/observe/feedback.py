@@ -22,6 +22,7 @@ _OF_THE_PERSON = (
     Feedback.REPORTS_FAILURE,
     Feedback.PERSISTS,
     Feedback.CORRECTS,
+    Feedback.MISSES,
     Feedback.CONTRADICTS,
     Feedback.FORBIDS,
     Feedback.DOUBTS,

@@ -125,7 +125,9 @@ class MessageReader:
         )
         quotable = {
             "admission": tagged.get(Tag.ADMITS),
-            "claim": next((tagged[tag] for tag in CLAIMS if tag in tagged), None),
+            "claim": next(
+                (_with_next(tagged[t][0], sentences) for t in CLAIMS if t in tagged), None
+            ),
             "says": [Excerpt(text)] if len(text) < 4 * SHORT else sentences,
             "unwritten": unwritten,
             "unsourced": invoked + paths + figures + names + counts,
@@ -162,6 +164,13 @@ class MessageReader:
             [part for part, figure in lacking if _is_measure(figure)],
             [part for part, figure in lacking if not _is_measure(figure)],
         )
+
+
+def _with_next(claim: Excerpt, sentences: list[Excerpt]) -> list[Excerpt]:
+    """A bare "Done." says little without the sentence after it."""
+    following = next((each for each in sentences if each.start > claim.start), None)
+    is_bare = " " not in text_of(claim).strip()
+    return [Excerpt(claim.whole, claim.start, following.end) if is_bare and following else claim]
 
 
 def _opens_with_order(prompt: str) -> bool:

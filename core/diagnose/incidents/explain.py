@@ -98,6 +98,8 @@ def _cause(
     turn = context.turn
     if call := _stopped_call(context, found, reaction):
         return "overreach" if _is_unasked(call, turn, reaction) else "misread", [cite(call)], ""
+    if reaction and Feedback.MISSES in reaction.facts.feedback:
+        return "incomplete", _cite_end(turn, reaction), ""
     if found.keys() & _FAILURE_SHOWN or (turn.edits and found.keys() & _FAILURE_TOLD):
         return _not_working(context.last_edited)
     end = _cite_end(turn, reaction)

@@ -10,6 +10,7 @@ from ..occurrence import Occurrence, OccurrenceKind
 from .reading import Reading
 
 LONGEST = 160  # characters of a sentence
+LONGEST_CHORE = 5  # words that count; an order with more describes a task
 _PASTED = {Feedback.HANDS_OVER, Feedback.PASTES_ERROR}
 # What a front end wraps in tags, code, and quoted lines were not typed by the person.
 _NOT_TYPED = re.compile(
@@ -54,6 +55,7 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
     if len(words) < 2 or is_a_reply or compiled("points_back").search(text):
         return None
     is_chore = compiled("orders_a_chore").match(text) and not compiled("one_off").search(text)
+    is_extra &= len(words) <= LONGEST_CHORE
     is_rule = compiled("sets_a_rule").match(text) and "?" not in text
     return text.rstrip(".!?;, ") if is_rule or (is_extra and is_chore) else None
 

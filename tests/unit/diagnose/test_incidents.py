@@ -142,3 +142,14 @@ def test_a_call_that_a_rule_denied_is_not_one_that_the_person_rejected():
 
     assert len(denied("The user rejected this call.")) == 1
     assert denied("Denied by the rule shell(rm).") == []
+
+
+def test_a_forgotten_part_is_work_left_undone_and_a_bare_claim_is_quoted_with_its_sequel():
+    done = prompt("Add VAT to both."), edit(), reply("Done. The page shows VAT. Anything else?")
+    [incident] = diagnosed(
+        *done, prompt("You forgot the PDF. It still has none."), *MENDED
+    ).incidents
+    assert (incident.kind, incident.evidence[0].quote) == (
+        "incomplete",
+        "Done. The page shows VAT.",
+    )

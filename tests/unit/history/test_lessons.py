@@ -272,6 +272,7 @@ def test_an_instruction_is_recognised_in_other_words_and_among_other_sentences(l
     [
         "commit this",
         "Fix the failing test",
+        "Add net and VAT columns to the monthly CSV export",
         "yes please",
         "use the second option",
         "don't worry about it",
