@@ -21,7 +21,7 @@ SESSION = Path(__file__).parents[2] / "shared/corpus/claude-code/v1.0.51-many-er
 RUNDEBUG = Path(sys.executable).with_name("rundebug")
 COPIES = 44
 FLOOR = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-IMPORTS = "import click, rich.console, sqlite_utils"
+IMPORTS = "import click, rich.console, sqlite3"
 
 
 class Used(NamedTuple):
@@ -92,7 +92,7 @@ def compare(bench: Bench, trace: Path, peer: Path) -> Used:
 def stored(bench: Bench, trace: Path) -> None:
     bench.once([RUNDEBUG, "import", trace], "store")
     commands = {
-        "importing click, rich and sqlite-utils": [sys.executable, "-c", IMPORTS],
+        "importing click, rich and sqlite3": [sys.executable, "-c", IMPORTS],
         "`explain` on a stored run": [RUNDEBUG, "explain", "last"],
         "`timeline` on a stored run": [RUNDEBUG, "timeline", "last"],
         "`list`": [RUNDEBUG, "list"],

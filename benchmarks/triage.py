@@ -22,7 +22,7 @@ TRACES = sorted((Path(__file__).parents[1] / "tests/data/hermes/traces").glob("*
 RUNS = 1_000
 FEW, MANY = 100, 10_000
 CALLS = 10_000
-FLOOR = "import click, rich.console, sqlite_utils"
+FLOOR = "import click, rich.console, sqlite3"
 RUNDEBUG = "from rundebug.cli import main; main()"
 
 

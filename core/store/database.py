@@ -12,8 +12,8 @@ from typing import Any
 
 from ..errors import StoreError
 from ..filesystem import make_file
+from .migrations import SCHEMA_VERSION, statements_after
 
-SCHEMA_VERSION = 2  # the number of the last migration
 APPLICATION_ID = int.from_bytes(b"rdbg")
 LOCK_TIMEOUT = 600.0  # seconds to wait for another writer, which may be importing gigabytes
 
@@ -187,15 +187,13 @@ def _version(db: Connection, path: Path) -> int:
 
 def _empty() -> closing[Connection]:
     db = sqlite3.connect(":memory:", isolation_level=None)
-    _migrate(db)
+    _migrate(db, 0)
     return closing(db)
 
 
-def _migrate(db: Connection) -> None:
-    # sqlite-utils takes a fifth of a second to load, so a store that is up to date does without.
-    from .migrations import migrate
-
-    migrate(db)
+def _migrate(db: Connection, version: int) -> None:
+    for statement in statements_after(version):
+        db.execute(statement)
 
 
 def _columns(db: Connection) -> dict[str, str]:
@@ -231,8 +229,7 @@ def _upgrade(db: Connection, path: Path, timeout: float) -> None:
         return
     _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
     _retry_while_busy(db, "begin immediate", timeout)
-    _version(db, path)  # another process may have got the lock first
-    _migrate(db)
+    _migrate(db, _version(db, path))  # another process may have got the lock first
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute(f"pragma user_version = {SCHEMA_VERSION}")
     db.commit()

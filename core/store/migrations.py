@@ -1,93 +1,86 @@
-"""The schema, as numbered migrations. Add new ones at the end; never edit a released one.
+"""The schema, as migrations. Add new ones at the end; never edit a released one."""
 
-With each, raise `SCHEMA_VERSION` in `database.py`.
+from collections.abc import Iterator
+
+_INITIAL = """
+create table runs (
+    key integer primary key,
+    id text unique,
+    digest text,
+    steps integer,
+    settled integer,     -- how many of the steps are final; the rest are provisional
+    chain blob,          -- the digest of those, from which a run can grow
+    stored_at real,
+    recency integer,     -- `last` is the run with the highest
+    fingerprint text,    -- the private digest of the input and the options
+    position integer,    -- this run's place among the runs of that input
+    siblings integer,    -- how many runs that input holds
+    unique (fingerprint, position)
+);
+create index runs_by_recency on runs (recency);
+create table headers (
+    run integer primary key references runs on delete cascade,
+    record text not null
+);
+create table steps (
+    run integer not null references runs on delete cascade,
+    number integer not null,
+    record text not null,
+    primary key (run, number)
+);
+create table bodies (
+    run integer not null references runs on delete cascade,
+    number integer not null,
+    record text not null,
+    primary key (run, number)
+);
+create table experiments (
+    key integer primary key,
+    run integer not null references runs on delete cascade,
+    record text not null
+);
+create index experiments_by_run on experiments (run);
+create table memos (
+    run integer primary key references runs on delete cascade,
+    record text not null
+);
+create table tombstones (id text primary key, deleted_at real not null);
 """
 
-from sqlite3 import Connection
+_SESSIONS = """
+create table sessions (
+    run integer primary key references runs on delete cascade,
+    identity text,
+    project_key text,
+    project text,
+    folder text,
+    title text
+);
+create index sessions_by_identity on sessions (identity);
+create table scanned (   -- the sessions that a scan has read
+    identity text primary key,
+    stamp text not null, -- a digest of the state of its files, and of the options
+    run integer references runs on delete cascade,
+    fault text           -- why it could not be read
+);
+create index scanned_by_run on scanned (run);
+create table deleted_sessions (identity text primary key, id text not null);
+create table file_notes (key blob primary key, note blob not null) without rowid;
+create table reviews (
+    key integer primary key,
+    run integer not null references runs on delete cascade,
+    record text not null
+);
+create index reviews_by_run on reviews (run);
+alter table memos add column occurrences text;
+drop table if exists _sqlite_migrations;
+"""
 
-from sqlite_utils import Database, Migrations
-
-migrations = Migrations("rundebug")
-
-
-def migrate(connection: Connection) -> None:
-    migrations.apply(Database(connection, execute_plugins=False))
-
-
-@migrations()
-def m001_initial(db: Database) -> None:
-    db.executescript("""
-        create table runs (
-            key integer primary key,
-            id text unique,
-            digest text,
-            steps integer,
-            settled integer,     -- how many of the steps are final; the rest are provisional
-            chain blob,          -- the digest of those, from which a run can grow
-            stored_at real,
-            recency integer,     -- `last` is the run with the highest
-            fingerprint text,    -- the private digest of the input and the options
-            position integer,    -- this run's place among the runs of that input
-            siblings integer,    -- how many runs that input holds
-            unique (fingerprint, position)
-        );
-        create index runs_by_recency on runs (recency);
-        create table headers (
-            run integer primary key references runs on delete cascade,
-            record text not null
-        );
-        create table steps (
-            run integer not null references runs on delete cascade,
-            number integer not null,
-            record text not null,
-            primary key (run, number)
-        );
-        create table bodies (
-            run integer not null references runs on delete cascade,
-            number integer not null,
-            record text not null,
-            primary key (run, number)
-        );
-        create table experiments (
-            key integer primary key,
-            run integer not null references runs on delete cascade,
-            record text not null
-        );
-        create index experiments_by_run on experiments (run);
-        create table memos (
-            run integer primary key references runs on delete cascade,
-            record text not null
-        );
-        create table tombstones (id text primary key, deleted_at real not null);
-    """)
+_MIGRATIONS = (_INITIAL, _SESSIONS)
+SCHEMA_VERSION = len(_MIGRATIONS)
 
 
-@migrations()
-def m002_sessions(db: Database) -> None:
-    db.executescript("""
-        create table sessions (
-            run integer primary key references runs on delete cascade,
-            identity text,
-            project_key text,
-            project text,
-            folder text,
-            title text
-        );
-        create index sessions_by_identity on sessions (identity);
-        create table scanned (   -- the sessions that a scan has read
-            identity text primary key,
-            stamp text not null, -- a digest of the state of its files, and of the options
-            run integer references runs on delete cascade,
-            fault text           -- why it could not be read
-        );
-        create index scanned_by_run on scanned (run);
-        create table deleted_sessions (identity text primary key, id text not null);
-        create table file_notes (key blob primary key, note blob not null) without rowid;
-        create table reviews (
-            key integer primary key,
-            run integer not null references runs on delete cascade,
-            record text not null
-        );
-        create index reviews_by_run on reviews (run);
-        alter table memos add column occurrences text;
-    """)
+def statements_after(version: int) -> Iterator[str]:
+    """One at a time, since running them as a script would commit the open transaction."""
+    for script in _MIGRATIONS[version:]:
+        yield from filter(str.strip, script.split(";\n"))

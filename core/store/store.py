@@ -254,7 +254,9 @@ def _key(db: Connection, run_id: str) -> int:
     row = db.execute("select key from runs where id = ?", [run_id]).fetchone()
     if row is None:
         raise _not_found(db, run_id)
-    return int(row[0])
+    if not isinstance(row[0], int):  # a damaged index
+        raise sqlite3.DatabaseError
+    return row[0]
 
 
 def _load(db: Connection, key: int, text: bool) -> Run:

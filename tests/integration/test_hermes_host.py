@@ -111,7 +111,7 @@ def test_loading_imports_no_library_and_the_slash_command_answers(tmp_path):
 def test_a_clone_names_its_missing_libraries_and_works_once_they_are_there(tmp_path):
     host = Host(tmp_path, config={})
     ours = ("agent_run_debugger", "__editable__", "rundebug")
-    host.without(*ours, "msgspec", "sqlite_utils")
+    host.without(*ours, "msgspec", "rapidfuzz")
     url = repository(tmp_path / "source").as_uri()
     assert host.run("plugins", "install", url, "--enable").returncode == 0
 

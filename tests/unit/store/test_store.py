@@ -7,13 +7,11 @@ from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
-from sqlite_utils import Database
 
 from rundebug.core.errors import StoreError
 from rundebug.core.model import Experiment, Facts, Keep
-from rundebug.core.store import Store
-from rundebug.core.store.database import SCHEMA_VERSION
-from rundebug.core.store.migrations import migrations
+from rundebug.core.store import Store, migrations
+from support import DATA
 from support.stored import HEADER, files_in, put, said, steps_of, tamper
 
 
@@ -241,6 +239,15 @@ def test_deleting_is_all_or_nothing(store):
     assert store.ids() == ids
 
 
-def test_migrations_are_numbered_in_order_up_to_the_schema_version():
-    names = [migration.name for migration in migrations.pending(Database(memory=True))]
-    assert [name[:4] for name in names] == [f"m{n + 1:03}" for n in range(SCHEMA_VERSION)]
+def test_the_first_migration_still_gives_the_released_schema():
+    def columns(db):
+        query = "select m.name, c.name from sqlite_master m, pragma_table_info(m.name) c"
+        return {row for row in db.execute(query) if not row[0].startswith("_")}
+
+    released = DATA / "stores" / "0.1.0" / "rundebug.db"
+    with (
+        closing(sqlite3.connect(":memory:")) as new,
+        closing(sqlite3.connect(f"{released.as_uri()}?immutable=1", uri=True)) as old,
+    ):
+        new.executescript(migrations._MIGRATIONS[0])
+        assert columns(new) == columns(old)
