@@ -33,13 +33,17 @@ def _phrases() -> dict[str, list[str]]:
     for language in sorted((files(__package__) / "phrases").iterdir(), key=str):
         for meaning, lines in tomllib.loads(language.read_text("utf-8")).items():
             for line in lines.replace("'", "['\u2019]").strip().split("\n"):
-                phrases[meaning].append(rf"\b(?:{line})" if _STARTS_A_WORD.match(line) else line)
+                phrases[meaning].append(line)
     return dict(phrases)
 
 
 def pattern(meaning: str) -> str:
     """Any phrase with this meaning, in any language."""
-    return f"(?i:{'|'.join(_phrases()[meaning])})"
+    lines = _phrases()[meaning]
+    words = [line for line in lines if _STARTS_A_WORD.match(line)]
+    # With one `\b` for all, `re` tries none of them in the middle of a word.
+    at_a_word = [rf"\b(?:{'|'.join(words)})"] if words else []
+    return f"(?i:{'|'.join([*at_a_word, *(line for line in lines if line not in words)])})"
 
 
 @cache

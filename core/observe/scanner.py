@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..model import Excerpt
+from ..patterns import loosened
 
 # Programs say what went wrong at the start or at the end, so the middle is not read.
 HEAD, TAIL = 16_000, 48_000
@@ -67,7 +68,7 @@ class Scanner(Generic[Meaning]):
         options.max_mem = 24 << 20  # its cache of states grows to this over a long scan
         patterns = re2.Set.SearchSet(options)
         for source in self._seen:
-            patterns.Add(_loosened(source))
+            patterns.Add(loosened(source))
         patterns.Compile()
         return patterns
 
@@ -82,11 +83,6 @@ class Scanner(Generic[Meaning]):
 def scanner_of(pattern: str) -> Scanner[None]:
     """For one pattern of many alternatives, which RE2 rules out far sooner than `re` does."""
     return Scanner([(None, pattern)])
-
-
-def _loosened(pattern: str) -> str:
-    """The set only chooses which patterns to try. Counting a gap would multiply its states."""
-    return re.sub(r"\{(\d+),\d\d+\}", r"{\1,}", pattern)
 
 
 def _windows(text: str, start: int) -> list[tuple[int, int]]:

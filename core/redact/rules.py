@@ -51,7 +51,7 @@ class RuleSet:
     """Each group of rules has an automaton. Those that interleave are much quicker apart."""
 
     def __init__(self, *groups: Sequence[Rule]) -> None:
-        self._groups = [(rules, _set_of(rules)) for rules in groups]
+        self._groups = [(rules, set_of(rule.pattern for rule in rules)) for rules in groups]
         self._compiled: dict[str, Any] = {}  # on first use: most rules never match in a run
 
     def find(self, data: bytes, without: Rule | None = None) -> list[Span]:
@@ -71,10 +71,14 @@ class RuleSet:
             yield from rule.read(match)
 
 
-def _set_of(rules: Sequence[Rule]) -> Any:
-    patterns = re2.Set.SearchSet(_options())
-    for rule in rules:
-        patterns.Add(rule.pattern)
+def set_of(sources: Iterable[str], as_bytes: bool = False) -> Any:
+    """With `as_bytes`, a character in a pattern stands for one byte."""
+    options = _options()
+    if as_bytes:
+        options.encoding = re2.Options.Encoding.LATIN1
+    patterns = re2.Set.SearchSet(options)
+    for source in sources:
+        patterns.Add(source)
     # A set that runs out of memory reports no match. A pattern that always matches shows that.
     patterns.Add(r"\z")
     patterns.Compile()
