@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -196,13 +198,19 @@ def _migrate(db: Connection, version: int) -> None:
         db.execute(statement)
 
 
-def _columns(db: Connection) -> dict[str, str]:
-    """Those of each table, with commas between them."""
+def _columns(db: Connection) -> set[tuple[str, str, str, int]]:
+    """Each column's table, name and type, and its place in the primary key."""
     query = """
-        select tables.name, group_concat(columns.name) from sqlite_master as tables
-        join pragma_table_info(tables.name) as columns where tables.type = 'table' group by 1
+        select tables.name, columns.name, lower(columns.type), pk from sqlite_master as tables
+        join pragma_table_info(tables.name) as columns where tables.type = 'table'
     """
-    return dict(db.execute(query))
+    return set(_retry_while_busy(db, query, LOCK_TIMEOUT))
+
+
+@cache
+def _expected_columns() -> set[tuple[str, str, str, int]]:
+    with _empty() as empty:
+        return _columns(empty)
 
 
 def _upgrade_to_read(db: Connection, path: Path) -> None:
@@ -217,15 +225,16 @@ def _upgrade_to_read(db: Connection, path: Path) -> None:
             raise
         db.rollback()
         db.execute("pragma temp_store = memory")
-        with _empty() as empty:
-            present = _columns(db).keys() - {"memos"}
-            for table, columns in _columns(empty).items():
-                if table not in present:
-                    db.execute(f"create temp table {table} ({columns})")
+        present = {table for table, *_ in _columns(db)} - {"memos"}
+        for table, columns in groupby(sorted(_expected_columns()), key=lambda column: column[0]):
+            if table not in present:
+                db.execute(f"create temp table {table} ({', '.join(each[1] for each in columns)})")
 
 
 def _upgrade(db: Connection, path: Path, timeout: float) -> None:
     if _version(db, path) == SCHEMA_VERSION:
+        if not _columns(db) >= _expected_columns():  # a damaged schema can still be valid SQL
+            raise sqlite3.DatabaseError
         return
     _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
     _retry_while_busy(db, "begin immediate", timeout)
