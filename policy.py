@@ -35,8 +35,9 @@ class Policy(NamedTuple):
 
 def new_redactor(rules: Redaction, names: bool = False) -> "Redactor":
     from .core.redact import Redactor
+    from .core.redact.names import People
 
-    return Redactor(**asdict(rules), names=names)
+    return Redactor(**asdict(rules), finders=[People()] if names else [])
 
 
 def streamed(run: "RedactedRun", forked_from: str | None = None) -> NewRecords:

@@ -102,7 +102,7 @@ class Workbench:
         stored = self._stored(run, text)
         if not self.settings.redact.hides_more:
             return stored
-        from .core.ingest.retain import redact_again
+        from .core.ingest.second_redaction import redact_again
 
         return redact_again(stored, self.redactor())
 
@@ -148,7 +148,8 @@ class Workbench:
         At `excerpts` or for `some_turns`, the person's words stay behind unless asked for.
         """
         from .adapters.tools import describe
-        from .core.ingest.retain import redact_again, without_prompts
+        from .core.ingest.second_redaction import redact_again
+        from .core.ingest.withheld import without_prompts
 
         shared = redact_again(self._stored(run, text=True), self.redactor(names))
         if (shared.header.keep is Keep.EXCERPTS or some_turns) and not with_prompts:

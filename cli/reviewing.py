@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ..core import words
 from ..core.errors import DamagedRunError, RundebugError
-from ..core.ingest.retain import redact_again
+from ..core.ingest.second_redaction import redact_again
 from ..core.model import Keep, Run, Step
 from ..core.relative_paths import with_relative_paths
 from ..core.review.answer import Checked, Checker

@@ -21,6 +21,7 @@ from ..model import (
     Kind,
     NewRun,
     Observation,
+    Omitted,
     Private,
     SessionInfo,
     Step,
@@ -54,6 +55,8 @@ def learn(item: Item, redactor: Redactor) -> None:
     """The first pass: show the redactor every secret, so that earlier uses are hidden too."""
     if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
         redactor.hide(item.value, "session")
+    elif isinstance(item, Omitted):
+        redactor.learn_apart([cleaned_json(item.value)])
     elif isinstance(item, About):
         redactor.learn_apart([item.folder])  # it may be the only text that names the account
     elif isinstance(item, Event):

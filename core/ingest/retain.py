@@ -1,15 +1,10 @@
-"""Redacts the text that `keep` retains of a step: at import, and a second time at export."""
+"""Redacts the text that `keep` retains of a step."""
 
-from collections import Counter
 from pathlib import PureWindowsPath
-
-import msgspec
-from msgspec.structs import replace
 
 from ..model import (
     NO_RESULT,
     About,
-    Action,
     Attachment,
     Body,
     Event,
@@ -21,15 +16,12 @@ from ..model import (
     Outcome,
     Redacted,
     Result,
-    Review,
-    Run,
     SessionInfo,
     Step,
 )
 from ..normalize import private_key
 from ..redact import Redactor, clean
 from .joining import Joined
-from .repeats import without_repeats
 
 LINE_LENGTH = 200
 QUOTE_LENGTH = 500
@@ -138,102 +130,3 @@ def _body(event: Event, redactor: Redactor) -> Body:
         action=event.action,
         result=whole(event.result.text) if event.result else None,
     )
-
-
-def redact_again(run: Run, redactor: Redactor) -> Run:
-    """Apply today's rules and settings to a run that was stored earlier."""
-    for step in run.steps:
-        shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
-        redactor.learn_apart([*shown, step.excerpt, msgspec.to_builtins(step.body)])
-    steps = tuple(_step_again(step, redactor) for step in run.steps)
-    experiments = tuple(
-        replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))
-        for each in run.experiments
-    )
-    header = replace(
-        run.header,
-        gaps=tuple(retain_gap(gap, redactor) for gap in run.header.gaps),
-        charges=tuple(
-            replace(charge, model=_optional(charge.model, redactor))
-            for charge in run.header.charges
-        ),
-        version=_optional(run.header.version, redactor),
-        redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
-    )
-    reviews = tuple(_review_again(review, redactor) for review in run.reviews)
-    session = replace(  # after the header, whose counts are exported
-        run.session,
-        project=_optional(run.session.project, redactor),
-        folder=_optional(run.session.folder, redactor),
-        title=_optional(run.session.title, redactor),
-    )
-    return replace(
-        run, header=header, steps=steps, experiments=experiments, reviews=reviews, session=session
-    )
-
-
-def without_prompts(run: Run) -> Run:
-    prompts = [step.excerpt for step in run.steps if step.kind is Kind.PROMPT and step.excerpt]
-    reviews = tuple(_review_without(review, prompts, run) for review in run.reviews)
-    return replace(run, steps=tuple(map(_step_without, run.steps)), reviews=reviews)
-
-
-def _step_without(step: Step) -> Step:
-    """The result of a question to the person is their words too."""
-    if step.body and step.facts.action is Action.ASK:
-        return replace(step, body=replace(step.body, result=None))
-    return replace(step, excerpt=None, body=None) if step.kind is Kind.PROMPT else step
-
-
-def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:
-    """A review quotes no prompt but a subagent's task. Its statements may repeat any."""
-    incidents = []
-    for each in review.incidents:
-        is_task = any(step.kind is Kind.PROMPT for step in run.steps[each.step - 1 : each.step])
-        statement = without_repeats(each.statement, prompts)
-        incidents.append(replace(each, statement=statement, quote=None if is_task else each.quote))
-    return replace(review, incidents=tuple(incidents))
-
-
-def _review_again(review: Review, redactor: Redactor) -> Review:
-    incidents = (
-        replace(
-            each, quote=_optional(each.quote, redactor), statement=redactor.text(each.statement)
-        )
-        for each in review.incidents
-    )
-    return replace(review, model=redactor.text(review.model), incidents=tuple(incidents))
-
-
-def _step_again(step: Step, redactor: Redactor) -> Step:
-    def attachments(found: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
-        return tuple(replace(each, type=redactor.text(each.type)) for each in found)
-
-    outcome = step.outcome
-    return replace(
-        step,
-        speaker=_optional(step.speaker, redactor),
-        attachments=attachments(step.attachments),
-        tool=_optional(step.tool, redactor),
-        call_id=_optional(step.call_id, redactor),
-        outcome=outcome and replace(outcome, attachments=attachments(outcome.attachments)),
-        line=_optional(step.line, redactor),
-        paths=tuple(map(redactor.text, step.paths)),
-        quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
-        body=step.body and _body_again(step.body, redactor),
-        excerpt=_optional(step.excerpt, redactor),
-    )
-
-
-def _body_again(body: Body, redactor: Redactor) -> Body:
-    return replace(
-        body,
-        text=_optional(body.text, redactor),
-        thinking=_optional(body.thinking, redactor),
-        arguments=body.arguments and redactor.json(body.arguments),
-        result=_optional(body.result, redactor),
-    )
-
-
-def _optional(text: Redacted | None, redactor: Redactor) -> Redacted | None:
-    return text and redactor.text(text)

@@ -1,7 +1,7 @@
 """The data model, from what an adapter yields to what the rules conclude."""
 
 from .diagnosis import Citation, Confidence, Diagnosis, Finding, Hypothesis, Incident, Verdict
-from .events import About, Edit, Event, Intent, Item, NewRun, Private, Result, Todo, Usage
+from .events import About, Edit, Event, Intent, Item, NewRun, Omitted, Private, Result, Todo, Usage
 from .facts import (
     CLAIMS,
     FACTS_VERSION,

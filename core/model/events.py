@@ -94,6 +94,12 @@ class Private(Struct):
     value: str
 
 
+class Omitted(Struct):
+    """What the source holds and the run leaves out. Its secrets may still show in the run."""
+
+    value: Json
+
+
 class About(Struct):
     """Which session a run is. It can come anywhere in the run, and later values replace earlier."""
 
@@ -105,7 +111,7 @@ class About(Struct):
     version: str | None = None  # of the harness
 
 
-Item = Event | Usage | Gap | NewRun | Private | About
+Item = Event | Usage | Gap | NewRun | Private | Omitted | About
 
 
 class Edit(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
@@ -11,7 +12,6 @@ from . import (
     decoding,
     entropy,
     labelled,
-    names,
     nearby,
     passwords,
     personal,
@@ -21,7 +21,7 @@ from . import (
 from .labels import label_of
 from .rules import CustomPatterns, RuleSet
 from .shapes import is_opaque
-from .spans import Span, markers_in, merge, subtract
+from .spans import Finder, Span, markers_in, merge, subtract
 from .values import Binding, is_secret
 
 _MOST_BYTES = 4 << 20  # the automaton takes some twenty times as much
@@ -76,7 +76,9 @@ def _other_rules() -> RuleSet:
 class Detector:
     """Finds what to hide in the texts of one run."""
 
-    def __init__(self, hide: CustomPatterns, keep: CustomPatterns, with_names: bool) -> None:
+    def __init__(
+        self, hide: CustomPatterns, keep: CustomPatterns, finders: Sequence[Finder]
+    ) -> None:
         self.known = KnownSecrets()
         self._accounts = accounts.KnownAccounts()
         self._found_before: dict[
@@ -84,7 +86,7 @@ class Detector:
         ] = {}  # what the first pass found in each text
         self._hide = hide
         self._keep = keep
-        self._people = names.People() if with_names else None
+        self._finders = finders
 
     @property
     def learned(self) -> int:
@@ -96,8 +98,8 @@ class Detector:
         if len(data) < _LEARNED_SIZES.start:
             return
         data = _blank(data, markers_in(data))
-        if self._people and depth == _DEPTH:
-            self._people.learn(data)
+        for finder in self._finders if depth == _DEPTH else ():
+            finder.learn(data)
         if name and (kind := self._field_kind(name, data)):
             self._remember(data, kind)
         spans = _by_context(data)
@@ -120,8 +122,8 @@ class Detector:
         if name and (kind := self._field_kind(name, data)) and not self._keep.find(data):
             spans.append(Span(0, len(data), kind))
         spans += self._scan(data, _DEPTH)
-        if self._people:
-            spans += self._unless_kept(data, self._people.find(data))
+        for finder in self._finders:
+            spans += self._unless_kept(data, finder.find(data))
         return sorted([*subtract(merge(spans), markers), *markers])
 
     def _scan(self, data: bytes, depth: int) -> list[Span]:

@@ -8,7 +8,7 @@ from itertools import chain
 from ..errors import raise_if_interrupted
 from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
-from .spans import Markers, Span, cut
+from .spans import Finder, Markers, Span, cut
 
 DROPPED = Redacted("[dropped: could not be scanned]")
 
@@ -29,7 +29,7 @@ class Redactor:
         hide_patterns: Sequence[str] = (),
         keep_literals: Sequence[str] = (),
         keep_patterns: Sequence[str] = (),
-        names: bool = False,
+        finders: Sequence[Finder] = (),
     ) -> None:
         from .detector import Detector
         from .rules import CustomPatterns
@@ -38,7 +38,7 @@ class Redactor:
             CustomPatterns(hide_literals, hide_patterns),
             CustomPatterns(keep_literals, keep_patterns),
         )
-        self._detector = Detector(hide, keep, names)
+        self._detector = Detector(hide, keep, finders)
         self._markers = Markers()
         self._find_short = lru_cache(maxsize=4096)(self._search)
         self._find_long = lru_cache(maxsize=3)(self._search)  # a step quotes its text repeatedly

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 _MARKER = re.compile(r"\[REDACTED:[a-z_]{2,16}#([0-9]{1,7})\]")
 _MARKER_BYTES = re.compile(_MARKER.pattern.encode())
@@ -26,6 +26,14 @@ class Span(NamedTuple):
     start: int
     end: int
     kind: str
+
+
+class Finder(Protocol):
+    """Finds more than an import hides, for an export. It is shown every text before it is asked."""
+
+    def learn(self, data: bytes) -> None: ...
+
+    def find(self, data: bytes) -> list[Span]: ...
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:

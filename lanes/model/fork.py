@@ -10,7 +10,7 @@ from ...adapters.tools import describe
 from ...core import words
 from ...core.errors import RundebugError
 from ...core.ingest.pipeline import cleaned_json
-from ...core.ingest.retain import redact_again
+from ...core.ingest.second_redaction import redact_again
 from ...core.model import Action, Gap, JsonObject, Keep, Run, Stop
 from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ...core.diagnose import diagnose
 from ...core.errors import RundebugError
-from ...core.ingest.retain import redact_again
+from ...core.ingest.second_redaction import redact_again
 from ...core.model import Citation, Diagnosis, Json, JsonObject, Keep, Kind, Redacted, Run, Stop
 from ...core.review.digest import Row, framed, unfolded
 from ...core.review.quotes import quoted

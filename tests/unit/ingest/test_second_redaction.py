@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from rundebug.core.ingest.retain import redact_again
+from rundebug.core.ingest.second_redaction import redact_again
 from rundebug.core.model import About, Event, Kind, Place, Run
 from rundebug.core.redact import Redactor
 from support.stored import HEADER, said

@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.core.ingest.repeats import without_repeats
+from rundebug.core.ingest.withheld import without_repeats
 from rundebug.core.redact import Redactor
 from rundebug.core.review.answer import MOST_PROPOSALS, Checker, Dropped
 from rundebug.core.review.quotes import quoted

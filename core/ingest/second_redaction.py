@@ -1,0 +1,85 @@
+"""Redacts a stored run again, by today's rules and settings."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
+
+from ..model import Attachment, Body, Redacted, Review, Run, Step
+from ..redact import Redactor
+from .retain import retain_gap
+
+
+def redact_again(run: Run, redactor: Redactor) -> Run:
+    for step in run.steps:
+        shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
+        redactor.learn_apart([*shown, step.excerpt, msgspec.to_builtins(step.body)])
+    steps = tuple(_step_again(step, redactor) for step in run.steps)
+    experiments = tuple(
+        replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))
+        for each in run.experiments
+    )
+    header = replace(
+        run.header,
+        gaps=tuple(retain_gap(gap, redactor) for gap in run.header.gaps),
+        charges=tuple(
+            replace(charge, model=_optional(charge.model, redactor))
+            for charge in run.header.charges
+        ),
+        version=_optional(run.header.version, redactor),
+        redactions=dict(Counter(run.header.redactions) + Counter(redactor.counts)),
+    )
+    reviews = tuple(_review_again(review, redactor) for review in run.reviews)
+    session = replace(  # after the header, whose counts are exported
+        run.session,
+        project=_optional(run.session.project, redactor),
+        folder=_optional(run.session.folder, redactor),
+        title=_optional(run.session.title, redactor),
+    )
+    return replace(
+        run, header=header, steps=steps, experiments=experiments, reviews=reviews, session=session
+    )
+
+
+def _review_again(review: Review, redactor: Redactor) -> Review:
+    incidents = (
+        replace(
+            each, quote=_optional(each.quote, redactor), statement=redactor.text(each.statement)
+        )
+        for each in review.incidents
+    )
+    return replace(review, model=redactor.text(review.model), incidents=tuple(incidents))
+
+
+def _step_again(step: Step, redactor: Redactor) -> Step:
+    def attachments(found: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+        return tuple(replace(each, type=redactor.text(each.type)) for each in found)
+
+    outcome = step.outcome
+    return replace(
+        step,
+        speaker=_optional(step.speaker, redactor),
+        attachments=attachments(step.attachments),
+        tool=_optional(step.tool, redactor),
+        call_id=_optional(step.call_id, redactor),
+        outcome=outcome and replace(outcome, attachments=attachments(outcome.attachments)),
+        line=_optional(step.line, redactor),
+        paths=tuple(map(redactor.text, step.paths)),
+        quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
+        body=step.body and _body_again(step.body, redactor),
+        excerpt=_optional(step.excerpt, redactor),
+    )
+
+
+def _body_again(body: Body, redactor: Redactor) -> Body:
+    return replace(
+        body,
+        text=_optional(body.text, redactor),
+        thinking=_optional(body.thinking, redactor),
+        arguments=body.arguments and redactor.json(body.arguments),
+        result=_optional(body.result, redactor),
+    )
+
+
+def _optional(text: Redacted | None, redactor: Redactor) -> Redacted | None:
+    return text and redactor.text(text)

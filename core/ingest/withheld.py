@@ -1,0 +1,56 @@
+"""Takes out of a stored run the words that an export leaves behind."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from ..model import Action, Kind, Redacted, Review, Run, Step
+
+RUN_OF_WORDS = 4  # fewer are shared by any two texts on one subject, unless they are quoted
+_WORD = re.compile(r"\w+")
+_QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018](.+?)["'\u201d\u2019](?!\w)""")
+
+
+def without_prompts(run: Run) -> Run:
+    prompts = [step.excerpt for step in run.steps if step.kind is Kind.PROMPT and step.excerpt]
+    reviews = tuple(_review_without(review, prompts, run) for review in run.reviews)
+    return replace(run, steps=tuple(map(_step_without, run.steps)), reviews=reviews)
+
+
+def _step_without(step: Step) -> Step:
+    """The result of a question to the person is their words too."""
+    if step.body and step.facts.action is Action.ASK:
+        return replace(step, body=replace(step.body, result=None))
+    return replace(step, excerpt=None, body=None) if step.kind is Kind.PROMPT else step
+
+
+def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:
+    """A review quotes no prompt but a subagent's task. Its statements may repeat any."""
+    incidents = []
+    for each in review.incidents:
+        is_task = any(step.kind is Kind.PROMPT for step in run.steps[each.step - 1 : each.step])
+        statement = without_repeats(each.statement, prompts)
+        incidents.append(replace(each, statement=statement, quote=None if is_task else each.quote))
+    return replace(review, incidents=tuple(incidents))
+
+
+def without_repeats(sentence: Redacted, prompts: Iterable[str]) -> Redacted:
+    """With an ellipsis for each run of words, and each quotation, that stands in a prompt."""
+    typed = "\n".join(map(_spaced, prompts))
+    found = list(_WORD.finditer(sentence))
+    runs = zip(found, found[RUN_OF_WORDS - 1 :], strict=False)
+    spans = [(first.start(), last.end()) for first, last in runs]
+    spans += (quotation.span(1) for quotation in _QUOTED.finditer(sentence))
+    hidden = {
+        at for start, end in spans if _spaced(sentence[start:end]) in typed
+        for at in range(start, end)
+    }  # fmt: skip
+    stretches = groupby(enumerate(sentence), key=lambda pair: pair[0] in hidden)
+    kept = ("…" if hide else "".join(letter for _, letter in same) for hide, same in stretches)
+    return Redacted("".join(kept))
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.casefold()))} "
