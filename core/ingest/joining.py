@@ -18,6 +18,7 @@ class Joined(Struct):
     event: Event
     agent: int
     parent: int | None
+    goes_on: bool = False  # the same agent speaks or calls next, so a reply is no answer
 
 
 class Joiner:
@@ -56,6 +57,8 @@ class Joiner:
         parent = self._parents.get(event.agent)
         if event.kind is Kind.RESULT:
             parent = self._calls.get(event.call_id or "")
+        if self._held and self._held[-1].event.agent == event.agent:
+            self._held[-1].goes_on = event.kind in (Kind.REPLY, Kind.CALL)
         self.count += 1
         self._held.append(Joined(self.count, event, self.agent(event.agent), parent))
         self._note_call(self._held[-1])
@@ -106,9 +109,8 @@ class Joiner:
     def _may_grow(self, step: Joined) -> bool:
         if step.event.kind is Kind.CALL:
             return step.event.result is None
-        return (
-            step is self._held[-1] and step.event.kind is Kind.REPLY and bool(step.event.response)
-        )
+        is_open = bool(step.event.response) or step.event.stop is None
+        return step is self._held[-1] and step.event.kind is Kind.REPLY and is_open
 
     def _release(self) -> Joined:
         step = self._held.popleft()

@@ -48,6 +48,8 @@ TOO_MANY_SECRETS = Gap(
     "Read an export before you pass it on, or import with --keep metadata.",
 )
 
+_PROSE = (Kind.PROMPT, Kind.REPLY, Kind.CALL, Kind.COMPACTION)
+
 DEEPEST = 40  # arguments are often JSON in a string, which escapes the depth limit on records
 
 
@@ -57,15 +59,26 @@ def learn(item: Item, redactor: Redactor) -> None:
         redactor.hide(item.value, "session")
     elif isinstance(item, Omitted):
         redactor.learn_apart([cleaned_json(item.value)])
-    elif isinstance(item, About):
-        redactor.learn_apart([item.folder])  # it may be the only text that names the account
+    elif isinstance(item, About) and item.folder:
+        redactor.learn_folder(item.folder)
     elif isinstance(item, Event):
-        texts = [item.text, item.thinking, item.result.text if item.result else ""]
-        if carried := item.observed:
-            shown = [carried.line, *carried.paths, *carried.quotes.values()]
-            texts += [excerpt.whole for excerpt in shown if excerpt]
-        for value in filter(None, [*texts, cleaned_json(item.arguments)]):
-            redactor.learn(value)
+        _learn_event(item, redactor)
+
+
+def _learn_event(event: Event, redactor: Redactor) -> None:
+    if carried := event.observed:
+        shown = (carried.line, *carried.paths, *carried.quotes.values())
+        redactor.learn(*(excerpt.whole for excerpt in shown if excerpt))
+    if event.thinking:
+        redactor.learn(event.thinking)
+    if event.text and event.kind in _PROSE:
+        redactor.learn_message(event.text, by_person=event.kind is Kind.PROMPT)
+    elif event.text:
+        redactor.learn(event.text)
+    if event.arguments:
+        redactor.learn_call(event.call_id, cleaned_json(event.arguments))
+    if event.result and event.result.text:
+        redactor.learn_result(event.call_id, event.result.text)
 
 
 def observation(event: Event, observer: Observer, describe: Describe) -> Observation:

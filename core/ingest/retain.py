@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 from ..model import (
     NO_RESULT,
     About,
+    Action,
     Attachment,
     Body,
     Event,
@@ -18,6 +19,7 @@ from ..model import (
     Result,
     SessionInfo,
     Step,
+    Stop,
 )
 from ..normalize import private_key
 from ..redact import Redactor, clean
@@ -25,10 +27,11 @@ from .joining import Joined
 
 LINE_LENGTH = 200
 QUOTE_LENGTH = 500
-EXCERPT_LENGTH = 600
+DIALOGUE_LENGTH = 4000  # of the person's message, and of a turn's answer
+REMARK_LENGTH = 600  # of any other message
 
 _MESSAGES = (Kind.PROMPT, Kind.REPLY, Kind.CALL)
-_START, _END = 380, 180  # of a long message. The rest of an excerpt is room for markers.
+_ROOM_FOR_MARKERS = 40
 
 
 def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) -> Step:
@@ -36,6 +39,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
     if keep is Keep.METADATA:
         seen = Observation(seen.facts)
     has_excerpt = keep in (Keep.EXCERPTS, Keep.FULL) and event.kind in _MESSAGES
+    length = DIALOGUE_LENGTH if _is_dialogue(joined, seen) else REMARK_LENGTH
     return Step(
         number=joined.number,
         kind=event.kind,
@@ -58,20 +62,29 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         },
         body=_body(event, redactor) if keep is Keep.FULL else None,
         mid_turn=event.mid_turn,
-        excerpt=_excerpt(event.text, redactor) if has_excerpt else None,
+        excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,
     )
 
 
-def _excerpt(text: str, redactor: Redactor) -> Redacted | None:
+def _is_dialogue(joined: Joined, seen: Observation) -> bool:
+    event = joined.event
+    is_answer = event.kind is Kind.REPLY and event.stop is not Stop.CALLS and not joined.goes_on
+    hands_in = seen.facts.action is Action.FINISH
+    return joined.agent == 0 and (event.kind is Kind.PROMPT or is_answer or hands_in)
+
+
+def _excerpt(text: str, length: int, redactor: Redactor) -> Redacted | None:
     """A short message whole, and the start and end of a long one."""
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
     if end <= start:
         return None
-    if end - start <= EXCERPT_LENGTH:
-        return redactor.excerpt(Excerpt(text, start, end), EXCERPT_LENGTH)
-    first = redactor.excerpt(Excerpt(text, start, start + _START), _START)
-    last = redactor.excerpt(Excerpt(text, end - _END, end), EXCERPT_LENGTH)
-    return redactor.excerpt(Excerpt(f"{first.removesuffix('…')} … {last}"), EXCERPT_LENGTH)
+    if end - start <= length:
+        return redactor.excerpt(Excerpt(text, start, end), length)
+    ending = length * 3 // 10
+    opening = length - ending - _ROOM_FOR_MARKERS
+    first = redactor.excerpt(Excerpt(text, start, start + opening), opening)
+    last = redactor.excerpt(Excerpt(text, end - ending, end), length)
+    return redactor.excerpt(Excerpt(f"{first.removesuffix('…')} … {last}"), length)
 
 
 def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from .terms import Action, Data
 
 # Raise this when a change to observe or redact would give a trace other steps.
-FACTS_VERSION = 2
+FACTS_VERSION = 3
 
 
 class Cause(StrEnum):

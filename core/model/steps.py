@@ -115,6 +115,11 @@ class Step(Data, frozen=True):
         return next(iter(self.quotes.values()), None)
 
     @property
+    def is_abridged(self) -> bool:
+        """Whether the excerpt lacks the middle of its message."""
+        return " … " in (self.excerpt or "") and len(self.excerpt or "") < self.facts.size
+
+    @property
     def changed_paths(self) -> tuple[Redacted, ...]:
         """The paths that a call wrote or deleted, where they are kept."""
         changed = self.facts.changed

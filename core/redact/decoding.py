@@ -23,11 +23,17 @@ _ESCAPES = (
 )
 # Where a value was split: "ab" + "cd", or a line that ends in a backslash.
 _CONCATENATION = rf"""["'](?: ?(?:\+|\.\.?|&|\|\|) ?|[ +.\\]*{LINE}[ \t+.]*| )["']|\\{LINE}[ \t]*"""
-# Full-width ASCII and the no-break space. RE2 reads characters, and `re` reads their bytes.
-_WIDE, _WIDE_BYTES = r"[\x{ff1d}\x{ff21}-\x{ff5a}]|[:=]\x{a0}", r"\xef[\xbc\xbd].|\xc2\xa0"
+# What has a plainer spelling: full-width ASCII, the no-break space, and a decomposed letter or
+# syllable. RE2 reads characters, and `re` reads their bytes.
+_WIDE = r"[\x{ff1d}\x{ff21}-\x{ff5a}\x{300}-\x{36f}\x{3099}\x{309a}\x{1161}-\x{1175}]|[:=]\x{a0}"
+_WIDE_BYTES = (
+    r"\xef[\xbc\xbd].|\xc2\xa0|(?:[A-Za-z]|[\xc3-\xd4].|\xe3..)(?:[\xcc\xcd].|\xe3\x82[\x99\x9a])+"
+    r"|(?:\xe1[\x84-\x87].)+"
+)
 _ANY_ESCAPE = compile_pattern(rf"{_ESCAPES}|[\w=-](?:{_CONCATENATION})\w|{_WIDE}")
 _ESCAPE = re.compile(
-    rf"""((?=[\\%&^"'\xef\xc2])(?:{_ESCAPES}|(?<=[\w=-])(?:{_CONCATENATION})(?=\w)|{_WIDE_BYTES}))""".encode()
+    rf"""((?=[\\%&^"'\xc2-\xef]|.[\xcc\xcd])"""
+    rf"""(?:{_ESCAPES}|(?<=[\w=-])(?:{_CONCATENATION})(?=\w)|{_WIDE_BYTES}))""".encode()
 )
 _MOST_PIECES = 2_000_000
 _CONTEXT = 120  # bytes around an escape, out to the ends of their lines, that may hold its label
@@ -85,7 +91,7 @@ def _escaped_lines(data: bytes) -> Iterator[tuple[int, int]]:
 def _unescape(escape: bytes) -> bytes:
     if b"[" in escape or b"\n" in escape or escape[:1] in b"\"'":
         return b""  # a colour code or a concatenation
-    if escape[0] > 127:
+    if not escape.isascii():
         return unicodedata.normalize("NFKC", escape.decode(errors="replace")).encode()
     if escape.startswith((b"%", b"\\x")):
         byte = bytes.fromhex(escape[-2:].decode())

@@ -1,11 +1,10 @@
 """Runs every detector over a text and its decoded forms, and remembers the secrets found."""
 
+import re
 from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache
-
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from . import (
     accounts,
@@ -18,53 +17,24 @@ from . import (
     providers,
     syntaxes,
 )
+from .harmless import Certainty, Harmless
+from .known import KnownSecrets
 from .labels import label_of
+from .ordinary_words import is_ordinary
 from .rules import CustomPatterns, RuleSet
 from .shapes import is_opaque
 from .spans import Finder, Span, markers_in, merge, subtract
 from .values import Binding, is_secret
-
-_MOST_BYTES = 4 << 20  # the automaton takes some twenty times as much
 
 _DEPTH = 3  # encodings within encodings
 _LEARNED_SIZES = range(8, 513)
 _MOST_HELD = 4  # spans of one text. With more, it is searched again, which bounds the memory.
 
 
-class KnownSecrets:
-    """Values that were seen to be secret, to be hidden wherever else they appear."""
-
-    def __init__(self) -> None:
-        self._kinds: dict[bytes, str] = {}
-        self._size = 0
-        self._matcher: BytesAhoCorasick | None = None
-
-    def __len__(self) -> int:
-        return len(self._kinds)
-
-    @property
-    def is_full(self) -> bool:
-        return self._size >= _MOST_BYTES
-
-    def add(self, value: bytes, kind: str) -> None:
-        if value and value not in self._kinds and not self.is_full:
-            self._kinds[value] = kind
-            self._size += len(value)
-            self._matcher = None
-
-    def find(self, data: bytes) -> list[Span]:
-        if not self._kinds:
-            return []
-        if self._matcher is None:
-            self._matcher = BytesAhoCorasick(self._kinds, MatchKind.LeftmostLongest)
-        found = self._matcher.find_matches_as_indexes(data)
-        return [Span(start, end, self._kinds[data[start:end]]) for _, start, end in found]
-
-
 @cache
 def _context_rules() -> RuleSet:
     """Rules that need a value's context. The first pass remembers what they find."""
-    nearby_words = [nearby.HUMAN_PASSWORD, passwords.NEAR_LOGIN]
+    nearby_words = [nearby.HUMAN_PASSWORD, nearby.TEST_NAME, passwords.NEAR_LOGIN]
     return RuleSet(syntaxes.RULES, passwords.RULES, [*accounts.RULES, *nearby_words])
 
 
@@ -81,9 +51,9 @@ class Detector:
     ) -> None:
         self.known = KnownSecrets()
         self._accounts = accounts.KnownAccounts()
-        self._found_before: dict[
-            int, tuple[Span, ...]
-        ] = {}  # what the first pass found in each text
+        self.harmless = Harmless()
+        self._doubtful: dict[tuple[bytes, str], Certainty] = {}  # later steps may clear these
+        self._found_before: dict[int, tuple[Span, ...]] = {}  # by the first pass, in each text
         self._hide = hide
         self._keep = keep
         self._finders = finders
@@ -91,7 +61,24 @@ class Detector:
     @property
     def learned(self) -> int:
         """How many values it knows. While that stays the same, so does what it finds."""
+        self._settle()
         return len(self.known) + len(self._accounts)
+
+    def suspect(self, value: bytes, kind: str, certainty: Certainty) -> None:
+        """Hide a value everywhere, unless the rest of the run shows it to be harmless."""
+        self._doubtful[value, kind] = max(certainty, self._doubtful.get((value, kind), certainty))
+
+    def _settle(self) -> None:
+        for (value, kind), certainty in self._doubtful.items():
+            if self.harmless.is_name(value) or self.harmless.as_id(value) >= certainty:
+                continue
+            if kind == "user":
+                self._accounts.add(value)
+            else:
+                self.known.add(value, kind, is_word=len(value) < 16)
+            if certainty is Certainty.SURE:
+                self._remember(value, kind)
+        self._doubtful.clear()
 
     def learn(self, data: bytes, name: str = "", depth: int = _DEPTH) -> None:
         """Remember each labelled secret, so that it is also hidden where it stands alone."""
@@ -106,11 +93,15 @@ class Detector:
         if len(spans) <= _MOST_HELD:
             self._found_before[hash(data)] = tuple(spans)
         for start, end, kind in spans:
+            value = data[start:end]
             if kind == "user":
-                self._accounts.add(data[start:end])
-            # Only a home folder's name is so surely an account that it may be hidden everywhere.
-            if kind != "user" or data[start - 1 : start] in (b"/", b"\\"):
-                self._remember(data[start:end], kind)
+                # Only a home folder's name is so surely an account that it is hidden everywhere.
+                is_home = data[start - 1 : start] in (b"/", b"\\")
+                self.suspect(value, kind, Certainty.SURE if is_home else Certainty.LIKELY)
+                continue
+            self._remember(value, kind)
+            if kind == "password" and _is_distinctive(value):
+                self.suspect(value, kind, Certainty.LIKELY)
         if depth and (unescaped := decoding.Unescaped(data).data):
             self.learn(unescaped, depth=depth - 1)
 
@@ -161,7 +152,6 @@ class Detector:
         return label.value if label and is_secret(value[:2000], label, Binding.ASSIGNMENT) else None
 
     def _remember(self, value: bytes, kind: str) -> None:
-        # A plain word may be a password, but hiding it everywhere would ruin the evidence.
         if len(value) not in _LEARNED_SIZES or b"\0" in value:
             return
         if is_opaque(value.replace(b" ", b"")) or len(value) >= 20 or kind == "user":
@@ -169,6 +159,14 @@ class Detector:
             self.known.add(b64encode(value), kind)
         if (text := decoding.unpack(value)) and is_opaque(inner := text.split(b":")[-1].strip()):
             self.known.add(inner, kind)
+
+
+def _is_distinctive(password: bytes) -> bool:
+    """Whether a short or plain password can be hidden everywhere without ruining the evidence."""
+    if not re.fullmatch(rb"[\w !@#$%&*+-]{6,19}", password) or password.isdigit():
+        return False
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", password.decode())
+    return not label_of(password) and not all(map(is_ordinary, words))
 
 
 def _by_context(data: bytes) -> list[Span]:

@@ -35,7 +35,7 @@ _AFTER_ID_LABEL = re.compile(
     rb"""(?x) (?: (?<![A-Za-z])(?i:ids?|h1|ssh-\w+|nistp\d+) | [a-z]I[dD]
     | (?i:hash|integrity|etag|fingerprint|request-?id|cursor|revision)
     | (?P<digest>(?i:sha\d+|md5|digest|checksum))
-    ) [\\"'\ :=]{1,8} \Z"""
+    ) (?:\ is)? [\\"'`\ :=]{1,8} \Z"""
 )
 _WRITTEN_DIGEST = re.compile(rb"[0-9a-fA-F]{7}|[\w+/-]{22}")
 _CALL_ID = re.compile(rb"(?:toolu|tooluse|call|fc|msg|req|chatcmpl)[_-][A-Za-z0-9]{1,60}")

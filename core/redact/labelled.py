@@ -125,6 +125,11 @@ _ASSIGNS_PASS = re.compile(
 )  # no verb or test result
 _NAMES_A_RESOURCE = re.compile(rb"(?:\barn:[\w:-]+:|gpg: )\Z")
 _RESOURCE = re.compile(rb"""[sS]ecrets? \\?["'][a-z][a-z0-9./-]*+\\?["'] [a-z]""")  # ... not found
+# By itself, `pwd` is as often the working folder.
+_PWD_IS_A_FOLDER = re.compile(
+    rb"""--pwd[ =]["']?[a-z][a-z_-]*+(?![^\s"'])|(?i:-*pwd)[ =:]+["']?[a-z_.-]*+/[a-z]{2}"""
+)
+_USER = re.compile(rb"(?i) -u |--user|uid=")
 _WINDOW = 300
 
 _STEMS = BytesAhoCorasick(
@@ -151,6 +156,8 @@ def find(data: bytes) -> list[Span]:
     for start, end, label in labels:
         # Labels inside the last value are part of it, and would read it all again.
         if spans and spans[-1].start <= start < spans[-1].end:
+            continue
+        if _PWD_IS_A_FOLDER.match(data, start) and not _USER.search(data, start - 60, end + 60):
             continue
         is_strong = label is Label.PASSWORD or (
             label is Label.SECRET and not _IN_CODE.match(data, end)

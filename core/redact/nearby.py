@@ -1,4 +1,4 @@
-"""Values that look like credentials and are near a word for one, or answer a request for one.
+"""Values that look like credentials and are near a word for one.
 
 No list of syntaxes is complete, so these rules start from the value and then look around it.
 """
@@ -10,11 +10,11 @@ from .entropy import follows_id_label, is_id
 from .labelled import labels_in
 from .labels import Label
 from .passwords import is_human_password
+from .prose import is_key_shaped
 from .rules import Match, Rule
 from .shapes import (
     HEX,
     is_noisy,
-    is_numbered_thing,
     is_opaque,
     is_placeholder,
     is_scrambled,
@@ -55,15 +55,13 @@ _NAMES_OR_MAKES_A_KEY = re.compile(
     rb"(?i)(?:key|tokens)\W*=|login $|bundle_|openssl rand|token_hex|randomBytes"
 )
 
-_LONE_WORD = re.compile(r"\s{0,9}([!-~]{6,200})\s{0,9}")
-_PRINTS_A_SECRET = re.compile(rb"openssl rand|token_hex|randomBytes|pwgen|\bpass show|\bop read")
-# These print a hash, an id or a name, even of a file called token.py.
-_PRINTS_OTHER_THINGS = re.compile(
-    rb"(?i)\b(?:git|ls|find|which|wc|basename|create|ids?)\b|run |sum\b|sha\d|md5|digest|version"
+_NO_KEY_IN_A_TEST = re.compile(
+    rb"(?i)\b(?:ids?|hash\w*|digest|sha\d*|checksum|fingerprint|cache\w*|primary|idempoten\w+)\b"
 )
-# A path, a setting, JSON, a short hash or a UUID.
-_OTHER_ANSWER = re.compile(rb"[\w.-]+[/=:][^=]|[\[{<]|[0-9a-f]{6,16}(?:-|\Z)")
-_QUESTION = 300
+_NEXT_TEST = re.compile(rb"\n(?:FAILED |--- FAIL|___+ |\s*\xe2\x97\x8f )")
+_TEST_OUTPUT = 1000  # bytes
+_COMPARISON = re.compile(rb"(?i)(?:assert|expect|received|actual|\bgot\b|\bwant\b|left:|right:).*")
+_COMPARED = re.compile(rb"""(?<=[\s"'`<=])[\w!@#$%^&*+-]{8,}+(?![./(]\w)""")
 
 
 def _rule(kind: str, pattern: str, is_secret: Callable[[bytes, bytes, bytes], object]) -> Rule:
@@ -181,32 +179,35 @@ def _listed_bytes(match: Match) -> Iterator[Span]:
         yield Span(start, match.end(1), "secret")
 
 
+def _compared_in_a_test(match: Match) -> Iterator[Span]:
+    """A test's name labels the values that its failure compares."""
+    data, name = match.string, re.sub(rb"(?<=[a-z])(?=[A-Z])|_", b" ", match[0])
+    if _NO_KEY_IN_A_TEST.search(name):
+        return
+    following = _NEXT_TEST.search(data, match.end(), match.end() + _TEST_OUTPUT)
+    end = following.start() if following else match.end() + _TEST_OUTPUT
+    for comparison in _COMPARISON.finditer(data, match.end(), end):
+        for value in _COMPARED.finditer(data, *comparison.span()):
+            is_password = b"passw" in name.lower() and is_human_password(value[0])
+            if (is_password or is_key_shaped(value[0])) and not follows_id_label(
+                data, value.start()
+            ):
+                yield Span(*value.span(), "secret")
+
+
 _BYTE = r"(?:(?:0x)?[0-9a-fA-F]{2}|[12]?\d?\d|'[^'\s]')"
 _CHARACTERS = r"[\w!#$%^&*@+?~.-]*"
 _ODD_PAIR = r"(?:[a-z][A-Z][a-z]?[A-Z0-9]|[A-Z]{2}[a-z]|\d[g-zA-Z]|[g-zA-Z]\d|\w[!#$%^&*@+?~]\w)"
 _WORD_AND_DIGITS = r"\b[A-Za-z][a-z@$0134]{3,}(?:[A-Z_][a-z]+)?[!@#$%&*_]?\d+[!@#$%&*?]*"
 HUMAN_PASSWORD = _rule("password", _WORD_AND_DIGITS, _is_human_password)
+TEST_NAME = Rule(
+    r"(?:\b[tT]est[_A-Z]\w*?|(?:[●✕\x{d7}]|\(fail\)) [^\n]*?)"
+    r"(?i:key|token|secret|passw|credential)\w*(?: [a-z]+)*",
+    _compared_in_a_test,
+)
 RULES = (
     _rule("password", _CHARACTERS + (_ODD_PAIR + _CHARACTERS) * 2, _is_generated_password),
     _rule("secret", r"\b(?:0x)?[0-9a-fA-F]{24,}\b", _is_hexadecimal_key),
     _rule("secret", r"\b[0-9a-f]+(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", _is_uuid_key),
     Rule(rf"(?:[\[{{(]|<Buffer)\s*({_BYTE}(?:[,\s]+{_BYTE}){{11,}})[,\s]*[\]}})>]", _listed_bytes),
 )
-
-
-def lone_word(text: str) -> bytes | None:
-    """The text's only word, if that could be a secret."""
-    if not (match := _LONE_WORD.fullmatch(text)):
-        return None
-    word = match[1].encode()
-    is_other = is_id(word) or is_numbered_thing(word) or _OTHER_ANSWER.match(word)
-    return word if is_opaque(word) and not is_other else None
-
-
-def asks_for_a_secret(question: str) -> bool:
-    """Whether the answer would be a secret, as for `gh auth token` or "What is the password?"."""
-    ending = question[-_QUESTION:].encode(errors="replace")
-    if _PRINTS_A_SECRET.search(ending):
-        return True
-    labels = {label for _, _, label in labels_in(ending)}
-    return bool(labels - {Label.KEY, Label.PERSONAL}) and not _PRINTS_OTHER_THINGS.search(ending)

@@ -1,4 +1,6 @@
-"""Words that are common in paths and host names, whoever has an account of that name."""
+"""Words that are common in paths, host names and talk of software, whoever uses one as a secret."""
+
+from .phrases import Meaning, means
 
 _WORDS = b"""
     about access account action active add ai air all alpha alt analyst android api archive arm
@@ -36,3 +38,15 @@ _WORDS = b"""
     world writer yaml yarn zero zip
 """
 ORDINARY_WORDS = frozenset(_WORDS.split())
+# What examples and services come with.
+_DEFAULTS = frozenset(
+    b"""admin administrator anonymous django docker dummy fake foobar guest jenkins keycloak mariadb
+    minioadmin my pass password passwd postgres postgresql rabbitmq root secret test ubuntu vagrant
+    wordpress""".split()
+)
+
+
+def is_ordinary(word: str) -> bool:
+    data = word.lower().encode()
+    is_listed = data in _DEFAULTS or not ORDINARY_WORDS.isdisjoint({data, data.removesuffix(b"s")})
+    return is_listed or means(word, Meaning.STATE) or means(word, Meaning.GRAMMAR)

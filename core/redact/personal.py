@@ -41,7 +41,9 @@ _IMPERSONAL_EMAIL = re.compile(
     | .*@(?:\dx\.\w+ | .*\.(?:png|jpe?g|svg|js|ts|json|py|service|socket) | openssh\.com)
     | .{0,2}@(?:pytest|app|router|click|functools|mock|torch|tf|api|bp|cli)\..*"""
 )
-_URL_USER = re.compile(rb"://[^\s/@]*\Z")
+# In `user:password@host`, with or without a scheme, the password has its own rule.
+_URL_USER = re.compile(rb"://[^\s/]*\Z")
+_LOGIN = re.compile(rb"(?<![\w.-])(?!(?i:e?-?mail\w*|to|from|b?cc|smtp|sip):)[\w.-]+:\Z")
 _RELEASE_AFTER = re.compile(rb"[+~-][A-Za-z]")
 _NUMBER_AFTER = re.compile(rb"[.-]?\d|-\w")
 _VERSION_BEFORE = re.compile(
@@ -51,11 +53,13 @@ _VERSION_BEFORE = re.compile(
 
 
 def _before(pattern: re.Pattern[bytes], match: Match) -> bool:
-    return bool(pattern.search(match.string, max(0, match.start() - 40), match.start()))
+    return bool(pattern.search(match.string, max(0, match.start() - 120), match.start()))
 
 
 def _is_no_address(match: Match) -> bool:
-    return bool(_IMPERSONAL_EMAIL.fullmatch(match[0][-254:])) or _before(_URL_USER, match)
+    is_login = _before(_LOGIN, match) and match.string.startswith((b"/", b":"), match.end())
+    is_impersonal = _IMPERSONAL_EMAIL.fullmatch(match[0][-254:])
+    return bool(is_impersonal) or is_login or _before(_URL_USER, match)
 
 
 def _is_in_a_number(match: Match) -> bool:

@@ -5,6 +5,7 @@ are cached too, and the scanner sees only a text that one of those matches.
 """
 
 import logging
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,7 +34,7 @@ _COULD_HOLD_A_TOKEN = compile_pattern(
     r"\d[A-Za-z][A-Za-z0-9]{4}|[A-Za-z0-9]{4}[A-Za-z]\d|\d[A-Za-z]+\d|\d{9}|[A-Za-z]{16}"
     r"|[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]{1,2}[A-Z]|:\S*@"
 )
-
+_URL_PASSWORD = re.compile(rb"[\w:+.-]+://[^\s:/]*:(\S+)@")
 
 _loading = threading.Lock()
 
@@ -110,4 +111,7 @@ def find(data: bytes) -> Iterator[Span]:
         for finding in scanner().scan(view) if _may_match(view) else ():
             if finding.visible:
                 place = finding.location
-                yield Span(place["start_offset"], place["end_offset"], "token")
+                start, end = place["start_offset"], place["end_offset"]
+                # Of a connection string it reports the whole, but the host is evidence.
+                in_url = _URL_PASSWORD.match(data, start, end)
+                yield Span(*(in_url.span(1) if in_url else (start, end)), "token")

@@ -2,13 +2,18 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from ..errors import raise_if_interrupted
 from ..model import Excerpt, Json, Redacted, RedactedJson
 from .cleaning import clean
 from .spans import Finder, Markers, Span, cut
+
+if TYPE_CHECKING:
+    from .prose import Value
 
 DROPPED = Redacted("[dropped: could not be scanned]")
 
@@ -31,6 +36,7 @@ class Redactor:
         keep_patterns: Sequence[str] = (),
         finders: Sequence[Finder] = (),
     ) -> None:
+        from .conversation import Conversation
         from .detector import Detector
         from .rules import CustomPatterns
 
@@ -44,7 +50,7 @@ class Redactor:
         self._find_long = lru_cache(maxsize=3)(self._search)  # a step quotes its text repeatedly
         self._known = 0
         self._learned: set[int] = set()  # keys, paths and files come again and again
-        self._last: Json = None  # what was learned from last, which the next text may answer
+        self._conversation = Conversation(self._detector.harmless)
         self.failures = 0
 
     @property
@@ -57,27 +63,52 @@ class Redactor:
         """Whether it has learned as many values as it can hold."""
         return self._detector.known.is_full
 
-    def learn(self, value: Json) -> None:
-        """The first pass, over a raw string or decoded JSON."""
-        self._learn_answer(value)
-        self._learn_strings(strings(value))
+    def learn(self, *values: Json) -> None:
+        """The first pass, over raw strings or decoded JSON."""
+        for name, raw in chain.from_iterable(map(strings, values)):
+            if (key := hash((name, raw))) not in self._learned:
+                self._learned.add(key)
+                text = clean(raw)
+                self._markers.reserve(text)
+                with self._counting_failures():
+                    self._detector.learn(text.encode(), name)
 
     def learn_apart(self, values: Iterable[Json]) -> None:
-        """The same for values that did not follow one another, so that none labels the next."""
-        self._learn_strings(chain.from_iterable(map(strings, values)))
+        self.learn(*values)
 
-    def _learn_strings(self, labelled: Iterable[tuple[str, str]]) -> None:
-        for name, raw in labelled:
-            if (key := hash((name, raw))) in self._learned:
-                continue
-            self._learned.add(key)
-            text = clean(raw)
-            self._markers.reserve(text)
-            try:
-                self._detector.learn(text.encode(), name)
-            except Exception as error:  # its secrets may show elsewhere, so the run must say so
-                raise_if_interrupted(error)
-                self.failures += 1
+    def learn_message(self, text: str, by_person: bool = False) -> None:
+        """This and the next two also read each text in the light of those before it."""
+        self.learn(text)
+        with self._counting_failures():
+            self._suspect(self._conversation.said(clean(text), by_person))
+
+    def learn_call(self, call_id: str | None, arguments: Json) -> None:
+        self.learn(arguments)
+        with self._counting_failures():
+            texts = [clean(text) for name, text in strings(arguments) if name]
+            self._suspect(self._conversation.called(call_id, texts))
+
+    def learn_result(self, call_id: str | None, text: str) -> None:
+        self.learn(text)
+        with self._counting_failures():
+            self._suspect(self._conversation.answered(call_id, clean(text)))
+
+    def learn_folder(self, folder: str) -> None:
+        """Where the run worked, which may be the only text that names the account."""
+        self.learn(folder)
+        self._detector.harmless.note_folder(clean(folder))
+
+    def _suspect(self, values: "Iterable[Value]") -> None:
+        for text, kind, certainty in values:
+            self._detector.suspect(text.encode(), kind, certainty)
+
+    @contextmanager
+    def _counting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # the text's secrets may show elsewhere, so the run must say so
+            raise_if_interrupted(error)
+            self.failures += 1
 
     def hide(self, literal: str, kind: str) -> None:
         """Hide this exact text from now on, under a kind of 2 to 16 small letters."""
@@ -89,7 +120,7 @@ class Redactor:
     def raw_text(self, text: str) -> Redacted:
         """Clean, learn from and redact text from outside the run, such as a model's reply."""
         cleaned = clean(text)
-        self.learn(cleaned)
+        self.learn_message(cleaned)
         return self.text(cleaned)
 
     def json(self, value: dict[str, Json]) -> RedactedJson:
@@ -99,16 +130,6 @@ class Redactor:
     def excerpt(self, excerpt: Excerpt, limit: int) -> Redacted:
         """At most `limit` characters of a stretch, with the secrets of the whole string hidden."""
         return Redacted(cut(self._or_dropped(lambda: self._quote(excerpt, limit)), limit))
-
-    def _learn_answer(self, value: Json) -> None:
-        if isinstance(value, str) and len(value) < _SHORT and " " not in value.strip():
-            from . import nearby
-
-            word = nearby.lone_word(clean(value))
-            questions = (text for _, text in strings(self._last))
-            if word and any(map(nearby.asks_for_a_secret, questions)):
-                self._detector.known.add(word, "secret")
-        self._last = value
 
     def _or_dropped(self, redact: Callable[[], str]) -> Redacted:
         try:

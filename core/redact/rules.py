@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
+from unicodedata import normalize
 
 import re2
 
@@ -114,7 +115,8 @@ class CustomPatterns:
     def __init__(self, literals: Sequence[str], patterns: Sequence[str]) -> None:
         for pattern in patterns:
             check_pattern(pattern)
-        longest_first = sorted(filter(None, map(clean, literals)), key=len, reverse=True)
+        spellings = {normalize(form, clean(each)) for each in literals for form in ("NFC", "NFD")}
+        longest_first = sorted(filter(None, spellings), key=len, reverse=True)
         if longest_first:
             patterns = [*patterns, f"(?i){'|'.join(map(re2.escape, longest_first))}"]
         self._compiled = [compile_pattern(pattern) for pattern in patterns]

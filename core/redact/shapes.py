@@ -29,7 +29,8 @@ _PLACEHOLDER = re.compile(
       \$\{\{?\ ?[a-z_][\w.:-]*+(?:[ }?]|$).* | \$\([\w./-]+(?:[ )].*)? | \#\{.*\} | \{\{[\w .$-].*
     | \{\w*\} | %\w+% | (?:[*:]*+%(?:\(\w+\))?[sdvqr])+(?:\\n)? | %Y.{0,2}%m.*
     | \$\d | @\w+@ | __\w+__ | [<\[(][a-z _-]+[>\])]?
-    | \$\{\w+\(.* | \W+ | \*+[a-z]+\*+ | :\w+:`.*
+    | (?:[012&]?>>?|<)(?:&\d|/dev/\w+|[\w~./-]*\w\.[a-z]{2,4})?    # a shell's redirection
+    | \$\{\w+\(.* | \W+ | \*+[a-z]+\** | :\w+:`.*
     | .{0,12}(?:\*{3}|\.{3}|x{4}|\xe2\x80[\xa2\xa6]).{0,12} | [\w-]{0,12}[x*]{6,} | 0+
     | (?:[a-z]+[_-])?(?:your|insert|replace|enter)[a-z _-]* | [a-z_-]+[_-]here
     | \W?(?:redacted|filtered|masked|hidden|placeholder|sensitive|omitted|removed|todo)\W?

@@ -92,7 +92,9 @@ def _has_random_part(path: bytes) -> bool:
 
 _URLS = (
     captured(
-        "password", r"""[:a-z]//[^\s:/"']*:([^\s"@]+(?:@[^\s"@:,]*)*)@[^\s"@]""", _is_url_password
+        "password",
+        r"""[:a-z]//[^\s:/"']*:([^\s"@]+(?:@[^\s"@:,/]*|@[^\s"@:,.]*)*)@[^\s"@]""",
+        _is_url_password,
     ),
     captured("password", r"\b(?:trojan|ss|hysteria2?|hy2)://([^\s@]+)@", is_value),  # proxies
     captured("token", r"://([\w.~%+=-]+)(?::[\w-]*)?@", is_random),

@@ -61,6 +61,7 @@ _BARE = re.compile(
     ){1,200}+)""",
     re.VERBOSE,
 )
+_BEFORE_A_HOST = re.compile(rb"\S+?(?=@[a-z][\w-]*(?:\.[\w-]+)+(?:/|:\d|(?<=\.com)\Z))")
 _WINDOW = 8192  # no value is read further, so that the work for each label is bounded
 _MORE_WORDS = re.compile(rb"(?: [A-Za-z0-9]{2,20}){2,23}(?=$|\\n|[\"'])", re.MULTILINE)
 _ENDS_STATEMENT = re.compile(rb"[ \t]{0,80}(?:$|#|\\n)", re.MULTILINE)
@@ -103,6 +104,8 @@ def read_value(data: bytes, at: int, label: Label, binding: Binding) -> Iterator
     elif bare := _BARE.match(data, at, at + _WINDOW):
         start = bare.start(1)
         end = start + len(bare[1].rstrip(b".,;:)]}>").removesuffix(b"**"))
+        if data[start - 1 : start] == b":" and (login := _BEFORE_A_HOST.match(data, start, end)):
+            end = login.end()
         more = (
             label is Label.PASSWORD
             and binding is not Binding.MENTION

@@ -1,7 +1,6 @@
 """What the page says where it does not have a run's text."""
 
 from ... import words
-from ...ingest.retain import EXCERPT_LENGTH
 from ...model import Keep, Kind, Run, Step
 from .. import details
 
@@ -38,7 +37,7 @@ def _not_kept(step: Step) -> list[str]:
         result = f"result ({words.plural(result_size, 'character')})"
         return ["whole input"] * (step.kind is Kind.CALL) + [result] * bool(result_size)
     if step.excerpt:
-        return [f"middle of its {size:,} characters"] * (size > EXCERPT_LENGTH)
+        return [f"middle of its {size:,} characters"] if step.is_abridged else []
     return [f"text ({words.plural(size, 'character')})"] * bool(size)
 
 

@@ -100,5 +100,5 @@ def test_more_secrets_than_can_be_remembered_are_a_gap(monkeypatch):
         return [gap.kind for gap in run.header.gaps]
 
     assert gap_kinds() == []
-    monkeypatch.setattr("rundebug.core.redact.detector._MOST_BYTES", 10)
+    monkeypatch.setattr("rundebug.core.redact.known._MOST_BYTES", 10)
     assert gap_kinds() == ["too_many_secrets"]

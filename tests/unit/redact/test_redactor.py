@@ -127,7 +127,7 @@ def test_a_learned_value_is_hidden_alone_and_encoded():
     assert encoded not in redactor.text(f"got {encoded}")
 
 
-def test_a_plain_word_is_not_learned():
+def test_an_ordinary_word_is_not_learned():
     redactor = after_learning("POSTGRES_PASSWORD=postgres")
     assert redactor.text("postgres is down") == "postgres is down"
 
@@ -174,7 +174,7 @@ def test_a_computer_gives_away_even_an_ordinary_word():
 
 def test_texts_that_stand_apart_do_not_label_one_another():
     redactor = Redactor()
-    redactor.learn_apart(["What is the password:", PASSWORD])
+    redactor.learn("What is the password:", PASSWORD)
     assert redactor.text(PASSWORD) == PASSWORD
 
 
@@ -190,7 +190,14 @@ def test_texts_that_stand_apart_do_not_label_one_another():
     ],
 )
 def test_a_lone_word_is_judged_by_what_asked_for_it(question, answer, is_hidden):
-    redactor = after_learning(question, f"{answer}\n")
+    redactor = Redactor()
+    if isinstance(question, str):
+        redactor.learn_message(question)
+        redactor.learn_message(answer, by_person=True)
+    else:
+        redactor.learn_call("1", question)
+        redactor.learn_call("2", {"command": "ls"})
+        redactor.learn_result("1", f"{answer}\n")
     assert (answer not in redactor.text(answer)) == is_hidden
 
 
