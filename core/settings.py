@@ -3,6 +3,7 @@
 No error message here repeats a value, since that may be a secret.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -98,19 +99,36 @@ def load(home: Path) -> Settings:
     """The settings in `home`. A damaged file is refused, since the defaults would hide less."""
     path = home / FILE_NAME
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Settings)
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content))
+        settings = msgspec.json.decode(text, type=Settings)
+        json.loads(text, object_pairs_hook=unique_keys)
     except FileNotFoundError:
         return Settings()
     except OSError as error:
         raise RundebugError(f"Cannot read the settings in {path}: {error.strerror}.") from None
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RepeatedKeyError) as error:
         raise RundebugError(
             f"The settings in {path} are damaged ({_fault(error)}). Mend or remove that file."
         ) from None
+    return settings
+
+
+class RepeatedKeyError(Exception):
+    """A JSON object has a key twice. A parser would keep only the last value."""
+
+
+def unique_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    """An `object_pairs_hook` for `json.loads`."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise RepeatedKeyError
+    return found
 
 
 def _fault(error: Exception) -> str:
     """Where the file is wrong, without the value, which may be one to hide."""
+    if isinstance(error, RepeatedKeyError):
+        return "a repeated key"
     if not isinstance(error, msgspec.ValidationError):
         return "not JSON"
     _, found, where = str(error).rpartition(" - at `$.")

@@ -105,6 +105,8 @@ def test_a_bad_value_is_refused_in_one_line_and_changes_nothing(cli, workbench, 
         b'{"redact": {"hide_literal": ["bluebird"]}}',
         b'{"redact": {"hide_literals": ["bluebird\xff"]}}',
         b'{"keep": "bluebird"}',
+        b'{"redact": {"hide_literals": ["bluebird"]}, "redact": {}}',
+        b'{"redact": {"hide_literals": ["bluebird"], "hide_literals": []}}',
         b'{"lanes": {"send": "false"}}',
     ],
 )
@@ -119,6 +121,13 @@ def test_damaged_settings_stop_an_import_and_are_not_overwritten(cli, workbench,
         assert "bluebird" not in result.output
     assert list(workbench.home.iterdir()) == [path]
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_saved_with_a_byte_order_mark_are_read(tmp_path, encoding):
+    text = '{"redact": {"hide_literals": ["größer"]}}\r\n'
+    (tmp_path / settings.FILE_NAME).write_bytes(text.encode(encoding))
+    assert settings.load(tmp_path).redact.hide_literals == ("größer",)
 
 
 def test_turning_capture_on_builds_the_scanner(cli):
