@@ -53,9 +53,11 @@ def uninstall(host: str | None, user: bool) -> None:
     """Take the guard out of a host's hooks, or with no HOST out of both."""
     hosts = [host] if host else list(HOSTS)
     paths = [path for name in hosts for path in HOSTS[name].files(user)]
-    removed = [path for path in paths if HookFile(path).remove()]
-    for path in removed:
-        say(f"Removed the guard from {path}.")
+    removed = False
+    for path in paths:
+        if HookFile(path).remove():
+            removed = True
+            say(f"Removed the guard from {path}.")
     if not removed:
         say(f"The guard is not installed for {'the user' if user else 'this project'}.")
     for left in (entry for name in hosts for entry in _entries(name) if not entry.problem):

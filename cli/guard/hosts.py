@@ -1,6 +1,7 @@
 """Our entry in the hook settings of Claude Code and Codex. Both have the same shape."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -11,10 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ...adapters.search import harness_home
 from ...core.errors import RundebugError
 from ...core.filesystem import replace_file
 from ...core.model import Json
+from ...core.settings import RepeatedKeyError, unique_keys
 from .hook import TIME_LIMIT
 
 HOOK_TIMEOUT = TIME_LIMIT + 5  # the host's own limit, so that ours comes first
@@ -79,15 +83,19 @@ class HookFile:
         try:
             self._text = path.read_bytes().decode() if path.exists() else ""
             self._settings = json.loads(
-                self._text.removeprefix("\ufeff").strip() or "{}", object_pairs_hook=_unique
+                self._text.removeprefix("\ufeff").strip() or "{}",
+                object_pairs_hook=unique_keys,
+                parse_float=msgspec.Raw,  # a number keeps its digits
+                parse_int=msgspec.Raw,
+                parse_constant=msgspec.json.decode,  # which refuses NaN and Infinity
             )
         except OSError as error:
             raise RundebugError(f"Cannot read {path}: {error.strerror}.") from None
         except json.JSONDecodeError as error:
             raise self._refusal(f"is not valid JSON (line {error.lineno})") from None
-        except KeyError:
+        except RepeatedKeyError:
             raise self._refusal("repeats a key") from None
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError, msgspec.DecodeError):
             raise self._refusal("is not JSON in UTF-8") from None
         hooks = self._settings.get("hooks", {}) if isinstance(self._settings, dict) else None
         if not (isinstance(hooks, dict) and isinstance(hooks.get("Stop", []), list)):
@@ -134,24 +142,26 @@ class HookFile:
     def _save(self) -> None:
         try:
             target = self.path.resolve()  # a link into a repository of dotfiles stays a link
-            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
-            replace_file(target, self._formatted().encode(errors="backslashreplace"))
-            target.chmod(mode)
+            old = target.stat() if target.exists() else None
+            # Replacing a file takes no leave to write it, and root has that leave anyway.
+            if old and not (old.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+                raise self._refusal("is read-only")
+            replace_file(target, self._formatted().encode())
+            if old:
+                target.chmod(stat.S_IMODE(old.st_mode))
+                if target.stat().st_uid != old.st_uid:
+                    shutil.chown(target, old.st_uid, old.st_gid)
         except OSError as error:
             raise RundebugError(f"Cannot write {self.path}: {error.strerror}.") from None
+        except UnicodeError:
+            raise self._refusal("would hold text that is not valid Unicode") from None
 
     def _formatted(self) -> str:
         """With the indentation and the line ends that the file had."""
-        indent = re.search(r'\n([ \t]+)"', self._text)
-        text = json.dumps(self._settings, indent=indent[1] if indent else 2, ensure_ascii=False)
+        indent = found[1] if (found := re.search(r'\n([ \t]+)"', self._text)) else "  "
+        text = msgspec.json.format(msgspec.json.encode(self._settings), indent=1).decode()
+        text = re.sub("(?m)^ +", lambda depth: indent * len(depth[0]), text)
         return f"{text}\n".replace("\n", "\r\n" if "\r\n" in self._text else "\n")
 
     def _refusal(self, fault: str) -> RundebugError:
         return RundebugError(f"{self.path} {fault}, so it was left as it is.")
-
-
-def _unique(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    """Writing the file back would drop one of two equal keys."""
-    if len(found := dict(pairs)) < len(pairs):
-        raise KeyError
-    return found

@@ -1,6 +1,7 @@
 """`guard install`, `uninstall` and `status`."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -79,6 +80,9 @@ def test_an_entry_that_was_written_by_hand_is_removed_from_among_others(cli, pat
         b'{"hooks": {"Stop": {}}}',
         b"\xff{}",
         b'{"a": 1, "a": 2}',
+        b'{"env": [{"a": 1, "\\u0061": 2}]}',
+        b'{"a": NaN}',
+        b'{"a": -Infinity}',
     ],
 )
 @pytest.mark.parametrize("verb", ["install", "uninstall"])
@@ -87,6 +91,52 @@ def test_a_file_that_cannot_be_written_back_is_refused(cli, path, verb, content)
     done = cli("guard", verb, "claude")
     assert (done.exit_code, str(path) in done.stderr, path.read_bytes()) == (2, True, content)
     assert "left as it is" in cli("guard", "status").stdout
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "1e999",
+        "1e-999",
+        "1.10",
+        "-0",
+        "1E+2",
+        "0." + "1" * 40,
+        "9" * 5000,
+        '"é😀\u2028 \\n  x"',
+        "[]",
+    ],
+    ids=lambda value: ascii(value[:10]),
+)
+def test_every_value_is_written_back_as_it_was(cli, path, value):
+    path.write_bytes(original := f'{{\n  "a": {value}\n}}\n'.encode())
+    assert cli("guard", "install", "claude").exit_code == 0
+    assert f'"a": {value},'.encode() in path.read_bytes()
+    assert cli("guard", "uninstall", "claude").exit_code == 0
+    assert path.read_bytes() == original
+
+
+def test_half_a_character_is_refused(cli, path):
+    path.write_text(original := '{"a": "\\ud83d"}')
+    assert "left as it is" in cli("guard", "install", "claude").stderr
+    assert path.read_text() == original
+
+
+@pytest.mark.parametrize("verb", ["install", "uninstall"])
+def test_a_read_only_file_is_refused(cli, path, verb):
+    ours = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "rundebug guard"}]}]}}
+    path.write_text(original := json.dumps(ours))
+    path.chmod(0o444)
+    done = cli("guard", verb, "claude")
+    assert (done.exit_code, "is read-only" in done.stderr, path.read_text()) == (2, True, original)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write another user's file")
+def test_the_file_keeps_its_owner(cli, path):
+    path.write_text("{}")
+    os.chown(path, 1234, 1234)
+    assert cli("guard", "install", "claude").exit_code == 0
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 1234)
 
 
 def test_the_users_file_follows_the_hosts_variable_and_stays_a_link(cli, home, monkeypatch):
