@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +15,11 @@ MAX_TOKENS = 1_000  # of a line with all the scripts in it
 MAX_DEPTH = 3
 
 _KEYWORDS = word_set("if then else elif fi while until do done esac ! { }")
-_BLOCK = re.compile(r"then|do|esac|[{!]")
+# The first words of commands that decide whether, where or how the later ones run.
+_CONTROL = _KEYWORDS | word_set(
+    "for case select function exit return break continue set shopt trap eval exec unset alias"
+    " umask ulimit read declare local readonly pushd popd wait"
+)
 _WORD = re.compile(r"""\s*+((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++)""", re.DOTALL)
 _SPECIAL = re.compile(r"""['"\\]""")
 # A backslash before a letter stays, as a Windows path needs it.
@@ -49,14 +54,26 @@ def words_of(line: str) -> list[str] | None:
     return ["".join(line[start:end] for start, end in _unquoted(line, word)) for word in words]
 
 
-def has_blocks(line: str) -> bool:
-    """Whether it has a loop, a condition or a group, which `commands_of` does not show."""
-    starts = True
-    for token in tokens_of(line) if _BLOCK.search(line) else ():
-        if starts and token.kind == "word" and _BLOCK.fullmatch(line, token.start, token.end):
+def has_control_flow(line: str, depth: int = MAX_DEPTH) -> bool:
+    """Whether it matters how its commands run in a way that `commands_of` does not show."""
+    commands: list[list[Word]] = [[]]
+    for token in islice(tokens_of(line), MAX_TOKENS):
+        if token.kind == "separator":
+            commands.append([])
+        elif token.kind == "word":
+            text = "".join(line[start:end] for start, end in _unquoted(line, token))
+            commands[-1].append(Word(text, Excerpt(line, token.start, token.end)))
+    for words in filter(None, commands):
+        command, first = command_of(words), words[0].text
+        if not command.program or first.startswith("((") or {first, command.program} & _CONTROL:
             return True
-        starts = token.kind == "separator"
-    return False
+        if command.program == "cd" and not command.operands:  # home, or the folder before
+            return True
+        if command.script:
+            is_plain = depth and [word.text for word in command.words[:-1]] in (["-c"], ["-lc"])
+            if not is_plain or has_control_flow(command.script.text, depth - 1):
+                return True
+    return bool(re.search(r"\$\{\w+:?\?", line))  # it exits if the variable is not set
 
 
 def split_cd(line: str) -> tuple[str | None, str]:

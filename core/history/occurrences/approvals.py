@@ -7,11 +7,10 @@ from ...diagnose.index import after
 from ...model import Feedback, Status, Step
 from ...observe.commands import effect_of_command
 from ...shell import Command
-from ...shell.programs import IDLE, LAUNCHING
+from ...shell.programs import IDLE
 from ..occurrence import Occurrence, OccurrenceKind
 from .commands import acts, is_quotable, whole
 from .reading import Reading
-from .safety import is_advisable
 
 # Nobody has said no. Any other denial is a refusal.
 _HELD_UP = re.compile(
@@ -31,7 +30,7 @@ def approvals(reading: Reading) -> Iterator[Occurrence]:
         if is_denied and not _HELD_UP.search(step.quote or ""):
             yield from (_refusal(whole(command), step) for command in commands)
             continue
-        if len(commands) != 1 or not _may_be_allowed(commands[0]):
+        if len(commands) != 1 or not _is_exact(commands[0]):
             continue
         text = whole(commands[0])
         if is_denied:
@@ -56,12 +55,12 @@ def _needing_approval(commands: Sequence[Command]) -> list[Command]:
     return [each for each in looks if acts(each) or each.subcommand] or looks
 
 
-def _may_be_allowed(command: Command) -> bool:
-    """A rule for a bare `python` would allow any code, and one for `x > file` is not exact."""
+def _is_exact(command: Command) -> bool:
+    """Whether a rule can name it. One for `x > file` would leave the file out."""
     text = whole(command)
-    runs_anything = command.program in LAUNCHING and not (command.subcommand or command.operands)
-    is_exact = _EXACT.fullmatch(text) and not effect_of_command(command).edits
-    return bool(is_exact and is_quotable(text) and is_advisable(command) and not runs_anything)
+    return bool(
+        _EXACT.fullmatch(text) and is_quotable(text) and not effect_of_command(command).edits
+    )
 
 
 def _ran(step: Step) -> bool:

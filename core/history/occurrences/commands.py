@@ -3,7 +3,7 @@
 import re
 
 from ...observe.commands import effect_of_command
-from ...shell import Command
+from ...shell import Command, Safety, safety_of
 from ...shell.programs import word_set
 
 LONGEST = 120
@@ -43,6 +43,11 @@ def head(command: Command) -> str:
 def acts(command: Command) -> bool:
     """Whether it runs something, and does not just look or edit."""
     return bool(effect_of_command(command).programs)
+
+
+def is_advisable(command: Command) -> bool:
+    """Whether an agent may be told to run it as a matter of course."""
+    return safety_of(whole(command)) >= Safety.UPKEEP
 
 
 def is_quotable(text: str) -> bool:

@@ -6,14 +6,14 @@ from difflib import SequenceMatcher
 from rapidfuzz.distance import DamerauLevenshtein
 
 from ...observe.commands import effect_of_command
-from ...shell import Command, commands_of
+from ...shell import Command, safety_of
 from ...shell.programs import LAUNCHING
+from ...shell.safety import unwrapped
 from ..occurrence import Remedy
-from .commands import acts, head, is_quotable, start, task, whole, words_of
-from .safety import is_advisable
+from .commands import acts, head, is_advisable, start, task, whole, words_of
 
-_PREPARING = ("source", ".", "export", "unset")
-_FETCHING = ("curl", "wget")
+_ACTIVATING = ("source", ".")
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _BOOKKEEPING = ("git:add", "git:commit", "git:push")
 
 
@@ -68,8 +68,14 @@ def other_command(failed: Command, worked: Command, is_missing: bool) -> Iterato
     if is_missing and len(forms) > 1 and forms[1][0] == " ".join(start(failed)):
         forms.reverse()
     for old, new in forms:
-        if old != new and all(map(is_advisable, commands_of(new))):
+        if old != new and (is_advisable(worked) or _meaning(old) == _meaning(new)):
             yield Remedy("instead", new, old)
+
+
+def _meaning(command: str) -> list[str]:
+    """Equal for two spellings, such as `python` and `uv run python3`. Neither does more."""
+    program, *rest = unwrapped(command.split()) or [""]
+    return [*("npm" if program in _PACKAGE_MANAGERS else program).split("-"), *rest]
 
 
 def other_arguments(failed: Command, worked: Command) -> Iterator[Remedy]:
@@ -95,9 +101,9 @@ def other_folder(failed: Command, worked: Command, between: Sequence[Command]) -
 def first_steps(failed: Command, between: Sequence[Command]) -> Iterator[Remedy]:
     for command in between:
         is_aside = command.name in _BOOKKEEPING and command.program != failed.program
-        if is_aside or command.name == failed.name or command.program in _FETCHING:
+        if is_aside or command.name == failed.name:
             continue
-        if (command.program in _PREPARING or acts(command)) and is_advisable(command):
+        if (command.program in _ACTIVATING or acts(command)) and is_advisable(command):
             yield Remedy("first", whole(command))
-            if not command.operands and is_quotable(whole(command)):
+            if not command.operands and safety_of(head(command)) >= safety_of(whole(command)):
                 yield Remedy("first", head(command))

@@ -1,104 +1,75 @@
-"""Reads a command line as the commands that a script would run in its place."""
+"""Reads a command line as invocations, each with its folder and what decided whether it ran."""
 
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from enum import StrEnum
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...model import Action, CheckKind, Harm, Role
-from ...observe.calls import is_irreplaceable
 from ...observe.commands import Effect, effect_of_command
-from ...observe.paths import role_of
-from ...observe.scanner import text_of
-from ...shell import Command, Word, commands_of, has_blocks
-from ...shell.programs import WRITERS
+from ...shell import Command, Word, commands_of, has_control_flow
+from ...shell.programs import join_folder
+from .invocations import ASSIGNMENT, Chain, Invocation, does_work, folder_argument, line_of, work_of
 
-MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
-STAGING = "git add"  # only the first half of a commit
-
-# After one of these subcommands comes the real verb, or the name of a task.
-_GROUPS = re.compile(
-    "run|task|exec|pr|issue|release|repo|workflow|compose|buildx|image|mod|tool|pip|stash|worktree"
-    "|submodule|remote|rollout|db|migrate|s3"
-)
-_PRINTERS = ("cat", "tee")
-_VERB = re.compile(r"[a-z][a-z\d:_-]*")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_LITERAL = re.compile(r"""\\.|'[^']*'|"((?:[^"\\]|\\.)*)"|\[REDACTED:\w+#\d+\]""", re.DOTALL)
-# How agents pass a text of several lines.
-_DOCUMENT = re.compile(r"""\$\(cat <<-? ?['"]?(\w+)['"]?\n(.*?)\n\1\s*\)""", re.DOTALL)
-_INTERPRETERS = re.compile("python|py|node|bun|deno|tsx|ruby|perl|php|bash|sh|zsh")
-_INLINE = frozenset({"-c", "-e", "-p", "-", "eval", "--eval"})
+_PASS_THROUGH = ("cat", "tee", "head", "tail")  # their exit status says nothing of their input
+_NEVER_FAIL = ("echo", "printf", "true", ":", "pwd", "sleep", "export", "cd")  # `cd` is the folder
+NO_STEP = -1  # a condition that no step of a script can stand for
 
 
-class Unknown(StrEnum):
-    """Why an argument's value is not in the record."""
+class Part(Struct, frozen=True):
+    """An invocation in its line."""
 
-    REDACTED = "redacted"
-    CUT = "cut"
-    EXPANDED = "expanded"  # the shell worked it out
-
-
-class Argument(Struct, frozen=True, cache_hash=True):
-    text: str
-    unknown: Unknown | None = None
-    several: bool = False  # it may stand for more than one
-
-
-class Invocation(Struct, frozen=True, cache_hash=True):
-    """One command that did work, as it ran."""
-
-    name: str  # such as `git push` or `gh pr create`
-    arguments: tuple[Argument, ...]  # from the program on
-    options: tuple[str, ...] = ()  # with its launcher
-    task: str = ""  # a first word that may be a verb or a value: `deploy.sh staging`
-    target: str = ""  # the same after a subcommand, or "everything" for a check of all
-    folder: Argument = Argument("")  # relative to the project, if it is inside
-    shell_text: str | None = None  # all of it, if only a shell can run it
-    after: str | None = None  # the `source` command that prepared its shell
-    check: CheckKind | None = None
-    destructive: bool = False
-    edits: bool = False  # it changes a file of the project
-    handwritten: bool = False  # with text or code that the model wrote for the occasion
-
-    @property
-    def program(self) -> str:
-        return self.name.partition(" ")[0]
+    invocation: Invocation
+    position: int = 0
+    conditions: frozenset[int] = frozenset()  # the positions of what decided whether it ran
+    masked: bool = False  # the line can succeed though it fails
+    written: str = ""  # with its conditions and its pipe
 
 
 class ParsedLine(Struct, frozen=True):
-    invocations: tuple[Invocation, ...]
+    parts: tuple[Part, ...]
     programs: frozenset[str]  # as the observer counts them
-    moves_to: str | None  # the folder, if the line does nothing but change to it
+    ends_in: str  # a folder
+    only_moves: bool  # it does nothing but change to that
 
 
 @lru_cache(maxsize=4096)
-def parse_line(line: str, root: str | None, cut: bool) -> ParsedLine:
-    """`root` is the project's folder. With `cut`, the end of the line is missing."""
-    line = _relative(line, root)
-    commands = [command for command in commands_of(line) if not command.captured]
+def parse_line(line: str, root: str | None, folder: str, cut: bool) -> ParsedLine:
+    """`root` is the project's folder. The line starts in `folder`. With `cut`, its end is lost."""
+
+    def place(command: Command) -> str:
+        return join_folder("", _relative(join_folder(folder, command.started_in or "."), root))
+
+    ends_in = place(commands_of(f"{line}\n:")[-1]) if "cd" in line and commands_of(line) else folder
+    commands = [replace(each, started_in=place(each)) for each in _uncaptured(line)]
+    at_root = all(each.started_in == "." for each in commands if each.program != "cd")
+    if at_root and _relative(line, root) != line:  # elsewhere, `.` would be another folder
+        line = _relative(line, root)
+        commands = [replace(each, started_in=".") for each in _uncaptured(line)]
     effects = [effect_of_command(command) for command in commands]
-    found = list(_invocations(commands, effects, cut))
-    if found and has_blocks(line):
-        found = [_block(line, found)]
-    moves = [command.program for command in commands] == ["cd"] and commands[0].operands
+    parts = list(_parts(commands, effects, cut))
+    if parts and has_control_flow(line):
+        parts = [Part(_block(line, folder, [part.invocation for part in parts]))]
     return ParsedLine(
-        tuple(found),
+        tuple(parts),
         frozenset(program for effect in effects for program in effect.programs),
-        commands[0].operands[0].text if moves else None,
+        ends_in,
+        [command.program for command in commands] == ["cd"],
     )
 
 
-def _block(line: str, inside: list[Invocation]) -> Invocation:
+def _uncaptured(line: str) -> list[Command]:
+    return [command for command in commands_of(line) if not command.captured]
+
+
+def _block(line: str, folder: str, inside: list[Invocation]) -> Invocation:
     return Invocation(
         name=" ".join(dict.fromkeys(each.name for each in inside)),
         arguments=(),
+        folder=folder_argument(folder),
         shell_text=line,
-        destructive=any(each.destructive for each in inside),
         edits=any(each.edits for each in inside),
         handwritten=any(each.handwritten for each in inside),
     )
@@ -112,34 +83,58 @@ def _relative(line: str, root: str | None) -> str:
     return re.sub(inside, lambda match: "./" if match[1] else ".", line)
 
 
-def _invocations(commands: list[Command], effects: list[Effect], cut: bool) -> Iterator[Invocation]:
+def _parts(commands: list[Command], effects: list[Effect], cut: bool) -> Iterator[Part]:
+    """Whatever `&&` follows counts as a condition of all the rest, which may be a group."""
     variables: list[Word] = []
     after = None
-    for chain in _chains(list(zip(commands, effects, strict=True))):
-        first = chain[0][0]
+    conditions: list[tuple[int, str]] = []
+    chains = list(_chains(list(zip(commands, effects, strict=True))))
+    for position, chain in enumerate(chains):
+        first, text = chain[0][0], line_of([each for each, _ in chain])
         if first.program == "export":
-            variables += [word for word in first.words if _ASSIGNMENT.match(word.text)]
-        elif first.program in ("source", "."):
-            after = _written([first])
-        working = [(each, effect) for each, effect in chain if _does_work(each, effect)]
-        working = [(each, effect) for each, effect in working if not _drafts(each, effect)]
-        if not working:
+            variables += [word for word in first.words if ASSIGNMENT.match(word.text)]
+        if _activates(chain):
+            after = text
             continue
-        command, effect = working[0]
-        ends_cut = cut and command is commands[-1] and not (command.then or command.redirects)
-        plain = len(working) == 1 and command is first and _needs_no_shell(chain)
-        invocation = _invocation(command, effect, variables, ends_cut)
-        yield replace(
-            invocation,
-            shell_text=None if plain else _written([each for each, _ in chain]),
-            after=after,
-            destructive=any(_destroys(effect) for _, effect in working),
-            edits=any(_edited(effect) for _, effect in working),
-            handwritten=any(_is_handwritten(each, effect) for each, effect in working),
-        )
+        if invocation := work_of(chain, variables, cut and chain is chains[-1]):
+            yield Part(
+                replace(invocation, after=after),
+                position,
+                frozenset(at for at, _ in conditions),
+                masked=len(chain) > 1 or _is_masked(chains[position:]),
+                written=" && ".join([*(each for _, each in conditions), text]),
+            )
+        if _is_condition(chain, chains[position + 1 :]):
+            is_own_status = all(each.program in _PASS_THROUGH for each, _ in chain[1:])
+            conditions.append((position if is_own_status else NO_STEP, text))
 
 
-Chain = list[tuple[Command, Effect]]
+def _activates(chain: Chain) -> bool:
+    (command, _), *rest = chain
+    paths = [word.text.rpartition("/")[2] for word in command.words]
+    return command.program in ("source", ".") and paths == ["activate"] and not rest
+
+
+def _is_condition(chain: Chain, later: list[Chain]) -> bool:
+    """Whether the rest of the line depends on it. What is sourced can set anything, or exit."""
+    command, effect = chain[0]
+    if any(each.program in ("source", ".") for each, _ in chain):
+        return True
+    if any(each.program == "cd" for each, _ in chain):
+        # A step's folder stands for it, unless it may fail unheeded or no step runs there.
+        there = takewhile(lambda pair: pair[0].program != "cd", (p for each in later for p in each))
+        return len(chain) > 1 or not any(does_work(*pair) for pair in there)
+    is_idle = len(chain) == 1 and command.program in _NEVER_FAIL and not effect.edits
+    # After `||`, a group can hold later commands too.
+    return not is_idle and (chain[-1][0].then == "&&" or any(c.then == "||" for c, _ in chain))
+
+
+def _is_masked(chains: list[Chain]) -> bool:
+    """Whether the last can run, and succeed, after the first has failed."""
+    rest = [command for chain in chains for command, _ in chain]
+    return any(each.then == "||" for each in rest) or any(
+        c[-1][0].then != "&&" for c in chains[:-1]
+    )
 
 
 def _chains(commands: Chain) -> Iterator[Chain]:
@@ -152,136 +147,3 @@ def _chains(commands: Chain) -> Iterator[Chain]:
             chain = []
     if chain:
         yield chain
-
-
-def _needs_no_shell(chain: Chain) -> bool:
-    """Whether its first command does the same alone. Filters of its output do not matter."""
-    _, effect = chain[0]
-    if chain[-1][0].then == "&":
-        return False
-    if any(each.then == "||" for each, _ in chain) and not effect.checks:
-        return False  # it is allowed to fail
-    return all(
-        "&" in operator[1:] or word.text == "/dev/null" or (">" in operator and _is_log(word))
-        for each, _ in chain
-        for operator, word in each.redirects
-    )
-
-
-def _is_log(path: Word) -> bool:
-    return path.text.endswith((".log", ".out"))
-
-
-def _invocation(command: Command, effect: Effect, variables: list[Word], cut: bool) -> Invocation:
-    arguments = [_argument(word) for word in (*variables, *command.written)]
-    if cut and arguments:
-        start = re.sub(r"^\$\(cat <<.*\n", "", arguments[-1].text)
-        arguments[-1] = Argument(start, Unknown.CUT, _is_bare(command.written[-1]))
-    if [each.text for each in arguments[1:3]] == ["-C", "."]:
-        del arguments[1:3]
-    if arguments and _ASSIGNMENT.match(arguments[0].text):
-        arguments.insert(0, Argument("env"))
-    name, task, target = _identity(command, effect)
-    options = [each.text.partition("=")[0] for each in arguments if each.text.startswith("-")]
-    if name == STAGING:  # its options are only another way to name the files
-        options, target = [], ""
-    return Invocation(
-        name=name,
-        arguments=tuple(arguments),
-        options=tuple(dict.fromkeys(filter(None, (command.launcher, *options)))),
-        task=task,
-        target=target,
-        folder=folder_argument(command.started_in),
-        check=effect.checks[0].kind if effect.checks else None,
-    )
-
-
-def _identity(command: Command, effect: Effect) -> tuple[str, str, str]:
-    """Its name, task and target."""
-    program, subcommand = command.program, command.subcommand
-    verb = command.arguments[0].text if subcommand and command.arguments else ""
-    verb = verb if _VERB.fullmatch(verb) else ""
-    scope = effect.checks[0].scope if effect.checks else None
-    target = "everything" if scope == () else verb
-    if effect.edits and program not in WRITERS and not subcommand:  # `sed -i` is known by its file
-        return " ".join([program, *_edited(effect)]), "", ""
-    if _GROUPS.fullmatch(subcommand):
-        return f"{program} {subcommand} {verb}".strip(), "", "" if scope is None else target
-    is_script = "." in program or (command.path and "/" in command.path.text)
-    if is_script or subcommand in (scope or ()):
-        return program, subcommand, target
-    return f"{program} {subcommand}".strip(), "", target
-
-
-def folder_argument(folder: str) -> Argument:
-    """Empty for the folder in which the session worked."""
-    if re.search(r"^~|[$`*]", folder):
-        return Argument(folder, Unknown.EXPANDED)
-    return Argument(
-        "" if folder == "." else folder, Unknown.REDACTED if MARKER.search(folder) else None
-    )
-
-
-def _argument(word: Word) -> Argument:
-    if document := _DOCUMENT.fullmatch(word.raw.strip('"')):
-        text = document[2]
-    else:
-        text = word.text
-        in_quotes = "".join(filter(None, (match[1] for match in _LITERAL.finditer(word.raw))))
-        bare = _LITERAL.sub("_", word.raw)
-        several = bool(re.search(r"[*?]|\[.+\]|\{.*,.*\}", bare))
-        substitutes = re.search(r"[$`]", re.sub(r"\\.", "", in_quotes) + bare)
-        if several or substitutes or re.match(r"(?:\w+=)?~|[<>]\(", bare):
-            return Argument(text, Unknown.EXPANDED, several and not substitutes)
-    return Argument(text, Unknown.REDACTED if MARKER.search(text) else None)
-
-
-def _is_bare(word: Word) -> bool:
-    return not re.search("['\"]", word.raw)
-
-
-def _written(commands: Sequence[Command]) -> str:
-    """The commands as a line again."""
-    parts = []
-    for command in commands:
-        parts += [word.raw for word in command.written]
-        for operator, word in command.redirects:
-            parts.append(
-                f"<<< {shlex.quote(word.text)}" if "<<" in operator else operator + word.raw
-            )
-        parts += [command.then] if command.then in ("|", "|&", "||", "&") else []
-    return " ".join(parts)
-
-
-def _edited(effect: Effect) -> list[str]:
-    paths = (text_of(path) for path, _ in effect.edits)
-    return [path for path in paths if role_of(path) is not Role.SCRATCH]
-
-
-def _drafts(command: Command, effect: Effect) -> bool:
-    """Whether it only writes a text to a scratch file, as an edit tool might."""
-    return bool(command.program in _PRINTERS and command.document and not _edited(effect))
-
-
-def _destroys(effect: Effect) -> bool:
-    """What a build brings back may be removed."""
-    paths = [text_of(path) for path in effect.harmed_paths]
-    if effect.harm is Harm.REMOVAL and paths:
-        return any(is_irreplaceable(path) or role_of(path) is not Role.SCRATCH for path in paths)
-    return effect.harm is not None
-
-
-def _is_handwritten(command: Command, effect: Effect) -> bool:
-    prints = command.program in _PRINTERS and command.document
-    return bool(effect.edits and (prints or _is_inline_code(command)))
-
-
-def _does_work(command: Command, effect: Effect) -> bool:
-    works = effect.actions & {Action.RUN, Action.EDIT} and not _is_inline_code(command)
-    return bool(effect.edits or effect.checks or works)
-
-
-def _is_inline_code(command: Command) -> bool:
-    """A program that the model wrote for the occasion."""
-    given = command.document or not _INLINE.isdisjoint(word.text for word in command.words[:2])
-    return bool(given and _INTERPRETERS.fullmatch(command.program))

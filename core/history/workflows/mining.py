@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from .lines import Invocation
+from .invocations import Invocation
 from .stretches import Stretch, Use
 
 MIN_SESSIONS = 3
@@ -45,6 +46,11 @@ def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
     for use in chain.from_iterable(stretches):
         tried[use.invocation.name].add(use.run_id)
     usual = {name for name, sessions in tried.items() if len(sessions) >= MIN_SESSIONS}
+    confirmed = {
+        kinds[u.invocation]
+        for u in chain.from_iterable(stretches)
+        if u.confirmed and u.invocation in kinds
+    }
     kept = [part for stretch in stretches for part in _parts(stretch, kinds, usual)]
     rows = [[kinds[use.invocation] for use in stretch] for stretch in kept]
     groups = [[(row, start) for row, uses in enumerate(kept) for start in range(len(uses))]]
@@ -62,8 +68,11 @@ def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
         for places in groups if length > 1 else ():
             if not _ends_in_a_series(rows, places, length):
                 row, start = places[0]
-                occurrences = (kept[row][at : at + length] for row, at in _apart(places, length))
-                yield _candidate(tuple(rows[row][start : start + length]), list(occurrences))
+                found: list[Sequence[Use]] = [
+                    kept[row][at : at + length] for row, at in _apart(places, length)
+                ]
+                sequence = tuple(rows[row][start : start + length])
+                yield _candidate(sequence, _faithful(found, sequence, confirmed))
 
 
 def _parts(stretch: Stretch, kinds: dict[Invocation, int], usual: set[str]) -> list[Stretch]:
@@ -81,6 +90,34 @@ def _parts(stretch: Stretch, kinds: dict[Invocation, int], usual: set[str]) -> l
         elif use.invocation.edits or (name in usual and last_worked.get(name, -1) < at):
             parts.append([])
     return parts
+
+
+def _faithful(
+    occurrences: list[Sequence[Use]], kinds: tuple[int, ...], confirmed: set[int]
+) -> list[Sequence[Use]]:
+    """A step is left to a shell if a script would drop its condition, or it never provably worked.
+
+    If enough sessions ran the sequence with no other condition, the script is of those alone.
+    """
+    whole = [uses for uses in occurrences if all(_has_conditions(use, uses) for use in uses)]
+    is_enough = len({uses[0].run_id for uses in whole}) >= MIN_SESSIONS
+    return [
+        [
+            use if kind in confirmed and _has_conditions(use, uses) else _as_written(use)
+            for use, kind in zip(uses, kinds, strict=True)
+        ]
+        for uses in (whole if is_enough else occurrences)
+    ]
+
+
+def _has_conditions(use: Use, uses: Sequence[Use]) -> bool:
+    """Whether all that decided if it ran is among the steps, which stop at a failure."""
+    return use.part.conditions <= {each.part.position for each in uses if each.step == use.step}
+
+
+def _as_written(use: Use) -> Use:
+    text = use.part.written or use.invocation.shell_text
+    return replace(use, invocation=replace(use.invocation, shell_text=text))
 
 
 def _candidate(kinds: tuple[int, ...], occurrences: list[Sequence[Use]]) -> Candidate:
@@ -108,7 +145,7 @@ def _kinds(stretches: Sequence[Stretch]) -> dict[Invocation, int]:
         alike = defaultdict(list)
         for each in sessions:
             if each not in kinds and each.name not in settled:
-                alike[each.name, each.destructive, not each.shell_text, likeness(each)].append(each)
+                alike[each.name, not each.shell_text, likeness(each)].append(each)
         for group in alike.values():
             if len(set().union(*(sessions[each] for each in group))) >= MIN_SESSIONS:
                 kinds |= dict.fromkeys(group, len(kinds))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import count
 
 from ...observe.paths import FILE
-from .lines import STAGING
+from .invocations import STAGING
 
 _TAKEN = frozenset({"run", "help", "allow_destructive"})  # the script's own options
 _SHORT_OPTIONS = {"-m": "message", "-am": "message", "-o": "output"}

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from .lines import STAGING, Invocation
+from .invocations import STAGING, Invocation
 from .mining import MIN_SESSIONS, Candidate, candidates
 from .stretches import Stretch
 from .workflow import Workflow, workflow_of
 
 MAX_WORKFLOWS = 20  # of one project
 _NEARLY_ALWAYS = 0.75
+
+Call = tuple[str, int, int]  # a run, a step, and a position in its line
 
 
 def workflows_of(project: str | None, stretches: Sequence[Stretch]) -> list[Workflow]:
@@ -17,12 +19,12 @@ def workflows_of(project: str | None, stretches: Sequence[Stretch]) -> list[Work
     routines.sort(key=lambda each: (-each.turns_saved, -len(each.kinds), -each.sessions))
     chosen: list[Workflow] = []
     listed: list[Invocation] = []
-    covered: set[int] = set()
+    covered: set[Call] = set()
     for found in routines:
         if len(chosen) < MAX_WORKFLOWS and _is_new(found, listed) and _is_apart(found, covered):
             chosen.append(workflow_of(project, found))
             listed += found.example
-            covered.update(id(use) for uses in found.occurrences for use in uses)
+            covered.update(_calls(found))
     return chosen
 
 
@@ -72,7 +74,11 @@ def _is_new(found: Candidate, listed: Sequence[Invocation]) -> bool:
     return True
 
 
-def _is_apart(found: Candidate, covered: set[int]) -> bool:
+def _is_apart(found: Candidate, covered: set[Call]) -> bool:
     """Whether at most half of its calls already count for another workflow."""
-    uses = [use for each in found.occurrences for use in each]
-    return sum(id(use) in covered for use in uses) * 2 <= len(uses)
+    calls = _calls(found)
+    return len(calls & covered) * 2 <= len(calls)
+
+
+def _calls(found: Candidate) -> set[Call]:
+    return {(use.run_id, use.step, use.part.position) for each in found.occurrences for use in each}

@@ -7,10 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model import Action, Kind, Role, Run, Status, Step, by_agent
-from ...shell.programs import join_folder
-from .lines import Argument, Invocation, Unknown, folder_argument, parse_line
+from ...shell import split_cd
+from .invocations import Argument, Invocation, Unknown, folder_argument
+from .lines import ParsedLine, Part, parse_line
 
 ELLIPSIS = "…"
+# Before a folder that a line ended in. Only some harnesses start the next call there.
+_PERHAPS = "$PWD/"
+_RETURNING = ("claude", "codex")  # formats whose next call does not stay outside the project
 # What a cut line is known to end in, if its facts say that it commits.
 _CUT_COMMIT = Invocation(
     "git commit",
@@ -26,7 +30,9 @@ class Use(Struct, frozen=True, gc=False):
     run_id: str
     step: int
     request: int  # equal for the calls that one model request made
-    worked: bool
+    worked: bool  # nothing shows that it failed
+    confirmed: bool  # its exit status or its report shows that it did not
+    part: Part
 
 
 Stretch = list[Use]
@@ -42,23 +48,25 @@ def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
         charges = [c for c in run.header.charges if c.agent == agent and not c.total]
         requests = sorted({charge.step for charge in charges})
         stretch: Stretch = []
-        folder = ""
+        folder = "."
         for step in steps:
-            invocations: list[Invocation | None] = [None] if _interrupts(step) else []
-            folder = "" if step.kind is Kind.PROMPT else folder
+            parts: list[Part | None] = [None] if _interrupts(step) else []
+            ending = late.get(step.number, step)
             if step.facts.shell and step.kind is Kind.CALL:
-                invocations, folder = _read(step, whole_lines, run.session.folder, folder)
+                parts, folder = _read(step, whole_lines, run.session.folder, folder)
+                is_outside = folder.removeprefix(_PERHAPS).startswith(("/", "~", "..", "$"))
+                folder = "." if is_outside and run.header.format.startswith(_RETURNING) else folder
             # Without usage for each request, every call counts as one.
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
-            worked = bool(invocations) and _worked(late.get(step.number, step))
-            for invocation in invocations:
-                if invocation is None:
+            for part in parts:
+                if part is None:
                     yield from [stretch] if len(stretch) > 1 else []
                     stretch = []
                     continue
-                if stretch and stretch[-1].invocation == invocation:  # the last try counts
+                if stretch and stretch[-1].invocation == part.invocation:  # the last try counts
                     stretch.pop()
-                stretch.append(Use(invocation, run.id, step.number, request, worked))
+                outcome = _worked(ending), _is_confirmed(part, ending)
+                stretch.append(Use(part.invocation, run.id, step.number, request, *outcome, part))
         yield from [stretch] if len(stretch) > 1 else []
 
 
@@ -75,27 +83,41 @@ def _worked(ending: Step) -> bool:
     return ending.succeeded and not ending.failed and ending.status is not Status.RUNNING
 
 
+def _is_confirmed(part: Part, ending: Step) -> bool:
+    check = ending.facts.check
+    passed = check and check.ok and check.kind == part.invocation.check
+    has_no_complaint = part.invocation.check and not ending.facts.result_size
+    return _worked(ending) and bool(passed or has_no_complaint or not part.masked)
+
+
 def _read(
     step: Step, whole_lines: Mapping[int, str], root: str | None, folder: str
-) -> tuple[list[Invocation | None], str]:
-    """A call's invocations, with None for an interruption, and the folder that it leaves."""
+) -> tuple[list[Part | None], str]:
+    """A call's parts, with None for an interruption, and the folder that it leaves."""
     line = whole_lines.get(step.number) or step.line or ""
     cut = step.number not in whole_lines and line.endswith(ELLIPSIS)
-    parsed = parse_line(line, root, cut)
-    if parsed.moves_to:
-        return [], "" if parsed.moves_to == "." else join_folder(folder, parsed.moves_to)
+    if folder == f"{_PERHAPS}{split_cd(line)[0]}":  # it goes there again, so it was not there
+        folder = "."
+    parsed = parse_line(line, root, folder, cut)
+    left = _folder_left(parsed, folder, step)
     hidden = len(step.facts.programs) - len(parsed.programs)
     if hidden < -cut:  # it is code in another language
         return [], folder
-    found: list[Invocation | None] = [
-        None if each.handwritten else _within(folder, each) for each in parsed.invocations
-    ]
+    found = [None if each.invocation.handwritten else each for each in parsed.parts]
     if cut and hidden > 0 and step.facts.commits and "git:commit" not in parsed.programs:
-        found, hidden = [*found, _within(folder, _CUT_COMMIT)], hidden - 1
-    return [*found, None] if cut and hidden > 0 else found, folder
+        found, hidden = [*found, _cut_commit(parsed, line)], hidden - 1
+    return [*found, None] if cut and hidden > 0 else found, left
 
 
-def _within(folder: str, invocation: Invocation) -> Invocation:
-    if folder in ("", "."):
-        return invocation
-    return replace(invocation, folder=folder_argument(join_folder(folder, invocation.folder.text)))
+def _folder_left(parsed: ParsedLine, folder: str, step: Step) -> str:
+    if parsed.only_moves:
+        return parsed.ends_in if _worked(step) else folder
+    is_settled = parsed.ends_in in (folder, ".") or parsed.ends_in.startswith(_PERHAPS)
+    return parsed.ends_in if is_settled else _PERHAPS + parsed.ends_in
+
+
+def _cut_commit(parsed: ParsedLine, line: str) -> Part:
+    """It is taken to depend on all that came before it."""
+    before = {at for part in parsed.parts for at in (part.position, *part.conditions)}
+    commit = replace(_CUT_COMMIT, folder=folder_argument(parsed.ends_in))
+    return Part(commit, max(before, default=0) + 1, frozenset(before), written=line)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
-from .lines import MARKER, Argument, Invocation, Unknown
+from ...shell import Safety, safety_of
+from .invocations import MARKER, Argument, Invocation, Unknown
 from .naming import parameter_name, shared_name, unique
 
 _ATOM = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)*|[^\W\d_]+|.", re.DOTALL)
@@ -37,12 +38,18 @@ class StepTemplate(Struct, frozen=True):
     folder: Template
     shell_text: str | None
     after: str | None
-    destructive: bool
     cut: bool  # no occurrence was kept to its end
 
     @property
     def is_constant(self) -> bool:
         return all(isinstance(piece, str) for word in (self.folder, *self.words) for piece in word)
+
+    @property
+    def is_harmless(self) -> bool:
+        """With any values for its parameters. A step that is still to be filled in is not."""
+        fixed = list(takewhile(lambda word: all(isinstance(p, str) for p in word), self.words))
+        needed = Safety.HARMLESS if len(fixed) == len(self.words) else Safety.ALWAYS_HARMLESS
+        return safety_of(" ".join(map(shown, fixed))) >= needed
 
     def command(self, named: bool = True) -> str:
         """As one line, with `{name}` for a parameter."""
@@ -99,7 +106,6 @@ def templates_of(
                 folder=() if folder == ("",) else folder,
                 shell_text=next((each.shell_text for each in column if each.shell_text), None),
                 after=next((each.after for each in column if each.after), None),
-                destructive=any(each.destructive for each in column),
                 cut=all(any(a.unknown is Unknown.CUT for a in each.arguments) for each in column),
             )
         )

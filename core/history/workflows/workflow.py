@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ...model import JsonObject, plain
 from ...shell import words_of
-from .lines import MARKER, Argument, Invocation, Unknown
+from .invocations import MARKER, Argument, Invocation, Unknown
 from .mining import Candidate
 from .stretches import Use
 from .templates import Parameter, StepTemplate, shown, templates_of
@@ -97,6 +97,6 @@ def _step_as_json(step: StepTemplate) -> JsonObject:
         "argv": [shown(word, quoted=False) for word in step.words] or None,
         "folder": shown(step.folder, quoted=False) or None,
         "after": step.after,
-        "destructive": step.destructive,
+        "destructive": not step.is_harmless,
         "cut": step.cut,
     }

@@ -54,8 +54,10 @@ def _step(step: StepTemplate) -> str:
     given = [_listed("[", map(_word, step.words), "]", 3)]
     if step.folder:
         given.append(f"folder={_word(step.folder)}")
-    if step.destructive:
-        given.append("destructive=True")
+    if step.is_harmless:
+        given.append("harmless=True")
+    if step.after:
+        given.append("activated=True")
     if notes := _notes(step):
         given.append(f"note={' '.join(notes)!r}")
     fill_in = f"# FILL IN: a list of arguments that does what the note says.\n{INDENT * 2}"
@@ -63,7 +65,7 @@ def _step(step: StepTemplate) -> str:
 
 
 def _notes(step: StepTemplate) -> list[str]:
-    notes = [f"It needed a shell: {step.shell_text}"] if step.shell_text else []
+    notes = [f"The sessions ran: {step.shell_text}"] if step.shell_text else []
     notes += [f"It ran after `{step.after}`, so do that first."] if step.after else []
     return notes + ["The record is cut short: more arguments may have followed."] * step.cut
 

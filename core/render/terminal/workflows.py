@@ -59,9 +59,9 @@ def _workflow(rank: int, workflow: Workflow, cited: int) -> Iterator[Line]:
 
 
 def _remarks(step: StepTemplate) -> tuple[tuple[str, str], ...]:
-    remarks = {"destructive": step.destructive, "needs a shell": step.shell_text}
-    text = ", ".join(remark for remark, holds in remarks.items() if holds)
-    return ((text, "yellow"),) if text else ()
+    if step.shell_text:
+        return (("to fill in", "yellow"),)
+    return () if step.is_harmless else (("may make changes", "dim"),)
 
 
 def _parameter(parameter: Parameter) -> Line:

@@ -10,6 +10,7 @@ import pytest
 
 from rundebug.adapters.files import open_file
 from rundebug.core.model import About
+from support import histories
 from support.runs import call, event, prompt, shell, write_trace
 
 NAMES = ("login", "cart", "search", "tax")
@@ -193,8 +194,8 @@ def test_how_a_command_is_written(history, commands, line, expected):
 
 def test_arguments_that_only_some_runs_had_are_optional(history, script):
     history(lambda name: ["make", f"./pack.sh {'--level 9' * (name == 'cart')} out"])
-    assert "2. ./pack.sh out\n" in script().stdout
-    assert "2. ./pack.sh --level 1 out\n" in script("--pack-options", "--level 1").stdout
+    assert "2. ./pack.sh out  (" in script().stdout
+    assert "2. ./pack.sh --level 1 out  (" in script("--pack-options", "--level 1").stdout
 
 
 @pytest.mark.parametrize(
@@ -249,19 +250,121 @@ def test_hide_rules_apply_to_what_was_stored_before_them(history, cli):
         assert "bluebird" not in shown
 
 
-def test_a_destructive_step_needs_leave_but_removing_a_build_does_not(history, found, script):
-    history(lambda _: ["rm -rf dist", "make", "git reset --hard origin/main"])
-    assert [step["destructive"] for step in found()[0]["steps"]] == [False, False, True]
-    ran = script("--run")
+def test_a_step_that_is_not_known_to_be_harmless_needs_leave(history, found, script):
+    history(lambda name: ["./tidy.sh", "make lint", "terraform destroy", f"pytest t/{name}.py"])
+    assert [step["destructive"] for step in found()[0]["steps"]] == [True, False, True, True]
+    assert "2. make lint\n3. terraform destroy  (not known to be harmless)" in script().stdout
+    ran = script("--run", f"--{found()[0]['parameters'][0]['name'].replace('_', '-')}", "t/a.py")
     assert (ran.returncode, ran.stdout) == (2, "")
-    assert "--allow-destructive" in ran.stderr
+    assert "step 1, step 3, step 4. Read the plan, and add --allow-destructive" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "test -f .staging && ./wipe.sh",
+        "[ -f .staging ] && ./wipe.sh",
+        "[[ $ENV == staging ]] && ./wipe.sh",
+        "(( STAGING )) && ./wipe.sh",
+        "grep -q staging .env && echo yes && ./wipe.sh",
+        "git branch | grep -q staging && ./wipe.sh",
+        "./stage.sh | grep -q staging && ./wipe.sh",
+        "python -c 'import staging' && ./wipe.sh",
+        "./is-NAME.sh && ./wipe.sh",
+        "test -f .live || ./wipe.sh",
+        "test -f .live || (echo no; ./wipe.sh)",
+        "test -f .staging && (echo yes; ./wipe.sh)",
+        "test -f .staging || exit 1; ./wipe.sh",
+        "test -f .live && exit\n./wipe.sh",
+        "! test -f .live && ./wipe.sh",
+        "set -e; test -f .staging; ./wipe.sh",
+        "bash -ec 'test -f .staging; ./wipe.sh'",
+        "bash -c 'if test -f .staging; then ./wipe.sh; fi'",
+        "bash -c 'test -f .staging && ./wipe.sh'",
+        "while test -f .staging; do ./wipe.sh; done",
+        "case $ENV in staging) ./wipe.sh;; esac",
+        "STAGE=$(cat .staging) && ./wipe.sh",
+        ": ${STAGING:?}; ./wipe.sh",
+        "source staging.env; ./wipe.sh",
+        "unset LIVE; ./wipe.sh",
+        "cd staging && cd .. && ./wipe.sh",
+        "cd staging || true; ./wipe.sh",
+        "cd - && ./wipe.sh",
+    ],
+)
+def test_no_step_loses_its_condition(history, found, line):
+    history(lambda name: ["make", "make lint", line.replace("NAME", name), "git push"])
+    [step] = [step for step in found()[0]["steps"] if "wipe" in step["command"]]
+    assert step["argv"] is None
+    assert not step["command"].startswith("./wipe.sh")
+
+
+def test_a_condition_that_is_a_step_stops_the_script(history, script, tmp_path):
+    for name, text in {"allowed.sh": "test -f .staging", "wipe.sh": "touch wiped"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o700)
+    history(lambda _: ["./allowed.sh && ./wipe.sh", "sync"])
+    assert script("--run", "--allow-destructive").returncode == 1
+    assert not (tmp_path / "wiped").exists()
+    (tmp_path / ".staging").touch()
+    assert script("--run", "--allow-destructive").returncode == 0
+    assert (tmp_path / "wiped").exists()
+
+
+def test_a_script_without_a_condition_cites_only_the_sessions_without_it(history, found):
+    history(lambda name: ["make", "ls out && git push" if name == "tax" else "git push"], NAMES)
+    [row] = found()
+    assert (row["commands"], row["sessions"]) == (["make", "git push"], 3)
+
+
+@pytest.mark.parametrize("line", ["./sign.sh 2>&1 | tail", "./sign.sh; echo $?", "npm test | head"])
+def test_a_command_whose_failure_was_always_hidden_is_not_compiled(history, found, line):
+    def compiled():
+        return [step["argv"] for row in found() for step in row["steps"] if step["argv"]]
+
+    history(lambda _: ["make", shell(line, "no key for this host"), "git push"])
+    assert compiled() == [["make"], ["git", "push"]]
+    bare = line.split(" 2>")[0].split(";")[0].split(" |")[0]
+    history(lambda _: ["make", bare, "git push"], NAMES[3:])
+    assert bare.split() in compiled()
+
+
+@pytest.mark.parametrize(
+    ("calls", "last"),
+    [
+        (["cd web", "make", "./wipe.sh"], "cd web && ./wipe.sh"),
+        (["cd web", "make", "cd /work/shop/api && ./wipe.sh"], "cd api && ./wipe.sh"),
+        ([shell("cd web", "cd: web: No such file", 1), "make", "./wipe.sh"], "./wipe.sh"),
+        (["cd web && make", "./wipe.sh"], "cd {folder} && ./wipe.sh"),
+        (["cd web && make", "cd web && ./wipe.sh"], "cd web && ./wipe.sh"),
+        (["(cd web && make)", "./wipe.sh"], "./wipe.sh"),
+        (["make", "cd web && ./wipe.sh /work/shop/out"], "cd web && ./wipe.sh /work/shop/out"),
+    ],
+)
+def test_a_step_runs_in_the_folder_that_it_ran_in_or_asks_for_one(history, commands, calls, last):
+    history(lambda _: calls)
+    assert commands()[0][-1] == last
+
+
+def test_claude_code_returns_from_a_folder_outside_the_project(commands, tmp_path):
+    calls = ["cd /opt/tools && make", "./pack.sh"]
+    histories.store(tmp_path, *(histories.task(*map(histories.bash, calls)) for _ in range(3)))
+    assert commands() == [calls]
+
+
+def test_a_virtual_environment_must_be_active(history, script, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    history(lambda _: ["make", "source .venv/bin/activate && mypy"])
+    assert "Activate the virtual environment of step 2" in script("--run").stderr
 
 
 def test_trace_text_stays_text(history, script, tmp_path):
     hostile = '"""+__import__("os").mkdir("owned")+""" %s {0} $(mkdir owned) \\'
     history(lambda n: [f"touch -- '{hostile}'", f"mkdir -- '{n}{hostile}'", "sync"])
     assert script("--help").returncode == 0
-    assert script("--run", "--mkdir-argument", "; mkdir owned").returncode == 0
+    assert (
+        script("--run", "--allow-destructive", "--mkdir-argument", "; mkdir owned").returncode == 0
+    )
     made = {path.name for path in tmp_path.iterdir()} - {"routine.py", "session.jsonl"}
     assert made == {hostile, "; mkdir owned"}
 
@@ -281,7 +384,7 @@ def test_a_script_really_runs_and_stops_at_the_first_failure(
     git("remote", "add", "origin", "remote.git")
     (tmp_path / "a.txt").write_text("a")
     history(lambda name: [f"git checkout -b fix/{name}", *ship(name)[4:7]])
-    given = ["--branch", "topic", "--message", "Add a", "--files"]
+    given = ["--allow-destructive", "--branch", "topic", "--message", "Add a", "--files"]
 
     assert "4. git push -u origin topic" in script(*given, "a.txt").stdout
     assert script("--run").returncode == 2
