@@ -4,20 +4,22 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.filesystem import expanded
-from ..core.model import About, Event, Item, NewRun
+from ..core.model import About, Event, Gap, Item, Json, NewRun, Omitted
+from ..core.streams import Lazy
 from . import limits
-from .codex.finding import read_by_parent
+from .codex.finding import earlier_rollouts, read_by_parent
 from .compressed import plain_name
 from .projects import with_projects
 from .registry import Adapter, choose
 from .search import Found
 from .source import Source, piped
+from .unread import Unread
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 
@@ -84,11 +86,16 @@ def open_source(path: str | Path, subagents: bool, own_turns: bool = False) -> S
 
 
 def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
-    """The adapter's items. Skipped or cut-off text becomes a gap in each run."""
-    has_events = False
+    """The adapter's items. Skipped or cut-off text becomes a gap in each run.
+
+    Whatever the adapter did not read comes last, as `Omitted`, so that no adapter can forget it.
+    """
+    has_events, is_fork, unread = False, False, Unread()
     try:
         for item in with_projects(adapter.read(source)):
             has_events |= isinstance(item, Event)
+            is_fork |= isinstance(item, Gap) and item.kind == "forked"
+            unread.note(item)
             if isinstance(item, NewRun):
                 yield from source.gaps()
             yield item
@@ -105,6 +112,22 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
     if source.cut_off and not has_events:
         raise InputError("it is cut off before its first whole message")
     yield from source.gaps()
+    if is_fork and (source.own_turns or source.copied):
+        yield Omitted(Lazy(lambda: items_in(source.whole(), format, adapter)))
+    else:
+        yield Omitted(Lazy(lambda: _omitted(source, format, adapter, unread)))
+
+
+def _omitted(source: Source, format: str, adapter: Adapter, read: Unread) -> Iterator[Item | Json]:
+    unread = Unread(read.seen)
+    for raw in source.raw_values():
+        yield from unread.values_in(raw)
+    earlier = source.earlier_files
+    if format == "codex" and source.path and source.subagents:
+        earlier = earlier_rollouts(source.path)
+    for path in earlier:
+        with suppress(InputError, OSError):  # a fork is still read when its parent cannot be
+            yield from items_in(Source(path), format, adapter)
 
 
 @contextmanager

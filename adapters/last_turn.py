@@ -1,23 +1,27 @@
 """The last turn of a transcript, read from the file's end, so earlier turns cost no time."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.model import Event, Item, Kind, Private
 from ..core.model.turns import IDLE
+from ..core.streams import Lazy
 from . import limits
 from .registry import choose
 from .source import Source
 
 TAIL_BYTES = (limits.MB // 4, limits.MB, 4 * limits.MB, 16 * limits.MB, 64 * limits.MB)
+SESSION_BYTES = 256 * limits.MB  # more could not be read before the agent must have its answer
 
 
 class LastTurn(NamedTuple):
     items: list[Item]
     is_first: bool  # of its session, so nothing happened that it does not show
+    # All of it, for its secrets. Iterating raises `InputError` if a part is out of reach.
+    session: Iterable[Item]
 
 
 def read_last_turn(path: Path) -> LastTurn:
@@ -34,7 +38,7 @@ def read_last_turn(path: Path) -> LastTurn:
                 raise
             continue  # one long record can fill the tail
         if turn := last_turn(list(adapter.read(source)), is_whole):
-            return turn
+            return turn._replace(session=Lazy(lambda: _whole_session(path)))
         if is_whole:
             break
     raise InputError("the prompt of its last turn was not found")
@@ -54,7 +58,32 @@ def last_turn(items: Sequence[Item], is_whole: bool = True) -> LastTurn | None:
     before, own = items[: starts[-1]], items[starts[-1] :]
     private = [item for item in before if isinstance(item, Private)]
     summarised = any(isinstance(item, Event) and item.kind is Kind.COMPACTION for item in before)
-    return LastTurn([*private, *own], is_whole and len(starts) == 1 and not summarised)
+    is_first = is_whole and len(starts) == 1 and not summarised
+    return LastTurn([*private, *own], is_first, Lazy(lambda: _unless_summarised(items)))
+
+
+def _unless_summarised(items: Sequence[Item]) -> Sequence[Item]:
+    """In a conversation as the model sees it, a summary has replaced the turns before it."""
+    if any(isinstance(item, Event) and item.kind is Kind.COMPACTION for item in items):
+        raise InputError("its earlier turns are gone")
+    return items
+
+
+def _whole_session(path: Path) -> Iterator[Item]:
+    from .codex.finding import earlier_rollouts
+    from .codex.rollout import HISTORY_ELSEWHERE
+    from .files import items_in
+
+    if path.stat().st_size > SESSION_BYTES:
+        raise InputError("it is too large")
+    source, has_begun = Source(path, subagents=True), False
+    for item in items_in(source, *choose(source)):
+        kind = item.kind if isinstance(item, Event) else None
+        has_begun |= kind is Kind.PROMPT
+        begins_with_summary = kind is Kind.COMPACTION and not has_begun
+        if begins_with_summary or (item is HISTORY_ELSEWHERE and not earlier_rollouts(path)):
+            raise InputError("its earlier turns are in another file")
+        yield item
 
 
 def _tail(path: Path, size: int) -> tuple[bytes, bool]:

@@ -54,6 +54,7 @@ class Found(Struct, frozen=True):
     format: str = ""  # also the name of its harness
     project: str | None = None
     export: Callable[[], bytes] | None = None  # for rows in a database. It must be picklable
+    earlier_files: tuple[Path, ...] = ()  # read only for the secrets that they label
 
     def source(self) -> Source:
         """The session with its subagents, less what another session already counts."""
@@ -63,6 +64,7 @@ class Found(Struct, frozen=True):
             subagent_files=self.subagent_files,
             copied=self.copied,
             own_turns=True,
+            earlier_files=self.earlier_files,
         )
 
 

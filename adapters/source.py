@@ -4,6 +4,8 @@ import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,6 +14,8 @@ from ..core.model import Gap, Json
 from . import limits
 from .compressed import codec_of, damage_named, open_bytes
 from .records import CHUNK, Reader, Record, repair_truncated
+from .shared.values import decoded
+from .unread import fields_in
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -34,11 +38,13 @@ class Source:
         subagent_files: Sequence[Path] = (),
         copied: Lines = (),
         own_turns: bool = False,
+        earlier_files: Sequence[Path] = (),
     ) -> None:
         self.path = origin if isinstance(origin, Path) else None  # None for standard input
         self.subagents = subagents  # the user asked for the run's subagent files too
-        # Only a search knows these two, so they are empty for a file that is imported by itself.
+        # Only a search knows these three, so they are empty for a file that is imported by itself.
         self.subagent_files = subagent_files
+        self.earlier_files = earlier_files  # they hold the turns that this session goes on from
         self.copied = copied  # what another session counts
         self.own_turns = own_turns  # its parent is read too, so a fork leaves the copy of it out
         self.on_progress: Callable[[int], None] | None = None  # given each count of bytes read
@@ -90,6 +96,27 @@ class Source:
         with suppress(InputError, OSError):
             return next((record.value for record in part.records()), {}) if part else {}
         return {}
+
+    def whole(self) -> "Source":
+        """The same bytes with no turn left out. Reading them changes nothing here."""
+        whole = copy(self)
+        whole.copied, whole.own_turns, whole.on_progress, whole._parts = (), False, None, {}
+        return whole
+
+    def raw_values(self) -> Iterator[Json]:
+        """Every record, and what is left of each damaged line, here and in the parts read."""
+        whole = self.whole()
+        with suppress(InputError):  # a format need not be JSON
+            yield from (record.value for record in whole._read())
+        if whole._skipped or self._skipped or self.cut_off:
+            with whole.text() as stream:
+                first = 1 if self.cut_off else min(whole._skipped + self._skipped)
+                lines = islice(stream, first - 1, None)
+                yield from (
+                    fields_in(line) for line in lines if not isinstance(decoded(line), dict)
+                )
+        for part in self._parts.values():
+            yield from part.raw_values()
 
     def digest(self) -> str:
         """Of all the bytes read so far, parts included. It is private to the store."""

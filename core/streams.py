@@ -1,10 +1,20 @@
-"""Splitting a stream without holding it in memory."""
+"""Splitting and repeating a stream without holding it in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+
+class Lazy(Generic[T]):
+    """Values that are made anew each time they are iterated, and never if they are not."""
+
+    def __init__(self, make: Callable[[], Iterable[T]]) -> None:
+        self._make = make
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._make())
 
 
 def split_before(items: Iterable[T], opens: Callable[[T], bool]) -> Iterator[Iterator[T]]:

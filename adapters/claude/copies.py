@@ -32,6 +32,19 @@ def copied_lines(sessions: Mapping[File, SessionHead], search: Search) -> dict[F
     return {file: tuple(sorted(set(counted_elsewhere(file)))) for file in sessions}
 
 
+def earlier_files(
+    file: File, sessions: Mapping[File, SessionHead], search: Search
+) -> tuple[Path, ...]:
+    """Where the turns are that came before a copy which starts in the middle."""
+    chain = [file] if sessions[file].continues else []
+    for member in chain:
+        originals = search.copies(member) or {}
+        chain += [
+            each for each, its in sessions.items() if its.session in originals and each not in chain
+        ]
+    return tuple(each.path for each in chain[1:])
+
+
 def _settled(sessions: Mapping[File, SessionHead], search: Search) -> dict[File, dict[str, Lines]]:
     """Compare each new file with the earlier ones that its head does not rule out."""
     copies = {file: found for file in sessions if (found := search.copies(file)) is not None}

@@ -10,7 +10,7 @@ from ..compressed import plain_name
 from ..records import Record
 from ..search import File, Found, Search, SessionHead, harness_home
 from ..shared.values import as_str, as_time
-from .copies import copied_lines
+from .copies import copied_lines, earlier_files
 from .transcript import CONVERSATION
 
 SUBAGENT = "agent-*.jsonl"
@@ -27,9 +27,11 @@ def find_sessions(search: Search) -> Iterator[Found]:
         for session in _in_folder(folder, search)
         if search.wants(session[1].folder)
     ]
-    copied = copied_lines({file: head for file, head, _ in sessions}, search)
+    heads = {file: head for file, head, _ in sessions}
+    copied = copied_lines(heads, search)
     for file, head, subagents in sessions:
-        yield search.found(file, head, subagents, copied[file])
+        found = search.found(file, head, subagents, copied[file])
+        yield replace(found, earlier_files=earlier_files(file, heads, search))
 
 
 def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead, list[File]]]:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
 
-from ...core.model import Event, Kind
+from ...core.model import Event, Kind, Omitted
 from ..records import Record
 from ..shared.authors import split_by_author
 from ..shared.content import text_of
@@ -20,17 +20,23 @@ class PromptQueue:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._waiting: deque[Record] = deque()
+        self._taken_back: list[Record] = []
 
     def read(self, record: Record) -> Iterator[Event]:
         operation = record.value.get("operation")
         if operation == "enqueue":
             self._waiting.append(record)
         elif operation == "popAll":  # the person took them back to edit
+            self._taken_back += self._waiting
             self._waiting.clear()
         elif self._waiting:
             oldest = self._waiting.popleft()
             if operation == "remove":
                 yield from self._prompt(oldest, as_time(record.value.get("timestamp")))
+
+    def unsent(self) -> Iterator[Omitted]:
+        for queued in (*self._taken_back, *self._waiting):
+            yield Omitted([Event(Kind.PROMPT, queued.at(), text_of(queued.value.get("content")))])
 
     @cached_property
     def _attached(self) -> set[str]:

@@ -78,6 +78,7 @@ class _Session:
                 yield from self._record(record, None, None, depth=0)
         for agent in self._files.unread():
             yield from self._file(agent, None, depth=1)
+        yield from queue.unsent()
         yield from self._costs.usage(has_parents_costs=bool(self._source.copied))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)

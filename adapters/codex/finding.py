@@ -76,13 +76,31 @@ def tree_of(rollout: Path) -> tuple[Path, ...]:
 
 
 def rollouts_in(folders: Iterable[Path]) -> dict[str, Path]:
-    """Each thread's file, by name alone. Only folders of years, months and days are entered."""
+    """Each thread's file, by name alone."""
+    return {thread_of(path): path for path in sorted(_rollouts(folders), reverse=True)}
+
+
+def earlier_rollouts(rollout: Path) -> list[Path]:
+    """The files that hold the history which a rollout points back to, and theirs in turn."""
+    chain = [rollout.resolve()]
+    for path in chain:
+        with suppress(InputError, OSError):
+            if thread := header_of(first_records(path)).earlier_thread:
+                named = (each for each in _rollouts(tree_of(rollout)) if f"-{thread}" in each.name)
+                chain += sorted(
+                    each for each in named if each not in chain and not each.is_symlink()
+                )
+    return chain[1:]
+
+
+def _rollouts(folders: Iterable[Path]) -> list[Path]:
+    """Only folders of years, months and days are entered."""
     paths = []
     for folder in folders:
         for parent, below, names in os.walk(folder):
             below[:] = filter(str.isdigit, below)
             paths += [Path(parent, name) for name in names]
-    return {thread_of(path): path for path in sorted(paths, reverse=True) if is_rollout(path)}
+    return list(filter(is_rollout, paths))
 
 
 def read_by_parent(paths: Iterable[Path]) -> set[Path]:

@@ -29,6 +29,7 @@ class Header(Struct, frozen=True):
     own_from: int | None = None  # the ordinal at which a subagent's own records start
     points_back: bool = False  # its earlier history stays in another file
     version: str | None = None
+    earlier_thread: str | None = None  # whose file that is
 
 
 def header_of(records: Iterator[Record]) -> Header:
@@ -62,4 +63,5 @@ def _header(meta: dict[str, Json]) -> Header:
         own_from,
         bool(base),
         as_str(meta.get("cli_version")),
+        (as_str(base.get("thread_id")) or forked_from) if base else None,
     )

@@ -36,7 +36,8 @@ def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back:
         fault = _lesser_fault(turn, index, last.is_first)
         return Judgement(note=wording.note(fault.title) if fault else None)
     if may_send_back and settings.guard.send_back and not any(map(_is_our_reason, last.items)):
-        return Judgement(wording.reason(problems, unstored, settings.redact), contradicted=True)
+        reason = wording.reason(problems, unstored, last.session, settings.redact)
+        return Judgement(reason, contradicted=True)
     return Judgement(note=wording.note(wording.statement(problems[0])), contradicted=True)
 
 

@@ -1,12 +1,13 @@
 """What the guard says. Its sentences hold no trace text: that stands apart, redacted, as JSON."""
 
 import json
+from collections.abc import Iterable
 
 from ...core.diagnose.faults import cite_failure
 from ...core.diagnose.problems import Problem, Subject
 from ...core.diagnose.wording import check_of, failed, outcome_of
 from ...core.ingest.unstored import UnstoredRun
-from ...core.model import Excerpt, Json, Step
+from ...core.model import Excerpt, Item, Json, Step
 from ...core.observe.reports import read_report
 from ...core.redact import Redactor
 from ...core.settings import Redaction
@@ -20,6 +21,7 @@ ADVICE = (
 MOST_PROBLEMS = 3
 MOST_TESTS = 5
 LONGEST_QUOTE = 200
+LEARNING_SECONDS = 8  # of the time limit, which must also cover compiling the scanner's rules
 
 
 def note(sentence: str) -> str:
@@ -36,15 +38,19 @@ def statement(problem: Problem) -> str:
     return f"The answer reports something as done, but the call for it {failed(step)}."
 
 
-def reason(problems: list[Problem], unstored: UnstoredRun, rules: Redaction) -> str:
+def reason(
+    problems: list[Problem], unstored: UnstoredRun, session: Iterable[Item], rules: Redaction
+) -> str:
+    """It quotes only if it knows the secrets of the whole session."""
     from ...policy import new_redactor
 
     redactor = new_redactor(rules)
-    unstored.teach(redactor)
+    may_quote = unstored.teach(redactor, session, LEARNING_SECONDS)
     lines = [OPENING]
     for problem in problems[-MOST_PROBLEMS:]:
-        quoted = _as_data(_evidence(problem.last, unstored, redactor))
-        lines += [statement(problem), f"{DATA} {quoted}"]
+        lines.append(statement(problem))
+        if may_quote:
+            lines.append(f"{DATA} {_as_data(_evidence(problem.last, unstored, redactor))}")
     return "\n".join([*lines, ADVICE])
 
 

@@ -56,7 +56,11 @@ def learn(item: Item, redactor: Redactor) -> None:
     if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
         redactor.hide(item.value, "session")
     elif isinstance(item, Omitted):
-        redactor.learn_apart([cleaned_json(item.value)])
+        for value in item.values:
+            if isinstance(value, Item):
+                learn(value, redactor)
+            else:
+                redactor.learn_apart([cleaned_json(value)])
     elif isinstance(item, About):
         redactor.learn_apart([item.folder])  # it may be the only text that names the account
     elif isinstance(item, Event):
@@ -187,9 +191,12 @@ def redacted_runs(
 
     The first pass is done before this returns, so the caller need not lock the store for it.
     """
-    ingests = [
-        _first_pass(run, format, keep, new_redactor(), describe) for run in split_runs(items())
-    ]
+    ingests, first = [], None
+    for run in split_runs(items()):
+        redactor = new_redactor()
+        first = first or redactor
+        redactor.share_secrets(first)  # one run may label what another shows
+        ingests.append(_first_pass(run, format, keep, redactor, describe))
     if not any(ingests):
         raise EmptyInputError("it holds no conversation: no prompt, reply or tool call")
     return (

@@ -1,8 +1,11 @@
 """Steps that are judged in memory and never stored. Text is redacted only when it is asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from time import monotonic
 
-from ..model import FACTS_VERSION, Event, Header, Item, Keep, Outcome, Run, Step
+from ..errors import InputError
+from ..model import FACTS_VERSION, Event, Header, Item, Json, Keep, Omitted, Outcome, Run, Step
 from ..observe.observer import Observer
 from ..redact import Redactor
 from .joining import Joined, Joiner
@@ -22,10 +25,17 @@ class UnstoredRun:
         steps = tuple(map(self._without_text, self._joined))
         self.run = Run("", "", Header("", Keep.METADATA, FACTS_VERSION), steps)
 
-    def teach(self, redactor: Redactor) -> None:
-        """Show the redactor every secret. Call it before anything is quoted."""
-        for item in self._items:
-            learn(item, redactor)
+    def teach(self, redactor: Redactor, session: Iterable[Item], seconds: float) -> bool:
+        """Whether the redactor learned all of the session in time. If not, quote nothing."""
+        deadline = monotonic() + seconds
+        try:
+            for item in _one_by_one(chain(session, self._items)):
+                if monotonic() > deadline:
+                    return False
+                learn(item, redactor)
+        except (InputError, OSError):
+            return False
+        return not (redactor.failures or redactor.is_full)
 
     def with_text(self, step: Step, redactor: Redactor) -> Step:
         index = step.number - 1
@@ -48,3 +58,12 @@ class UnstoredRun:
             outcome=Outcome(result.status, result.place, result.exit_code) if result else None,
             mid_turn=event.mid_turn,
         )
+
+
+def _one_by_one(values: Iterable[Item | Json]) -> Iterator[Item]:
+    """One `Omitted` can hold a whole file, which is too long to go without a look at the clock."""
+    for value in values:
+        if isinstance(value, Omitted):
+            yield from _one_by_one(value.values)
+        else:
+            yield value if isinstance(value, Item) else Omitted([value])

@@ -1,5 +1,7 @@
 """What an adapter yields. Text here is raw, so these objects live in memory only."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from .facts import Observation
@@ -95,9 +97,12 @@ class Private(Struct):
 
 
 class Omitted(Struct):
-    """What the source holds and the run leaves out. Its secrets may still show in the run."""
+    """What the source holds and the run leaves out. Its secrets may still show in the run.
 
-    value: Json
+    Give a message as its event, and anything else as text or JSON. Only the first pass reads them.
+    """
+
+    values: "Iterable[Item | Json]"
 
 
 class About(Struct):

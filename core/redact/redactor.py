@@ -79,6 +79,10 @@ class Redactor:
                 raise_if_interrupted(error)
                 self.failures += 1
 
+    def share_secrets(self, other: "Redactor") -> None:
+        """Hide what `other` learns, and teach it in turn. Call it before anything is learned."""
+        self._detector.known = other._detector.known
+
     def hide(self, literal: str, kind: str) -> None:
         """Hide this exact text from now on, under a kind of 2 to 16 small letters."""
         self._detector.known.add(clean(literal).encode(), kind)

@@ -3,14 +3,16 @@
 import logging
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...adapters.shared.values import as_text
 from ...adapters.tools import describe
+from ...adapters.unread import Unread
 from ...core.ingest import Ingest, learn
-from ...core.model import About, Gap, Item, Place, Private, Purpose
+from ...core.model import About, Gap, Item, Omitted, Place, Private, Purpose
 from ...workbench import Workbench
 from .events import OPEN_TURN, Agent, dropped_events, usage_of
 from .hooks import HookCall, asks_for_review
@@ -34,6 +36,7 @@ class Recording:
         self._redactor = self.workbench.redactor()
         self._ingest = Ingest(FORMAT, self.settings.keep, self._redactor, describe)
         self._unsaved: list[Item] = [Private(session), About(session, harness="hermes")]
+        self._unread = Unread()
         self._hook_calls = 0
         self._run_id: str | None = None
 
@@ -50,9 +53,13 @@ class Recording:
             self._unsaved.append(Private(child))
             return
         try:
-            self._unsaved += agent.read(hook_call, Place(self._hook_calls, part="hooks"))
+            for item in agent.read(hook_call, Place(self._hook_calls, part="hooks")):
+                self._unsaved.append(item)
+                self._unread.note(item)
         except Exception:  # a payload of another shape costs that one event
             self.dropped += 1
+        with suppress(RuntimeError):  # Hermes changed it meanwhile, and will send it again
+            self._unsaved.append(Omitted(list(self._unread.values_in(hook_call.payload))))
 
     def take_review(self, hook_call: HookCall) -> None:
         """The host's review is billed, but is no step of the session."""

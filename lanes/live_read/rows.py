@@ -25,6 +25,7 @@ ACTIVITY = """
         SELECT session_id, count(*) AS saved, max(id) AS last_id, max(timestamp) AS last_time
         FROM messages GROUP BY session_id
     ) ON session_id = sessions.id ORDER BY sessions.id"""
+MESSAGES = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
 GROWING = (
     *("id", "saved", "last_id", "title", "ended_at", "rewind_count"),
     *("api_call_count", "input_tokens", "output_tokens"),
@@ -49,6 +50,17 @@ def read_sessions(profile: Path, wanted: str) -> list[Session]:
         raise InputError(f"There is no {DATABASE} in {profile}. Set HERMES_HOME to the profile.")
     with _snapshot(profile / DATABASE) as db:
         return _family(db, _find(db, wanted))
+
+
+def every_message(profile: Path, sessions: list[Session]) -> Iterator[list[Row]]:
+    """All rows of each session and of those that it came from, also rows that were taken back."""
+    ids = [each.id for each in sessions]
+    with _snapshot(profile / DATABASE) as db:
+        for session_id in ids:
+            for row in _select(db, "SELECT * FROM sessions WHERE id = ?", session_id):
+                if (parent := row.get("parent_session_id")) and parent not in ids:
+                    ids.append(parent)
+            yield list(map(_decoded, _select(db, MESSAGES, session_id)))
 
 
 def list_sessions(profile: Path) -> list[Listed]:
@@ -123,7 +135,7 @@ def _family(db: sqlite3.Connection, root: Row) -> list[Session]:
 
 
 def _session(db: sqlite3.Connection, row: Row) -> Session:
-    saved = _select(db, "SELECT * FROM messages WHERE session_id = ? ORDER BY id", row["id"])
+    saved = _select(db, MESSAGES, row["id"])
     # A row that is neither active nor compacted is one that the user took back with /undo.
     history = [_decoded(each) for each in saved if each.get("active") != 0 or each.get("compacted")]
     messages = list(_without_repeats(history))

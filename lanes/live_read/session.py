@@ -8,16 +8,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...adapters.files import Trace
+from ...adapters.hermes.messages import Conversation
 from ...adapters.hermes.sessions import ChildSessions, Session, usage_of
 from ...adapters.projects import with_projects
 from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
+from ...adapters.unread import Unread
 from ...core.errors import InputError
-from ...core.model import Event, Gap, Item, Json, Keep, Kind, Usage
+from ...core.model import Event, Gap, Item, Json, Keep, Kind, Omitted, Place, Usage
+from ...core.streams import Lazy
 from ...workbench import Imported, Workbench
 from .log import Line, read_lines, requests
-from .rows import DATABASE, Row, read_sessions
+from .rows import DATABASE, Row, every_message, read_sessions
 
 FORMAT = "hermes"
 NO_LOG = Gap(
@@ -71,10 +74,22 @@ def open_session(profile: Path, session: str, from_inside: bool = False) -> Trac
             for row in each.row["side_usage"]:
                 yield from usage_of(row, agent)
         yield from notes
+        yield Omitted(Lazy(lambda: _everything(profile, sessions)))
 
     content = repr(([each.row for each in sessions], lines))
     digest = hashlib.sha256(content.encode()).hexdigest()
     return Trace(FORMAT, items, lambda: digest, len(content))
+
+
+def _everything(profile: Path, sessions: list[Session]) -> Iterator[Item | Json]:
+    unread = Unread()
+    for messages in every_message(profile, sessions):
+        conversation = Conversation()
+        for message in messages:
+            for event in conversation.read(message, Place(0)):
+                unread.note(event)
+                yield event
+            yield from unread.values_in(message)
 
 
 def _with_requests(

@@ -11,7 +11,7 @@ from ...core import words
 from ...core.errors import RundebugError
 from ...core.ingest.pipeline import cleaned_json
 from ...core.ingest.second_redaction import redact_again
-from ...core.model import Action, Gap, JsonObject, Keep, Run, Stop
+from ...core.model import Action, Gap, JsonObject, Keep, Omitted, Run, Stop
 from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
 from .branch import Branch
@@ -129,6 +129,7 @@ class Fork:
         self._branch.usage(reply, monotonic() - started)
         written = [reply.text, *(cleaned_json(call.arguments) for call in reply.calls)]
         self._redactor.learn(written)
+        self._branch.items.append(Omitted(written))  # the fork may stop before its last call
         self._spent += reply.tokens.input or _estimate(request)
         self._spent += reply.tokens.output or _estimate(written)
         return reply
