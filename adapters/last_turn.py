@@ -70,7 +70,7 @@ def _unless_summarised(items: Sequence[Item]) -> Sequence[Item]:
 
 
 def _whole_session(path: Path) -> Iterator[Item]:
-    from .codex.finding import earlier_rollouts
+    from .codex.finding import has_whole_history
     from .codex.rollout import HISTORY_ELSEWHERE
     from .files import items_in
 
@@ -81,7 +81,7 @@ def _whole_session(path: Path) -> Iterator[Item]:
         kind = item.kind if isinstance(item, Event) else None
         has_begun |= kind is Kind.PROMPT
         begins_with_summary = kind is Kind.COMPACTION and not has_begun
-        if begins_with_summary or (item is HISTORY_ELSEWHERE and not earlier_rollouts(path)):
+        if begins_with_summary or (item is HISTORY_ELSEWHERE and not has_whole_history(path)):
             raise InputError("its earlier turns are in another file")
         yield item
 

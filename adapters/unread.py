@@ -15,6 +15,11 @@ CONTEXT = 3  # lines on each side of a new one, since a label can stand apart fr
 MARGIN = " \t+-0123456789→"  # copies of a file differ in line numbers and the marks of a diff
 # An id, a path, a signature, an image or a time. Without a label, it tells of no secret.
 BARE_VALUE = re.compile(r"[\w+/.-]*+=*+|\d[\d:.TZ+-]*+|data:[\w/+.-]++;base64,\S*+", re.ASCII)
+# Fields that most records have. Passing over them by name halves the time.
+BOOKKEEPING = frozenset(
+    {"type", "role", "model", "usage", "timestamp", "version", "cwd", "gitBranch", "userType"}
+    | {"id", "uuid", "parentUuid", "sessionId", "requestId", "tool_use_id", "call_id", "signature"}
+)
 STRING = r'"((?:[^"\\]++|\\.)*+)'
 FIELD = re.compile(rf'(?:{STRING}"\s*+:\s*+)?{STRING}"?')
 
@@ -46,9 +51,9 @@ class Unread:
         pending, seen = [raw], self.seen
         while pending:
             for name, value in _entries(pending.pop()):
-                if isinstance(value, str):
-                    if len(value) < SHORTEST:
-                        continue
+                if name in BOOKKEEPING:
+                    continue
+                if type(value) is str and len(value) >= SHORTEST:
                     if _is_label(name):
                         found.append({name: value})
                     if (key := hash(value)) in seen or BARE_VALUE.fullmatch(value):
@@ -58,7 +63,7 @@ class Unread:
                         pending.append(inner)
                     else:
                         found.append(value)
-                elif isinstance(value, (dict, list)):
+                elif type(value) is dict or (value and type(value) is list):
                     pending.append(value)
         return found
 

@@ -93,6 +93,11 @@ def earlier_rollouts(rollout: Path) -> list[Path]:
     return chain[1:]
 
 
+def has_whole_history(rollout: Path) -> bool:
+    """Whether those files lead back to one that points to no other."""
+    return any(not header_of(first_records(each)).points_back for each in earlier_rollouts(rollout))
+
+
 def _rollouts(folders: Iterable[Path]) -> list[Path]:
     """Only folders of years, months and days are entered."""
     paths = []

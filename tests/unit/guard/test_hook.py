@@ -184,7 +184,7 @@ def test_only_the_tail_is_read_and_a_long_turn_is_read_whole(stop, transcript, m
     stop([user("Read."), *reads] * 4 + [says("Read."), *failing(), *reads], "Hello.")
     sizes, source = [], last_turn.Source
     monkeypatch.setattr(last_turn, "Source", lambda data: sizes.append(len(data)) or source(data))
-    assert stop(None)["decision"] == "block"
+    assert "last test run" in stop(None, stop_hook_active=True)["systemMessage"]
     assert len(sizes) > 1
     assert max(sizes) < transcript.stat().st_size / 1.5
 

@@ -294,3 +294,11 @@ def test_a_threads_name_decides_nothing(workbench):
     asked.join()
     hooks.flush()
     assert len(workbench.store.ids()) == 1
+
+
+def test_a_password_that_only_a_script_s_call_labels_is_hidden(chat):
+    password = "plum" + "-orchard-77"
+    chat.fire("post_tool_call", tool_name="read_file", result=f"DB_PASSWORD={password}")
+    chat.answer(f"It refused {password} twice.")
+    chat.fire("on_session_end", completed=True)
+    assert chat.run.steps[-2].body.text.startswith("It refused [REDACTED:")

@@ -272,3 +272,15 @@ def test_a_scan_reads_the_profile_only_through_the_lane(
     described = workbench.load(by_id).session
     assert described == workbench.load(explained["run_id"]).session
     assert described.project == tmp_path.name
+
+
+@pytest.mark.parametrize("left_out", ["taken back", "in the parent"])
+def test_a_password_that_only_a_left_out_row_labels_is_hidden(profile, read, left_out):
+    password = "plum" + "-orchard-77"
+    profile.say("user", f"DB_PASSWORD={password}")
+    if left_out == "taken back":
+        profile.db.execute("UPDATE messages SET active = 0 WHERE id = 2")
+    else:
+        profile.begin("20260528_202650_bbbbbb", parent=MAIN)
+    profile.say("assistant", f"It refused {password} twice.")
+    assert read().steps[-1].body.text.startswith("It refused [REDACTED:")
