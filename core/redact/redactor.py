@@ -73,9 +73,6 @@ class Redactor:
                 with self._counting_failures():
                     self._detector.learn(text.encode(), name)
 
-    def learn_apart(self, values: Iterable[Json]) -> None:
-        self.learn(*values)
-
     def learn_message(self, text: str, by_person: bool = False) -> None:
         """This and the next two also read each text in the light of those before it."""
         self.learn(text)
@@ -109,6 +106,10 @@ class Redactor:
         except Exception as error:  # the text's secrets may show elsewhere, so the run must say so
             raise_if_interrupted(error)
             self.failures += 1
+
+    def share_secrets(self, other: "Redactor") -> None:
+        """Hide what `other` learns, and teach it in turn. Call it before anything is learned."""
+        self._detector.known = other._detector.known
 
     def hide(self, literal: str, kind: str) -> None:
         """Hide this exact text from now on, under a kind of 2 to 16 small letters."""
