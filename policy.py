@@ -1,7 +1,7 @@
 """`Policy`: what an import keeps and hides. It needs no store, so a worker can apply it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -14,6 +14,7 @@ from .core.store import NewRecords, encode_step
 if TYPE_CHECKING:
     from .core.ingest import RedactedRun
     from .core.redact import Redactor
+    from .core.redact.spans import Finder
 
 
 class Policy(NamedTuple):
@@ -33,11 +34,10 @@ class Policy(NamedTuple):
         return redacted_runs(items, format, self.keep, describe, lambda: new_redactor(self.rules))
 
 
-def new_redactor(rules: Redaction, names: bool = False) -> "Redactor":
+def new_redactor(rules: Redaction, finders: "Sequence[Finder]" = ()) -> "Redactor":
     from .core.redact import Redactor
-    from .core.redact.names import People
 
-    return Redactor(**asdict(rules), finders=[People()] if names else [])
+    return Redactor(**asdict(rules), finders=finders)
 
 
 def streamed(run: "RedactedRun", forked_from: str | None = None) -> NewRecords:

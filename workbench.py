@@ -95,7 +95,7 @@ class Workbench:
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay."""
         paths, scope = export.targets(str(out), kind), export.Scope(first, last, turns)
-        return export.write(paths, self.shareable(run, names, with_prompts, bool(turns)), scope)
+        return export.write(paths, self.shareable(run, names, with_prompts, turns), scope)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen. It is redacted again only if they have hide rules."""
@@ -141,19 +141,30 @@ class Workbench:
         run: str | Imported,
         names: bool = False,
         with_prompts: bool = False,
-        some_turns: bool = False,
+        turns: range | None = None,
+        wrong: bool = False,
     ) -> Run:
         """A run with all its text, redacted a second time under today's settings.
 
-        At `excerpts` or for `some_turns`, the person's words stay behind unless asked for.
+        Unless `with_prompts`, the person's words stay behind at `excerpts` and for some `turns`.
+        At `excerpts`, so do the agent's, but for what the diagnosis cites (see `explain`).
         """
         from .adapters.tools import describe
+        from .core.ingest.export_finders import export_finders
         from .core.ingest.second_redaction import redact_again
-        from .core.ingest.withheld import without_prompts
+        from .core.ingest.withheld import without_prompts, without_uncited_prose
+        from .core.render.selected_turns import selected
 
-        shared = redact_again(self._stored(run, text=True), self.redactor(names))
-        if (shared.header.keep is Keep.EXCERPTS or some_turns) and not with_prompts:
+        stored = self._stored(run, text=True)
+        redactor = new_redactor(self.settings.redact, export_finders([stored], names))
+        shared = redact_again(stored, redactor)  # first, since the prose may label a secret
+        has_excerpts = shared.header.keep is Keep.EXCERPTS
+        if (has_excerpts or turns) and not with_prompts:
             shared = without_prompts(shared)
+        if has_excerpts and not with_prompts:
+            found = diagnose(shared, wrong)
+            found = selected(shared, found, turns)[1] if turns else found
+            shared = without_uncited_prose(shared, found.citations())
         edits = {
             step.number: describe(step.tool or "", step.body.arguments).edits
             for step in shared.steps
@@ -162,8 +173,19 @@ class Workbench:
         # The folder stays only so that it can be taken out of paths.
         return replace(shared, edits=edits, session=SessionInfo(folder=shared.session.folder))
 
-    def redactor(self, names: bool = False) -> "Redactor":
-        return new_redactor(self.settings.redact, names)
+    def redactor(self) -> "Redactor":
+        return new_redactor(self.settings.redact)
+
+    def export_redactor(self, run_ids: Iterable[str]) -> "Redactor":
+        """For an export that draws on these runs. It has learned from all their text."""
+        from .core.ingest.export_finders import export_finders
+        from .core.ingest.second_redaction import learn_stored
+
+        runs = [self.store.load(run_id, False) for run_id in run_ids]
+        redactor = new_redactor(self.settings.redact, export_finders(runs))
+        for run in runs:
+            learn_stored(run, redactor)
+        return redactor
 
     def keep(self, keep: str | None) -> Keep:
         if keep is not None and keep not in list(Keep):

@@ -27,7 +27,7 @@ def _turns(text: str) -> range:
 )
 @click.option("--turn", "turns", type=_turns, metavar="N[-M]", help="Only these turns.")
 @click.option("--names", is_flag=True, help="Also hide personal names (needs a spaCy model).")
-@click.option("--with-prompts", is_flag=True, help="Include your own words.")
+@click.option("--with-prompts", is_flag=True, help="Include your words, and the agent's.")
 @click.option("--to", "url", metavar="URL", help="Post it to an OTLP collector (lane send).")
 @json_option
 def command(
@@ -57,7 +57,7 @@ def command(
         written = workbench.export(run_id, out, kind, names, with_prompts=with_prompts, turns=turns)
         report_written(run_id, written, as_json)
         return
-    run = workbench.shareable(run_id, names, with_prompts, bool(turns))
+    run = workbench.shareable(run_id, names, with_prompts, turns)
     if not url:
         text = export.render(kind or ("json" if as_json else "md"), run, scope)
         click.echo(text.encode(), nl=False)

@@ -58,5 +58,6 @@ def _write_page(
     from ..core.render.html.history import render
 
     require_writable(path)
-    write_private(path, render(projects, stored, allow_rule, workbench.redactor(), with_prompts))
+    redactor_for = workbench.export_redactor
+    write_private(path, render(projects, stored, allow_rule, redactor_for, with_prompts))
     return path

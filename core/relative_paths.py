@@ -1,7 +1,8 @@
-"""Paths relative to the project, for what a person reads. Data keeps them as they were recorded."""
+"""Paths relative to the project, for screens and exports. The store keeps them as recorded."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
 from pathlib import PureWindowsPath
 
 from msgspec import Struct, structs
@@ -10,6 +11,8 @@ from .model import Json, Run
 from .normalize import project_root
 
 _TEXTS = ("line", "paths", "quotes", "excerpt", "body")
+_TEXTS_OF_A_RUN = ("edits", "experiments", "reviews", "header")
+_MOST_PARENTS = 8
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
 # A home folder, a folder of settings in it, or the system's settings.
 _NO_PROJECT = re.compile(r"(?:~|/root|/(?:home|Users)/[^/]+)/(?:\.[^/]+/)?|/etc/.*")
@@ -21,14 +24,23 @@ def with_relative_paths(run: Run) -> Run:
 
     Diagnose the result, not the original: statements cut long commands, and would cut the folder.
     """
+    return _changed(run, _without(root)) if (root := _root(run)) else run
+
+
+def without_folder(run: Run) -> Run:
+    """For an export: also without the folder's other spellings, or those above it in a home."""
     if not (root := _root(run)):
         return run
-    shorten = _without(root)
+    changes = [_without(root), *_without_parents(root), _without_other_spellings(root)]
+    return _changed(run, lambda text: reduce(lambda text, change: change(text), changes, text))
+
+
+def _changed(run: Run, shorten: Callable[[str], str]) -> Run:
     steps = tuple(
         structs.replace(step, **{name: _mapped(getattr(step, name), shorten) for name in _TEXTS})
         for step in run.steps
     )
-    rest = {name: _mapped(getattr(run, name), shorten) for name in ("edits", "experiments")}
+    rest = {name: _mapped(getattr(run, name), shorten) for name in _TEXTS_OF_A_RUN}
     return structs.replace(run, steps=steps, **rest)
 
 
@@ -60,7 +72,7 @@ def _guessed_root(run: Run) -> str:
     return root if is_worked_in or also_relative * 3 >= len(inside) else ""
 
 
-def _without(root: str) -> Callable[[str], str]:
+def _without(root: str, instead: str = "") -> Callable[[str], str]:
     folder, separator = root[:-1], root[-1]
     home = _HOME.match(folder)
     below_home = folder[home.end() :] if home else folder
@@ -74,21 +86,44 @@ def _without(root: str) -> Callable[[str], str]:
     def shorten(text: str) -> str:
         if below_home not in text:
             return text
-        return _NEEDLESS_CD.sub("", whole.sub(lambda found: "" if found["inside"] else ".", text))
+        itself = instead[:-1] or "."
+        text = whole.sub(lambda found: instead if found["inside"] else itself, text)
+        return _NEEDLESS_CD.sub("", text)
 
     return shorten
 
 
+def _without_parents(root: str) -> Iterator[Callable[[str], str]]:
+    """People name them after an employer or a client. Their paths start with `../` instead."""
+    home = _HOME.match(root)
+    parts = root[home.end() :].strip("/").split("/") if home else []
+    for up in range(1, min(len(parts), _MOST_PARENTS + 1)):
+        yield _without(root.removesuffix("/".join(parts[-up:]) + "/"), "../" * up)
+
+
+def _without_other_spellings(root: str) -> Callable[[str], str]:
+    """As in a URL, in JSON, with other separators, or made into the name of one folder."""
+    parts = re.findall(r"\[REDACTED:\w+#\d+\]|[^\W_]+", root[len(PureWindowsPath(root).drive) :])
+    if len(PureWindowsPath(root).parts) < 3:  # `/app` is part of many other paths
+        return str
+    between = r"(?:[/\\ ._-]|%2F|%5C|%20){1,4}"
+    spelled = re.compile(
+        rf"(?:\b[A-Z][:-])?(?:[/\\-]|%2F){{1,2}}{between.join(map(re.escape, parts))}(?![^\W_])"
+    )
+    return lambda text: spelled.sub("/<project>", text)
+
+
 def _mapped(value: Json, change: Callable[[str], str]) -> Json:
-    """A value with each of its strings changed, but for keys and enums."""
+    """A value with each of its strings changed, but for enums."""
     if type(value) is str:
         return change(value)
     if not value:
         return value
     if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
+        return {_mapped(key, change): _mapped(item, change) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return type(value)(_mapped(item, change) for item in value)
     if isinstance(value, Struct):
-        return structs.replace(value, **_mapped(structs.asdict(value), change))
+        fields = structs.asdict(value).items()
+        return structs.replace(value, **{name: _mapped(item, change) for name, item in fields})
     return value

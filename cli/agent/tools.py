@@ -116,9 +116,10 @@ class AgentTools(Struct, frozen=True):
 
     def _explain(self, given: Arguments) -> Shown:
         run_ids = self._run_ids(given, _one_of(given, "run", "file", "session"))
+        wrong = given.get("wrong", False)
         screens = [
-            explain_screen(run, self.program, given.get("wrong", False), given.get("turn")).plain()
-            for run in map(self._run, run_ids)
+            explain_screen(self._run(run_id, wrong), self.program, wrong, given.get("turn")).plain()
+            for run_id in run_ids
         ]
         return "\n\n\n".join(screens), run_ids[0]
 
@@ -158,9 +159,9 @@ class AgentTools(Struct, frozen=True):
             raise RundebugError("That file holds several runs. Import it, then name one by its id.")
         return self._run(run_id)
 
-    def _run(self, run_id: str) -> Run:
+    def _run(self, run_id: str, wrong: bool = False) -> Run:
         """An answer leaves the machine as an export does, so it is redacted a second time too."""
-        return self.workbench.shareable(run_id)
+        return self.workbench.shareable(run_id, wrong=wrong)
 
     def _run_ids(self, given: Arguments, key: str) -> list[str]:
         if key == "run" and RUN_REFERENCE.fullmatch(given[key]):

@@ -10,10 +10,14 @@ from ..redact import Redactor
 from .retain import retain_gap
 
 
-def redact_again(run: Run, redactor: Redactor) -> Run:
+def learn_stored(run: Run, redactor: Redactor) -> None:
     for step in run.steps:
         shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
         redactor.learn_apart([*shown, step.excerpt, msgspec.to_builtins(step.body)])
+
+
+def redact_again(run: Run, redactor: Redactor) -> Run:
+    learn_stored(run, redactor)
     steps = tuple(_step_again(step, redactor) for step in run.steps)
     experiments = tuple(
         replace(each, command=redactor.text(each.command), statement=redactor.text(each.statement))

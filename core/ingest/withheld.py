@@ -6,9 +6,11 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ..model import Action, Kind, Redacted, Review, Run, Step
+from ..model import Action, Citation, Kind, Redacted, Review, Run, Step
 
 RUN_OF_WORDS = 4  # fewer are shared by any two texts on one subject, unless they are quoted
+# The facts whose quotes come from a tool or the harness. Any other is taken for a message's.
+_NO_PROSE = ("failure", "check", "uncommitted", "instruction", "approval")
 _WORD = re.compile(r"\w+")
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018](.+?)["'\u201d\u2019](?!\w)""")
 
@@ -19,20 +21,46 @@ def without_prompts(run: Run) -> Run:
     return replace(run, steps=tuple(map(_step_without, run.steps)), reviews=reviews)
 
 
+def without_uncited_prose(run: Run, citations: Iterable[Citation]) -> Run:
+    """Of all that was said, only the cited quotes. No rule reads the rest."""
+    cited = {(citation.step, citation.quote) for citation in citations}
+
+    def quotes(step: Step) -> dict[str, Redacted]:
+        return {
+            fact: quote
+            for fact, quote in step.quotes.items()
+            if fact in _NO_PROSE or (step.number, quote) in cited
+        }
+
+    steps = (replace(step, excerpt=None, quotes=quotes(step)) for step in run.steps)
+    return replace(run, steps=tuple(steps))
+
+
 def _step_without(step: Step) -> Step:
-    """The result of a question to the person is their words too."""
-    if step.body and step.facts.action is Action.ASK:
-        return replace(step, body=replace(step.body, result=None))
-    return replace(step, excerpt=None, body=None) if step.kind is Kind.PROMPT else step
+    if step.kind is Kind.PROMPT:
+        return replace(step, excerpt=None, body=None, quotes={})
+    if not _has_a_typed_result(step):
+        return step
+    quotes = {fact: quote for fact, quote in step.quotes.items() if fact not in _NO_PROSE}
+    return replace(step, body=step.body and replace(step.body, result=None), quotes=quotes)
+
+
+def _has_a_typed_result(step: Step) -> bool:
+    """An answer to a question is the person's words, and so is the reason for a rejection."""
+    return step.facts.action is Action.ASK or step.rejected
 
 
 def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:
     """A review quotes no prompt but a subagent's task. Its statements may repeat any."""
     incidents = []
     for each in review.incidents:
-        is_task = any(step.kind is Kind.PROMPT for step in run.steps[each.step - 1 : each.step])
+        is_typed = any(
+            step.kind is Kind.PROMPT
+            or (_has_a_typed_result(step) and (each.quote or "") not in (step.line or ""))
+            for step in run.steps[each.step - 1 : each.step]
+        )
         statement = without_repeats(each.statement, prompts)
-        incidents.append(replace(each, statement=statement, quote=None if is_task else each.quote))
+        incidents.append(replace(each, statement=statement, quote=None if is_typed else each.quote))
     return replace(review, incidents=tuple(incidents))
 
 

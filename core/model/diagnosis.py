@@ -1,5 +1,6 @@
 """A diagnosis: what was observed, what is inferred and what is unknown, kept apart."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import Literal
 
@@ -105,6 +106,14 @@ class Diagnosis(Struct, frozen=True):
     hypotheses: tuple[Hypothesis, ...]  # best first
     gaps: tuple[Gap, ...]
     incidents: tuple[Incident, ...] = ()  # in the order of their turns
+
+    def citations(self) -> Iterator[Citation]:
+        for hypothesis in self.hypotheses:
+            yield from (*hypothesis.evidence, *hypothesis.against)
+        for incident in self.incidents:
+            yield from (*incident.evidence, *filter(None, [incident.reaction]))
+        for finding in self.findings:
+            yield from finding.evidence
 
     def as_json(self) -> JsonObject:
         """This diagnosis as `schemas/diagnosis-v1.json` defines it."""

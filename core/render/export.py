@@ -9,24 +9,23 @@ from ..diagnose import diagnose
 from ..errors import RundebugError
 from ..filesystem import expanded, write_private
 from ..model import Run
-from ..relative_paths import with_relative_paths
+from ..relative_paths import without_folder
 
 
 class ExportKind(NamedTuple):
     file_name: str  # in a folder; its suffixes also tell the kind of any other name
     module: str  # imported on first use
     function: str = "render"  # takes a run and its diagnosis, and returns the text
-    is_report: bool = False  # a person reads it, so its paths are relative to the project
 
 
 KINDS = {
-    "md": ExportKind("report.md", ".exports.markdown", is_report=True),
-    "html": ExportKind("report.html", ".html", is_report=True),
+    "md": ExportKind("report.md", ".exports.markdown"),
+    "html": ExportKind("report.html", ".html"),
     "otlp": ExportKind("trace.otlp.json", ".exports.otlp"),
     "json": ExportKind("diagnosis.json", ".exports.v1", "render_diagnosis"),
     "v1": ExportKind("trace.jsonl", ".exports.v1"),
     "py": ExportKind("replay.py", ".exports.replay"),
-    "mermaid": ExportKind("diagram.mmd", ".exports.mermaid", is_report=True),
+    "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
 }
 IN_A_FOLDER = ("md", "py")
 
@@ -44,8 +43,8 @@ WHOLE = Scope()
 
 def render(kind: str, run: Run, scope: Scope = WHOLE) -> str:
     steps = (scope.first or 1, scope.last) if kind == "py" else ()
-    _, module, function, is_report = KINDS[kind]
-    run = with_relative_paths(run) if is_report else run
+    _, module, function = KINDS[kind]
+    run = without_folder(run)
     diagnosis = diagnose(run)
     if scope.turns:
         from .selected_turns import selected

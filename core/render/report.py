@@ -92,8 +92,14 @@ def is_said(step: Step, citation: Citation) -> bool:
         return step.kind is not Kind.CALL
     if citation.quote == step.quotes.get("feedback"):
         return True
-    is_the_calls = any(citation.quote in text for text in (step.line or "", *step.quotes.values()))
-    return not is_the_calls and citation.quote in words.one_line(step.excerpt or "", 600)
+    quote, kept = _flat(citation.quote), (step.line or "", *step.paths, *step.quotes.values())
+    if any(quote in _flat(text) for text in kept):
+        return False
+    return step.body is None or quote in _flat(step.excerpt or "")
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())
 
 
 def distinct_citations(
@@ -115,11 +121,14 @@ def distinct_citations(
 def about(run: Run) -> list[str]:
     prompts = any(step.excerpt for step in run.steps if step.kind is Kind.PROMPT)
     left_out = bool(run.header.keep is Keep.EXCERPTS or run.selected) and not prompts
+    said = "The person's words"
+    if run.header.keep is Keep.EXCERPTS:
+        said += ", and the agent's that are not cited,"
     return [
         f"{words.redactions(run.header.redactions)}. "
         "Redaction can miss a secret, so read this before you pass it on.",
         f"The stored run keeps {_KEPT[run.header.keep]} (`--keep {run.header.keep}`).",
-        *["The person's words are left out. `export --with-prompts` includes them."] * left_out,
+        *([f"{said} are left out. `export --with-prompts` includes them."] if left_out else []),
         "A citation gives the line of the original trace and a JSON Pointer into its record.",
         f"Digest of the redacted steps: {run.digest}",
     ]

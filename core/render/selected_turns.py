@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from .. import words
 from ..diagnose.gaps import UNKNOWN_ENDING, gaps_in
-from ..model import Charge, Citation, Diagnosis, Gap, Run, SelectedTurns, Verdict, totals_of
+from ..model import Charge, Diagnosis, Gap, Run, SelectedTurns, Verdict, totals_of
 from ..redact.spans import markers_by_kind
 from ..usage.breakdown import billed_requests
 from ..usage.context import from_sizes
@@ -21,7 +21,7 @@ def selected(run: Run, whole: Diagnosis, turns: range) -> tuple[Run, Diagnosis]:
         require_turn(run, number)
     own = {step.number for turn in run.turns[turns[0] - 1 : turns[-1]] for step in turn.steps}
     found = _starting_in(whole, own, turns)
-    held = own | {citation.step for citation in _citations(found)}
+    held = own | {citation.step for citation in found.citations()}
     steps = tuple(step for step in run.steps if step.number in held)
     header = replace(
         run.header,
@@ -57,13 +57,6 @@ def _starting_in(whole: Diagnosis, own: set[int], turns: range) -> Diagnosis:
     told = " ".join(f"Turn {each.turn}: {each.title.lower()}." for each in found.incidents[:3])
     quiet = f"Nothing recorded points to a failure in {words.turns(turns[0], turns[-1])}."
     return replace(found, verdict=Verdict.NO_FINDINGS, summary=told or quiet, hypotheses=())
-
-
-def _citations(found: Diagnosis) -> Iterator[Citation]:
-    for claims in (found.findings, found.hypotheses, found.incidents):
-        yield from (citation for each in claims for citation in each.evidence)
-    yield from (citation for each in found.hypotheses for citation in each.against)
-    yield from (each.reaction for each in found.incidents if each.reaction)
 
 
 def _charges(run: Run, own: set[int]) -> Iterator[Charge]:

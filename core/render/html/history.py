@@ -4,7 +4,7 @@ Like any export it names no project, and has the person's words only on request.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -26,6 +26,9 @@ from .passages import prose
 DAY = 86_400
 MOST_COLUMNS = 90
 MOST_SESSIONS = 1_000
+MOST_LESSONS = 5
+MOST_GROUPS = 20
+MOST_LINKS = 6  # to the sessions of one lesson or group
 _STYLES = ("base.css", "answer.css", "charts.css", "history.css", "print.css")
 
 
@@ -40,7 +43,7 @@ def render(
     projects: Sequence[History],
     stored: Sequence[Summary],
     allow_rule: AllowRule,
-    redactor: Redactor,
+    redactor_for: Callable[[Iterable[str]], Redactor],
     with_prompts: bool,
 ) -> str:
     largest_first = sorted(projects, key=lambda history: -len(history.runs))
@@ -51,6 +54,11 @@ def render(
     runs = History(run for each in numbered for run in each.runs).runs
     found = lessons(numbered, allow_rule, stored=stored)
     shown = [each for each in found if with_prompts or each.kind is not OccurrenceKind.INSTRUCTION]
+    groups = recurring(numbered)
+    quoted = [*(each.seen for each in shown[:MOST_LESSONS]), *(g.seen for g in groups[:MOST_GROUPS])]
+    sources = {each.run_id for seen in quoted if seen for each in seen.evidence[:MOST_LINKS]}
+    if with_prompts:
+        sources.update(run.run_id for run in runs[:MOST_SESSIONS] if run.title)
     return document(
         "history.html",
         _STYLES,
@@ -58,13 +66,16 @@ def render(
         words=words,
         recurrences=recurrences,
         prose=prose,
-        redacted=redactor.text,
+        redacted=redactor_for(sorted(sources)).text,
         with_prompts=with_prompts,
         overview=overview(runs),
         periods=_periods(runs),
         lessons=shown,
         withheld=len(found) - len(shown),
-        groups=recurring(numbered),
+        groups=groups,
+        most_lessons=MOST_LESSONS,
+        most_groups=MOST_GROUPS,
+        most_links=MOST_LINKS,
         runs=runs[:MOST_SESSIONS],
         listed={run.run_id for run in runs[:MOST_SESSIONS]},
     )

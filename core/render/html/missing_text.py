@@ -11,7 +11,7 @@ _WITH_PROMPTS = "`export --with-prompts` includes them."
 def in_header(run: Run) -> str:
     notes = [words.HOW_TO_KEEP_TEXT.get(run.header.keep)]
     if any(_is_left_out(step, run) for step in run.steps):
-        notes.append(f"Prompts are left out: {_WITH_PROMPTS}")
+        notes.append(f"{_left_out(run)} are left out: {_WITH_PROMPTS}")
     return " ".join(filter(None, notes))
 
 
@@ -25,7 +25,7 @@ def in_row(step: Step, run: Run) -> str:
 def in_step(step: Step, run: Run) -> tuple[str, str] | None:
     """A name and a sentence, to stand where the text would."""
     if _is_left_out(step, run):
-        return "Left out", f"The words of prompts. {_WITH_PROMPTS}"
+        return "Left out", f"{_left_out(run)}. {_WITH_PROMPTS}"
     parts = [] if run.header.keep is Keep.FULL else _not_kept(step)
     return (
         ("Not kept", f"The {' and the '.join(parts)}. `--keep full` keeps all.") if parts else None
@@ -42,8 +42,12 @@ def _not_kept(step: Step) -> list[str]:
     return [f"text ({words.plural(size, 'character')})"] * bool(size)
 
 
+def _left_out(run: Run) -> str:
+    return "Prompts and uncited replies" if run.header.keep is Keep.EXCERPTS else "Prompts"
+
+
 def _is_left_out(step: Step, run: Run) -> bool:
-    """Whether the store has a prompt's words, and the export does not."""
+    """Whether the store has a message's words, and the export does not."""
     is_stored = run.header.keep in (Keep.EXCERPTS, Keep.FULL) and step.facts.size > 0
-    is_here = step.excerpt or (step.body and step.body.text)
-    return step.kind is Kind.PROMPT and is_stored and not is_here
+    is_here = step.excerpt or (step.body and (step.body.text or step.kind is Kind.REPLY))
+    return step.kind in (Kind.PROMPT, Kind.REPLY) and is_stored and not is_here

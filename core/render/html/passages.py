@@ -80,7 +80,7 @@ class Passages:
     def __init__(self, run: Run, diagnosis: Diagnosis) -> None:
         self._edits = run.edits
         self._anchors: dict[int, dict[str, str]] = defaultdict(dict)
-        for citation in _citations(diagnosis):
+        for citation in diagnosis.citations():
             anchors = self._anchors[citation.step]
             if citation.quote:
                 anchors.setdefault(citation.quote, f"step-{citation.step}-quote-{len(anchors) + 1}")
@@ -136,15 +136,6 @@ def prose(text: str, last_step: int) -> Iterator[tuple[str, str]]:
                 yield "step" if word.isdecimal() and 0 < int(word) <= last_step else "text", word
             done = found.end()
         yield "text", part[done:]
-
-
-def _citations(diagnosis: Diagnosis) -> Iterator[Citation]:
-    for hypothesis in diagnosis.hypotheses:
-        yield from (*hypothesis.evidence, *hypothesis.against)
-    for incident in diagnosis.incidents:
-        yield from (*incident.evidence, *filter(None, [incident.reaction]))
-    for finding in diagnosis.findings:
-        yield from finding.evidence
 
 
 def _texts(step: Step) -> list[tuple[str, str]]:
