@@ -20,11 +20,12 @@ _PATTERNS = (
     rf"{_SETTING}(?: ?= ?| |`? (?:is|to) |: ){_QUOTE}{_NAME}",
     rf"{_SETTING}(?: ?= ?| |`? (?:is|to) |: ){_CAPITALISED}",
     rf"(?m)^(?:\S+\s+)?user\.name={_NAME}$",
-    rf"(?:\bconfig (?:-\S+ |set )*user\.name |{_SETTING}=|--(?:author|assignee|reviewer) )({_WORD})",
+    rf"\bconfig (?:-\S+ |set )*user\.name ({_WORD})",
+    rf"(?:{_SETTING}=|--(?:author|assignee|reviewer) )({_WORD})",
     rf"\[user\]\s+(?:email.*\s+)?name ?= ?{_NAME}",
-    rf"(?m)(?:\b(?:Author|Committer|Git user)|(?i:\w-by)):\s+{_NAME}(?: ?[<(]|$)",
+    rf"(?m)(?:\b(?:Author|Committer|Assignee|Git user)|(?i:\w-by)):\**[ \t]+{_NAME} *(?:[<(|]|$)",
     rf"{_CAPITALISED} <(?:\x00|[\w.+-]+@)",  # a NUL is an address that is hidden already
-    rf"(?i:logged in (?:to \S+ (?:account|as)|as)) {_QUOTE}?({_WORD})",
+    rf"(?i:log(?:ged)? in (?:to \S+ (?:account|as)|as)) {_QUOTE}?({_WORD})",
     rf"\bHi ({_WORD})! You've successfully authenticated",
     rf"\bPermission to \S+ denied to ({_WORD})",
     rf"{_QUOTE}(?:login|author|author_?[nN]ame){_QUOTE}: ?{_QUOTE}{_NAME}",
@@ -42,7 +43,9 @@ def _rules() -> RuleSet:
 
 def _is_a_person(name: bytes) -> bool:
     """`Test User` is none, but `Mark White` is one, though both are ordinary words."""
-    is_stand_in = is_ordinary(name) and (b" " not in name or re.search(rb"(?i)test|user|name", name))
+    is_stand_in = is_ordinary(name) and (
+        b" " not in name or re.search(rb"(?i)test|user|name", name)
+    )
     return not is_stand_in and not _PROGRAM.fullmatch(name)
 
 

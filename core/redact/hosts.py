@@ -1,4 +1,4 @@
-"""The hosts that a run logs in to or deploys to, and public addresses inside host names."""
+"""The hosts that a run logs in to, deploys to or publishes under, and addresses in host names."""
 
 import ipaddress
 import re
@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 
 from .known_names import find_names, is_ordinary
+from .owners import GO_MODULE
 from .rules import Match, Rule, RuleSet, captured
 from .spans import Span
 
 _HOST = r"([A-Za-z0-9][\w-]*(?:\.[\w-]+)*)"
 _DOTTED = r"([A-Za-z0-9][\w-]*(?:\.[\w-]+)*\.[A-Za-z]{2,})\b"
 _USER = r"(?:[\w.${}\x00-]+@)"  # a NUL is a name that is hidden already
-_COMMAND = r"""(?m)(?:^|[;&|(`"'$] ?|\b(?:sudo|exec|then|do|time|timeout \w+|sshpass -\w \S+) )\s*"""
+_COMMAND = (
+    r"""(?m)(?:^|[;&|(`"'$] ?|\b(?:sudo|exec|then|do|time|timeout \w+|sshpass -\w \S+) )\s*"""
+)
 _SSH_OPTIONS = r"""(?: +(?:-\w*[BbcDEeFIiJLlmOopRSWw] +(?:"[^"]*"|'[^']*'|\S+)|-\S+))*"""
 _ARGUMENTS = r"(?:[^\n|;&]|\\\n)*?"
 _CLIENTS = r"(?:psql|pg_\w+|mysql\w*|mariadb|mongo\w*|(?:redis|valkey)-cli|clickhouse|sqlcmd|cqlsh)"
@@ -38,17 +41,19 @@ _PATTERNS = (
     rf"""\b{_CLIENTS}\b{_ARGUMENTS} (?:-h ?|-S |--host[ =]|["']?host=)["']?{_HOST}""",
     rf"""(?:\b[A-Z_]*HOST(?:NAME)?=|\bansible_host=|\bHostName +)["']?(?:\w+://)?{_USER}?{_HOST}""",
     rf"""(?i:\b(?:db|database|ssh|deploy|remote)_?host)["']?(?:: | = )["']?{_DOTTED}""",
-    rf"""(?:connect to host|resolve hostname|(?:ty of host|server at|server on|added) ["']) ?{_HOST}""",
+    rf"(?:connect to host|resolve hostname) {_HOST}",
+    rf"""(?:authenticity of host|Permanently added|server (?:at|on)) ["']{_HOST}""",
     rf"\bConnection to {_HOST} closed",
     rf"\b(?:docker|podman|helm registry) (?:login|push)\b{_ARGUMENTS} {_DOTTED}",
     rf"(?i:logged in to|\bdeploy(?:ed|ing)?(?: [\w-]+){{0,2}} (?:to|at):?) `?(?:https?://)?{_DOTTED}",
     rf"(?i:deploy)[^\s]*{_ARGUMENTS} --(?:host|server|target|domain)[ =]{_USER}?{_HOST}",
     rf"\b(?:kubectl|oc|argocd|vault)\b{_ARGUMENTS} (?:login |--server[ =])(?:https?://)?{_DOTTED}",
+    rf"{GO_MODULE}{_DOTTED}/",
     rf"\b((?:[\w-]+\.)+){_PLATFORMS}",
 )
 _EVERYONES = re.compile(
     rb"""(?xi) (?:[\w-]+\.)* (?: localhost | docker\.(?:io|com|internal) | (?:ghcr|gcr|quay)\.io
-    | (?:github|gitlab|npmjs|heroku)\.(?:com|org) | (?:bitbucket|codeberg|pypi)\.org )
+    | (?:github|gitlab|npmjs|heroku)\.(?:com|org) | (?:bitbucket|codeberg|pypi|golang)\.org )
     | example\.\w+ | v?\d+(?:\.\d+)*(?:-.*)? | latest"""
 )
 _IN_A_LONGER_NAME = re.compile(rb"\.\w")
@@ -62,7 +67,8 @@ def _is_private(host: bytes) -> bool:
 
 def _host(match: Match) -> Iterator[Span]:
     host = match[1].rstrip(b".")
-    if host != match[1] or _is_private(host):
+    is_a_user = match.string.startswith(b"@", match.end(1))
+    if host != match[1] or (_is_private(host) and not is_a_user):
         yield Span(match.start(1), match.start(1) + len(host), "host")
 
 

@@ -28,7 +28,7 @@ _LABELS = """
     passnummer, ausweis, ausweisnummer, personalausweis, personalausweisnummer, führerschein,
     führerscheinnummer, rentenversicherungsnummer, sozialversicherungsnummer, rvnr, svnr,
     versichertennummer, krankenversicherungsnummer, krankenversichertennummer, kvnr, ust-idnr,
-    vat id, vat number, tc kimlik, kimlik no, kimlik numarası, tckn, abn, acn, tfn,
+    vat id, vat number, tc kimlik, kimlik no, kimlik numaras\u0131, tckn, abn, acn, tfn,
     tax file number, nric, fin, uen, aadhaar, pan, permanent account number, gstin, voter, umid,
     philhealth, nin, national identification number, south african id, rsa id, rrn, frn,
     resident registration number, 외국인등록번호, 사업자등록번호, 운전면허, 여권, tnin,

@@ -14,6 +14,7 @@ _PART = re.compile(rb"[A-Za-z\x80-\xff]+|\d+")
 _STAND_INS = re.compile(
     rb"\d+|.|(?:my|your|some|the)?(?:user|host|org|owner|repo|name|server)*|foo|ba[rz]|test(?:er|ing)?"
     rb"|example|dev|app|root|admin|origin|upstream|build|work(?:space)?|project|localhost|github"
+    rb"|git|docker|worktree|postgre|container|with|without"
 )
 # A capital starts a new word, and so does the letter after an escape such as `\n` or `%2F`.
 _INSIDE_A_WORD = re.compile(

@@ -10,12 +10,14 @@ from .rules import Match, Rule, RuleSet
 from .spans import Span
 
 # What the place where `owner/repository` stands says of it.
-_OWN = "own"  # a remote, the project's module or one of its packages
+_OWN = "own"  # a remote, or the project's module
+_SCOPE = "scope"  # of one of the project's packages, which is often just the project's name
 _VISITED = "visited"  # its pull requests or its CI were looked at
 _LINKED = "linked"  # a link or an import
 _DEPENDENCY = "dependency"
 _BARE = "bare"  # two words and a slash, which may as well be a path
 
+GO_MODULE = r"(?m)(?:^module|\bmod init|^ok|\bFAIL)\s+"
 _PAIR = r"([A-Za-z0-9][\w-]{0,60})/[\w.-]+"
 _FORGE = (
     r"(?:(?:github|gitlab|git|gitea|bitbucket|codeberg|gitee)(?:\.[\w-]+)+"
@@ -26,10 +28,11 @@ _GH_REPOSITORY = r"""[^\n|;&]* (?:--repo|-R)[ =]["']?"""
 _PLACES = {
     rf"(?m)(?:\b(?:origin|upstream)\s+|^(?:To|From) |\bpush (?:-\S+ )*){_ANY_HOST}{_PAIR}": _OWN,
     rf"\bgit@[\w.-]+[:/]{_PAIR}": _VISITED,
-    rf"(?m)(?:^module|\bmod init|^ok|\bFAIL)\s+[\w-]+(?:\.[\w-]+)+/{_PAIR}": _OWN,
+    rf"{GO_MODULE}{_FORGE}{_PAIR}": _OWN,
+    rf"{GO_MODULE}[\w-]+(?:\.[\w-]+)+/{_PAIR}": _LINKED,
     rf"\bpull request #\d+ (?:from|in) {_PAIR}": _OWN,
     rf"\bgh (?:pr (?:create|merge|edit)|release create|secret){_GH_REPOSITORY}{_PAIR}": _OWN,
-    rf"""(?m)(?:--filter|--workspace|\bworkspace|^>|^ {{0,2}}"name":)[ =]["']?@{_PAIR}""": _OWN,
+    rf"""(?m)(?:--filter|--workspace|\bworkspace|^>|^ {{0,2}}"name":)[ =]["']?@{_PAIR}""": _SCOPE,
     rf"\bgh {_GH_REPOSITORY}{_PAIR}": _VISITED,
     rf"""(?:\bgh repo \w+ |\bGITHUB_REPOSITORY=|\bGH_REPO=|[\s"']/?repos/){_PAIR}""": _VISITED,
     rf"{_FORGE}{_PAIR}/(?:-/)?(?:pulls?|pull-requests|merge_requests|actions|compare)\b": _VISITED,
@@ -64,7 +67,7 @@ class Owners:
 
     def learn(self, data: bytes) -> None:
         for owner, repository, span in _pairs(data):
-            is_path = owner in self._folders or is_ordinary(owner)
+            is_path = owner in self._folders or is_ordinary(owner) or repository.isdigit()
             if span.kind != _BARE or (_key(repository) in self._projects and not is_path):
                 self._places[owner, repository].add(span.kind)
 
@@ -81,18 +84,24 @@ class Owners:
     @cached_property
     def _owners(self) -> frozenset[bytes]:
         """Where nothing shows which repository is the project's, each that may be counts."""
-        sure, possible = set(), set()
+        sure, possible, scopes = set(), set(), set()
         for (owner, repository), places in self._places.items():
-            if _OWN in places or _key(repository) in self._projects:
+            if _SCOPE in places:
+                scopes.update([] if _key(owner) in self._projects else [owner])
+            elif _key(repository) in self._projects:
                 sure.add(owner)
-            elif _DEPENDENCY not in places and (_VISITED in places or not self._projects):
+            elif _DEPENDENCY in places:
+                continue
+            elif _OWN in places:
+                sure.add(owner)
+            elif _VISITED in places or not self._projects:
                 possible.add(owner)
-        return frozenset(sure or possible)
+        return frozenset((sure or possible) | scopes)
 
     @cached_property
     def _distinctive(self) -> frozenset[bytes]:
         """The handles that mean the owner wherever they stand. `django` is also a package."""
-        namesakes = {*self._projects, *(_key(repository) for _, repository in self._places)}
+        namesakes = {*self._projects, *(_key(a) for a, b in self._places if a == b)}
         return frozenset(
             owner
             for owner in self._owners

@@ -55,7 +55,10 @@ def render(
     found = lessons(numbered, allow_rule, stored=stored)
     shown = [each for each in found if with_prompts or each.kind is not OccurrenceKind.INSTRUCTION]
     groups = recurring(numbered)
-    quoted = [*(each.seen for each in shown[:MOST_LESSONS]), *(g.seen for g in groups[:MOST_GROUPS])]
+    quoted = [
+        *(each.seen for each in shown[:MOST_LESSONS]),
+        *(g.seen for g in groups[:MOST_GROUPS]),
+    ]
     sources = {each.run_id for seen in quoted if seen for each in seen.evidence[:MOST_LINKS]}
     if with_prompts:
         sources.update(run.run_id for run in runs[:MOST_SESSIONS] if run.title)

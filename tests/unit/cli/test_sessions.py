@@ -134,14 +134,13 @@ def test_the_timeline_marks_the_turn_and_its_steps(cli, trace):
     assert 8 not in roles
 
 
-def test_paths_are_relative_for_people_and_whole_in_data(cli, trace):
+def test_paths_are_relative_on_screens_and_in_exports_and_whole_in_json(cli, trace):
     cli("import", trace, "--keep", "full")
     exports = {kind: ("export", "last", "--as", kind, "--out", "-") for kind in KINDS}
     screens = [("timeline", "last"), ("replay", "last"), ("explain", "last", "--turn", 1)]
     screens.append(("timeline", "last", "--touching", "/srv/shop/src"))
-    for words in (*screens, exports["md"], exports["html"]):
+    for words in (*screens, *(exports[kind] for kind in ("md", "html", "v1", "otlp", "py"))):
         text = cli(*words).stdout
         assert "src/tax.py" in text, words
         assert "/srv/shop" not in text, words
-    for words in (("timeline", "last", "--json"), exports["v1"], exports["otlp"], exports["py"]):
-        assert "/srv/shop/src/tax.py" in cli(*words).stdout, words
+    assert "/srv/shop/src/tax.py" in cli("timeline", "last", "--json").stdout
