@@ -99,6 +99,7 @@ def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) ->
     format = about.harness or format
     project = about.project or about.folder
     name = PureWindowsPath(project).name if project else None  # it reads either separator
+    family = about.family or about.session
     has_words = keep in (Keep.EXCERPTS, Keep.FULL)
     return SessionInfo(
         identity=private_key(format, about.session) if about.session else None,
@@ -108,6 +109,7 @@ def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) ->
         if keep is not Keep.METADATA
         else None,
         title=retain_name(clean(about.title or ""), redactor) if has_words else None,
+        family=private_key(format, family) if family else None,
     )
 
 

@@ -13,7 +13,7 @@ from .retain import retain_gap
 def learn_stored(run: Run, redactor: Redactor) -> None:
     for step in run.steps:
         shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
-        redactor.learn_apart([*shown, step.excerpt, msgspec.to_builtins(step.body)])
+        redactor.learn(*shown, step.excerpt, msgspec.to_builtins(step.body))
 
 
 def redact_again(run: Run, redactor: Redactor) -> Run:

@@ -114,6 +114,7 @@ class About(Struct):
     project: str | None = None  # the root that `folder` belongs to, where that is known
     harness: str | None = None  # the format whose sessions have the same ids, if not this one
     version: str | None = None  # of the harness
+    family: str | None = None  # the same for a session and its forks, if not `session`
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About

@@ -99,6 +99,7 @@ class SessionInfo(Data, frozen=True):
     project: Redacted | None = None  # the name of the project's folder
     folder: Redacted | None = None  # where the agent worked
     title: Redacted | None = None  # from `Keep.EXCERPTS` on
+    family: str | None = None  # a digest, equal for runs that can hold the same requests
 
 
 class SelectedTurns(Struct, frozen=True):

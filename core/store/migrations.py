@@ -76,7 +76,17 @@ alter table memos add column occurrences text;
 drop table if exists _sqlite_migrations;
 """
 
-_MIGRATIONS = (_INITIAL, _SESSIONS)
+_FAMILIES = """
+alter table sessions add column family text;
+update sessions set family = identity;
+create index sessions_by_family on sessions (family);
+create table secret (
+    key blob not null    -- of this store's keyed digests
+);
+insert into secret values (randomblob(32));
+"""
+
+_MIGRATIONS = (_INITIAL, _SESSIONS, _FAMILIES)
 SCHEMA_VERSION = len(_MIGRATIONS)
 
 

@@ -82,7 +82,7 @@ class Writer:
 
     def describe(self, session: SessionInfo) -> None:
         row = [self._key, *msgspec.structs.astuple(session)]
-        self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?)", row)
+        self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?, ?)", row)
 
     def remember(self, memo: Memo) -> None:
         self._db.execute("replace into memos values (?, ?, ?)", [self._key, *memo])

@@ -55,7 +55,7 @@ def bisect(
         )
     _check(box)
     for step in run.steps:
-        redactor.learn_apart([step.line, step.excerpt, *step.quotes.values()])  # markers in use
+        redactor.learn(step.line, step.excerpt, *step.quotes.values())  # markers in use
     calls = calls_in_run(run) if trace is None else calls_in_trace(trace, redactor)
     changes, outside = _changes(run, calls, box.workspace, root)
     usable, reasons = _usable(changes, box.workspace)

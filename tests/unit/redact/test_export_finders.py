@@ -15,7 +15,7 @@ from support.runs import shell, write_trace
 
 def redacted(finder, *texts):
     redactor = Redactor(finders=[finder])
-    redactor.learn_apart(texts)
+    redactor.learn(*texts)
     found = "\n".join(map(redactor.text, texts))
     assert not redactor.failures
     return found
