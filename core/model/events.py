@@ -148,3 +148,4 @@ class Intent(Struct, frozen=True):
     edits: tuple[Edit, ...] = ()  # empty for an edit whose change is not given as text
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
     asks_approval: bool = False  # it runs only if the person allows it
+    folder: str | None = None  # where the call runs, if the harness says so
