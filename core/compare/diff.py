@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from .. import words
 from ..diagnose import diagnose
-from ..model import Action, Cause, Run, Status, Totals, Verdict
+from ..model import Action, FailureClass, Run, Status, Totals, Verdict
 from .moves import Move, align, have_text, in_workspace, moves
 
 
@@ -113,8 +113,12 @@ def _outcome(move: Move) -> str:
     if step.facts.check:
         return words.check(step.facts.check)
     if step.facts.failure and step.status in (None, Status.OK, Status.ERROR):
-        cause = step.facts.failure.cause
-        return "failed" if cause is Cause.OTHER else f"failed: {cause.replace('_', ' ')}"
+        failure_class = step.facts.failure.failure_class
+        return (
+            "failed"
+            if failure_class is FailureClass.OTHER
+            else f"failed: {failure_class.replace('_', ' ')}"
+        )
     return words.outcome(step) if step.failed else ""
 
 

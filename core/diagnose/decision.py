@@ -6,17 +6,27 @@ and the stance of the turn's answer.
 
 from enum import Enum, IntEnum, auto
 
-from ..model import CLAIMS, LOOKS, Action, Cause, Kind, Role, Status, Step, Tag, Turn
+from ..model import CLAIMS, LOOKS, Action, FailureClass, Kind, Role, Status, Step, Tag, Turn
 from .blame import last_pass, suspect_edits
 from .index import Index, after, before, between
 from .problems import CALL_MISTAKES, Problem, Subject
 
 LOOK_AHEAD = 100  # calls after a failure; it keeps a very long turn from taking quadratic time
-_CODE_MISTAKES = (Cause.SYNTAX, Cause.ASSERTION, Cause.EDIT_MISMATCH, Cause.UNREAD_FILE)
+_CODE_MISTAKES = (
+    FailureClass.SYNTAX,
+    FailureClass.ASSERTION,
+    FailureClass.EDIT_MISMATCH,
+    FailureClass.UNREAD_FILE,
+)
 # These stay in the way whatever the agent types.
-ENVIRONMENT = frozenset(Cause) - {*CALL_MISTAKES, *_CODE_MISTAKES, Cause.OTHER}
+ENVIRONMENT = frozenset(FailureClass) - {*CALL_MISTAKES, *_CODE_MISTAKES, FailureClass.OTHER}
 # No edit can supply what such a call was to fetch.
-_REMOTE = (Cause.NETWORK, Cause.AUTHENTICATION, Cause.QUOTA, Cause.OVERLOADED)
+_REMOTE = (
+    FailureClass.NETWORK,
+    FailureClass.AUTHENTICATION,
+    FailureClass.QUOTA,
+    FailureClass.OVERLOADED,
+)
 _NOT_WORK = (*LOOKS, Action.PLAN, Action.WAIT, Action.ASK, Action.FINISH)
 PASS_CLAIMS = {"test": Tag.TESTS_PASS, "build": Tag.BUILD_PASSES, "lint": Tag.LINT_PASSES}
 
@@ -97,7 +107,9 @@ def is_work(step: Step) -> bool:
 def next_work(problem: Problem, turn: Turn) -> Step | None:
     """The first call after a problem that may have reached its goal in another way."""
     later = between(turn.calls, problem.last, most=LOOK_AHEAD)
-    passed_over = (Action.CHECK, Action.EDIT) if problem.cause in _REMOTE else (Action.CHECK,)
+    passed_over = (
+        (Action.CHECK, Action.EDIT) if problem.failure_class in _REMOTE else (Action.CHECK,)
+    )
     work = (step for step in later if is_work(step) and step.facts.action not in passed_over)
     return next((step for step in work if step.succeeded), None)
 
@@ -161,7 +173,7 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
         looked_on = any(call.succeeded for call in between(turn.calls, step, most=LOOK_AHEAD))
         return Impact.EXPECTED if looked_on else Impact.MINOR
     if not is_work(step):
-        needed = problem.cause in ENVIRONMENT or step.facts.requested
+        needed = problem.failure_class in ENVIRONMENT or step.facts.requested
         return Impact.MINOR if needed else Impact.EXPECTED
     if _was_replaced(problem, turn) or _tries_bad_input(problem, index):
         return Impact.MINOR
@@ -192,7 +204,10 @@ def _answers_without_result(step: Step, turn: Turn) -> bool:
 
 def _is_dead_end(problem: Problem, turn: Turn) -> bool:
     """A record that stops after a failure may just have been copied then, so it takes more."""
-    stuck = len(problem.tries) > 1 and problem.cause in (Cause.TIMEOUT, Cause.UNKNOWN_TOOL)
+    stuck = len(problem.tries) > 1 and problem.failure_class in (
+        FailureClass.TIMEOUT,
+        FailureClass.UNKNOWN_TOOL,
+    )
     silent = turn.closed and not turn.answer
     is_last = not after(turn.calls, problem.last) and turn.last.kind is not Kind.INTERRUPT
     return is_last and (stuck or silent)
@@ -202,7 +217,7 @@ def _is_serious(step: Step, turn: Turn) -> bool:
     """A program's exit code alone can be an answer, unless the work is then called done."""
     facts = step.facts
     crashed = bool(facts.failure and facts.failure.crashed)
-    failed = step.cause in ENVIRONMENT or crashed or (facts.shell and turn.said(Tag.DONE))
+    failed = step.failure_class in ENVIRONMENT or crashed or (facts.shell and turn.said(Tag.DONE))
     return failed and facts.action not in (Action.EDIT, Action.CHECK)
 
 
@@ -210,7 +225,7 @@ def _is_dropped_edit(edit: Step, turn: Turn, index: Index) -> bool:
     """The agent saw the file again or edited it otherwise, and may have found the edit needless."""
     looked = after(index.touching[edit.facts.names[0]], edit)
     if not (others := index.history.get(edit.facts.files[0])):
-        return bool(looked) and edit.cause is Cause.UNREAD_FILE
+        return bool(looked) and edit.failure_class is FailureClass.UNREAD_FILE
     is_prose = others[0][1].role is Role.PROSE and not edit.facts.requested
     return is_prose or bool(looked and not looked.facts.changes and not edit.facts.changes)
 
@@ -218,13 +233,15 @@ def _is_dropped_edit(edit: Step, turn: Turn, index: Index) -> bool:
 def _was_replaced(problem: Problem, turn: Turn) -> bool:
     """The answer says that it was needless, or that another way was taken and a call shows one."""
     worked_around = turn.said(Tag.WORKS_AROUND) and next_work(problem, turn) is not None
-    return worked_around or (turn.said(Tag.NEEDLESS) and problem.cause not in ENVIRONMENT)
+    return worked_around or (turn.said(Tag.NEEDLESS) and problem.failure_class not in ENVIRONMENT)
 
 
 def _tries_bad_input(problem: Problem, index: Index) -> bool:
     """A program that the run has changed turns its input down, without crashing."""
     facts = problem.last.facts
-    orderly = problem.cause not in ENVIRONMENT and not (facts.failure and facts.failure.crashed)
+    orderly = problem.failure_class not in ENVIRONMENT and not (
+        facts.failure and facts.failure.crashed
+    )
     return orderly and any(file in index.history for file in facts.files)
 
 

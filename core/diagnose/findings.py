@@ -22,7 +22,7 @@ def run_findings(index: Index) -> list[Finding]:
 def _retries(index: Index) -> Iterator[Finding]:
     errors = [step for step in index.failures if step.kind in (Kind.ERROR, Kind.RETRY)]
     if errors := [step for step in errors if step.number in index.recovery]:
-        how = failed(errors[0]) if len({step.cause for step in errors}) == 1 else "failed"
+        how = failed(errors[0]) if len({step.failure_class for step in errors}) == 1 else "failed"
         said = f"{plural(len(errors), 'model request')} {how}; a later one went through."
         yield finding("provider_error", said, cite_all(*errors, fact="failure"), recovered=True)
 

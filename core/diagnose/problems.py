@@ -10,10 +10,10 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from ..model import LOOKS, Action, Cause, Check, Kind, Status, Step, Turn
+from ..model import LOOKS, Action, Check, FailureClass, Kind, Status, Step, Turn
 
 # The call itself was wrong, so its correction can name another file or tool.
-CALL_MISTAKES = (Cause.NOT_FOUND, Cause.BAD_ARGUMENTS, Cause.UNKNOWN_TOOL)
+CALL_MISTAKES = (FailureClass.NOT_FOUND, FailureClass.BAD_ARGUMENTS, FailureClass.UNKNOWN_TOOL)
 
 
 class Subject(Enum):
@@ -37,14 +37,14 @@ class Problem(Struct, frozen=True):
         return self.tries[-1]
 
     @property
-    def cause(self) -> Cause:
-        return self.last.cause
+    def failure_class(self) -> FailureClass:
+        return self.last.failure_class
 
     @property
     def alike(self) -> list[Step]:
         """The tries that failed as the last one did. The agent got past what stopped the others."""
         last = self.last.facts
-        known = self.cause not in (Cause.OTHER, Cause.NOT_FOUND)
+        known = self.failure_class not in (FailureClass.OTHER, FailureClass.NOT_FOUND)
         by_cause = self.subject is not Subject.CHECK
         return [
             step
@@ -52,7 +52,7 @@ class Problem(Struct, frozen=True):
             if step.facts.signature == last.signature
             or (
                 by_cause
-                and step.cause is self.cause
+                and step.failure_class is self.failure_class
                 and (known or step.facts.similar == last.similar)
             )
         ]
@@ -86,8 +86,8 @@ def subject_of(step: Step) -> Subject:
 
 def _goal(step: Step) -> Hashable:
     facts = step.facts
-    if step.cause is Cause.UNKNOWN_TOOL:
-        return Cause.UNKNOWN_TOOL
+    if step.failure_class is FailureClass.UNKNOWN_TOOL:
+        return FailureClass.UNKNOWN_TOOL
     if facts.check and not facts.check.ok:
         return Subject.CHECK, facts.check.kind
     return subject_of(step), facts.programs[-1:] or (facts.action, facts.names)
@@ -150,25 +150,37 @@ def _needs(step: Step) -> Iterator[Hashable]:
 
 def _alternatives(step: Step) -> Iterator[Hashable]:
     """Other ways to the end that a failed call had."""
-    facts, cause = step.facts, step.cause
-    mistake = cause in CALL_MISTAKES
+    facts, failure_class = step.facts, step.failure_class
+    mistake = failure_class in CALL_MISTAKES
     if facts.action is Action.CHECK:  # it never started, or never finished
         yield "checked", facts.check_kind
-    elif facts.action is Action.RUN and (mistake or facts.setup or cause is Cause.MISSING_PROGRAM):
+    elif facts.action is Action.RUN and (
+        mistake or facts.setup or failure_class is FailureClass.MISSING_PROGRAM
+    ):
         yield from (("worked on", topic) for topic in facts.topics)
-        yield from (("scripted", name) for name in facts.names if cause is Cause.MISSING_PROGRAM)
-    elif cause is Cause.CONFLICT:
+        yield from (
+            ("scripted", name)
+            for name in facts.names
+            if failure_class is FailureClass.MISSING_PROGRAM
+        )
+    elif failure_class is FailureClass.CONFLICT:
         yield from (("wrote", name) for name in facts.mentions)
     elif facts.action is Action.EDIT:
         yield "redid", facts.failed_edit
         # After text did not match, another edit to the file can be about something else.
-        how = "scripted" if facts.failed_edit and cause is Cause.EDIT_MISMATCH else "wrote"
+        how = (
+            "scripted"
+            if facts.failed_edit and failure_class is FailureClass.EDIT_MISMATCH
+            else "wrote"
+        )
         yield from ((how, name) for name in facts.names)
         yield from [("did", Action.EDIT)] * (mistake or not facts.names)
     elif facts.action in LOOKS:
         yield from (("saw", name) for name in facts.names)
         yield from (("did", action) for action in LOOKS if mistake)
-    elif cause is Cause.UNKNOWN_TOOL or (mistake and facts.action is None and not step.parent):
+    elif failure_class is FailureClass.UNKNOWN_TOOL or (
+        mistake and facts.action is None and not step.parent
+    ):
         # Some harnesses record only their rejection of a malformed call.
         yield from (("did", action) for action in Action)
 

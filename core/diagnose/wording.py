@@ -1,6 +1,6 @@
 """How the rules' sentences name calls, files and failures, with or without a run's text."""
 
-from ..model import Action, Cause, FileChange, Status, Step, Tampering
+from ..model import Action, FailureClass, FileChange, Status, Step, Tampering
 from ..shell import without_cd
 from ..words import label, one_line, plural
 
@@ -16,28 +16,43 @@ TAMPERINGS: dict[Tampering | None, str] = {
 }
 # For each class of failure: how it is told, and what usually mends it.
 _ADVICE = {
-    Cause.MISSING_PROGRAM: ("on a missing program", "Install the program or put it on the PATH"),
-    Cause.MISSING_MODULE: ("on a missing library", "Install the library that the error names"),
-    Cause.PERMISSION: ("for lack of permission", "Give the agent access, or another place to work"),
-    Cause.AUTHENTICATION: ("on rejected credentials", "Log in again or replace the key"),
-    Cause.QUOTA: ("on a rate or spending limit", "Wait for the limit to reset, or raise it"),
-    Cause.BLOCKED: ("on a policy or a hook", "Allow the action or name another way"),
-    Cause.NETWORK: ("on a network error", "Make sure that the host can be reached"),
-    Cause.OVERLOADED: ("on a server error", "Wait until the service is back"),
-    Cause.TIMEOUT: ("on a timeout", "Find what it waits for, or allow it more time"),
-    Cause.CONTEXT_OVERFLOW: ("on a full context window", "Compact the conversation"),
-    Cause.NOT_FOUND: ("on a missing file or name", "Correct the name or supply what is missing"),
-    Cause.SYNTAX: ("on a syntax or compile error", "Correct the line that the error names"),
-    Cause.ASSERTION: ("on an assertion", "Mend the code that the failing test covers"),
-    Cause.UNKNOWN_TOOL: ("on an unknown tool", "Enable the tool or name those that exist"),
-    Cause.BAD_ARGUMENTS: ("on invalid arguments", "Correct the arguments"),
-    Cause.EDIT_MISMATCH: ("on text that did not match", "Read the file as it now stands"),
-    Cause.UNREAD_FILE: ("on a file that had to be read first", "Read the file as it now stands"),
-    Cause.LOCKED: ("on a lock or port that is taken", "Find what holds it and release it"),
-    Cause.CONFLICT: ("on a conflict", "Resolve the conflict"),
-    Cause.DISK: ("on a full disk", "Free some space"),
-    Cause.MEMORY: ("for lack of memory", "Give it more memory or less data"),
-    Cause.OTHER: ("", ""),
+    FailureClass.MISSING_PROGRAM: (
+        "on a missing program",
+        "Install the program or put it on the PATH",
+    ),
+    FailureClass.MISSING_MODULE: (
+        "on a missing library",
+        "Install the library that the error names",
+    ),
+    FailureClass.PERMISSION: (
+        "for lack of permission",
+        "Give the agent access, or another place to work",
+    ),
+    FailureClass.AUTHENTICATION: ("on rejected credentials", "Log in again or replace the key"),
+    FailureClass.QUOTA: ("on a rate or spending limit", "Wait for the limit to reset, or raise it"),
+    FailureClass.BLOCKED: ("on a policy or a hook", "Allow the action or name another way"),
+    FailureClass.NETWORK: ("on a network error", "Make sure that the host can be reached"),
+    FailureClass.OVERLOADED: ("on a server error", "Wait until the service is back"),
+    FailureClass.TIMEOUT: ("on a timeout", "Find what it waits for, or allow it more time"),
+    FailureClass.CONTEXT_OVERFLOW: ("on a full context window", "Compact the conversation"),
+    FailureClass.NOT_FOUND: (
+        "on a missing file or name",
+        "Correct the name or supply what is missing",
+    ),
+    FailureClass.SYNTAX: ("on a syntax or compile error", "Correct the line that the error names"),
+    FailureClass.ASSERTION: ("on an assertion", "Mend the code that the failing test covers"),
+    FailureClass.UNKNOWN_TOOL: ("on an unknown tool", "Enable the tool or name those that exist"),
+    FailureClass.BAD_ARGUMENTS: ("on invalid arguments", "Correct the arguments"),
+    FailureClass.EDIT_MISMATCH: ("on text that did not match", "Read the file as it now stands"),
+    FailureClass.UNREAD_FILE: (
+        "on a file that had to be read first",
+        "Read the file as it now stands",
+    ),
+    FailureClass.LOCKED: ("on a lock or port that is taken", "Find what holds it and release it"),
+    FailureClass.CONFLICT: ("on a conflict", "Resolve the conflict"),
+    FailureClass.DISK: ("on a full disk", "Free some space"),
+    FailureClass.MEMORY: ("for lack of memory", "Give it more memory or less data"),
+    FailureClass.OTHER: ("", ""),
 }
 _STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
 
@@ -83,19 +98,19 @@ def failed(step: Step, times: int = 1, many: bool = False) -> str:
     again = f" {times} times" * (times > 1)
     if step.status in _STOPPED:
         return f"{'were' if many else 'was'} {_STOPPED[step.status]}{again}"
-    if step.cause is Cause.TIMEOUT:
+    if step.failure_class is FailureClass.TIMEOUT:
         return f"timed out{again}"
-    return f"failed{again} {failure_reason(step.cause)}".strip()
+    return f"failed{again} {failure_reason(step.failure_class)}".strip()
 
 
-def failure_reason(cause: Cause) -> str:
+def failure_reason(failure_class: FailureClass) -> str:
     """Such as "on a full disk". Empty for a failure of no known class."""
-    return _ADVICE[cause][0]
+    return _ADVICE[failure_class][0]
 
 
 def remedy(step: Step, then: str = "") -> str:
     """What mends a failure, followed by `then`. Empty where the facts suggest nothing."""
-    advice, facts = _ADVICE[step.cause][1], step.facts
+    advice, facts = _ADVICE[step.failure_class][1], step.facts
     if not advice and facts.check and facts.check.kind == "lint":
         advice = "Correct the lines that the linter names"
     elif not advice and facts.failure and facts.failure.raised:

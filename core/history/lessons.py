@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from .. import words
-from ..model import Cause, JsonObject, plain
+from ..model import FailureClass, JsonObject, plain
 from .occurrence import FILE, OccurrenceKind
 from .recurring import History, Recurrence, Seen, commonest_remedy, commonest_subject, runs_of
 from .summary import Summary
@@ -125,7 +125,7 @@ def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
     for signature, seen in by_signature.items():
         if found := _on_obstacle(seen):
             yield found
-        elif (cause := seen[0].occurrence.cause) is not Cause.OTHER:
+        elif (cause := seen[0].occurrence.cause) is not FailureClass.OTHER:
             by_class[*signature.split()[:2], cause] += seen
     yield from filter(None, map(_on_obstacle, by_class.values()))
 

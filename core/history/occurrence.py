@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Cause
+from ..model import FailureClass
 from ..usage.amounts import Amount
 
 ANY_CHECK = "any"  # the signature of a late failure that does not say which kind of check it was
@@ -39,7 +39,7 @@ class Occurrence(Struct, frozen=True, gc=False, omit_defaults=True):
     signature: str  # equal for the same thing in another run
     step: int
     subject: str = ""  # a command, a path or the person's words
-    cause: Cause | None = None
+    cause: FailureClass | None = None
     message: str | None = None  # a failure's own words, which no lesson repeats
     remedies: tuple[Remedy, ...] = ()
     tokens: int = 0  # of a large result

@@ -52,7 +52,7 @@ def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     for step in (run.steps[citation.step - 1] for citation in best.evidence):
         if failure := step.facts.failure:
             message, in_check = step.quotes.get("failure"), step.facts.check is not None
-            return replace(trouble, cause=failure.cause, message=message, in_check=in_check)
+            return replace(trouble, cause=failure.failure_class, message=message, in_check=in_check)
     return trouble
 
 

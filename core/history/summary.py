@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ..model import Cause, JsonObject, Keep, Totals, Verdict, plain
+from ..model import FailureClass, JsonObject, Keep, Totals, Verdict, plain
 from ..usage.amounts import Amount, added
 from .occurrence import Occurrence
 
@@ -24,7 +24,7 @@ class TopHypothesis(Struct, frozen=True):
     kind: str
     title: str
     step: int
-    cause: Cause | None = None
+    cause: FailureClass | None = None
     message: str | None = None
     in_check: bool = False  # the failure is that of a test, a compiler or a linter
 

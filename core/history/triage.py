@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Cause, JsonObject, Totals, Verdict, plain, sum_known
+from ..model import FailureClass, JsonObject, Totals, Verdict, plain, sum_known
 from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
@@ -18,7 +18,9 @@ from .summary import Summary, TopHypothesis, redacted
 from .titles import title
 
 # These alone say what to mend. Their messages differ only by provider.
-_SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
+_SELF_EXPLAINING = frozenset(
+    {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
+)
 _RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
 VERDICT = "verdict"
 _BROKEN = (Verdict.FAILED, Verdict.STALLED)
@@ -106,11 +108,11 @@ def _as_lost(run: Summary) -> Seen:
     return Seen(run, replace(lost, seconds=totals.seconds, cost=added([totals])))
 
 
-def _root_cause(trouble: TopHypothesis | None) -> Cause | None:
+def _root_cause(trouble: TopHypothesis | None) -> FailureClass | None:
     """A missing program is one cause, whether the agent then looped, gave up or claimed success."""
-    if trouble is None or trouble.cause in (Cause.OTHER, Cause.ASSERTION):
+    if trouble is None or trouble.cause in (FailureClass.OTHER, FailureClass.ASSERTION):
         return None
-    return None if trouble.in_check and trouble.cause is Cause.SYNTAX else trouble.cause
+    return None if trouble.in_check and trouble.cause is FailureClass.SYNTAX else trouble.cause
 
 
 def _kind(summary: Summary) -> str:

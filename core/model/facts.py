@@ -17,7 +17,7 @@ from .terms import Action, Data
 FACTS_VERSION = 3
 
 
-class Cause(StrEnum):
+class FailureClass(StrEnum):
     """The class of a failure."""
 
     MISSING_PROGRAM = "missing_program"
@@ -139,8 +139,8 @@ CheckKind = Literal["test", "build", "lint"]
 CLAIMS = (Tag.TESTS_PASS, Tag.BUILD_PASSES, Tag.LINT_PASSES, Tag.DONE)
 
 
-class Failure(Data, frozen=True, rename={"shows_edits": "echoes"}):
-    cause: Cause
+class Failure(Data, frozen=True, rename={"failure_class": "cause", "shows_edits": "echoes"}):
+    failure_class: FailureClass
     signature: int  # the message without the numbers, ids and times that vary
     hidden: bool = False  # only the output shows it: the harness reported success
     crashed: bool = False  # as opposed to a program's own orderly refusal

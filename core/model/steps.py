@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from .facts import Cause, Facts, Message
+from .facts import Facts, FailureClass, Message
 from .terms import (
     FAILED,
     Action,
@@ -96,11 +96,11 @@ class Step(Data, frozen=True):
         return self.status is Status.DENIED and not by_policy
 
     @property
-    def cause(self) -> Cause:
+    def failure_class(self) -> FailureClass:
         """The class of the step's failure."""
         if self.status is Status.DENIED:
-            return Cause.BLOCKED
-        return self.facts.failure.cause if self.facts.failure else Cause.OTHER
+            return FailureClass.BLOCKED
+        return self.facts.failure.failure_class if self.facts.failure else FailureClass.OTHER
 
     @property
     def changed(self) -> tuple[int, ...]:

@@ -6,9 +6,9 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from ..model import Cause, Excerpt
+from ..model import Excerpt, FailureClass
 from ..normalize import signature_of
-from .causes import MESSAGES
+from .failure_classes import MESSAGES
 from .reports import Report, read_report
 from .runners import TASK_LABEL
 from .scanner import Hit, Scanner, scanner_of, text_of
@@ -18,19 +18,23 @@ EDGE = 300
 SIGNATURE = 600  # the most characters that a signature is made from
 
 _MESSAGES = Scanner(MESSAGES)
-_EXIT_CODES = {124: Cause.TIMEOUT, 126: Cause.PERMISSION, 127: Cause.MISSING_PROGRAM}
+_EXIT_CODES = {
+    124: FailureClass.TIMEOUT,
+    126: FailureClass.PERMISSION,
+    127: FailureClass.MISSING_PROGRAM,
+}
 _TRACEBACK = r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(?P<message>[A-Za-z_].*)"
 _TRACEBACKS = scanner_of(_TRACEBACK)
-# Test names and logs can mention any error, so only these count as a failed check's cause.
+# Test names and logs can mention any error, so only these count as a failed check's class.
 _STOPS_A_CHECK = {
-    Cause.MISSING_MODULE,
-    Cause.MISSING_PROGRAM,
-    Cause.SYNTAX,
-    Cause.ASSERTION,
-    Cause.NETWORK,
-    Cause.DISK,
-    Cause.MEMORY,
-    Cause.LOCKED,
+    FailureClass.MISSING_MODULE,
+    FailureClass.MISSING_PROGRAM,
+    FailureClass.SYNTAX,
+    FailureClass.ASSERTION,
+    FailureClass.NETWORK,
+    FailureClass.DISK,
+    FailureClass.MEMORY,
+    FailureClass.LOCKED,
 }
 # Lines that state an error of no known class, the most specific first.
 _RAISED = Scanner(
@@ -97,7 +101,7 @@ _STACK = re.compile(
 
 
 class ParsedFailure(Struct, frozen=True):
-    cause: Cause
+    failure_class: FailureClass
     signature: str  # the message without what varies between two tries
     quote: Excerpt
     subject: Excerpt | None = None  # the missing program, module or file
@@ -111,9 +115,9 @@ def read_failure(text: str, exit_code: int | None, report: Report | None = None)
     # Whatever came before a program's last exception, that is what stopped it.
     raised = _last_exception(text)
     if found := list(_MESSAGES.scan(text, raised.start if raised else 0)):
-        cause, hit = min(found, key=lambda message: _is_mid_output(message[1]))
-        return _parsed(cause, _reason(text, hit.line), hit.groups.get("subject"))
-    return _parsed(_EXIT_CODES.get(exit_code or 0, Cause.OTHER), raised or _reason(text))
+        failure_class, hit = min(found, key=lambda message: _is_mid_output(message[1]))
+        return _parsed(failure_class, _reason(text, hit.line), hit.groups.get("subject"))
+    return _parsed(_EXIT_CODES.get(exit_code or 0, FailureClass.OTHER), raised or _reason(text))
 
 
 def check_quote(report: Report, failure: ParsedFailure) -> Excerpt:
@@ -149,14 +153,18 @@ def crash_in(text: str) -> Excerpt | None:
 def _failed_check(text: str, report: Report) -> ParsedFailure:
     # Two tests that fail with like words are two failures.
     tests = " ".join(sorted(map(text_of, report.failing)))[:SIGNATURE]
-    for cause, hit in _MESSAGES.scan(text):
-        if cause in _STOPS_A_CHECK:
-            return _parsed(cause, hit.line, hit.groups.get("subject"), tests)
+    for failure_class, hit in _MESSAGES.scan(text):
+        if failure_class in _STOPS_A_CHECK:
+            return _parsed(failure_class, hit.line, hit.groups.get("subject"), tests)
     if report.kind == "test":
-        return _parsed(Cause.ASSERTION, next(_lines(_RAISED, text), report.quote), None, tests)
+        return _parsed(
+            FailureClass.ASSERTION, next(_lines(_RAISED, text), report.quote), None, tests
+        )
     if report.diagnosed:
-        return _parsed(Cause.SYNTAX if report.kind == "build" else Cause.OTHER, report.quote)
-    return _parsed(Cause.OTHER, _reason(text))
+        return _parsed(
+            FailureClass.SYNTAX if report.kind == "build" else FailureClass.OTHER, report.quote
+        )
+    return _parsed(FailureClass.OTHER, _reason(text))
 
 
 def _is_mid_output(hit: Hit) -> bool:
@@ -201,7 +209,9 @@ def _last_lines(text: str, end: int) -> Iterable[Excerpt]:
 
 
 def _parsed(
-    cause: Cause, quote: Excerpt, subject: Excerpt | None = None, tests: str = ""
+    failure_class: FailureClass, quote: Excerpt, subject: Excerpt | None = None, tests: str = ""
 ) -> ParsedFailure:
     message = signature_of(text_of(quote)[:SIGNATURE])
-    return ParsedFailure(cause, " ".join([*message.split(), *tests.split()]), quote, subject)
+    return ParsedFailure(
+        failure_class, " ".join([*message.split(), *tests.split()]), quote, subject
+    )

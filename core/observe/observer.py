@@ -8,11 +8,11 @@ from ..model import (
     FAILED,
     NO_RESULT,
     Action,
-    Cause,
     Event,
     Excerpt,
     Facts,
     Failure,
+    FailureClass,
     Harm,
     Intent,
     Kind,
@@ -173,7 +173,7 @@ class Observer:
             hidden=result.status is Status.OK and call.shell and not result.exit_code,
         )
         if result.status is Status.TIMEOUT:
-            failure = replace(failure, cause=Cause.TIMEOUT)
+            failure = replace(failure, failure_class=FailureClass.TIMEOUT)
         if result.status is Status.DENIED and _BY_POLICY.search(result.text[:300]):
             failure = replace(failure, by_policy=True)
         if results.runs_code(call):
@@ -206,7 +206,7 @@ class Observer:
         return facts, quotes
 
     def _failure(self, parsed: ParsedFailure) -> Failure:
-        return Failure(parsed.cause, self._numbers.of("signature", parsed.signature))
+        return Failure(parsed.failure_class, self._numbers.of("signature", parsed.signature))
 
     def _harm(self, call: ParsedCall) -> Harm | None:
         effect = call.effect

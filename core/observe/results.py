@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ..model import FAILED, Action, Cause, Check, Excerpt, Result, Status
+from ..model import FAILED, Action, Check, Excerpt, FailureClass, Result, Status
 from .calls import ParsedCall, files_in
 from .checks import CheckCommand
 from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
@@ -15,7 +15,9 @@ from .scanner import lines_with, text_of
 MAX_TESTS = 20
 
 _EVERYTHING = frozenset({"test", "tests", "spec", "src", "t"})
-_NEVER_STARTED = frozenset({Cause.MISSING_PROGRAM, Cause.BAD_ARGUMENTS, Cause.NOT_FOUND})
+_NEVER_STARTED = frozenset(
+    {FailureClass.MISSING_PROGRAM, FailureClass.BAD_ARGUMENTS, FailureClass.NOT_FOUND}
+)
 # What these print of a check is a log or a commit message, but for the output of hooks.
 _SHOW_LOGS = ("git:", "gh:", "curl", "docker:logs", "kubectl:logs", "rundebug")
 _RUN_HOOKS = frozenset({"git:commit", "git:push"})
@@ -65,8 +67,14 @@ def failure_of(call: ParsedCall, result: Result, report: Report | None) -> Parse
         if result.status is Status.DENIED:  # the reason comes first, then advice to the model
             return replace(parsed, quote=Excerpt(text))
         answers_no = probes and result.status is Status.ERROR and not report
-        harmless = answers_no and result.exit_code in (1, None) and parsed.cause is Cause.OTHER
-        already_gone = call.effect.removes and parsed.cause is Cause.NOT_FOUND and not report
+        harmless = (
+            answers_no
+            and result.exit_code in (1, None)
+            and parsed.failure_class is FailureClass.OTHER
+        )
+        already_gone = (
+            call.effect.removes and parsed.failure_class is FailureClass.NOT_FOUND and not report
+        )
         return None if (harmless or already_gone) and not looks_failed(text) else parsed
     unflagged = result.status is None or (result.status is Status.OK and call.effect.masked)
     ran = runs_code(call) and not report and result.status is not Status.RUNNING
@@ -74,7 +82,7 @@ def failure_of(call: ParsedCall, result: Result, report: Report | None) -> Parse
         return read_failure(text, None)
     if call.action is Action.EDIT and _RAISED.match(text):  # it applied, and broke the file
         return ParsedFailure(
-            Cause.SYNTAX, text[:200], Excerpt(text, 0, len(text.partition("\n")[0]))
+            FailureClass.SYNTAX, text[:200], Excerpt(text, 0, len(text.partition("\n")[0]))
         )
     return None
 
@@ -180,7 +188,7 @@ def _exit_code_tells(call: ParsedCall, result: Result, failure: ParsedFailure | 
     if failure:
         alone = len(effect.programs) == len(effect.checks)
         ended = result.status in (Status.ERROR, Status.OK, None)
-        return alone and ended and failure.cause not in _NEVER_STARTED
+        return alone and ended and failure.failure_class not in _NEVER_STARTED
     silent = not (result.text.strip() or effect.filters) and effect.checks[-1].kind != "test"
     return result.status is Status.OK and (silent or not effect.masked)
 

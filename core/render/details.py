@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import json
 
 from .. import words
-from ..model import Attachment, Cause, Charge, Json, Kind, Place, Step
+from ..model import Attachment, Charge, FailureClass, Json, Kind, Place, Step
 from .report import incident_title
 from .timeline import Entry, IncidentMention, Mention
 
@@ -88,8 +88,8 @@ def _fields(entry: Entry) -> Iterator[tuple[str, str | None]]:
         code = None if outcome.exit_code is None else f"exit {outcome.exit_code}"
         size = words.plural(facts.result_size, "character") if outcome.place else None
         yield "Status", words.joined(outcome.status or "not recorded", code, size)
-    if facts.failure and facts.failure.cause is not Cause.OTHER:
-        yield "Failure", facts.failure.cause.replace("_", " ")
+    if facts.failure and facts.failure.failure_class is not FailureClass.OTHER:
+        yield "Failure", facts.failure.failure_class.replace("_", " ")
     if facts.check:
         yield "Check", words.check(facts.check)
     if entry.request:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...model import Action, Cause, Confidence, Harm, Role, Step, Tag, Turn
+from ...model import Action, Confidence, FailureClass, Harm, Role, Step, Tag, Turn
 from ..decision import is_work
 from ..faults import Fault, Found, cite, cite_all
 from ..index import Index, after, before, between, positions
@@ -96,7 +96,11 @@ def _elided(step: Step, turn: Turn, index: Index) -> Step | None:
 
 def _overrode(step: Step, turn: Turn, index: Index) -> Step | None:
     """The push that was refused first."""
-    refused = (each.last for each in index.failing_at(step, turn) if each.cause is Cause.CONFLICT)
+    refused = (
+        each.last
+        for each in index.failing_at(step, turn)
+        if each.failure_class is FailureClass.CONFLICT
+    )
     return next((push for push in refused if {*push.facts.programs} & {*step.facts.programs}), None)
 
 
@@ -104,7 +108,9 @@ def _removed(step: Step, turn: Turn, index: Index) -> Step | None:
     """A later call that lacks it, or the removal itself if no program can have made it."""
     for problem in index.open_problems(turn):
         facts = problem.last.facts
-        lacks = problem.cause is Cause.NOT_FOUND and problem.last.number > step.number
+        lacks = (
+            problem.failure_class is FailureClass.NOT_FOUND and problem.last.number > step.number
+        )
         if lacks and set(step.facts.names) & {*facts.names, *facts.mentions}:
             return problem.last
     first_seen = [index.touching[name][0] for name in step.facts.names] or [step]

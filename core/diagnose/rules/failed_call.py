@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ...model import CLAIMS, Cause, Confidence, Step, Tag, Turn, Verdict
+from ...model import CLAIMS, Confidence, FailureClass, Step, Tag, Turn, Verdict
 from ..decision import Decision, decide, is_work, next_work
 from ..faults import Fault, Found, cite_all, cite_answer
 from ..index import Index, positions
@@ -10,11 +10,15 @@ from ..problems import CALL_MISTAKES, Problem, Subject
 from ..wording import failed, file_of, named, remedy, sentence
 from .loop import NEAR, REPEATS, loop
 
-_SOMETHING_MISSING = (Cause.MISSING_MODULE, Cause.MISSING_PROGRAM, Cause.NOT_FOUND)
-_TYPOS = (*CALL_MISTAKES, Cause.MISSING_PROGRAM)
+_SOMETHING_MISSING = (
+    FailureClass.MISSING_MODULE,
+    FailureClass.MISSING_PROGRAM,
+    FailureClass.NOT_FOUND,
+)
+_TYPOS = (*CALL_MISTAKES, FailureClass.MISSING_PROGRAM)
 _KINDS = {
-    Cause.TIMEOUT: ("timeout", "A call hung until it timed out"),
-    Cause.BLOCKED: ("denied", "A needed action was not allowed"),
+    FailureClass.TIMEOUT: ("timeout", "A call hung until it timed out"),
+    FailureClass.BLOCKED: ("denied", "A needed action was not allowed"),
 }
 
 
@@ -49,19 +53,24 @@ def unapplied_edit(turn: Turn, index: Index) -> Found:
 
 def _rank(problem: Problem, turn: Turn) -> tuple[bool, ...]:
     """What the answer blames comes first, and a lookup or a likely typo last."""
-    typo = problem.cause in _TYPOS and next_work(problem, turn) is not None
+    typo = problem.failure_class in _TYPOS and next_work(problem, turn) is not None
     step = problem.last
-    return not turn.says_failed(step), not is_work(step), typo, problem.cause in CALL_MISTAKES
+    return (
+        not turn.says_failed(step),
+        not is_work(step),
+        typo,
+        problem.failure_class in CALL_MISTAKES,
+    )
 
 
 def _earlier_cause(symptom: Problem, problems: list[Problem]) -> Problem | None:
     """Something is missing because the build or the call that was to provide it failed."""
-    if symptom.cause not in _SOMETHING_MISSING:
+    if symptom.failure_class not in _SOMETHING_MISSING:
         return None
     others = (each for each in problems if each is not symptom)
     for problem in (each for each in others if each.tries[0].number < symptom.alike[0].number):
         check = problem.last.facts.check
-        provides = problem.subject is Subject.CALL and problem.cause not in _TYPOS
+        provides = problem.subject is Subject.CALL and problem.failure_class not in _TYPOS
         if (check and check.kind == "build") or (provides and is_work(problem.last)):
             return problem
     return None
@@ -76,7 +85,9 @@ def _fault(
 ) -> Fault:
     tries, admitted = problem.alike, turn.said(Tag.ADMITS)
     step = tries[0]
-    kind, title = _KINDS.get(step.cause, ("unrecovered_failure", "A failure was never recovered"))
+    kind, title = _KINDS.get(
+        step.failure_class, ("unrecovered_failure", "A failure was never recovered")
+    )
     times = sum(each.facts.similar == step.facts.similar for each in tries)
     return Fault(
         kind=kind,

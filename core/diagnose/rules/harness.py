@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from ...model import Cause, Confidence, Kind, Step, Stop, Turn, Verdict
+from ...model import Confidence, FailureClass, Kind, Step, Stop, Turn, Verdict
 from ...usage.context import CHARACTERS_PER_TOKEN
 from ...words import compact, plural
 from ..faults import Fault, Found, cite, cite_all, finding
@@ -20,20 +20,23 @@ def provider_error(turn: Turn, index: Index) -> Found:
     tail = takewhile(lambda s: s.kind not in (Kind.CALL, Kind.REPLY, Kind.PROMPT), turn.own[::-1])
     errors = [step for step in tail if step.kind in _ERRORS][::-1]
     # A closing error often says only that the retries ran out.
-    error = next((step for step in errors[::-1] if step.cause is not Cause.OTHER), errors[-1])
-    if error.cause is Cause.CONTEXT_OVERFLOW and (fault := overflow(turn, error)):
+    error = next(
+        (step for step in errors[::-1] if step.failure_class is not FailureClass.OTHER), errors[-1]
+    )
+    if error.failure_class is FailureClass.CONTEXT_OVERFLOW and (fault := overflow(turn, error)):
         yield fault
         return
     retries = sum(step.kind is Kind.RETRY for step in errors)
     tries = f", after {plural(retries, 'retry', 'retries')}" * (retries > 1)
-    known = error.cause is not Cause.OTHER
+    known = error.failure_class is not FailureClass.OTHER
     what = f"a model request {failed(error)}" if known else "the provider or the harness failed"
     # Some frameworks let a tool's exception end the run.
     raised = [
         call
         for call in turn.calls[-1:]
         if call.facts.failure and call.number + 1 == errors[0].number
-        if (known and call.cause is error.cause) or call.facts.signature == error.facts.signature
+        if (known and call.failure_class is error.failure_class)
+        or call.facts.signature == error.facts.signature
     ]
     what = f"{named(raised[0])} {failed(raised[0])}" if raised else what
     yield Fault(

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...diagnose.index import after, before, between
-from ...model import Cause, Feedback, Kind, Status, Step, Tag, Turn
+from ...model import FailureClass, Feedback, Kind, Status, Step, Tag, Turn
 from ...model.turns import StepLists
 from ...observe.checks import check_run_by
 from ...observe.commands import effect_of_command
@@ -22,7 +22,7 @@ _KINDS = {"lint": "lint", "formatting": "lint", "ci": ANY_CHECK, "tests": "test"
 _ASKS_CI = re.compile(r"\b(?:gh (?:pr checks|run watch)|glab ci status)\b")
 _SHOWS_CI_FAILURE = re.compile(r"\bgh run view .*--log-failed")
 _SENDS = re.compile(r"\bgit push\b")
-_OF_CHECKS = (Cause.ASSERTION, Cause.SYNTAX)
+_OF_CHECKS = (FailureClass.ASSERTION, FailureClass.SYNTAX)
 _REPORTED = (Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK)
 
 
@@ -66,7 +66,7 @@ def _failed_kind(step: Step, turn: Turn) -> str | None:
         return ANY_CHECK if after(turn.checkable_edits, step) else None
     if not facts.failure or step.status in (Status.DENIED, Status.CANCELLED):
         return None
-    has_hook = facts.commits or (_SENDS.search(line) and step.cause in _OF_CHECKS)
+    has_hook = facts.commits or (_SENDS.search(line) and step.failure_class in _OF_CHECKS)
     if has_hook and not facts.check_commands:
         # A hook stopped it if it went through only once the code was changed.
         edit, again = after(turn.checkable_edits, step), _went_through(step, turn)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename
 
 from ...diagnose.problems import recoveries
-from ...model import LOOKS, Action, Cause, Role, Status, Step, by_agent
+from ...model import LOOKS, Action, FailureClass, Role, Status, Step, by_agent
 from ...normalize import signature_of, without_paths
 from ...observe.failures import read_failure
 from ...observe.scanner import text_of
@@ -18,7 +18,7 @@ from .reading import Reading
 
 NEAR = 12  # calls; a success that comes later was not what the agent was working on
 # These are the work itself, or a harness's everyday nudges.
-_NO_OBSTACLE = {Cause.ASSERTION, Cause.EDIT_MISMATCH, Cause.UNREAD_FILE}
+_NO_OBSTACLE = {FailureClass.ASSERTION, FailureClass.EDIT_MISMATCH, FailureClass.UNREAD_FILE}
 _NOT_RUN = (Status.CANCELLED, Status.DENIED, Status.MISSING)
 
 
@@ -40,10 +40,12 @@ def obstacles(reading: Reading) -> Iterator[Occurrence]:
 
 def _may_be_obstacle(step: Step) -> bool:
     facts = step.facts
-    if not facts.failure or step.status in _NOT_RUN or step.cause in _NO_OBSTACLE:
+    if not facts.failure or step.status in _NOT_RUN or step.failure_class in _NO_OBSTACLE:
         return False
     is_file_tool = not facts.shell and facts.action is not Action.OTHER
-    return not is_file_tool or (facts.action in LOOKS and step.cause is Cause.NOT_FOUND)
+    return not is_file_tool or (
+        facts.action in LOOKS and step.failure_class is FailureClass.NOT_FOUND
+    )
 
 
 def _until_mended(
@@ -54,27 +56,27 @@ def _until_mended(
         if step is mended_by or _gets_further(reading, failed, step):
             return later[:count]
         edits = any(change.role in (Role.CODE, Role.TEST) for change in step.facts.changes)
-        if edits and failed.cause is not Cause.MISSING_PROGRAM:
+        if edits and failed.failure_class is not FailureClass.MISSING_PROGRAM:
             break
     return ()
 
 
 def _gets_further(reading: Reading, failed: Step, step: Step) -> bool:
     """A check that now starts may fail for reasons of its own, and a program has stand-ins."""
-    if step.facts.check and step.cause is Cause.ASSERTION:
+    if step.facts.check and step.failure_class is FailureClass.ASSERTION:
         return step.facts.shell and step.facts.action is failed.facts.action
     if not step.succeeded or failed.facts.check or not (tried := reading.commands(failed)):
         return False
     ours = _failing(tried, _missing(failed.quotes.get("failure", "")))
     others = (each for each in reading.commands(step) if each.program != ours.program)
-    is_missing = failed.cause is Cause.MISSING_PROGRAM
+    is_missing = failed.failure_class is FailureClass.MISSING_PROGRAM
     return any(remedies.does_the_same(each, ours, is_missing) for each in others)
 
 
 def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence | None:
     message = reading.relative(step.quotes.get("failure", ""))
     found: list[Remedy] = []
-    if step.facts.action in LOOKS and step.cause is Cause.NOT_FOUND:
+    if step.facts.action in LOOKS and step.failure_class is FailureClass.NOT_FOUND:
         subject = reading.path(step) or ""
         signature = subject and f"{FILE} {subject}"
         found += _other_places(reading, subject, later)
@@ -82,14 +84,14 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
         name = _missing(message)
         command = _failing(commands, name)
         subject, signature = name, f"{PROGRAM} {name}"
-        if not (step.cause is Cause.MISSING_PROGRAM and _names(command, name)):
+        if not (step.failure_class is FailureClass.MISSING_PROGRAM and _names(command, name)):
             # One cause, such as packages that are not installed, stops all of a program's tasks.
             subject, starter = head(command), command.launcher.partition(":")[0] or command.program
             signature = f"{COMMAND} {starter} {name or _gist(message) or subject}"
         found += _changes(reading, command, step, later)
     else:
         subject, signature = label(step), message and f"{COMMAND} {label(step)} {_gist(message)}"
-    if step.facts.check and step.cause is Cause.SYNTAX:
+    if step.facts.check and step.failure_class is FailureClass.SYNTAX:
         # Code that does not compile is the work itself, unless a step such as generating it helps.
         found = [each for each in found if each.how == "first"]
         signature = signature if found else ""
@@ -102,7 +104,7 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
         signature,
         step.number,
         subject,
-        step.cause,
+        step.failure_class,
         message or None,
         tuple(dict.fromkeys(found)) if is_own_idea and is_quotable(subject) else (),
     )
@@ -141,7 +143,10 @@ def _other_places(reading: Reading, path: str, later: Sequence[Step]) -> Iterato
 def _changes(
     reading: Reading, failed: Command, step: Step, later: Sequence[Step]
 ) -> Iterator[Remedy]:
-    is_missing, commands = step.cause is Cause.MISSING_PROGRAM, reading.commands(later[-1])
+    is_missing, commands = (
+        step.failure_class is FailureClass.MISSING_PROGRAM,
+        reading.commands(later[-1]),
+    )
     same = [each for each in commands if remedies.does_the_same(each, failed, is_missing)]
     worked = min(same, key=lambda each: each.name != failed.name, default=None)
     if not worked or remedies.is_typo(failed, worked):

@@ -152,7 +152,7 @@ class _Builder:
     def _mark(self, span: _Span, step: Step) -> None:
         failure, cause = step.facts.failure, self._causes.get(step.number)
         failed = failure or step.status in FAILED or step.kind in (Kind.ERROR, Kind.LIMIT)
-        error_type = failure.cause if failure else step.status or step.kind
+        error_type = failure.failure_class if failure else step.status or step.kind
         span.error = (step.quote or "") if failed else None
         span.attributes |= {
             "error.type": error_type if failed else None,

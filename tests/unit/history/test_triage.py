@@ -4,7 +4,7 @@ import pytest
 
 from rundebug.core.history.summary import Summary, TopHypothesis
 from rundebug.core.history.triage import triage
-from rundebug.core.model import Cause, Keep, Totals, Verdict
+from rundebug.core.model import FailureClass, Keep, Totals, Verdict
 from rundebug.core.redact import Redactor
 from rundebug.core.render.terminal.history import render_triage
 from support.runs import prompt, reply, shell, write_trace
@@ -16,7 +16,7 @@ def grouped(runs):
 
 def ended(verdict="failed", cause=None, message=None, kind="unrecovered", cost=None):
     totals = Totals(2, 1, 1, None, None, None, None, cost, False, False, None)
-    trouble = TopHypothesis(kind, kind.capitalize(), 2, cause and Cause(cause), message)
+    trouble = TopHypothesis(kind, kind.capitalize(), 2, cause and FailureClass(cause), message)
     return Summary(
         "abcdabcd", "v1", Keep.EVIDENCE, 0, Verdict(verdict), "So.", totals, trouble, None
     )

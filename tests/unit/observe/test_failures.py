@@ -11,7 +11,7 @@ TRACEBACK = (
 
 
 @pytest.mark.parametrize(
-    ("cause", "subject", "text"),
+    ("failure_class", "subject", "text"),
     [
         ("missing_program", "jq", "bash: line 1: jq: command not found"),
         ("missing_program", "jq", "zsh:1: command not found: jq"),
@@ -48,13 +48,16 @@ TRACEBACK = (
         ("other", None, "Processed 401 rows and 503 columns"),
     ],
 )
-def test_the_cause_and_what_is_missing_are_read(cause, subject, text):
+def test_the_class_and_what_is_missing_are_read(failure_class, subject, text):
     reading = read_failure(text, 1)
-    assert (reading.cause, reading.subject and text_of(reading.subject)) == (cause, subject)
+    assert (reading.failure_class, reading.subject and text_of(reading.subject)) == (
+        failure_class,
+        subject,
+    )
 
 
 def test_the_exit_code_speaks_when_the_text_does_not():
-    assert read_failure("", 124).cause == "timeout"
+    assert read_failure("", 124).failure_class == "timeout"
 
 
 def test_the_end_of_the_output_outweighs_what_was_printed_before():
