@@ -1,17 +1,18 @@
 """The sessions that harnesses keep on this machine. Nothing is written there."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from msgspec.structs import replace
 
 from ..core.errors import InputError
+from ..core.store.notes import Notes
 from . import registry
 from .projects import project_of, projects_around
-from .search import Found, Notes, Search
+from .search import Found, Search
 
 __all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
 
@@ -47,25 +48,25 @@ def find_sessions(
     project: Path | None,
     harness: str | None = None,
     since: float | None = None,
-    known: Notes | None = None,
-    imported: Container[str] = (),
+    notes: Notes | None = None,
+    stored: Collection[str] = (),
 ) -> list[Found]:
     """The sessions of the project that a folder is in, or with None all of them. Newest first.
 
-    `known` is read and updated: a note for each path. Keep it for the next search, which then
-    opens no unchanged file. `imported` has the `session` of each stored run: a fork goes on
-    leaving out its copy of one of those after that file is gone.
+    `notes` are read and updated. Keep them for the next search, which then opens no unchanged
+    file of another project. `stored` has the identity of each session that has or had a run.
     """
-    known, finders = {} if known is None else known, _finders(harness)
+    notes, finders = notes or Notes(), _finders(harness)
     for each in projects_around(project) if project else [None]:
-        if found := _once(_sessions(finders, Search(each, known, imported))):
+        if found := _once(_sessions(finders, partial(Search, each, notes, stored))):
             return [session for session in found if since is None or session.modified >= since]
     return []
 
 
-def _sessions(finders: dict[str, Finder], search: Search) -> Iterator[Found]:
+def _sessions(finders: dict[str, Finder], search_for: Callable[[str], Search]) -> Iterator[Found]:
     root_of = cache(project_of)
     for name, finder in finders.items():
+        search = search_for(name)
         with _tolerating(name):
             for found in finder.find_sessions(search):
                 if search.project is None:

@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Tokens, Usage
 from .compressed import plain_name
 from .records import Record
-from .search import File, Found, Search, SessionHead, harness_home
+from .search import Found, Search, SessionHead, harness_home
 from .shared.blocks import cached_apart, message_events
 from .shared.content import text_of
 from .shared.forks import LEFT_OUT
@@ -69,19 +69,10 @@ def places() -> list[Path]:
 
 def find_sessions(search: Search) -> Iterator[Found]:
     for folder in (places()[0], *search.project_folders(places()[0])):
-        heads = {file: search.head(file, _head) for file in search.files(folder, "*.jsonl")}
         settings = {file.path.name: file for file in search.files(folder, f"*{SETTINGS}")}
-        children: dict[str | None, list[File]] = defaultdict(list)
-        for file, head in heads.items():
-            if head.subagent:
-                children[head.parent].append(file)
-        for file, head in heads.items():
-            if not head.subagent:
-                family = [file]
-                for member in family:
-                    family += children.pop(heads[member].session, [])
-                beside = filter(None, (settings.get(_settings_name(each.path)) for each in family))
-                yield search.found(file, head, [*family[1:], *beside])
+        for file, head, subagents in search.sessions(search.files(folder, "*.jsonl"), _head):
+            beside = (settings.get(_settings_name(each.path)) for each in (file, *subagents))
+            yield search.found(file, head, [*subagents, *filter(None, beside)])
 
 
 def is_part(path: Path) -> bool:

@@ -59,6 +59,11 @@ class Project:
     def holds(self, folder: str | None) -> bool:
         return folder is not None and self._project_of(folder) in self.checkouts
 
+    def marks(self) -> list[str]:
+        """A folder that this project holds has one of these among its `project_marks`."""
+        kinds = ("at", "below") if self.in_git else ("at",)
+        return [f"{kind} {checkout}" for kind in kinds for checkout in self.checkouts]
+
     def may_hold(self, name: str) -> bool:
         """A folder's name is a lossy form of the path, so it can only rule a project out."""
         if len(name) > LONGEST_NAME:
@@ -68,6 +73,13 @@ class Project:
         below = ("",) if self.in_git else WORKTREE_FOLDERS
         starts = tuple(slug(f"{each}/{tail}") for each in self.checkouts for tail in below)
         return slug(name) == slug(self.root) or slug(name).startswith(starts)
+
+
+def project_marks(folder: str) -> list[str]:
+    """A folder's project, and those that it can come to belong to, as by `git init`."""
+    path = _local(folder)
+    above = [f"below {each}" for each in _with_parents(path)] if path else []
+    return [f"at {project_of(folder)}", f"at {path or folder}", *above]
 
 
 def slug(path: str) -> str:

@@ -2,20 +2,24 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Container, Iterable, Iterator
+import struct
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ..core.errors import InputError
 from ..core.filesystem import expanded
+from ..core.normalize import private_key
+from ..core.store.notes import Notes
 from .compressed import plain_name
-from .projects import Project
+from .projects import Project, project_marks
 from .records import Record
 from .source import Lines, Source, first_records
 
@@ -24,10 +28,9 @@ class File(Struct, frozen=True):
     path: Path
     stamp: str  # changes when the file does
     modified: float
-    created: float  # where the system does not tell, the same as `modified`
 
 
-class SessionHead(Struct, frozen=True, omit_defaults=True):
+class SessionHead(Struct, frozen=True):
     """What the first records of a file say. It holds no text of the conversation."""
 
     session: str | None = None
@@ -36,8 +39,10 @@ class SessionHead(Struct, frozen=True, omit_defaults=True):
     parent: str | None = None  # a subagent's parent session
     empty: bool = False  # the file holds no conversation
     began: float | None = None
+    thread: str | None = None  # what subagents call it, where several sessions have that name
     # For a harness whose forks copy their parent's records without saying so:
     first_record: str | None = None  # its id
+    forked_from: str | None = None  # where they do say so
     continues: bool = False  # it begins in the middle of a conversation
 
 
@@ -68,27 +73,22 @@ class Found(Struct, frozen=True):
         )
 
 
-class _Note(Struct, omit_defaults=True):
-    """What is remembered of a file from one search to the next."""
-
-    stamp: str = ""
-    head: SessionHead = SessionHead()
-    copied: dict[str, Lines] | None = None  # by the session that they were copied from
+class Fork(NamedTuple):
+    original: str | None  # None once only the store has it
+    lines: Lines  # those that are a copy
 
 
-class Notes(Protocol):
-    """A text for each path, such as a dict holds."""
-
-    def __getitem__(self, path: str, /) -> str: ...
-
-    def __setitem__(self, path: str, text: str, /) -> None: ...
+Parse = Callable[[Iterator[Record]], SessionHead]
 
 
 class Search:
-    def __init__(self, project: Project | None, known: Notes, imported: Container[str]) -> None:
+    def __init__(
+        self, project: Project | None, notes: Notes, stored: Collection[str], format: str
+    ) -> None:
         self.project = project  # None when every project is wanted
-        self.imported = imported  # the sessions that are stored
-        self._known = known
+        self._notes, self._stored, self._format = notes, stored, format
+        self._wanted = set(map(notes.digest, project.marks() if project else ()))
+        self._marks_of = cache(project_marks)
 
     def wants(self, folder: str | None) -> bool:
         return self.project is None or self.project.holds(folder)
@@ -113,25 +113,58 @@ class Search:
                 elif below and entry.is_dir(follow_symlinks=False):
                     yield from self.files(path, pattern, below)
 
-    def head(self, file: File, parse: Callable[[Iterator[Record]], SessionHead]) -> SessionHead:
-        """What `parse` makes of a file's records. It is asked again only if the file changes."""
-        note = self._note(file)
-        if note.stamp != file.stamp:
-            try:
-                note = replace(note, stamp=file.stamp, head=parse(first_records(file.path)))
-            except InputError:  # importing it will say what is wrong
-                note = replace(note, stamp=file.stamp, head=SessionHead())
-            except OSError:  # it can become readable without changing
-                return note.head
-            self._remember(file, note)
-        return note.head
+    def head(self, file: File, parse: Parse) -> SessionHead:
+        """What `parse` makes of a file's records.
 
-    def copies(self, file: File) -> dict[str, Lines] | None:
-        """The lines that a file shares with earlier ones. None if that is not yet settled."""
-        return self._note(file).copied
+        An unchanged file of another project is not opened again, and is given as `empty`.
+        """
+        if self._is_elsewhere(file):
+            return SessionHead(empty=True)
+        try:
+            head = parse(first_records(file.path))
+        except (InputError, OSError):  # importing it will say what is wrong
+            return SessionHead()
+        if head.folder or head.empty:
+            marks = self._marks_of(head.folder) if head.folder else []
+            threads = (f"thread {each}" for each in (head.parent, head.thread) if each)
+            self._notes.put(str(file.path), [file.stamp, *marks, *threads])
+        return head
 
-    def settle_copies(self, file: File, copied: dict[str, Lines]) -> None:
-        self._remember(file, replace(self._note(file), copied=copied))
+    def sessions(
+        self, files: Iterable[File], parse: Parse
+    ) -> Iterator[tuple[File, SessionHead, list[File]]]:
+        """Each session among the files, with those of its subagents and of theirs."""
+        heads = self._heads(list(files), parse)
+        children = _children(heads)
+        for file, head in heads.items():
+            if not (head.subagent or head.empty):
+                tree = [file]
+                for member in tree:
+                    tree += children.pop(member, [])
+                yield file, head, tree[1:]
+
+    def is_stored(self, session: str) -> bool:
+        return self._identity(session) in self._stored
+
+    def is_settled(self, session: str) -> bool:
+        """Whether it has been decided if the session begins with a copy of another."""
+        return self._notes.get(self._identity(session)) is not None
+
+    def settle(self, session: str, original: str | None = None, copied: Lines = ()) -> None:
+        originals = [self._identity(original)] if original else []
+        self._notes.put(self._identity(session), originals, copied)
+
+    def forks(self, sessions: Collection[str]) -> dict[str, Fork]:
+        """Those of these sessions whose original is among them too, or is stored."""
+        originals: dict[bytes, str | None] = dict.fromkeys(map(self._notes.digest, self._stored))
+        originals |= {self._notes.digest(self._identity(each)): each for each in sessions}
+        return {
+            session: Fork(originals[digest], note.lines)
+            for session in sessions
+            if (note := self._notes.get(self._identity(session)))
+            for digest in note.digests
+            if digest in originals
+        }
 
     def found(
         self, file: File, head: SessionHead, subagents: Iterable[File] = (), copied: Lines = ()
@@ -148,15 +181,24 @@ class Search:
             copied,
         )
 
-    def _note(self, file: File) -> _Note:
-        try:
-            return msgspec.json.decode(self._known[str(file.path)], type=_Note)
-        except (KeyError, msgspec.DecodeError):
-            return _Note()
+    def _identity(self, session: str) -> str:
+        return private_key(self._format, session)
 
-    def _remember(self, file: File, note: _Note) -> None:
-        with suppress(UnicodeError):  # a name that is not text is looked at again next time
-            self._known[str(file.path)] = msgspec.json.encode(note).decode()
+    def _is_elsewhere(self, file: File) -> bool:
+        if not (self.project and (note := self._notes.get(str(file.path)))):
+            return False
+        is_unchanged = self._notes.digest(file.stamp) in note.digests
+        return is_unchanged and self._wanted.isdisjoint(note.digests)
+
+    def _heads(self, files: list[File], parse: Parse) -> dict[File, SessionHead]:
+        """A subagent can work in another project, so each head may call for further files."""
+        heads: dict[File, SessionHead] = {}
+        while new := [each for each in files if not (each in heads or self._is_elsewhere(each))]:
+            for file in new:
+                head = heads[file] = self.head(file, parse)
+                if head.subagent or self.wants(head.folder):
+                    self._wanted.add(self._notes.digest(f"thread {head.thread or head.session}"))
+        return heads
 
 
 def harness_home(variable: str, default: str) -> Path:
@@ -173,5 +215,32 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _file(path: Path, stat: os.stat_result) -> File:
-    created = getattr(stat, "st_birthtime", stat.st_mtime)
-    return File(path, f"{stat.st_size} {stat.st_mtime_ns}", stat.st_mtime, created)
+    return File(path, f"{stat.st_size} {stat.st_mtime_ns}", stat.st_mtime)
+
+
+def _children(heads: dict[File, SessionHead]) -> dict[File, list[File]]:
+    """Where a thread has several files, a subagent belongs to the last that began before it."""
+    by_thread: dict[str | None, list[File]] = defaultdict(list)
+    for file in sorted(heads, key=lambda each: (heads[each].began or 0, each.modified)):
+        by_thread[heads[file].thread or heads[file].session].append(file)
+    children: dict[File, list[File]] = defaultdict(list)
+    for file, head in heads.items():
+        if head.parent and (files := by_thread[head.parent]):
+            before = [each for each in files if (heads[each].began or 0) <= (head.began or 0)]
+            children[(before or files)[-1]].append(file)
+    return children
+
+
+def creation_time(path: Path) -> float | None:
+    """None where the system does not tell. On Linux, `os.stat` leaves it out."""
+    with suppress(AttributeError, OSError):
+        if sys.platform != "linux":
+            return path.stat().st_birthtime
+        import ctypes
+
+        # See statx(2). The time stays 0 if the call fails, or the file system has none.
+        answer, at_cwd, statx_btime, offset = ctypes.create_string_buffer(256), -100, 0x800, 80
+        ctypes.CDLL(None).statx(at_cwd, os.fsencode(path), 0, statx_btime, answer)
+        seconds, nanoseconds = struct.unpack_from("qI", answer, offset)
+        return float(seconds + nanoseconds / 1e9) or None
+    return None

@@ -1,6 +1,6 @@
 """Finds sessions, and brings their runs in the store up to date."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -45,23 +45,13 @@ class Outcome(Struct, frozen=True):
     fault: str | None = None
 
 
-class _StoredSessions:
-    """Says whether a session's id is that of a stored or deleted run."""
-
-    def __init__(self, known: Mapping[str, Scanned]) -> None:
-        self._known, self._formats = known, discovery.harnesses()
-
-    def __contains__(self, session: object) -> bool:
-        found = (self._known.get(private_key(each, str(session))) for each in self._formats)
-        return any(each and (each.run_id or not each.stamp) for each in found)
-
-
 def find(
     store: Store, project: Path | None, harness: str | None = None, since: float | None = None
 ) -> list[Session]:
     """The session files of the project that a folder is in, or with None of every project."""
-    notes, imported = store.scanned.notes(), _StoredSessions(store.scanned.known())
-    files = discovery.find_sessions(project, harness, since, notes, imported)
+    notes, known = store.scanned.notes(), store.scanned.known()
+    has_run = {identity for identity, each in known.items() if each.run_id or not each.stamp}
+    files = discovery.find_sessions(project, harness, since, notes, has_run)
     store.scanned.save_notes(notes)
     return [
         Session(

@@ -1,91 +1,124 @@
 """The records that a forked or resumed Claude Code session repeats from another file.
 
 A copy keeps its `uuid` and time but can get the new session's id, so only comparing files shows it.
-A record counts for the file that was seen first. That is settled once, and so stays the same
-whichever file grows later.
+Which file is the original is settled once, and so stays the same whichever grows later. Where
+nothing tells, both are left whole.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from contextlib import suppress
 from itertools import groupby
+from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 from ...core.errors import InputError
-from ..search import File, Search, SessionHead
-from ..shared.values import as_str
+from ..search import File, Search, SessionHead, creation_time
+from ..shared.values import as_str, as_time
 from ..source import Lines, Source
 
-FILES_HELD = 32
+WRITE_DELAY = 5.0  # seconds between a record's time and its reaching the disk
 
 
-def copied_lines(sessions: Mapping[File, SessionHead], search: Search) -> dict[File, Lines]:
+class Copy(NamedTuple):
+    lines: Lines = ()
+    earlier_files: tuple[Path, ...] = ()  # with the turns before a copy that starts in the middle
+
+
+class _Age(NamedTuple):
+    """Signs that a file is older than another, strongest first. The original has the least."""
+
+    began: float
+    recorded_parents: int
+    is_unseen: bool
+    is_unstored: bool
+    created: float  # infinite where it is not known
+
+    def is_before(self, other: "_Age") -> bool:
+        return self[:-1] < other[:-1] or (self < other and other.created < inf)
+
+
+def copies(sessions: Mapping[File, SessionHead], search: Search) -> dict[File, Copy]:
     """What to leave out of each: a copy, while its original is stored or can still be."""
-    copies = _settled(sessions, search)
-    present = {head.session for head in sessions.values()}
+    _settle(sessions, search)
+    files = {head.session or "": file for file, head in sessions.items()}
+    forks = search.forks(files)
 
-    def counted_elsewhere(file: File) -> Iterator[tuple[int, int]]:
-        for original, lines in copies.get(file, {}).items():
-            if original in present or original in search.imported:
-                yield from lines
+    def copy(session: str) -> Copy:
+        chain = [session] if sessions[files[session]].continues else []
+        for member in chain:
+            if member in forks and (original := forks[member].original) not in (None, *chain):
+                chain.append(original or "")
+        lines = forks[session].lines if session in forks else ()
+        return Copy(lines, tuple(files[each].path for each in chain[1:]))
 
-    return {file: tuple(sorted(set(counted_elsewhere(file)))) for file in sessions}
-
-
-def earlier_files(
-    file: File, sessions: Mapping[File, SessionHead], search: Search
-) -> tuple[Path, ...]:
-    """Where the turns are that came before a copy which starts in the middle."""
-    chain = [file] if sessions[file].continues else []
-    for member in chain:
-        originals = search.copies(member) or {}
-        chain += [
-            each for each, its in sessions.items() if its.session in originals and each not in chain
-        ]
-    return tuple(each.path for each in chain[1:])
+    return {file: copy(head.session or "") for file, head in sessions.items()}
 
 
-def _settled(sessions: Mapping[File, SessionHead], search: Search) -> dict[File, dict[str, Lines]]:
-    """Compare each new file with the earlier ones that its head does not rule out."""
-    copies = {file: found for file in sessions if (found := search.copies(file)) is not None}
-    new = [file for file, head in sessions.items() if head.first_record and file not in copies]
-    alike: dict[str | None, list[File]] = defaultdict(list)
+def _settle(sessions: Mapping[File, SessionHead], search: Search) -> None:
+    """Compare the new files with those that may share records with them, reading each once."""
+    new = {
+        file: head
+        for file, head in sessions.items()
+        if head.first_record and not search.is_settled(head.session or "")
+    }
+    parents = {head.session: head.forked_from for head in sessions.values()}
+    ages, ids = {}, {}
+    for file, head in _related(new, sessions):
+        ids[file], created = _ids_and_creation(file.path)
+        is_unstored = not search.is_stored(head.session or "")
+        depth = _recorded_parents(head, parents)
+        ages[file] = _Age(head.began or 0.0, depth, file in new, is_unstored, created)
+    first_holder: dict[str, File] = {}
+    for file in sorted(ages, key=ages.__getitem__):
+        held = (first_holder.get(each) for each in reversed(ids[file].values()))
+        original, session = next(filter(None, held), None), sessions[file].session or ""
+        # A session that was moved or compressed can have two files.
+        is_copy = original and file in new and sessions[original].session != session
+        if original and is_copy and ages[original].is_before(ages[file]):
+            lines = _shared(ids[file], ids[original])
+            search.settle(session, sessions[original].session, lines)
+        first_holder |= {each: file for each in ids[file].values() if each not in first_holder}
+    for head in new.values():
+        if not search.is_settled(head.session or ""):
+            search.settle(head.session or "")
+
+
+def _related(
+    new: Mapping[File, SessionHead], sessions: Mapping[File, SessionHead]
+) -> Iterator[tuple[File, SessionHead]]:
+    """The files that begin like a new one, or were at work when one began at a compaction."""
+    alike = Counter(head.first_record for head in sessions.values())
+    firsts = {
+        head.first_record for head in new.values() if head.continues or alike[head.first_record] > 1
+    }
+    starts = {(head.folder, head.began or 0) for head in new.values() if head.continues}
     for file, head in sessions.items():
-        alike[head.first_record].append(file)
-    ids = lru_cache(FILES_HELD)(_ids)
-    for file in sorted(new, key=lambda each: _age(each, sessions[each])):
-        head, shared = sessions[file], {}
-        for other in {*alike[head.first_record], *_at_work(file, sessions)} & copies.keys():
-            name = sessions[other].session or ""
-            # A file that was moved is new here, but is no copy of itself or of its own forks.
-            if name != head.session and head.session not in copies[other]:
-                shared[name] = _shared(ids(file.path), ids(other.path))
-        copies[file] = {name: shared[name] for name in sorted(shared) if shared[name]}
-        search.settle_copies(file, copies[file])
-    return copies
+        if head.first_record in firsts or any(
+            folder == head.folder and (head.began or 0) <= began <= file.modified
+            for folder, began in starts
+        ):
+            yield file, head
 
 
-def _age(file: File, head: SessionHead) -> tuple[float, bool, float]:
-    return head.began or 0.0, head.continues, file.created
+def _recorded_parents(head: SessionHead, parents: Mapping[str | None, str | None]) -> int:
+    seen, parent = set(), head.forked_from
+    while parent and parent not in seen:
+        seen.add(parent)
+        parent = parents.get(parent)
+    return len(seen)
 
 
-def _at_work(file: File, sessions: Mapping[File, SessionHead]) -> list[File]:
-    """After a compaction a copy starts with the summary, which is anywhere in the other file."""
-    head = sessions[file]
-    return [
-        other
-        for other, its in (sessions.items() if head.continues else ())
-        if its.folder == head.folder and (its.began or 0) <= (head.began or 0) <= other.modified
-    ]
-
-
-def _ids(path: Path) -> dict[int, str]:
-    """Each record's id, by its line."""
-    try:
-        records = Source(path).records()
-        return {each.line: uuid for each in records if (uuid := as_str(each.value.get("uuid")))}
-    except (InputError, OSError):
-        return {}
+def _ids_and_creation(path: Path) -> tuple[dict[int, str], float]:
+    """Each record's id by its line. A file made after its last record came from a backup."""
+    ids, last = {}, None
+    with suppress(InputError, OSError):
+        for record in Source(path).records():
+            if uuid := as_str(record.value.get("uuid")):
+                ids[record.line], last = uuid, record.value.get("timestamp") or last
+    created = creation_time(path) or inf
+    return ids, created if created <= (as_time(last) or 0) + WRITE_DELAY else inf
 
 
 def _shared(own: dict[int, str], other: dict[int, str]) -> Lines:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from ..compressed import plain_name
 from ..records import Record
 from ..search import File, Found, Search, SessionHead, harness_home
-from ..shared.values import as_str, as_time
-from .copies import copied_lines, earlier_files
+from ..shared.values import as_str, as_time, dig
+from .copies import copies
 from .transcript import CONVERSATION
 
 SUBAGENT = "agent-*.jsonl"
@@ -27,11 +27,10 @@ def find_sessions(search: Search) -> Iterator[Found]:
         for session in _in_folder(folder, search)
         if search.wants(session[1].folder)
     ]
-    heads = {file: head for file, head, _ in sessions}
-    copied = copied_lines(heads, search)
+    copied = copies({file: head for file, head, _ in sessions}, search)
     for file, head, subagents in sessions:
-        found = search.found(file, head, subagents, copied[file])
-        yield replace(found, earlier_files=earlier_files(file, heads, search))
+        found = search.found(file, head, subagents, copied[file].lines)
+        yield replace(found, earlier_files=copied[file].earlier_files)
 
 
 def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead, list[File]]]:
@@ -49,7 +48,8 @@ def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead
     for file, head in sessions.items():
         own = plain_name(file.path).with_suffix("")
         below = search.files(own, SUBAGENT, below=True) if own in own_folders else ()
-        named = replace(head, session=own.name, folder=head.folder or usual)
+        parent = None if head.forked_from == own.name else head.forked_from
+        named = replace(head, session=own.name, folder=head.folder or usual, forked_from=parent)
         yield file, named, [*beside[own.name], *below]
 
 
@@ -63,6 +63,7 @@ def _head(records: Iterator[Record]) -> SessionHead:
                 folder=as_str(value.get("cwd")),
                 began=began,
                 first_record=as_str(value.get("uuid")),
+                forked_from=as_str(dig(value, "forkedFrom", "sessionId") or value.get("sessionId")),
                 continues=bool(value.get("isCompactSummary") or value.get("forkedFrom")),
             )
     return SessionHead(empty=True)

@@ -1,7 +1,6 @@
 """Where Codex keeps its rollouts: by the day on which each thread began, or in the archive."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -10,7 +9,7 @@ from pathlib import Path
 from ...core.errors import InputError
 from ..compressed import plain_name
 from ..records import Record
-from ..search import File, Found, Search, SessionHead, harness_home
+from ..search import Found, Search, SessionHead, harness_home
 from ..source import first_records
 from .header import Header, header_of
 
@@ -26,33 +25,19 @@ def places() -> list[Path]:
 
 def find_sessions(search: Search) -> Iterator[Found]:
     files = (file for place in places() for file in search.files(place, ROLLOUT, below=True))
-    heads = {file: search.head(file, _head) for file in files}
-    children = _children(heads)
-    for file, head in heads.items():
-        if not head.subagent and search.wants(head.folder):
-            family = [file]
-            for member in family:
-                family += children[member]
-            yield search.found(file, head, family[1:])
-
-
-def _children(heads: dict[File, SessionHead]) -> dict[File, list[File]]:
-    """Where a thread has several files, a subagent belongs to the last that began before it."""
-    by_thread: dict[str, list[File]] = defaultdict(list)
-    for file in sorted(heads, key=lambda each: (heads[each].began or 0, each.modified)):
-        by_thread[(heads[file].session or "").partition("/")[0]].append(file)
-    children: dict[File, list[File]] = defaultdict(list)
-    for file, head in heads.items():
-        if head.parent and (files := by_thread[head.parent]):
-            before = [each for each in files if (heads[each].began or 0) <= (head.began or 0)]
-            children[(before or files)[-1]].append(file)
-    return children
+    for file, head, subagents in search.sessions(files, _head):
+        yield search.found(file, head, subagents)
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
     header = header_of(records)
     return SessionHead(
-        header.session, header.folder, header.subagent, header.parent, began=header.time
+        header.session,
+        header.folder,
+        header.subagent,
+        header.parent,
+        began=header.time,
+        thread=header.thread,
     )
 
 

@@ -1,50 +1,56 @@
-"""Notes on files, each of which can be found and read only with the file's whole path.
+"""What a scan remembers of files and sessions, which need not be stored.
 
-A note names a session and its folder. Stored like this, it gives away nothing of a run that was
-deleted, of a project that was never imported, or of what the owner hides.
+A note holds keyed digests. They tell whether something known was noted, but cannot be read.
 """
 
 import hmac
 import os
-from collections.abc import Iterator, Mapping
-from hashlib import shake_256
+from collections.abc import Iterable, Iterator
 
-_SALT = 16  # bytes
+from msgspec import DecodeError, Struct, msgpack
 
+DIGEST_BYTES = 12
 
-class FileNotes:
-    """A note for each path. The paths themselves are not held, so they cannot be listed."""
-
-    def __init__(self, stored: Mapping[bytes, bytes]) -> None:
-        self._stored = stored
-        self._changed: dict[bytes, bytes] = {}
-
-    def __getitem__(self, path: str) -> str:
-        key = _key(path)
-        held = self._changed.get(key) or self._stored[key]
-        salt, note = held[:_SALT], _masked(held[_SALT:], path, held[:_SALT])
-        if salt != _salt(path, note):  # it is damaged
-            raise KeyError(path)
-        return note.decode()
-
-    def __setitem__(self, path: str, text: str) -> None:
-        note = text.encode()
-        salt = _salt(path, note)
-        self._changed[_key(path)] = salt + _masked(note, path, salt)
-
-    def changes(self) -> Iterator[tuple[bytes, bytes]]:
-        return (row for row in self._changed.items() if row[1] != self._stored.get(row[0]))
+Row = tuple[bytes, bytes]
 
 
-def _key(path: str) -> bytes:
-    return _salt(path, b"")
+class Note(Struct, frozen=True, array_like=True):
+    digests: frozenset[bytes] = frozenset()
+    lines: tuple[tuple[int, int], ...] = ()  # where a fork's copy begins and ends
 
 
-def _salt(path: str, note: bytes) -> bytes:
-    return hmac.digest(os.fsencode(path), note, "sha256")[:_SALT]
+class Notes:
+    """A note for each subject, such as a path. The subjects cannot be listed either."""
 
+    def __init__(self, secret: bytes | None = None, rows: Iterable[Row] = ()) -> None:
+        self._secret, self._rows = secret or os.urandom(32), dict(rows)
+        self._new: dict[str, tuple[list[str], tuple[tuple[int, int], ...]]] = {}
 
-def _masked(data: bytes, path: str, salt: bytes) -> bytes:
-    """Masking twice gives the data back."""
-    mask = shake_256(salt + os.fsencode(path)).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(mask)).to_bytes(len(data))
+    def digest(self, text: str) -> bytes:
+        data = text.encode(errors="surrogatepass")
+        return hmac.digest(self._secret, data, "sha256")[:DIGEST_BYTES]
+
+    def get(self, subject: str) -> Note | None:
+        try:
+            return msgpack.decode(self._rows[self.digest(subject)], type=Note)
+        except (KeyError, DecodeError):
+            return None
+
+    def put(
+        self, subject: str, facts: Iterable[str], lines: tuple[tuple[int, int], ...] = ()
+    ) -> None:
+        facts = list(facts)
+        if (note := Note(frozenset(map(self.digest, facts)), lines)) != self.get(subject):
+            self._rows[self.digest(subject)] = msgpack.encode(note)
+            self._new[subject] = facts, lines
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._new)
+
+    def changes(self, secret: bytes | None) -> Iterator[Row]:
+        """The rows to write. A store that is made only now has another secret."""
+        keyed = Notes(secret)
+        for subject, (facts, lines) in self._new.items():
+            keyed.put(subject, facts, lines)
+        yield from keyed._rows.items()

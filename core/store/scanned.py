@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..model import Header, SessionInfo
 from . import database
-from .notes import FileNotes
+from .notes import Notes
 from .records import NewRecords, insert_run, is_intact, move_to_end, rewriter
 
 
@@ -46,14 +46,14 @@ class ScannedSessions:
             runs = ((identity.partition("+")[0], key) for identity, key in rows)
             return {each for each, key in runs if each in identities and not is_intact(db, key)}
 
-    def notes(self) -> FileNotes:
+    def notes(self) -> Notes:
         with database.reading(self._path) as db:
-            return FileNotes(dict(db.execute("select key, cast(note as blob) from file_notes")))
+            return Notes(_secret(db), db.execute("select key, cast(note as blob) from file_notes"))
 
-    def save_notes(self, notes: FileNotes) -> None:
-        if changes := list(notes.changes()):
+    def save_notes(self, notes: Notes) -> None:
+        if notes.has_changed:
             with database.writing(self._path) as db:
-                db.executemany("replace into file_notes values (?, ?)", changes)
+                db.executemany("replace into file_notes values (?, ?)", notes.changes(_secret(db)))
 
     def update(self, identity: str, stamp: str, runs: Iterable[NewRecords]) -> Scanned:
         """Store a session, in place of the run that it has. `last` stays, if there is one."""
@@ -105,6 +105,11 @@ def mark_deleted(db: Connection, key: int, run_id: str) -> None:
         "delete from scanned where identity = (select identity from deleted_sessions where id = ?)",
         [run_id],
     )
+
+
+def _secret(db: Connection) -> bytes | None:
+    """An older store that is read-only has none."""
+    return next((key for (key,) in db.execute("select cast(key as blob) from secret")), None)
 
 
 def _deleted(db: Connection, identity: str) -> Scanned | None:

@@ -1,6 +1,9 @@
 """Forks, resumed sessions and subagents repeat what other files hold."""
 
+import json
 import lzma
+import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,6 +11,9 @@ from rundebug import Event, Gap, Source, Usage
 from rundebug.adapters import registry
 from rundebug.adapters.discovery import find_sessions
 from rundebug.adapters.files import traces_in
+from rundebug.adapters.search import creation_time
+from rundebug.core.normalize import private_key
+from rundebug.core.store.notes import Notes
 from support.harnesses import codex_call, codex_event, jsonl, only
 from support.homes import (
     claude_path,
@@ -21,6 +27,7 @@ from support.homes import (
 )
 
 APP = "/nowhere/app"
+PARENT_STORED = {private_key("claude", "parent")}
 
 
 def read(source):
@@ -46,30 +53,63 @@ def forked(home):
 
 def test_a_claude_fork_is_whole_by_itself_and_less_the_copy_in_the_history(forked):
     assert read(Source(forked[1])) == ([0, 2], 200, "")
-    assert history() == {"parent": ([0, 1], 200), "fork": ([2], 100)}
-    assert "counted there" in read(find_sessions(None)[0].source())[2]
+    assert history(stored=PARENT_STORED) == FORK_KNOWN
+    assert "counted there" in read(find_sessions(None, stored=PARENT_STORED)[0].source())[2]
+
+
+FORK_KNOWN = {"parent": ([0, 1], 200), "fork": ([2], 100)}
+
+
+def test_where_nothing_tells_the_original_both_stay_whole(forked):
+    notes, whole = Notes(), {"parent": ([0, 1], 200), "fork": ([0, 2], 200)}
+    assert history(notes=notes) == history(notes=notes, stored=PARENT_STORED) == whole
+
+
+@pytest.mark.parametrize(
+    "marks", [{"sessionId": "parent"}, {"forkedFrom": {"sessionId": "parent"}}]
+)
+def test_a_recorded_parent_wins_over_the_stored_run(forked, marks):
+    records = [json.loads(line) for line in forked[1].read_text().splitlines()]
+    write(forked[1], [each | marks for each in records[:2]] + records[2:], 1)
+    assert history(stored={private_key("claude", "fork")}) == FORK_KNOWN
+
+
+def test_the_file_made_first_is_the_original_though_it_was_worked_in_later(home):
+    def turn(session, number):
+        now = {"timestamp": datetime.now(UTC).isoformat()}
+        return [each | now for each in claude_turn(APP, session, number)]
+
+    shared = turn("parent", 0)
+    parent = write(claude_path(home, APP, "parent"), shared)
+    if creation_time(parent) is None:
+        pytest.skip("this file system does not tell when a file was made")
+    time.sleep(0.05)
+    copy = [each | {"sessionId": "fork"} for each in shared]
+    write(claude_path(home, APP, "fork"), copy + turn("fork", 2), 1)
+    write(parent, shared + turn("parent", 1), 9)
+    assert history() == FORK_KNOWN
 
 
 def test_the_copy_stays_the_fork_s_when_the_parent_grows_or_is_compressed(forked):
-    known, parent = {}, forked[0]
-    history(known=known)
+    notes, parent = Notes(), forked[0]
+    history(notes=notes, stored=PARENT_STORED)
     write(parent, parent.read_bytes() + jsonl(claude_turn(APP, "parent", 3)), 9)
     expected = {"parent": ([0, 1, 3], 300), "fork": ([2], 100)}
-    assert history(known=known) == expected
+    assert history(notes=notes) == expected
     write(parent.with_suffix(".jsonl.xz"), lzma.compress(parent.read_bytes()), 10)
     parent.unlink()
-    assert history(known=known) == expected
+    assert history(notes=notes) == expected
 
 
 def test_a_copy_whose_original_is_gone_counts_unless_that_was_stored(forked):
-    known = {}
-    before = find_sessions(None, known=known)[0].stamp
+    notes = Notes()
+    before = find_sessions(None, notes=notes, stored=PARENT_STORED)[0].stamp
     forked[0].unlink()
 
-    assert history(known=known, imported={"parent"}) == {"fork": ([2], 100)}
-    assert find_sessions(None, known=known, imported={"parent"})[0].stamp == before
-    assert history(known=known) == {"fork": ([0, 2], 200)}
-    assert find_sessions(None, known=known)[0].stamp != before
+    assert history(notes=notes, stored=PARENT_STORED) == {"fork": ([2], 100)}
+    assert find_sessions(None, notes=notes, stored=PARENT_STORED)[0].stamp == before
+    assert history(notes=notes) == {"fork": ([0, 2], 200)}
+    assert find_sessions(None, notes=notes)[0].stamp != before
 
 
 def test_a_copy_can_begin_at_a_compaction(home):

@@ -8,6 +8,7 @@ import pytest
 from rundebug import RundebugError, SessionHead
 from rundebug.adapters import discovery, registry
 from rundebug.adapters.discovery import find_sessions, places
+from rundebug.core.store.notes import Notes
 from support.homes import (
     START,
     claude_path,
@@ -82,18 +83,27 @@ def test_any_path_is_found_by_its_lossy_name(home, folder):
     assert paths(Path(folder)) == [path]
 
 
-def test_other_projects_and_unchanged_files_are_not_opened(home, opened):
-    ours, known = claude_session(home, APP, "one"), {}
+def test_unchanged_files_of_other_projects_are_not_opened_again(home, opened):
+    ours, notes = claude_session(home, APP, "one"), Notes()
     rollout = codex_session(home, OTHER)
     claude_session(home, OTHER, "two")
     gemini_session(home, OTHER, "three")
     write(home / ".claude" / "history.jsonl", claude_turn(APP, "no"))
 
-    first = find_sessions(APP, known=known)
+    first = find_sessions(APP, notes=notes)
     assert opened == {ours, rollout}
     opened.clear()
-    assert find_sessions(APP, known=known) == first
-    assert opened == set()
+    assert find_sessions(APP, notes=notes) == first
+    assert opened == {ours}
+    assert rollout in paths(OTHER, notes=notes)
+
+
+def test_a_noted_session_is_found_once_its_folder_is_part_of_a_repository(home, tmp_path):
+    (inner := tmp_path / "repo" / "inner").mkdir(parents=True)
+    rollout, notes = codex_session(home, inner), Notes()
+    assert paths(inner.parent, notes=notes) == []
+    (inner.parent / ".git").mkdir()
+    assert paths(inner.parent, notes=notes) == [rollout]
 
 
 SPAWNED = {"source": {"subagent": {"thread_spawn": {"parent_thread_id": uuid7(0)}}}}
@@ -103,7 +113,7 @@ SPAWNED = {"source": {"subagent": {"thread_spawn": {"parent_thread_id": uuid7(0)
 def test_a_subagent_is_no_session_but_changes_its_parent_s_stamp(home, layout):
     records = claude_turn(APP, "one", isSidechain=True)
     if layout == "codex":
-        parent, records = codex_session(home, APP), [codex_header(APP, 5, **SPAWNED)]
+        parent, records = codex_session(home, APP), [codex_header(OTHER, 5, **SPAWNED)]
         child = codex_path(home, uuid7(5), "2026/06/01")
     elif layout == "gemini":
         parent = gemini_session(home, APP, "one")
@@ -112,10 +122,11 @@ def test_a_subagent_is_no_session_but_changes_its_parent_s_stamp(home, layout):
     else:
         parent = claude_session(home, APP, "one")
         child = parent.parent / ("one/subagents" if layout == "below" else "") / "agent-a1.jsonl"
-    known, stamps = {}, set()
+    notes, stamps = Notes(), set()
     for count in (1, 2):
         write(child, records * count)
-        (found,) = find_sessions(APP, known=known)
+        find_sessions(OTHER, notes=notes)
+        (found,) = find_sessions(APP, notes=notes)
         stamps.add(found.stamp)
 
     assert (found.path, found.subagent_files, len(stamps)) == (parent, (child,), 2)
@@ -138,7 +149,7 @@ def test_links_and_empty_files_are_passed_over_and_a_bad_file_is_left_to_the_imp
     good.parent.with_name(good.parent.name + "-").symlink_to(outside.parent)
     write(home / ".codex" / "sessions", b"no folder")
 
-    assert set(paths(APP, known={str(good): "no note"})) == set(paths(None)) == {good, bad}
+    assert set(paths(APP)) == set(paths(None)) == {good, bad}
 
 
 def test_an_installed_adapter_takes_part_and_a_broken_one_stops_nothing(home, monkeypatch):

@@ -116,7 +116,7 @@ def test_a_session_has_one_project_however_it_is_imported(cli, session, home, pr
     assert (len(entries), len({each.identity for each in entries})) == (3, 2)
 
 
-def test_an_unchanged_file_is_not_opened_again_good_or_bad(scan, session, home, project, opened):
+def test_a_second_scan_opens_no_file_of_another_project(scan, session, home, project, opened):
     session("good")
     homes.codex_session(home, project.with_name("shop"))
     homes.write(homes.claude_path(home, project, "bad"), b"\xff\x00 not text")
@@ -125,7 +125,7 @@ def test_an_unchanged_file_is_not_opened_again_good_or_bad(scan, session, home, 
     assert opened
     opened.clear()
     assert states(scan()) == {"good": "unchanged", "bad": "skipped"}
-    assert opened == []
+    assert {path.stem for path in opened} == {"good", "bad"}
 
 
 def test_a_bad_file_is_named_and_bare_explain_takes_the_next(cli, session, home, project):
@@ -221,7 +221,7 @@ def test_a_fork_is_counted_once_also_when_its_parent_is_deleted_and_gone(
 ):
     first = homes.claude_turn(project, "parent")
     parent = homes.write(homes.claude_path(home, project, "parent"), first, 1)
-    copied = [each | {"sessionId": "fork"} for each in first]
+    copied = [each | {"sessionId": "fork", "forkedFrom": {"sessionId": "parent"}} for each in first]
     fork = homes.claude_path(home, project, "fork")
     homes.write(fork, copied + homes.claude_turn(project, "fork", 5), 6)
     found = scan()
