@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
+    from .core.history.queries import History
     from .core.history.seen_before import SeenBefore
     from .core.history.summary import Summary
     from .core.model import Item
@@ -115,18 +117,20 @@ class Workbench:
             self.warn(f"Run {run.id} no longer matches its digest. {HOW_TO_REPAIR}")
         return replace(without_old_estimates(run), prices=self.settings.prices)
 
+    def history(self, run_ids: Collection[str] | None = None) -> "AbstractContextManager[History]":
+        """A snapshot for the views across runs. With `run_ids`, other runs may be missing."""
+        from .core.history.queries import open_history
+
+        shown = self.redactor().text if self.settings.redact.hides_more else None
+        prices = self.settings.prices
+        return open_history(self.store, self._prepared, prices, shown, self.warn, run_ids)
+
     def summaries(
         self, run_ids: Collection[str] | None = None, occurrences: bool = False
     ) -> "list[Summary]":
-        from .core.history.listing import summaries
-        from .core.history.summary import redacted
-
-        prices = self.settings.prices
-        found = summaries(self.store, run_ids, self._prepared, occurrences, prices, self.warn)
-        if not self.settings.redact.hides_more:
-            return found
-        redactor = self.redactor()
-        return [redacted(summary, redactor) for summary in found]
+        """Every stored run, or those named, the most recently imported first."""
+        with self.history(run_ids) as history:
+            return history.summaries(run_ids, occurrences)
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""

@@ -115,7 +115,7 @@ def main(scratch):
     for words in (["triage"], ["list"], ["status", "--verify"]):
         report(f"{' '.join(words)}, {RUNS:,} runs", many, *words)
     with closing(sqlite3.connect(store.path)) as db:
-        db.executescript("delete from memos")
+        db.executescript("delete from history_basis")
     report(f"triage, {RUNS:,} runs, each diagnosed afresh", many, "triage", repeats=1)
 
 

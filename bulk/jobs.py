@@ -12,9 +12,9 @@ from ..adapters import limits
 from ..adapters.compressed import plain_name
 from ..adapters.files import Progress, Trace, fault_in
 from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
-from ..core.history.listing import memo_of
+from ..core.history.queries import derived_rows
 from ..core.model import Header, Keep, Run, SessionInfo
-from ..core.store import EncodedStep, Memo, NewRecords, digest_of, encode_step
+from ..core.store import DerivedRows, EncodedStep, NewRecords, digest_of, encode_step
 from ..policy import Policy, streamed
 
 if TYPE_CHECKING:
@@ -45,10 +45,10 @@ class HeldRun(Struct, frozen=True):
     steps: list[EncodedStep]
     header: Header
     session: SessionInfo
-    memo: Memo
+    derived: DerivedRows
 
     def records(self) -> NewRecords:
-        return NewRecords(self.steps, lambda: (self.header, self.session), self.memo)
+        return NewRecords(self.steps, lambda: (self.header, self.session), self.derived)
 
 
 class Result(Struct, frozen=True):
@@ -107,8 +107,8 @@ def _held(run: "RedactedRun", policy: Policy) -> HeldRun:
         steps.append(replace(step, body=None))
     header, session = run.header(), run.session()
     whole = Run("", digest_of(encoded, header), header, tuple(steps), session=session)
-    memo = memo_of(replace(whole, prices=dict(policy.prices or {})))
-    return HeldRun(encoded, header, session, memo)
+    derived = derived_rows(replace(whole, prices=dict(policy.prices or {})))
+    return HeldRun(encoded, header, session, derived)
 
 
 def _or_fault(work: Callable[[], T]) -> T | Fault:

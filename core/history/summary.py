@@ -1,8 +1,7 @@
 """What the views across runs know of each run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct, field
@@ -11,9 +10,6 @@ from msgspec.structs import replace
 from ..model import FailureClass, JsonObject, Keep, Totals, Verdict, plain
 from ..usage.amounts import Amount, added
 from .occurrence import Occurrence
-
-if TYPE_CHECKING:
-    from ..redact import Redactor
 
 _UNLISTED = ("identity", "project_key", "spent", "losses", "occurrences")
 
@@ -101,21 +97,21 @@ def sessions(summaries: Iterable[Summary]) -> list[Summary]:
     return [summary for summary in summaries if summary.superseded_by is None]
 
 
-def redacted(summary: Summary, redactor: "Redactor") -> Summary:
+def redacted(summary: Summary, shown: Callable[[str], str]) -> Summary:
     """Redact a summary again: the owner may have added rules since the run was stored."""
 
     def again(text: str | None) -> str | None:
-        return text and redactor.text(text)
+        return text and shown(text)
 
     trouble, results = summary.trouble, summary.losses.get(Source.LARGE_RESULTS)
-    tools = results and tuple(replace(loss, cause=redactor.text(loss.cause)) for loss in results)
+    tools = results and tuple(replace(loss, cause=shown(loss.cause)) for loss in results)
     return replace(
         summary,
-        summary=redactor.text(summary.summary),
+        summary=shown(summary.summary),
         trouble=trouble and replace(trouble, message=again(trouble.message)),
         project=again(summary.project),
         title=again(summary.title),
         spent=tuple(replace(spent, model=again(spent.model)) for spent in summary.spent),
         losses=summary.losses | {Source.LARGE_RESULTS: tools},
-        occurrences=tuple(each.with_texts(redactor.text) for each in summary.occurrences),
+        occurrences=tuple(each.with_texts(shown) for each in summary.occurrences),
     )

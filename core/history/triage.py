@@ -137,7 +137,7 @@ def _anywhere(text: str) -> str:
 
 
 def _group(kind: str, runs: Sequence[Summary], history: History, redactor: Redactor) -> Group:
-    latest = redacted(runs[0], redactor)  # all the text of a group comes from this run
+    latest = redacted(runs[0], redactor.text)  # all the text of a group comes from this run
     trouble, signature = latest.trouble, _signature(latest.trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(

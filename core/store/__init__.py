@@ -1,12 +1,13 @@
 """The store: one private SQLite file of redacted runs."""
 
-from .records import EncodedStep, Memo, NewRecords, digest_of, encode_step
+from .derived import DerivedRows
+from .records import EncodedStep, NewRecords, digest_of, encode_step
 from .scanned import Scanned
 from .store import Store, StoredRun
 
 __all__ = [
+    "DerivedRows",
     "EncodedStep",
-    "Memo",
     "NewRecords",
     "Scanned",
     "Store",

@@ -154,7 +154,7 @@ def _connect(path: Path, mode: str) -> closing[Connection]:
         connection = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=0.1, isolation_level=None
         )
-    # One bad byte in a title or a cached summary must not keep every run from being listed.
+    # One bad byte in a title must not keep every run from being listed.
     connection.text_factory = lambda data: data.decode(errors="replace")
     return closing(connection)
 
@@ -214,10 +214,7 @@ def _expected_columns() -> set[tuple[str, str, str, int]]:
 
 
 def _upgrade_to_read(db: Connection, path: Path) -> None:
-    """An older store that is read-only gets the tables that it lacks in memory, empty.
-
-    They also stand in for its `memos`, a cache that lacks a column.
-    """
+    """An older store that is read-only gets the tables and columns that it lacks, empty."""
     try:
         _upgrade(db, path, LOCK_TIMEOUT)
     except sqlite3.OperationalError as error:
@@ -225,15 +222,21 @@ def _upgrade_to_read(db: Connection, path: Path) -> None:
             raise
         db.rollback()
         db.execute("pragma temp_store = memory")
-        present = {table for table, *_ in _columns(db)} - {"memos"}
+        present = {column[:2] for column in _columns(db)}
         for table, columns in groupby(sorted(_expected_columns()), key=lambda column: column[0]):
-            if table not in present:
-                db.execute(f"create temp table {table} ({', '.join(each[1] for each in columns)})")
+            lacking = [name for _, name, *_ in columns if (table, name) not in present]
+            if all(table != other for other, _ in present):
+                db.execute(f"create temp table {table} ({', '.join(lacking)})")
+            elif lacking:
+                nulls = ", ".join(f"null as {name}" for name in lacking)
+                db.execute(f"create temp view {table} as select *, {nulls} from main.{table}")
 
 
 def _upgrade(db: Connection, path: Path, timeout: float) -> None:
     if _version(db, path) == SCHEMA_VERSION:
-        if not _columns(db) >= _expected_columns():  # a damaged schema can still be valid SQL
+        # A damaged schema can still be valid SQL.
+        schema = "".join(sql or "" for (sql,) in db.execute("select sql from sqlite_master"))
+        if not (schema.isascii() and _columns(db) >= _expected_columns()):
             raise sqlite3.DatabaseError
         return
     _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait

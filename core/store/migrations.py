@@ -84,6 +84,7 @@ create table secret (
     key blob not null    -- of this store's keyed digests
 );
 insert into secret values (randomblob(32));
+drop table memos;
 delete from file_notes;
 """
 

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..model import Experiment, Facts, Gap, Header, Json, Review, SessionInfo, Step
+from .derived import DerivedRows, write_rows
 
 UNREADABLE_FACTS = Gap(
     "older_facts",
@@ -28,13 +29,6 @@ ID_LENGTH = 8
 _ADDITIONS = {"experiments": Experiment, "reviews": Review}  # by table. They are in no digest.
 
 EncodedStep = tuple[int, bytes, bytes | None]  # its number, its record and its body
-
-
-class Memo(NamedTuple):
-    """What is derived from a run, and can be again. The larger part is read only on request."""
-
-    summary: str
-    occurrences: str
 
 
 class Writer:
@@ -84,8 +78,8 @@ class Writer:
         row = [self._key, *msgspec.structs.astuple(session)]
         self._db.execute("replace into sessions values (?, ?, ?, ?, ?, ?, ?)", row)
 
-    def remember(self, memo: Memo) -> None:
-        self._db.execute("replace into memos values (?, ?, ?)", [self._key, *memo])
+    def set_derived(self, rows: DerivedRows | None) -> None:
+        write_rows(self._db, self._key, rows)
 
     def _is_free(self, run_id: str) -> bool:
         return not self._db.execute("select 1 from runs where id = ?", [run_id]).fetchone()
@@ -96,14 +90,13 @@ class NewRecords(NamedTuple):
 
     steps: Iterable[EncodedStep]
     rest: Callable[[], tuple[Header, SessionInfo]]
-    memo: Memo | None = None
+    derived: DerivedRows | None = None  # without them, the next view across runs derives them
 
     def write(self, writer: Writer) -> str:
         writer.add_encoded(self.steps)
         header, session = self.rest()
         writer.describe(session)
-        if self.memo:
-            writer.remember(self.memo)
+        writer.set_derived(self.derived)
         return writer.finish(header)
 
 

@@ -3,9 +3,10 @@
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -16,10 +17,10 @@ from msgspec.structs import replace
 from ..errors import DamagedRunError, StoreError
 from ..model import Body, Experiment, Header, Review, Run, SessionInfo, Step
 from . import database
+from .derived import DerivedRows, DerivedTables
 from .records import (
     ID_LENGTH,
     Batch,
-    Memo,
     NewRecords,
     Writer,
     decode_steps,
@@ -41,8 +42,6 @@ class StoredRun(Struct, frozen=True):
     stored_at: float  # when it was first imported or last grew, in seconds since the epoch
     experiments: int
     reviews: int
-    memo: str | None  # this and the next are the `Memo` last given to `Store.remember`
-    occurrences: str | None
     identity: str | None  # this and the next three are those of `SessionInfo`
     project_key: str | None
     project: str | None
@@ -62,6 +61,22 @@ class Store:
             fixed = copy(self)
             fixed._snapshot = db
             yield fixed
+
+    @contextmanager
+    def derived(
+        self,
+        version: str,
+        derive: Callable[["Store", str], DerivedRows | None],
+        run_ids: Collection[str] | None = None,
+    ) -> Iterator[DerivedTables]:
+        """A snapshot of the derived tables, brought up to date. `derive` reads from a snapshot."""
+        for may_store in (True, False):
+            with self.snapshot() as fixed, fixed._reading() as db:
+                tables = DerivedTables(self.path, db, version, partial(derive, fixed), run_ids)
+                if not (may_store and tables.store_stale()):
+                    tables.overlay_stale()
+                    yield tables
+                    return
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return nullcontext(self._snapshot) if self._snapshot else database.reading(self.path)
@@ -134,14 +149,6 @@ class Store:
             record = msgspec.json.encode(review).decode()
             db.execute("insert into reviews values (null, ?, ?)", [_key(db, run_id), record])
 
-    def remember(self, memos: Mapping[str, Memo]) -> None:
-        """Cache what is derived from each run. Does nothing if another writer holds the lock."""
-        with suppress(StoreError), database.writing(self.path, timeout=0) as db:
-            for run_id, memo in memos.items():
-                db.execute(
-                    "replace into memos select key, ?, ? from runs where id = ?", [*memo, run_id]
-                )
-
     def delete(self, run_ids: Sequence[str]) -> None:
         """Leave nothing of these runs but their ids, the time and the digests of their sessions."""
         if not run_ids:
@@ -159,20 +166,17 @@ class Store:
                 f"Deleted, but pieces may stay until the next delete. {error}"
             ) from None
 
-    def entries(self, occurrences: bool = False) -> list[StoredRun]:
+    def entries(self) -> list[StoredRun]:
         """Every run, the most recently imported last."""
         with self._reading() as db:
             query = """
-                select id, digest, stored_at, memos.record as memo,
-                       iif(?, occurrences, null) as occurrences,
-                       identity, project_key, project, title,
+                select id, digest, stored_at, identity, project_key, project, title,
                        (select count(*) from reviews where run = runs.key) as reviews,
                        (select count(*) from experiments where run = runs.key) as experiments
-                from runs left join memos on memos.run = runs.key
-                left join sessions on sessions.run = runs.key order by recency
+                from runs left join sessions on sessions.run = runs.key order by recency
             """
             try:
-                rows = database.named_rows(db, query, [occurrences])
+                rows = database.named_rows(db, query, [])
                 return msgspec.convert(list(rows), list[StoredRun])
             except msgspec.ValidationError:
                 raise sqlite3.DatabaseError from None

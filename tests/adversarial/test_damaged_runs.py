@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from rundebug.core.history import listing
 from rundebug.core.model import Experiment
-from rundebug.core.store import Store, database
+from rundebug.core.store import database
 from support import homes
 from support.stored import put, steps_of, tamper
 
@@ -35,7 +34,7 @@ def damage(workbench, change):
     """Gives the id of the run that is changed, then that of the other."""
     with database.reading(workbench.store.path) as db:
         ids = [run_id for (run_id,) in db.execute("select id from runs order by key")]
-    tamper(workbench.store, f"{change}; delete from memos")
+    tamper(workbench.store, f"{change}; drop table if exists history_basis")
     return ids
 
 
@@ -87,19 +86,13 @@ def test_a_run_that_fails_its_digest_is_shown_with_a_warning(cli, workbench, tra
 def test_a_bad_byte_in_a_cached_summary_costs_nothing(cli, workbench, traces):
     cli("import", *traces)
     before = cli("list", "--json").stdout
-    tamper(workbench.store, "update memos set record = cast(x'ff' as text) where run = 1")
+    tamper(workbench.store, "update history_runs set record = cast(x'ff' as text) where run = 1")
     assert cli("list", "--json").stdout == before
 
 
-def test_a_view_reads_one_snapshot_beside_delete(workbench, monkeypatch):
-    store, entries = workbench.store, Store.entries
-    ids = put(store, "f", steps_of("a"), steps_of("b"))
-
-    def entries_then_delete(*given):
-        found = entries(*given)
-        tamper(store, "pragma foreign_keys = on; delete from runs")
-        return found
-
-    monkeypatch.setattr(Store, "entries", entries_then_delete)
-    assert [run.run_id for run in listing.summaries(store)] == ids[::-1]
-    assert listing.summaries(store) == []
+def test_a_view_reads_one_snapshot_beside_delete(workbench):
+    ids = put(workbench.store, "f", steps_of("a"), steps_of("b"))
+    with workbench.history() as history:
+        tamper(workbench.store, "pragma foreign_keys = on; delete from runs")
+        assert [run.run_id for run in history.summaries(None, False)] == ids[::-1]
+    assert workbench.summaries() == []

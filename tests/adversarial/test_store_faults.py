@@ -17,6 +17,7 @@ import pytest
 
 from rundebug.core.errors import StoreError
 from rundebug.core.store import Store, database
+from rundebug.workbench import Workbench
 from support.stored import files_in, put, said, steps_of, tamper
 
 STEPS = 300
@@ -137,10 +138,9 @@ def test_a_reader_does_not_wait_for_an_import_and_a_writer_gives_up_in_the_end(s
     with store.importing("g") as batch:
         batch.new_run().add(long_run("unfinished"))
         assert store.ids() == before
-        store.remember({before[0]: "not worth waiting for"})
+        assert [run.run_id for run in Workbench(store.path.parent).summaries()] == before
         with pytest.raises(StoreError, match="kept busy"), database.writing(store.path, 0.05):
             pass
-    assert [entry.memo for entry in store.entries()] == [None]
 
 
 def test_a_newer_store_is_refused_and_untouched(store):
@@ -232,7 +232,7 @@ def test_a_read_only_store_is_read_and_left_as_it_was(file_mode, folder_mode):
         store.path.chmod(file_mode)
         home.chmod(folder_mode)
         assert store.load(run_id).steps[0].quote == "a"
-        store.remember({run_id: ("a summary", "[]")})
+        assert [run.run_id for run in Workbench(home).summaries()] == [run_id]
         with pytest.raises(StoreError, match="read-only"):
             put(store, "g", steps_of("b"))
         assert files_in(home) == before

@@ -36,7 +36,7 @@ from host.clone.bulk import jobs
 from host.clone.cli import main
 if "--cluster" in sys.argv:
     del sys.modules["rundebug"]
-jobs.memo_of = None  # so that only a worker can do a job
+jobs.derived_rows = None  # so that only a worker can do a job
 main()
 """
 

@@ -46,7 +46,7 @@ def files_in(folder):
 def rows(store):
     """All that a store holds, but for the times at which it was written."""
     with closing(sqlite3.connect(store.path)) as db:
-        tables = ("headers", "steps", "bodies", "sessions", "memos", "scanned")
+        tables = ("headers", "steps", "bodies", "sessions", "history_runs", "scanned")
         held = {table: db.execute(f"select * from {table}").fetchall() for table in tables}
         runs = "select key, id, digest, recency, fingerprint, position, siblings from runs"
         return held | {"runs": db.execute(runs).fetchall()}

@@ -18,7 +18,6 @@ from rundebug.bulk import scan
 from rundebug.bulk.jobs import Job
 from rundebug.bulk.workers import Workers
 from rundebug.core import settings
-from rundebug.core.history.listing import summaries
 from rundebug.core.model import Experiment
 from rundebug.core.normalize import private_key
 from rundebug.policy import Policy
@@ -63,7 +62,7 @@ def main():
     first, second, _ = (store.load(run_id, text=True) for run_id in store.ids())
     store.add_experiment(second.id, Experiment("pytest", "It passes with every edit applied."))
     store.append(None, first.steps[:2], first.header, provisional=first.steps[2:3])
-    summaries(store)
+    workbench.summaries()
     deleted, current = scanned(workbench, "ok_tdd"), scanned(workbench, "false_success")
     store.delete([deleted])
 

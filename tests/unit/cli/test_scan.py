@@ -262,15 +262,15 @@ def test_deleting_a_second_import_of_a_session_does_not_stop_its_scans(cli, scan
 def test_ctrl_c_keeps_what_is_done(cli, scan, session, monkeypatch):
     for age, name in enumerate("abc"):
         session(name, age)
-    memo_of, calls = jobs.memo_of, []
+    derived_rows, calls = jobs.derived_rows, []
 
     def interrupted(run):
         calls.append(run)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return memo_of(run)
+        return derived_rows(run)
 
-    monkeypatch.setattr(jobs, "memo_of", interrupted)
+    monkeypatch.setattr(jobs, "derived_rows", interrupted)
     assert cli("scan").exit_code == 130
     assert states(scan()) == {"c": "unchanged", "a": "unchanged", "b": "new"}
 

@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from msgspec.structs import replace
 
-from rundebug.core.history import listing
+from rundebug.core.history import queries
 from rundebug.core.model import Experiment
 from rundebug.core.store import Store
 from support import histories
@@ -46,31 +45,22 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
 
     def loaded():
         loads.clear()
-        listing.summaries(store)
+        workbench.summaries()
         return loads
 
     assert loaded() == [growing, still]
     assert loaded() == []
     store.append(growing, [said(2, "c")], HEADER)
     assert loaded() == [growing]
-    assert listing.summaries(store, [growing])[0].totals.steps == 2
+    assert workbench.summaries([growing])[0].totals.steps == 2
     store.add_experiment(still, Experiment("make", "It passes."))
     assert loaded() == [still]
-    tamper(store, 'update memos set record = \'{"older": "shape"}\' where run = 1')
+    tamper(store, "delete from history_basis where run = 1")
     assert loaded() == [still]
-    monkeypatch.setattr(listing, "_code_digest", lambda: "another version")
+    monkeypatch.setattr(queries, "_code_digest", lambda: "another version")
     assert loaded() == [growing, still]
-    monkeypatch.setattr(listing, "rates_version", lambda own: "other prices")
+    monkeypatch.setattr(queries, "rates_version", lambda own: "other prices")
     assert loaded() == [growing, still]
-
-
-def test_a_memo_made_elsewhere_saves_the_diagnosis(workbench, loads):
-    [run_id] = put(workbench.store, "f", steps_of("a"))
-    unnamed = replace(workbench.store.load(run_id), id="")
-    workbench.store.remember({run_id: listing.memo_of(unnamed)})
-    loads.clear()
-    assert [run.run_id for run in listing.summaries(workbench.store)] == [run_id]
-    assert loads == []
 
 
 def test_status_shows_the_store_and_each_lane(cli, workbench):

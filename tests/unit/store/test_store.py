@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rundebug.core.errors import StoreError
 from rundebug.core.model import Experiment, Facts, Keep
 from rundebug.core.store import Store, migrations
+from rundebug.workbench import Workbench
 from support import DATA
 from support.stored import HEADER, files_in, put, said, steps_of, tamper
 
@@ -203,7 +204,7 @@ def test_nothing_of_a_deleted_run_is_left_even_in_a_journal_that_stays_open(stor
             run_id = store.append(run_id, [said(number, "doomed " * 30 * number)], HEADER)
             put(store, f"kept {number}", steps_of("spared"))
         store.add_experiment(run_id, Experiment("doomed", "doomed"))
-        store.remember({run_id: "doomed"})
+        assert Workbench(store.path.parent).summaries()
         digest = store.load(run_id).digest
         assert b"doomed" in files_in(store.path.parent)["rundebug.db-wal"]
         store.delete([run_id])

@@ -8,7 +8,7 @@ import pytest
 from genai_prices.data import providers
 from msgspec.structs import replace
 
-from rundebug.core.history import listing
+from rundebug.core.history import queries
 from rundebug.core.model import Charge, Tokens, totals_of
 from rundebug.core.usage import prices, rates
 from rundebug.core.usage.prices import list_price
@@ -160,7 +160,7 @@ def test_an_import_summarises_at_the_owners_price(cli, workbench, tmp_path, monk
     cli("config", "set", "prices.gpt-4o", OWN)
     paths = [write_trace(tmp_path / name, prompt(name), USED, reply()) for name in "ab"]
     cli("import", *paths)
-    monkeypatch.setattr(listing, "memo_of", None)
+    monkeypatch.setattr(queries, "derived_rows", None)
     assert [each.totals.cost_usd for each in workbench.summaries()] == [3, 3]
 
 
