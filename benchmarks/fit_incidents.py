@@ -19,10 +19,9 @@ import digest
 import numpy as np
 
 from rundebug.core.diagnose import apply_rules
-from rundebug.core.diagnose.incidents import contexts
-from rundebug.core.diagnose.incidents.explain import account_of
-from rundebug.core.diagnose.incidents.score import EVIDENCE, WEIGHTS, signals_of
+from rundebug.core.diagnose.incidents import account_of, contexts
 from rundebug.core.diagnose.index import Index
+from rundebug.core.diagnose.signals import EVIDENCE, WEIGHTS, signals_of
 from rundebug.workbench import Workbench
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"

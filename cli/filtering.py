@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ..adapters.projects import projects_around
-from ..core.diagnose.incidents.explain import TITLES
+from ..core.diagnose.incidents import TITLES
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded
 from ..core.history.filters import Filter

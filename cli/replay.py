@@ -10,12 +10,13 @@ import click
 from ..core.diagnose import diagnose
 from ..core.model import Run
 from ..core.render import export
-from ..core.render.replay import Cursor, state_at
 from ..core.render.terminal.layout import BLANK, Line, Screen, aside
 from ..core.render.terminal.steps import (
+    Cursor,
     render_replay,
     replay_header,
     screenful,
+    state_at,
     state_lines,
     step_frame,
     step_in_full,

@@ -13,8 +13,7 @@ from ..core.errors import RundebugError
 from ..core.model import Keep, Stop
 from ..core.render.terminal.explain import explain_screen
 from ..core.review.answer import BadAnswerError, Checked, Dropped
-from ..core.review.parts import Part
-from ..core.review.prompt import estimated_tokens, prompt
+from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
 from .dates import DATE

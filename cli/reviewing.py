@@ -10,7 +10,7 @@ from ..core.ingest.second_redaction import redact_again
 from ..core.model import Keep, Run, Step
 from ..core.relative_paths import with_relative_paths
 from ..core.review.answer import Checked, Checker
-from ..core.review.parts import Part, parts
+from ..core.review.prompt import Part, parts
 from ..core.store import Store
 from ..workbench import Imported, Workbench
 

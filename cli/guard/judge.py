@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ...adapters.last_turn import LastTurn
 from ...adapters.tools import describe
-from ...core.diagnose.contradictions import contradictions
-from ...core.diagnose.faults import Fault
+from ...core.diagnose.decision import contradictions
 from ...core.diagnose.index import Index
 from ...core.diagnose.rules import RULES
+from ...core.diagnose.wording import Fault
 from ...core.ingest.unstored import UnstoredRun
 from ...core.model import Event, Item, Kind, Place, Stop, Turn
 from ...core.settings import Settings

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from ...core.diagnose.faults import cite_failure
 from ...core.diagnose.problems import Problem, Subject
-from ...core.diagnose.wording import check_of, failed, outcome_of
+from ...core.diagnose.wording import check_of, cite_failure, failed, outcome_of
 from ...core.ingest.unstored import UnstoredRun
 from ...core.model import Excerpt, Item, Json, Step
 from ...core.observe.reports import read_report

@@ -1,20 +1,34 @@
 """From a run to its diagnosis: apply every rule to every turn, and rank what still stands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from ..model import Diagnosis, Finding, Incident, Run, Turn, Verdict, totals_of
-from .faults import Fault
-from .findings import run_findings
+from msgspec.structs import replace
+
+from ..model import (
+    Confidence,
+    Diagnosis,
+    Experiment,
+    Finding,
+    Incident,
+    Run,
+    Step,
+    Turn,
+    Verdict,
+    totals_of,
+)
+from .findings import run_findings, waste
 from .gaps import gaps
-from .incidents import incidents
+from .incidents import incidents, with_reviews
 from .index import Index
-from .ranking import ranked, with_experiments
-from .reviewed import with_reviews
 from .rules import RULES
 from .suspects import MOST_SUSPECTS, suspects
-from .waste import waste
+from .wording import Fault, cite, file_of
 
 _QUIET = Verdict.NO_FINDINGS, "Nothing recorded points to a failure."
+
+MOST_HYPOTHESES = 5
+_SEVERITY = {Verdict.FAILED: 0, Verdict.STALLED: 0, Verdict.UNFINISHED: 1, Verdict.EXPENSIVE: 2}
+_PROOF = {"confirmed": 0, None: 1, "refuted": 2}
 
 
 def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
@@ -61,3 +75,58 @@ def _wrong(faults: list[Fault], found: Sequence[Incident], index: Index) -> list
     places = [place for place in suspects(index, found) if place.step not in named]
     others = [fault for fault in faults if not fault.is_alarm]
     return [*alarms, *places[: max(0, MOST_SUSPECTS - len(alarms))], *others]
+
+
+def ranked(faults: Iterable[Fault]) -> list[Fault]:
+    """Proved before unproved, then alarms, then guesses. Ties keep the order of the rules.
+
+    A fault is dropped when a better one cites its decisive step, or any step of a symptom.
+    """
+
+    def rank(fault: Fault) -> tuple[int, int, bool]:
+        return _PROOF[fault.tested], _SEVERITY[fault.verdict], fault.confidence is Confidence.LOW
+
+    kept: list[Fault] = []
+    cited: set[int] = set()
+    for fault in sorted(faults, key=rank):
+        steps = {citation.step for citation in fault.evidence}
+        if fault.tested or not (cited & steps if fault.symptom else fault.step in cited):
+            kept.append(fault)
+            cited |= steps
+    return kept[:MOST_HYPOTHESES]
+
+
+def with_experiments(faults: list[Fault], run: Run) -> list[Fault]:
+    """An experiment speaks only of whether an edit breaks a command."""
+    for experiment in run.experiments:
+        faults = [
+            replace(fault, tested="refuted", confidence=Confidence.LOW)
+            if fault.kind == "breaking_edit" and fault.step in experiment.cleared
+            else fault
+            for fault in faults
+        ]
+        step = experiment.first_bad
+        rest = [fault for fault in faults if (fault.kind, fault.step) != ("breaking_edit", step)]
+        # A proof takes the place of the rule's guess at the same edit.
+        if step and (experiment.confirmed or rest == faults):
+            faults = [_found_by(experiment, run.steps[step - 1], faults), *rest]
+    return faults
+
+
+def _found_by(experiment: Experiment, edit: Step, faults: list[Fault]) -> Fault:
+    number = edit.number
+    symptoms = [
+        cited for fault in faults if fault.kind == "breaking_edit" for cited in fault.evidence[1:]
+    ]
+    command, file = f"`{experiment.command}`", file_of(edit)
+    alone = ", and passes with all the edits but that one" * experiment.confirmed
+    return Fault(
+        kind="breaking_edit",
+        title="An edit broke a passing check",
+        statement=f"{command} fails from the edit to {file} at step {number} on{alone}.",
+        evidence=[cite(edit), *symptoms],
+        confidence=Confidence.HIGH if experiment.confirmed else Confidence.MEDIUM,
+        tested="confirmed" if experiment.confirmed else None,
+        check=f"Undo step {number} in the real project and run {command}.",
+        fix=f"Rework the edit to {file} (step {number}) until {command} passes.",
+    )

@@ -4,11 +4,11 @@ Most failed calls are harmless. Two things tell the others apart: the problem's 
 and the stance of the turn's answer.
 """
 
+from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 
-from ..model import CLAIMS, LOOKS, Action, FailureClass, Kind, Role, Status, Step, Tag, Turn
-from .blame import last_pass, suspect_edits
-from .index import Index, after, before, between
+from ..model import CLAIMS, LOOKS, Action, FailureClass, Harm, Kind, Role, Status, Step, Tag, Turn
+from .index import Index, after, before, between, last_pass, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
 
 LOOK_AHEAD = 100  # calls after a failure; it keeps a very long turn from taking quadratic time
@@ -249,3 +249,41 @@ def _is_verified(turn: Turn) -> bool:
     """The turn's edits passed a check."""
     check = turn.checks[-1] if turn.checks and turn.code_edits else None
     return check is not None and not check.failed and not after(turn.code_edits, check)
+
+
+def contradictions(turn: Turn, index: Index) -> Iterator[Problem]:
+    """Open problems that the answer says worked, and that nothing later leaves in doubt."""
+    for problem in index.open_problems(turn):
+        later = between(turn.steps, problem.last)
+        doubtful = any(_may_have_mended(step, problem) for step in later)
+        on_purpose = problem.subject is Subject.CHECK and any(map(_undoes, [problem.last, *later]))
+        if not (doubtful or on_purpose) and _is_claimed(problem, turn, index):
+            yield problem
+
+
+def _is_claimed(problem: Problem, turn: Turn, index: Index) -> bool:
+    decision = decide(problem, turn, index)
+    if problem.subject is not Subject.EDIT:
+        return decision is Decision.FALSE_CLAIM
+    # The answer names the file, or it reports a change where no other was made.
+    is_named = turn.speaks_of(problem.last) or bool(turn.message.unwritten)
+    is_alone = not (turn.edits or next_work(problem, turn)) and turn.said(Tag.DONE, Tag.ACTED)
+    return decision is not Decision.FINDING and not turn.owns_up and (is_named or is_alone)
+
+
+def _undoes(step: Step) -> bool:
+    """An agent takes its fix out and puts it back, to see that a new test fails without it."""
+    return step.facts.restores or step.facts.harm is Harm.DISCARD
+
+
+def _may_have_mended(step: Step, problem: Problem) -> bool:
+    """The record does not show what this step did, or it shows another check of that kind pass."""
+    facts, failed = step.facts, problem.last.facts.check
+    is_open = is_work(step) and step.status in (Status.RUNNING, Status.MISSING)
+    if is_open or facts.action is Action.DELEGATE:
+        return True
+    if not failed:
+        return False
+    passed = [check.kind for check in (facts.check, *facts.also_passed) if check and check.ok]
+    unread = facts.check_kind == failed.kind and step.succeeded and not facts.ran_nothing
+    return failed.kind in passed or unread

@@ -11,8 +11,8 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from .. import words
+from ..diagnose.findings import LARGE
 from ..diagnose.incidents import Spending
-from ..diagnose.waste import LARGE
 from ..model import Charge, Diagnosis, Run, Tokens, billed_charges
 from ..usage.amounts import Amount, added
 from ..usage.carry import Carried, carried

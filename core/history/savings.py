@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from .. import words
-from ..diagnose.incidents.explain import TITLES
+from ..diagnose.incidents import TITLES
 from ..usage.amounts import Amount, added
 from .summary import Loss, Source, Summary
 

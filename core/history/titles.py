@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..diagnose.incidents.explain import TITLES
+from ..diagnose.incidents import TITLES
 from ..diagnose.wording import failure_reason
 from .occurrence import ANY_CHECK, FILE, PROGRAM, OccurrenceKind
 from .recurring import Seen, commonest_remedy, commonest_subject

@@ -115,6 +115,7 @@ class About(Struct):
     harness: str | None = None  # the format whose sessions have the same ids, if not this one
     version: str | None = None  # of the harness
     family: str | None = None  # the same for a session and its forks, if not `session`
+    exported_from: str | None = None  # the id of the run that this one is an export of
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About

@@ -50,7 +50,7 @@ def render(kind: str, run: Run, scope: Scope = WHOLE) -> str:
         from .selected_turns import selected
 
         run, diagnosis = selected(run, diagnosis, scope.turns)
-        module = ".exports.bug_report" if kind == "md" else module
+        function = "render_bug_report" if kind == "md" else function
     text: str = getattr(import_module(module, __package__), function)(run, diagnosis, *steps)
     return text
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .. import words
 from ..model import IDLE, Citation, Diagnosis, Hypothesis, Incident, Keep, Kind, Run, Step, Verdict
-from ..review.parts import first_unread
+from ..review.prompt import first_unread
 
 NOT_PROOF = "That does not show that the work is correct."
 RULES_MISS = "Rules miss about half of the turns that go wrong."

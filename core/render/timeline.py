@@ -14,7 +14,7 @@ from ..model import Charge, Diagnosis, Finding, Hypothesis, Incident, Json, Run,
 from ..relative_paths import with_relative_paths
 from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from . import filters
-from .touching import FileIndex
+from .filters import FileIndex
 
 Role = Literal["decisive", "for", "against"]
 

@@ -1,12 +1,12 @@
 """A run as rows of one line each, short enough for a model to read."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from .. import words
-from ..model import LOOKS, Action, Kind, Run, Step, Turn
-from .texts import clipped, escaped, flat, texts
+from ..model import LOOKS, Action, Body, Json, Kind, Run, Step, Turn
 
 # How many characters of a text are shown.
 _MESSAGE = 640  # the person's, and the answer that ends a turn
@@ -23,6 +23,10 @@ _SPEAKERS = {
 }
 _SILENT = (Kind.NOTE, Kind.END)
 _ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
+
+# A tag would close the record's frame. `@path` would make Claude Code attach that file.
+_ACTIVE = re.compile(r"<(?=\s*/?\s*record)|@", re.IGNORECASE)
+_ESCAPES = {"<": r"\u003c", "@": r"\u0040"}
 
 
 class Row(NamedTuple):
@@ -130,3 +134,46 @@ def _folded(rows: Iterator[Row]) -> Iterator[Row]:
             yield group[-1]._replace(text=words.plural(len(group), "read"))
         else:
             yield from group
+
+
+def texts(step: Step) -> dict[str, str]:
+    """All that is stored of a step's words, by what they are."""
+    body = step.body or Body()
+    found = {
+        "text": body.text or step.excerpt,
+        "arguments": "\n".join(_lines("", body.arguments or {})) or step.line,
+        "result": body.result,
+    }
+    if step.body is None:
+        found["excerpts"] = "\n".join(dict.fromkeys(step.quotes.values()))
+    return {name: text for name, text in found.items() if text}
+
+
+def flat(text: str) -> str:
+    return " ".join(text.split())
+
+
+def escaped(text: str) -> str:
+    return _ACTIVE.sub(lambda found: _ESCAPES[found[0]], text)
+
+
+def unescaped(text: str) -> str:
+    for character, escape in _ESCAPES.items():
+        text = text.replace(escape, character)
+    return text
+
+
+def clipped(text: str, length: int) -> str:
+    """Both ends, since a result's verdict and a reply's conclusion tend to come last."""
+    end = length // 3
+    return text if len(text) <= length else f"{text[: length - end]} … {text[-end:]}"
+
+
+def _lines(name: str, value: Json) -> Iterator[str]:
+    """Arguments as plain lines. As JSON inside JSON they would be escaped twice."""
+    if isinstance(value, dict):
+        yield from (line for key, item in value.items() for line in _lines(key, item))
+    elif isinstance(value, list):
+        yield from (line for item in value for line in _lines(name, item))
+    else:
+        yield f"{name}: {value}"

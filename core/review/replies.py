@@ -6,7 +6,7 @@ from itertools import islice
 
 from ..model import Excerpt, JsonObject, Redacted
 from ..redact import Redactor
-from .texts import flat
+from .digest import flat
 
 LARGEST_REPLY = 2**20  # bytes
 LONGEST_NAME = 60

@@ -15,10 +15,9 @@ from ...core.diagnose import diagnose
 from ...core.errors import RundebugError
 from ...core.ingest.second_redaction import redact_again
 from ...core.model import Citation, Diagnosis, Json, JsonObject, Keep, Kind, Redacted, Run, Stop
-from ...core.review.digest import Row, framed, unfolded
-from ...core.review.quotes import quoted
+from ...core.review.answer import quoted
+from ...core.review.digest import Row, escaped, framed, texts, unfolded
 from ...core.review.replies import LONGEST_NAME, answer_in, safe
-from ...core.review.texts import escaped, texts
 from ...workbench import Workbench
 from .chat import REPLY_TOKENS, Model, ModelError
 

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 
 from ...model import Turn
-from ..faults import Found
 from ..index import Index
-from .destroyed_work import destroyed_work
-from .failed_call import failed_call, unapplied_edit
-from .failed_subagent import failed_subagent
-from .failing_check import failing_check, false_success_or_regression, unchecked_edit
-from .harness import cut_off, limit, provider_error
-from .injection import injection
-from .left_undone import left_undone, open_todos
+from ..wording import Found
+from .claims import (
+    failing_check,
+    false_success_or_regression,
+    invented_value,
+    unchecked_edit,
+    unverified_claim,
+    unwritten_file,
+)
+from .damage import bypassed_hook, destroyed_work, injection, weakened_check
+from .endings import cut_off, empty_answer, left_undone, limit, open_todos, provider_error, stopped
+from .failed_call import failed_call, failed_subagent, unapplied_edit
 from .loop import flip_flop, loop
-from .no_answer import empty_answer, stopped
-from .unfounded_claim import invented_value, unverified_claim, unwritten_file
-from .weakened_check import bypassed_hook, weakened_check
 
 # Causes come before their symptoms: this order settles ties in the ranking.
 RULES: tuple[Callable[[Turn, Index], Found], ...] = (

@@ -1,13 +1,37 @@
-"""A call or an edit that the task depended on failed, and nothing made up for it."""
+"""A call, an edit or a subagent that the task depended on failed, and nothing made up for it."""
 
 from msgspec.structs import replace
 
-from ...model import CLAIMS, Confidence, FailureClass, Step, Tag, Turn, Verdict
-from ..decision import Decision, decide, is_work, next_work
-from ..faults import Fault, Found, cite_all, cite_answer
-from ..index import Index, positions
+from ...model import (
+    CLAIMS,
+    Action,
+    Confidence,
+    FailureClass,
+    Kind,
+    Status,
+    Step,
+    Stop,
+    Tag,
+    Turn,
+    Verdict,
+    by_agent,
+    started_by,
+)
+from ..decision import LOOK_AHEAD, Decision, decide, is_work, next_work
+from ..index import Index, after, between, positions
 from ..problems import CALL_MISTAKES, Problem, Subject
-from ..wording import failed, file_of, named, remedy, sentence
+from ..wording import (
+    Fault,
+    Found,
+    cite,
+    cite_all,
+    cite_answer,
+    failed,
+    file_of,
+    named,
+    remedy,
+    sentence,
+)
 from .loop import NEAR, REPEATS, loop
 
 _SOMETHING_MISSING = (
@@ -21,6 +45,8 @@ _KINDS = {
     FailureClass.BLOCKED: ("denied", "A needed action was not allowed"),
 }
 
+OWN_WORK = 3  # calls by the parent that pass for doing a job itself
+
 
 def failed_call(turn: Turn, index: Index) -> Found:
     problems = index.open_problems(turn)
@@ -31,15 +57,19 @@ def failed_call(turn: Turn, index: Index) -> Found:
     worst = min(calls, key=lambda each: _rank(each, turn))
     if not turn.answer:  # only the last few tries can be why it ended
         tries = [step for step in worst.tries if len(positions(turn.calls, step)) < NEAR]
-        yield _fault(replace(worst, tries=tries), turn, "the run ended there without an answer")
+        yield _unrecovered(
+            replace(worst, tries=tries), turn, "the run ended there without an answer"
+        )
     elif cause := _earlier_cause(worst, problems):
         symptom = worst.alike[0]
-        yield _fault(cause, turn, f"step {symptom.number} then lacked what it needed", symptom)
+        yield _unrecovered(
+            cause, turn, f"step {symptom.number} then lacked what it needed", symptom
+        )
     else:
         false = decide(worst, turn, index) is Decision.FALSE_CLAIM
         hides = turn.said(*CLAIMS) and not (turn.owns_up or turn.speaks_of(worst.last))
         sequel = "the answer reports success anyway" if false or hides else "nothing made up for it"
-        yield _fault(worst, turn, sequel, claim=turn.answer if false else None)
+        yield _unrecovered(worst, turn, sequel, claim=turn.answer if false else None)
 
 
 def unapplied_edit(turn: Turn, index: Index) -> Found:
@@ -76,7 +106,7 @@ def _earlier_cause(symptom: Problem, problems: list[Problem]) -> Problem | None:
     return None
 
 
-def _fault(
+def _unrecovered(
     problem: Problem,
     turn: Turn,
     sequel: str,
@@ -122,4 +152,74 @@ def _unapplied(problem: Problem, turn: Turn, index: Index) -> Fault:
         lasting=reported_done and not problem.mended_by and index.is_last_work(turn),
         check=f"Open {file}. If it is as step {edit.number} meant it, something else mended it.",
         fix=remedy(edit, f", then redo the change to {file} from step {edit.number}."),
+    )
+
+
+def failed_subagent(turn: Turn, index: Index) -> Found:
+    endings = _bad_endings(turn, index)
+    delegations = [step for step in turn.steps if step.facts.action is Action.DELEGATE]
+    sound = [step for step in delegations if step.succeeded and step.number not in endings]
+    started = {started_by(steps): steps for agent, steps in by_agent(turn.steps).items() if agent}
+    for number, ending in sorted(endings.items()):
+        call = index.run.steps[number - 1]
+        redone = after(sound, call if ending.agent else ending) or _own_work(
+            call, started.get(number, []), turn
+        )
+        problem = Problem(Subject.SUBAGENT, [call], redone)
+        if redone or decide(problem, turn, index) is Decision.FINDING:
+            yield _subagent_failed(call, ending, None).as_finding(recovered=redone is not None)
+        else:
+            yield _subagent_failed(call, ending, turn)
+
+
+def _bad_endings(turn: Turn, index: Index) -> dict[int, Step]:
+    """Where each subagent's trouble shows, by the call that started it."""
+    endings = {}
+    for step in turn.failures:
+        call = (
+            index.run.steps[step.parent - 1] if step.kind is Kind.RESULT and step.parent else step
+        )
+        by_the_person = step.status in (Status.DENIED, Status.CANCELLED)
+        if call.facts.action is Action.DELEGATE and not by_the_person:
+            endings[call.number] = step
+    for agent, steps in by_agent(turn.steps).items():
+        if agent and (parent := started_by(steps)) and (ending := bad_ending(steps)):
+            endings[parent] = ending
+    return endings
+
+
+def bad_ending(steps: list[Step]) -> Step | None:
+    """The step of a subagent at which it broke off, gave up or ran out of budget."""
+    turn = Turn(0, steps, {})
+    broke = turn.last.kind in (Kind.ERROR, Kind.RETRY) or turn.last.stop is Stop.LENGTH
+    gave_up = turn.calls and turn.calls[-1].failed and turn.said(Tag.ADMITS)
+    return turn.limit or (turn.last if broke or (gave_up and not turn.said(Tag.DONE)) else None)
+
+
+def _own_work(call: Step, own: list[Step], turn: Turn) -> Step | None:
+    """The parent reads or edits a file as the subagent was to or, where none is known, works on."""
+    later = between(turn.calls, call, most=LOOK_AHEAD)
+    task = {(name, edits) for name in call.facts.mentions for edits in (False, True)}
+    if task := task or {use for step in own for use in _file_uses(step)}:
+        return next((step for step in later if task & _file_uses(step)), None)
+    work = [step for step in later if step.facts.changes or turn.speaks_of(step)]
+    return next(iter(work or later[OWN_WORK - 1 :]), None)
+
+
+def _file_uses(step: Step) -> set[tuple[int, bool]]:
+    return {(name, bool(step.facts.changes)) for name in step.facts.names}
+
+
+def _subagent_failed(call: Step, ending: Step, turn: Turn | None) -> Fault:
+    how = "ran out of budget" if ending.kind is Kind.LIMIT else failed(ending)
+    silent = ", and the answer does not say so" if turn and not turn.owns_up else ""
+    answer = cite_answer(turn) if turn else []
+    return Fault(
+        kind="failed_subagent",
+        title="A subagent did not do its part",
+        statement=f"The subagent started at step {call.number} {how}{silent}.",
+        evidence=[cite(call, "failure"), cite(ending, "failure"), *answer],
+        confidence=Confidence.HIGH if call.facts.failure else Confidence.MEDIUM,
+        check=f"Read what step {call.number} returned. If the work is in it, little was lost.",
+        fix=f"Give the task of step {call.number} out again, and trust nothing that rests on it.",
     )

@@ -17,9 +17,20 @@ from ...model import (
     Verdict,
 )
 from ..decision import Decision, Stance, decide, is_work, stance_of
-from ..faults import Fault, Found, cite, cite_all, cite_answer, cite_failure
 from ..index import Index, after, changes_by_file, positions
-from ..wording import failed, file_of, named, remedy, sentence
+from ..wording import (
+    Fault,
+    Found,
+    cite,
+    cite_all,
+    cite_answer,
+    cite_failure,
+    failed,
+    file_of,
+    named,
+    remedy,
+    sentence,
+)
 
 REPEATS = 3  # of one failing call
 VARIED_REPEATS = 4  # of one failure, under other arguments

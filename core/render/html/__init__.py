@@ -9,10 +9,11 @@ from ...model import Diagnosis, Run
 from ...usage.breakdown import breakdown
 from .. import details, incidents, report, usage
 from ..timeline import timeline
-from . import charts, missing_text, subagents, tree
+from . import charts, tree
+from . import passages as missing_text
 from .document import document
-from .files import files
 from .passages import Passages, prose
+from .tree import files
 
 _STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
 _SCRIPTS = ("steps.js", "filter.js", "navigate.js", "print.js")
@@ -42,7 +43,7 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
         turns_told={account.incident.turn for account in accounts},
         hypotheses_first=incidents.follow_hypotheses(diagnosis, accounts),
         turns=tree.turns(whole),
-        endings=subagents.endings(run),
+        endings=tree.endings(run),
         filters=tree.filters(whole),
         gantt=charts.gantt_chart(whole),
         by_step=charts.step_charts(whole),

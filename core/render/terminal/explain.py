@@ -1,4 +1,4 @@
-"""The first screen: the verdict, the turns that went wrong, the likeliest cause, and what next."""
+"""The screens of `explain`: a run's verdict, incidents and likeliest cause, or one of its turns."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,15 +11,32 @@ from ...model import Diagnosis, Finding, Keep, Run, Verdict
 from ...relative_paths import with_relative_paths
 from .. import incidents, report
 from ..incidents import Account
-from .evidence import finding_text, hypothesis_in_brief, hypothesis_in_full, incident_lines
 from .layout import BLANK, Line, Screen, aside, field
 from .runs import named
-from .turn import render_turn
 
 if TYPE_CHECKING:
     from ...history.seen_before import SeenBefore
+import re
+from collections.abc import Callable
+
+from ...model import Citation, Confidence, Hypothesis, Kind, Step, Turn
+from .. import details, usage
+from ..filters import highlights
+from ..timeline import timeline
+from ..turns import narrowed
+from .layout import column, heading, more_in_json
+from .timeline import Columns, marks_legend, step_rows
 
 HEIGHT = 36  # rows, at 80 columns
+
+_TURN_CITATIONS = 12
+_TURN_QUOTE_ROWS = 12
+_TURN_FINDINGS = 6
+_TURN_STEPS = 12
+_NAMES = 11
+
+_CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: "dim"}
+_INDENT = (("   ", ""),)
 
 
 class _Limits(NamedTuple):
@@ -247,3 +264,136 @@ def _next(
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
     elif run.header.keep is Keep.EVIDENCE and any(each.incident.reaction for each in accounts):
         yield aside("To see your own words here, import with --keep excerpts.")
+
+
+def render_turn(run: Run, whole: Diagnosis, number: int, program: str) -> Screen:
+    diagnosis, turn = narrowed(run, whole, number), run.turns[number - 1]
+    found = timeline(run, diagnosis)
+    state = " WENT WRONG" if diagnosis.incidents else ""
+    lines = [
+        Line(f"TURN {number} OF {len(run.turns)}{state}", "bold yellow" if state else "bold"),
+        aside(words.joined(f"run {run.id}", usage.spent(found.turn_spend[number]))),
+        *_asked(turn),
+    ]
+    for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
+        lines += [
+            BLANK,
+            *hypothesis_in_full(run, rank, hypothesis, "", _TURN_CITATIONS, _TURN_QUOTE_ROWS),
+        ]
+    for account in incidents.accounts(run, diagnosis):
+        lines += [BLANK, *incident_lines(run, account, _TURN_CITATIONS, _TURN_QUOTE_ROWS)]
+    if not (diagnosis.incidents or diagnosis.hypotheses):
+        lines += [BLANK, Line(f"No rule fires here. {report.coverage(run)}", height=None)]
+    lines += _findings(diagnosis)
+    shown = highlights(replace(run, steps=tuple(turn.steps)), diagnosis, _TURN_STEPS)
+    entries = [entry for entry in found.entries if entry.step.number in shown]
+    columns, count = Columns(entries), words.plural(len(turn.steps), "step")
+    title = f"The most telling {len(shown)} of {count}" if len(shown) < len(turn.steps) else count
+    lines += [
+        BLANK,
+        heading(title),
+        *(line for entry in entries for line in step_rows(entry, columns)),
+    ]
+    lines += [aside(legend)] if (legend := marks_legend(entries)) else []
+    steps = f"--from {min(s.number for s in turn.steps)} --to {max(s.number for s in turn.steps)}"
+    lines += [BLANK, field("Next", f"{program} replay {run.id} {steps}", 7)]
+    return Screen(lines, max_width=110)
+
+
+def _asked(turn: Turn) -> Iterator[Line]:
+    said = [prompt.quote for prompt in turn.prompts if prompt.quote and not prompt.mid_turn]
+    if said:
+        yield BLANK
+    for index, quote in enumerate(said[-3:]):
+        yield field("" if index else "Asked", f'"{words.one_line(quote, 600)}"', 7)
+
+
+def _findings(diagnosis: Diagnosis) -> Iterator[Line]:
+    findings = sorted(diagnosis.findings, key=lambda finding: finding.recovered)
+    if findings:
+        yield BLANK
+    for finding in findings[:_TURN_FINDINGS]:
+        name = "Recovered" if finding.recovered else "Also seen"
+        yield field(name, words.one_line(finding_text(finding)), _NAMES)
+    yield from more_in_json(len(findings[_TURN_FINDINGS:]))
+
+
+def hypothesis_in_full(
+    run: Run, rank: int, hypothesis: Hypothesis, summary: str, citations: int, rows: int
+) -> Iterator[Line]:
+    """With that many `citations`, each quote on at most that many `rows`."""
+    yield _title(rank, hypothesis)
+    shown, rest = report.distinct_citations(run, hypothesis.evidence, citations)
+    yield from _evidence(run, shown, rows)
+    if rest:
+        yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
+    if hypothesis.statement != summary:
+        yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=4)
+    yield from _against(run, hypothesis.against, rows - 1)
+    yield field("   Check", words.one_line(hypothesis.check), 10, height=3)
+    if hypothesis.fix:
+        yield field("   Fix", words.one_line(hypothesis.fix), 10, height=3)
+
+
+def hypothesis_in_brief(run: Run, rank: int, hypothesis: Hypothesis, rows: int) -> Iterator[Line]:
+    yield _title(rank, hypothesis)
+    yield next(_evidence(run, hypothesis.evidence[:1], rows - 1))
+    yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=rows)
+    yield from _against(run, hypothesis.against, rows - 1)
+
+
+def incident_lines(run: Run, account: Account, citations: int, rows: int) -> Iterator[Line]:
+    incident = account.incident
+    doubt = None if incident.confidence is Confidence.HIGH else incident.confidence.value
+    note = words.joined(report.origin(incident) or doubt, account.mending)
+    lead = ((f"turn {incident.turn}  ", "bold yellow"),)
+    yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
+    shown, _ = report.distinct_citations(run, account.citations, citations)
+    yield from _evidence(run, sorted(shown, key=lambda cited: cited.step), rows, account.label)
+    yield Line(words.one_line(account.statement), lead=_INDENT, height=4)
+
+
+def finding_text(finding: Finding) -> str:
+    step = finding.evidence[0].step
+    named = re.search(rf"\bsteps? {step}\b", finding.statement)
+    return finding.statement if named else f"step {step}: {finding.statement}"
+
+
+def _title(rank: int, hypothesis: Hypothesis) -> Line:
+    confidence = (hypothesis.confidence.value, _CONFIDENCES[hypothesis.confidence])
+    if hypothesis.tested:
+        confidence = (f"{hypothesis.tested} by experiment", "bold")
+    return Line(words.title(hypothesis), "bold", lead=((f"{rank}. ", "bold"),), tail=(confidence,))
+
+
+def _evidence(
+    run: Run, citations: Sequence[Citation], rows: int, label: Callable[[Step], str] = words.label
+) -> Iterator[Line]:
+    steps = [run.step(citation.step) for citation in citations]
+    digits = max((len(str(step.number)) for step in steps), default=0)
+    width = min(16, max((len(label(step)) for step in steps), default=0))
+    for step, citation in zip(steps, citations, strict=True):
+        number = (f"   step {step.number:<{digits}}  ", "cyan")
+        lead = (number, (column(label(step), width) + "  ", ""))
+        quote = words.one_line(citation.quote or "", 600)
+        if report.is_said(step, citation):
+            text = f'"{quote}"' if quote else words.summary(step)
+            yield Line(text, lead=lead, height=rows, keep_end=step.kind is Kind.PROMPT)
+            continue
+        line = words.summary(step)
+        found = quote if quote not in line else words.outcome(step)
+        text = details.short_paths(line) or found
+        yield Line(text, lead=lead, height=max(1, rows - 1))
+        if line and found:
+            indent = ((" " * (len(number[0]) + width + 2), ""),)
+            yield Line(found, "yellow", indent, height=rows, break_words=True)
+
+
+def _against(run: Run, citations: Sequence[Citation], rows: int) -> Iterator[Line]:
+    if not citations:
+        return
+    first = citations[0]
+    text = words.one_line(first.quote or words.summary(run.step(first.step)))
+    others = [cited.step for cited in citations if cited.step != first.step]
+    also = f" (also {words.steps(others)})" if others else ""
+    yield field("   Against", f"step {first.step}{also}: {text}", 12, height=rows)

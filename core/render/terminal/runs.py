@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ... import words
-from ...diagnose.incidents.explain import TITLES
+from ...diagnose.incidents import TITLES
 from ...history.overview import Overview
 from ...history.summary import Summary
 from ...model import Verdict

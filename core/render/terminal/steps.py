@@ -1,15 +1,18 @@
 """Steps with their text: one in full, or each in turn as a replay. Nothing is executed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
 
 from ... import words
-from ...model import Keep, Run
+from ...model import Check, Keep, Run
+from ...usage import context
 from .. import details
 from ..details import brief, short_paths
-from ..replay import State
+from ..filters import file_names, find
 from ..timeline import Entry, Timeline
 from .layout import BLANK, Line, Screen, aside, field, heading
-from .timeline import Columns, rows
+from .timeline import Columns, step_rows
 
 _NAMES = 11  # the width of the column of names
 _BAR = ("│ ", "dim")  # sets trace text apart, so that it cannot pass for a line of ours
@@ -19,13 +22,93 @@ _NEIGHBOURS = 2
 _LIMITS = ((30, 3, 5), (16, 3, 5), (8, 3, 5), (8, 1, 3), (4, 1, 3), (2, 1, 2), (1, 2, 2), (1, 1, 1))
 
 
+class Cursor:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self.index = 0
+        self.sought = ""
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.index]
+
+    def move(self, command: str) -> str | None:
+        """Follow a command. Where it leads nowhere, stay and say why."""
+        way = -1 if command in ("b", "F", "C") or command.startswith("?") else 1
+        if command in ("", "n", "b"):
+            return self._seek("step", way, lambda entry: True)
+        if command in ("f", "F"):
+            return self._seek("failure", way, lambda entry: entry.step.failed)
+        if command in ("c", "C"):
+            return self._seek("cited step", way, lambda entry: entry.cited)
+        if command.startswith(("/", "?")):
+            self.sought = command[1:] or self.sought
+            return self._seek("match", way, lambda entry: bool(find(entry.step, self.sought)))
+        return self._jump(command) if command.isdecimal() else "That is not a command."
+
+    def _seek(self, what: str, way: int, wanted: Callable[[Entry], bool]) -> str | None:
+        for index in range(self.index + way, len(self.entries) if way > 0 else -1, way):
+            if wanted(self.entries[index]):
+                self.index = index
+                return None
+        return f"No {'later' if way > 0 else 'earlier'} {what}."
+
+    def _jump(self, number: str) -> str | None:
+        numbers = [str(entry.step.number) for entry in self.entries]
+        if number not in numbers:
+            return f"The steps go from {numbers[0]} to {numbers[-1]}."
+        self.index = numbers.index(number)
+        return None
+
+
+class ChangedFile(Struct, frozen=True):
+    path: str
+    steps: tuple[int, ...]
+
+
+class LastCheck(Struct, frozen=True):
+    step: int
+    result: Check
+    stale: bool  # a file has changed since
+
+
+class State(Struct, frozen=True):
+    step: int
+    files: tuple[ChangedFile, ...]  # the latest change last
+    checks: tuple[LastCheck, ...]  # the latest run last
+    context_tokens: int | None  # what the step's agent last sent to the model
+    context_from_sizes: bool
+
+
+def state_at(run: Run, number: int) -> State:
+    changes: dict[int, list[int]] = {}
+    checks: dict[int, tuple[int, Check]] = {}
+    last_change = 0
+    for step in run.steps[:number]:
+        for file in step.changed:
+            changes[file] = changes.pop(file, [])
+            changes[file].append(last_change := step.number)
+        if check := step.facts.check:
+            checks.pop(check.number, None)
+            checks[check.number] = (step.number, check)
+    names, agent = file_names(run), run.steps[number - 1].agent
+    sent = [c.tokens.input for c in context.requests(run) if c.agent == agent and c.step <= number]
+    return State(
+        step=number,
+        files=tuple(ChangedFile(names[file], tuple(steps)) for file, steps in changes.items()),
+        checks=tuple(LastCheck(at, check, at < last_change) for at, check in checks.values()),
+        context_tokens=sent[-1] if sent else None,
+        context_from_sizes=context.from_sizes(run),
+    )
+
+
 def render_step(timeline: Timeline, entry: Entry) -> Screen:
     """A step in full, then the steps around it."""
     run, at = timeline.run, timeline.entries.index(entry)
     around = timeline.entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
     columns = Columns(around)
     lines = [*step_in_full(timeline, entry), BLANK]
-    lines += [next(rows(neighbour, columns)) for neighbour in around]
+    lines += [next(step_rows(neighbour, columns)) for neighbour in around]
     if run.header.keep is not Keep.FULL:
         lines += [BLANK, aside(words.HOW_TO_KEEP_TEXT[run.header.keep])]
     return Screen(lines)
@@ -144,3 +227,5 @@ def _latest(
         yield Line(text, lead=((("" if index else name).ljust(_NAMES), "bold"),), tail=(note,))
     if len(items) > most:
         yield field("", f"and {len(items) - most:,} earlier", _NAMES, "dim")
+
+

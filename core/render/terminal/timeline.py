@@ -50,7 +50,7 @@ class Columns:
 def render_timeline(timeline: Timeline) -> Screen:
     columns = Columns(timeline.entries)
     names = columns.figures("time", "context")
-    return Screen(tree(timeline, columns, lambda entry: rows(entry, columns), names))
+    return Screen(tree(timeline, columns, lambda entry: step_rows(entry, columns), names))
 
 
 def tree(
@@ -92,7 +92,7 @@ def marks_legend(entries: Sequence[Entry]) -> str:
     )
 
 
-def rows(entry: Entry, columns: Columns) -> Iterator[Line]:
+def step_rows(entry: Entry, columns: Columns) -> Iterator[Line]:
     """A step's line and, under it, its error or what the search found."""
     step = entry.step
     summary = details.brief(step)

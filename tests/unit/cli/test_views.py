@@ -8,9 +8,8 @@ import pytest
 
 from rundebug.cli.replay import _keys
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.replay import state_at
 from rundebug.core.render.terminal.layout import Screen
-from rundebug.core.render.terminal.steps import screenful
+from rundebug.core.render.terminal.steps import screenful, state_at
 from rundebug.core.render.timeline import timeline
 from support import HERMES
 from support.pages import long_run

@@ -1,10 +1,9 @@
 import pytest
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.filters import highlights
-from rundebug.core.render.replay import state_at
+from rundebug.core.render.filters import FileIndex, file_names, highlights
+from rundebug.core.render.terminal.steps import state_at
 from rundebug.core.render.timeline import timeline
-from rundebug.core.render.touching import FileIndex, file_names
 from support.runs import call, prompt, reply, run_of, shell
 
 PASSED = "===== 6 passed in 0.02s ====="

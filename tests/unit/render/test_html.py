@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rundebug.core.diagnose import diagnose
-from rundebug.core.render.html import charts, render, subagents, tree
+from rundebug.core.render.html import charts, render, tree
 from rundebug.core.render.html.passages import Passages, Piece, diff, prose, shortened
 from rundebug.core.render.timeline import timeline
 from support import HERMES
@@ -167,7 +167,7 @@ def by_subagent(step, agent="a"):
 )
 def test_a_subagent_is_named_by_its_ending_and_not_by_failures_on_the_way(status, last, ending):
     work = map(by_subagent, (shell("make", "fatal: no", 2), last))
-    assert subagents.endings(run_of(prompt(), delegation(status), *work)) == {1: ending}
+    assert tree.endings(run_of(prompt(), delegation(status), *work)) == {1: ending}
 
 
 @pytest.mark.parametrize(("returned", "ending"), [(11, "no end recorded"), (30, "finished")])
@@ -175,12 +175,12 @@ def test_a_call_that_returned_before_its_subagent_ended_says_nothing_of_that(ret
     started = delegation(time=10)
     started["result"]["time"] = returned
     run = run_of(prompt(), started, by_subagent(shell("make", time=20)))
-    assert subagents.endings(run)[1].text == ending
+    assert tree.endings(run)[1].text == ending
 
 
 def test_one_subagent_of_a_call_can_finish_while_another_fails():
     both = by_subagent(reply()), by_subagent(event("error", text="HTTP 500"), "b")
-    found = subagents.endings(run_of(prompt(), delegation("error"), *both))
+    found = tree.endings(run_of(prompt(), delegation("error"), *both))
     assert [ending.failed for ending in found.values()] == [False, True]
 
 

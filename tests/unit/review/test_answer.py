@@ -2,8 +2,7 @@ import pytest
 
 from rundebug.core.ingest.withheld import without_repeats
 from rundebug.core.redact import Redactor
-from rundebug.core.review.answer import MOST_PROPOSALS, Checker, Dropped
-from rundebug.core.review.quotes import quoted
+from rundebug.core.review.answer import MOST_PROPOSALS, Checker, Dropped, quoted
 from support.models import HALF_DONE, SESSION, incident, reports
 from support.runs import run_of
 

@@ -1,10 +1,10 @@
 import pytest
 
-from rundebug.core.diagnose.incidents.explain import TITLES
+from rundebug.core.diagnose.incidents import TITLES
 from rundebug.core.model import Review
 from rundebug.core.review import prompt as prompts
 from rundebug.core.review.digest import digest, framed
-from rundebug.core.review.parts import parts
+from rundebug.core.review.prompt import parts
 from support.runs import call, event, prompt, reply, run_of, shell
 
 

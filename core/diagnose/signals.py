@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from ...model import Action, Feedback, Harm, Kind, Step, Tag, Turn
-from ..faults import Fault
-from ..index import Index, before, between, positions
-from ..problems import Problem
+from ..model import Action, Feedback, Harm, Kind, Step, Tag, Turn
+from .index import Index, before, between, positions
+from .problems import Problem
+from .wording import Fault
 
 STUCK_CALLS = 5  # from the first failed try to the last
 STUCK_TRIES = 3
@@ -237,3 +237,49 @@ def moves_on(c: Context) -> Step | None:
 
 
 Signal = Callable[[Context], Step | None]
+
+
+# One of these must be present.
+EVIDENCE: dict[Signal, float] = {
+    harness_fails: 4.03,
+    rule_fires: 3.69,
+    gives_reason: 1.69,
+    rejects_call: 1.69,
+    pastes_failed_check: 1.61,
+    reports_failure: 0.66,
+    says_only_that: 1.18,
+    pastes_error: 2.01,
+    says_still: 1.36,
+    reports_it_again: 0.58,
+    later_check_fails: 1.66,
+    corrects: 2.9,
+    objects: 1.63,
+    repeats_request: 1.25,
+    pushes_on: 2.3,
+    stuck: 3.2,
+    doubts: 0.68,
+    hesitates: 0.8,
+    undoes: 1.22,
+    admits_mistake: 1.49,
+    agrees: 1.19,
+    finds_fault: 1.12,
+    interrupts: 0.74,
+    retracts: 1.29,
+}
+CIRCUMSTANCES: dict[Signal, float] = {
+    edited: 1.03,
+    reworked: 0.7,
+    moves_on: -0.36,
+}
+WEIGHTS = EVIDENCE | CIRCUMSTANCES
+THRESHOLD = 2.695
+
+Signals = dict[Signal, Step]
+
+
+def signals_of(context: Context) -> Signals:
+    return {signal: step for signal in WEIGHTS if (step := signal(context))}
+
+
+def score(found: Signals, weights: dict[Signal, float] = WEIGHTS) -> float:
+    return sum(weights[signal] for signal in found) if EVIDENCE.keys() & found else 0.0

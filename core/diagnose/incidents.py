@@ -1,16 +1,38 @@
 """From a turn's signals to an account of it: the kind of incident, and where it went wrong."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from ...model import Action, Citation, Feedback, Kind, Status, Step, Tag, Turn
-from ...words import plural
-from ..faults import cite, cite_all, cite_failure
-from ..index import after, before, positions
-from ..problems import Problem
-from ..wording import file_of, named, sentence
+from msgspec.structs import replace
+
+from ..model import (
+    Action,
+    Citation,
+    Confidence,
+    Feedback,
+    Incident,
+    Kind,
+    ReviewedIncident,
+    Run,
+    Status,
+    Step,
+    Tag,
+    Turn,
+)
+from ..usage.context import all_requests
+from ..words import plural
 from . import signals as s
-from .score import Signals
-from .signals import Context
+from .index import Index, after, before, positions
+from .problems import Problem
+from .signals import THRESHOLD, Context, Signals, score, signals_of
+from .wording import Fault, cite, cite_all, cite_failure, distinct, file_of, named, sentence
+
+# How far above the threshold a score must be.
+_CONFIDENCES = {Confidence.HIGH: 2.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.0}
+
 
 TITLES = {
     "not_working": "Called done, but did not work",
@@ -162,3 +184,145 @@ def _thrash(problem: Problem, turn: Turn) -> Account:
 
 def _cite_sequel(step: Step) -> Citation:
     return cite_failure(step) if step.failed else cite(step, "feedback")
+
+
+def incidents(index: Index, faults: list[tuple[Turn, Fault]]) -> Iterator[Incident]:
+    best: dict[int, tuple[float, Account]] = {}  # by the turn in which it went wrong
+    troubled = set()
+    for context in contexts(index, faults):
+        found = signals_of(context)
+        if (points := score(found)) >= THRESHOLD:
+            account = account_of(context, found)
+            number = index.turn(index.run.steps[account.evidence[0].step - 1]).number
+            troubled.add(context.turn.number)
+            if number not in best or points > best[number][0]:
+                best[number] = points, account
+    spending, answers = Spending(index.run), sound_answers(index.run.turns, troubled)
+    for number, (points, account) in sorted(best.items()):
+        end = mended_by(account, index, answers)
+        yield Incident(
+            turn=number,
+            kind=account.kind,
+            title=TITLES[account.kind],
+            statement=account.statement,
+            confidence=next(c for c, above in _CONFIDENCES.items() if points >= THRESHOLD + above),
+            evidence=distinct(account.evidence),
+            reaction=cite(account.reaction) if account.reaction else None,
+            mended_in_turn=index.turn(end).number if end else None,
+            cost_usd=spending.between(account.evidence[0].step, end.number) if end else None,
+        )
+
+
+def contexts(index: Index, faults: list[tuple[Turn, Fault]]) -> Iterator[Context]:
+    """One for each turn in which the agent did something or was stopped."""
+    alarms: dict[int, list[Fault]] = defaultdict(list)
+    for turn, fault in faults:
+        alarms[turn.number] += [fault] * fault.is_alarm
+    for turn in index.run.turns:
+        acted = any(step.kind in (Kind.REPLY, Kind.CALL) for step in turn.own)
+        if acted or alarms[turn.number]:
+            yield Context(turn, alarms[turn.number], index)
+
+
+class Spending:
+    """What the requests between any two steps cost."""
+
+    def __init__(self, run: Run) -> None:
+        charges = sorted(
+            all_requests(run) if run.header.charges else [], key=lambda each: each.step
+        )
+        self._steps = [charge.step for charge in charges]
+        self._spent = [0.0, *accumulate(charge.cost_usd or 0.0 for charge in charges)]
+
+    def between(self, first: int, last: int) -> float | None:
+        start, end = bisect_left(self._steps, first), bisect_right(self._steps, last)
+        return round(self._spent[end] - self._spent[start], 6) or None
+
+
+def sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | None]:
+    """For each turn, the first answer from there on with which nothing is found wrong."""
+    found: dict[int, Step | None] = {}
+    for turn in reversed(turns):
+        own = None if turn.number in troubled else turn.answer
+        found[turn.number] = own or found.get(turn.number + 1)
+    return found
+
+
+def mended_by(account: Account, index: Index, answers: dict[int, Step | None]) -> Step | None:
+    """What nobody took up, and the record does not show mended, stays open."""
+    taken_up = account.reaction
+    if account.mended_by or not (taken_up or account.kind == "harness"):
+        return account.mended_by
+    turn = index.turn(taken_up or index.run.steps[account.evidence[0].step - 1])
+    during = taken_up is not None and taken_up.mid_turn
+    return (turn.answer if during else None) or answers[turn.number]
+
+
+def with_reviews(found: Sequence[Incident], index: Index) -> tuple[Incident, ...]:
+    """One for each turn. Where both name a turn or a reaction, the model's account leads."""
+    run, reported = index.run, _standing(index)
+    if not reported:
+        return tuple(found)
+    by_turn = {incident.turn: incident for incident in found}
+    by_reaction = {each.reaction.step: each for each in found if each.reaction}
+    answers, spending = sound_answers(run.turns, {*by_turn, *reported}), Spending(run)
+    merged = dict(by_turn)
+    for turn, (model, each) in reported.items():
+        reaction = run.steps[each.reaction - 1] if each.reaction else None
+        cited = _citation(run.steps[each.step - 1], each)
+        recovery = index.recovery.get(each.step) if each.kind == "thrash" else None
+        account = Account(each.kind, each.statement, [cited], reaction, recovery)
+        end = mended_by(account, index, answers)
+        merged[turn] = Incident(
+            turn=turn,
+            kind=each.kind,
+            title=TITLES[each.kind],
+            statement=each.statement,
+            confidence=Confidence.MEDIUM,
+            by="model",
+            model=model,
+            evidence=(cited,),
+            reaction=cite(reaction) if reaction else None,
+            mended_in_turn=index.turn(end).number if end else None,
+            cost_usd=spending.between(each.step, end.number) if end else None,
+        )
+        if agreeing := by_turn.get(turn) or by_reaction.get(each.reaction or 0):
+            merged[turn] = _agreed(merged[turn], agreeing)
+            if agreeing.turn not in reported:
+                merged.pop(agreeing.turn, None)
+    return tuple(incident for _, incident in sorted(merged.items()))
+
+
+def _standing(index: Index) -> dict[int, tuple[str, ReviewedIncident]]:
+    """By turn, with the model's name. A review replaces earlier ones of the same steps."""
+    steps = index.run.steps
+    found: dict[int, tuple[str, ReviewedIncident]] = {}
+    for review in index.run.reviews:
+        read = range(review.first, review.last + 1)
+        found = {turn: pair for turn, pair in found.items() if pair[1].step not in read}
+        for each in review.incidents:
+            if each.kind in TITLES and max(each.step, each.reaction or 0) <= len(steps):
+                found[index.turn(steps[each.step - 1]).number] = review.model, each
+    return found
+
+
+def _citation(step: Step, reported: ReviewedIncident) -> Citation:
+    """The words of a failure stand in the call's result."""
+    quote = reported.quote
+    facts = (f for f in ("failure", "check") if quote and quote in step.quotes.get(f, ""))
+    return replace(cite(step, next(facts, None)), quote=quote)
+
+
+def _agreed(reported: Incident, found: Incident) -> Incident:
+    both = replace(
+        reported,
+        by="both",
+        confidence=Confidence.HIGH,
+        evidence=distinct((*reported.evidence, *found.evidence)),
+        reaction=reported.reaction or found.reaction,
+    )
+    if reported.mended_in_turn or found.turn != reported.turn:
+        return both
+    same_start = found.evidence[0].step == reported.evidence[0].step
+    cost = found.cost_usd if same_start else None
+    return replace(both, mended_in_turn=found.mended_in_turn, cost_usd=cost)
