@@ -157,5 +157,3 @@ def prompt(part: Part) -> str:
 def estimated_tokens(text: str) -> int:
     """Commands and paths take more tokens than prose, at about 3.5 bytes each."""
     return round(len(text.encode()) / 3.5)
-
-

@@ -227,5 +227,3 @@ def _latest(
         yield Line(text, lead=((("" if index else name).ljust(_NAMES), "bold"),), tail=(note,))
     if len(items) > most:
         yield field("", f"and {len(items) - most:,} earlier", _NAMES, "dim")
-
-
