@@ -22,10 +22,9 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
-from .shared.authors import split_by_author
+from .shared.chat import split_by_author
 from .shared.content import attachments_of, listed, of_subagent, reply_text, stop_of, text_of
-from .shared.hermes_results import STATUSES, read_result
-from .shared.results import result_of
+from .shared.results import STATUSES, read_result, result_of
 from .shared.usage import total_usage
 from .shared.values import (
     added,

@@ -22,13 +22,19 @@ from ..core.model import (
     Tokens,
     Usage,
 )
-from .compressed import plain_name
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
-from .shared.blocks import message_events
+from .sessions import (
+    ItemOrUnknown,
+    Subagent,
+    first_prompt,
+    fork_gap,
+    is_copy,
+    with_subagents,
+    with_unknown_as_gap,
+)
+from .shared.chat import message_events
 from .shared.content import listed, text_of
-from .shared.forks import fork_gap, is_copy
-from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
 from .shared.usage import model_id, unrecorded_request
 from .shared.values import (
     as_dict,
@@ -42,8 +48,7 @@ from .shared.values import (
     decoded,
     dig,
 )
-from .source import Source
-from .subagents import Subagent, first_prompt, with_subagents
+from .source import Source, plain_name
 
 MESSAGES = ".messages.json"
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")

@@ -10,16 +10,22 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Tokens, Usage
-from .compressed import plain_name
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
-from .shared.blocks import cached_apart, message_events
+from .sessions import (
+    LEFT_OUT,
+    NOT_READ,
+    ItemOrUnknown,
+    Subagent,
+    first_prompt,
+    with_subagents,
+    with_unknown_as_gap,
+)
+from .shared.chat import message_events
 from .shared.content import text_of
-from .shared.forks import LEFT_OUT
-from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from .shared.usage import cached_apart
 from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
-from .source import Source, first_records
-from .subagents import NOT_READ, Subagent, first_prompt, with_subagents
+from .source import Source, first_records, plain_name
 
 BOOKKEEPING = ("session_start", "todo_state", "session_end")
 SETTINGS = ".settings.json"

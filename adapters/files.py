@@ -14,11 +14,10 @@ from ..core.model import About, Event, Gap, Item, Json, NewRun, Omitted
 from ..core.streams import Lazy
 from . import limits
 from .codex.finding import earlier_rollouts, read_by_parent
-from .compressed import plain_name
 from .projects import with_projects
 from .registry import Adapter, choose
 from .search import Found
-from .source import Source, piped
+from .source import Source, piped, plain_name
 from .unread import Unread
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
@@ -163,8 +162,7 @@ def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
 
 
 def _parts_among(files: list[Path]) -> set[Path]:
-    from . import cline, droid
-    from .cursor import finding as cursor
+    from . import cline, cursor, droid
 
     tests = (cline.is_part, cursor.is_part, droid.is_part)
     return read_by_parent(files) | {path for path in files if any(test(path) for test in tests)}

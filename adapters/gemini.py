@@ -24,12 +24,11 @@ from ..core.model import (
     Tokens,
     Usage,
 )
-from .compressed import plain_name
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .shared.content import listed, of_subagent, text_of
 from .shared.values import added, as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
-from .source import Source, first_records
+from .source import Source, first_records, plain_name
 
 Message = dict[str, Json]
 Session = dict[str, tuple[Message, Place]]  # by id, in the order in which each first appeared

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ..core.model import Item, Json, Place, Usage
-from .otel.events import runs
+from .otel import runs
 from .otel.messages import latest, messages, tool_arguments, tool_result
 from .otel.tree import Role, Span
 from .records import Record
-from .shared.cache_names import cached_tokens
+from .shared.usage import cached_tokens
 from .shared.values import (
     as_dict,
     as_float,

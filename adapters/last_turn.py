@@ -70,8 +70,8 @@ def _unless_summarised(items: Sequence[Item]) -> Sequence[Item]:
 
 
 def _whole_session(path: Path) -> Iterator[Item]:
+    from .codex import HISTORY_ELSEWHERE
     from .codex.finding import has_whole_history
-    from .codex.rollout import HISTORY_ELSEWHERE
     from .files import items_in
 
     if path.stat().st_size > SESSION_BYTES:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from ..core.model import Action, Event, Item, Json, Kind, NewRun, Place, Result, Status, Usage
 from .records import Record
-from .shared.chat import assistant_events, chat_tokens, result_event
+from .shared.chat import assistant_events
 from .shared.content import text_of
-from .shared.results import result_of
-from .shared.usage import tier_of, total_usage
+from .shared.results import result_event, result_of
+from .shared.usage import chat_tokens, tier_of, total_usage
 from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 from .tools import describe

@@ -17,8 +17,8 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
-from .shared.chat import result_event
 from .shared.content import of_subagent
+from .shared.results import result_event
 from .shared.values import added, as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 

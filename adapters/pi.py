@@ -26,12 +26,10 @@ from ..core.model import (
 )
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
-from .shared.blocks import cached_apart
-from .shared.chat import result_event
+from .sessions import ItemOrUnknown, fork_gap, is_copy, with_unknown_as_gap
 from .shared.content import attachments_of, listed, text_of
-from .shared.forks import fork_gap, is_copy
-from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from .shared.usage import model_id, unrecorded_request
+from .shared.results import result_event
+from .shared.usage import cached_apart, model_id, unrecorded_request
 from .shared.values import (
     as_arguments,
     as_dict,

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
 from itertools import islice
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Protocol, cast
 
 from ..core.errors import EmptyInputError, InputError
 from ..core.model import Item
-from . import replay
-from .cursor import text as cursor_text
+from . import cursor, replay
 from .records import NOT_UTF8, UNDECODED, Record
 from .source import Source
 
@@ -20,7 +19,7 @@ ENTRY_POINTS = "rundebug.adapters"
 HEAD = 50  # records
 OPENING = 4096  # characters
 
-# Each format's name and module, in the order in which they are asked.
+# Each format's name and adapter, in the order in which they are asked.
 FORMATS = {
     "replay": "replay",
     "v1": "v1",
@@ -28,15 +27,15 @@ FORMATS = {
     "hermes": "hermes.sessions",
     "hermes-trace": "hermes.trace",
     "sharegpt": "hermes.sharegpt",
-    "claude": "claude.session",
+    "claude": "claude",
     "claude-stream": "claude.stream",
-    "codex": "codex.rollout",
+    "codex": "codex",
     "codex-exec": "codex.exec_json",
     "gemini": "gemini",
-    "opencode": "opencode.export",
-    "copilot": "copilot.events",
+    "opencode": "opencode",
+    "copilot": "copilot",
     "pi": "pi",
-    "cursor": "cursor.transcript",
+    "cursor": "cursor",
     "cline": "cline",
     "droid": "droid",
     "otel": "otel",
@@ -45,8 +44,8 @@ FORMATS = {
     "swe-agent": "swe_agent",
     "mini-swe-agent": "mini_swe",
     "openhands": "openhands",
-    "anthropic": "messages.anthropic",
-    "openai": "messages.openai",
+    "anthropic": "messages:anthropic",
+    "openai": "messages:openai",
 }
 # Other names that people know a format by.
 ALIASES = {
@@ -83,8 +82,8 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
         opening = stream.read(OPENING)
     if format == "replay" or (not format and replay.recognise_text(opening)):
         return "replay", replay
-    if format in (None, "cursor") and cursor_text.recognise_text(opening):
-        return "cursor", _built_in("cursor")
+    if format in (None, "cursor") and cursor.recognise_text(opening):
+        return "cursor", cursor
     records = source.records()
     head = list(islice(records, 1))
     if not head:
@@ -101,7 +100,7 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
 
 
 def _built_in(name: str) -> Adapter:
-    return cast(Adapter, import_module(f".{FORMATS[name]}", __package__))
+    return cast(Adapter, resolve_name(f"{__package__}.{FORMATS[name]}"))
 
 
 def _entry_points() -> "dict[str, EntryPoint]":

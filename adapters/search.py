@@ -18,10 +18,9 @@ from ..core.errors import InputError
 from ..core.filesystem import expanded
 from ..core.normalize import private_key
 from ..core.store.notes import Notes
-from .compressed import plain_name
 from .projects import Project, project_marks
 from .records import Record
-from .source import Lines, Source, first_records
+from .source import Lines, Source, first_records, plain_name
 
 
 class File(Struct, frozen=True):

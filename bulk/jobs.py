@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..adapters import limits
-from ..adapters.compressed import plain_name
 from ..adapters.files import Progress, Trace, fault_in
+from ..adapters.source import plain_name
 from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
 from ..core.history.queries import derived_rows
 from ..core.model import Header, Keep, Run, SessionInfo

@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from ...core.model import About, Event, Gap, Item, Json, Kind, Usage
 from ..records import Record
-from ..shared.blocks import tokens_of
+from ..shared.usage import tokens_of
 from ..shared.values import as_dict, as_float, as_list, as_str, as_text
 from ..source import Source
 from .costs import model_usage
-from .tasks import with_outcomes
-from .transcript import Transcript
+from .transcript import Transcript, with_outcomes
 
 LIMITS = {
     "error_max_turns": "Reached the maximum number of turns",

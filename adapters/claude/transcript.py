@@ -1,15 +1,16 @@
 """The records that Claude Code's session files and its stream have in common."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from ...core.model import Event, Item, Json, Kind, Private, Purpose, Tokens, Usage
+from ...core.model import Event, Item, Json, Kind, Private, Purpose, Result, Tokens, Usage
 from ..records import Record
-from ..shared.blocks import message_events
+from ..shared.chat import message_events
 from ..shared.content import text_of
-from ..shared.usage import anthropic_usage
+from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background
+from ..shared.usage import anthropic_usage, tokens_of
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
-from .responses import Responses
-from .tasks import notification
 
 CONVERSATION = ("user", "assistant")
 SYNTHETIC = "<synthetic>"  # the model of a reply that the harness wrote
@@ -32,6 +33,10 @@ CONTEXT_TEXT = (
     ("snippet",),
     ("content",),
 )
+
+POLLS = {"BashOutput": "bash_id", "TaskOutput": "task_id", "AgentOutputTool": "agentId"}
+NOTIFICATION = "<task-notification>"
+EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?\Z")
 
 
 class Transcript:
@@ -182,3 +187,90 @@ def _attachment(record: Record, time: float | None) -> Iterator[Event]:
         found = (dig(attachment, *keys) for keys in CONTEXT_TEXT)
         if text := text_of(next((each for each in found if isinstance(each, str | list)), None)):
             yield Event(Kind.NOTE, place, text, time=time)
+
+
+class _Response(NamedTuple):
+    key: str
+    id: str
+    agent: str | None
+    request: str | None
+
+
+class Responses:
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], _Response] = {}
+        self._streaming: dict[str | None, tuple[_Response, bool]] = {}  # and whether it has counts
+
+    def key(self, value: dict[str, Json], agent: str | None) -> str | None:
+        """The same for every record of a response. Call it with each record, in order."""
+        streaming, counted = self._streaming.get(agent, (None, False))
+        if value.get("type") == "user" and counted:
+            del self._streaming[agent]
+        message = as_dict(value.get("message"))
+        request = as_str(value.get("requestRef") or value.get("requestId"))
+        id = as_str(message.get("id")) or request
+        if value.get("type") != "assistant" or not id:
+            return None
+        tokens = tokens_of(message.get("usage"))
+        sent = (id, tokens.input, tokens.cache_read)
+        new = _Response(f"{id} {len(self._known)}", id, agent, request)
+        earlier = (self._known.get((*sent, request)), streaming, self._known.get(sent))
+        response = next((each for each in earlier if each and _may_be_one(each, new)), new)
+        self._known[sent] = self._known[*sent, request] = response
+        # Until a response has stopped, its counts can still change.
+        self._streaming.pop(agent, None)
+        if not message.get("stop_reason"):
+            self._streaming[agent] = response, bool(tokens.input)
+        return response.key
+
+
+def _may_be_one(first: _Response, second: _Response) -> bool:
+    """A subagent's copy of its parent's response can have another request's id."""
+    requests = {first.request, second.request} - {None}
+    return first.id == second.id and (len(requests) < 2 or first.agent != second.agent)
+
+
+def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, with each task's outcome as a result of the call that started it."""
+    background = Background()
+    polled: dict[str | None, str] = {}
+    for item in items:
+        if not isinstance(item, Event):
+            yield item
+        elif item.kind is Kind.RESULT and item.result:
+            started = IN_BACKGROUND.match(item.result.text)
+            task = (started[1] or started[2]) if started else polled.pop(item.call_id, None)
+            yield from _by_agent_of(item, background.answer(task, item.result, item.call_id))
+        elif item.kind is Kind.NOTE and (outcome := _task_outcome(item)):
+            yield from _by_agent_of(item, [background.notice(_tag(item.text, "task-id"), outcome)])
+        else:
+            if item.tool in POLLS and item.arguments:
+                polled[item.call_id] = as_text(item.arguments.get(POLLS[item.tool]))
+            yield item
+
+
+def notification(task: str, status: str, summary: str) -> str:
+    """A notice as a session file has it, for the stream, which gives it as fields."""
+    fields = {"task-id": task, "status": status, "summary": summary}
+    return NOTIFICATION + "".join(f"<{name}>{text}</{name}>" for name, text in fields.items())
+
+
+def _task_outcome(note: Event) -> Result | None:
+    if not note.text.startswith(NOTIFICATION):
+        return None
+    if not (status := TASK_STATUSES.get(_tag(note.text, "status"))):
+        return None
+    summary = _tag(note.text, "summary")
+    code = EXIT_CODE.search(summary)
+    text = _tag(note.text, "result") or summary
+    return Result(note.place, text, status, int(code[1]) if code else None, note.time)
+
+
+def _tag(text: str, name: str) -> str:
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0]
+
+
+def _by_agent_of(original: Event, events: list[Event]) -> list[Event]:
+    for event in events:
+        event.agent, event.parent_call = original.agent, original.parent_call
+    return events

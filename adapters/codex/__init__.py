@@ -1,1 +1,303 @@
-"""Codex CLI: its rollout files (`rollout`) and its printed events (`exec_json`)."""
+"""Codex CLI's rollout files, with those of their subagents.
+
+A rollout holds what the model saw, among events that repeat it for the screen.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
+from ..records import Record
+from ..shared.content import attachments_of, of_subagent, text_of
+from ..shared.usage import tier_of
+from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
+from ..source import Source
+from .finding import (
+    TURN_STARTS,
+    copied_records,
+    header_of,
+    rollouts_in,
+    thread_of,
+    tree_of,
+    turn_started,
+)
+from .finding import find_sessions as find_sessions
+from .finding import places as places
+from .results import Outcomes
+from .usage import Requests, usage_first
+
+NOT_ASKED = Gap(
+    "subagents",
+    "Codex keeps each subagent's steps and usage in a rollout of its own, which was not read.",
+    "Import the rollout again with --subagents.",
+)
+NOT_FOUND = Gap(
+    "subagents",
+    "A subagent's steps and usage are unknown: its rollout was not found.",
+    "Copy its rollout into this one's folder, and import again.",
+)
+TURN_ENDS = ("task_complete", "turn_complete")
+
+ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
+OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+SIDE_EVENTS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end", "item_completed")
+PHASES = {"commentary": Stop.CALLS, "final_answer": Stop.DONE}
+ERROR_KINDS = {"error": Kind.ERROR, "stream_error": Kind.RETRY}
+ABORTS = {"replaced": Kind.NOTE, "review_ended": Kind.NOTE, "budget_limited": Kind.LIMIT}
+INJECTED = re.compile(r"# AGENTS\.md instructions|<(?!image)[a-z]+[_ ][a-z_ ]+[ >]|<skill>")
+AGENT_NOTICE = "<subagent_notification>"
+DEEPEST = 20
+NO_ANSWER = Gap(
+    "provider_errors",
+    "A turn ended with no answer. Some versions of Codex leave out the error that ended it.",
+    "Look at what Codex printed, or in ~/.codex/log.",
+)
+COPY_LEFT_OUT = Gap(
+    "forked",
+    "This session began with a copy of its parent's steps. They and their usage are left out.",
+    "Import the parent's rollout to see them.",
+)
+COPY_NOT_BILLED = Gap(
+    "forked",
+    "This session begins with a copy of its parent's steps. Their usage is left out.",
+    "Import the parent's rollout to see what they cost.",
+)
+HISTORY_ELSEWHERE = Gap(
+    "forked",
+    "This session goes on from another rollout, which holds the earlier steps and their usage.",
+    "Import that rollout to see them.",
+)
+
+
+class SubagentRollouts:
+    """A thread and those that descend from it. Each rollout is handed out once."""
+
+    def __init__(self, source: Source) -> None:
+        self.missing = NOT_FOUND if source.subagents else NOT_ASKED
+        self.turns: set[str] = set()  # of all the threads read so far
+        self._source = source
+        self._tree = tree_of(source.path) if source.subagents and source.path else ()
+        self._listed = {thread_of(path): path for path in source.subagent_files}
+        self._taken: set[str] = set()
+
+    @cached_property
+    def _by_name(self) -> dict[str, Path]:
+        return rollouts_in(self._tree)
+
+    def take(self, thread: str) -> Source | None:
+        if thread in self._taken:
+            return None
+        self._taken.add(thread)
+        if listed := self._listed.get(thread):
+            return self._source.part(listed, [listed.parent.resolve()])
+        path = self._by_name.get(thread)
+        return self._source.part(path, self._tree) if path else None
+
+    def unread(self) -> Iterator[str]:
+        """Subagents that a search found and no call names, such as a review."""
+        return (thread for thread in self._listed if thread not in self._taken)
+
+
+def spawned(event: dict[str, Json]) -> tuple[str | None, str] | None:
+    """The call that started a subagent, and that one's thread, if this event names them."""
+    fields = as_dict(event.get("item")) or event
+    thread = as_str(dig(fields, "agent_thread_id")) if fields.get("kind") == "started" else None
+    return (as_str(fields.get("event_id") or fields.get("id")), thread) if thread else None
+
+
+def recognise(head: Sequence[Record]) -> bool:
+    return any(_is_ours(record.value) for record in head)
+
+
+def read(source: Source) -> Iterator[Item]:
+    rollouts = SubagentRollouts(source)
+    yield from _thread(source, rollouts, depth=0)
+    for thread in rollouts.unread():
+        yield from _subagent(thread, None, rollouts, depth=1)
+
+
+def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[Item]:
+    header = header_of(source.records())
+    copied = copied_records(source, header, rollouts.turns if depth else None)
+    yield About(header.session, header.folder, version=header.version)
+    shows_copy = not (depth or source.own_turns)
+    if not depth and copied > 1:  # the first record is the header
+        yield COPY_NOT_BILLED if shows_copy else COPY_LEFT_OUT
+    elif not depth and header.points_back:
+        yield HISTORY_ELSEWHERE
+    # Injected context has the user's role too. Where a file has these events, they are the person.
+    announced = any(
+        dig(each.value, "payload", "type") == "user_message" for each in source.records()
+    )
+    rollout = _Rollout(announced, shows_copy)
+    for item in usage_first(rollout.read(source.records(), rollouts.turns, copied)):
+        yield item
+        if isinstance(item, Event) and item.result and item.call_id in rollout.outcomes.threads:
+            thread = rollout.outcomes.threads.pop(item.call_id)
+            yield from _subagent(thread, item.call_id, rollouts, depth + 1)
+
+
+def _subagent(
+    thread: str | None, call_id: str | None, rollouts: SubagentRollouts, depth: int
+) -> Iterator[Item]:
+    if thread and depth <= DEEPEST and (child := rollouts.take(thread)):
+        yield Private(thread)
+        yield from of_subagent(_thread(child, rollouts, depth), thread, call_id)
+    else:
+        yield rollouts.missing
+
+
+def _is_ours(value: dict[str, Json]) -> bool:
+    if isinstance(value.get("payload"), dict):
+        return value.get("type") in ENVELOPES
+    # Until September 2025 there was no envelope.
+    return value.get("record_type") == "state" or {"id", "timestamp", "instructions"} <= set(value)
+
+
+class _Rollout:
+    def __init__(self, announced: bool, shows_copy: bool) -> None:
+        self.outcomes = Outcomes()
+        self._announced, self._shows_copy = announced, shows_copy
+        self._requests = Requests()
+        self._responses = 0  # goes up whenever anyone but the model speaks
+        self._in_turn = False  # between Codex's own marks for a turn's start and end
+        self._working = False  # the model has responded within those marks
+        self._answer: str | None = None  # of the open turn; None if no turn awaits one
+
+    def read(self, records: Iterable[Record], turns: set[str], copied: int) -> Iterator[Item]:
+        for index, record in enumerate(records):
+            if turn := turn_started(record.value):
+                turns.add(turn)
+            if index >= copied or record.value.get("type") in ("session_meta", "turn_context"):
+                yield from self._record(record)
+            elif self._shows_copy:
+                yield from (item for item in self._record(record) if not isinstance(item, Usage))
+            else:  # the parent's history, whose token count goes on in this file
+                self._requests.counter.advance(dig(record.value, "payload", "info"))
+
+    def _record(self, record: Record) -> Iterator[Item]:
+        time = as_time(record.value.get("timestamp"))
+        for item in self._items(record, time):
+            if isinstance(item, Event):
+                item.time = time
+                if item.kind in (Kind.REPLY, Kind.CALL):
+                    item.response = str(self._responses)
+                else:
+                    self._responses += 1
+                self._follow_turn(item)
+            yield item
+
+    def _follow_turn(self, event: Event) -> None:
+        self._working |= self._in_turn and event.kind in (Kind.REPLY, Kind.CALL)
+        if event.kind is Kind.PROMPT:
+            self._answer, event.mid_turn = "", self._working
+        elif event.kind is Kind.REPLY and event.stop is not Stop.CALLS:
+            self._answer = event.text
+        elif event.kind in (Kind.ERROR, Kind.INTERRUPT, Kind.LIMIT, Kind.END):
+            self._answer = None
+
+    def _items(self, record: Record, time: float | None) -> Iterator[Item]:
+        payload, place = as_dict(record.value.get("payload")), record.at("payload")
+        match record.value.get("type") if payload else None:
+            case "response_item":
+                yield from self._response_item(payload, place, time)
+            case "event_msg":
+                yield from self._event(payload, place, time)
+            case "session_meta":
+                yield from self._session(payload)
+            case "turn_context":
+                self._requests.model = as_str(payload.get("model")) or self._requests.model
+                if "service_tier" in payload:
+                    self._requests.tier = tier_of(payload["service_tier"])
+            case "token_usage_record":
+                self._requests.recorded(payload)
+            case "compacted":  # its replacement_history repeats earlier items
+                yield from self._requests.compacted(payload, repr(place), time)
+                yield Event(Kind.COMPACTION, place, as_text(payload.get("message")))
+            case None if "instructions" in record.value:
+                yield from self._session(record.value)
+            case None:
+                yield from self._response_item(record.value, record.at(), time)
+
+    def _session(self, meta: dict[str, Json]) -> Iterator[Item]:
+        ids = (as_str(meta.get(key)) for key in ("id", "forked_from_id"))
+        yield from map(Private, filter(None, ids))
+
+    def _response_item(
+        self, item: dict[str, Json], place: Place, time: float | None
+    ) -> Iterator[Event]:
+        kind = item.get("type")
+        if kind in CALLS:
+            yield from self._call(item, place)
+        elif kind in OUTPUTS:
+            yield from self.outcomes.answered(item, place, time)
+        elif kind == "message":
+            yield from self._message(item, place, time)
+        elif kind == "reasoning":
+            if thinking := text_of(item.get("content") or item.get("summary")):
+                yield Event(Kind.REPLY, place, thinking=thinking, stop=Stop.CALLS)
+        elif kind == "agent_message":
+            yield from self.outcomes.agent_wrote(item, place, time)
+        elif kind == "web_search_call":  # the provider's own, with neither id nor result
+            self._requests.web_searches += dig(item, "action", "type") == "search"
+            yield Event(Kind.NOTE, place, f"Web search: {as_text(item.get('action'))}")
+
+    def _call(self, item: dict[str, Json], place: Place) -> Iterator[Event]:
+        call_id = as_str(item.get("call_id")) or as_str(item.get("id"))
+        given = item.get("arguments") or item.get("input") or item.get("action")
+        tool = as_str(item.get("name")) or item["type"].removesuffix("_call")
+        call = Event(Kind.CALL, place, call_id=call_id, tool=tool, arguments=as_arguments(given))
+        self.outcomes.called(call)
+        yield call
+
+    def _message(self, item: dict[str, Json], place: Place, time: float | None) -> Iterator[Event]:
+        role, content = item.get("role"), item.get("content")
+        text = text_of(content)
+        if role == "assistant":
+            yield Event(Kind.REPLY, place, text, stop=PHASES.get(as_text(item.get("phase"))))
+        elif text.startswith(AGENT_NOTICE):
+            notice = as_dict(decoded(text.removeprefix(AGENT_NOTICE).rpartition("</")[0]))
+            agent = as_text(notice.get("agent_id") or notice.get("agent_path"))
+            yield from self.outcomes.agent_ended(agent, notice.get("status"), place, time)
+        elif role != "user" or INJECTED.match(text):
+            yield Event(Kind.NOTE, place, text)
+        elif not self._announced:
+            yield Event(Kind.PROMPT, place, text, attachments=attachments_of(content))
+
+    def _event(self, event: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
+        kind, message = as_text(event.get("type")), as_text(event.get("message"))
+        if kind in (*TURN_STARTS, *TURN_ENDS, "turn_aborted"):
+            self._in_turn, self._working = kind in TURN_STARTS, False
+        if kind == "token_count":
+            yield from self._requests.counted(event.get("info"), repr(place), time)
+        elif kind == "thread_settings_applied":
+            self._requests.tier = tier_of(dig(event, "thread_settings", "service_tier"))
+        elif kind == "user_message":
+            images = [{"type": "image", "image_url": url} for url in as_list(event.get("images"))]
+            said = Kind.NOTE if event.get("kind") not in (None, "plain") else Kind.PROMPT
+            yield Event(said, place, message, attachments=attachments_of(images))
+        elif kind == "thread_name_updated":
+            yield About(title=as_str(event.get("thread_name")))
+        elif child := spawned(event):
+            self.outcomes.threads.update([child])
+        elif kind in SIDE_EVENTS:
+            self.outcomes.ended(as_dict(event.get("item")) or event)
+        elif kind in ERROR_KINDS:
+            yield Event(ERROR_KINDS[kind], place, message)
+        elif kind == "turn_aborted":
+            reason = as_text(event.get("reason"))
+            yield Event(ABORTS.get(reason, Kind.INTERRUPT), place, f"Turn aborted: {reason}")
+        elif kind in TURN_ENDS and self._answer is not None:
+            yield from self._turn_ended(event, place)
+
+    def _turn_ended(self, event: dict[str, Json], place: Place) -> Iterator[Item]:
+        answer = as_str(event.get("last_agent_message")) or self._answer or ""
+        if error := as_str(dig(event, "error", "message")):
+            yield Event(Kind.ERROR, place, error)
+        else:
+            yield Event(Kind.END, place, answer)
+            if not answer:
+                yield NO_ANSWER

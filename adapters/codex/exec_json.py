@@ -19,8 +19,8 @@ from ...core.model import (
 )
 from ...core.shell import words_of
 from ..records import Record
-from ..shared.chat import result_event
 from ..shared.content import text_of
+from ..shared.results import result_event
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_text, dig
 from ..source import Source
 from .results import AGENT_STATES, TIMED_OUT

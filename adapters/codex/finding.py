@@ -1,21 +1,35 @@
-"""Where Codex keeps its rollouts: by the day on which each thread began, or in the archive."""
+"""Where Codex keeps its rollouts, and how each descends from others."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
+
 from ...core.errors import InputError
-from ..compressed import plain_name
+from ...core.model import Json
 from ..records import Record
 from ..search import Found, Search, SessionHead, harness_home
-from ..source import first_records
-from .header import Header, header_of
+from ..shared.content import text_of
+from ..shared.values import as_dict, as_int, as_str, as_text, as_time, dig
+from ..source import Source, first_records, plain_name
 
 BY_DAY, ARCHIVE = "sessions", "archived_sessions"
 ROLLOUT = "rollout-*.jsonl"
 ID_LENGTH = 36
+
+SUBAGENT_SOURCES = ("subagent", "guardian_review", "memory_consolidation")
+# Until September 2025, only the context that was put before the model named the folder.
+FOLDER = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
+CONTEXT_WITHIN = 10  # records
+
+TURN_STARTS = ("task_started", "turn_started")
+UUID_7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")  # it starts with the time in milliseconds
+PAUSE = 1.0  # seconds; a copy is written without one
 
 
 def places() -> list[Path]:
@@ -105,3 +119,107 @@ def read_by_parent(paths: Iterable[Path]) -> set[Path]:
         for path, header in headers.items()
         if header.spawned and header.parent and (tree_of(path), header.parent) in threads
     }
+
+
+class Header(Struct, frozen=True):
+    thread: str | None = None
+    session: str | None = None  # the thread, or one stretch of a thread that has several files
+    folder: str | None = None
+    time: float | None = None
+    subagent: bool = False
+    spawned: bool = False  # a subagent that a call started, unlike a review
+    parent: str | None = None  # of a subagent
+    forked_from: str | None = None
+    own_from: int | None = None  # the ordinal at which a subagent's own records start
+    points_back: bool = False  # its earlier history stays in another file
+    version: str | None = None
+    earlier_thread: str | None = None  # whose file that is
+
+
+def header_of(records: Iterator[Record]) -> Header:
+    first = next((record.value for record in records), {})
+    if first.get("type") == "session_meta":
+        return _header(as_dict(first.get("payload")))
+    if "instructions" not in first:
+        return Header()
+    texts = (text_of(each.value.get("content")) for each in islice(records, CONTEXT_WITHIN))
+    folder = next((found[1] for found in map(FOLDER.match, texts) if found), None)
+    return _header(first | {"cwd": folder})
+
+
+def _header(meta: dict[str, Json]) -> Header:
+    thread, forked_from = as_str(meta.get("id")), as_str(meta.get("forked_from_id"))
+    kind, base = dig(meta, "source", "subagent"), as_dict(meta.get("history_base"))
+    own_from = as_int(meta.get("subagent_history_start_ordinal"))
+    subagent = bool(kind) or meta.get("thread_source") in SUBAGENT_SOURCES or own_from is not None
+    parent = meta.get("parent_thread_id") or dig(kind, "thread_spawn", "parent_thread_id")
+    # A thread that is taken back to an earlier turn goes on in a new file, under the same id.
+    goes_on = thread and base and base.get("thread_id") != forked_from
+    return Header(
+        thread,
+        f"{thread}/{as_int(base.get('end_ordinal_exclusive'))}" if goes_on else thread,
+        as_str(meta.get("cwd")),
+        as_time(meta.get("timestamp")),
+        subagent,
+        subagent and (not kind or "thread_spawn" in as_dict(kind)),
+        (as_str(parent) or forked_from) if subagent else None,
+        forked_from,
+        own_from,
+        bool(base),
+        as_str(meta.get("cli_version")),
+        (as_str(base.get("thread_id")) or forked_from) if base else None,
+    )
+
+
+def copied_records(source: Source, header: Header, parent_turns: Container[str] | None) -> int:
+    """How many records come before the file's own. `parent_turns`, if the parent was read."""
+    if header.own_from is not None:
+        for index, record in enumerate(source.records()):
+            if (as_int(record.value.get("ordinal")) or index) >= header.own_from:
+                return index
+    if parent_turns is None and not (header.forked_from or header.subagent):
+        return 0
+    forked = _minted(header.thread or "") or header.time
+    has_copy = has_turns = False
+    count, before = 0, None
+    for record in source.records():
+        value, time = record.value, as_time(record.value.get("timestamp"))
+        own = _is_own_turn(value, forked, parent_turns)
+        paused = bool(time and before and time - before > PAUSE)
+        if own or (paused and not has_turns and own is None):
+            break
+        has_turns |= own is False
+        has_copy |= has_turns or _is_other_header(value, header)
+        count, before = count + 1, time
+    return count if has_copy else 0
+
+
+def turn_started(value: dict[str, Json]) -> str | None:
+    """The id of the turn that a record starts, which is empty in old versions."""
+    payload = as_dict(value.get("payload"))
+    starts = payload.get("type") in TURN_STARTS or value.get("type") == "turn_context"
+    return as_text(payload.get("turn_id")) if starts else None
+
+
+def _is_own_turn(
+    value: dict[str, Json], forked: float | None, parent_turns: Container[str] | None
+) -> bool | None:
+    """None if the record starts no turn, or does not tell."""
+    if not (turn := turn_started(value)):
+        return None
+    if parent_turns is not None and turn in parent_turns:
+        return False
+    if forked and (minted := _minted(turn)):
+        return minted >= forked
+    if forked and (started := as_time(dig(value, "payload", "started_at"))):
+        return started >= int(forked)  # it is in whole seconds
+    return True if parent_turns is not None else None
+
+
+def _is_other_header(value: dict[str, Json], header: Header) -> bool:
+    return value.get("type") == "session_meta" and dig(value, "payload", "id") != header.thread
+
+
+def _minted(uuid: str) -> float | None:
+    found = UUID_7.match(uuid)
+    return int(found[1] + found[2], 16) / 1000 if found else None

@@ -3,10 +3,10 @@
 import re
 
 from ...core.model import Event, Json, Kind, Place, Result, Status
-from ..shared.background import Background
 from ..shared.content import attachments_of, text_of
+from ..shared.results import Background
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, decoded, dig
-from ..tools.scripts import inner_calls
+from ..tools import inner_calls
 
 HEADERS = ("Chunk ID:", "Wall time", "Exit code:", "Process ", "Script ")
 EXITED = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})", re.MULTILINE)

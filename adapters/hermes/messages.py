@@ -4,11 +4,22 @@ import re
 from collections.abc import Iterator
 
 from ...core.model import Event, Gap, Json, Kind, Place, Result, Status, Stop
-from ..shared.authors import HERMES_SUMMARIES, hermes_user_kind, kind_by_opening
-from ..shared.background import Background
-from ..shared.chat import assistant_events, with_reason
+from ..shared.chat import (
+    HERMES_SUMMARIES,
+    assistant_events,
+    hermes_user_kind,
+    kind_by_opening,
+    with_reason,
+)
 from ..shared.content import attachments_of, text_of
-from ..shared.hermes_results import Report, delegation_result, read_result, reports_in, split_result
+from ..shared.results import (
+    Background,
+    Report,
+    delegation_result,
+    read_result,
+    reports_in,
+    split_result,
+)
 from ..shared.values import as_str, as_text, as_time
 
 SUMMARY_END = "respond to the message below, not the summary above ---"

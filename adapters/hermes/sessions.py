@@ -26,7 +26,7 @@ from ...core.model import (
 )
 from ..records import Record
 from ..shared.content import text_of
-from ..shared.hermes_results import Report
+from ..shared.results import Report
 from ..shared.values import (
     added,
     as_dict,

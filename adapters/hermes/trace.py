@@ -19,7 +19,7 @@ from ...core.model import (
 )
 from ..records import Record
 from ..shared.content import listed, stop_of
-from ..shared.hermes_results import STATUSES, read_result
+from ..shared.results import STATUSES, read_result
 from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time, decoded, dig
 from ..source import Source
 

@@ -34,7 +34,7 @@ class RawSpan(Struct):
     status_message: str
 
 
-def spans(record: Record) -> Iterator[RawSpan]:
+def raw_spans(record: Record) -> Iterator[RawSpan]:
     value = record.value
     # Tempo's second API and Jaeger's third put the same OTLP under one more key.
     for keys in ((), ("trace",), ("result",)):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...core.model import Json, Usage, sum_known
-from ..shared.cache_names import cached_tokens
-from ..shared.usage import tier_of
+from ..shared.usage import cached_tokens, tier_of
 from ..shared.values import added, as_dict, as_float, as_int, as_list, as_text, decoded
 from .containers import Attributes, RawSpan
 from .messages import latest, messages, tool_arguments, tool_result

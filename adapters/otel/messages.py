@@ -9,7 +9,7 @@ from ...core.model import Json, Place, Result, Status
 from ..shared.results import result_of
 from ..shared.values import as_arguments, as_dict, as_list, as_text, decoded, dig
 
-ROLES = {
+MESSAGE_ROLES = {
     "human": "user",
     "ai": "assistant",
     "model": "assistant",
@@ -106,7 +106,7 @@ def _unwrapped(value: Json, depth: int = 6) -> Iterator[dict[str, Json]]:
 
 def _message(value: dict[str, Json], default_role: str) -> Message:
     named = as_text(value.get("role") or value.get("type")).lower()
-    role = ROLES.get(named, named if "role" in value or named in ("system", "tool") else "")
+    role = MESSAGE_ROLES.get(named, named if "role" in value or named in ("system", "tool") else "")
     reason = as_text(value.get("finish_reason") or value.get("stop_reason"))
     message = Message(role or default_role, finish_reason=reason)
     content = value.get("parts") or value.get("contents") or value.get("content")
@@ -129,11 +129,11 @@ def _add(message: Message, words: dict[str, list[str]], part: Json) -> None:
     if isinstance(part, str):
         part = {"text": part}
     kind = dig(part, "type")
-    text = as_text(_first(part, "text", "content", "thinking"))
-    if call := part if kind in CALLS else _first(part, "function_call", "functionCall"):
+    text = as_text(_field(part, "text", "content", "thinking"))
+    if call := part if kind in CALLS else _field(part, "function_call", "functionCall"):
         message.calls.append(_call(call))
-    elif held := part if kind in RESULTS else _first(part, "function_response", "functionResponse"):
-        output = _first(held, "response", "result", "output", "content")
+    elif held := part if kind in RESULTS else _field(part, "function_response", "functionResponse"):
+        output = _field(held, "response", "result", "output", "content")
         message.results.append(ToolPart(_id(held), as_text(dig(held, "name")), output))
     elif kind in ("reasoning", "thinking") or dig(part, "thought"):
         words["thinking"].append(text)
@@ -143,17 +143,17 @@ def _add(message: Message, words: dict[str, list[str]], part: Json) -> None:
 
 def _call(call: Json) -> ToolPart:
     function = dig(call, "function") or call
-    name = as_text(_first(function, "name", "toolName"))
-    return ToolPart(_id(call), name, _first(function, "arguments", "args", "input"))
+    name = as_text(_field(function, "name", "toolName"))
+    return ToolPart(_id(call), name, _field(function, "arguments", "args", "input"))
 
 
 def _id(part: Json) -> str:
-    return as_text(_first(part, "tool_call_id", "tool_use_id", "toolCallId", "call_id", "id"))
+    return as_text(_field(part, "tool_call_id", "tool_use_id", "toolCallId", "call_id", "id"))
 
 
 def _types(parts: Json) -> list[Json]:
     return [dig(part, "type") for part in as_list(parts)]
 
 
-def _first(owner: Json, *keys: str) -> Json:
+def _field(owner: Json, *keys: str) -> Json:
     return next((found for key in keys if (found := as_dict(owner).get(key)) is not None), None)

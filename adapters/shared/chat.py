@@ -1,17 +1,50 @@
-"""Messages in the shape of OpenAI's chat completions, which many formats embed."""
+"""The events in a chat message, in OpenAI's shape or Anthropic's, which many formats embed."""
 
 import re
 from collections.abc import Iterator
 
-from ...core.model import Event, Json, Kind, Place, Result, Status, Stop, Tokens
-from .cache_names import cached_tokens
-from .content import attachments_of, reply_text, stop_of, within
-from .values import as_arguments, as_dict, as_int, as_list, as_str, dig
+from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
+from .content import attachments_of, reply_text, stop_of, text_of, within
+from .results import REMINDER, REMINDER_END, result_event, result_of
+from .values import as_arguments, as_dict, as_list, as_str, as_text, dig
 
 REJECTION_REASON = re.compile(
     r" (?:To tell you how to proceed, the user said"  # Claude Code
     r"|The user provided the following reason for the rejection):(.*)"
     r'| Reason given by the user: "(.*)"\.',  # Hermes
+    re.DOTALL,
+)
+
+OPENINGS = {
+    Kind.INTERRUPT: ("[Request interrupted by user",),
+    Kind.COMPACTION: ("This session is being continued from a previous conversation",),
+    Kind.NOTE: (
+        # Claude Code
+        *(REMINDER, "<command-", "<local-command-", "<bash-", "<ide_", "<task-notification>"),
+        *("<user-prompt-submit-hook>", "<user-memory-input>", "<agent-message", "<tick>"),
+        *("Caveat: The messages below", "Stop hook feedback:", "Unknown slash command:"),
+        "Unknown skill:",
+        # mini-swe-agent and AutoGen
+        *("Please always provide EXACTLY ONE action", "Tool call error:", "Format error:"),
+        "There is no code from the last",
+    ),
+}
+HERMES_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
+HERMES_OPENINGS = {
+    Kind.COMPACTION: HERMES_SUMMARIES,
+    Kind.LIMIT: ("You've reached the maximum number of tool-calling iterations",),
+    Kind.NOTE: (
+        *("[System: ", "[SYSTEM: Background", "[ASYNC DELEGATION", "[Continuing toward"),
+        *("[IMPORTANT: Background process", "[IMPORTANT: MCP servers", "[IMPORTANT: Watch"),
+        *("[Your active task list", "Continue from the compressed conversation context"),
+        "You just executed tool calls but returned an empty response",
+    ),
+}
+SIMULATION_OVER = "###STOP###"  # a simulated user's sign to the harness, which nobody answers
+# A command that the model carries out has its message first. A local one has its name first.
+SLASH_COMMAND = re.compile(
+    r"<command-message>[^<]*</command-message>\s*<command-name>(/[^<]*)</command-name>"
+    r"\s*(?:<command-args>(.*)</command-args>)?",
     re.DOTALL,
 )
 
@@ -52,10 +85,6 @@ def call_event(call: dict[str, Json], place: Place) -> Event:
     )
 
 
-def result_event(result: Result, call_id: str | None) -> Event:
-    return Event(Kind.RESULT, result.place, time=result.time, call_id=call_id, result=result)
-
-
 def with_reason(result: Result, call_id: str | None) -> Iterator[Event]:
     """A result and, as a prompt of its own, what the person typed when they rejected the call."""
     found = REJECTION_REASON.search(result.text) if result.status is Status.DENIED else None
@@ -66,17 +95,77 @@ def with_reason(result: Result, call_id: str | None) -> Iterator[Event]:
         yield Event(Kind.PROMPT, result.place, reason, time=result.time, mid_turn=True)
 
 
-def chat_tokens(usage: Json) -> Tokens:
-    """From the `usage` of either API. LiteLLM adds the cache counts of other providers to it."""
-    chat = "prompt_tokens" in as_dict(usage)
-    given, output = ("prompt", "completion") if chat else ("input", "output")
-    details = as_dict(dig(usage, f"{given}_tokens_details"))
-    hours = dig(details, "cache_creation_token_details") or dig(usage, "cache_creation")
-    cached = cached_tokens({**as_dict(usage), **details})
-    return Tokens(
-        input=as_int(dig(usage, f"{given}_tokens")),
-        output=as_int(dig(usage, f"{output}_tokens")),
-        cache_read=cached.cache_read,
-        cache_write=cached.cache_write,
-        cache_write_1h=as_int(dig(hours, "ephemeral_1h_input_tokens")) or None,
-    )
+def message_events(
+    message: dict[str, Json], place: Place, time: float | None = None, *, flagged: bool = True
+) -> Iterator[Event]:
+    """`flagged` says that whoever wrote the message marks each failed result with `is_error`."""
+    if message.get("role") == "assistant":
+        return _assistant(message, place, time)
+    return _user(message.get("content"), place, time, flagged)
+
+
+def _assistant(message: dict[str, Json], place: Place, time: float | None) -> Iterator[Event]:
+    content, response = message.get("content"), as_str(message.get("id"))
+    blocks = [as_dict(block) for block in as_list(content)]
+    events = [
+        Event(
+            Kind.CALL,
+            within(place, "content", index),
+            call_id=as_str(block.get("id")),
+            tool=as_text(block.get("name")),
+            arguments=as_arguments(block.get("input")),
+        )
+        for index, block in enumerate(blocks)
+        if block.get("type") == "tool_use"
+    ] or [Event(Kind.REPLY, place, stop=stop_of(message.get("stop_reason")))]
+    first = events[0]
+    first.text = reply_text(content)
+    first.thinking = "\n".join(filter(None, (as_str(block.get("thinking")) for block in blocks)))
+    only_thought = blocks and all("thinking" in as_text(block.get("type")) for block in blocks)
+    if only_thought and first.stop is None:
+        first.stop = Stop.CALLS  # the rest of the response was still to come
+    for event in events:
+        event.time, event.response = time, response
+        yield event
+
+
+def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Iterator[Event]:
+    unmarked = False if flagged else None  # whether a result without `is_error` failed
+    said: dict[Kind, list[str]] = {}
+    for index, block in enumerate(as_list(content) or [content]):
+        if dig(block, "type") == "tool_result":
+            failed = True if block.get("is_error") is True else unmarked
+            text = text_of(block.get("content"))
+            result = result_of(text, within(place, "content", index), failed, time)
+            result.attachments = attachments_of(block.get("content"))
+            yield from with_reason(result, as_str(block.get("tool_use_id")))
+        elif words := as_str(block) or as_str(dig(block, "text")):
+            for kind, part in split_by_author(words):
+                said.setdefault(kind, []).append(part)
+    if attachments := attachments_of(content):
+        said.setdefault(Kind.PROMPT, [])
+    for kind, parts in said.items():
+        shown = attachments if kind is Kind.PROMPT else ()
+        yield Event(kind, place, "\n".join(parts), time=time, attachments=shown)
+
+
+def split_by_author(text: str) -> list[tuple[Kind, str]]:
+    """The parts of a user-role text, each with its kind."""
+    if text.startswith(REMINDER):
+        reminders, end, rest = text.rpartition(REMINDER_END)
+        if end and rest.strip():
+            return [(Kind.NOTE, reminders + end), *split_by_author(rest.strip())]
+    if command := SLASH_COMMAND.match(text):
+        return [(Kind.PROMPT, f"{command[1]} {command[2] or ''}".strip())]
+    if text.rstrip().endswith(SIMULATION_OVER):
+        return [(Kind.NOTE, text)]
+    return [(kind_by_opening(text, OPENINGS) or hermes_user_kind(text), text)]
+
+
+def hermes_user_kind(text: str) -> Kind:
+    """The kind of a user-role message, going by Hermes's conventions alone."""
+    return kind_by_opening(text, HERMES_OPENINGS) or Kind.PROMPT
+
+
+def kind_by_opening(text: str, openings: dict[Kind, tuple[str, ...]]) -> Kind | None:
+    return next((kind for kind, starts in openings.items() if text.startswith(starts)), None)

@@ -1,16 +1,26 @@
 """Usage, as providers report it and as it is added up."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ...core.model import Json, Purpose, Tier, Tokens, Usage
 from ...core.usage.model_ids import is_free
-from .blocks import tokens_of
-from .values import added, as_dict, as_int, as_list, as_str, as_text, dig
+from .values import added, as_dict, as_int, as_list, as_str, as_text, decoded, dig
 
 TIERS = {"priority": Tier.FAST} | {tier.value: tier for tier in Tier}
 ITERATIONS = {"advisor_message": Purpose.ADVISOR, "compaction": Purpose.COMPACTION}
+
+WORD = re.compile(r"\d+[mh]|[A-Z]?[a-z]+")
+FILLER = frozenset(
+    {"input", "prompt", "token", "tokens", "count", "details", "content", "ephemeral"}
+)
+MEANINGS = {
+    **dict.fromkeys(("cached", "cache read", "cached read", "cache hit"), "cache_read"),
+    **dict.fromkeys(("cache write", "cache creation", "cached write"), "cache_write"),
+    **dict.fromkeys(("cache write 1h", "cache creation 1h"), "cache_write_1h"),
+}
 
 
 def tier_of(name: Json) -> Tier | None:
@@ -75,3 +85,50 @@ def model_id(provider: Json, model: Json) -> str | None:
     """The provider is named only where it shows that the model is local, and so free."""
     name, local = as_str(model), f"{provider}/{model}"
     return local if name and is_free(local) and not is_free(name) else name
+
+
+def tokens_of(usage: Json) -> Tokens:
+    """Anthropic leaves both cache counts out of `input_tokens`."""
+    usage = as_dict(usage)
+    tokens = cached_apart(
+        usage.get("input_tokens"),
+        usage.get("output_tokens"),
+        usage.get("cache_read_input_tokens"),
+        usage.get("cache_creation_input_tokens"),
+    )
+    for_an_hour = as_int(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
+    return replace(tokens, cache_write_1h=for_an_hour) if for_an_hour else tokens
+
+
+def cached_apart(fresh: Json, output: Json, cache_read: Json, cache_write: Json) -> Tokens:
+    """Tokens from counts whose input does not include the cache."""
+    fresh, cache_read, cache_write = as_int(fresh), as_int(cache_read), as_int(cache_write)
+    total = None if fresh is None else added(fresh, cache_read, cache_write)
+    return Tokens(total, as_int(output), cache_read, cache_write)
+
+
+def chat_tokens(usage: Json) -> Tokens:
+    """From the `usage` of either API. LiteLLM adds the cache counts of other providers to it."""
+    chat = "prompt_tokens" in as_dict(usage)
+    given, output = ("prompt", "completion") if chat else ("input", "output")
+    details = as_dict(dig(usage, f"{given}_tokens_details"))
+    hours = dig(details, "cache_creation_token_details") or dig(usage, "cache_creation")
+    cached = cached_tokens({**as_dict(usage), **details})
+    return Tokens(
+        input=as_int(dig(usage, f"{given}_tokens")),
+        output=as_int(dig(usage, f"{output}_tokens")),
+        cache_read=cached.cache_read,
+        cache_write=cached.cache_write,
+        cache_write_1h=as_int(dig(hours, "ephemeral_1h_input_tokens")) or None,
+    )
+
+
+def cached_tokens(counts: Mapping[str, Json]) -> Tokens:
+    """Only the cache's fields are set. Where two names mean the same, the larger count holds."""
+    found: dict[str, int] = {}
+    for name, value in counts.items():
+        words = (word for word in map(str.lower, WORD.findall(name)) if word not in FILLER)
+        meaning = MEANINGS.get(" ".join(words))
+        if meaning and (count := as_int(decoded(value))) is not None:
+            found[meaning] = max(count, found.get(meaning, count))
+    return Tokens(**found)

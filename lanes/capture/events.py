@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ...adapters.hermes.messages import Conversation
 from ...adapters.hermes.sessions import tokens_of
-from ...adapters.shared.authors import HERMES_SUMMARIES
-from ...adapters.shared.chat import result_event
+from ...adapters.shared.chat import HERMES_SUMMARIES
 from ...adapters.shared.content import text_of
+from ...adapters.shared.results import result_event
 from ...adapters.shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, dig
 from ...core.model import (
     Event,

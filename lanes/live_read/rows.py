@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ...adapters.hermes.sessions import Session
-from ...adapters.shared.authors import HERMES_SUMMARIES
+from ...adapters.shared.chat import HERMES_SUMMARIES
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_list, as_text, as_time, decoded, dig
 from ...core.errors import InputError

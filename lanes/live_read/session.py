@@ -11,7 +11,7 @@ from ...adapters.files import Trace
 from ...adapters.hermes.messages import Conversation
 from ...adapters.hermes.sessions import ChildSessions, Session, usage_of
 from ...adapters.projects import with_projects
-from ...adapters.shared.authors import HERMES_SUMMARIES, hermes_user_kind
+from ...adapters.shared.chat import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
 from ...adapters.unread import Unread

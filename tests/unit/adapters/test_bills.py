@@ -5,8 +5,8 @@ from functools import reduce
 
 import pytest
 
-from rundebug.adapters.claude import session as claude
-from rundebug.adapters.shared.cache_names import cached_tokens
+from rundebug.adapters import claude
+from rundebug.adapters.shared.usage import cached_tokens
 from rundebug.adapters.source import Source
 from rundebug.core.model import Tokens, Usage, totals_of
 from rundebug.core.usage.breakdown import breakdown

@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.adapters.claude import session as claude
+from rundebug.adapters import claude
 from rundebug.adapters.claude import stream as claude_stream
 from rundebug.adapters.source import Source
 from rundebug.core.model import Attachment, Event, Gap, Tokens, Usage

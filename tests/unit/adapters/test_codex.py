@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.adapters.codex import rollout as codex
+from rundebug.adapters import codex
 from rundebug.adapters.source import Source
 from rundebug.core.model import Event, Gap, Usage
 from support.harnesses import codex_call as call

@@ -4,9 +4,8 @@ import pytest
 
 from rundebug import RundebugError, Source
 from rundebug.adapters import limits, registry
-from rundebug.adapters.compressed import CODECS
 from rundebug.adapters.files import traces_in
-from rundebug.adapters.source import first_records
+from rundebug.adapters.source import CODECS, first_records
 from support.harnesses import jsonl
 
 RECORDS = [{"number": number} for number in range(500)]

@@ -1,7 +1,7 @@
 import pytest
 
 from rundebug import About, Source
-from rundebug.adapters.copilot import events as adapter
+from rundebug.adapters import copilot as adapter
 from rundebug.core.model import totals_of
 from support.agents import Prompt, copilot, copilot_call, copilot_event, copilot_shutdown
 from support.formats import gaps, imported

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from rundebug import Event, Source
+from rundebug.adapters import cursor as transcript
 from rundebug.adapters import registry
-from rundebug.adapters.cursor import transcript
 from rundebug.adapters.discovery import find_sessions
 from rundebug.adapters.files import traces_in
 from support.agents import Prompt, cursor, cursor_call, cursor_line, text

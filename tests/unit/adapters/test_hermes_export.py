@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rundebug.adapters.hermes import sessions as hermes
-from rundebug.adapters.shared.hermes_results import read_result
+from rundebug.adapters.shared.results import read_result
 from rundebug.adapters.source import Source
 from rundebug.core.model import Event, Gap, Kind, NewRun, Place, Stop, Tokens, Usage
 from support import HERMES

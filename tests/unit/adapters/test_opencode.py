@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from rundebug import Gap, RundebugError, Source, Usage
+from rundebug.adapters import opencode as export
 from rundebug.adapters.discovery import find_sessions
-from rundebug.adapters.opencode import export
 from support.agents import (
     APP,
     Prompt,

@@ -1,11 +1,25 @@
-"""Puts each subagent's file after the call that started it."""
+"""What many harnesses' sessions have: forks, subagents, and records of an unknown type."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from ..core.model import Action, Event, Gap, Item, Kind, Private, Status
+from ..core.model import Action, Event, Gap, Item, Kind, Place, Private, Status
+from ..core.words import plural
 from .shared.content import of_subagent
 from .tools import describe
+
+LEFT_OUT = Gap(
+    "forked",
+    "This session began with a copy of its parent's steps. They and their usage are left out.",
+    "Import the session by itself to see them too.",
+)
+INCLUDED = Gap(
+    "forked",
+    "This session begins with a copy of its parent's steps, which the parent's run also counts.",
+    "Let `rundebug scan` find it: that counts each step once.",
+)
+
+ItemOrUnknown = Item | Place  # a reader yields the place of each record that it does not know
 
 DEEPEST = 20
 NOT_STARTED = (Status.ERROR, Status.DENIED)
@@ -14,6 +28,35 @@ NOT_READ = Gap(
     "A subagent's steps and usage are in a file of its own, which was not read.",
     "Import the session with --subagents from where its harness keeps it, or use `rundebug scan`.",
 )
+
+
+def is_copy(time: float | None, forked_at: float | None) -> bool:
+    """A copy keeps its time, so it is older than the session that holds it."""
+    return time is not None and forked_at is not None and time < forked_at
+
+
+def fork_gap(own_turns: bool) -> Gap:
+    return LEFT_OUT if own_turns else INCLUDED
+
+
+def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
+    places = []
+    for item in items:
+        if isinstance(item, Place):
+            places.append(item)
+        else:
+            yield item
+    if places:
+        first = places[0]
+        where = f"line {first.line} {first.pointer}".strip() + f" of {first.part}" * bool(
+            first.part
+        )
+        yield Gap(
+            "unknown_records",
+            f"This version of rundebug passed over {plural(len(places), 'record')} of a type that "
+            f"it does not know, from {where}.",
+            "Look there in the file.",
+        )
 
 
 class Subagent(NamedTuple):

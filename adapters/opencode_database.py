@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from ...core.errors import InputError
-from ...core.model import Json
-from ..search import File, Found, Search, harness_home
-from ..shared.values import as_dict, as_str, as_time_ms, decoded
+from ..core.errors import InputError
+from ..core.model import Json
+from .search import File, Found, Search, harness_home
+from .shared.values import as_dict, as_str, as_time_ms, decoded
 
 T = TypeVar("T")
 Session = dict[str, Json]  # an export's `info`

@@ -2,14 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
-from ...core.model import Action, Edit, Intent, Json, Todo
-from ...core.shell import without_cd
-from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
-from .names import action_named, plain_name
-from .patches import BEGIN, describe_patch
-from .scripts import inner_calls
+from ..core.model import Action, Edit, Intent, Json, Todo
+from ..core.shell import without_cd
+from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
 
 Arguments = dict[str, Json]
 
@@ -40,13 +38,88 @@ SHELL_FLAGS = ("-c", "-lc", "-Command")
 APPLIES_PATCH = re.compile(r"\s*apply_?patch\b")
 SUBMITS = re.compile(r"\becho [\"']?(?:COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT\b")
 
+# In snake case, so that one entry serves TodoWrite, todo_write and mcp__tasks__todoWrite.
+NAMES = {
+    Action.READ: """
+        cat goto notebook_read open open_file page_down page_up scroll_down scroll_up skill_view
+        browse browser browser_navigate browser_snapshot visit_page visit_webpage vision_analyze
+        web_extract web_fetch web_read webfetch inspect_file_as_text
+    """,
+    Action.SEARCH: "codesearch directory_tree glob grep ls rg skills_list tool_describe websearch",
+    Action.EDIT: """
+        apply_diff apply_patch editor file_change file_editor multi_edit multiedit notebook_edit
+        search_and_replace search_replace str_replace str_replace_based_edit_tool
+        str_replace_editor text_editor undo_edit
+    """,
+    Action.RUN: """
+        bash bash_command code_execution code_interpreter command_execution local_shell power_shell
+        python python_interpreter python_repl shell shell_command terminal
+    """,
+    Action.WAIT: """
+        agent_output_tool await await_shell bash_output command_status get_terminal_output monitor
+        process read_agent read_bash read_powershell read_shell task_output team_await_runs
+        write_bash write_powershell write_shell_stdin write_stdin
+    """,
+    Action.DELEGATE: """
+        agent invoke_agent new_task run_subagent spawn_agent subagent task team_run_task
+    """,
+    Action.ASK: "clarify exit_plan_mode exit_spec_mode plan_exit question request_user_input",
+    Action.PLAN: """
+        create_plan manage_todo_list report_intent task_create task_tracker task_update todo
+        todo_list todo_write todowrite update_current_step update_plan update_todo update_todo_list
+        write_todos
+    """,
+    Action.FINISH: """
+        attempt_completion complete_task final_answer final_result finish kanban_complete
+        mark_task_complete structured_output submit submit_and_exit submit_answer task_complete
+        task_done
+    """,
+    Action.OTHER: """
+        send_input send_message task_get task_list team_cancel_run team_create_outcome todo_read
+        write_agent
+    """,
+}
+# For any other name, the first of its words that is one of these verbs decides.
+VERBS = {
+    Action.READ: "describe download fetch get load read retrieve show view",
+    Action.SEARCH: "find glob grep list lookup query search",
+    Action.EDIT: """
+        add append book cancel create delete edit exchange insert modify move patch remove rename
+        replace return update write
+    """,
+    Action.RUN: "exec execute run",
+    Action.WAIT: "poll sleep wait",
+    Action.DELEGATE: "delegate",
+    Action.ASK: "ask",
+}
+HAND_OVER = ("transfer_to_", "handoff_to_", "escalate_to_")
+NAMESPACE = re.compile(r"__|[./:]")
+WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[- ]")
+LONGEST = 200
+
+BEGIN = "*** Begin Patch"
+END = "\n*** End Patch"
+HEADER = re.compile(
+    r"^\*\*\* (Add File|Update File|Delete File|Move File|Move to):(.*)\n?", re.MULTILINE
+)
+HUNK_START = re.compile(r"^@@.*\n?", re.MULTILINE)
+
+CALL = re.compile(r"\btools\.(\w+)\(")
+SCRIPT_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*""")
+SESSION = re.compile(r"""\bsession_id["']?\s*:\s*(\d+)""")
+LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.)*+)\1""", re.DOTALL)
+ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
+
 
 def describe(tool: str, arguments: Arguments) -> Intent:
-    name = plain_name(tool)
+    name = plain_tool_name(tool)
     if name == "tool_call" and (inner := as_str(arguments.get("name"))):  # Hermes's bridge
-        name, arguments = plain_name(inner), as_arguments(arguments.get("arguments"))
+        name, arguments = plain_tool_name(inner), as_arguments(arguments.get("arguments"))
     if name == "exec" and (calls := inner_calls(as_text(arguments.get("input")))):
-        return _script([_describe(plain_name(inner), given) for inner, given in calls], arguments)
+        return _script(
+            [_describe(plain_tool_name(inner), given) for inner, given in calls], arguments
+        )
     return _describe(name, arguments)
 
 
@@ -209,3 +282,90 @@ DESCRIBERS: dict[Action, Callable[[Arguments], Intent]] = {
     Action.PLAN: _plan,
     Action.FINISH: _finish,
 }
+
+
+def _by_word(table: dict[Action, str]) -> dict[str, Action]:
+    return {word: action for action, words in table.items() for word in words.split()}
+
+
+_BY_NAME, _BY_VERB = _by_word(NAMES), _by_word(VERBS)
+
+
+def plain_tool_name(tool: str) -> str:
+    """A tool's own name in snake case, without the server or namespace before it."""
+    return _snake_case(tool[-LONGEST:])
+
+
+@lru_cache(maxsize=1024)
+def _snake_case(tool: str) -> str:
+    return WORD_BREAK.sub("_", NAMESPACE.split(tool)[-1]).lower()
+
+
+@lru_cache(maxsize=1024)
+def action_named(name: str) -> Action | None:
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+    if name.startswith(HAND_OVER):
+        return Action.FINISH
+    return next((_BY_VERB[word] for word in name.split("_") if word in _BY_VERB), None)
+
+
+def describe_patch(text: str) -> Intent:
+    """A move is no change of text, so its destination is among the paths but has no edit."""
+    _, *sections = HEADER.split(text.partition(END)[0].replace("\r\n", "\n"))
+    paths: list[str] = []
+    edits: list[Edit] = []
+    for verb, name, body in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        path = name.strip()
+        if verb == "Add File":
+            edits.append(Edit(path, None, _side(body, "+")))
+        elif verb == "Delete File":
+            edits.append(Edit(path, None, None))
+        elif verb == "Update File":
+            edits += _hunks(path, body)
+        elif verb == "Move to" and paths:
+            edits += _hunks(paths[-1], body)
+        paths += path.split(" -> ") if verb == "Move File" else [path]
+    return Intent(Action.EDIT, paths=tuple(dict.fromkeys(paths)), edits=tuple(edits))
+
+
+def _hunks(path: str, body: str) -> Iterator[Edit]:
+    for hunk in HUNK_START.split(body):
+        old, new = _side(hunk, "-"), _side(hunk, "+")
+        if old != new:
+            yield Edit(path, old, new)
+
+
+def _side(hunk: str, sign: str) -> str:
+    """A hunk's text before or after: its context and the lines with that sign."""
+    lines = hunk.rstrip("\n").split("\n") if hunk else []
+    return "".join(f"{line[1:]}\n" for line in lines if line[:1] in (sign, " ", ""))
+
+
+def inner_calls(script: str) -> list[tuple[str, dict[str, Json]]]:
+    """Each tool that a script calls, with those of its arguments that are written out."""
+    _, *found = CALL.split(script)
+    calls = [
+        (tool, _written_arguments(rest)) for tool, rest in zip(found[::2], found[1::2], strict=True)
+    ]
+    # A patch is usually put in a variable first.
+    if (start := script.find(BEGIN)) > 0 and "apply_patch" in found[::2]:
+        calls.insert(0, ("apply_patch", {"input": _literal(script, start - 1)}))
+    return calls
+
+
+def _written_arguments(code: str) -> dict[str, Json]:
+    if command := SCRIPT_COMMAND.search(code):
+        return {"cmd": _literal(code, command.end())}
+    session = SESSION.search(code)
+    return {"session_id": session[1]} if session else {}
+
+
+def _literal(code: str, start: int) -> str | None:
+    found = LITERAL.match(code, start)
+    return ESCAPE.sub(_unescaped, found[2]) if found else None
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    name = escape[1]
+    return chr(int(name[1:], 16)) if len(name) > 1 else ESCAPED.get(name, name)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...core.model import (
+from msgspec.structs import replace
+
+from ..core.model import (
     About,
     Action,
     Attachment,
@@ -15,20 +17,20 @@ from ...core.model import (
     Kind,
     Place,
     Private,
+    Purpose,
+    Result,
     Status,
     Stop,
+    Tokens,
+    Usage,
 )
-from ..records import Record
-from ..shared.background import Background
-from ..shared.content import listed
-from ..shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from ..shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, as_time, dig
-from ..source import Source
-from .finding import WORKSPACE
-from .finding import find_sessions as find_sessions
-from .finding import places as places
-from .results import ended, result_of
-from .usage import Bill
+from .records import Record
+from .search import Found, Search, SessionHead, harness_home
+from .sessions import ItemOrUnknown, with_unknown_as_gap
+from .shared.content import listed
+from .shared.results import Background
+from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, as_time, dig
+from .source import Source
 
 MARKS = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
 # Events that repeat the conversation or are about the program itself, by how their types begin.
@@ -51,6 +53,19 @@ NO_INPUT = Gap(
     "This version of Copilot CLI records input tokens only when it exits, so some are unknown.",
     "Quit the session, and import it again.",
 )
+
+EVENTS, WORKSPACE = "events.jsonl", "workspace.yaml"
+
+FOOTER = re.compile(r"<([^<>]{1,600})>\s*\Z")
+FOOTER_SIZE = 620
+EXITED = re.compile(r"(?:(?:shellId|command with id): (\S+) )?\w+ with exit code (-?\d{1,9})\Z")
+RUNNING = re.compile(
+    r"command (?:started in [\w ]*background with \w+: ([^\s.]+)|with \w+: (\S+) is still running)"
+)
+REFUSALS = ("denied", "rejected")
+
+COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+OLD_COUNTS = ("input", "output", "cachedInput")
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -142,7 +157,7 @@ class Session:
             case "tool.execution_complete":
                 yield from self._completion(data, place, time)
             case "system.notification":
-                result = ended(place, text, dig(data, "kind", "exitCode"), time)
+                result = _ended(place, text, dig(data, "kind", "exitCode"), time)
                 shell = None if result.exit_code is None else dig(data, "kind", "shellId")
                 yield self._background.notice(as_str(shell), result)
             case "session.compaction_complete" if data.get("success"):
@@ -183,7 +198,7 @@ class Session:
         self, data: dict[str, Json], place: Place, time: float | None
     ) -> Iterator[Event]:
         call_id = as_str(data.get("toolCallId"))
-        result, shell = result_of(data, place, time)
+        result, shell = _result(data, place, time)
         if data.get("isUserRequested"):  # the person's own command
             yield Event(Kind.NOTE, place, result.text)
             return
@@ -213,3 +228,123 @@ def _user(data: dict[str, Json], place: Place, agent: str | None) -> Event:
     return Event(
         Kind.PROMPT, place, text, attachments=tuple(map(Attachment, attached)), mid_turn=steers
     )
+
+
+def places() -> list[Path]:
+    return [harness_home("COPILOT_HOME", "~/.copilot") / "session-state"]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    for file in search.files(places()[0], "*.jsonl"):
+        if not (head := search.head(file, _head)).empty:
+            yield search.found(file, head)
+    for folder in search.folders(places()[0]):
+        for file in search.files(folder, EVENTS):
+            if not (head := search.head(file, _head)).empty:
+                named = SessionHead(folder.name, head.folder)
+                yield search.found(file, named, search.files(folder, WORKSPACE))
+
+
+def _head(records: Iterator[Record]) -> SessionHead:
+    folder = None
+    for record in records:
+        folder = folder or as_str(dig(record.value, "data", "context", "cwd"))
+        if record.value.get("type") == "user.message":
+            return SessionHead(folder=folder)
+    return SessionHead(empty=True)
+
+
+def _result(data: dict[str, Json], place: Place, time: float | None) -> tuple[Result, str | None]:
+    """The result, and the id of the shell that it is about."""
+    text, error = as_text(dig(data, "result", "content")), data.get("error")
+    if data.get("success") is False:
+        said = as_text(dig(error, "message")) or text
+        status = Status.DENIED if dig(error, "code") in REFUSALS else Status.ERROR
+        return Result(place, said, status, time=time), None
+    binaries = as_list(dig(data, "result", "binaryResultsForLlm"))
+    shown = tuple(Attachment(as_text(dig(each, "mimeType")) or "file") for each in binaries)
+    result = Result(place, text, Status.OK, time=time, attachments=shown)
+    footer = FOOTER.search(text, max(0, len(text) - FOOTER_SIZE))
+    if not footer:
+        return result, None
+    if exited := EXITED.match(footer[1]):
+        return _ended(place, text[: footer.start()], int(exited[2]), time), exited[1]
+    if running := RUNNING.match(footer[1]):
+        result.status, result.text = Status.RUNNING, text[: footer.start()]
+        return result, running[1] or running[2]
+    return result, None
+
+
+def _ended(place: Place, output: str, exit_code: Json, time: float | None) -> Result:
+    code = as_int(exit_code)
+    return Result(place, output, Status.ERROR if code else Status.OK, code, time)
+
+
+class Bill:
+    def __init__(self) -> None:
+        self.model: str | None = None  # for the versions whose replies do not name it
+        self._itemised = False  # this process records each request whole
+        self._needs_totals = False
+        self._open: list[Usage] = []  # the requests of this process
+        self._uncovered: list[Usage] = []  # by any total
+        self._totals: list[Usage] = []
+        self._last_totals: list[Usage] = []
+        self._last_requests = 0
+
+    def request(self, counts: Json, agent: str | None, time: float | None) -> Usage:
+        self._itemised = True
+        self._open.append(self._usage(counts, agent, time))
+        return self._open[-1]
+
+    def reply(self, data: dict[str, Json], agent: str | None) -> None:
+        """A request with no input count would distort the context's size, so it is held back."""
+        if not self._itemised:
+            self._needs_totals = True
+            counts = {key: data.get(key) for key in ("outputTokens", "model")}
+            self._open.append(self._usage(counts, agent, None))
+
+    def compaction(self, counts: Json, agent: str | None, time: float | None) -> Iterator[Usage]:
+        usage = replace(self._usage(counts, agent, time), purpose=Purpose.COMPACTION)
+        self._uncovered.append(usage)
+        if not self._needs_totals:
+            yield usage
+
+    def resume(self) -> None:
+        """Requests are still open if the last process was killed."""
+        self._uncovered += self._open
+        self._open, self._itemised = [], False
+
+    def shutdown(self, data: dict[str, Json], time: float | None) -> None:
+        metrics = as_dict(data.get("modelMetrics"))
+        if not metrics:
+            return
+        requests = sum(as_int(dig(each, "requests", "count")) or 0 for each in metrics.values())
+        # Some versions start again from zero when a session is resumed, and others count on.
+        surplus = requests - len(self._open)
+        if self._last_requests and abs(surplus - self._last_requests) < abs(surplus):
+            self._last_totals = []
+        self._totals += self._last_totals
+        self._last_totals = [
+            replace(self._usage(dig(each, "usage"), None, time), model=model)
+            for model, each in metrics.items()
+        ]
+        self._last_requests, self._open = requests, []
+
+    def totals(self) -> list[Usage]:
+        """Totals replace a run's requests, so the requests that none covers are given as totals."""
+        if not self._needs_totals:
+            return []
+        every = (*self._totals, *self._last_totals, *self._uncovered, *self._open)
+        return [replace(usage, total=True) for usage in every]
+
+    @property
+    def lacks_input(self) -> bool:
+        requests = (*self._uncovered, *self._open)
+        return any(usage.tokens.input is None and not usage.purpose for usage in requests)
+
+    def _usage(self, given: Json, agent: str | None, time: float | None) -> Usage:
+        counts = as_dict(given)
+        names = OLD_COUNTS if "input" in counts else COUNTS
+        tokens = Tokens(*(as_int(counts.get(name)) for name in names))
+        model = as_str(counts.get("model")) or self.model
+        return Usage(tokens, model, partial=tokens.input is None, agent=agent, time=time)

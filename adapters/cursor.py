@@ -1,23 +1,21 @@
 """A Cursor agent transcript: messages and calls, with no header, no times and no results."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Result, Status
-from ..compressed import plain_name
-from ..records import Record
-from ..shared.blocks import message_events
-from ..shared.content import text_of
-from ..shared.unknown import ItemOrUnknown, with_unknown_as_gap
-from ..shared.values import as_dict, as_text
-from ..source import Source
-from ..subagents import Subagent, first_prompt, with_subagents
-from .finding import SUBAGENTS, TRANSCRIPTS
-from .finding import find_sessions as find_sessions
-from .finding import places as places
-from .text import Section, arguments_of, recognise_text, sections
+from ..core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Result, Status
+from .projects import slug
+from .records import Record
+from .search import File, Found, Search, SessionHead, harness_home
+from .sessions import ItemOrUnknown, Subagent, first_prompt, with_subagents, with_unknown_as_gap
+from .shared.chat import message_events
+from .shared.content import text_of
+from .shared.values import as_dict, as_text
+from .source import Source, plain_name
 
 OPENING = 4096  # characters
 QUERY, QUERY_END = "<user_query>", "</user_query>"
@@ -27,6 +25,18 @@ NO_RESULTS = Gap(
     "Cursor records no results, so whether any call worked is unknown.",
     "Open the conversation in Cursor to see them.",
 )
+
+TRANSCRIPTS, SUBAGENTS = "agent-transcripts", "subagents"
+
+TEXT_OPENING = re.compile(r"\s*user:\r?\n\s*<\w+>")
+MARKER = re.compile(r"(user|assistant):$|\[(Thinking|Tool call|Tool result)\] ?(.*)")
+ARGUMENT = re.compile(r"^  (\w+): ?", re.MULTILINE)
+
+
+class Section(NamedTuple):
+    marker: str
+    line: int
+    lines: list[str]  # the first is what follows the marker
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -120,3 +130,64 @@ def _ending(record: Record) -> Event:
     if status in ("aborted", "cancelled") or error.startswith("User aborted"):
         return Event(Kind.INTERRUPT, record.at(), error)
     return Event(Kind.ERROR if error or status == "error" else Kind.END, record.at(), error)
+
+
+def places() -> list[Path]:
+    return [harness_home("CURSOR_DATA_DIR", "~/.cursor") / "projects"]
+
+
+def find_sessions(search: Search) -> Iterator[Found]:
+    for project in search.project_folders(places()[0]):
+        if (transcripts := project / TRANSCRIPTS) not in search.folders(project):
+            continue
+        head = SessionHead(folder=_working_folder(slug(project.name), search))
+        own_folders = [each for each in search.folders(transcripts) if each.name != SUBAGENTS]
+        for folder in (transcripts, *own_folders):
+            below = folder / SUBAGENTS
+            subagents = _files(below, search) if below in search.folders(folder) else []
+            yield from (search.found(file, head, subagents) for file in _files(folder, search))
+
+
+def is_part(path: Path) -> bool:
+    """Whether `--subagents` reads this file with another transcript."""
+    session = path.absolute().parent.parent
+    return path.parent.name == SUBAGENTS and (session / f"{session.name}.jsonl").is_file()
+
+
+def _files(folder: Path, search: Search) -> list[File]:
+    return [*search.files(folder, "*.jsonl"), *search.files(folder, "*.txt")]
+
+
+def _working_folder(name: str, search: Search) -> str | None:
+    """The name cannot be turned back into a path, so look for a folder that would have it."""
+    drive = f"{name[:1]}:\\".upper() if os.name == "nt" else "/"
+    pending = sorted(map(Path, search.project.checkouts)) if search.project else [Path(drive)]
+    for folder in pending:
+        if slug(str(folder)) == name:
+            return str(folder)
+        if name.startswith(slug(str(folder))):
+            pending += search.folders(folder)
+    return None
+
+
+def recognise_text(opening: str) -> bool:
+    return bool(TEXT_OPENING.match(opening))
+
+
+def sections(lines: Iterable[str]) -> Iterator[Section]:
+    section = None
+    for number, line in enumerate((each.rstrip("\r\n") for each in lines), 1):
+        if marker := MARKER.match(line):
+            yield from [section] if section else []
+            section = Section(marker[1] or marker[2], number, [marker[3] or ""])
+        elif section:
+            # What the model says after a result has no marker, and unlike the result no indent.
+            if section.marker == "Tool result" and line[:1].strip():
+                section = Section("assistant", number, [])
+            section.lines.append(line)
+    yield from [section] if section else []
+
+
+def arguments_of(call: Section) -> dict[str, str]:
+    _, *found = ARGUMENT.split("\n".join(call.lines[1:]))
+    return {name: value.rstrip() for name, value in zip(found[::2], found[1::2], strict=True)}

@@ -1,1 +1,0 @@
-"""OpenCode: its export, and the database that holds the same sessions."""
