@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .core.diagnose import diagnose
-from .core.history import listing
+from .core.history.summary import status
 from .core.model import Diagnosis, JsonObject, plain
 from .core.render.timeline import between, timeline, timeline_record
 from .core.usage.breakdown import breakdown
@@ -58,7 +58,7 @@ class Debugger:
 
     def status(self, verify: bool = False) -> JsonObject:
         """What `status --json` prints."""
-        return plain(listing.status(self._workbench.store, self._workbench.settings, verify))
+        return plain(status(self._workbench.store, self._workbench.settings, verify))
 
     def export(
         self,

@@ -24,7 +24,7 @@ from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
     from .core.history.queries import History
-    from .core.history.seen_before import SeenBefore
+    from .core.history.recurring import SeenBefore
     from .core.history.summary import Summary
     from .core.model import Item
     from .core.redact import Redactor
@@ -134,7 +134,7 @@ class Workbench:
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""
-        from .core.history.seen_before import seen_before
+        from .core.history.recurring import seen_before
 
         others = self.store.same_project(run_id)
         found = self.summaries([run_id, *others], occurrences=True) if others else []

@@ -17,7 +17,7 @@ from triage import RUNDEBUG, cpu_seconds, multiply
 
 from rundebug.cli.workflows import find_workflows
 from rundebug.core.history.summary import sessions
-from rundebug.core.history.workflows import stretches_of
+from rundebug.core.history.workflows.stretches import stretches_of
 from rundebug.workbench import Workbench
 
 SEEDS = 100

@@ -6,7 +6,7 @@ from ..core.history.spending import spending
 from ..core.history.summary import sessions
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
-from ..core.render.terminal.spending import render_spending
+from ..core.render.terminal.history import render_spending
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
 from .filtering import Filters, filters_runs, here_unless

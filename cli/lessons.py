@@ -6,10 +6,9 @@ from ..adapters.allow_rules import allow_rule
 from ..core.history.lessons import lessons
 from ..core.history.recurring import by_project
 from ..core.history.summary import sessions
-from ..core.render.terminal.lessons import render_lessons
+from ..core.render.terminal.recurring import render_lessons
 from ..workbench import Workbench
-from .dates import DATE
-from .filtering import Filters, all_option, here_unless, project_option
+from .filtering import DATE, Filters, all_option, here_unless, project_option
 from .output import emit, json_option, program, show
 
 

@@ -3,7 +3,7 @@
 import click
 
 from ..core.history.filters import ORDERS, ordered
-from ..core.render.terminal.runs import render_runs
+from ..core.render.terminal.history import render_runs
 from ..workbench import Workbench
 from .filtering import Filters, filters_runs
 from .output import emit, json_option, program, show

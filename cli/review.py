@@ -16,7 +16,7 @@ from ..core.review.answer import BadAnswerError, Checked, Dropped
 from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
-from .dates import DATE
+from .filtering import DATE
 from .models import READERS, select_reader
 from .output import emit, json_option, note, program, say, show, timeout_option
 from .reviewing import NoMessagesError, Reviewing

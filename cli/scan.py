@@ -11,11 +11,11 @@ from ..core import words
 from ..core.errors import RundebugError
 from ..core.history.overview import overview
 from ..core.model import JsonObject
-from ..core.render.terminal.runs import render_overview
+from ..core.render.terminal.history import render_overview
 from ..core.store import Store
 from ..workbench import Workbench
 from . import sessions
-from .dates import DATE
+from .filtering import DATE
 from .output import emit, json_option, note, program, say, show
 from .selecting import workers_option
 

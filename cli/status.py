@@ -2,7 +2,7 @@
 
 import click
 
-from ..core.history.listing import status
+from ..core.history.summary import status
 from ..core.render.terminal.history import render_status
 from ..workbench import Workbench
 from .output import emit, json_option, show

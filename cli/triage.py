@@ -8,7 +8,7 @@ from ..core.filesystem import expanded, require_writable, write_private
 from ..core.history.recurring import History, by_project
 from ..core.history.summary import Summary, sessions
 from ..core.history.triage import recurring, triage
-from ..core.render.terminal.history import render_triage
+from ..core.render.terminal.recurring import render_triage
 from ..workbench import Workbench
 from .filtering import Filters, filters_runs
 from .output import emit, json_option, program, say, show

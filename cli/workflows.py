@@ -10,7 +10,8 @@ from ..core.errors import RundebugError
 from ..core.filesystem import expanded, write_private
 from ..core.history.recurring import by_project
 from ..core.history.summary import Summary, sessions
-from ..core.history.workflows import Stretch, Workflow, redacted, stretches_of, workflows_of
+from ..core.history.workflows import Workflow, redacted, workflows_of
+from ..core.history.workflows.stretches import Stretch, stretches_of
 from ..core.model import Keep, Run
 from ..core.render.exports.workflow import render
 from ..core.render.terminal.workflows import render_workflow, render_workflows

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import astuple, replace
 
 from ...core.model import Event, Item, Json, Kind, Purpose, Tokens, Usage, sum_known
-from ...core.usage.model_ids import without_context_size
+from ...core.usage.rates import without_context_size
 from ..shared.blocks import cached_apart
 from ..shared.usage import summed
 from ..shared.values import as_dict, as_float, as_int, as_str, dig

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import astuple
 
 from ...core.model import Json, Purpose, Tier, Tokens, Usage
-from ...core.usage.model_ids import is_free
+from ...core.usage.rates import is_free
 from .blocks import tokens_of
 from .values import added, as_dict, as_int, as_list, as_str, as_text, dig
 

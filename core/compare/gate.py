@@ -20,7 +20,7 @@ from ..model import (
     sum_known,
 )
 from ..normalize import without_paths
-from ..usage.missing import missing_counts, missing_prices, missing_usage
+from ..usage.prices import missing_counts, missing_prices, missing_usage
 from .moves import Move, have_text, moves
 
 FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..model import LOOKS, Action, Confidence, Finding, Kind, Run, Step, Verdict, totals_of
-from ..usage.carry import Carried, carried
-from ..usage.context import cache_misses
+from ..usage.context import Carried, cache_misses, carried
 from ..usage.timing import model_waits
 from ..words import compact, duration, percent, plural, steps
 from .index import Index

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..errors import HOW_TO_REPAIR
 from ..model import FACTS_VERSION, Gap, Kind, Run, Status, Totals, Verdict
-from ..usage.missing import missing_prices
+from ..usage.prices import missing_prices
 from ..words import steps
 from .index import Index
 

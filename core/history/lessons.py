@@ -13,10 +13,17 @@ from msgspec import Struct
 
 from .. import words
 from ..model import FailureClass, JsonObject, plain
-from .occurrence import FILE, OccurrenceKind
-from .recurring import History, Recurrence, Seen, commonest_remedy, commonest_subject, runs_of
-from .summary import Summary
-from .titles import CHECKS, failure
+from .recurring import (
+    CHECKS,
+    History,
+    Recurrence,
+    Seen,
+    commonest_remedy,
+    commonest_subject,
+    failure,
+    runs_of,
+)
+from .summary import FILE, OccurrenceKind, Summary
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"

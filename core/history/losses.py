@@ -14,10 +14,16 @@ from .. import words
 from ..diagnose.findings import LARGE
 from ..diagnose.incidents import Spending
 from ..model import Charge, Diagnosis, Run, Tokens, billed_charges
-from ..usage.amounts import Amount, added
-from ..usage.carry import Carried, carried
-from ..usage.context import CACHE_SECONDS, CacheMiss, from_sizes, missed_requests, requests
-from ..usage.prices import list_price
+from ..usage.context import (
+    CACHE_SECONDS,
+    CacheMiss,
+    Carried,
+    carried,
+    from_sizes,
+    missed_requests,
+    requests,
+)
+from ..usage.prices import Amount, added, list_price
 from ..usage.rates import USUAL_RATIOS, rates_of
 from .summary import Loss, Source
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ..model import JsonObject, Verdict, plain
-from ..usage.amounts import Amount, added
+from ..usage.prices import Amount, added
 from .summary import Source, Summary, sessions
 
 _WORTH_OPENING = 3

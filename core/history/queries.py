@@ -16,8 +16,7 @@ from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
 from ..usage.prices import priced
 from ..usage.rates import rates_version
-from .occurrence import Occurrence
-from .summary import Summary, redacted
+from .summary import Occurrence, Summary, redacted
 
 
 def derived_rows(run: Run) -> DerivedRows:

@@ -7,15 +7,19 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ..diagnose.incidents import TITLES
+from ..diagnose.wording import failure_reason
 from ..model import sum_known
-from ..usage.amounts import Amount, added
+from ..usage.prices import Amount, added
 from .filters import ordered
-from .occurrence import Occurrence, OccurrenceKind, Remedy
-from .summary import Summary
+from .summary import ANY_CHECK, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy, Summary, sessions
 
 Trend = Literal["rising", "falling", "steady"]
 
 _CHANGE = 2  # how many times as common something must become to have a trend
+CHECKS = {"test": "tests", "lint": "linter", "build": "build", ANY_CHECK: "checks"}
+# An incident's kind is too broad to be the same thing twice, and a large file is no trouble.
+_PARTICULAR = (OccurrenceKind.OBSTACLE, OccurrenceKind.CORRECTION, OccurrenceKind.LATE_FAILURE)
 
 
 class Seen(NamedTuple):
@@ -122,3 +126,45 @@ def span(runs: Sequence[Summary]) -> tuple[float | None, float | None]:
         min((run.started_at for run in runs if run.started_at is not None), default=None),
         max((run.ended_at for run in runs if run.ended_at is not None), default=None),
     )
+
+
+def title(seen: Sequence[Seen]) -> str:
+    found, subject = seen[0].occurrence, commonest_subject(seen)
+    if found.kind is OccurrenceKind.INCIDENT:
+        return TITLES.get(found.signature, found.signature)
+    if found.kind is OccurrenceKind.LATE_FAILURE:
+        return f"The {CHECKS[found.signature]} failed after the work was handed over"
+    if found.kind is OccurrenceKind.CORRECTION:
+        return f"You stopped `{subject}`" if subject else "You corrected edits made on a question"
+    shared = commonest_remedy(seen, least=2)
+    return failure(seen) + (f", then `{shared[0].text}`" if shared else "")
+
+
+def failure(seen: Sequence[Seen], command: str = "") -> str:
+    """From its command and its class, without a word of its output."""
+    obstacle, subject = seen[0].occurrence, commonest_subject(seen)
+    if obstacle.is_about(FILE):
+        return f"There is no `{subject}`"
+    if obstacle.is_about(PROGRAM):
+        return f"`{subject}` is not on the path"
+    cause, *others = {each.occurrence.cause for each in seen}
+    reason = failure_reason(cause) if cause and not others else ""
+    return f"`{command or subject}` fails {reason}".strip()
+
+
+class SeenBefore(Struct, frozen=True):
+    kind: OccurrenceKind
+    title: str
+    step: int  # in this run
+    sessions: int  # with this one
+
+
+def seen_before(run_id: str, runs: Iterable[Summary]) -> list[SeenBefore]:
+    """The commonest first. `runs` has the run itself, and no other run of its session."""
+    history, found = History(sessions(runs)), []
+    for kind in _PARTICULAR:
+        for seen in history.alike(kind).values():
+            own = next((each.occurrence for each in seen if each.run.run_id == run_id), None)
+            if own and (count := len(runs_of(seen))) > 1:
+                found.append(SeenBefore(kind, title(seen), own.step, count))
+    return sorted(found, key=lambda each: (-each.sessions, each.step))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .. import words
 from ..diagnose import diagnose
 from ..model import Diagnosis, Run, billed_charges, sum_known
-from ..usage.amounts import Amount, added
+from ..usage.prices import Amount, added
 from ..usage.timing import moment
 from .losses import losses
 from .occurrences import occurrences

@@ -11,11 +11,9 @@ from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
-from ..usage.amounts import added
-from .occurrence import Occurrence, OccurrenceKind
-from .recurring import History, Recurrence, Seen, runs_of
-from .summary import Summary, TopHypothesis, redacted
-from .titles import title
+from ..usage.prices import added
+from .recurring import History, Recurrence, Seen, runs_of, title
+from .summary import Occurrence, OccurrenceKind, Summary, TopHypothesis, redacted
 
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset(

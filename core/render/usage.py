@@ -7,7 +7,7 @@ from .. import words
 from ..model import Run, Totals
 from ..usage.breakdown import Cost, Spend
 from ..usage.context import CACHE_SECONDS, CacheMiss, Compaction
-from ..usage.missing import missing_prices, missing_usage
+from ..usage.prices import missing_prices, missing_usage
 from . import details
 
 _ROWS = 8

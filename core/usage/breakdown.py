@@ -18,12 +18,13 @@ from ..model import (
     sum_known,
     totals_of,
 )
-from .carry import Carried, carried
 from .context import (
     CacheMiss,
+    Carried,
     Compaction,
     all_requests,
     cache_misses,
+    carried,
     compactions,
     from_sizes,
     requests,

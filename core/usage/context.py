@@ -1,10 +1,10 @@
-"""A run's model requests and the context that each one sent.
+"""A run's model requests, the context that each one sent, and the results carried in it.
 
 Where the harness records no single request, they are estimated from the sizes of the steps.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -165,3 +165,37 @@ def _fit(sized: list[Charge], billed: list[Charge]) -> list[Charge]:
 def _shares(weights: Sequence[float]) -> list[float]:
     total = sum(weights)
     return [weight / total if total else 1 / len(weights) for weight in weights]
+
+
+class Carried(Struct, frozen=True):
+    step: int
+    tokens: int  # estimated from the result's size
+    requests: int  # that sent it, up to the agent's next compaction
+    total: int
+    share: float  # of all the run's input tokens
+
+
+def carried(run: Run) -> list[Carried]:
+    """The results that some request sent, costliest first."""
+    charges = requests(run)
+    sent_at: dict[int, list[int]] = defaultdict(list)
+    for charge in sorted(charges, key=lambda charge: charge.step):
+        sent_at[charge.agent].append(charge.step)
+    loads = []
+    dropped_at: dict[int, int] = {}
+    for step in reversed(run.steps):
+        if step.kind is Kind.COMPACTION:
+            dropped_at[step.agent] = step.number
+        sent = sent_at[step.agent]
+        last = dropped_at.get(step.agent, len(run.steps) + 1)
+        times = bisect_right(sent, last) - bisect_right(sent, step.number)
+        if times and (tokens := step.facts.result_size // CHARACTERS_PER_TOKEN):
+            loads.append((step.number, tokens, times))
+    # Sizes only estimate tokens, so together they can exceed what was recorded.
+    recorded = sum(charge.tokens.input or 0 for charge in charges)
+    everything = max(recorded, sum(tokens * times for _, tokens, times in loads))
+    results = [
+        Carried(step, tokens, times, tokens * times, tokens * times / everything)
+        for step, tokens, times in loads
+    ]
+    return sorted(results, key=lambda result: (-result.total, result.step))

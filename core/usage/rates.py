@@ -3,6 +3,7 @@
 That library is slow to load, so a model is looked up once and kept in the user's cache folder.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
@@ -19,10 +20,10 @@ from platformdirs import user_cache_path
 from ..filesystem import replace_file
 from ..model import Price, Tier
 from ..normalize import private_key
-from .model_ids import is_free, listed_model
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+
 
 _DAY = 86_400
 # Prices vary by day and hour. Untimed requests get a fixed time, so that results are reproducible.
@@ -37,6 +38,10 @@ _CONTEXTS = {  # what genai-prices calls each tier
 # genai-prices has no fast mode for these. Claude Code charges six times the standard price.
 _UNLISTED_FACTORS = {model: {Tier.FAST: 6.0} for model in ("claude-opus-4-6", "claude-opus-4-7")}
 _HOUR_FACTOR = 2  # a one-hour cache write against plain input
+_LOCAL = re.compile(r"(?:^|/)(?:ollama(?:_chat)?|lm[_-]?studio|llama[._-]?cpp|llamafile)[/:]")
+_BEDROCK = re.compile(r"[a-z-]+\.[a-z]")  # us.anthropic.claude-…, amazon.nova-…
+_PROVIDER = re.compile(r"([\w-]+)[/:](.+)")
+_CONTEXT_SIZE = re.compile(r"\[\w+\]$")  # claude-opus-4-6[1m]
 
 
 class Rate(Struct, frozen=True):
@@ -178,3 +183,47 @@ def _rate(price: "Decimal | TieredPrices") -> Rate:
     if isinstance(price, Decimal):
         return Rate(float(price))
     return Rate(float(price.base), tuple((tier.start, float(tier.price)) for tier in price.tiers))
+
+
+def is_free(model: str) -> bool:
+    """On the user's own machine, or a gateway's free variant. Ollama also sells `cloud` models."""
+    model = model.lower()
+    return model.endswith(":free") or (bool(_LOCAL.search(model)) and not model.endswith("cloud"))
+
+
+def without_context_size(model: str) -> str:
+    return _CONTEXT_SIZE.sub("", model)
+
+
+def listed_model(model: str) -> "ModelInfo | None":
+    model = without_context_size(model.lower())
+    return None if _LOCAL.search(model) else next(filter(None, _matches(model)), None)
+
+
+def _matches(model: str) -> "Iterator[ModelInfo | None]":
+    """What each reading of an id finds, the likeliest first."""
+    path, _, name = model.rpartition("/")
+    untagged = name.partition(":")[0]
+    if _BEDROCK.match(name):
+        yield _find(name, "aws")
+    prefixed = _PROVIDER.fullmatch(model)
+    by_provider = _find(prefixed[2], prefixed[1]) if prefixed else None
+    # `deepseek/…` names a provider, or a maker on OpenRouter. A provider's list also matches longer
+    # names of other models, so it comes first only where it has this very one.
+    if by_provider and ("/" in path or by_provider.id.lower() == name):
+        yield by_provider
+    if maker := path.rpartition("/")[2]:
+        yield from (_find(f"{maker}/{each}", "openrouter") for each in (name, untagged))
+    yield by_provider
+    if path or untagged == name or name.startswith("ft:"):  # else a local model, as `qwen3:32b`
+        yield from (_find(each, None) for each in (name, untagged, model))
+
+
+def _find(name: str, provider: str | None) -> "ModelInfo | None":
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(), name, provider_id=provider)
+    except LookupError:
+        return None
+    return None if found.model_price.input_mtok is None else found.model

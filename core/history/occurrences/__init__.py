@@ -1,11 +1,9 @@
 """Finds a run's occurrences. Facts number things within one run, so these read its kept text."""
 
 from ...model import Diagnosis, Run
-from ..occurrence import Occurrence
-from .approvals import approvals
-from .corrections import corrections
+from ..summary import Occurrence
+from .feedback import approvals, corrections, instructions
 from .incidents import incidents
-from .instructions import instructions
 from .large_results import large_results
 from .late_failures import late_failures
 from .obstacles import obstacles

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model import Incident
-from ..occurrence import Occurrence, OccurrenceKind
+from ..summary import Occurrence, OccurrenceKind
 from .reading import Reading
 
 

@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from ...model import Action, Step
 from ...observe.instructions import is_guide
-from ...usage.amounts import Amount
 from ...usage.context import CHARACTERS_PER_TOKEN
+from ...usage.prices import Amount
 from ..losses import carrying_costs
-from ..occurrence import COMMAND, FILE, Occurrence, OccurrenceKind
-from .commands import is_quotable, whole
-from .reading import Reading
+from ..summary import COMMAND, FILE, Occurrence, OccurrenceKind
+from .reading import Reading, is_quotable, whole
 
 LARGE = 5_000  # tokens; less than for one run's waste, since this is paid in every session
 

@@ -12,9 +12,8 @@ from ...observe.checks import check_run_by
 from ...observe.commands import effect_of_command
 from ...observe.lexicon import compiled
 from ...observe.reports import read_report
-from ..occurrence import ANY_CHECK, Occurrence, OccurrenceKind, Remedy
-from .commands import is_advisable, is_quotable, whole
-from .reading import Reading
+from ..summary import ANY_CHECK, Occurrence, OccurrenceKind, Remedy
+from .reading import Reading, is_advisable, is_quotable, whole
 
 BRIEF_CLAUSE = 60  # characters; a longer one discusses a check rather than reports it
 # The kind of check that each phrase names.

@@ -1,24 +1,41 @@
 """Writes the occurrences of a sequence as one: constants where they agree, else parameters."""
 
+import keyword
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
+from ...observe.paths import FILE
 from ...shell import Safety, safety_of
-from .invocations import MARKER, Argument, Invocation, Unknown
-from .naming import parameter_name, shared_name, unique
+from .invocations import MARKER, STAGING, Argument, Invocation, Unknown
 
 _ATOM = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)*|[^\W\d_]+|.", re.DOTALL)
 _LABEL = re.compile(r"(?:--?)?[A-Za-z_][\w-]*=")
 _MOST_APART = 2  # more varying words in a row than this are one list
 
 Values = tuple[tuple[str, ...], ...]  # for each occurrence, the words that it had
+_TAKEN = frozenset({"run", "help", "allow_destructive"})  # the script's own options
+_SHORT_OPTIONS = {"-m": "message", "-am": "message", "-o": "output"}
+_OPERANDS = {
+    "cd": "folder",
+    STAGING: "file",
+    **dict.fromkeys(
+        (
+            f"git {verb}"
+            for verb in ["branch", "checkout", "fetch", "merge", "pull", "push", "rebase", "switch"]
+        ),
+        "branch",
+    ),
+}
+_NAMED_BY_VALUE = re.compile(r"\[REDACTED:([a-z_]+)#\d+\]|\$\{?(\w+)\}?")
+_NAMED_BY_LABEL = re.compile(r"-{1,2}([A-Za-z][\w-]{2,})=?|([A-Za-z_]\w*)=")
+_VERSION = re.compile(r"v?\d+\.\d+[\w.+-]*")
 
 
 class Parameter(Struct, frozen=True):
@@ -247,3 +264,40 @@ def _common(rows: list[list[str]]) -> list[str]:
     """The start that all the rows share."""
     alike = takewhile(lambda atoms: len(set(atoms)) == 1, zip(*rows, strict=False))
     return [atoms[0] for atoms in alike]
+
+
+def parameter_name(command: str, before: str, value: str, several: bool, options: bool) -> str:
+    """`before` is the word or label that precedes the value."""
+    label = _NAMED_BY_LABEL.fullmatch(before)
+    program, *rest = command.split(" ")
+    verb = rest[-1] if rest and not FILE.search(rest[-1]) else program.partition(".")[0]
+    if options and command != STAGING:
+        name = f"{verb}_options"
+    elif _VERSION.fullmatch(value):
+        name = "version"
+    elif (own := _NAMED_BY_VALUE.fullmatch(value)) and not label:
+        name = own[own.lastindex or 0]
+    elif before in _SHORT_OPTIONS:
+        name = _SHORT_OPTIONS[before]
+    elif label and not several and command not in _OPERANDS:
+        name = label[label.lastindex or 0]
+    else:
+        kind = "path" if "/" in value or FILE.fullmatch(value) else "argument"
+        name = _OPERANDS.get(command, f"{verb}_{kind}")
+        name += "s" if several and name != "branch" else ""
+    name = re.sub(r"[^a-z0-9]+", "_", name.lower())[:30].lstrip("_0123456789").rstrip("_")
+    return (
+        f"{name}_value".lstrip("_")
+        if not name or name in _TAKEN or keyword.iskeyword(name)
+        else name
+    )
+
+
+def shared_name(value: str) -> str:
+    """For a value that is only ever a part of a word."""
+    return "version" if _VERSION.fullmatch(value) else "number" if value.isdigit() else "name"
+
+
+def unique(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}_{number}" for number in count(2))
+    return name if name not in taken else next(each for each in numbered if each not in taken)

@@ -12,14 +12,13 @@ from msgspec.structs import replace
 
 from ... import words
 from ...history.lessons import AllowRule, lessons
-from ...history.occurrence import OccurrenceKind
 from ...history.overview import overview
 from ...history.recurring import History
-from ...history.summary import Summary
+from ...history.summary import OccurrenceKind, Summary
 from ...history.triage import recurring
 from ...redact import Redactor
-from ...usage.amounts import Amount, added
-from .. import recurrences
+from ...usage.prices import Amount, added
+from ..terminal.recurring import lost, when
 from .document import document
 from .passages import prose
 
@@ -67,7 +66,8 @@ def render(
         _STYLES,
         (),
         words=words,
-        recurrences=recurrences,
+        lost=lost,
+        when=when,
         prose=prose,
         redacted=redactor_for(sorted(sources)).text,
         with_prompts=with_prompts,

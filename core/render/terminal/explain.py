@@ -11,11 +11,11 @@ from ...model import Diagnosis, Finding, Keep, Run, Verdict
 from ...relative_paths import with_relative_paths
 from .. import incidents, report
 from ..incidents import Account
+from .history import named
 from .layout import BLANK, Line, Screen, aside, field
-from .runs import named
 
 if TYPE_CHECKING:
-    from ...history.seen_before import SeenBefore
+    from ...history.recurring import SeenBefore
 import re
 from collections.abc import Callable
 

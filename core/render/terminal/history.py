@@ -1,20 +1,100 @@
-"""The screens about the whole store: `status` and `triage`."""
+"""The screens about many runs: `list`, the overview that ends a scan, `status` and `cost`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
 from rich.filesize import decimal
 
 from ... import words
-from ...history.listing import StoreStatus
-from ...history.recurring import Evidence
-from .. import recurrences
-from .layout import BLANK, Line, Screen, aside, field, heading
+from ...diagnose.incidents import TITLES
+from ...history.overview import Overview
+from ...history.spending import Part, Saving, SessionCost, Spending
+from ...history.summary import Source, StoreStatus, Summary
+from ...model import Verdict
+from ...usage.prices import Amount
+from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
 
-if TYPE_CHECKING:  # it loads the observer, which `status` does not need
-    from ...history.triage import Group
+_HEADINGS = ("Run", "Last step (UTC)", "Harness", "Turns", "Incidents", "Cost", "Verdict")
+_FIGURES = range(3, 6)
+_HARNESS_WIDTH = 10  # so that a row fits in 80 columns
+_ROWS = 8
+_NAMES = 15
+_COLUMNS = ("sessions", "input", "output", "cost")
 
-_CITED = 3
+
+def render_runs(summaries: Sequence[Summary], stored: int, program: str) -> Screen:
+    return Screen(_rows(summaries) if summaries else [no_runs(stored, program)])
+
+
+def no_runs(stored: int, program: str) -> Line:
+    if stored:
+        return aside(f"No stored run matches. `{program} list` shows them all.")
+    return aside(f"No run is stored yet. Begin with: {program} import FILE")
+
+
+def render_overview(overview: Overview, program: str) -> Screen:
+    total = sum(overview.incidents.values())
+    counts = {"session": overview.sessions, "turn": overview.turns, "incident": total}
+    counted = (words.plural(count, noun) for noun, count in counts.items())
+    lines = [heading(words.joined(*counted, words.cost(overview.cost)))]
+    if total:
+        lines.append(BLANK)
+        for kind, count in overview.incidents.items():
+            lines.append(Line(TITLES.get(kind, kind), lead=((f"{count:>7,}  ", "bold"),)))
+    if overview.incident_cost.cost_usd:
+        lines += [BLANK, Line(f"Spent on mending them: {words.cost(overview.incident_cost)}")]
+    if runs := overview.worth_opening:
+        lines += [BLANK, heading("Most worth opening"), *_rows(runs)]
+        lines += [BLANK, field("Next", f"{program} explain {runs[0].run_id}", 7)]
+    return Screen(lines)
+
+
+def named(project: str | None, title: str | None) -> str:
+    """`billing · "Add VAT to invoices"`."""
+    return words.one_line(words.joined(project, title and f'"{title}"'))
+
+
+def _rows(summaries: Sequence[Summary]) -> Iterator[Line]:
+    rows = [_cells(summary) for summary in summaries]
+    widths = [max(map(len, cells)) for cells in zip(_HEADINGS, *rows, strict=True)]
+    form = "  ".join(
+        f"{{:{'>' if at in _FIGURES else '<'}{widths[at]}}}" for at in range(1, len(widths) - 1)
+    )
+    indent = ((" " * (widths[0] + 2), ""),)
+
+    def line(cells: Sequence[str], first: str, middle: str, last: str) -> Line:
+        lead = (cells[0].ljust(widths[0]), first), (f"  {form.format(*cells[1:-1])}  ", middle)
+        return Line(cells[-1], last, lead)
+
+    yield line(_HEADINGS, "bold", "bold", "bold")
+    for summary, cells in zip(summaries, rows, strict=True):
+        quiet = summary.verdict is Verdict.NO_FINDINGS
+        yield line(cells, "cyan", "dim" if summary.superseded_by else "", "" if quiet else "yellow")
+        if about := _about(summary):
+            yield Line(about, "dim" if summary.superseded_by else "bold", indent)
+        if not quiet:
+            yield Line(words.one_line(summary.summary), "dim", indent)
+
+
+def _cells(summary: Summary) -> tuple[str, ...]:
+    return (
+        summary.run_id,
+        "unknown" if summary.ended_at is None else words.utc(summary.ended_at)[:16],
+        cut(summary.format, _HARNESS_WIDTH),
+        f"{summary.turns:,}",
+        f"{summary.incident_count:,}",
+        words.price(summary.totals),
+        words.verdict(summary.verdict),
+    )
+
+
+def _about(summary: Summary) -> str:
+    by_model = summary.incidents_by.get("model", 0)
+    return words.joined(
+        summary.superseded_by and f"superseded by {summary.superseded_by}",
+        summary.forked_from and f"fork of {summary.forked_from}",
+        f"{words.plural(by_model, 'incident')} by a model" if by_model else None,
+        named(summary.project, summary.title),
+    )
 
 
 def render_status(status: StoreStatus) -> Screen:
@@ -34,77 +114,84 @@ def render_status(status: StoreStatus) -> Screen:
     return Screen(lines)
 
 
-def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Screen:
-    """Each section has up to `limit` groups."""
-    stored = words.plural(runs, "stored run")
-    ended, obstacles, incidents = (
-        [group for group in groups if group.source == source]
-        for source in ("verdict", "obstacle", "incident")
+def render_spending(spending: Spending, stored: int, program: str) -> Screen:
+    total = spending.total
+    if not total.sessions:
+        return Screen([no_runs(stored, program)])
+    days = [day.name for day in spending.days if day.name]
+    span = " to ".join(dict.fromkeys(days[-1:] + days[:1]))
+    counted = words.plural(total.sessions, "session")
+    lines = [heading(words.joined(counted, span, words.cost(total.cost))), BLANK]
+    for source in Source:
+        name = source.replace("_", " ").capitalize()
+        lines.append(field(name, _lost(spending.lost[source], total.cost), _NAMES))
+    if spending.savings:
+        lines += [BLANK, heading("What would have saved most")]
+    for rank, saving in enumerate(spending.savings, 1):
+        lines += _saving(rank, saving, program)
+    lines += _splits(spending)
+    lines += _sessions(spending.sessions)
+    return Screen([*lines, BLANK, *map(aside, _caveats(spending))], max_width=90)
+
+
+def _lost(lost: Amount, total: Amount) -> str:
+    if not (lost.cost_usd and total.cost_usd):
+        return "unknown" if lost.cost_usd is None or lost.lower_bound else "none"
+    return f"{_money(lost)} ({words.percent(lost.cost_usd / total.cost_usd)})"
+
+
+def _money(amount: Amount) -> str:
+    marks = "~" if amount.cost_estimated else ""
+    return ("at least " if amount.lower_bound else "") + marks + words.money(amount.cost_usd or 0)
+
+
+def _saving(rank: int, saving: Saving, program: str) -> Iterator[Line]:
+    indent = (("   ", ""),)
+    sessions = words.plural(saving.sessions, "session")
+    yield Line(words.one_line(saving.change), lead=((f"{rank}. ", "bold"),), height=None)
+    went = f"{_money(saving.cost)} went on {saving.what}, in {sessions}."
+    yield Line(words.one_line(went[0].upper() + went[1:]), "dim", indent, height=None)
+    yield Line(f"{program} timeline {saving.run_id} --step {saving.step}", "cyan", indent)
+
+
+def _splits(spending: Spending) -> Iterator[Line]:
+    ways = {"By day (UTC)": spending.days, "By project": spending.projects}
+    ways["By model"] = spending.models
+    rows = {title: [_row(part) for part in parts[:_ROWS]] for title, parts in ways.items()}
+    every = [row for each in rows.values() for row in each]
+    for title, parts in ways.items():
+        yield from (BLANK, *table((title, *_COLUMNS), rows[title], every))
+        yield from more_in_json(len(parts) - len(rows[title]))
+
+
+def _row(part: Part) -> tuple[str, ...]:
+    counts = (part.input_tokens, part.output_tokens)
+    return (
+        words.one_line(part.name or "(unknown)"),
+        f"{part.sessions:,}",
+        *("" if count is None else words.compact(count) for count in counts),
+        words.price(part.cost),
     )
-    lines = [heading(f"Nothing recorded points to a failure in {stored}.")]
-    if ended:
-        troubled, ways = sum(group.count for group in ended), words.plural(len(ended), "way")
-        lines = _section(f"{troubled:,} of {stored} had trouble, in {ways}.", ended, limit, _group)
-    elif groups:
-        lines = [heading(f"None of {stored} ended in trouble."), BLANK]
-    lines += _section("Turns that went wrong in several sessions", incidents, limit, _recurring)
-    lines += _section(
-        "Obstacles that the agent got past again and again", obstacles, limit, _recurring
-    )
-    if groups:
-        lines.append(field("Next", f"{program} explain {groups[0].example.run_id}", 7))
-    if obstacles or incidents:
-        lines.append(field("", f"{program} lessons", 7))
-    return Screen(lines, max_width=110)
 
 
-def cited(evidence: Sequence[Evidence]) -> str:
-    shown = ", ".join(f"{each.run_id} step {each.step}" for each in evidence[:_CITED])
-    return shown + (f" and {len(evidence) - _CITED:,} more" if evidence[_CITED:] else "")
-
-
-def _section(
-    title: str,
-    groups: Sequence["Group"],
-    limit: int,
-    told: Callable[[int, "Group"], Iterator[Line]],
-) -> list[Line]:
-    lines = [heading(title), BLANK] if groups else []
-    for rank, group in enumerate(groups[:limit], 1):
-        lines += [*told(rank, group), BLANK]
-    if len(groups) > limit:
-        lines += [aside(f"and {len(groups) - limit:,} more with --limit or --json"), BLANK]
-    return lines
-
-
-def _recurring(rank: int, group: "Group") -> Iterator[Line]:
-    number, seen = f"{rank}. ", group.seen
-    indent = ((" " * len(number), ""),)
-    count = (words.plural(seen.sessions, "session"), "bold")
-    yield Line(words.one_line(group.title), "bold", ((number, "bold"),), (count,))
-    told = words.joined(group.project, recurrences.lost(seen), recurrences.when(seen))
-    yield Line(words.one_line(told), "dim", indent, height=2)
-    if group.source == "obstacle" and group.example.message:
-        yield Line(words.one_line(group.example.message), "yellow", indent)
-    yield Line(cited(seen.evidence), "cyan", indent, height=2)
-
-
-def _group(rank: int, group: "Group") -> Iterator[Line]:
-    number = f"{rank}. "
-    indent = (" " * len(number), "")
-    title = f"{group.title}: {group.subject}" if group.subject else group.title
-    count = (words.plural(group.count, "run"), "bold")
-    yield Line(words.one_line(title), "bold", ((number, "bold"),), (count,))
-    verdicts = (f"{n:,} {words.verdict(verdict)}" for verdict, n in group.verdicts.items())
-    yield Line(
-        words.joined(*verdicts, words.cost(group.totals), recurrences.when(group.seen)),
-        "dim",
-        (indent,),
-    )
-    example = group.example
-    where = example.run_id if example.step is None else f"{example.run_id} step {example.step}"
-    yield Line(words.one_line(example.summary), lead=(indent, (f"{where}  ", "cyan")), height=2)
-    if group.signature and example.message and not group.subject:
-        yield Line(
-            words.one_line(example.message), "yellow", (indent, (" " * (len(where) + 2), ""))
+def _sessions(sessions: Sequence[SessionCost]) -> list[Line]:
+    rows = [
+        (
+            f"{each.run_id}  {named(each.project, each.title)}",
+            f"{each.turns:,}",
+            f"{each.incidents:,}",
+            words.price(each.cost),
         )
+        for each in sessions[:_ROWS]
+    ]
+    names = ("By session", "turns", "incidents", "cost")
+    return [BLANK, *table(names, rows), *more_in_json(len(sessions) - len(rows))]
+
+
+def _caveats(spending: Spending) -> Iterator[str]:
+    if any(amount.cost_estimated for amount in (spending.total.cost, *spending.lost.values())):
+        yield "~ is an estimate: money from list prices, a result's tokens from its size."
+    if spending.total.cost.lower_bound:
+        yield "+ is a lower bound: some tokens or prices are not in the record."
+    if spending.unpriced:
+        yield f"The cost of {words.plural(spending.unpriced, 'session')} is unknown."

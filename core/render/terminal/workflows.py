@@ -37,7 +37,8 @@ def render_workflows(
 def render_workflow(rank: int, workflow: Workflow, compile_with: str) -> Screen:
     lines = [*_workflow(rank, workflow, workflow.found.sessions), BLANK]
     lines += map(_parameter, workflow.parameters)
-    lines += [BLANK] * bool(workflow.parameters)
+    if workflow.parameters:
+        lines.append(BLANK)
     return Screen([*lines, field("Next", compile_with, 7)], max_width=110)
 
 

@@ -6,14 +6,14 @@ from itertools import count
 import pytest
 from msgspec.structs import replace
 
-from rundebug.cli.dates import DATE, END_DATE
+from rundebug.cli.filtering import DATE, END_DATE
 from rundebug.core.diagnose import diagnose
 from rundebug.core.history.losses import losses
 from rundebug.core.history.overview import overview
 from rundebug.core.history.summary import Source
 from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
 from rundebug.core.normalize import private_key
-from rundebug.core.render.terminal.runs import render_overview, render_runs
+from rundebug.core.render.terminal.history import render_overview, render_runs
 from support.runs import call, event, prompt, reply, run_of, shell
 
 DAY = 86_400
