@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import astuple, replace
 
 from ...core.model import Json, Purpose, Tier, Tokens, Usage
-from ...core.usage.model_ids import is_free
+from ...core.usage.rates import is_free
 from .values import added, as_dict, as_int, as_list, as_str, as_text, decoded, dig
 
 TIERS = {"priority": Tier.FAST} | {tier.value: tier for tier in Tier}
