@@ -22,13 +22,13 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
-from .shared.chat import split_by_author
+from .sessions import DEEPEST
+from .shared.chat import call_in, response_events, split_by_author
 from .shared.content import attachments_of, listed, of_subagent, reply_text, stop_of, text_of
 from .shared.results import STATUSES, read_result, result_of
 from .shared.usage import total_usage
 from .shared.values import (
     added,
-    as_arguments,
     as_dict,
     as_float,
     as_int,
@@ -43,7 +43,6 @@ from .source import Source
 Step = dict[str, Json]
 
 SPELLED_CALL = "<function="  # how OpenHands has a model call tools without function calling
-DEEPEST = 20  # of subagent and continuation files
 NO_OUTCOME = Gap(
     "outcome",
     "ATIF records no provider error, timeout or reward, so it cannot show why a run stopped.",
@@ -166,30 +165,18 @@ def _agent_step(step: Step, place: Place, agent: Step) -> Iterator[Item]:
         if agent.get("name") == "claude-code":  # it repeats a response's usage, with no id
             usage.key = f"{place.part} {usage.tokens.input} {usage.tokens.cache_read}"
         yield usage
-    calls = [
-        Event(
-            Kind.CALL,
-            at,
-            time=time,
-            call_id=as_str(call.get("tool_call_id")),
-            tool=as_text(call.get("function_name")),
-            arguments=as_arguments(call.get("arguments")),
-        )
-        for call, at in listed(step, place, "tool_calls")
-    ]
-    unclaimed = _pair(calls, step, place)
-    reason = dig(step, "extra", "llm_response", "finish_reason") or dig(
-        step, "extra", "stop_reason"
-    )
+    keys = "tool_call_id", "function_name"
+    calls = [call_in(call, at, *keys) for call, at in listed(step, place, "tool_calls")]
+    unclaimed, extra = _pair(calls, step, place), step.get("extra")
+    reason = dig(extra, "llm_response", "finish_reason") or dig(extra, "stop_reason")
     stop = Stop.CALLS if unclaimed else stop_of(reason)
-    events = calls or [Event(Kind.REPLY, place, time=time, stop=stop)]
-    events[0].text, events[0].thinking = text, as_text(step.get("reasoning_content"))
-    yield from events
+    thinking = as_text(step.get("reasoning_content"))
+    yield from response_events(calls, place, text, thinking, time=time, stop=stop)
     for result in unclaimed:
         yield Event(Kind.RESULT, result.place, time=time, result=result)
     if not calls and SPELLED_CALL in text:
         yield CALLS_AS_TEXT
-    if not calls and _terminus_is_done(text):
+    if not calls and TERMINUS_DONE.search(text):
         yield Event(Kind.END, place, time=time)
 
 
@@ -241,7 +228,7 @@ def _usage(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
     given, output, read = (
         as_int(metrics.get(f"{prefix}{name}_tokens")) for name in ("prompt", "completion", "cached")
     )
-    if given is None and output is None:
+    if given is None and output is None and "prompt_tokens" not in metrics:
         return None
     written = as_int(dig(metrics, "extra", f"{prefix}cache_creation_input_tokens"))
     if given is not None and written and given < (read or 0) + written:
@@ -263,10 +250,6 @@ def _stated_total(trajectory: dict[str, Json], requests: list[Usage]) -> Iterato
         yield UNLISTED_USAGE
     elif stated.cost_usd and not (unlisted or any(each.cost_usd or each.key for each in requests)):
         yield total_usage(stated.cost_usd, requests)
-
-
-def _terminus_is_done(reply: str) -> bool:
-    return TERMINUS_DONE.search(reply) is not None
 
 
 def _split_terminus_screen(result: Result, calls: list[Event]) -> list[Result]:

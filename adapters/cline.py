@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,27 +18,25 @@ from ..core.model import (
     Purpose,
     Result,
     Status,
-    Tokens,
     Usage,
 )
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import (
     ItemOrUnknown,
-    Subagent,
-    first_prompt,
-    fork_gap,
+    family_of,
+    fork_copy,
     is_copy,
+    subagents_in,
     with_subagents,
     with_unknown_as_gap,
 )
 from .shared.chat import message_events
 from .shared.content import listed, text_of
-from .shared.usage import model_id, unrecorded_request
+from .shared.usage import model_id, tokens_named, unrecorded_request
 from .shared.values import (
     as_dict,
     as_float,
-    as_int,
     as_list,
     as_str,
     as_text,
@@ -48,7 +45,7 @@ from .shared.values import (
     decoded,
     dig,
 )
-from .source import Source, plain_name
+from .source import Source, first_value, plain_name
 
 MESSAGES = ".messages.json"
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -77,10 +74,10 @@ def read(source: Source) -> Iterator[Item]:
     )
     forked_at = as_time(dig(manifest, "metadata", "fork", "forkedAt"))
     # Only a session's own folder holds nothing but its subagents.
-    in_own_folder = source.path and source.path.absolute().parent.name == name
-    yield from with_subagents(
-        _session(source, forked_at), _subagents(source) if in_own_folder else ()
-    )
+    folder = source.path.absolute().parent if source.path else None
+    files = sorted(folder.glob(f"*{MESSAGES}")) if folder and folder.name == name else []
+    subagents = subagents_in(source, files, _session, suffixes=2)
+    yield from with_subagents(_session(source, forked_at), subagents)
     if source.sidecar(f"{name}.compaction.json", "compaction"):
         yield unrecorded_request(None, Purpose.COMPACTION)
 
@@ -107,7 +104,7 @@ def is_part(path: Path) -> bool:
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    return SessionHead(folder=as_str(next((each.value.get("cwd") for each in records), None)))
+    return SessionHead(folder=as_str(first_value(records).get("cwd")))
 
 
 def _is_session(record: Record) -> bool:
@@ -115,14 +112,7 @@ def _is_session(record: Record) -> bool:
     return isinstance(value.get("messages"), list) and value.keys() >= {"sessionId", "agent"}
 
 
-def _subagents(source: Source) -> Iterator[Subagent]:
-    for path in sorted(source.path.parent.glob(f"*{MESSAGES}")) if source.path else ():
-        if part := source.part(Path(path.name)):
-            items = partial(_session, part, None)
-            yield Subagent(path.name.removesuffix(MESSAGES), items, goal=first_prompt(items()))
-
-
-def _session(source: Source, forked_at: float | None) -> Iterator[Item]:
+def _session(source: Source, forked_at: float | None = None) -> Iterator[Item]:
     for record in source.records():
         session = as_str(record.value.get("sessionId"))
         yield from (Private(session or ""), About(session))
@@ -132,22 +122,20 @@ def _session(source: Source, forked_at: float | None) -> Iterator[Item]:
 
 
 def _messages(record: Record, forked_at: float | None, own_turns: bool) -> Iterator[ItemOrUnknown]:
-    for message, place in listed(record.value, record.at(), "messages"):
+    messages = list(listed(record.value, record.at(), "messages"))
+    yield from (family_of(first.get("id"), first.get("ts")) for first, _ in messages[:1])
+    for message, place in messages:
         time = as_time_ms(message.get("ts"))
-        if is_copy(time, forked_at):
-            yield fork_gap(own_turns)
-            if own_turns:
-                continue
-        if counts := as_dict(message.get("metrics")):
-            tokens = Tokens(*(as_int(counts.get(name)) for name in COUNTS))
-            cost, info = as_float(counts.get("cost")) or None, as_dict(message.get("modelInfo"))
-            model = model_id(info.get("provider"), info.get("id"))
-            yield Usage(tokens, model, cost, estimated=bool(cost), time=time)
-        yield from _message(message, place, time)
+        items = _message(message, place, time)
+        yield from fork_copy(items, own_turns) if is_copy(time, forked_at) else items
 
 
 def _message(message: dict[str, Json], place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
-    marks = as_dict(message.get("metadata"))
+    marks, counts = as_dict(message.get("metadata")), message.get("metrics")
+    if counts or ("metrics" in message and message.get("role") == "assistant"):
+        cost, info = as_float(dig(counts, "cost")) or None, as_dict(message.get("modelInfo"))
+        model = model_id(info.get("provider"), info.get("id"))
+        yield Usage(tokens_named(counts, COUNTS), model, cost, estimated=bool(cost), time=time)
     if message.get("role") not in ("user", "assistant"):
         yield place
     elif marks.get("displayRole") == "error":

@@ -21,15 +21,16 @@ from ..core.model import (
     Result,
     Status,
     Stop,
-    Tokens,
     Usage,
 )
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
-from .sessions import ItemOrUnknown, with_unknown_as_gap
+from .sessions import ItemOrUnknown, family_of, fork_copy, with_unknown_as_gap
+from .shared.chat import call_in, response_events
 from .shared.content import listed
-from .shared.results import Background
-from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, as_time, dig
+from .shared.results import Background, exited, footer_in
+from .shared.usage import tokens_named
+from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 
 MARKS = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
@@ -74,7 +75,7 @@ def recognise(head: Sequence[Record]) -> bool:
 
 def read(source: Source) -> Iterator[Item]:
     session = Session()
-    yield from with_unknown_as_gap(item for each in source.records() for item in session.read(each))
+    yield from with_unknown_as_gap(_items(source, session))
     yield from session.bill.totals()
     if session.bill.lacks_input:
         yield NO_INPUT
@@ -82,6 +83,26 @@ def read(source: Source) -> Iterator[Item]:
         with workspace.text() as stream:
             title = TITLE.search(stream.read(TITLE_WITHIN))
         yield About(title=title and title[2])
+
+
+def _items(source: Source, session: "Session") -> Iterator[ItemOrUnknown]:
+    """A fork has its own first record, then the copy, and then a note that it is a fork."""
+    copied_to = max((each.line for each in source.records() if _ends_copy(each.value)), default=0)
+    values = (record.value for record in source.records())
+    first = next((value for value in values if value.get("type") == "user.message"), {})
+    yield family_of(first.get("id"), first.get("timestamp"))
+    for record in source.records():
+        if record.line < copied_to and record.value.get("type") != "session.start":
+            yield from fork_copy(session.read(record), source.own_turns, billed=False)
+        elif record.line == copied_to:
+            session.bill = Bill(session.bill.model, is_fork=True)
+        else:
+            yield from session.read(record)
+
+
+def _ends_copy(value: dict[str, Json]) -> bool:
+    is_note = value.get("type") == "session.info" and dig(value, "data", "infoType") == "fork"
+    return is_note and as_text(dig(value, "data", "message")).startswith("Forked from")
 
 
 class Session:
@@ -128,7 +149,7 @@ class Session:
             case "session.usage_record":
                 yield self.bill.request(data.get("usage"), agent, time)
             case "assistant.message":
-                self.bill.reply(data, agent)
+                self.bill.reply(data, agent, time)
             case "session.compaction_complete":
                 yield from self.bill.compaction(data.get("compactionTokensUsed"), agent, time)
             case "session.resume":
@@ -157,8 +178,9 @@ class Session:
             case "tool.execution_complete":
                 yield from self._completion(data, place, time)
             case "system.notification":
-                result = _ended(place, text, dig(data, "kind", "exitCode"), time)
-                shell = None if result.exit_code is None else dig(data, "kind", "shellId")
+                code = as_int(dig(data, "kind", "exitCode"))
+                result = exited(Result(place, text, Status.OK, time=time), code)
+                shell = None if code is None else dig(data, "kind", "shellId")
                 yield self._background.notice(as_str(shell), result)
             case "session.compaction_complete" if data.get("success"):
                 yield Event(Kind.COMPACTION, place, as_text(data.get("summaryContent")))
@@ -170,29 +192,19 @@ class Session:
     def _assistant(self, data: dict[str, Json], place: Place, request: str | None) -> list[Event]:
         """One request can give several messages. All but the last say that more is to come."""
         requests = listed({"data": data}, place, "data", "toolRequests")
-        events = [self._call(call, "name", at) for call, at in requests]
+        calls = [self._call(call, "name", at) for call, at in requests]
         chunks_left = (
             (as_int(data.get("chunkCount")) or 1) - (as_int(data.get("chunkIndex")) or 0) - 1
         )
         stop = Stop.CALLS if chunks_left or data.get("phase") == "commentary" else Stop.DONE
-        events = events or [Event(Kind.REPLY, place, stop=stop)]
-        events[0].text = as_text(data.get("content"))
-        events[0].thinking = as_text(data.get("reasoningText"))
-        for event in events:
-            event.response = request
-        return events
+        text, thinking = as_text(data.get("content")), as_text(data.get("reasoningText"))
+        return response_events(calls, place, text, thinking, stop=stop, response=request)
 
-    def _call(self, call: dict[str, Json], name_key: str, place: Place) -> Event:
-        call_id, tool = as_str(call.get("toolCallId")), as_text(call.get(name_key))
-        self._tools[call_id] = tool
-        return Event(
-            Kind.CALL,
-            place,
-            call_id=call_id,
-            tool=tool,
-            arguments=as_arguments(call.get("arguments")),
-            action=Action.PLAN if tool == "sql" else None,  # its database holds the to-do list
-        )
+    def _call(self, given: dict[str, Json], name_key: str, place: Place) -> Event:
+        call = call_in(given, place, "toolCallId", name_key)
+        self._tools[call.call_id] = call.tool or ""
+        call.action = Action.PLAN if call.tool == "sql" else None  # it holds the to-do list
+        return call
 
     def _completion(
         self, data: dict[str, Json], place: Place, time: float | None
@@ -264,25 +276,25 @@ def _result(data: dict[str, Json], place: Place, time: float | None) -> tuple[Re
     binaries = as_list(dig(data, "result", "binaryResultsForLlm"))
     shown = tuple(Attachment(as_text(dig(each, "mimeType")) or "file") for each in binaries)
     result = Result(place, text, Status.OK, time=time, attachments=shown)
-    footer = FOOTER.search(text, max(0, len(text) - FOOTER_SIZE))
+    footer = footer_in(text, FOOTER, FOOTER_SIZE)
     if not footer:
         return result, None
-    if exited := EXITED.match(footer[1]):
-        return _ended(place, text[: footer.start()], int(exited[2]), time), exited[1]
+    if ended := EXITED.match(footer[1]):
+        return exited(Result(place, text[: footer.start()], time=time), int(ended[2])), ended[1]
     if running := RUNNING.match(footer[1]):
         result.status, result.text = Status.RUNNING, text[: footer.start()]
         return result, running[1] or running[2]
     return result, None
 
 
-def _ended(place: Place, output: str, exit_code: Json, time: float | None) -> Result:
-    code = as_int(exit_code)
-    return Result(place, output, Status.ERROR if code else Status.OK, code, time)
-
-
 class Bill:
-    def __init__(self) -> None:
-        self.model: str | None = None  # for the versions whose replies do not name it
+    """Newer versions record each request whole. Older ones give only its output, and the rest as
+    totals when the process shuts down. No total covers the requests for compaction.
+    """
+
+    def __init__(self, model: str | None = None, is_fork: bool = False) -> None:
+        self._is_fork = is_fork
+        self.model = model  # for the versions whose replies do not name it
         self._itemised = False  # this process records each request whole
         self._needs_totals = False
         self._open: list[Usage] = []  # the requests of this process
@@ -296,12 +308,12 @@ class Bill:
         self._open.append(self._usage(counts, agent, time))
         return self._open[-1]
 
-    def reply(self, data: dict[str, Json], agent: str | None) -> None:
+    def reply(self, data: dict[str, Json], agent: str | None, time: float | None) -> None:
         """A request with no input count would distort the context's size, so it is held back."""
         if not self._itemised:
             self._needs_totals = True
             counts = {key: data.get(key) for key in ("outputTokens", "model")}
-            self._open.append(self._usage(counts, agent, None))
+            self._open.append(self._usage(counts, agent, time))
 
     def compaction(self, counts: Json, agent: str | None, time: float | None) -> Iterator[Usage]:
         usage = replace(self._usage(counts, agent, time), purpose=Purpose.COMPACTION)
@@ -319,6 +331,8 @@ class Bill:
         if not metrics:
             return
         requests = sum(as_int(dig(each, "requests", "count")) or 0 for each in metrics.values())
+        if self._is_fork and requests > self._last_requests + len(self._open):
+            return  # the totals have the parent's requests in them
         # Some versions start again from zero when a session is resumed, and others count on.
         surplus = requests - len(self._open)
         if self._last_requests and abs(surplus - self._last_requests) < abs(surplus):
@@ -344,7 +358,6 @@ class Bill:
 
     def _usage(self, given: Json, agent: str | None, time: float | None) -> Usage:
         counts = as_dict(given)
-        names = OLD_COUNTS if "input" in counts else COUNTS
-        tokens = Tokens(*(as_int(counts.get(name)) for name in names))
+        tokens = tokens_named(counts, OLD_COUNTS if "input" in counts else COUNTS)
         model = as_str(counts.get("model")) or self.model
         return Usage(tokens, model, partial=tokens.input is None, agent=agent, time=time)

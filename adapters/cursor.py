@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,12 @@ from ..core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Re
 from .projects import slug
 from .records import Record
 from .search import File, Found, Search, SessionHead, harness_home
-from .sessions import ItemOrUnknown, Subagent, first_prompt, with_subagents, with_unknown_as_gap
+from .sessions import (
+    ItemOrUnknown,
+    subagents_in,
+    with_subagents,
+    with_unknown_as_gap,
+)
 from .shared.chat import message_events
 from .shared.content import text_of
 from .shared.values import as_dict, as_text
@@ -47,7 +51,11 @@ def read(source: Source) -> Iterator[Item]:
     if source.path and TRANSCRIPTS in source.path.absolute().parts[-4:]:
         session = plain_name(source.path).stem
         yield from (Private(session), About(session))
-    yield from with_subagents(_transcript(source), _subagents(source))
+    # A transcript that has no folder of its own has no subagents.
+    path = plain_name(source.path.absolute()) if source.path else None
+    has_folder = path and path.parent.name == path.stem
+    files = sorted(path.parent.glob(f"{SUBAGENTS}/*.jsonl")) if path and has_folder else []
+    yield from with_subagents(_transcript(source), subagents_in(source, files, _transcript))
     yield NO_RESULTS
 
 
@@ -56,15 +64,6 @@ def _is_message(value: dict[str, Json]) -> bool:
     message = as_dict(value.get("message"))
     is_bare = "type" not in value and "role" not in message
     return is_bare and value.get("role") in ("user", "assistant") and "content" in message
-
-
-def _subagents(source: Source) -> Iterator[Subagent]:
-    """A transcript that has no folder of its own has none."""
-    if source.path and source.path.absolute().parent.name == plain_name(source.path).stem:
-        for path in sorted(source.path.parent.glob(f"{SUBAGENTS}/*.jsonl")):
-            if part := source.part(Path(SUBAGENTS, path.name)):
-                items = partial(_transcript, part)
-                yield Subagent(path.stem, items, goal=first_prompt(items()))
 
 
 def _transcript(source: Source) -> Iterator[Item]:

@@ -1,9 +1,11 @@
 """The sessions that harnesses keep on this machine. Nothing is written there."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import os
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
+from time import time
 from typing import Protocol, runtime_checkable
 
 from msgspec.structs import replace
@@ -57,23 +59,43 @@ def find_sessions(
     file of another project. `stored` has the identity of each session that has or had a run.
     """
     notes, finders = notes or Notes(), _finders(harness)
+    found: list[Found] = []
+    unreadable: dict[Path, Found] = {}
     for each in projects_around(project) if project else [None]:
-        if found := _once(_sessions(finders, partial(Search, each, notes, stored))):
-            return [session for session in found if since is None or session.modified >= since]
-    return []
+        for name, finder in finders.items():
+            with _tolerating(name):
+                search = Search(each, notes, stored, name)
+                found += _sessions(name, finder, search)
+                unreadable |= _unreadable(name, finder, search)
+        if found:
+            break
+    for session in found:  # importing these will name them
+        unreadable.pop(session.path, None)
+    recent = (session for session in _once(found) if since is None or session.modified >= since)
+    return [*unreadable.values(), *recent]
 
 
-def _sessions(finders: dict[str, Finder], search_for: Callable[[str], Search]) -> Iterator[Found]:
+def _sessions(name: str, finder: Finder, search: Search) -> Iterator[Found]:
     root_of = cache(project_of)
-    for name, finder in finders.items():
-        search = search_for(name)
-        with _tolerating(name):
-            for found in finder.find_sessions(search):
-                if search.project is None:
-                    root = root_of(found.folder) if found.folder else None
-                    yield replace(found, format=name, project=root)
-                elif search.project.holds(found.folder):
-                    yield replace(found, format=name, project=search.project.root)
+    for found in finder.find_sessions(search):
+        if search.project is None:
+            yield replace(found, format=name, project=found.folder and root_of(found.folder))
+        elif search.project.holds(found.folder):
+            yield replace(found, format=name, project=search.project.root)
+
+
+def _unreadable(name: str, finder: Finder, search: Search) -> dict[Path, Found]:
+    """Each stands for the sessions that it may hold, the newest among them, and fails to import."""
+    root, found = search.project.root if search.project else None, {}
+    for path, code in search.unreadable.items():
+        if any(map(path.is_relative_to, finder.places())):
+            failing = Found(path, str(path), root, time(), "", export=partial(_fail, code))
+            found[path] = replace(failing, format=name, project=root)
+    return found
+
+
+def _fail(code: int) -> bytes:
+    raise OSError(code, os.strerror(code))
 
 
 def _once(sessions: Iterable[Found]) -> list[Found]:

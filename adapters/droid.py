@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,21 +13,23 @@ from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, S
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import (
-    LEFT_OUT,
     NOT_READ,
     ItemOrUnknown,
     Subagent,
-    first_prompt,
+    family_of,
+    fork_copy,
+    subagents_in,
     with_subagents,
     with_unknown_as_gap,
 )
 from .shared.chat import message_events
 from .shared.content import text_of
+from .shared.results import footer_in
 from .shared.usage import cached_apart
 from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
-from .source import Source, first_records, plain_name
+from .source import Source, first_records, first_value, plain_name
 
-BOOKKEEPING = ("session_start", "todo_state", "session_end")
+BOOKKEEPING = ("todo_state", "session_end")
 SETTINGS = ".settings.json"
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
 ATTACHED = re.compile(r"Contents of \S[^\n]{0,1000}:\n")
@@ -37,7 +39,6 @@ STOPPED = re.compile(
 PROVIDER_ERROR = re.compile(r"(?:\w+ )?Error\b")
 FAILED_COMMAND = re.compile(r"Error: Command failed \(exit code: (-?\d{1,9})\)\n?")
 EXITED = re.compile(r"\[Process exited with code (-?\d{1,9})\]\s*\Z")
-EXITED_SIZE = 60
 # Any other reason for a turn's end is an error.
 ENDINGS = {
     "completed": Kind.END,
@@ -48,11 +49,6 @@ NO_USAGE = Gap(
     "cost",
     "Droid keeps a session's usage in a settings file beside it, which was not read.",
     "Import the session with --subagents, which reads the files beside it, or use `rundebug scan`.",
-)
-COPY_NOT_BILLED = Gap(
-    "forked",
-    "This session begins with a copy of its parent's steps. Their usage is left out.",
-    "Import the parent to see what they cost.",
 )
 
 
@@ -95,12 +91,8 @@ def _is_header(value: dict[str, Json]) -> bool:
     return value.get("type") == "session_start" and "id" in value and named
 
 
-def _header(records: Iterable[Record]) -> dict[str, Json]:
-    return next((record.value for record in records), {})
-
-
 def _head(records: Iterator[Record]) -> SessionHead:
-    header = _header(records)
+    header = first_value(records)
     parent = as_str(header.get("callingSessionId"))
     return SessionHead(as_str(header.get("id")), as_str(header.get("cwd")), bool(parent), parent)
 
@@ -116,15 +108,15 @@ def _subagents(source: Source) -> Iterator[Subagent]:
     children = defaultdict(list)
     for path in source.subagent_files or sorted(source.path.parent.glob("*.jsonl")):
         with suppress(InputError, OSError):
-            header = _header(first_records(path))
+            header = first_value(first_records(path))
             children[as_str(header.get("callingSessionId"))].append((path, header))
-    family = [as_text(_header(source.records()).get("id"))]
-    for session in family:
+    sessions = [as_text(source.first().get("id"))]
+    for session in sessions:
         for path, header in children.pop(session, []):
-            if part := source.part(Path(path.name)):
-                family.append(as_text(header.get("id")))
-                items, call_id = partial(_session, part, source), header.get("callingToolUseId")
-                yield Subagent(family[-1], items, as_str(call_id), first_prompt(items()))
+            for subagent in subagents_in(source, [path], partial(_session, selected=source)):
+                sessions.append(as_text(header.get("id")))
+                call_id = as_str(header.get("callingToolUseId"))
+                yield subagent._replace(key=sessions[-1], call_id=call_id)
 
 
 def _session(file: Source, selected: Source) -> Iterator[Item]:
@@ -139,24 +131,23 @@ def _session(file: Source, selected: Source) -> Iterator[Item]:
 
 
 def _records(source: Source) -> Iterator[ItemOrUnknown]:
-    copied_to, last = None, None  # the id of a fork's last copied message; the last event's kind
+    last_copy = source.first().get("forkedAtMessageId")
+    copies = (each.line for each in source.records() if each.value.get("id") == last_copy)
+    copied_to = next(copies, 0) if last_copy else 0
+    values = (record.value for record in source.records())
+    yield family_of(
+        next((each.get("id") for each in values if each.get("type") == "message"), None)
+    )
+    last = None  # the kind of the last event
     for record in source.records():
-        value = record.value
-        if value.get("type") == "session_start":
-            yield from _about(value)
-            if fork := as_str(value.get("forkedAtMessageId")):
-                copied_to = fork if source.own_turns and _has_message(source, fork) else None
-                yield LEFT_OUT if copied_to else COPY_NOT_BILLED
-        elif copied_to:
-            copied_to = None if value.get("id") == copied_to else copied_to
-        else:
-            for item in _record(record, last):
-                last = item.kind if isinstance(item, Event) else last
-                yield item
-
-
-def _has_message(source: Source, message: str) -> bool:
-    return any(record.value.get("id") == message for record in source.records())
+        items = _record(record, last)
+        if record.value.get("type") == "session_start":
+            items = _about(record.value)
+        elif record.line <= copied_to:  # the settings have only the fork's own usage
+            items = fork_copy(items, source.own_turns, billed=False)
+        for item in items:
+            last = item.kind if isinstance(item, Event) else last
+            yield item
 
 
 def _about(header: dict[str, Json]) -> Iterator[Item]:
@@ -216,8 +207,8 @@ def _notice_kind(text: str) -> Kind:
 def _read_result(result: Result, flagged: bool) -> None:
     """Older versions have no error flag, and a command that times out is flagged as no error."""
     text = result.text
-    if exited := EXITED.search(text, max(0, len(text) - EXITED_SIZE)):
-        result.text, result.exit_code = text[: exited.start()].rstrip(), int(exited[1])
+    if footer := footer_in(text, EXITED):
+        result.text, result.exit_code = text[: footer.start()].rstrip(), int(footer[1])
     if failed := FAILED_COMMAND.match(text):
         result.text, result.exit_code = result.text[failed.end() :], int(failed[1])
     if result.exit_code:
@@ -226,5 +217,5 @@ def _read_result(result: Result, flagged: bool) -> None:
         result.status = Status.CANCELLED
     elif text.removeprefix("Error: ").startswith("Command timed out after"):
         result.status = Status.TIMEOUT
-    elif text.startswith("Error: ") and not (flagged or exited):
+    elif text.startswith("Error: ") and not (flagged or footer):
         result.status = Status.ERROR

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.filesystem import expanded
-from ..core.model import About, Event, Gap, Item, Json, NewRun, Omitted
+from ..core.model import About, Event, Item, Json, NewRun, Omitted
 from ..core.streams import Lazy
 from . import limits
-from .codex.finding import earlier_rollouts, read_by_parent
 from .projects import with_projects
 from .registry import Adapter, choose
 from .search import Found
@@ -89,14 +88,19 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
 
     Whatever the adapter did not read comes last, as `Omitted`, so that no adapter can forget it.
     """
-    has_events, is_fork, unread = False, False, Unread()
+    has_events, unread = False, Unread()
+    gaps: set[Gap] = set()  # of this run; an adapter may give one for every record
     try:
         for item in with_projects(adapter.read(source)):
             has_events |= isinstance(item, Event)
-            is_fork |= isinstance(item, Gap) and item.kind == "forked"
             unread.note(item)
             if isinstance(item, NewRun):
+                gaps.clear()
                 yield from source.gaps()
+            elif isinstance(item, Gap):
+                if item in gaps:
+                    continue
+                gaps.add(item)
             yield item
     except (
         ArithmeticError,
@@ -111,20 +115,14 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
     if source.cut_off and not has_events:
         raise InputError("it is cut off before its first whole message")
     yield from source.gaps()
-    if is_fork and (source.own_turns or source.copied):
-        yield Omitted(Lazy(lambda: items_in(source.whole(), format, adapter)))
-    else:
-        yield Omitted(Lazy(lambda: _omitted(source, format, adapter, unread)))
+    yield Omitted(Lazy(lambda: _omitted(source, format, adapter, unread)))
 
 
 def _omitted(source: Source, format: str, adapter: Adapter, read: Unread) -> Iterator[Item | Json]:
     unread = Unread(read.seen)
     for raw in source.raw_values():
         yield from unread.values_in(raw)
-    earlier = source.earlier_files
-    if format == "codex" and source.path and source.subagents:
-        earlier = earlier_rollouts(source.path)
-    for path in earlier:
+    for path in source.earlier_files or ():
         with suppress(InputError, OSError):  # a fork is still read when its parent cannot be
             yield from items_in(Source(path), format, adapter)
 
@@ -163,6 +161,7 @@ def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
 
 def _parts_among(files: list[Path]) -> set[Path]:
     from . import cline, cursor, droid
+    from .codex.finding import read_by_parent
 
     tests = (cline.is_part, cursor.is_part, droid.is_part)
     return read_by_parent(files) | {path for path in files if any(test(path) for test in tests)}

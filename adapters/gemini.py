@@ -12,7 +12,6 @@ from ..core.errors import InputError
 from ..core.model import (
     About,
     Event,
-    Gap,
     Item,
     Json,
     Kind,
@@ -26,9 +25,12 @@ from ..core.model import (
 )
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
+from .sessions import NOT_READ, ItemOrUnknown, with_unknown_as_gap
+from .shared.chat import call_in, response_events
 from .shared.content import listed, of_subagent, text_of
+from .shared.usage import unrecorded_request
 from .shared.values import added, as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
-from .source import Source, first_records, plain_name
+from .source import Source, first_records, first_value, plain_name
 
 Message = dict[str, Json]
 Session = dict[str, tuple[Message, Place]]  # by id, in the order in which each first appeared
@@ -42,11 +44,6 @@ NOTICES = {
     "IMPORTANT: This conversation": Kind.COMPACTION,
 }
 MOST_SUBAGENTS = 200  # which also bounds how deep they nest
-SUBAGENTS = Gap(
-    "subagents",
-    "A subagent's steps and usage are in a file of its own, which was not read.",
-    "Import the session with --subagents, from where Gemini CLI keeps it.",
-)
 
 STATUSES = {"success": Status.OK, "error": Status.ERROR, "cancelled": Status.CANCELLED}
 REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy")
@@ -71,7 +68,7 @@ def read(source: Source) -> Iterator[Item]:
         yield NewRun()
         yield Private(session_id)
         yield About(session_id or None, title=titles.get(session_id))  # the folder is only a hash
-        yield from _session(session, source, session_id, opened=set())
+        yield from with_unknown_as_gap(_session(session, source, session_id, opened=set()))
 
 
 def places() -> list[Path]:
@@ -98,19 +95,21 @@ def _folders_by_name(search: Search) -> dict[str, str]:
     """A project's folder has the name that a list gives it or, formerly, its path's hash."""
     names: dict[str, Json] = {}
     for file in search.files(places()[0].parent, "projects.json"):
-        with suppress(InputError, OSError, StopIteration):
-            names = as_dict(next(first_records(file.path)).value.get("projects"))
+        with suppress(InputError, OSError):
+            names = as_dict(first_value(first_records(file.path)).get("projects"))
     paths = [*names, *(search.project.folders if search.project else ())]
     hashed = {hashlib.sha256(each.encode(errors="replace")).hexdigest(): each for each in paths}
     return hashed | {as_text(name): path for path, name in names.items()}
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    first = next((record.value for record in records), {})
+    first = first_value(records)
     return SessionHead(as_str(first.get("sessionId")), subagent=first.get("kind") == "subagent")
 
 
-def _session(session: Session, source: Source, folder: str, opened: set[str]) -> Iterator[Item]:
+def _session(
+    session: Session, source: Source, folder: str, opened: set[str]
+) -> Iterator[ItemOrUnknown]:
     """A subagent's file is named by its id, in a folder that is named by the main session's."""
     seen: set[str] = set()
     for message, place in session.values():
@@ -120,15 +119,12 @@ def _session(session: Session, source: Source, folder: str, opened: set[str]) ->
             if not agent or agent in opened:
                 continue
             opened.add(agent)
-            part = (
-                source.part(Path(folder, f"{agent}.jsonl"))
-                if len(opened) < MOST_SUBAGENTS
-                else None
-            )
+            file = Path(folder, f"{agent}.jsonl")
+            part = source.part(file) if len(opened) < MOST_SUBAGENTS else None
             if part is None:
-                yield SUBAGENTS
+                yield NOT_READ
             for child in _sessions(part.records(), {}).values() if part else ():
-                items = _session(child, source, folder, opened)
+                items = with_unknown_as_gap(_session(child, source, folder, opened))
                 yield from (Private(agent), *of_subagent(items, agent, as_str(call.get("id"))))
 
 
@@ -156,7 +152,7 @@ def _sessions(records: Iterable[Record], titles: dict[str, str]) -> dict[str, Se
             session[_key(message, at)] = message, at
         if "$rewindTo" in value:
             session[repr(place)] = {"type": "info", "content": "Rewound to an earlier turn."}, place
-        elif "id" in value and "type" in value:
+        elif not (_is_header(record) or "$set" in value or "messages" in value):
             session[_key(value, place)] = value, place
     return sessions
 
@@ -165,16 +161,19 @@ def _key(message: Message, place: Place) -> str:
     return as_str(message.get("id")) or repr(place)
 
 
-def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
+def _message(message: Message, place: Place, seen: set[str]) -> Iterator[ItemOrUnknown]:
     text, time = _words(message.get("content")), as_time(message.get("timestamp"))
     kind = message.get("type")
     if kind == "gemini":
         if counts := as_dict(message.get("tokens")):
             yield Usage(_tokens(counts), as_str(message.get("model")), time=time)
-        events = list(_calls(message, place, seen)) or [Event(Kind.REPLY, place, time=time)]
+        elif text or "tokens" in message:  # else it only has the calls of the message before it
+            yield unrecorded_request(time)
         thoughts = (as_text(dig(each, "description")) for each in as_list(message.get("thoughts")))
-        events[0].text, events[0].thinking = text, "\n".join(thoughts)
-        yield from events
+        calls = _calls(message, place, seen)
+        yield from response_events(calls, place, text, "\n".join(thoughts), time=time)
+    elif kind not in ("user", "info", "warning", "error"):
+        yield place
     elif text and kind == "user":
         yield Event(Kind.NOTE if text.startswith(INJECTED) else Kind.PROMPT, place, text, time=time)
     elif text:
@@ -185,23 +184,20 @@ def _message(message: Message, place: Place, seen: set[str]) -> Iterator[Item]:
 
 
 def _tokens(counts: dict[str, Json]) -> Tokens:
-    sides = (("input", "tool"), ("output", "thoughts"), ("cached",))
-    return Tokens(*(added(*(as_int(counts.get(name)) for name in side)) for side in sides))
+    """Thoughts and the prompts of tools are counted apart. A null leaves the sum unknown."""
+
+    def side(main: str, apart: str) -> int | None:
+        parts = as_int(counts.get(main)), as_int(counts.get(apart, 0))
+        return None if None in parts else added(*parts)
+
+    return Tokens(side("input", "tool"), side("output", "thoughts"), as_int(counts.get("cached")))
 
 
 def _calls(message: Message, place: Place, seen: set[str]) -> Iterator[Event]:
     for call, at in listed(message, place, "toolCalls"):
         if _key(call, at) not in seen:
             seen.add(_key(call, at))
-            yield Event(
-                Kind.CALL,
-                at,
-                time=as_time(message.get("timestamp")),
-                call_id=as_str(call.get("id")),
-                tool=as_text(call.get("name")),
-                arguments=as_dict(call.get("args")),
-                result=_result(call, at),
-            )
+            yield replace(call_in(call, at, given="args"), result=_result(call, at))
 
 
 def _words(content: Json) -> str:

@@ -67,10 +67,7 @@ def _span(observation: dict[str, Json], place: Place) -> Span:
     )
     if observation.get("level") == "ERROR":
         span.error = as_text(observation.get("statusMessage"))
-    given, returned = (
-        _decoded_twice(observation.get("input")),
-        _decoded_twice(observation.get("output")),
-    )
+    given, returned = (_decoded_twice(observation.get(key)) for key in ("input", "output"))
     if role is Role.TOOL:
         attributes = as_dict(dig(_decoded_twice(observation.get("metadata")), "attributes"))
         span.name = (
@@ -99,6 +96,8 @@ def _usage(observation: dict[str, Json]) -> Usage | None:
     if not any(counts.values()):
         return None
     given, output = _sides(counts) if min(counts.values()) >= 0 else (None, None)
+    given = None if details.get("input", 0) is None else given
+    output = None if details.get("output", 0) is None else output
     cost = as_float(dig(_decoded_twice(observation.get("costDetails")), "total")) or None
     return Usage(
         replace(cached_tokens(counts), input=given, output=output),

@@ -1,6 +1,5 @@
 """The limits on input, far above real use, and what is said past each."""
 
-import gc
 from collections.abc import Iterable, Iterator
 
 from ..core.errors import InputError
@@ -47,8 +46,8 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
 
 def nests_too_deep(value: Json) -> bool:
     level = [value]
-    for _ in range(DEPTH + 1):
-        level = gc.get_referents(*level)  # what they hold, gathered at C's speed
-        if not level:
+    for _ in range(DEPTH):
+        inner = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [each for held in inner for each in held if type(each) in (dict, list)]):
             return False
     return True

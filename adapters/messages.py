@@ -8,8 +8,9 @@ from msgspec import Struct
 from ..core.model import Event, Gap, Item, Json, Kind, NewRun, Place, Stop, Usage
 from .claude.transcript import with_outcomes
 from .records import Record
+from .sessions import with_unknown_as_gap
 from .shared.chat import assistant_events, call_event, message_events, split_by_author
-from .shared.content import attachments_of, reply_text, stop_of, text_of
+from .shared.content import attachments_of, listed, reply_text, stop_of, text_of
 from .shared.results import EXIT_CODE, result_event, result_of
 from .shared.usage import anthropic_usage, chat_tokens, request_key, tier_of, tokens_of
 from .shared.values import as_dict, as_list, as_str, dig
@@ -32,6 +33,7 @@ OWN_BLOCKS = ("tool_use", "tool_result", "thinking")
 class Chat(Struct):
     messages: list[tuple[dict[str, Json], Place]]
     record: Record | None = None  # the request or log entry around the list
+    unknown: list[Place] = []  # of the entries that are no message
 
     def continues(self, earlier: "Chat") -> bool:
         pairs = zip(earlier.messages, self.messages, strict=False)
@@ -50,15 +52,21 @@ def chats(records: Iterable[Record]) -> Iterator[Chat]:
             latest = chat
         elif message := _message(record.value):
             loose.messages.append((message, record.at()))
+        elif _is_unknown(record.value):
+            loose.unknown.append(record.at())
     yield from (chat for chat in (latest, loose) if chat and chat.messages)
 
 
 def _held_in(record: Record) -> Chat | None:
     for keys in HOLDERS:
-        listed = enumerate(map(_message, as_list(dig(record.value, *keys))))
-        if found := [(each, record.at(*keys, index)) for index, each in listed if each]:
-            return Chat(found, record)
+        entries = list(listed(record.value, record.at(), *keys))
+        if found := [(message, at) for each, at in entries if (message := _message(each))]:
+            return Chat(found, record, [at for each, at in entries if _is_unknown(each)])
     return None
+
+
+def _is_unknown(entry: dict[str, Json]) -> bool:
+    return entry.get("type") not in (None, "reasoning") and not _message(entry)
 
 
 def _message(value: Json) -> dict[str, Json] | None:
@@ -151,7 +159,7 @@ class _Format(NamedTuple):
             if index:
                 yield NewRun()
             yield from with_outcomes(self.items(chat))
-            yield BARE
+            yield from (*with_unknown_as_gap(chat.unknown), BARE)
 
 
 anthropic = _Format(_is_anthropic, _anthropic_items)

@@ -7,7 +7,7 @@ from ..core.model import Action, Event, Item, Json, Kind, NewRun, Place, Result,
 from .records import Record
 from .shared.chat import assistant_events
 from .shared.content import text_of
-from .shared.results import result_event, result_of
+from .shared.results import exited, result_event, result_of
 from .shared.usage import chat_tokens, tier_of, total_usage
 from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
@@ -74,11 +74,9 @@ def _run(record: Record) -> Iterator[Item]:
 def _closing(messages: list[dict[str, Json]], info: dict[str, Json]) -> int | None:
     """The index of the message that ends the run. Version 1 gives it the user's role."""
     last = messages[-1] if messages else {}
-    in_order = last.get("role") == "user" and info.get("exit_status") in (
-        "Submitted",
-        "LimitsExceeded",
-    )
-    return len(messages) - 1 if in_order or last.get("role") == "exit" else None
+    in_order = info.get("exit_status") in ("Submitted", "LimitsExceeded")
+    closes = last.get("role") == "exit" or (in_order and last.get("role") == "user")
+    return len(messages) - 1 if closes else None
 
 
 def _actions(message: dict[str, Json], place: Place, time: float | None) -> list[Event]:
@@ -115,11 +113,10 @@ def _answer(
             Kind.PROMPT if text.startswith(FROM_A_PERSON) else Kind.NOTE, place, text, time=time
         )
     result = result_of(text, place, time=time)
-    code = as_int(dig(message, "extra", "returncode"))
     if text.startswith(REJECTED):
         result.status = Status.DENIED
-    elif code is not None and result.status is not Status.TIMEOUT:  # the template is the owner's
-        result.status, result.exit_code = Status.ERROR if code else Status.OK, code
+    elif result.status is not Status.TIMEOUT:  # the text's template is the owner's
+        exited(result, as_int(dig(message, "extra", "returncode")))
     return result_event(result, call_id)
 
 
@@ -155,5 +152,5 @@ def _total_usage(info: dict[str, Json], requests: list[Usage]) -> Iterator[Usage
     cost = as_float(dig(info, "model_stats", "instance_cost"))
     if cost:
         total = total_usage(cost, requests)
-        total.partial = (as_int(dig(info, "model_stats", "api_calls")) or 0) > len(requests)
+        total.partial |= (as_int(dig(info, "model_stats", "api_calls")) or 0) > len(requests)
         yield total

@@ -17,12 +17,14 @@ from ..core.model import (
     Usage,
 )
 from .records import Record
+from .sessions import with_unknown_as_gap
 from .shared.content import of_subagent
 from .shared.results import result_event
 from .shared.values import added, as_dict, as_float, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
 
 SCHEMA = "hermes-run-debugger/trace"
+RECORD_KINDS = ("trace", "attempt", "event")
 STATUSES = {
     "ok": Status.OK,
     "failed": Status.ERROR,
@@ -48,20 +50,22 @@ def recognise(head: Sequence[Record]) -> bool:
 def read(source: Source) -> Iterator[Item]:
     runs: dict[str, list[Record]] = defaultdict(list)
     for record in source.records():
-        if record.value.get("kind") in ("trace", "attempt", "event"):
-            runs[as_text(record.value.get("run_id"))].append(record)
+        runs[as_text(record.value.get("run_id"))].append(record)
     for run_id, records in runs.items():
         yield NewRun()
         yield Private(run_id)
         yield from _run(records)
+        yield from with_unknown_as_gap(
+            each.at() for each in records if each.value.get("kind") not in RECORD_KINDS
+        )
         if any(dig(record.value, "completeness", "status") == "partial" for record in records):
             yield PARTIAL
         yield NO_TEXT
 
 
 def _run(records: list[Record]) -> Iterator[Item]:
-    attempts = {_attempt_id(each): each for each in records if each.value["kind"] == "attempt"}
-    events = [record for record in records if record.value["kind"] == "event"]
+    attempts = {_attempt_id(each): each for each in records if each.value.get("kind") == "attempt"}
+    events = [record for record in records if record.value.get("kind") == "event"]
     events.sort(key=lambda record: as_int(record.value.get("source_sequence")) or 0)
     last_events = {_attempt_id(record): record for record in events}
     last_requests = {_attempt_id(each): each for each in events if _is_request(each.value)}

@@ -24,10 +24,28 @@ from ..core.model import (
 from .opencode_database import find_sessions as find_sessions
 from .opencode_database import places as places
 from .records import Record
-from .sessions import DEEPEST, ItemOrUnknown, fork_gap, is_copy, with_unknown_as_gap
+from .sessions import (
+    DEEPEST,
+    ItemOrUnknown,
+    family_of,
+    fork_copy,
+    is_copy,
+    with_unknown_as_gap,
+)
 from .shared.content import listed, of_subagent, stop_of, within
-from .shared.usage import cached_apart, model_id, unrecorded_request
-from .shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, as_time_ms, dig
+from .shared.results import footer_in
+from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
+from .shared.values import (
+    added,
+    as_dict,
+    as_float,
+    as_int,
+    as_list,
+    as_str,
+    as_text,
+    as_time_ms,
+    dig,
+)
 from .source import Source
 
 SUBAGENTS = Gap(
@@ -110,12 +128,11 @@ def _session(
         began = as_time_ms(dig(export.value, "info", "time", "created"))
         found = list(listed(export.value, export.at(), "messages"))
         around: list[Json] = [None, *(message for message, _ in found), None]
+        yield family_of(dig(around[1], "info", "time", "created"))  # a copy gets new ids
         for (message, place), before, after in zip(found, around, around[2:], strict=False):
-            if is_copy(as_time_ms(dig(message, "info", "time", "created")), began):
-                yield fork_gap(own_turns)
-                if own_turns:
-                    continue
-            yield from message_items(message, place, before, after, child)
+            items = message_items(message, place, before, after, child)
+            copied = is_copy(as_time_ms(dig(message, "info", "time", "created")), began)
+            yield from fork_copy(items, own_turns) if copied else items
 
     yield Private(session)
     yield from with_unknown_as_gap(messages())
@@ -213,13 +230,15 @@ def _ending(info: dict[str, Json], parts: Parts, place: Place, goes_on: bool) ->
 def _usage(info: dict[str, Json], time: float | None) -> Usage | None:
     counts = as_dict(info.get("tokens"))
     cached = dig(counts, "cache", "read"), dig(counts, "cache", "write")
-    output, reasoning = as_int(counts.get("output")) or 0, as_int(counts.get("reasoning")) or 0
+    output, reasoning = as_int(counts.get("output")), as_int(counts.get("reasoning")) or 0
     tokens = cached_apart(counts.get("input"), output, *cached)
-    if not (tokens.input or output):
+    if is_unused(tokens) or not (counts or info.get("finish")):
         return None
     # Older versions count reasoning inside the output, and the oldest have no total to tell by.
     total = as_int(counts.get("total"))
-    if reasoning > output or total == (tokens.input or 0) + output + reasoning:
+    if output is not None and (
+        reasoning > output or total == added(tokens.input, output, reasoning)
+    ):
         tokens = cached_apart(counts.get("input"), output + reasoning, *cached)
     cost = as_float(info.get("cost")) or None  # 0 is a subscription, or a model with no price
     model = model_id(info.get("providerID"), info.get("modelID"))
@@ -260,7 +279,7 @@ def _result(tool: str, state: dict[str, Json], place: Place) -> Result:
 
 def _read_shell(result: Result, exit_code: int | None) -> None:
     """A command completes, however it ended."""
-    footer = SHELL_FOOTER.search(result.text, max(0, len(result.text) - FOOTER_SIZE))
+    footer = footer_in(result.text, SHELL_FOOTER, FOOTER_SIZE)
     result.exit_code = exit_code
     if footer and "exceeding timeout" in footer[1]:
         result.status = Status.TIMEOUT

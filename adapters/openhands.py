@@ -14,13 +14,13 @@ from ..core.model import (
     Place,
     Result,
     Status,
-    Tokens,
     Usage,
 )
 from .records import Record
+from .sessions import ItemOrUnknown, with_unknown_as_gap
 from .shared.content import attachments_of, listed, text_of
 from .shared.results import Background, result_event
-from .shared.usage import chat_tokens, request_key
+from .shared.usage import chat_tokens, request_key, tokens_named
 from .shared.values import (
     as_arguments,
     as_dict,
@@ -61,6 +61,9 @@ V0_STATES = {
 }
 STATUSES = {"error": Status.ERROR, "user_rejected": Status.DENIED}
 
+V0_BOOKKEEPING = ("null", "recall", "change_agent_state", "condense", "condensation_request")
+
+V1_BOOKKEEPING = ("TokenEvent", "LLMCompletionLogEvent", "HookExecutionEvent")
 OTHER_KINDS = ("Condensation", "UserRejectObservation")
 V1_STATES = {"finished": Kind.END, "paused": Kind.INTERRUPT}
 
@@ -75,9 +78,10 @@ def read(source: Source) -> Iterator[Item]:
         if (events := _held(record)) or _never_started(record):
             whole_runs = True
             yield NewRun()
-            yield from _run(events, record)
+            yield from with_unknown_as_gap(_run(events, record))
     if not whole_runs:
-        yield from _run(((each.value, each.at()) for each in source.records()), None)
+        loose = ((each.value, each.at()) for each in source.records())
+        yield from with_unknown_as_gap(_run(loose, None))
 
 
 def _is_event(value: Json) -> bool:
@@ -102,7 +106,9 @@ def _held(record: Record) -> list[tuple[dict[str, Json], Place]]:
     return [(event, place) for event, place in chain(events, pairs) if _is_event(event)]
 
 
-def _run(events: Iterable[tuple[dict[str, Json], Place]], outer: Record | None) -> Iterator[Item]:
+def _run(
+    events: Iterable[tuple[dict[str, Json], Place]], outer: Record | None
+) -> Iterator[ItemOrUnknown]:
     session = Session()
     for event, place in events:
         read_event = _read_v1 if _is_v1(event) else _read_v0
@@ -122,7 +128,7 @@ class Session:
         self._job: str | None = None  # the call whose command still holds the terminal
         self._polls: set[str | None] = set()
 
-    def note(self, item: Item) -> None:
+    def note(self, item: ItemOrUnknown) -> None:
         if not isinstance(item, Event) or item.kind is Kind.NOTE:
             return
         self._ending = item.kind if item.kind in ENDINGS else None
@@ -166,7 +172,7 @@ def user_message(text: str, place: Place, time: float | None) -> Event:
 def total(metrics: Json) -> list[Usage]:
     """The sum that OpenHands keeps for a model. Its cost is 0 where it has no price."""
     used = dig(metrics, "accumulated_token_usage")
-    tokens = Tokens(*(as_int(dig(used, name)) for name in COUNTS))
+    tokens = tokens_named(used, COUNTS)
     if not (tokens.input or tokens.output):
         return []
     first = next(iter(as_list(dig(metrics, "token_usages"))), used)
@@ -181,7 +187,7 @@ def _is_v0(event: JsonObject) -> bool:
     )
 
 
-def _read_v0(event: JsonObject, place: Place, session: Session) -> Iterator[Item]:
+def _read_v0(event: JsonObject, place: Place, session: Session) -> Iterator[ItemOrUnknown]:
     time = as_time(event.get("timestamp"))
     if "action" in event:
         yield from _action(event, place, time)
@@ -193,9 +199,11 @@ def _read_v0(event: JsonObject, place: Place, session: Session) -> Iterator[Item
             yield from session.end(V0_STATES[state], place, time)
     elif _answers_the_agent(event):
         yield from _v0_observation(event, place, time, session)
+    elif event.get("observation") not in (*TOOLS, *V0_BOOKKEEPING):
+        yield place
 
 
-def _action(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]:
+def _action(event: JsonObject, place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
     action, given = as_text(event["action"]), as_dict(event.get("args"))
     text, from_agent = as_text(given.get("content")), event.get("source") == "agent"
     if event.get("tool_call_metadata") or (from_agent and action in TOOLS):
@@ -209,6 +217,8 @@ def _action(event: JsonObject, place: Place, time: float | None) -> Iterator[Ite
         yield Event(Kind.NOTE, place, text, time=time)
     elif action == "condensation":
         yield Event(Kind.COMPACTION, place, as_text(given.get("summary")), time=time)
+    elif action not in (*TOOLS, *V0_BOOKKEEPING):
+        yield place
 
 
 def _v0_call(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]:
@@ -273,7 +283,7 @@ def _is_v1(event: JsonObject) -> bool:
     return kind.endswith("Event") or kind in OTHER_KINDS
 
 
-def _read_v1(event: JsonObject, place: Place, session: Session) -> Iterator[Item]:
+def _read_v1(event: JsonObject, place: Place, session: Session) -> Iterator[ItemOrUnknown]:
     time, call_id = as_time(event.get("timestamp")), as_str(event.get("tool_call_id"))
     match event["kind"]:
         case "SystemPromptEvent":
@@ -297,6 +307,8 @@ def _read_v1(event: JsonObject, place: Place, session: Session) -> Iterator[Item
             yield from session.end(Kind.INTERRUPT, place, time)
         case "ConversationStateUpdateEvent":
             yield from _state(event, place, time, session)
+        case kind if kind not in V1_BOOKKEEPING:
+            yield place
 
 
 def _message(event: JsonObject, place: Place, time: float | None) -> Event:

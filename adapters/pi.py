@@ -26,12 +26,12 @@ from ..core.model import (
 )
 from .records import Record
 from .search import Found, Search, SessionHead, harness_home
-from .sessions import ItemOrUnknown, fork_gap, is_copy, with_unknown_as_gap
+from .sessions import ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
+from .shared.chat import call_in, response_events, thinking_in
 from .shared.content import attachments_of, listed, text_of
-from .shared.results import result_event
-from .shared.usage import cached_apart, model_id, unrecorded_request
+from .shared.results import exited, footer_in, result_event
+from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
 from .shared.values import (
-    as_arguments,
     as_dict,
     as_float,
     as_int,
@@ -41,7 +41,7 @@ from .shared.values import (
     as_time_ms,
     dig,
 )
-from .source import Source
+from .source import Source, first_value
 
 BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "context_edit", "usage")
 NOTE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
@@ -52,7 +52,6 @@ COMMAND_ENDING = re.compile(
     r"^Command (?:exited with code (-?\d{1,9})|(aborted)|timed out after \S+ seconds)\s*\Z",
     re.MULTILINE,
 )
-ENDING_SIZE = 100
 SKIPPED = ("Skipped due to queued user message", "Operation aborted")
 SESSION_FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
@@ -67,7 +66,7 @@ def read(source: Source) -> Iterator[Item]:
 
 def places() -> list[Path]:
     usual = harness_home("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions"
-    return [usual, *[harness_home(SESSION_FOLDER, "")] * bool(os.environ.get(SESSION_FOLDER))]
+    return [usual, harness_home(SESSION_FOLDER, "")] if os.environ.get(SESSION_FOLDER) else [usual]
 
 
 def find_sessions(search: Search) -> Iterator[Found]:
@@ -79,7 +78,7 @@ def find_sessions(search: Search) -> Iterator[Found]:
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    first = next((record.value for record in records), {})
+    first = first_value(records)
     return SessionHead(as_str(first.get("id")), as_str(first.get("cwd")), empty=not first)
 
 
@@ -93,29 +92,24 @@ def _is_reply(entry: dict[str, Json]) -> bool:
 
 def _entries(source: Source) -> Iterator[ItemOrUnknown]:
     forked_at, model, working = None, None, False
+    first = next((each.value for each in source.records() if "message" in each.value), {})
+    yield family_of(first.get("id"), dig(first, "message", "timestamp"))
     for record in source.records():
         entry, message = record.value, as_dict(record.value.get("message"))
         time = as_time(entry.get("timestamp"))
         if entry.get("type") == "session":
-            session, is_fork = (
-                entry.get("id"),
-                entry.get("parentSession") or entry.get("branchedFrom"),
-            )
-            forked_at = time if is_fork else None
-            yield from (Private(as_text(session)), About(as_str(session), as_str(entry.get("cwd"))))
+            session = as_str(entry.get("id"))
+            forked_at = time if entry.get("parentSession") or entry.get("branchedFrom") else None
+            yield from (Private(session or ""), About(session, as_str(entry.get("cwd"))))
             continue
         holder = message or entry
-        model = (
-            model_id(holder.get("provider"), holder.get("model") or entry.get("modelId")) or model
-        )
+        named = holder.get("model") or entry.get("modelId")
+        model = model_id(holder.get("provider"), named) or model
+        items = _entry(record, _usage(holder, model, time), time)
         # The 2025 form gives a copied entry a new time, but not the message in it.
         if is_copy(as_time_ms(message.get("timestamp")) or time, forked_at):
-            yield fork_gap(source.own_turns)
-            if source.own_turns:
-                continue
-        if usage := _usage(holder, model, time):
-            yield usage
-        for item in _entry(record, time):
+            items = fork_copy(items, source.own_turns, billed=is_copy(time, forked_at))
+        for item in items:
             if isinstance(item, Event) and item.kind is not Kind.NOTE:
                 # Only a message that steers a running turn comes straight after a result.
                 item.mid_turn = working and item.kind is Kind.PROMPT
@@ -127,8 +121,10 @@ def _lets_the_turn_go_on(event: Event) -> bool:
     return event.result is not None and not event.result.text.endswith("aborted")
 
 
-def _entry(record: Record, time: float | None) -> Iterator[ItemOrUnknown]:
+def _entry(record: Record, usage: Usage | None, time: float | None) -> Iterator[ItemOrUnknown]:
     entry, place = record.value, record.at()
+    if usage:
+        yield usage
     match entry.get("type"):
         case "message" if isinstance(entry.get("message"), dict):
             yield from _message(entry["message"], record.at("message"), time)
@@ -177,27 +173,14 @@ def _message(message: dict[str, Json], place: Place, time: float | None) -> Iter
 def _assistant(message: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
     blocks, reason = list(listed(message, place, "content")), as_text(message.get("stopReason"))
     text, cut_short = text_of(message.get("content")), reason in ("aborted", "error")
-    events = [
-        Event(
-            Kind.CALL,
-            at,
-            time=time,
-            call_id=as_str(block.get("id")),
-            tool=as_text(block.get("name")),
-            arguments=as_arguments(block.get("arguments")),
-            result=Result(at, status=Status.MISSING) if cut_short else None,  # it never ran
-        )
-        for block, at in blocks
-        if block.get("type") == "toolCall"
-    ]
+    calls = [call_in(block, at) for block, at in blocks if block.get("type") == "toolCall"]
+    for call in calls if cut_short else ():
+        call.result = Result(call.place, status=Status.MISSING)  # it never ran
     if cut_short and blocks and not _usage(message, None, None):
         yield unrecorded_request(time)
-    if not events and (text or not cut_short):
-        events = [Event(Kind.REPLY, place, time=time, stop=STOPS.get(reason, Stop.CALLS))]
-    for first in events[:1]:
-        thoughts = (as_str(block.get("thinking")) for block, _ in blocks)
-        first.text, first.thinking = text, "\n".join(filter(None, thoughts))
-    yield from events
+    if calls or text or not cut_short:
+        thinking, stop = thinking_in(message.get("content")), STOPS.get(reason, Stop.CALLS)
+        yield from response_events(calls, place, text, thinking, time=time, stop=stop)
     if cut_short:
         kind = Kind.INTERRUPT if reason == "aborted" else Kind.ERROR
         yield Event(kind, place, as_text(message.get("errorMessage")), time=time)
@@ -205,12 +188,12 @@ def _assistant(message: dict[str, Json], place: Place, time: float | None) -> It
 
 def _read_failure(result: Result) -> None:
     text = result.text
-    ending = COMMAND_ENDING.search(text, max(0, len(text) - ENDING_SIZE))
+    ending = footer_in(text, COMMAND_ENDING)
     if not ending:
         result.status = Status.CANCELLED if text.startswith(SKIPPED) else Status.ERROR
     elif ending[1]:
-        output = text[: ending.start()].rstrip().removeprefix("(no output)")
-        result.status, result.exit_code, result.text = Status.ERROR, int(ending[1]), output
+        result.text = text[: ending.start()].rstrip().removeprefix("(no output)")
+        exited(result, int(ending[1]))
     else:
         result.status = Status.CANCELLED if ending[2] else Status.TIMEOUT
 
@@ -219,7 +202,7 @@ def _usage(holder: dict[str, Json], model: str | None, time: float | None) -> Us
     """Replies, summaries, results of tools that ask a model, and `usage` entries all have one."""
     counts = as_dict(holder.get("usage"))
     tokens = cached_apart(*map(counts.get, ("input", "output", "cacheRead", "cacheWrite")))
-    if not (tokens.input or tokens.output):
+    if "usage" not in holder or is_unused(tokens):
         return None
     cost = as_float(dig(counts, "cost", "total")) or None
     estimated = bool(cost) and not dig(counts, "cost", "totalFromProvider")

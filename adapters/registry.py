@@ -96,7 +96,7 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
     head += islice(records, HEAD - 1)
     if found := _by_marks(head) or _by_installed(head) or _first(PLAIN_LISTS, head):
         return found
-    raise _unrecognised(_shape(head) + ", cut off" * source.cut_off)
+    raise _unrecognised(f"{_shape(head)}, cut off" if source.cut_off else _shape(head))
 
 
 def _built_in(name: str) -> Adapter:

@@ -1,12 +1,13 @@
 """What an adapter uses to find its harness's sessions, opening as little as it can."""
 
+import errno
 import hashlib
 import os
 import struct
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,7 @@ class SessionHead(Struct, frozen=True):
     thread: str | None = None  # what subagents call it, where several sessions have that name
     # For a harness whose forks copy their parent's records without saying so:
     first_record: str | None = None  # its id
+    first_time: float | None = None
     forked_from: str | None = None  # where they do say so
     continues: bool = False  # it begins in the middle of a conversation
 
@@ -85,6 +87,7 @@ class Search:
         self, project: Project | None, notes: Notes, stored: Collection[str], format: str
     ) -> None:
         self.project = project  # None when every project is wanted
+        self.unreadable: dict[Path, int] = {}  # with the number of the error
         self._notes, self._stored, self._format = notes, stored, format
         self._wanted = set(map(notes.digest, project.marks() if project else ()))
         self._marks_of = cache(project_marks)
@@ -94,7 +97,7 @@ class Search:
 
     def folders(self, folder: Path) -> list[Path]:
         """The folders in a folder, but for links."""
-        return [Path(each) for each in _entries(folder) if each.is_dir(follow_symlinks=False)]
+        return [Path(each) for each in self._entries(folder) if each.is_dir(follow_symlinks=False)]
 
     def project_folders(self, folder: Path) -> list[Path]:
         """Of folders that are named after working folders, those that may be the project's."""
@@ -103,9 +106,9 @@ class Search:
 
     def files(self, folder: Path, pattern: str, below: bool = False) -> Iterator[File]:
         """The files with such a name, compressed or not. Links are passed over."""
-        for entry in _entries(folder):
+        for entry in self._entries(folder):
             path = Path(entry)
-            with suppress(OSError):  # the harness may remove it meanwhile
+            with self._reading(path):
                 if entry.is_file(follow_symlinks=False):
                     if fnmatchcase(plain_name(path).name, pattern):
                         yield _file(path, entry.stat())
@@ -119,10 +122,9 @@ class Search:
         """
         if self._is_elsewhere(file):
             return SessionHead(empty=True)
-        try:
+        head = SessionHead()
+        with self._reading(file.path), suppress(InputError):  # importing it will say what is wrong
             head = parse(first_records(file.path))
-        except (InputError, OSError):  # importing it will say what is wrong
-            return SessionHead()
         if head.folder or head.empty:
             marks = self._marks_of(head.folder) if head.folder else []
             threads = (f"thread {each}" for each in (head.parent, head.thread) if each)
@@ -180,6 +182,20 @@ class Search:
             copied,
         )
 
+    def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
+        with self._reading(folder), os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+        return []
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError):  # the harness may remove it meanwhile
+            pass
+        except OSError as error:
+            self.unreadable[path] = error.errno or errno.EIO
+
     def _identity(self, session: str) -> str:
         return private_key(self._format, session)
 
@@ -203,14 +219,6 @@ class Search:
 def harness_home(variable: str, default: str) -> Path:
     """`~` is the user's profile folder on Windows, so one default serves every system."""
     return expanded(os.environ.get(variable) or default).absolute()
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(entries, key=lambda entry: entry.name)
-    except OSError:
-        return []
 
 
 def _file(path: Path, stat: os.stat_result) -> File:

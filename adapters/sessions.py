@@ -1,11 +1,29 @@
 """What many harnesses' sessions have: forks, subagents, and records of an unknown type."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from ..core.model import Action, Event, Gap, Item, Kind, Place, Private, Status
+from ..core.model import (
+    About,
+    Action,
+    Event,
+    Gap,
+    Item,
+    Json,
+    Kind,
+    NewRun,
+    Omitted,
+    Place,
+    Private,
+    Status,
+    Usage,
+)
 from ..core.words import plural
 from .shared.content import of_subagent
+from .shared.values import as_text
+from .source import Source
 from .tools import describe
 
 LEFT_OUT = Gap(
@@ -15,8 +33,13 @@ LEFT_OUT = Gap(
 )
 INCLUDED = Gap(
     "forked",
-    "This session begins with a copy of its parent's steps, which the parent's run also counts.",
-    "Let `rundebug scan` find it: that counts each step once.",
+    "This session begins with a copy of its parent's steps, which the history counts only once.",
+    "Let `rundebug scan` find it, to see only its own steps.",
+)
+NOT_BILLED = Gap(
+    "forked",
+    "This session begins with a copy of its parent's steps. Their usage is left out.",
+    "Import the parent to see what they cost.",
 )
 
 ItemOrUnknown = Item | Place  # a reader yields the place of each record that it does not know
@@ -35,28 +58,51 @@ def is_copy(time: float | None, forked_at: float | None) -> bool:
     return time is not None and forked_at is not None and time < forked_at
 
 
-def fork_gap(own_turns: bool) -> Gap:
-    return LEFT_OUT if own_turns else INCLUDED
+def fork_copy(
+    items: Iterable[ItemOrUnknown], own_turns: bool, billed: bool = True
+) -> Iterator[ItemOrUnknown]:
+    """What a run has of items that a fork copied from its parent.
+
+    The history knows a copied request by its time and tokens. Where the harness changes either,
+    the copy must not be `billed`.
+    """
+    if own_turns:
+        yield LEFT_OUT
+        yield Omitted([item for item in items if isinstance(item, Event | Private)])
+    else:
+        yield INCLUDED if billed else NOT_BILLED
+        yield from (item for item in items if billed or not isinstance(item, Usage))
+
+
+def family_of(*marks: Json) -> About:
+    """`marks` are what a session's first message keeps in every copy, such as its id and time."""
+    return About(family=" ".join(map(as_text, marks)).strip() or None)
 
 
 def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
-    places = []
+    """Each run gets one gap for all its unknown records."""
+    places: list[Place] = []
     for item in items:
         if isinstance(item, Place):
             places.append(item)
-        else:
-            yield item
+            continue
+        if places and isinstance(item, NewRun):
+            yield _unknown_gap(places)
+            places = []
+        yield item
     if places:
-        first = places[0]
-        where = f"line {first.line} {first.pointer}".strip() + f" of {first.part}" * bool(
-            first.part
-        )
-        yield Gap(
-            "unknown_records",
-            f"This version of rundebug passed over {plural(len(places), 'record')} of a type that "
-            f"it does not know, from {where}.",
-            "Look there in the file.",
-        )
+        yield _unknown_gap(places)
+
+
+def _unknown_gap(places: list[Place]) -> Gap:
+    first = places[0]
+    where = f"line {first.line} {first.pointer}".strip()
+    return Gap(
+        "unknown_records",
+        f"This version of rundebug passed over {plural(len(places), 'record')} of a type that "
+        f"it does not know, from {f'{where} of {first.part}' if first.part else where}.",
+        "Look there in the file.",
+    )
 
 
 class Subagent(NamedTuple):
@@ -66,9 +112,18 @@ class Subagent(NamedTuple):
     goal: str | None = None  # else its first prompt, which the call holds too
 
 
-def first_prompt(items: Iterable[Item]) -> str | None:
-    prompts = (item.text for item in items if isinstance(item, Event) and item.kind is Kind.PROMPT)
-    return next(prompts, None)
+def subagents_in(
+    source: Source,
+    files: Iterable[Path],
+    read: Callable[[Source], Iterable[Item]],
+    suffixes: int = 1,
+) -> Iterator[Subagent]:
+    """A subagent for each of these files that may be read. Its key is the file's bare name."""
+    for path in files:
+        if part := source.part(path.absolute()):
+            events = (item for item in read(part) if isinstance(item, Event))
+            goal = next((event.text for event in events if event.kind is Kind.PROMPT), None)
+            yield Subagent(path.name.rsplit(".", suffixes)[0], partial(read, part), goal=goal)
 
 
 def with_subagents(items: Iterable[Item], subagents: Iterable[Subagent]) -> Iterator[Item]:

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from importlib import import_module
@@ -43,13 +43,14 @@ class Source:
         subagent_files: Sequence[Path] = (),
         copied: Lines = (),
         own_turns: bool = False,
-        earlier_files: Sequence[Path] = (),
+        earlier_files: Sequence[Path] | None = None,
     ) -> None:
         self.path = origin if isinstance(origin, Path) else None  # None for standard input
         self.subagents = subagents  # the user asked for the run's subagent files too
-        # Only a search knows these three, so they are empty for a file that is imported by itself.
+        # They hold the turns that this session goes on from. A search or the adapter finds them.
+        self.earlier_files = earlier_files
+        # Only a search knows these two, so they are empty for a file that is imported by itself.
         self.subagent_files = subagent_files
-        self.earlier_files = earlier_files  # they hold the turns that this session goes on from
         self.copied = copied  # what another session counts
         self.own_turns = own_turns  # its parent is read too, so a fork leaves the copy of it out
         self.on_progress: Callable[[int], None] | None = None  # given each count of bytes read
@@ -73,6 +74,9 @@ class Source:
     def text(self) -> io.TextIOWrapper:
         first = _FirstBytes(open_bytes(self._origin, self._codec), self.size, self.on_progress)
         return _decoded(io.BufferedReader(first, READ_BYTES))
+
+    def first(self) -> dict[str, Json]:
+        return first_value(self.records())
 
     def part(self, path: Path, within: Sequence[Path] = (), name: str = "") -> "Source | None":
         """A subagent's file, if the user asked for those and it lies in the trace's own folder.
@@ -99,24 +103,18 @@ class Source:
         """The object in a file beside the trace. It is empty wherever `part` gives None."""
         part = self.part(Path(file_name), name=name)
         with suppress(InputError, OSError):
-            return next((record.value for record in part.records()), {}) if part else {}
+            return part.first() if part else {}
         return {}
-
-    def whole(self) -> "Source":
-        """The same bytes with no turn left out. Reading them changes nothing here."""
-        whole = copy(self)
-        whole.copied, whole.own_turns, whole.on_progress, whole._parts = (), False, None, {}
-        return whole
 
     def raw_values(self) -> Iterator[Json]:
         """Every record, and what is left of each damaged line, here and in the parts read."""
-        whole = self.whole()
+        again = copy(self)  # reading that changes nothing here
+        again.on_progress = None
         with suppress(InputError):  # a format need not be JSON
-            yield from (record.value for record in whole._read())
-        if whole._skipped or self._skipped or self.cut_off:
-            with whole.text() as stream:
-                first = 1 if self.cut_off else min(whole._skipped + self._skipped)
-                lines = islice(stream, first - 1, None)
+            yield from (record.value for record in again._read())
+        if again._skipped or self.cut_off:
+            with again.text() as stream:
+                lines = islice(stream, 0 if self.cut_off else again._skipped[0] - 1, None)
                 yield from (
                     fields_in(line) for line in lines if not isinstance(decoded(line), dict)
                 )
@@ -167,12 +165,8 @@ class Source:
         for chunk in limits.checked(self._chunks(), on_disk):
             digest.update(chunk)
             self.size += len(chunk)
-        return (
-            digest.hexdigest()
-            + " cut" * self.cut_off
-            + "".join(map(str, self.copied))
-            + " own" * self.own_turns
-        )
+        cut, own = " cut" if self.cut_off else "", " own" if self.own_turns else ""
+        return digest.hexdigest() + cut + "".join(map(str, self.copied)) + own
 
     def _chunks(self) -> Iterator[bytes]:
         try:
@@ -197,6 +191,10 @@ def first_records(path: Path) -> Iterator[Record]:
             raise InputError("it is cut off") from None
     if reader.skipped and not found:
         raise InputError("it does not begin with a record")
+
+
+def first_value(records: Iterable[Record]) -> dict[str, Json]:
+    return next((record.value for record in records), {})
 
 
 def piped(stream: BinaryIO) -> bytes:

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from ..core.model import Action, Edit, Intent, Json, Todo
 from ..core.shell import without_cd
 from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
@@ -18,6 +20,7 @@ PATH = (
     *("files", "file_paths", "requests", "target_notebook", "target_directory", "directory_path"),
 )
 COMMAND = ("command", "cmd", "keystrokes", "commands")
+FOLDER = ("workdir", "cwd", "working_directory", "working_dir", "dir_path", "directory")
 CODE = ("code", "script", "input")
 OLD = ("old_string", "old_str", "oldString", "old_text", "oldText", "search")
 NEW = ("new_string", "new_str", "newString", "new_text", "newText", "replace")
@@ -106,6 +109,7 @@ HUNK_START = re.compile(r"^@@.*\n?", re.MULTILINE)
 
 CALL = re.compile(r"\btools\.(\w+)\(")
 SCRIPT_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*""")
+SCRIPT_FOLDER = re.compile(r"""\bworkdir["']?\s*:\s*""")
 SESSION = re.compile(r"""\bsession_id["']?\s*:\s*(\d+)""")
 LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.)*+)\1""", re.DOTALL)
 ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
@@ -140,9 +144,18 @@ def _script(intents: list[Intent], arguments: Arguments) -> Intent:
     """A script is what it does to files, else the commands that it runs, else its first call."""
     if edit := next((intent for intent in intents if intent.edits), None):
         return edit
-    if commands := [intent.command for intent in intents if intent.command]:
-        return Intent(Action.RUN, command="\n".join(commands))
+    if runs := [intent for intent in intents if intent.command]:
+        if len({intent.folder for intent in runs}) > 1:
+            return Intent(Action.RUN, command="\n".join(map(_in_subshell, runs)))
+        command = "\n".join(intent.command or "" for intent in runs)
+        return Intent(Action.RUN, command=command, folder=runs[0].folder)
     return Intent(intents[0].action, code=_first(arguments, CODE))
+
+
+def _in_subshell(intent: Intent) -> str:
+    """A command with its folder, for a script whose commands run in several."""
+    command = intent.command or ""
+    return f"(cd {shlex.quote(intent.folder)}\n{command}\n)" if intent.folder else command
 
 
 def _action_shaped(arguments: Arguments) -> Action:
@@ -165,6 +178,10 @@ def _search(arguments: Arguments) -> Intent:
 
 
 def _run(arguments: Arguments) -> Intent:
+    return replace(_command_intent(arguments), folder=_first(arguments, FOLDER) or None)
+
+
+def _command_intent(arguments: Arguments) -> Intent:
     command = _command(arguments)
     if command is None:
         return Intent(Action.RUN, code=_first(arguments, CODE))
@@ -356,7 +373,11 @@ def inner_calls(script: str) -> list[tuple[str, dict[str, Json]]]:
 
 def _written_arguments(code: str) -> dict[str, Json]:
     if command := SCRIPT_COMMAND.search(code):
-        return {"cmd": _literal(code, command.end())}
+        folder = SCRIPT_FOLDER.search(code)
+        return {
+            "cmd": _literal(code, command.end()),
+            "workdir": folder and _literal(code, folder.end()),
+        }
     session = SESSION.search(code)
     return {"session_id": session[1]} if session else {}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, pairwise, repeat
 
-from ..core.model import Event, Item, Json
+from ..core.model import Event, Item, Json, Omitted
 from ..core.redact.labels import Label, label_of
 from .shared.values import decoded
 
@@ -31,8 +31,11 @@ class Unread:
         self.seen = set(seen)  # hashes of texts, and of each line with the one before it
 
     def note(self, item: Item) -> None:
-        """The redactor reads an event itself."""
-        if isinstance(item, Event):
+        """The redactor reads an event itself, also one that the run leaves out."""
+        if isinstance(item, Omitted) and isinstance(item.values, list):
+            for each in item.values:
+                self.note(each)
+        elif isinstance(item, Event):
             said = [item.text, item.thinking, item.result and item.result.text, item.arguments]
             for text in self._strings(said):
                 if isinstance(text, str):

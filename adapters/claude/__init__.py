@@ -5,29 +5,30 @@ Records are read in file order, because following the tree of parents loses para
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ...core.model import About, Event, Gap, Item, Json, Kind, Omitted, Private, Status
+from msgspec.structs import replace
+
+from ...core.errors import InputError
+from ...core.model import About, Event, Gap, Item, Json, Kind, Omitted, Status
 from ..records import Record
+from ..search import SessionHead
+from ..sessions import DEEPEST, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.chat import split_by_author
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_str, as_text, as_time, dig
-from ..source import Source, plain_name
+from ..source import Source, first_records, plain_name
 from .costs import CostState
+from .finding import earlier_files, session_head
 from .finding import find_sessions as find_sessions
 from .finding import places as places
 from .transcript import CONVERSATION, Transcript, with_outcomes
 
-BOOKKEEPING = ("file-history-snapshot", "queue-operation")
+MARKS = ("file-history-snapshot", "queue-operation")
 DELEGATING = ("Task", "Agent")
 NOT_STARTED = ("InputValidationError", "Agent type ", "Sibling tool call errored")
-DEEPEST = 20
-COPY_LEFT_OUT = Gap(
-    "forked",
-    "This session repeats steps of another. They and their usage are counted there, not here.",
-    "Import the file by its path to see them too.",
-)
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -35,7 +36,7 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return with_outcomes(_Session(source).items())
+    return with_outcomes(with_unknown_as_gap(_Session(source).items()))
 
 
 def _is_ours(value: dict[str, Json]) -> bool:
@@ -43,19 +44,19 @@ def _is_ours(value: dict[str, Json]) -> bool:
         # Qwen Code has the same envelope around `parts`.
         enveloped = "sessionId" in value or "parentUuid" in value
         return enveloped and "content" in as_dict(value.get("message"))
-    return value.get("type") in BOOKKEEPING or "leafUuid" in value
+    return value.get("type") in MARKS or "leafUuid" in value
 
 
 class _Session:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._transcript = Transcript()
+        self._transcript, self._copies = Transcript(), Transcript()
         self._files = SubagentFiles(source)
         self._sidechains = Sidechains()
         self._costs = CostState()
         self._unseen: set[str | None] = set()  # calls whose subagent's steps were not found
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[ItemOrUnknown]:
         # A subagent's file, when it is the one selected, is a run like any other.
         has_main = any(
             record.value.get("type") in CONVERSATION and not record.value.get("isSidechain")
@@ -65,7 +66,7 @@ class _Session:
         for record in self._source.records():
             description.add(record.value)
             if self._is_copy(record):
-                yield Private(as_text(record.value.get("sessionId")))
+                yield from fork_copy(self._copy(record), own_turns=True)
             elif has_main and record.value.get("isSidechain"):
                 yield from self._record(record, *self._sidechains.owner(record.value), depth=1)
             elif record.value.get("type") == "queue-operation":
@@ -77,19 +78,28 @@ class _Session:
         for agent in self._files.unread():
             yield from self._file(agent, None, depth=1)
         yield from queue.unsent()
-        yield from self._costs.usage(has_parents_costs=bool(self._source.copied))
+        head = session_head(self._source.records())
+        about = description.about(self._source.path, is_subagent=not has_main)
+        is_fork = (
+            self._source.copied or head.continues or head.forked_from not in (None, about.session)
+        )
+        yield from self._costs.usage(has_parents_costs=bool(is_fork))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
-        if self._source.copied:
-            yield COPY_LEFT_OUT
-        yield description.about(self._source.path, is_subagent=not has_main)
+        yield replace(about, family=_family(self._source, head))
+
+    def _copy(self, record: Record) -> Iterator[ItemOrUnknown]:
+        """The file of a subagent that the parent started is read only for its secrets."""
+        if agent := as_str(dig(record.value, "toolUseResult", "agentId")):
+            self._source.part(Path(f"agent-{agent}.jsonl"), name="the parent's subagent")
+        return self._copies.read(record, None, None)
 
     def _is_copy(self, record: Record) -> bool:
         return any(first <= record.line <= last for first, last in self._source.copied)
 
     def _record(
         self, record: Record, agent: str | None, parent_call: str | None, depth: int
-    ) -> Iterator[Item]:
+    ) -> Iterator[ItemOrUnknown]:
         self._unseen.discard(parent_call)
         self._costs.add_record(record.value)
         for item in self._transcript.read(record, agent, parent_call):
@@ -106,7 +116,9 @@ class _Session:
                 self._sidechains.expect(goal, item.call_id)
                 yield from self._file(self._files.asked(goal), item.call_id, depth + 1)
 
-    def _file(self, agent: str | None, parent_call: str | None, depth: int) -> Iterator[Item]:
+    def _file(
+        self, agent: str | None, parent_call: str | None, depth: int
+    ) -> Iterator[ItemOrUnknown]:
         if agent is None or depth > DEEPEST:
             return
         if part := self._files.take(agent):
@@ -115,7 +127,7 @@ class _Session:
         elif self._files.was_taken(agent):  # an agent that was resumed
             self._unseen.discard(parent_call)
 
-    def _progress(self, record: Record) -> Iterator[Item]:
+    def _progress(self, record: Record) -> Iterator[ItemOrUnknown]:
         """Early 2.1 mirrors a subagent here. That stands in for its file, if the file is gone."""
         agent = as_str(dig(record.value, "data", "agentId"))
         if agent and self._source.subagents:
@@ -123,6 +135,16 @@ class _Session:
             yield from self._file(agent, parent_call, depth=1)
             if not self._files.was_taken(agent):
                 yield from self._record(mirrored(record), agent, parent_call, depth=1)
+
+
+def _family(source: Source, head: SessionHead) -> str | None:
+    """The id of the first message, which a copy that starts at a compaction has to look up."""
+    if head.continues and source.path and source.subagents and source.earlier_files is None:
+        source.earlier_files = earlier_files(source.path, head)
+    for path in reversed(source.earlier_files or ()):
+        with suppress(InputError, OSError):
+            return session_head(first_records(path)).first_record
+    return head.first_record
 
 
 def _unseen_gap(count: int, asked_for: bool) -> Gap:

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import astuple, replace
 
-from ...core.model import Event, Item, Json, Kind, Purpose, Tokens, Usage, sum_known
+from ...core.model import Event, Json, Kind, Purpose, Tokens, Usage, sum_known
 from ...core.usage.rates import without_context_size
+from ..sessions import ItemOrUnknown
 from ..shared.usage import cached_apart, summed
 from ..shared.values import as_dict, as_float, as_int, as_str, dig
 
@@ -48,7 +49,7 @@ class CostState:
         elif asked and served and not value.get("isApiErrorMessage"):
             self._served[asked] = served
 
-    def add_item(self, item: Item) -> None:
+    def add_item(self, item: ItemOrUnknown) -> None:
         if isinstance(item, Usage):
             key = item.key or len(self._requests)
             earlier = self._requests.get(key)

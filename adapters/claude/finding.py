@@ -16,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...core.errors import InputError
+from ...core.store.notes import Notes
 from ..records import Record
 from ..search import File, Found, Search, SessionHead, creation_time, harness_home
 from ..shared.values import as_str, as_time, dig
@@ -44,6 +45,18 @@ def find_sessions(search: Search) -> Iterator[Found]:
         yield replace(found, earlier_files=copied[file].earlier_files)
 
 
+def earlier_files(path: Path, head: SessionHead) -> list[Path]:
+    """For a file that was given by its path: its neighbours with the turns before its first."""
+    neighbours = _in_folder(path.absolute().parent, Search(None, Notes(), (), ""))
+    chain: list[Path] = []
+    for file, its, _ in sorted(neighbours, key=lambda each: -(each[1].first_time or 0)):
+        may_hold = (its.first_time or 0) < (head.first_time or 0) <= file.modified
+        if may_hold and head.first_record in _ids_and_creation(file.path)[0].values():
+            chain.append(file.path)
+            head = its
+    return chain
+
+
 def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead, list[File]]]:
     """Each session, with its subagents' files."""
     sessions: dict[File, SessionHead] = {}
@@ -51,7 +64,7 @@ def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead
     for file in search.files(folder, "*.jsonl"):
         if file.path.match(f"{SUBAGENT}*"):
             beside[search.head(file, _subagent_head).parent].append(file)
-        elif not (head := search.head(file, _head)).empty:
+        elif not (head := search.head(file, session_head)).empty:
             sessions[file] = head
     # A damaged file does not say where it worked, but its neighbours do.
     usual = next((head.folder for head in sessions.values() if head.folder), None)
@@ -64,7 +77,7 @@ def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead
         yield file, named, [*beside[own.name], *below]
 
 
-def _head(records: Iterator[Record]) -> SessionHead:
+def session_head(records: Iterator[Record]) -> SessionHead:
     began = None
     for record in records:
         value = record.value
@@ -74,6 +87,7 @@ def _head(records: Iterator[Record]) -> SessionHead:
                 folder=as_str(value.get("cwd")),
                 began=began,
                 first_record=as_str(value.get("uuid")),
+                first_time=as_time(value.get("timestamp")),
                 forked_from=as_str(dig(value, "forkedFrom", "sessionId") or value.get("sessionId")),
                 continues=bool(value.get("isCompactSummary") or value.get("forkedFrom")),
             )
@@ -157,11 +171,11 @@ def _related(
     firsts = {
         head.first_record for head in new.values() if head.continues or alike[head.first_record] > 1
     }
-    starts = {(head.folder, head.began or 0) for head in new.values() if head.continues}
+    starts = {(head.folder, head.first_time or 0) for head in new.values() if head.continues}
     for file, head in sessions.items():
         if head.first_record in firsts or any(
-            folder == head.folder and (head.began or 0) <= began <= file.modified
-            for folder, began in starts
+            folder == head.folder and (head.first_time or 0) <= time <= file.modified
+            for folder, time in starts
         ):
             yield file, head
 

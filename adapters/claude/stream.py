@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ...core.model import About, Event, Gap, Item, Json, Kind, Usage
 from ..records import Record
+from ..sessions import ItemOrUnknown, with_unknown_as_gap
 from ..shared.usage import tokens_of
 from ..shared.values import as_dict, as_float, as_list, as_str, as_text
 from ..source import Source
@@ -28,7 +29,7 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return with_outcomes(_items(source))
+    return with_outcomes(with_unknown_as_gap(_items(source)))
 
 
 def _is_ours(value: dict[str, Json]) -> bool:
@@ -39,7 +40,7 @@ def _is_ours(value: dict[str, Json]) -> bool:
     return value.get("type") in ("system", "result") and "subtype" in value
 
 
-def _items(source: Source) -> Iterator[Item]:
+def _items(source: Source) -> Iterator[ItemOrUnknown]:
     transcript = Transcript()
     totals: list[Usage] = []
     prompted = False

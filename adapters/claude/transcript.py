@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...core.model import Event, Item, Json, Kind, Private, Purpose, Result, Tokens, Usage
 from ..records import Record
+from ..sessions import ItemOrUnknown
 from ..shared.chat import message_events
 from ..shared.content import text_of
 from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background
@@ -13,6 +14,18 @@ from ..shared.usage import anthropic_usage, tokens_of
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
 
 CONVERSATION = ("user", "assistant")
+# Records that hold nothing of the conversation, or only repeat it.
+BOOKKEEPING = """
+    agent-color agent-name agent-setting ai-title atis-latch attribution-snapshot bridge-session
+    content-replacement cost-state custom-title file-history-delta file-history-snapshot
+    fork-context-ref frame-link last-prompt mode permission-mode pr-link progress queue-operation
+    relocated speculation-accept summary tag task-summary worktree-state
+"""
+STREAM_ONLY = """
+    auth_status control_cancel_request control_request control_response keep_alive prompt_suggestion
+    rate_limit_event result stream_event tool_progress tool_use_summary
+"""
+KNOWN = (*CONVERSATION, "system", "attachment", *BOOKKEEPING.split(), *STREAM_ONLY.split())
 SYNTHETIC = "<synthetic>"  # the model of a reply that the harness wrote
 NO_FAULT = ("No response requested", "(no content)")
 ABORTED = "API Error: Request was aborted"
@@ -49,8 +62,12 @@ class Transcript:
         self._responses = Responses()
         self._model: str | None = None
 
-    def read(self, record: Record, agent: str | None, parent_call: str | None) -> Iterator[Item]:
+    def read(
+        self, record: Record, agent: str | None, parent_call: str | None
+    ) -> Iterator[ItemOrUnknown]:
         value = record.value
+        if value.get("type") not in KNOWN:
+            yield record.at()
         session = as_str(value.get("sessionId") or value.get("session_id"))
         if session and session not in self._sessions:
             self._sessions.add(session)
@@ -70,6 +87,8 @@ class Transcript:
                 is_boundary = value.get("type") == "system"
                 event.kind = Kind.NOTE if self._compacted and not is_boundary else event.kind
                 self._compacted = is_boundary
+            if event.kind is Kind.CALL:  # the shell stays where the last command left it
+                event.folder = as_str(value.get("cwd"))
             event.agent, event.parent_call = agent, parent_call
             yield event
 
@@ -79,7 +98,7 @@ class Transcript:
             yield from _tool_request(value, self._model)
         elif value.get("type") == "assistant" and message.get("model") != SYNTHETIC:
             self._model = as_str(message.get("model"))
-            for usage in anthropic_usage(message, response) if message.get("usage") else ():
+            for usage in anthropic_usage(message, response) if "usage" in message else ():
                 # Until the response has stopped, its output count is an early snapshot.
                 usage.partial |= not (usage.purpose or message.get("stop_reason"))
                 yield usage

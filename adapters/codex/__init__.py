@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop, Usage
+from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop
 from ..records import Record
+from ..sessions import DEEPEST, LEFT_OUT, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.usage import tier_of
 from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
@@ -17,6 +18,8 @@ from ..source import Source
 from .finding import (
     TURN_STARTS,
     copied_records,
+    earlier_rollouts,
+    first_thread,
     header_of,
     rollouts_in,
     thread_of,
@@ -41,6 +44,10 @@ NOT_FOUND = Gap(
 TURN_ENDS = ("task_complete", "turn_complete")
 
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+BOOKKEEPING = (
+    *("world_state", "inter_agent_communication", "inter_agent_communication_metadata"),
+    *("ghost_snapshot", "image_generation_call", "compaction", "context_compaction"),
+)
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 SIDE_EVENTS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end", "item_completed")
@@ -49,21 +56,10 @@ ERROR_KINDS = {"error": Kind.ERROR, "stream_error": Kind.RETRY}
 ABORTS = {"replaced": Kind.NOTE, "review_ended": Kind.NOTE, "budget_limited": Kind.LIMIT}
 INJECTED = re.compile(r"# AGENTS\.md instructions|<(?!image)[a-z]+[_ ][a-z_ ]+[ >]|<skill>")
 AGENT_NOTICE = "<subagent_notification>"
-DEEPEST = 20
 NO_ANSWER = Gap(
     "provider_errors",
     "A turn ended with no answer. Some versions of Codex leave out the error that ended it.",
     "Look at what Codex printed, or in ~/.codex/log.",
-)
-COPY_LEFT_OUT = Gap(
-    "forked",
-    "This session began with a copy of its parent's steps. They and their usage are left out.",
-    "Import the parent's rollout to see them.",
-)
-COPY_NOT_BILLED = Gap(
-    "forked",
-    "This session begins with a copy of its parent's steps. Their usage is left out.",
-    "Import the parent's rollout to see what they cost.",
 )
 HISTORY_ELSEWHERE = Gap(
     "forked",
@@ -114,6 +110,8 @@ def recognise(head: Sequence[Record]) -> bool:
 
 def read(source: Source) -> Iterator[Item]:
     rollouts = SubagentRollouts(source)
+    if source.path and source.subagents:
+        source.earlier_files = earlier_rollouts(source.path)
     yield from _thread(source, rollouts, depth=0)
     for thread in rollouts.unread():
         yield from _subagent(thread, None, rollouts, depth=1)
@@ -122,19 +120,18 @@ def read(source: Source) -> Iterator[Item]:
 def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[Item]:
     header = header_of(source.records())
     copied = copied_records(source, header, rollouts.turns if depth else None)
-    yield About(header.session, header.folder, version=header.version)
-    shows_copy = not (depth or source.own_turns)
-    if not depth and copied > 1:  # the first record is the header
-        yield COPY_NOT_BILLED if shows_copy else COPY_LEFT_OUT
-    elif not depth and header.points_back:
+    yield About(header.session, header.folder, version=header.version, family=first_thread(source))
+    if not depth and copied <= 1 and header.points_back:  # the first record is the header
         yield HISTORY_ELSEWHERE
     # Injected context has the user's role too. Where a file has these events, they are the person.
     announced = any(
         dig(each.value, "payload", "type") == "user_message" for each in source.records()
     )
-    rollout = _Rollout(announced, shows_copy)
-    for item in usage_first(rollout.read(source.records(), rollouts.turns, copied)):
-        yield item
+    rollout = _Rollout(announced)
+    items = rollout.read(source.records(), rollouts.turns, copied, bool(depth or source.own_turns))
+    for item in usage_first(with_unknown_as_gap(items)):
+        if not (depth and item is LEFT_OUT):  # a subagent's copy is in this run already
+            yield item
         if isinstance(item, Event) and item.result and item.call_id in rollout.outcomes.threads:
             thread = rollout.outcomes.threads.pop(item.call_id)
             yield from _subagent(thread, item.call_id, rollouts, depth + 1)
@@ -158,27 +155,30 @@ def _is_ours(value: dict[str, Json]) -> bool:
 
 
 class _Rollout:
-    def __init__(self, announced: bool, shows_copy: bool) -> None:
+    def __init__(self, announced: bool) -> None:
         self.outcomes = Outcomes()
-        self._announced, self._shows_copy = announced, shows_copy
+        self._announced = announced
+        self._folder: str | None = None  # of the turn
         self._requests = Requests()
         self._responses = 0  # goes up whenever anyone but the model speaks
         self._in_turn = False  # between Codex's own marks for a turn's start and end
         self._working = False  # the model has responded within those marks
         self._answer: str | None = None  # of the open turn; None if no turn awaits one
 
-    def read(self, records: Iterable[Record], turns: set[str], copied: int) -> Iterator[Item]:
+    def read(
+        self, records: Iterable[Record], turns: set[str], copied: int, own_turns: bool
+    ) -> Iterator[ItemOrUnknown]:
+        of_copy = _Rollout(self._announced) if own_turns else self
         for index, record in enumerate(records):
             if turn := turn_started(record.value):
                 turns.add(turn)
             if index >= copied or record.value.get("type") in ("session_meta", "turn_context"):
                 yield from self._record(record)
-            elif self._shows_copy:
-                yield from (item for item in self._record(record) if not isinstance(item, Usage))
             else:  # the parent's history, whose token count goes on in this file
+                yield from fork_copy(of_copy._record(record), own_turns, billed=False)
                 self._requests.counter.advance(dig(record.value, "payload", "info"))
 
-    def _record(self, record: Record) -> Iterator[Item]:
+    def _record(self, record: Record) -> Iterator[ItemOrUnknown]:
         time = as_time(record.value.get("timestamp"))
         for item in self._items(record, time):
             if isinstance(item, Event):
@@ -199,7 +199,7 @@ class _Rollout:
         elif event.kind in (Kind.ERROR, Kind.INTERRUPT, Kind.LIMIT, Kind.END):
             self._answer = None
 
-    def _items(self, record: Record, time: float | None) -> Iterator[Item]:
+    def _items(self, record: Record, time: float | None) -> Iterator[ItemOrUnknown]:
         payload, place = as_dict(record.value.get("payload")), record.at("payload")
         match record.value.get("type") if payload else None:
             case "response_item":
@@ -209,6 +209,7 @@ class _Rollout:
             case "session_meta":
                 yield from self._session(payload)
             case "turn_context":
+                self._folder = as_str(payload.get("cwd"))
                 self._requests.model = as_str(payload.get("model")) or self._requests.model
                 if "service_tier" in payload:
                     self._requests.tier = tier_of(payload["service_tier"])
@@ -219,8 +220,10 @@ class _Rollout:
                 yield Event(Kind.COMPACTION, place, as_text(payload.get("message")))
             case None if "instructions" in record.value:
                 yield from self._session(record.value)
-            case None:
+            case None if "record_type" not in record.value:
                 yield from self._response_item(record.value, record.at(), time)
+            case kind if kind not in (None, *BOOKKEEPING):
+                yield record.at()
 
     def _session(self, meta: dict[str, Json]) -> Iterator[Item]:
         ids = (as_str(meta.get(key)) for key in ("id", "forked_from_id"))
@@ -228,7 +231,7 @@ class _Rollout:
 
     def _response_item(
         self, item: dict[str, Json], place: Place, time: float | None
-    ) -> Iterator[Event]:
+    ) -> Iterator[ItemOrUnknown]:
         kind = item.get("type")
         if kind in CALLS:
             yield from self._call(item, place)
@@ -244,12 +247,15 @@ class _Rollout:
         elif kind == "web_search_call":  # the provider's own, with neither id nor result
             self._requests.web_searches += dig(item, "action", "type") == "search"
             yield Event(Kind.NOTE, place, f"Web search: {as_text(item.get('action'))}")
+        elif kind not in BOOKKEEPING:
+            yield place
 
     def _call(self, item: dict[str, Json], place: Place) -> Iterator[Event]:
         call_id = as_str(item.get("call_id")) or as_str(item.get("id"))
         given = item.get("arguments") or item.get("input") or item.get("action")
         tool = as_str(item.get("name")) or item["type"].removesuffix("_call")
         call = Event(Kind.CALL, place, call_id=call_id, tool=tool, arguments=as_arguments(given))
+        call.folder = self._folder
         self.outcomes.called(call)
         yield call
 

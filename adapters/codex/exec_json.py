@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ...core.model import (
     About,
     Event,
@@ -19,6 +21,7 @@ from ...core.model import (
 )
 from ...core.shell import words_of
 from ..records import Record
+from ..sessions import ItemOrUnknown, with_unknown_as_gap
 from ..shared.content import text_of
 from ..shared.results import result_event
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_text, dig
@@ -41,6 +44,10 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
+    return with_unknown_as_gap(_threads(source))
+
+
+def _threads(source: Source) -> Iterator[ItemOrUnknown]:
     thread, thread_id = _Thread(), None
     for record in source.records():
         if record.value.get("type") == "thread.started":
@@ -62,12 +69,12 @@ class _Thread:
         self._spoke = False  # that response has its words
         self._delegated = False
 
-    def read(self, record: Record) -> Iterator[Item]:
+    def read(self, record: Record) -> Iterator[ItemOrUnknown]:
         for item in self._read(record):
             self._last = item if isinstance(item, Event) else self._last
             yield item
 
-    def _read(self, record: Record) -> Iterator[Item]:
+    def _read(self, record: Record) -> Iterator[ItemOrUnknown]:
         value, place = record.value, record.at()
         match value.get("type"):
             case "item.started" | "item.completed":
@@ -89,6 +96,8 @@ class _Thread:
                     yield Event(Kind.RETRY, place, text)
                 elif not (self._last and self._last.kind is Kind.ERROR):  # it is told twice
                     yield Event(Kind.ERROR, place, text)
+            case kind if kind not in ("thread.started", "turn.started", "item.updated"):
+                yield place
 
     def _follow_response(self, kind: Json, done: bool, place: Place) -> Iterator[Event]:
         """Words that no call follows are a reply of their own, as when a hook sends it back."""
@@ -99,7 +108,7 @@ class _Thread:
             self._response, self._spoke = repr(place), False
         self._spoke |= done and kind == "agent_message"
 
-    def _item(self, item: dict[str, Json], done: bool, place: Place) -> Iterator[Event]:
+    def _item(self, item: dict[str, Json], done: bool, place: Place) -> Iterator[ItemOrUnknown]:
         kind, text = item.get("type"), as_text(item.get("text"))
         if kind in CALLS:
             yield from self._call(item, done, place)
@@ -112,20 +121,16 @@ class _Thread:
         elif done and kind == "web_search":  # the provider runs it, and no result is recorded
             yield Event(Kind.NOTE, place, f"web_search: {as_text(item.get('query'))}")
             self._response = ""
+        elif done and kind != "todo_list":
+            yield place
 
     def _call(self, item: dict[str, Json], done: bool, place: Place) -> Iterator[Event]:
         key = as_text(item.get("id"))
         if key not in self._open:
             self._open.add(key)
             tool, arguments = _asked(item)
-            yield Event(
-                Kind.CALL,
-                place,
-                response=self._response,
-                call_id=key,
-                tool=tool,
-                arguments=arguments,
-            )
+            call = Event(Kind.CALL, place, call_id=key, tool=tool, arguments=arguments)
+            yield replace(call, response=self._response)
         if done:
             self._open.remove(key)
             yield from self._results(item, key, place)

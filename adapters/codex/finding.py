@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from ..records import Record
 from ..search import Found, Search, SessionHead, harness_home
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_int, as_str, as_text, as_time, dig
-from ..source import Source, first_records, plain_name
+from ..source import Source, first_records, first_value, plain_name
 
 BY_DAY, ARCHIVE = "sessions", "archived_sessions"
 ROLLOUT = "rollout-*.jsonl"
@@ -137,7 +137,7 @@ class Header(Struct, frozen=True):
 
 
 def header_of(records: Iterator[Record]) -> Header:
-    first = next((record.value for record in records), {})
+    first = first_value(records)
     if first.get("type") == "session_meta":
         return _header(as_dict(first.get("payload")))
     if "instructions" not in first:
@@ -145,6 +145,14 @@ def header_of(records: Iterator[Record]) -> Header:
     texts = (text_of(each.value.get("content")) for each in islice(records, CONTEXT_WITHIN))
     folder = next((found[1] for found in map(FOLDER.match, texts) if found), None)
     return _header(first | {"cwd": folder})
+
+
+def first_thread(source: Source) -> str | None:
+    """The thread that a rollout descends from. A copy begins with its ancestors' headers."""
+    values = (record.value for record in source.records())
+    metas = takewhile(lambda value: value.get("type") == "session_meta", values)
+    *_, oldest = Header(), *(_header(as_dict(value.get("payload"))) for value in metas)
+    return oldest.parent or oldest.forked_from or oldest.thread
 
 
 def _header(meta: dict[str, Json]) -> Header:

@@ -2,9 +2,11 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ...core.model import Event, Json, Kind, Place, Result, Status
 from ..shared.content import attachments_of, text_of
-from ..shared.results import Background
+from ..shared.results import Background, exited, status_named
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, decoded, dig
 from ..tools import inner_calls
 
@@ -74,7 +76,7 @@ class Outcomes:
         job = self._starters.get(polled, call_id)
         if handle:
             self._starters[handle] = job
-        elif result.exit_code is None and _refusal(result.text):
+        elif result.exit_code is None and status_named(result.text, WITHOUT_OUTPUT):
             job = None  # the poll failed, which says nothing of the work
         events = self._background.answer(job, result, call_id)
         if tool in ("wait", "wait_agent"):
@@ -117,7 +119,7 @@ def _read(output: Json, result: Result) -> tuple[Result, str | None]:
     """Fill in a result. With it comes the handle of its work, if that still runs."""
     result.attachments = attachments_of(output)
     text = result.text = text_of(dig(output, "content") or output)
-    result.status = _refusal(text)
+    result.status = status_named(text, WITHOUT_OUTPUT)
     if text.startswith("{") and "metadata" in (old := as_dict(decoded(text))) and "output" in old:
         result.text = as_text(old["output"])
         return _exited(result, as_int(dig(old, "metadata", "exit_code"))), None
@@ -161,11 +163,5 @@ def _shown(printed: str) -> list[dict[str, Json]]:
 
 
 def _exited(result: Result, code: int | None) -> Result:
-    if code is not None:
-        result.exit_code = code
-        result.status = Status.TIMEOUT if code == TIMED_OUT else Status.ERROR if code else Status.OK
-    return result
-
-
-def _refusal(text: str) -> Status | None:
-    return next((status for status, start in WITHOUT_OUTPUT.items() if start.match(text)), None)
+    exited(result, code)
+    return replace(result, status=Status.TIMEOUT) if code == TIMED_OUT else result

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ...core.model import Event, Item, Json, Purpose, Tier, Tokens, Usage
-from ..shared.values import as_dict, as_int, as_str, dig
+from ..shared.usage import is_unused, tokens_named
+from ..shared.values import as_dict, as_str, dig
 
 BUCKETS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 
@@ -14,20 +15,22 @@ class TokenCounter:
     """The count is cumulative, is repeated, and starts again from less after some resumes."""
 
     def __init__(self) -> None:
-        self._total: list[int | None] | None = None
+        self._total: tuple[int | None, ...] | None = None
 
     def advance(self, info: Json) -> Tokens | None:
         """What was used since the last count, if anything."""
         if not as_dict(dig(info, "total_token_usage")):
             return None
-        before, self._total = self._total, _counts(info["total_token_usage"])
-        used = _counts(info.get("last_token_usage"))
-        if before is not None:
-            rise = [
-                now and now - (then or 0) for now, then in zip(self._total, before, strict=True)
-            ]
-            used = used if any(count and count < 0 for count in rise) else rise
-        return Tokens(*used) if any(used) else None
+        before, self._total = self._total, astuple(tokens_of(info["total_token_usage"]))
+        used = tokens_of(info.get("last_token_usage"))
+        if before == self._total:
+            return None
+        pairs = list(zip(self._total, before or (), strict=False))
+        # No rise is known to or from a total whose input or output is null.
+        if pairs and all((now is None) == (then is None) for now, then in pairs[:2]):
+            rise = [now and now - (then or 0) for now, then in pairs]
+            used = used if any(count and count < 0 for count in rise) else Tokens(*rise)
+        return None if is_unused(used) or used == Tokens() else used
 
 
 class Requests:
@@ -67,7 +70,7 @@ class Requests:
 
 
 def tokens_of(usage: Json) -> Tokens:
-    return Tokens(*_counts(usage))
+    return tokens_named(usage, BUCKETS)
 
 
 def usage_first(items: Iterable[Item]) -> Iterator[Item]:
@@ -92,7 +95,3 @@ def usage_first(items: Iterable[Item]) -> Iterator[Item]:
         else:
             yield item
     yield from held
-
-
-def _counts(usage: Json) -> list[int | None]:
-    return [as_int(dig(usage, bucket)) for bucket in BUCKETS]

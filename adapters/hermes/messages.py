@@ -16,6 +16,7 @@ from ..shared.results import (
     Background,
     Report,
     delegation_result,
+    exited,
     read_result,
     reports_in,
     split_result,
@@ -98,10 +99,10 @@ class Conversation:
             self.reports[place] = reports = _reports_in_notice(text)
             yield self._background.notice(done[1], delegation_result(reports, place, time))
         elif done := PROCESS_DONE.match(text):
-            code, output = int(done[3]), text.partition("\nOutput:\n")[2].removesuffix("]")
-            status = Status.ERROR if code else Status.OK
-            status = Status.CANCELLED if done[2].startswith("terminated") else status
-            yield self._background.notice(done[1], Result(place, output, status, code, time))
+            output = text.partition("\nOutput:\n")[2].removesuffix("]")
+            result = exited(Result(place, output, time=time), int(done[3]))
+            result.status = Status.CANCELLED if done[2].startswith("terminated") else result.status
+            yield self._background.notice(done[1], result)
         else:
             attachments = attachments_of(message.get("content"))
             yield Event(kind, place, text, time=time, attachments=attachments)

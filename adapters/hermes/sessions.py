@@ -27,8 +27,8 @@ from ...core.model import (
 from ..records import Record
 from ..shared.content import text_of
 from ..shared.results import Report
+from ..shared.usage import cached_apart
 from ..shared.values import (
-    added,
     as_dict,
     as_float,
     as_int,
@@ -70,10 +70,13 @@ class Session(Struct):
         return as_text(self.row.get("id"))
 
     @property
+    def branched_from(self) -> str | None:
+        return as_str(dig(decoded(self.row.get("model_config")), "_branched_from"))
+
+    @property
     def parent(self) -> str | None:
         """A branch names a parent too, but is a conversation of its own."""
-        branched = dig(decoded(self.row.get("model_config")), "_branched_from")
-        return None if branched else as_str(self.row.get("parent_session_id"))
+        return None if self.branched_from else as_str(self.row.get("parent_session_id"))
 
     @property
     def folder(self) -> str | None:
@@ -98,7 +101,7 @@ class ChildSessions:
 
     def run(self, session: Session) -> Iterator[Item]:
         """Everything in a top-level session and in those that descend from it."""
-        yield About(session.id or None, session.folder)
+        yield About(session.id or None, session.folder, family=session.branched_from)
         yield from self._items(session, None, None, 0)
 
     def left_over(self) -> Iterator[Session]:
@@ -227,11 +230,8 @@ def _private(row: dict[str, Json]) -> Iterator[Private]:
 
 def tokens_of(counts: dict[str, Json]) -> Tokens:
     """Hermes leaves the cache out of `input_tokens`, in its sessions and its hooks alike."""
-    fresh, output, cache_read, cache_write = (
-        as_int(counts.get(f"{bucket}_tokens")) or 0
-        for bucket in ("input", "output", "cache_read", "cache_write")
-    )
-    return Tokens(added(fresh, cache_read, cache_write), output, cache_read, cache_write)
+    cached = (counts.get(f"cache_{use}_tokens") or 0 for use in ("read", "write"))
+    return cached_apart(counts.get("input_tokens", 0), counts.get("output_tokens", 0), *cached)
 
 
 def usage_of(row: dict[str, Json], agent: str | None, partial: bool = False) -> Iterator[Usage]:

@@ -14,13 +14,14 @@ from ...core.model import (
     Private,
     Result,
     Status,
-    Tokens,
     Usage,
 )
 from ..records import Record
+from ..sessions import ItemOrUnknown, with_unknown_as_gap
 from ..shared.content import listed, stop_of
 from ..shared.results import STATUSES, read_result
-from ..shared.values import as_dict, as_float, as_int, as_str, as_text, as_time, decoded, dig
+from ..shared.usage import tokens_named
+from ..shared.values import as_dict, as_float, as_str, as_text, as_time, decoded, dig
 from ..source import Source
 
 Span = dict[str, Json]
@@ -43,8 +44,8 @@ def read(source: Source) -> Iterator[Item]:
         yield NewRun()
         yield Private(as_text(record.value["session_id"]))
         yield About(as_str(record.value["session_id"]), harness="hermes")
-        for turn, place in listed(record.value, record.at(), "turns"):
-            yield from _turn(turn, place)
+        turns = listed(record.value, record.at(), "turns")
+        yield from with_unknown_as_gap(item for each in turns for item in _turn(*each))
         yield PREVIEWS
 
 
@@ -52,7 +53,7 @@ def _is_trace(record: Record) -> bool:
     return record.value.keys() >= {"session_id", "turns", "subagents"}
 
 
-def _turn(turn: Span, place: Place) -> Iterator[Item]:
+def _turn(turn: Span, place: Place) -> Iterator[ItemOrUnknown]:
     prompt = as_text(turn.get("user_message"))
     yield Event(Kind.PROMPT, place, prompt, time=as_time(turn.get("started_at")))
     spans = list(listed(turn, place, "spans"))
@@ -60,13 +61,15 @@ def _turn(turn: Span, place: Place) -> Iterator[Item]:
     for span, at in spans:
         if span.get("kind") == "tool_call":
             yield _call(span, at)
+        elif span.get("kind") != "llm_call":
+            yield at
         elif span.get("status") == "error":
             error = as_text(dig(span, "metadata", "error"))
             kind = Kind.ERROR if span is last else Kind.RETRY
             yield Event(kind, at, error, time=as_time(span.get("ended_at")))
         elif counts := as_dict(dig(span, "metadata", "usage")):
             yield Usage(
-                Tokens(*(as_int(counts.get(name)) for name in COUNTS)),
+                tokens_named(counts, COUNTS),
                 model=as_str(dig(span, "metadata", "model")),
                 time=as_time(span.get("started_at")),
                 seconds=as_float(dig(span, "metadata", "api_duration")),

@@ -1,10 +1,10 @@
 """The events in a chat message, in OpenAI's shape or Anthropic's, which many formats embed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
-from .content import attachments_of, reply_text, stop_of, text_of, within
+from .content import attachments_of, listed, reply_text, stop_of, text_of, within
 from .results import REMINDER, REMINDER_END, result_event, result_of
 from .values import as_arguments, as_dict, as_list, as_str, as_text, dig
 
@@ -49,27 +49,55 @@ SLASH_COMMAND = re.compile(
 )
 
 
+def response_events(
+    calls: Iterable[Event],
+    place: Place,
+    text: str,
+    thinking: str = "",
+    *,
+    time: float | None = None,
+    stop: Stop | None = None,
+    response: str | None = None,
+) -> list[Event]:
+    """A model's response: one reply or, if it has calls, an event each. The first has the words."""
+    events = list(calls) or [Event(Kind.REPLY, place, stop=stop)]
+    events[0].text, events[0].thinking = text, thinking
+    for event in events:
+        event.time, event.response = time, response
+    return events
+
+
+def call_in(
+    call: dict[str, Json],
+    place: Place,
+    id: str = "id",
+    name: str = "name",
+    given: str = "arguments",
+) -> Event:
+    """A call, from the keys under which a harness has its id, its tool and its arguments."""
+    tool, arguments = as_text(call.get(name)), as_arguments(call.get(given))
+    return Event(Kind.CALL, place, call_id=as_str(call.get(id)), tool=tool, arguments=arguments)
+
+
+def thinking_in(blocks: Json) -> str:
+    return "\n".join(filter(None, (as_str(dig(block, "thinking")) for block in as_list(blocks))))
+
+
 def assistant_events(
     message: dict[str, Json], place: Place, time: float | None = None
 ) -> list[Event]:
-    """One reply or, if the message has calls, one event for each: the first has the words."""
-    events = [
-        call_event(as_dict(call), within(place, "tool_calls", index))
-        for index, call in enumerate(as_list(message.get("tool_calls")))
-    ]
+    """The events of an assistant's message in OpenAI's shape."""
+    calls = [call_event(call, at) for call, at in listed(message, place, "tool_calls")]
     if legacy := as_dict(message.get("function_call")):
-        events.append(call_event(legacy, within(place, "function_call")))
-    events = events or [Event(Kind.REPLY, place, stop=stop_of(message.get("finish_reason")))]
-    first = events[0]
-    first.text = reply_text(message.get("content"))
-    first.thinking = (
-        as_str(message.get("reasoning_content")) or as_str(message.get("reasoning")) or ""
-    )
-    first.attachments = attachments_of(message.get("content"))
+        calls.append(call_event(legacy, within(place, "function_call")))
+    content, stop = message.get("content"), stop_of(message.get("finish_reason"))
+    thinking = as_str(message.get("reasoning_content")) or as_str(message.get("reasoning")) or ""
+    events = response_events(calls, place, reply_text(content), thinking, time=time, stop=stop)
+    events[0].attachments = attachments_of(content)
     if refusal := as_str(message.get("refusal")):
-        first.text, first.stop = refusal, Stop.REFUSAL
+        events[0].text, events[0].stop = refusal, Stop.REFUSAL
     for event in events:
-        event.time, event.speaker = time, as_str(message.get("name"))
+        event.speaker = as_str(message.get("name"))
     return events
 
 
@@ -106,27 +134,17 @@ def message_events(
 
 def _assistant(message: dict[str, Json], place: Place, time: float | None) -> Iterator[Event]:
     content, response = message.get("content"), as_str(message.get("id"))
-    blocks = [as_dict(block) for block in as_list(content)]
-    events = [
-        Event(
-            Kind.CALL,
-            within(place, "content", index),
-            call_id=as_str(block.get("id")),
-            tool=as_text(block.get("name")),
-            arguments=as_arguments(block.get("input")),
-        )
-        for index, block in enumerate(blocks)
-        if block.get("type") == "tool_use"
-    ] or [Event(Kind.REPLY, place, stop=stop_of(message.get("stop_reason")))]
-    first = events[0]
-    first.text = reply_text(content)
-    first.thinking = "\n".join(filter(None, (as_str(block.get("thinking")) for block in blocks)))
-    only_thought = blocks and all("thinking" in as_text(block.get("type")) for block in blocks)
-    if only_thought and first.stop is None:
-        first.stop = Stop.CALLS  # the rest of the response was still to come
-    for event in events:
-        event.time, event.response = time, response
-        yield event
+    blocks = list(listed(message, place, "content"))
+    calls = (
+        call_in(each, at, given="input") for each, at in blocks if each.get("type") == "tool_use"
+    )
+    stop = stop_of(message.get("stop_reason"))
+    if blocks and all("thinking" in as_text(block.get("type")) for block, _ in blocks):
+        stop = stop or Stop.CALLS  # the rest of the response was still to come
+    text, thinking = reply_text(content), thinking_in(content)
+    yield from response_events(
+        calls, place, text, thinking, time=time, stop=stop, response=response
+    )
 
 
 def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Iterator[Event]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import deque
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -61,6 +62,7 @@ EDGE = 500  # how far from either end of a text a harness's own words stand
 
 CHUNKS_KEPT = 8  # a command's verdict is at the end of its output
 
+# Hermes answers in JSON with no error flag. Traces in ATIF and OpenTelemetry carry that too.
 LOOP_WARNING = "\n\n[Tool loop "
 UNTRUSTED = "<untrusted_tool_result "
 OUTPUT = ("output", "output_preview", "content", "matches_text", "diff")
@@ -71,14 +73,14 @@ STATUSES = {
     **dict.fromkeys(("running", "dispatched"), Status.RUNNING),
     "timeout": Status.TIMEOUT,
 }
-PLAIN_STATUSES = (
-    (
-        re.compile(r"\[Tool execution (?:cancelled|skipped)|Skipped: (?:another|other) tool"),
-        Status.CANCELLED,
+# What the host writes when a tool gave no result.
+PLAIN_STATUSES = {
+    Status.CANCELLED: re.compile(
+        r"\[Tool execution (?:cancelled|skipped)|Skipped: (?:another|other) tool"
     ),
-    (re.compile(r"Error executing tool '[^']*': timed out"), Status.TIMEOUT),
-    (re.compile(r"Error executing |Error: |Tool '[^']*' does not exist"), Status.ERROR),
-)
+    Status.TIMEOUT: re.compile(r"Error executing tool '[^']*': timed out"),
+    Status.ERROR: re.compile(r"Error executing |Error: |Tool '[^']*' does not exist"),
+}
 # What the host gives as a child's summary when the provider ended it.
 PROVIDER_ERROR = re.compile(
     r"HTTP \d{3}\b|Error code: \d{3}|API call failed|Invalid API response|Billing or credits"
@@ -103,6 +105,22 @@ def result_of(
     return Result(place, text, status or (Status.OK if failed is False else None), exit_code, time)
 
 
+def exited(result: Result, code: int | None) -> Result:
+    """Give a result a command's exit code, if that is known, and the status which it implies."""
+    if code is not None:
+        result.status, result.exit_code = Status.ERROR if code else Status.OK, code
+    return result
+
+
+def footer_in(text: str, pattern: re.Pattern[str], size: int = EDGE) -> re.Match[str] | None:
+    """What a harness wrote at the end of an output, which can be very long."""
+    return pattern.search(text, max(0, len(text) - size))
+
+
+def status_named(text: str, openings: Mapping[Status, re.Pattern[str]]) -> Status | None:
+    return next((status for status, opening in openings.items() if opening.match(text)), None)
+
+
 Parsed = tuple[Status, int | None, str]
 
 
@@ -114,13 +132,13 @@ def _exit(text: str) -> Parsed | None:
             output = _unwrapped(output) + exception
             if " timed out after " in exception:
                 return Status.TIMEOUT, None, output
-    elif found := CLOSING_EXIT_CODE.search(text, max(0, len(text) - EDGE)):
+    elif found := footer_in(text, CLOSING_EXIT_CODE):
         code, output = int(found[1]), text[: found.start()]
         if code == -1:
             return Status.RUNNING, None, output
     else:
         return None
-    return (_failure_named(output) or Status.ERROR) if code else Status.OK, code, output
+    return (status_named(output, FAILURES) or Status.ERROR) if code else Status.OK, code, output
 
 
 def _task(text: str) -> Parsed | None:
@@ -138,20 +156,16 @@ def _failure(text: str) -> Parsed | None:
     said = text.removeprefix("Error: ")
     if said.startswith("<tool_use_error>"):
         said = _unwrapped(said.removeprefix("<tool_use_error>"))
-    if status := _failure_named(said):
+    if status := status_named(said, FAILURES):
         return status, None, said
     if text.startswith(ERROR_MARKS):
         return Status.ERROR, None, said if "<tool_use_error>" in text[:EDGE] else text
     return None
 
 
-def _failure_named(text: str) -> Status | None:
-    return next((status for status, start in FAILURES.items() if start.match(text)), None)
-
-
 def _is_from_hermes(text: str) -> bool:
     if not text.startswith("{"):
-        return not text.startswith("Error: ") and plain_status(text) is not None
+        return not text.startswith("Error: ") and status_named(text, PLAIN_STATUSES) is not None
     body = split_result(text)[0] or {}
     return "exit_code" in body or "success" in body or bool(body.get("error"))
 
@@ -231,7 +245,7 @@ class Report(Struct, frozen=True):
 def read_result(raw: str, place: Place, time: float | None = None) -> Result:
     body, rest = split_result(raw)
     if body is None:
-        return Result(place, rest, plain_status(rest), time=time)
+        return Result(place, rest, status_named(rest, PLAIN_STATUSES), time=time)
     if reports := reports_in(body):
         return delegation_result(reports, place, time)
     status = _status_of_body(body)
@@ -248,11 +262,6 @@ def split_result(raw: str) -> tuple[dict[str, Json] | None, str]:
     except (ValueError, RecursionError):
         body, end = None, 0
     return body, raw[end:] if body else raw.partition(LOOP_WARNING)[0]
-
-
-def plain_status(text: str) -> Status | None:
-    """The status of a result that the host wrote because the tool gave none."""
-    return next((status for start, status in PLAIN_STATUSES if start.match(text)), None)
 
 
 def reports_in(body: dict[str, Json]) -> list[Report]:

@@ -73,7 +73,9 @@ def summed(requests: Iterable[Usage]) -> Tokens:
 
 def total_usage(cost: float, requests: Sequence[Usage]) -> Usage:
     """A run's total, where the harness gives the tokens by request and the cost only for all."""
-    return Usage(summed(requests), requests[-1].model if requests else None, cost, total=True)
+    partial = any(None in (each.tokens.input, each.tokens.output) for each in requests)
+    model = requests[-1].model if requests else None
+    return Usage(summed(requests), model, cost, partial=partial, total=True)
 
 
 def unrecorded_request(time: float | None, purpose: Purpose | None = None) -> Usage:
@@ -98,6 +100,16 @@ def tokens_of(usage: Json) -> Tokens:
     )
     for_an_hour = as_int(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
     return replace(tokens, cache_write_1h=for_an_hour) if for_an_hour else tokens
+
+
+def tokens_named(counts: Json, names: Iterable[str]) -> Tokens:
+    """`names` are the keys of the input, the output, and the cache's reads and writes."""
+    return Tokens(*(as_int(dig(counts, name)) for name in names))
+
+
+def is_unused(tokens: Tokens) -> bool:
+    """A harness writes zeros for a request that failed. A count that is null is only unknown."""
+    return tokens.input == tokens.output == 0
 
 
 def cached_apart(fresh: Json, output: Json, cache_read: Json, cache_write: Json) -> Tokens:

@@ -1,6 +1,7 @@
 """The two passes of an import: learn each run's secrets, then yield its redacted steps."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
@@ -91,7 +92,14 @@ def observation(event: Event, observer: Observer, describe: Describe) -> Observa
     if event.kind is not Kind.CALL:
         return observer.observe(event, None)
     intent = describe(event.tool or "", event.arguments or {})
-    return observer.observe(event, replace(intent, action=event.action or intent.action))
+    action, folder = event.action or intent.action, _folder(event.folder, intent.folder)
+    return observer.observe(event, replace(intent, action=action, folder=folder))
+
+
+def _folder(start: str | None, asked: str | None) -> str | None:
+    if start and asked and not (PureWindowsPath(asked).anchor or asked.startswith(("~", "$"))):
+        return f"{start}/{asked}"
+    return asked or start
 
 
 class Ingest:
@@ -252,6 +260,7 @@ def cleaned(event: Event) -> Event:
         call_id=event.call_id and clean(event.call_id),
         parent_call=event.parent_call and clean(event.parent_call),
         tool=event.tool and clean(event.tool),
+        folder=event.folder and clean(event.folder),
         arguments=cleaned_json(event.arguments),
         result=event.result and replace(event.result, text=clean(event.result.text)),
         observed=event.observed and _cleaned_observation(event.observed),

@@ -54,7 +54,7 @@ def forked(home):
 def test_a_claude_fork_is_whole_by_itself_and_less_the_copy_in_the_history(forked):
     assert read(Source(forked[1])) == ([0, 2], 200, "")
     assert history(stored=PARENT_STORED) == FORK_KNOWN
-    assert "counted there" in read(find_sessions(None, stored=PARENT_STORED)[0].source())[2]
+    assert "left out" in read(find_sessions(None, stored=PARENT_STORED)[0].source())[2]
 
 
 FORK_KNOWN = {"parent": ([0, 1], 200), "fork": ([2], 100)}
