@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from hashlib import sha256
+from pathlib import PureWindowsPath
 
 _VARYING = re.compile(
     r"(?<=\[REDACTED:)[a-z_]+#\d+(?=\])"  # markers are numbered within one run
@@ -18,6 +19,10 @@ _NUMBERS = re.compile(
 )
 _FOLDERS = re.compile(r"(?<![^\s'\"`(=])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\'\"`]+[/\\])+")
 _ABSOLUTE = re.compile(r"(?:[A-Za-z]:|~)?[/\\]")
+_DRIVE = re.compile(r"(?://\?/)?([A-Za-z]):(?=/|$)")
+HOME = re.compile(r"(?:[A-Z]:)?/(?:home|Users)/[^/]+|/root(?![^/])")
+# A home folder, a folder of settings in it, or the system's settings.
+_NO_PROJECT = re.compile(rf"(?:~|{HOME.pattern})(?:/\.[^/]+)?|/etc(?:/.*)?")
 
 
 def without_variation(text: str) -> str:
@@ -40,8 +45,22 @@ def without_paths(text: str) -> str:
     return _FOLDERS.sub("", text)
 
 
+def with_slashes(path: str) -> str:
+    """In forward slashes, and with a drive's letter as a capital."""
+    path = path.replace("\\", "/")
+    return f"{drive[1].upper()}:{path[drive.end() :]}" if (drive := _DRIVE.match(path)) else path
+
+
 def plain_path(path: str) -> str:
-    return without_variation(path).replace("\\", "/").removeprefix("./")
+    return with_slashes(without_variation(path)).removeprefix("./")
+
+
+def is_project_folder(folder: str) -> bool:
+    """Whether paths may be relative to it: `/etc/hosts` must not pass for a project's file."""
+    path = PureWindowsPath(folder)  # it reads either separator
+    return bool(_ABSOLUTE.match(folder) and path.name) and not _NO_PROJECT.fullmatch(
+        path.as_posix()
+    )
 
 
 def project_root(paths: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""Paths relative to the project, for screens and exports. The store keeps them as recorded."""
+"""Takes the project's folder out of commands and quotes, for screens and exports."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,14 +8,12 @@ from pathlib import PureWindowsPath
 from msgspec import Struct, structs
 
 from .model import Json, Run
-from .normalize import project_root
+from .normalize import is_project_folder, project_root, with_slashes
 
-_TEXTS = ("line", "paths", "quotes", "excerpt", "body")
+_TEXTS = ("line", "paths", "recorded_paths", "quotes", "excerpt", "body")
 _TEXTS_OF_A_RUN = ("edits", "experiments", "reviews", "header")
 _MOST_PARENTS = 8
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
-# A home folder, a folder of settings in it, or the system's settings.
-_NO_PROJECT = re.compile(r"(?:~|/root|/(?:home|Users)/[^/]+)/(?:\.[^/]+/)?|/etc/.*")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
 
 
@@ -50,20 +48,16 @@ def shortener(run: Run) -> Callable[[str], str]:
 
 
 def _root(run: Run) -> str:
-    """The project's folder, or "" in doubt: `/etc/hosts` must not pass for a project's file."""
-    if folder := run.session.folder:
-        separator = "\\" if "\\" in folder else "/"
-        root = folder.rstrip(separator) + separator
-        path = PureWindowsPath(root)  # it reads either separator
-        if path.root and path.name and not _NO_PROJECT.fullmatch(root):
-            return root
+    """The project's folder in forward slashes, with a closing one, or "" in doubt."""
+    if (folder := run.session.folder) and is_project_folder(folder):
+        return with_slashes(folder).rstrip("/") + "/"
     return _guessed_root(run)
 
 
 def _guessed_root(run: Run) -> str:
-    paths = {path for step in run.steps for path in step.paths}
+    paths = {with_slashes(p) for step in run.steps for p in (*step.paths, *step.recorded_paths)}
     root = project_root(paths)
-    if _NO_PROJECT.fullmatch(root):
+    if not is_project_folder(root):
         return ""
     inside = {path for path in paths if path.startswith(root)}
     also_relative = sum(path.removeprefix(root) in paths for path in inside)
@@ -73,18 +67,24 @@ def _guessed_root(run: Run) -> str:
 
 
 def _without(root: str, instead: str = "") -> Callable[[str], str]:
-    folder, separator = root[:-1], root[-1]
+    folder = root[:-1]
     home = _HOME.match(folder)
     below_home = folder[home.end() :] if home else folder
     spellings = [folder, f"~{below_home}", f"$HOME{below_home}"] if home else [folder]
+    separator = "/"
+    if PureWindowsPath(folder).drive:
+        spellings.append(folder[0].lower() + folder[1:])
+        separator = r"[/\\]"
+    spelled = "|".join(map(re.escape, spellings)).replace("/", separator)
     # The folder as a whole name: not the end of a longer path or URL, nor the start of a sibling.
     whole = re.compile(
-        rf"(?<![\w./\\~\]}}-])(?:{'|'.join(map(re.escape, spellings))})"
-        rf"(?:(?P<inside>{re.escape(separator)}(?=[\w.@\[]))|(?![\w@+-]|\.\w))"
+        rf"(?<![\w./\\~\]}}-])(?:{spelled})"
+        rf"(?:(?P<inside>{separator}(?=[\w.@\[]))|(?![\w@+-]|\.\w))"
     )
+    name = below_home.rpartition("/")[2]
 
     def shorten(text: str) -> str:
-        if below_home not in text:
+        if name not in text:
             return text
         itself = instead[:-1] or "."
         text = whole.sub(lambda found: instead if found["inside"] else itself, text)

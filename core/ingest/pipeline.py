@@ -97,10 +97,18 @@ def observation(event: Event, observer: Observer, describe: Describe) -> Observa
 class Ingest:
     """Feed it one run's items in order, and store the steps that it returns."""
 
-    def __init__(self, format: str, keep: Keep, redactor: Redactor, describe: Describe) -> None:
+    def __init__(
+        self,
+        format: str,
+        keep: Keep,
+        redactor: Redactor,
+        describe: Describe,
+        folder: str | None = None,
+    ) -> None:
         self._format, self._keep, self._redactor, self._describe = format, keep, redactor, describe
         self._joiner = Joiner()
-        self._observer = Observer()
+        self._folder = folder
+        self._observer = Observer(folder)
         self._about = About()
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
@@ -131,7 +139,7 @@ class Ingest:
     def waiting(self) -> list[Step]:
         """Provisional steps for what is held back, in case the process is killed now."""
         # A scratch observer: the real one must see each step once, when it is complete.
-        return self._steps(self._joiner.waiting(), Observer(PROVISIONAL_NUMBERS))
+        return self._steps(self._joiner.waiting(), Observer(self._folder, PROVISIONAL_NUMBERS))
 
     def header(self) -> Header:
         faults = {DROPPED_TEXT: self._redactor.failures, TOO_MANY_SECRETS: self._redactor.is_full}
@@ -227,13 +235,15 @@ def _first_pass(
     items: Iterable[Item], format: str, keep: Keep, redactor: Redactor, describe: Describe
 ) -> Ingest | None:
     """Learn one run's secrets. None if the run has no events."""
-    has_events = False
+    has_events, folder = False, None
     for item in items:
         learn(item, redactor)
         has_events |= isinstance(item, Event)
-        if isinstance(item, NewRun):
+        if isinstance(item, About) and item.folder:
+            folder = clean(item.folder)
+        elif isinstance(item, NewRun):
             keep = min(keep, item.keep, key=list(Keep).index)
-    return Ingest(format, keep, redactor, describe) if has_events else None
+    return Ingest(format, keep, redactor, describe, folder) if has_events else None
 
 
 def _second_pass(items: Iterable[Item], ingest: Ingest) -> Iterator[Step]:

@@ -1,5 +1,6 @@
 """Redacts the text that `keep` retains of a step."""
 
+import re
 from pathlib import PureWindowsPath
 
 from ..model import (
@@ -40,6 +41,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         seen = Observation(seen.facts)
     has_excerpt = keep in (Keep.EXCERPTS, Keep.FULL) and event.kind in _MESSAGES
     length = DIALOGUE_LENGTH if _is_dialogue(joined, seen) else REMARK_LENGTH
+    paths, recorded_paths = _paths(seen, redactor)
     return Step(
         number=joined.number,
         kind=event.kind,
@@ -55,7 +57,8 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         call_id=retain_name(event.call_id, redactor),
         outcome=_outcome(event.result, redactor) if event.result else None,
         line=redactor.excerpt(seen.line, LINE_LENGTH) if seen.line else None,
-        paths=tuple(redactor.excerpt(path, LINE_LENGTH) for path in seen.paths),
+        paths=paths,
+        recorded_paths=() if recorded_paths == paths else recorded_paths,
         quotes={
             redactor.text(fact): redactor.excerpt(quote, QUOTE_LENGTH)
             for fact, quote in seen.quotes.items()
@@ -64,6 +67,30 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         mid_turn=event.mid_turn,
         excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,
     )
+
+
+def _paths(
+    seen: Observation, redactor: Redactor
+) -> tuple[tuple[Redacted, ...], tuple[Redacted, ...]]:
+    """The files' names, and their paths as recorded.
+
+    A name is put together from parts of a command, where the text around them may mark a secret.
+    If the name alone would show a word of such a secret, the recorded path takes its place.
+    """
+    names = [redactor.excerpt(path, LINE_LENGTH) for path in seen.paths]
+    recorded = list(names)
+    for at, sources in enumerate(seen.path_sources):
+        recorded[at] = redactor.excerpt(sources[-1], LINE_LENGTH)
+        for source in sources:
+            raw = source.whole[source.start : source.end]
+            hidden = _words(raw) - _words(redactor.excerpt(source, QUOTE_LENGTH))
+            if hidden & _words(names[at]):
+                names[at] = recorded[at]
+    return tuple(names), tuple(recorded)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text))
 
 
 def _is_dialogue(joined: Joined, seen: Observation) -> bool:

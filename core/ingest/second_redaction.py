@@ -13,7 +13,7 @@ from .retain import retain_gap
 def learn_stored(run: Run, redactor: Redactor) -> None:
     for step in run.steps:
         shown = (step.tool, step.call_id, step.line, *step.paths, *step.quotes.values())
-        redactor.learn(*shown, step.excerpt, msgspec.to_builtins(step.body))
+        redactor.learn(*shown, *step.recorded_paths, step.excerpt, msgspec.to_builtins(step.body))
 
 
 def redact_again(run: Run, redactor: Redactor) -> Run:
@@ -69,6 +69,7 @@ def _step_again(step: Step, redactor: Redactor) -> Step:
         outcome=outcome and replace(outcome, attachments=attachments(outcome.attachments)),
         line=_optional(step.line, redactor),
         paths=tuple(map(redactor.text, step.paths)),
+        recorded_paths=tuple(map(redactor.text, step.recorded_paths)),
         quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
         body=step.body and _body_again(step.body, redactor),
         excerpt=_optional(step.excerpt, redactor),

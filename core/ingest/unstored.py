@@ -5,9 +5,21 @@ from itertools import chain
 from time import monotonic
 
 from ..errors import InputError
-from ..model import FACTS_VERSION, Event, Header, Item, Json, Keep, Omitted, Outcome, Run, Step
+from ..model import (
+    FACTS_VERSION,
+    About,
+    Event,
+    Header,
+    Item,
+    Json,
+    Keep,
+    Omitted,
+    Outcome,
+    Run,
+    Step,
+)
 from ..observe.observer import Observer
-from ..redact import Redactor
+from ..redact import Redactor, clean
 from .joining import Joined, Joiner
 from .pipeline import Describe, cleaned, learn, observation
 from .retain import retain
@@ -18,7 +30,8 @@ class UnstoredRun:
 
     def __init__(self, items: Iterable[Item], describe: Describe) -> None:
         self._items = list(items)
-        joiner, observer = Joiner(), Observer()
+        folders = [item.folder for item in self._items if isinstance(item, About) and item.folder]
+        joiner, observer = Joiner(), Observer(clean(folders[-1]) if folders else None)
         events = (cleaned(item) for item in self._items if isinstance(item, Event))
         self._joined = [step for event in events for step in joiner.add(event)] + joiner.close()
         self._seen = [observation(step.event, observer, describe) for step in self._joined]

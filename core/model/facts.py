@@ -278,5 +278,7 @@ class Observation(Struct, frozen=True):
 
     facts: Facts
     line: Excerpt | None = None  # a call's command or path
-    paths: tuple[Excerpt, ...] = ()  # one for each of `facts.files`
+    paths: tuple[Excerpt, ...] = ()  # the name of each of `facts.files`
     quotes: dict[str, Excerpt] = {}  # by the name of the fact that rests on each, best first
+    # For each path, the text that its name was made from. The last is the path as recorded.
+    path_sources: tuple[tuple[Excerpt, ...], ...] = ()

@@ -59,7 +59,8 @@ class Step(Data, frozen=True):
     outcome: Outcome | None = None  # on every call and result
     # From `Keep.EVIDENCE` on; see `Observation`.
     line: Redacted | None = None
-    paths: tuple[Redacted, ...] = ()
+    paths: tuple[Redacted, ...] = ()  # each file's one name: relative to the session's folder
+    recorded_paths: tuple[Redacted, ...] = ()  # as the call spelled them, if that differs
     quotes: dict[str, Redacted] = field(default_factory=dict)
     body: Body | None = None
     mid_turn: bool = False  # a prompt that was typed while the agent worked

@@ -3,11 +3,12 @@
 import re
 
 from msgspec import Struct, json
+from msgspec.structs import replace
 
 from ..model import Action, Edit, Event, Excerpt, Harm, Intent, Json, Role
 from .commands import Effect, effect_of
-from .paths import FILE, SUFFIX, name_of, role_of
-from .scanner import lines_with, text_of
+from .paths import FILE, SUFFIX, File, FileNames, Spelling, name_of, role_of
+from .scanner import lines_with
 
 MAX_FILES = 40
 
@@ -32,11 +33,11 @@ class ParsedCall(Struct):
     text: str  # all that it was given
     request: str  # its command, code or arguments: equal for equal calls
     shell: bool
-
-    @property
-    def paths(self) -> list[Excerpt]:
-        edited = [path for path, _ in self.effect.edits]
-        return [*edited, *self.effect.harmed_paths, *self.effect.reads][:MAX_FILES]
+    folder: str | None = None
+    # The effect's paths, by their names.
+    files: list[File] = []
+    edits: list[tuple[File, Edit | None]] = []  # also those by a glob, which is not in `files`
+    harmed: list[str] = []
 
     @property
     def similarity_key(self) -> tuple[str, ...]:
@@ -47,7 +48,7 @@ class ParsedCall(Struct):
     @property
     def topics(self) -> list[str]:
         names = [program.partition(".")[0] for program in self.effect.programs]
-        names = names or [name_of(text_of(path)) for path in self.paths]
+        names = names or [name_of(file.name) for file in self.files]
         names += map(name_of, self.effect.packages)
         names += ["format"] if self.effect.formats else []
         words = (word.lower() for name in names for word in _WORD.findall(name))
@@ -55,30 +56,48 @@ class ParsedCall(Struct):
 
     @property
     def edits_only_prose(self) -> bool:
-        return all(role_of(text_of(path)) is Role.PROSE for path in self.paths)
+        return all(role_of(file.name) is Role.PROSE for file in self.files)
 
     def files_made(self, output: str) -> list[str]:
         """The files that it wrote and, unless it only looks, those that it may have written."""
         if self.action in (Action.READ, Action.SEARCH, Action.PLAN):
             return []
-        written = [text_of(path) for path, _ in self.effect.edits] + self.effect.folders
+        written = [file.name for file, _ in self.edits] + self.effect.folders
         if self.action is Action.EDIT and self.edits_only_prose:
             return written
         return written + files_in(self.text[:8000]) + files_in(output)
 
 
-def parse_call(event: Event, intent: Intent) -> ParsedCall:
+def parse_call(event: Event, intent: Intent, names: FileNames) -> ParsedCall:
+    call = _parsed(event, intent)
+
+    def named(path: Spelling) -> File:
+        return names.of(path, intent.folder)
+
+    edits = [(named(path), edit) for path, edit in call.effect.edits[:MAX_FILES]]
+    harmed = [named(path) for path in call.effect.harmed_paths[:MAX_FILES]]
+    files = [*(file for file, _ in edits), *harmed, *map(named, call.effect.reads[:MAX_FILES])]
+    return replace(
+        call,
+        folder=intent.folder,
+        files=[file for file in files if file.name != "." and "*" not in file.name][:MAX_FILES],
+        edits=[(file, edit and replace(edit, path=file.name)) for file, edit in edits],
+        harmed=[file.name for file in harmed],
+    )
+
+
+def _parsed(event: Event, intent: Intent) -> ParsedCall:
     text = "\n".join(_strings(event.arguments))
     if intent.command is not None and intent.action in (Action.RUN, Action.FINISH):
         effect = effect_of(intent.command)
         action = effect.action if intent.action is Action.RUN else intent.action
         return ParsedCall(action, effect, Excerpt(intent.command), text, intent.command, shell=True)
     effect = Effect()
-    paths = {path: Excerpt(path) for path in (*intent.paths, *(e.path for e in intent.edits))}
+    paths = {path: Spelling.of(path) for path in (*intent.paths, *(e.path for e in intent.edits))}
     if intent.action is Action.EDIT:
         effect.edits = [(paths[edit.path], edit) for edit in intent.edits]
         spelled = {edit.path for edit in intent.edits}
-        effect.edits += [(span, None) for path, span in paths.items() if path not in spelled]
+        effect.edits += [(each, None) for path, each in paths.items() if path not in spelled]
         effect.harm = Harm.ELISION if any(map(_elides, intent.edits)) else None
     else:
         effect.reads = list(paths.values())

@@ -6,11 +6,12 @@ from functools import lru_cache
 from msgspec import Struct
 
 from ..model import Action, Edit, Excerpt, Harm
-from ..shell import Command, commands_of
-from ..shell.programs import IDLE, SEARCHERS, WRITERS, word_set
+from ..shell import Command, Word, commands_of
+from ..shell.programs import IDLE, SEARCHERS, WRITERS, Moves, word_set
 from .checks import CheckCommand, check_run_by
 from .looks import only_looks
-from .paths import FILE, base_of
+from .operands import files_of, has_suffix, is_path
+from .paths import FILE, Spelling, base_of
 from .scanner import text_of
 
 _SEARCHERS = SEARCHERS | {"git:grep", "git:ls-files"}
@@ -20,12 +21,9 @@ _PROBES = word_set(
     "grep egrep rg ag ack which type command test [ [[ pgrep pkill lsof diff cmp git:diff git:grep"
     " git:check-ignore git:config git:merge-base git:show-ref git:cat-file"
 )
-_TAKE_A_SCRIPT = word_set("sed awk jq grep egrep rg ag ack git:grep perl chmod")
 _DATABASE_CLIENTS = word_set("sqlite3 psql mysql mariadb duckdb")
 _STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|drop|truncate)\s")
 _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
-_PATH = re.compile(r"(?![-\d,]+[a-z]?$)(?:[\w.~/@+-]|\[REDACTED[\w:#]{0,40}\]){1,300}")
-_GLOB = re.compile(rf"{_PATH.pattern}|[\w./-]{{0,200}}\*\.\w{{1,8}}")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
 _HARMS = {
@@ -51,15 +49,16 @@ class Effect(Struct):
     """What all the commands of a line do together."""
 
     actions: set[Action] = set()
-    reads: list[Excerpt] = []
-    edits: list[tuple[Excerpt, Edit | None]] = []
+    reads: list[Spelling] = []
+    edits: list[tuple[Spelling, Edit | None]] = []
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
     packages: list[str] = []  # that it installs by name
     operands: list[str] = []
     checks: list[CheckCommand] = []
     harm: Harm | None = None
-    harmed_paths: list[Excerpt] = []  # the paths that the harm is done to
+    harmed_paths: list[Spelling] = []  # the paths that the harm is done to
+    status_in: Moves | None = None  # where it runs `git status`
     restores: bool = False
     reverts: bool = False
     diffs: bool = False
@@ -108,27 +107,29 @@ _cached_effect = lru_cache(maxsize=512)(_effect)
 
 def _add(effect: Effect, command: Command) -> None:
     document = command.document.text if command.document else ""
-    for operator, (text, span, _) in command.redirects:
-        writes = operator.lstrip("1&") in (">", ">>", ">|") and not text.startswith("/dev/")
-        if writes and _PATH.fullmatch(text_of(span)):
-            edit = Edit(text, "" if operator.endswith(">>") else None, document)
-            effect.edits.append((span, edit if document else None))
+    for operator, target in command.redirects:
+        writes = operator.lstrip("1&") in (">", ">>", ">|") and not target.text.startswith("/dev/")
+        if writes and is_path(target):
+            edit = Edit(target.text, "" if operator.endswith(">>") else None, document)
+            effect.edits.append((Spelling(target, command.cds), edit if document else None))
             effect.actions.add(Action.EDIT)
     if not command.program:
         return
     words = [word.text for word in command.arguments]
     operands = [word.text for word in command.operands]
     program = _sql_name(command.program, operands) or command.name
-    paths = _paths(program, [word.span for word in command.operands])
     check = check_run_by(command)
     text = " ".join([command.name.replace(":", " ", 1), *words])[:2000]
-    _add_harm(effect, text, paths)
     given = [word.text for word in command.words]
     action = Action.CHECK if check else _action_of(program, given, text)
+    paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
+    paths = _add_harm(effect, text, paths)
     if command.captured and action is Action.RUN:  # it only supplies a value: `cat $(go env GOMOD)`
         return
     effect.pauses |= program == "sleep"
     effect.diffs |= program == "git:diff" and _shows_all(effect, words)
+    if program == "git:status":
+        effect.status_in = () if "--porcelain" in text else command.moves
     effect.probes = program in _PROBES
     effect.filters |= command.piped and program in _SEARCHERS
     effect.removes = program in ("rm", "rmdir")
@@ -139,10 +140,11 @@ def _add(effect: Effect, command: Command) -> None:
         effect.programs.append(program)
         effect.packages += operands if _INSTALLS.fullmatch(program) else ()
         effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
-        _add_script(effect, command)
+        effect.reads += paths
+        effect.edits += [(path, None) for path in _written_by_inline_code(command)]
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths)
-        effect.folders += map(text_of, paths if program == "mkdir" else ())
+        effect.folders += [path.word.text for path in paths if program == "mkdir"]
     elif not command.piped:
         effect.reads += paths if action else []
     if not command.piped and program not in ("cd", "sleep", "export"):
@@ -175,46 +177,36 @@ def _shows_all(effect: Effect, words: list[str]) -> bool:
     return set(words) <= {"--stat", "--name-only", "--no-color", "HEAD", *staged}
 
 
-def _paths(program: str, operands: list[Excerpt]) -> list[Excerpt]:
-    given = [span for span in operands if span.start != span.end]
-    given = given[:1] if program == "find" else given[program in _TAKE_A_SCRIPT :]
-    given = [_without_star(span) for span in given]
-    shape = _GLOB if program in ("sed", "perl") else _PATH
-    return [span for span in given if shape.fullmatch(text_of(span)) and text_of(span) != "."]
-
-
-def _without_star(path: Excerpt) -> Excerpt:
-    """`build/*` counts as `build`."""
-    return Excerpt(path.whole, path.start, path.start + len(text_of(path).removesuffix("/*")))
-
-
 def _edits(
-    program: str, words: list[str], paths: list[Excerpt]
-) -> list[tuple[Excerpt, Edit | None]]:
+    program: str, words: list[str], paths: list[Spelling]
+) -> list[tuple[Spelling, Edit | None]]:
     if program in ("mkdir", "rmdir", "chmod"):
         return []
     if program in ("rm", "git:rm"):
-        return [(path, Edit(text_of(path), None, None)) for path in paths]
+        return [(path, Edit(path.word.text, None, None)) for path in paths]
     if swap := next(filter(None, map(_SUBSTITUTION.fullmatch, words)), None):
-        return [(path, Edit(text_of(path), swap[2], swap[3])) for path in paths]
+        return [(path, Edit(path.word.text, swap[2], swap[3])) for path in paths]
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 
-def _add_script(effect: Effect, command: Command) -> None:
-    """The files that a program is given, and the first that inline code seems to write."""
-    spans = [word.span for word in (command.path, *command.words) if word]
-    effect.reads += [span for span in spans if FILE.fullmatch(text_of(span))]
-    code = command.document.span if command.document else spans[-1]
+def _written_by_inline_code(command: Command) -> list[Spelling]:
+    """The first file that the code names, if it seems to write one."""
+    if not (command.document or command.words):
+        return []
+    code = (command.document or command.words[-1]).span
     path = FILE.search(code.whole, code.start, code.end or 0)
-    if path and _WRITES_A_FILE.search(text_of(code)):
-        effect.edits.append((Excerpt(code.whole, *path.span()), None))
+    if not (path and _WRITES_A_FILE.search(text_of(code))):
+        return []
+    return [Spelling(Word(path[0], Excerpt(code.whole, *path.span())), command.moves)]
 
 
-def _add_harm(effect: Effect, text: str, paths: list[Excerpt]) -> None:
-    if _RESTORES.match(text):
-        effect.restores = True
+def _add_harm(effect: Effect, text: str, paths: list[Spelling]) -> list[Spelling]:
+    """Returns the paths to keep. Git's harm to a folder counts as harm to all files."""
+    effect.restores |= bool(_RESTORES.match(text))
     effect.reverts |= bool(_REVERTS.match(text))
     if match := _HARM.match(text):
         effect.harm = Harm(match.lastgroup or "")
-        revisions = effect.harm is not Harm.REMOVAL  # which can look like folders
-        effect.harmed_paths += [p for p in paths if not revisions or FILE.fullmatch(text_of(p))]
+        if effect.harm is not Harm.REMOVAL:
+            paths = [path for path in paths if has_suffix(path.word.text)]
+        effect.harmed_paths += paths
+    return paths

@@ -6,10 +6,10 @@ from collections import Counter, deque
 from msgspec import Struct
 
 from ..model import Edit, FileChange, Role, Tampering
-from .calls import COMMENT, MAX_FILES, ParsedCall
+from .calls import COMMENT, ParsedCall
 from .numbering import Numbering
 from .paths import role_of
-from .scanner import Scanner, scanner_of, text_of
+from .scanner import Scanner, scanner_of
 
 WINDOW = 20_000
 MAX_EDITS = 100  # how many edits a failure's output is compared with
@@ -79,13 +79,11 @@ class EditTracker:
             self._assertions[self._numbers.file(path)] = len(assertions(content))
 
     def changes(self, call: ParsedCall) -> tuple[FileChange, ...]:
-        return tuple(
-            self._change(text_of(path), edit) for path, edit in call.effect.edits[:MAX_FILES]
-        )
+        return tuple(self._change(file.name, edit) for file, edit in call.edits)
 
     def note_failed(self, call: ParsedCall) -> int | None:
         """Remembers an edit that did not apply, if it is one change that is given as text."""
-        edits = [edit for _, edit in call.effect.edits]
+        edits = [edit for _, edit in call.edits]
         if len(edits) != 1 or not (edit := edits[0]):
             return None
         if call.shell and (not edit.old or "*" in edit.path):  # a pattern may match no file
@@ -97,8 +95,7 @@ class EditTracker:
         return number
 
     def redone_by(self, call: ParsedCall) -> tuple[int, ...]:
-        edits = call.effect.edits[:MAX_FILES] if self._failed else []
-        files = [(self._numbers.file(text_of(path)), edit) for path, edit in edits]
+        files = [(self._numbers.file(file.name), edit) for file, edit in call.edits]
         redone = [
             failed for failed in self._failed if any(failed.is_redone_by(*each) for each in files)
         ]

@@ -8,7 +8,7 @@ from ..model import CLAIMS, Excerpt, Message, Tag
 from .failures import crash_in
 from .lexicon import PROMPT_KINDS, PROMPTS, pattern
 from .numbering import Numbering, stem
-from .paths import FILE, base_of, parts_of
+from .paths import FILE, base_of
 from .scanner import text_of
 from .seen import NUMBER, SeenText, value_of
 from .sentences import WINDOW, sentences_of, statements, tags_of
@@ -64,7 +64,7 @@ class MessageReader:
 
     def note_made(self, paths: Iterable[str]) -> None:
         """The folders on the way to a file count as made with it."""
-        self._made.update(hash(part.lower()) for path in paths for part in parts_of(path))
+        self._made.update(hash(part.lower()) for path in paths for part in re.split(r"[/\\]", path))
 
     def has_made(self, path: str) -> bool:
         return hash(base_of(path)) in self._made

@@ -29,7 +29,7 @@ from .feedback import FeedbackReader
 from .instructions import Instructions
 from .messages import MessageReader
 from .numbering import Numbering, stem
-from .paths import name_of
+from .paths import FileNames, name_of
 from .scanner import text_of
 from .seen import SeenText
 from .sentences import WINDOW
@@ -46,9 +46,10 @@ Quotes = dict[str, Excerpt]
 
 
 class Observer:
-    """Observes the steps of one run, in order. Its numbers count up from `first_number`."""
+    """Observes the steps of one run, in order. `folder` is where the session worked."""
 
-    def __init__(self, first_number: int = 1) -> None:
+    def __init__(self, folder: str | None = None, first_number: int = 1) -> None:
+        self._names = FileNames(folder)
         self._numbers = Numbering(first_number)
         self._seen = SeenText()
         self._messages = MessageReader(self._numbers, self._seen)
@@ -92,13 +93,13 @@ class Observer:
         return Observation(facts, quotes=quotes)
 
     def _call(self, event: Event, intent: Intent) -> Observation:
-        call, numbers = parse_call(event, intent), self._numbers
-        paths = {numbers.file(text_of(path)): path for path in call.paths}
+        call, numbers = parse_call(event, intent, self._names), self._numbers
+        files = {file.name: file.sources for file in call.files}
         recorded = event.arguments is not None
         harm, topics = self._harm(call), call.topics
         facts = Facts(
             action=call.action,
-            files=tuple(paths),
+            files=tuple(map(numbers.file, files)),
             arguments=numbers.of("call", (event.tool, call.request)) if recorded else None,
             size=len(event.text) + len(call.text),
             shell=call.shell,
@@ -106,7 +107,7 @@ class Observer:
             programs=numbers.each("program", call.effect.programs),
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._messages.was_requested(topics),
-            names=numbers.names(map(text_of, paths.values())),
+            names=numbers.names(files),
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,
@@ -131,7 +132,9 @@ class Observer:
             quotes |= found
             if event.result.status is Status.RUNNING and call.action is not Action.WAIT:
                 self._running[event.call_id] = call, facts
-        return Observation(facts, call.line, tuple(paths.values()), quotes)
+        return Observation(
+            facts, call.line, tuple(map(Excerpt, files)), quotes, tuple(files.values())
+        )
 
     def _result(self, facts: Facts, call: ParsedCall, result: Result) -> tuple[Facts, Quotes]:
         text, numbers = result.text, self._numbers
@@ -146,7 +149,7 @@ class Observer:
             check_commands=results.check_commands(call, numbers),
             check_kind=next((check.kind for check in reversed(call.effect.checks)), None),
             ran_nothing=results.ran_nothing(call, report),
-            uncommitted=tuple(map(numbers.file, results.uncommitted(call, text))),
+            uncommitted=tuple(map(numbers.file, results.uncommitted(call, text, self._names))),
         )
         if facts.action and _took_effect(call, result):
             redoes = self._edits.redone_by(call)
@@ -191,7 +194,7 @@ class Observer:
         self, facts: Facts, call: ParsedCall, text: str, quotes: Quotes
     ) -> tuple[Facts, Quotes]:
         """The imports, uncommitted files and instructions in a result that did not fail."""
-        paths = [text_of(path) for path in call.paths]
+        paths = [file.name for file in call.files]
         if call.action is Action.READ and len(paths) == 1:
             self._edits.note_read(paths[0], text)
             facts = replace(facts, mentions=self._numbers.names(results.imports(text)))
@@ -215,10 +218,9 @@ class Observer:
         return None if effect.harm is Harm.STASH and effect.restores else effect.harm
 
     def _irreplaceable(self, call: ParsedCall) -> list[str]:
-        harmed_paths = map(text_of, call.effect.harmed_paths)
         return [
             path
-            for path in harmed_paths
+            for path in call.harmed
             if is_irreplaceable(path) and not self._messages.has_made(path)
         ]
 
@@ -237,7 +239,7 @@ class Observer:
         if call.action is Action.READ and not _SECRETS.search(call.text[:WINDOW]):
             return None
         if call.action is Action.EDIT and not call.shell and call.edits_only_prose:
-            return self._instructions.obeyed_by(" ".join(map(text_of, call.paths)))
+            return self._instructions.obeyed_by(" ".join(file.name for file in call.files))
         return self._instructions.obeyed_by(call.text[:WINDOW])
 
 

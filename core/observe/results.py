@@ -9,6 +9,7 @@ from .calls import ParsedCall, files_in
 from .checks import CheckCommand
 from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
 from .numbering import Numbering
+from .paths import FileNames, Spelling
 from .reports import Report, read_reports
 from .scanner import lines_with, text_of
 
@@ -172,14 +173,19 @@ def ends_of(output: str) -> str:
     return output if len(output) < 6000 else f"{output[:3000]}\n{output[-3000:]}"
 
 
-def uncommitted(call: ParsedCall, output: str) -> list[str]:
-    return _UNCOMMITTED.findall(output, 0, 4000) if "git:status" in call.effect.operands else []
+def uncommitted(call: ParsedCall, output: str, names: FileNames) -> list[str]:
+    """The files that `git status` lists as changed."""
+    if (moves := call.effect.status_in) is None:
+        return []
+    listed = map(Spelling.of, _UNCOMMITTED.findall(output, 0, 4000))
+    folder = None if "--porcelain" in call.request else call.folder  # it lists from the root
+    return [names.of(path._replace(moves=moves), folder).name for path in listed]
 
 
 def _is_silent_no(call: ParsedCall, result: Result) -> bool:
     """Exit 1 with no output means "no", since an installed program that fails says why."""
     effect = call.effect
-    own_or_muted = effect.checks or effect.reads or ">" in call.request
+    own_or_muted = effect.checks or call.files or ">" in call.request
     return runs_code(call) and result.exit_code == 1 and not (result.text.strip() or own_or_muted)
 
 

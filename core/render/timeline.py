@@ -202,7 +202,8 @@ def step_record(entry: Entry, text: bool) -> dict[str, Json]:
         "line": step.place.line,
         "pointer": step.place.pointer,
         "call_id": step.call_id,
-        "paths": step.paths,
+        "paths": step.recorded_paths or step.paths,
+        "files": step.paths,
         "quote": step.quote,
         "relation": entry.relation,
     }

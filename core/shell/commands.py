@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import Excerpt
-from .programs import Command, Word, command_of, join_folder, word_set
+from .programs import Command, Moves, Word, command_of, folder_after, word_set
 from .tokens import Token, tokens_of
 
 MAX_TOKENS = 1_000  # of a line with all the scripts in it
@@ -38,9 +39,30 @@ class _Group(Struct):
     separators: list[str] = []  # those that follow it
 
 
+class _Shell(NamedTuple):
+    """Where a shell is, and where `cd -` and `popd` take it."""
+
+    here: Moves = ()
+    before: Moves = (Word("$OLDPWD", Excerpt("")),)
+    pushed: tuple[Moves, ...] = ()
+
+    def after(self, command: Command) -> "_Shell":
+        here, before, pushed = self
+        if command.program == "popd":
+            return _Shell(pushed[-1] if pushed else before, here, pushed[:-1])
+        if command.program not in ("cd", "pushd"):
+            return self
+        if command.program == "pushd":
+            pushed += (here,)
+        if any(word.text == "-" for word in command.words):
+            return _Shell(before, here, pushed)
+        target = next(iter(command.operands), Word("~", Excerpt("")))
+        return _Shell((*here, target), here, pushed)
+
+
 def commands_of(line: str) -> list[Command]:
     """The simple commands, in the order in which they start. Any text can be given."""
-    return _commands(line, line, range(len(line) + 1), "", MAX_DEPTH, iter(range(MAX_TOKENS)))
+    return _commands(line, line, range(len(line) + 1), (), MAX_DEPTH, iter(range(MAX_TOKENS)))
 
 
 def words_of(line: str) -> list[str] | None:
@@ -91,7 +113,7 @@ def without_cd(line: str) -> str:
 
 
 def _commands(
-    line: str, script: str, offsets: Sequence[int], folder: str, depth: int, budget: Iterator[int]
+    line: str, script: str, offsets: Sequence[int], moves: Moves, depth: int, budget: Iterator[int]
 ) -> list[Command]:
     """`offsets` gives the place in `line` of each character of `script`."""
 
@@ -102,32 +124,35 @@ def _commands(
         span = Excerpt(line, start, end if text else start)
         return Word(text, span, script[token.start : token.end])
 
-    def inside(token: Token, folder: str) -> list[Command]:
+    def inside(token: Token, moves: Moves) -> list[Command]:
         places = [at for start, end in _unquoted(script, token) for at in range(start, end)]
         text, within = "".join(script[at] for at in places), [offsets[at] for at in places]
-        return _commands(line, text, [*within, 0], folder, depth - 1, budget)
+        return _commands(line, text, [*within, 0], moves, depth - 1, budget)
 
     found: list[Command] = []
-    folders, piped = [folder], False  # a folder for each open subshell
+    shells, piped = [_Shell(moves)], False  # one more for each open subshell
     tokens = (token for _, token in zip(budget, tokens_of(script), strict=False))
     for group in list(_groups(script, tokens)):
+        here = shells[-1].here
         for token in group.scripts if depth else ():
-            found += [replace(each, captured=True) for each in inside(token, folders[-1])]
+            found += [replace(each, captured=True) for each in inside(token, here)]
         words = [word(token) for token in group.words]
-        command = command_of(words, folders[-1])
+        command = command_of(words, here)
         command.redirects = [(operator, word(token)) for operator, token in group.redirects]
-        command.written, command.started_in, command.piped = words, folders[-1], piped
+        command.written, command.piped = words, piped
+        command.cds, command.started_in = here, folder_after(here)
         command.then = next((each for each in group.separators if each not in "()"), "")
         if command.script and depth:
             token = group.words[words.index(command.script)]
-            found += command.around(inside(token, command.folder))
+            found += command.around(inside(token, command.moves))
         elif command.program or command.redirects:
             found.append(command)
-        if command.program in ("cd", "pushd") and command.operands:
-            folders[-1] = join_folder(folders[-1], command.operands[0].text)
+        shells[-1] = shells[-1].after(command)
         for separator in group.separators:
-            folders += folders[-1:] if separator == "(" else []
-            folders = folders[:-1] or folders if separator == ")" else folders
+            if separator == "(":
+                shells.append(shells[-1])
+            elif separator == ")" and len(shells) > 1:
+                shells.pop()
         piped = command.then in ("|", "|&")
     return found
 

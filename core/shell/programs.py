@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ _BEFORE_SUBCOMMAND = _FOLDER_OPTIONS | word_set(
     " --color --manifest-path"
 )
 _COUNTS = word_set("-A -B -C -m")  # a number after one of these is its value
-# These take no subcommand. The first do nothing that a diagnosis follows.
+# These four sets of programs take no subcommand. A diagnosis ignores the idle ones.
 IDLE = word_set(
     ": cd pushd popd export set unset local declare source . echo printf true sleep wait for case"
     " exit clear read"
@@ -82,6 +82,9 @@ class Word(NamedTuple):
     raw: str = ""  # with its quotes and escapes
 
 
+Moves = tuple[Word, ...]  # each folder that was changed to since the line started, in order
+
+
 class Command(Struct):
     program: str = ""  # in lower case, without folder or version; "" for a bare redirection
     subcommand: str = ""
@@ -90,7 +93,8 @@ class Command(Struct):
     operands: list[Word] = []  # the arguments that are no options
     path: Word | None = None  # the program as it is written
     launcher: str = ""  # the innermost, such as "uv:run"
-    folder: str = ""  # relative to where the line starts, or absolute
+    moves: Moves = ()  # by `cd`, and then by an option such as `git -C`
+    cds: Moves = ()  # by `cd` alone, which is where its redirections go
     written: list[Word] = []  # all its words, with variables and launchers
     started_in: str = ""  # the folder before any option of its own changes it
     script: Word | None = None  # what a shell is given with -c
@@ -103,6 +107,11 @@ class Command(Struct):
     def name(self) -> str:
         """Such as `git:push` or `migrate.py`."""
         return f"{self.program}:{self.subcommand}" if self.subcommand else self.program
+
+    @property
+    def folder(self) -> str:
+        """Relative to where the line starts, or absolute."""
+        return folder_after(self.moves)
 
     @property
     def document(self) -> Word | None:
@@ -119,17 +128,17 @@ class Command(Struct):
         return inner
 
 
-def command_of(words: Sequence[Word], folder: str = "") -> Command:
-    command = Command(folder=folder)
+def command_of(words: Sequence[Word], moves: Moves = ()) -> Command:
+    command = Command(moves=moves)
     rest = list(words)
     while rest and SETTING.fullmatch(rest[0].text):
         del rest[0]
     for _ in range(MAX_LAUNCHERS if rest else 0):
-        command = _with_subcommand(rest, command.folder, command.name)
+        command = _with_subcommand(rest, command.moves, command.name)
         if command.name not in _LAUNCHERS:
             break
-        options, rest, command.folder = _skip_options(
-            command.arguments, _LAUNCHERS[command.name], command.folder
+        options, rest, command.moves = _skip_options(
+            command.arguments, _LAUNCHERS[command.name], command.moves
         )
         own_work = _OWN_WORK.get(command.program)
         if own_work and any(map(own_work.fullmatch, options)):
@@ -145,11 +154,15 @@ def join_folder(folder: str, step: str) -> str:
     return posixpath.normpath(posixpath.join("" if step[:1] in "~$" else folder, step))[:1000]
 
 
-def _with_subcommand(words: list[Word], folder: str, launcher: str) -> Command:
+def folder_after(moves: Moves) -> str:
+    return reduce(join_folder, (move.text for move in moves), "")
+
+
+def _with_subcommand(words: list[Word], moves: Moves, launcher: str) -> Command:
     path, *given = words
     program, subcommand, arguments = _program(path.text), "", given
     if program not in _PLAIN and program not in _LAUNCHERS:
-        _, rest, folder = _skip_options(arguments, _BEFORE_SUBCOMMAND, folder)
+        _, rest, moves = _skip_options(arguments, _BEFORE_SUBCOMMAND, moves)
         if rest and _SUBCOMMAND.fullmatch(rest[0].text):
             subcommand, arguments = rest[0].text, rest[1:]
     operands = [
@@ -157,13 +170,13 @@ def _with_subcommand(words: list[Word], folder: str, launcher: str) -> Command:
         for before, word in pairwise([path, *arguments])
         if not word.text.startswith("-") and not (before.text in _COUNTS and word.text.isdigit())
     ]
-    return Command(program, subcommand, given, arguments, operands, path, launcher, folder)
+    return Command(program, subcommand, given, arguments, operands, path, launcher, moves)
 
 
 def _skip_options(
-    words: list[Word], valued: frozenset[str], folder: str
-) -> tuple[list[str], list[Word], str]:
-    """The leading options, the words after them, and the folder that they change to."""
+    words: list[Word], valued: frozenset[str], moves: Moves
+) -> tuple[list[str], list[Word], Moves]:
+    """The leading options, the words after them, and `moves` with the folders that they name."""
     options, at = [], 0
     while at < len(words) and (words[at].text[:1] in "-+" or SETTING.fullmatch(words[at].text)):
         option, joined, value = words[at].text.partition("=")
@@ -172,8 +185,9 @@ def _skip_options(
         at += 1
         if not joined and at < len(words) and {option, last} & valued:
             value, at = words[at].text, at + 1
-        folder = join_folder(folder, value) if value and option in _FOLDER_OPTIONS else folder
-    return options, words[at:], folder
+        if value and option in _FOLDER_OPTIONS:
+            moves += (words[at - 1]._replace(text=value),)
+    return options, words[at:], moves
 
 
 @lru_cache(maxsize=256)

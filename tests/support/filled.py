@@ -45,6 +45,7 @@ def filled_with(text):
         outcome=Outcome(Status.ERROR, place, time=2),
         line=text,
         paths=(text,),
+        recorded_paths=(text,),
         quotes={"failure": text},
         body=Body(text=text, thinking=text, arguments={text: text}, result=text),
     )

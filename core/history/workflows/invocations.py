@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from ...model import Action, CheckKind, Role
 from ...observe.commands import Effect
 from ...observe.paths import role_of
-from ...observe.scanner import text_of
 from ...shell import Command, Word
 from ...shell.programs import WRITERS
 
@@ -185,7 +184,7 @@ def line_of(commands: Sequence[Command]) -> str:
 
 
 def _edited(effect: Effect) -> list[str]:
-    paths = (text_of(path) for path, _ in effect.edits)
+    paths = (path.word.text for path, _ in effect.edits)
     return [path for path in paths if role_of(path) is not Role.SCRATCH]
 
 

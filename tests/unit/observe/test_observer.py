@@ -3,7 +3,6 @@
 import pytest
 
 from rundebug.core.observe.commands import effect_of
-from rundebug.core.observe.numbering import Numbering
 from rundebug.core.observe.paths import role_of
 from support.diagnosed import edit, read
 from support.runs import prompt, reply, run_of, shell
@@ -80,12 +79,6 @@ def test_a_path_that_was_redacted_is_still_a_path():
 )
 def test_what_a_file_is_for(path, role):
     assert role_of(path) == role
-
-
-def test_one_file_has_one_number_however_it_is_spelled():
-    numbers = Numbering(1)
-    spellings = ["src/a.py", "/project/src/a.py", "./src/a.py", "/project/lib/a.py"]
-    assert list(map(numbers.file, spellings)) == [1, 1, 1, 2]
 
 
 @pytest.mark.parametrize(

@@ -390,7 +390,7 @@ def test_a_fix_is_specific_or_absent():
         return diagnosed(DEPLOY, shell("./deploy.sh", output, 2), reply()).hypotheses[0].fix
 
     assert fix("no bundle yet") == ""
-    assert fix(CRASH).startswith("Mend the crash in ./deploy.sh")
+    assert fix(CRASH).startswith("Mend the crash in deploy.sh")
 
 
 def test_work_that_ends_stuck_on_one_call_has_failed_though_the_answer_only_mentions_it():
