@@ -10,16 +10,22 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Tokens, Usage
-from .compressed import plain_name
 from .records import Record
-from .search import File, Found, Search, SessionHead, harness_home
-from .shared.blocks import cached_apart, message_events
+from .search import Found, Search, SessionHead, harness_home
+from .sessions import (
+    LEFT_OUT,
+    NOT_READ,
+    ItemOrUnknown,
+    Subagent,
+    first_prompt,
+    with_subagents,
+    with_unknown_as_gap,
+)
+from .shared.chat import message_events
 from .shared.content import text_of
-from .shared.forks import LEFT_OUT
-from .shared.unknown import ItemOrUnknown, with_unknown_as_gap
+from .shared.usage import cached_apart
 from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
-from .source import Source, first_records
-from .subagents import NOT_READ, Subagent, first_prompt, with_subagents
+from .source import Source, first_records, plain_name
 
 BOOKKEEPING = ("session_start", "todo_state", "session_end")
 SETTINGS = ".settings.json"
@@ -69,19 +75,10 @@ def places() -> list[Path]:
 
 def find_sessions(search: Search) -> Iterator[Found]:
     for folder in (places()[0], *search.project_folders(places()[0])):
-        heads = {file: search.head(file, _head) for file in search.files(folder, "*.jsonl")}
         settings = {file.path.name: file for file in search.files(folder, f"*{SETTINGS}")}
-        children: dict[str | None, list[File]] = defaultdict(list)
-        for file, head in heads.items():
-            if head.subagent:
-                children[head.parent].append(file)
-        for file, head in heads.items():
-            if not head.subagent:
-                family = [file]
-                for member in family:
-                    family += children.pop(heads[member].session, [])
-                beside = filter(None, (settings.get(_settings_name(each.path)) for each in family))
-                yield search.found(file, head, [*family[1:], *beside])
+        for file, head, subagents in search.sessions(search.files(folder, "*.jsonl"), _head):
+            beside = (settings.get(_settings_name(each.path)) for each in (file, *subagents))
+            yield search.found(file, head, [*subagents, *filter(None, beside)])
 
 
 def is_part(path: Path) -> bool:
