@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from .core.model import Item
     from .core.redact import Redactor
 
-_NEEDS_SCANNER = 100_000  # bytes; a smaller trace may hold nothing that looks like a token
 
 # Adapters, observers and the redactor are slow to load, so they are imported where they are used.
 
@@ -64,14 +63,12 @@ class Workbench:
     ) -> list[Imported]:
         """Redact and store every run in a trace file. `progress` is told the share done."""
         from .adapters import files
+        from .core.redact.providers import compile_in_background
 
         keep = self.keep(keep)
         with files.errors_named(path):
             trace = files.open_file(path, format, subagents, progress)
-            if trace.size > _NEEDS_SCANNER:
-                from .core.redact.providers import compile_in_background
-
-                compile_in_background()
+            compile_in_background()
             ids = self.add(trace.items, trace.format, keep, trace.digest())
         return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 

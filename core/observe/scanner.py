@@ -7,11 +7,12 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..model import Excerpt
-from ..patterns import loosened
 
 # Programs say what went wrong at the start or at the end, so the middle is not read.
 HEAD, TAIL = 16_000, 48_000
 MATCHES = 200  # for one pattern at each end
+_COUNT = re.compile(r"(?<!\\)(?<!\\x)\{(\d+)(?:,(\d*))?\}")
+_MOST_COUNTED = 12  # the longest counted repeat that a set of patterns keeps
 LEAD, MARGIN = 160, 300  # how much of a long line is quoted before and after a match
 
 Meaning = TypeVar("Meaning")
@@ -83,6 +84,16 @@ class Scanner(Generic[Meaning]):
 def scanner_of(pattern: str) -> Scanner[None]:
     """For one pattern of many alternatives, which RE2 rules out far sooner than `re` does."""
     return Scanner([(None, pattern)])
+
+
+def loosened(pattern: str) -> str:
+    """A pattern that matches wherever this one does. Long counts multiply a set's states."""
+
+    def loosen(count: re.Match[str]) -> str:
+        least, most = int(count[1]), int(count[2] or count[1])
+        return count[0] if most < _MOST_COUNTED else f"{{{min(least, _MOST_COUNTED)},}}"
+
+    return _COUNT.sub(loosen, pattern)
 
 
 def _windows(text: str, start: int) -> list[tuple[int, int]]:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rundebug.core.observe.failures import looks_failed, read_failure
-from rundebug.core.observe.scanner import text_of
+from rundebug.core.observe.scanner import loosened, text_of
 
 TRACEBACK = (
     'Traceback (most recent call last):\n  File "a.py", line 1\n    timed_out("not found")\n'
@@ -133,3 +133,11 @@ def test_a_long_line_is_quoted_from_a_word_shortly_before_the_point():
     quote = text_of(read_failure("retrying " * 99 + "connection refused", 1).quote)
     assert quote.startswith("retrying ")
     assert quote[:180].endswith("connection refused")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "loose"),
+    [("a{36}b{0,20}?c{2,3}", "a{12,}b{0,}?c{2,3}"), (r"\x{100}\{40}d{20,}", r"\x{100}\{40}d{12,}")],
+)
+def test_only_long_counts_are_loosened(pattern, loose):
+    assert loosened(pattern) == loose

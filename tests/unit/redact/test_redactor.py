@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from rundebug.core.errors import RundebugError
 from rundebug.core.model import Excerpt
-from rundebug.core.patterns import loosened
 from rundebug.core.redact import Redactor, clean, providers, rules, validators
 from rundebug.core.redact.redactor import DROPPED
 from rundebug.core.redact.rules import check_pattern
@@ -58,36 +57,12 @@ def test_the_scanner_finds_a_token_before_punctuation_and_obeys_no_comment():
     assert {data[start:end] for start, end, _ in providers.find(data)} == {TOKEN.encode()}
 
 
-@pytest.fixture
-def fresh_patterns():
-    providers.scanner()
-    providers._any_rule.cache_clear()
-    yield
-    providers._any_rule.cache_clear()
-
-
-def test_the_scanner_is_asked_only_where_a_rule_could_match(fresh_patterns, monkeypatch):
-    assert list(providers.find(TOKEN.encode()))
-    assert list(providers.find(f"gitea_token =\v{HEX}".encode()))
-    monkeypatch.setattr(providers, "scanner", None)
-    assert list(providers.find(f"commit {HEX}".encode())) == []
-
-
-@pytest.mark.parametrize("content", ["", "[]", '["cut', '["(?x) a"]'])
-def test_without_usable_patterns_the_scanner_sees_all(
-    fresh_patterns, monkeypatch, tmp_path, content
-):
-    (tmp_path / "patterns.json").write_text(content)
-    monkeypatch.setattr(providers, "_patterns_file", lambda: tmp_path / "patterns.json")
-    assert list(providers.find(TOKEN.encode()))
-
-
 @pytest.mark.parametrize(
-    ("pattern", "loose"),
-    [("a{36}b{0,20}?c{2,3}", "a{12,}b{0,}?c{2,3}"), (r"\x{100}\{40}d{20,}", r"\x{100}\{40}d{12,}")],
+    "parts",
+    [("gitea_token =\v", HEX), ("glft-", "RGi2-DAJVcywlF-Rsu2F"), ("dvc_server_", "IHRB8RRG")],
 )
-def test_only_long_counts_are_loosened(pattern, loose):
-    assert loosened(pattern) == loose
+def test_the_scanner_sees_every_text(parts):
+    assert list(providers.find("".join(parts).encode()))
 
 
 def test_a_number_with_a_wrong_check_digit_stays():
