@@ -27,7 +27,7 @@ from grow_trace import grow
 from rundebug.adapters import files
 from rundebug.adapters.last_turn import last_turn
 from rundebug.adapters.tools import describe
-from rundebug.cli.guard.hook import may_claim, respond
+from rundebug.cli.guard import may_claim, respond
 from rundebug.cli.guard.judge import judge
 from rundebug.core.errors import InputError
 from rundebug.core.ingest import split_runs

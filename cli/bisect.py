@@ -63,7 +63,7 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
     if not words:
         raise click.UsageError("Give the command to try after --, as in `-- pytest -q`.")
     from ..adapters import files, registry
-    from ..lanes.bisect import Sandbox, bisect, sandbox, screen
+    from ..lanes.bisect import bisect, sandbox, screen
 
     sandbox.bubblewrap()
     path = next(iter([*filter(is_file, selection.words), *selection.files]), None)
@@ -76,7 +76,7 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
         with files.errors_named(path):
             source = files.open_source(path, selection.subagents)
             trace = files.items_in(source, *registry.choose(source, selection.format))
-    box = Sandbox(words, **limits)
+    box = sandbox.Sandbox(words, **limits)
     result = bisect(workbench, run_id, trace, box, root, lambda trial: note(screen.progress(trial)))
     if as_json:
         emit(result)

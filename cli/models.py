@@ -31,8 +31,7 @@ def model_options(command: Command) -> Command:
 def select_model(workbench: Workbench, name: str | None, seconds: float, dry_run: bool) -> "Model":
     """The endpoint that the owner configured, or else the host's model."""
     require_lane(workbench.settings, "model", program())
-    from ..lanes.model.endpoint import Endpoint
-    from ..lanes.model.host import Host
+    from ..lanes.model.chat import Endpoint, Host
 
     settings = workbench.settings.model
     host = click.get_current_context().meta.get("host_llm")
@@ -47,9 +46,7 @@ def select_model(workbench: Workbench, name: str | None, seconds: float, dry_run
 def select_reader(workbench: Workbench, reader: str, name: str | None, seconds: float) -> "Model":
     """The one of `READERS` that the user named, whatever else is configured."""
     require_lane(workbench.settings, "model", program())
-    from ..lanes.model.claude_code import ClaudeCode
-    from ..lanes.model.endpoint import Endpoint
-    from ..lanes.model.host import Host
+    from ..lanes.model.chat import ClaudeCode, Endpoint, Host
 
     if reader == "claude":
         return ClaudeCode.installed(name, seconds)

@@ -9,8 +9,8 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..lanes.capture.hooks import asks_for_review
-from .host import store_home
+from ..lanes.capture import asks_for_review
+from . import store_home
 
 if TYPE_CHECKING:
     from ..cli.guard.judge import Judgement
@@ -57,7 +57,7 @@ class Guard:
 
 
 def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "Judgement | None":
-    from ..cli.guard.hook import fault_in, in_time, may_claim
+    from ..cli.guard import fault_in, in_time, may_claim
 
     if not history:
         return None

@@ -8,7 +8,7 @@ from ..cli import main
 from ..cli.agent import TOOLS, AgentTools, refusal
 from ..core.model import Json
 from ..workbench import Workbench
-from .host import PROGRAM, store_home, working_folder
+from . import PROGRAM, store_home, working_folder
 
 USAGE = f"""\
 /rundebug explain RUN [--wrong] [--turn N]

@@ -5,10 +5,9 @@ import re
 from msgspec.structs import replace
 
 from ..model import Event, Excerpt, Feedback, Kind, Observation
-from .lexicon import pattern
+from .lexicon import WINDOW, pattern
 from .reports import read_report
 from .scanner import Scanner, scanner_of
-from .sentences import WINDOW
 
 SHORT = 400  # characters: a longer message is mostly pasted
 OPENING = 160  # characters of a longer message that are taken to be the person's own

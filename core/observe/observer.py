@@ -27,12 +27,11 @@ from .edits import EditTracker
 from .failures import ParsedFailure, check_quote, ends_in_exception, looks_failed, read_failure
 from .feedback import FeedbackReader
 from .instructions import Instructions
-from .messages import MessageReader
+from .lexicon import WINDOW
+from .messages import MessageReader, SeenText
 from .numbering import Numbering, stem
 from .paths import FileNames, name_of
 from .scanner import text_of
-from .seen import SeenText
-from .sentences import WINDOW
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")

@@ -1,4 +1,9 @@
-"""Reads a check's outcome from its output alone, since a pipe hides the exit code."""
+"""Reads a check's outcome from its output alone, since a pipe hides the exit code.
+
+The tables hold what runners print, as RE2 patterns. In a summary, the group `counts` holds numbers
+with their words, in either order, and the group `bad` marks a failure that has no count. A problem
+is one failing test (`name`) or one error.
+"""
 
 import re
 from collections import Counter
@@ -7,15 +12,13 @@ from typing import NamedTuple, get_args
 from msgspec import Struct
 
 from ..model import CheckKind, Excerpt, sum_known
-from .runners import PROBLEMS, SUMMARIES, TASK_LABEL, Runner
 from .scanner import Hit, Scanner, text_of
+
+# What a task runner puts before each line of a task: "[lint:go] " or "web:test: ".
+TASK_LABEL = r"(?:\[[a-z][\w:@/.-]*\] |[\w@/-]+:[a-z][\w:-]*: )?"
 
 MAX_NAMES = 20
 
-_SUMMARIES, _PROBLEMS = (
-    Scanner([(runner, f"^{TASK_LABEL}{line[1:]}") for runner, line in table])
-    for table in (SUMMARIES, PROBLEMS)
-)
 _NUMBER_FIRST = re.compile(r"\b(?P<n>\d{1,9}) (?:tests? (?=[fsc]))?(?P<word>[A-Za-z]+)")
 _WORD_FIRST = re.compile(r"\b(?P<word>(?:expected |out )?[A-Za-z]+)[:= ] *(?P<n>\d{1,9})")
 _ROLES = {
@@ -30,6 +33,163 @@ _ROLES = {
     }.items()
     for word in words.split()
 }
+
+
+class Runner(NamedTuple):
+    name: str
+    kind: CheckKind = "test"
+    in_parts: bool = False  # one run prints a summary for each binary, package or module
+
+
+_LIST = r"(?P<counts>\d+ [a-z][a-z ]*(?:(?:, | \| )\d+ [a-z][a-z ]*)*)"
+_PYTEST = r"\d+ (?:passed|failed|errors?|skipped|deselected|xfailed|xpassed)"
+
+SUMMARIES = [
+    (
+        Runner("pytest"),
+        rf"^(?:=+ )?(?P<counts>no tests ran|{_PYTEST}(?:, \d+ [a-z ]+)*) in [\d.]+ ?s",
+    ),
+    (
+        Runner("unittest"),
+        r"^(?P<counts>Ran \d+ tests? in [\d.]+s\s+"
+        r"(?:OK|(?P<bad>FAILED)|NO TESTS RAN)(?: \(.*\))?)",
+    ),
+    (Runner("unittest"), r"^(?P<bad>FAILED) \((?:failures|errors)=\d+.*\)$"),
+    (Runner("tox"), r"^ +(?:congratulations :\)|(?P<bad>evaluation failed) :\()"),
+    (Runner("jest"), r"^Tests: +(?P<counts>(?:\d+ [a-z]+, )*\d+ total)"),
+    (Runner("jest"), r"^Test Suites: +(?P<bad>\d+ failed)"),
+    (Runner("jest"), r"^(?P<counts>No tests found), exiting with code"),
+    (Runner("vitest"), rf"^ *Tests  (?:{_LIST} \(\d+\)|no tests)"),
+    (Runner("vitest"), r"^ *(?:Test Files  (?P<bad>\d+ failed).*\(\d+\))"),
+    (Runner("vitest"), r"^ +Errors  (?P<bad>\d+ errors?)$"),
+    (Runner("vitest"), r"^(?P<counts>No test files found), exiting with code"),
+    (Runner("mocha"), r"^ *(?P<counts>\d+ passing \(\d+m?s?\)(?:\s+\d+ (?:pending|failing))*)"),
+    (Runner("node"), r"^[#ℹ] (?P<counts>pass +\d+(?:\n[#ℹ] (?:fail|cancelled) +\d+)+)"),  # noqa: RUF001
+    (Runner("bun"), r"^ *(?P<counts>\d+ pass\n(?: *\d+ (?:skip|todo)\n)* *\d+ fail)$"),
+    (Runner("deno"), r"^(?:ok|FAILED) \| (?P<counts>\d+ passed.* \| \d+ failed)"),
+    (Runner("jasmine"), r"^(?P<counts>\d+ specs?, \d+ failures?(?:, \d+ pending)?)"),
+    (Runner("playwright", in_parts=True), r"^  (?P<counts>\d+ passed) \([\d.]+m?[smh]\)$"),
+    (Runner("playwright", in_parts=True), r"^  (?P<counts>\d+ failed)\n    \S"),
+    (Runner("go"), r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?: \[(?P<counts>no tests) to run\])?"),
+    (Runner("go"), r"^\?\s+\S+\s+\[(?P<counts>no test) files\]"),
+    (Runner("go"), r"^(?P<bad>FAIL)[ \t]+\S+[ \t]+[\d.]+s$"),
+    (Runner("cargo", in_parts=True), r"^test result: \w+\. (?P<counts>\d+ passed; \d+ failed)"),
+    (Runner("cargo"), r"^error: (?P<bad>(?:doc)?test failed), to rerun"),
+    (Runner("nextest"), r"^ *Summary \[ *[\d.]+s\] [\d/]+ tests? run: (?P<counts>\d+ passed.*)"),
+    (
+        Runner("maven", in_parts=True),
+        r"^(?:\[\w+\] )?Tests (?P<counts>run: \d+, Failures: \d+, Errors: \d+, Skipped: \d+)"
+        r"(?:, Flakes: \d+)?$",
+    ),
+    (Runner("gradle", in_parts=True), r"^(?P<counts>\d+ tests? completed, \d+ failed.*)"),
+    (Runner("junit"), r"^\[ +(?P<counts>\d+ tests successful +\]\n\[ +\d+ tests failed)"),
+    (Runner("junit"), r"^Tests (?P<counts>run: \d+,  Failures: \d+)$"),
+    (Runner("junit"), r"^OK \((?P<counts>\d+ tests?)(?:, \d+ assertions?)?\)"),
+    (Runner("rspec"), r"^(?P<counts>\d+ examples?, \d+ failures?.*)"),
+    (Runner("minitest"), r"^(?P<counts>\d+ (?:runs|tests), \d+ assertions, \d+ failures.*)"),
+    (Runner("dotnet", in_parts=True), r"^(?:Passed|Failed)! +- (?P<counts>Failed: +\d+, Pass.*)"),
+    (Runner("dotnet"), r"^Test summary: (?P<counts>total: \d+, failed: \d+.*)"),
+    (Runner("dotnet"), r"^Total (?P<counts>tests: \d+(?:\n +(?:Passed|Failed|Skipped): \d+)+)"),
+    (Runner("dotnet"), r"^Test run summary: .*\s+(?P<counts>total: \d+(?:\s+[a-z]+: \d+)+)"),
+    (Runner("phpunit"), r"^(?P<counts>Tests: \d+, Assertions: \d+.*)"),
+    (Runner("ctest"), r"^\d+% tests passed, (?P<counts>\d+ tests failed out of \d+)"),
+    (Runner("ctest"), r"^(?P<counts>No tests) were found!!!"),
+    (Runner("gtest", in_parts=True), r"^\[  PASSED  \] (?P<counts>\d+ tests?)\."),
+    (Runner("gtest", in_parts=True), r"^ ?(?P<counts>\d+ FAILED) TESTS?$"),
+    # ExUnit and bats print the same line.
+    (Runner("exunit"), r"^(?:\d+ (?:doctests?|propert\w+), )*(?P<counts>\d+ tests?, \d+ failu.*)"),
+    (Runner("swift"), r"^\s*Executed (?P<counts>\d+ tests?, with .*\d+ failures?)"),
+    (Runner("prove"), r"^Files=\d+, (?P<counts>Tests=\d+),.*\nResult: (?:PASS|NOTESTS)"),
+    (Runner("prove"), r"^Result: (?P<bad>FAIL)$"),
+    # Bare TAP has no summary, so each test's line stands for one. "# TODO" excuses a failure.
+    (Runner("tap", in_parts=True), r"^(?:ok|(?P<bad>not ok)) \d+(?: [^#\n]*)?$"),
+    (Runner("cargo", "build"), r"^ +Finished .* target\(s\) in "),
+    (Runner("cargo", "build"), r"^error: (?P<bad>could not compile|aborting due to) "),
+    (Runner("go", "build"), r"^FAIL[ \t]+\S+ \[(?P<bad>build|setup) failed\]"),
+    (Runner("maven", "build"), r"^\[INFO\] BUILD (?:SUCCESS|(?P<bad>FAILURE))"),
+    (Runner("gradle", "build"), r"^BUILD (?:SUCCESSFUL|(?P<bad>FAILED)) in \d"),
+    (Runner("msbuild", "build"), r"^Build (?:succeeded|(?P<bad>FAILED|failed))(?:\.$| in | with )"),
+    (Runner("make", "build"), r"^g?make(?:\[\d+\])?: \*\*\* \[.*\] (?P<bad>Error \d+|\D+)$"),
+    (Runner("ninja", "build"), r"^ninja: (?P<bad>build stopped)"),
+    (Runner("tsc", "build"), r"^Found (?P<counts>\d+ errors?) in (?:\d+ files\.$|the same|\S+:\d)"),
+    (Runner("vite", "build"), r"^(?:✓ built in \d|(?P<bad>error during build):)"),
+    (
+        Runner("next", "build"),
+        r"^ ?(?:✓ Compiled successfully|(?P<bad>Failed to compile\.|> Build error occurred))",
+    ),
+    (Runner("webpack", "build"), r"^webpack .*compiled (?:successfully|with (?P<bad>\d+ error))"),
+    (Runner("ruff", "lint"), r"^(?:All checks passed!|Found (?P<counts>\d+ errors?)\.$)"),
+    (Runner("ruff", "lint"), r"^Found \d+ errors? \(\d+ fixed, (?P<counts>\d+ remaining)\)"),
+    (
+        Runner("biome", "lint"),
+        r"^Checked \d+ files? in \d+.?s\. (?:No fixes|Fixed).*(?:\nFound (?P<bad>\d+ error))?",
+    ),
+    (Runner("format", "lint"), r"^(?P<bad>\d+ files? would be reformatted)"),
+    (Runner("prettier", "lint"), r"^(?:All matched files use Prettier|.warn. (?P<bad>Code style))"),
+    (Runner("mypy", "lint"), r"^Success: no issues found in \d+ source file"),
+    (Runner("mypy", "lint"), r"^Found (?P<counts>\d+ errors?) in \d+ files? \("),
+    (
+        Runner("pyright", "lint"),
+        r"^(?P<counts>\d+ errors?), \d+ warnings?, \d+ (?:information|note)",
+    ),
+    (Runner("eslint", "lint"), r"^✖ \d+ problems? \((?P<counts>\d+ errors?), \d+ warnings?\)"),
+    (Runner("rubocop", "lint"), r"^\d+ files? inspected, (?P<counts>\w+ offenses? detected.*)"),
+    (Runner("golangci-lint", "lint"), r"^(?P<counts>\d+ issues)[.:]$"),
+    (Runner("pre-commit", "lint"), r"^\S.*\.\.\.(?:Passed|(?P<bad>Failed))$"),
+]
+
+PROBLEMS = [
+    (Runner("pytest"), r"^(?:FAILED|ERROR) (?P<name>\S+\.py(?:::\S+)?)(?: |$)"),
+    (Runner("pytest"), r"^(?P<name>\S+\.py::\S+) (?:FAILED|ERROR)\b"),
+    (Runner("unittest"), r"^(?:FAIL|ERROR): (?P<name>\w+) \([\w.]+\)"),
+    (Runner("jest"), r"^  ● (?P<name>.+ › .+|Test suite failed to run)$"),  # noqa: RUF001
+    (Runner("jest"), r"^  ● (?P<name>.+)\n\n    [^c\s]"),  # not "● Console" with its console.log
+    (Runner("mocha"), r"^  \d+\) .+\n(?: {7,}.+\n)*? {7,}(?P<name>\S.*):$"),
+    (Runner("vitest"), r"^ FAIL  (?P<name>.+ > .+)$"),
+    (Runner("bun"), r"^\(fail\) (?P<name>[^\[\n]*[^\[\s])"),
+    (Runner("deno"), r"^(?P<name>.+) \.\.\. FAILED \(\d+m?s\)$"),
+    (Runner("node"), r"^ *✖ (?P<name>.+) \([\d.]+ms\)$"),
+    (Runner("playwright"), r"^  \d+\) (?P<name>.+ › [^─\n]*[^─\s])"),  # noqa: RUF001
+    (Runner("tap"), r"^ *not ok \d+ (?:- )?(?P<name>[^#\n]+)$"),
+    (Runner("go"), r"^ *--- FAIL: (?P<name>\S+)"),
+    (Runner("cargo"), r"^test (?P<name>.+) \.\.\. FAILED$"),
+    (Runner("cargo"), r"^---- (?P<name>.+) stdout ----$"),
+    (Runner("nextest"), r"^ +FAIL \[ *[\d.]+s\] (?:\(.*\) )?(?P<name>.+)$"),
+    (Runner("maven"), r"^\[ERROR\] (?P<name>[\w.$]+)\S* +(?:-- )?Time elapsed.*<<< "),
+    (Runner("gradle"), r"^(?P<name>\S+ > .+) FAILED$"),
+    (Runner("rspec"), r"^rspec (?P<name>\./\S+) # "),
+    (Runner("minitest"), r"^ *(?:\d+\) )?(?:Failure|Error):\n(?P<name>[\w:]+#\w+)"),
+    (Runner("dotnet"), r"^ +Failed (?P<name>\S.*) \[(?:< )?\d+ m?s\]$"),
+    (Runner("phpunit"), r"^\d+\) (?P<name>[\w\\]+Test::\w+)"),
+    (Runner("ctest"), r"^\s+\d+ - (?P<name>\S+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)"),
+    (Runner("gtest"), r"^\[  FAILED  \] (?P<name>\w[\w/]*\.[\w/]+)"),
+    (Runner("exunit"), r"^ +\d+\) (?:doc)?test (?P<name>.+) \([\w.]+\)$"),
+    (Runner("prove"), r"^#   Failed test '(?P<name>.+)'$"),
+    (Runner("rustc", "build"), r"^error(?:\[E\d+\]: .+|: .+\n +--> \S+\.rs:\d+)"),
+    (Runner("tsc", "build"), r"^(?:\S.*(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+: "),
+    (
+        Runner("cc", "build"),
+        r"^\S+\.(?:[ch](?:pp|xx)?|cc|mm?|swift):\d+(?::\d+)?: (?:fatal )?error: ",
+    ),
+    (Runner("cc", "build"), r"^(?:\S+ )?\S+: undefined reference to |^collect2: error: "),
+    (Runner("javac", "build"), r"^\S+\.java:\d+: error: |^\[ERROR\] \S+\.java:\[\d+,\d+\] "),
+    (Runner("kotlinc", "build"), r"^e: \S+\.kts?:"),
+    (Runner("go", "build"), r"^# \S+(?: \[\S+\])?\n(?:vet: )?\S+\.go:\d+:\d+: "),
+    (Runner("msbuild", "build"), r"^.*: error (?:CS|FS|BC|MSB|NU|NETSDK)\d+: "),
+    (Runner("mypy", "lint"), r"^\S+\.pyi?:\d+(?::\d+)?: error: "),
+    (Runner("pyright", "lint"), r"^ +\S+\.pyi?:\d+:\d+ - error: "),
+    (Runner("ty", "lint"), r"^error\[[a-z]+(?:-[a-z]+)+\]: "),
+    (Runner("flake8", "lint"), r"^\S+\.pyi?:\d+:\d+: [A-Z]+\d+:? "),
+    (Runner("ruff", "lint"), r"^[A-Z]+\d+ .+\n +--> \S+\.pyi?:\d+"),
+    (Runner("eslint", "lint"), r"^ +\d+:\d+ +error  +\S"),
+    (Runner("golangci-lint", "lint"), r"^\S+\.go:\d+(?::\d+)?: .+ \([a-z]+\)$"),
+]
+
+
+_SUMMARIES, _PROBLEMS = (
+    Scanner([(runner, f"^{TASK_LABEL}{line[1:]}") for runner, line in table])
+    for table in (SUMMARIES, PROBLEMS)
+)
 
 
 class Report(Struct, frozen=True):

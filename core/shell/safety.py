@@ -6,9 +6,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from .commands import words_of
+from .commands import tokens_of, words_of
 from .programs import word_set
-from .tokens import tokens_of
 
 
 class Safety(IntEnum):

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from ...core import words
 from ...core.model import Run
 from ...core.render.terminal.layout import BLANK, Line, Screen, aside, field, heading
-from .experiment import Bisection
-from .search import Outcome, Trial
+from . import Bisection, Outcome, Trial
 
 
 def render(run: Run, result: Bisection, program: str) -> Screen:

@@ -24,7 +24,7 @@ from ...core.model import (
     Tokens,
     Usage,
 )
-from .hooks import HookCall
+from . import HookCall
 
 Message = dict[str, Json]
 

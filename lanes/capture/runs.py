@@ -14,8 +14,8 @@ from ...adapters.unread import Unread
 from ...core.ingest import Ingest, learn
 from ...core.model import About, Gap, Item, Omitted, Place, Private, Purpose
 from ...workbench import Workbench
+from . import HookCall, asks_for_review
 from .events import OPEN_TURN, Agent, dropped_events, usage_of
-from .hooks import HookCall, asks_for_review
 
 FORMAT = "hermes-capture"
 MOST_SESSIONS = 32  # a session that is evicted and comes back is a new run

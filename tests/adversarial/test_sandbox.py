@@ -8,8 +8,9 @@ import venv
 
 import pytest
 
-from rundebug.lanes.bisect import Sandbox, sandbox
+from rundebug.lanes.bisect import sandbox
 from rundebug.lanes.bisect.copies import copy_of
+from rundebug.lanes.bisect.sandbox import Sandbox
 from support.projects import needs_bubblewrap, project, snapshot
 
 pytestmark = needs_bubblewrap

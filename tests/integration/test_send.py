@@ -12,7 +12,7 @@ import pytest
 from google.protobuf.json_format import MessageToJson
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 
-from rundebug.lanes.send import posting
+from rundebug.lanes import send as lane
 from support.otlp import parse_otlp
 from support.runs import prompt, reply, shell, write_trace
 
@@ -55,7 +55,7 @@ def receiver(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.seen, server.script, server.waits = [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(posting, "sleep", server.waits.append)
+        monkeypatch.setattr(lane, "sleep", server.waits.append)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()

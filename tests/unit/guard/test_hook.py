@@ -234,7 +234,7 @@ def test_wrong_words_do_not_exit_2_at_which_a_host_sends_the_agent_back(cli, wor
 
 
 def test_at_the_time_limit_the_agent_may_stop():
-    code = "from rundebug.cli import guard, main; guard.hook.TIME_LIMIT = 0.1; main(['guard'])"
+    code = "from rundebug.cli import guard, main; guard.TIME_LIMIT = 0.1; main(['guard'])"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:  # its input never ends
         assert process.wait(60) == 0

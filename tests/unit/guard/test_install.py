@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rundebug.cli.guard.hook import TIME_LIMIT
+from rundebug.cli.guard import TIME_LIMIT
 from rundebug.cli.guard.hosts import HOOK_TIMEOUT
 from rundebug.core import __version__
 from support import ROOT

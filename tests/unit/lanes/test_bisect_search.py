@@ -3,9 +3,9 @@
 import pytest
 
 from rundebug.core.model import Edit
+from rundebug.lanes.bisect import Trial, search
 from rundebug.lanes.bisect.changes import calls_in_run, changes_in
 from rundebug.lanes.bisect.copies import MismatchError, apply, edited
-from rundebug.lanes.bisect.search import Trial, search
 from support.projects import edit, patch, project
 from support.runs import run_of
 

@@ -8,8 +8,7 @@ import pytest
 from rundebug import Status
 from rundebug.core import settings
 from rundebug.core.normalize import private_key
-from rundebug.lanes.capture import Capture
-from rundebug.lanes.capture.hooks import HOOKS, HookCall
+from rundebug.lanes.capture import HOOKS, Capture, HookCall
 from rundebug.lanes.capture.runs import Recorder, Recording
 
 DONE = json.dumps({"output": "", "exit_code": 0})

@@ -1,4 +1,4 @@
-"""Posts an export over OTLP/HTTP: the endpoint, credentials, encoding, retries and answer."""
+"""The lane `send`: posts an export over OTLP/HTTP, to a collector or to Langfuse."""
 
 import base64
 import gzip
@@ -12,13 +12,16 @@ from email.utils import parsedate_to_datetime
 from time import sleep, time, time_ns
 from urllib.parse import unquote
 
-import httpx
-from google.protobuf import json_format, message
-from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
+from ..core.errors import RundebugError, missing_extra
+from ..core.model import Json
+from ..core.render.exports.otlp import UNTIMED
 
-from ...core.errors import RundebugError
-from ...core.model import Json
-from ...core.render.exports.otlp import UNTIMED
+try:
+    import httpx
+    from google.protobuf import json_format, message
+    from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
+except ImportError:
+    raise missing_extra("send", "httpx>=0.28", "opentelemetry-proto>=1.30") from None
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 RETRYABLE = (429, 502, 503, 504)  # OTLP forbids a retry after any other status
