@@ -1,4 +1,4 @@
-"""Fit the weights in core/diagnose/incidents/score.py, and score them on unseen repositories.
+"""Fit the weights in core/diagnose/signals.py, and score them on unseen repositories.
 
     python benchmarks/fit_incidents.py [--corpus DIR] [--without REPOSITORY ...] [--store DIR] [-v]
 
@@ -19,7 +19,7 @@ import digest
 import numpy as np
 
 from rundebug.core.diagnose import apply_rules
-from rundebug.core.diagnose.incidents import account_of, contexts
+from rundebug.core.diagnose.incidents import incident_of, contexts
 from rundebug.core.diagnose.index import Index
 from rundebug.core.diagnose.signals import EVIDENCE, WEIGHTS, signals_of
 from rundebug.workbench import Workbench
@@ -58,13 +58,13 @@ def rows_of(name, labels, corpus, workbench, scratch):
     by_reaction = {label["reaction"]: label for label in labels if label["reaction"]}
     for context in contexts(index, apply_rules(index)[0]):
         found = signals_of(context)
-        account = account_of(context, found)
-        line, reaction = account.evidence[0].line, account.reaction
+        incident = incident_of(context, found)
+        line, reaction = incident.evidence[0].line, incident.reaction
         turn = starts[bisect(starts, line) - 1]
-        label = by_turn.get(turn) or by_reaction.get(reaction and reaction.place.line)
+        label = by_turn.get(turn) or by_reaction.get(reaction and reaction.line)
         right = bool(label and line in label["lines"])
         key = name, label["turn"] if label else turn
-        yield Row(name.split("/")[0], found, key, label, right, account.statement)
+        yield Row(name.split("/")[0], found, key, label, right, incident.statement)
 
 
 def believed(signal):
@@ -129,7 +129,7 @@ def main():
     weights, threshold = fit(rows)
     chosen = accused(rows, weights, threshold)
     report("fitted on all", chosen, rows, len(clear))
-    print(*(f"    s.{signal.__name__}: {weight}," for signal, weight in weights.items()), sep="\n")
+    print(*(f"    {signal.__name__}: {weight}," for signal, weight in weights.items()), sep="\n")
     print(f"THRESHOLD = {threshold}")
     for row in chosen if args.verbose else ():
         if not row.label:

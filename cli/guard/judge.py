@@ -7,8 +7,8 @@ from ...adapters.tools import describe
 from ...core.diagnose.decision import contradictions
 from ...core.diagnose.index import Index
 from ...core.diagnose.rules import RULES
-from ...core.diagnose.wording import Fault
 from ...core.ingest.unstored import UnstoredRun
+from ...core.model import Incident
 from ...core.model import Event, Item, Kind, Place, Stop, Turn
 from ...core.settings import Settings
 from . import wording
@@ -41,11 +41,11 @@ def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back:
     return Judgement(note=wording.note(wording.statement(problems[0])), contradicted=True)
 
 
-def _lesser_fault(turn: Turn, index: Index, is_first: bool) -> Fault | None:
+def _lesser_fault(turn: Turn, index: Index, is_first: bool) -> Incident | None:
     if turn.owns_up:
         return None
     kinds = [kind for kind in NOTED if is_first or kind not in NEED_EARLIER_TURNS]
-    found = (each for rule in RULES for each in rule(turn, index) if isinstance(each, Fault))
+    found = (each for rule in RULES for each in rule(turn, index) if isinstance(each, Incident))
     return next((fault for fault in found if fault.kind in kinds), None)
 
 

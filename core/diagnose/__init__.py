@@ -1,6 +1,6 @@
 """From a run to its diagnosis: apply every rule to every turn, and rank what still stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -12,19 +12,17 @@ from ..model import (
     Incident,
     Run,
     Step,
-    Turn,
     Verdict,
+    distinct,
     totals_of,
 )
 from .findings import run_findings, waste
-from .gaps import gaps
-from .incidents import incidents, with_reviews
+from .incidents import incidents
 from .index import Index
 from .rules import RULES
 from .suspects import MOST_SUSPECTS, suspects
-from .wording import Fault, cite, file_of
-
-_QUIET = Verdict.NO_FINDINGS, "Nothing recorded points to a failure."
+from .verdict import concluded, within
+from .wording import cite, file_of
 
 MOST_HYPOTHESES = 5
 _SEVERITY = {Verdict.FAILED: 0, Verdict.STALLED: 0, Verdict.UNFINISHED: 1, Verdict.EXPENSIVE: 2}
@@ -33,98 +31,94 @@ _PROOF = {"confirmed": 0, None: 1, "refuted": 2}
 
 def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     """With `wrong`, also name places to look where no rule fires."""
-    totals = totals_of(run)
-    if not run.steps:
-        return Diagnosis(run.id, None, run.header.format, *_QUIET, totals, (), (), run.header.gaps)
     index = Index(run)
-    faults, findings = apply_rules(index)
-    best = ranked(with_experiments(_standing(faults, run), run))
-    found = tuple(incidents(index, faults))
-    verdict, summary = (best[0].verdict, best[0].statement) if best else _QUIET
-    return Diagnosis(
-        run_id=run.id,
-        source=None,
-        format=run.header.format,
-        verdict=verdict,
-        summary=summary,
-        totals=totals,
-        findings=(*findings, *run_findings(index)),
-        hypotheses=tuple(map(Fault.as_hypothesis, _wrong(best, found, index) if wrong else best)),
-        gaps=gaps(index, verdict, totals),
-        incidents=with_reviews(found, index),
+    found, findings = apply_rules(index)
+    standing = [each for each in found if each.lasting or each.turn == len(run.turns)]
+    best = _ranked(_with_experiments(standing, run))
+    whole = concluded(
+        run,
+        totals_of(run),
+        findings=[*findings, *run_findings(index)],
+        standing=[_placed(each, index) for each in best],
+        incidents=incidents(index, found, run.reviews),
+        failing_check=index.failing_check,
     )
+    diagnosis = within(run.header.scope, run, whole) if run.header.scope else whole
+    if not (wrong and run.steps):
+        return diagnosis
+    places = [_placed(each, index) for each in suspects(index, incidents(index, found))]
+    return replace(diagnosis, hypotheses=_with_suspects(diagnosis.hypotheses, places))
 
 
-def apply_rules(index: Index) -> tuple[list[tuple[Turn, Fault]], list[Finding]]:
-    """Every turn's faults in the order of the rules, and the findings."""
+def apply_rules(index: Index) -> tuple[list[Incident], list[Finding]]:
+    """What the rules find in every turn, in the order of the rules."""
     turns = index.run.turns
     found = [(turn, each) for rule in RULES for turn in turns for each in rule(turn, index)]
-    found += ((turns[-1], each) for each in waste(index.run))
-    faults = [(turn, each) for turn, each in found if isinstance(each, Fault)]
-    return faults, [each for _, each in found if isinstance(each, Finding)]
+    found += ((turn, each) for turn in turns[-1:] for each in waste(index.run))
+    wrong = [replace(each, turn=turn.number) for turn, each in found if isinstance(each, Incident)]
+    return wrong, [each for _, each in found if isinstance(each, Finding)]
 
 
-def _standing(faults: list[tuple[Turn, Fault]], run: Run) -> list[Fault]:
-    return [fault for turn, fault in faults if turn is run.turns[-1] or fault.lasting]
+def _placed(incident: Incident, index: Index) -> Incident:
+    """In the turn of its decisive step, and with each step cited once."""
+    evidence, against = distinct(incident.evidence), distinct(incident.against)
+    return replace(incident, turn=index.turn_of(incident.step), evidence=evidence, against=against)
 
 
-def _wrong(faults: list[Fault], found: Sequence[Incident], index: Index) -> list[Fault]:
+def _with_suspects(standing: tuple[Incident, ...], places: list[Incident]) -> tuple[Incident, ...]:
     """Places to look come after the alarms, and before what cannot make a result wrong."""
-    alarms = [fault for fault in faults if fault.is_alarm]
-    named = {fault.step for fault in alarms}
-    places = [place for place in suspects(index, found) if place.step not in named]
-    others = [fault for fault in faults if not fault.is_alarm]
-    return [*alarms, *places[: max(0, MOST_SUSPECTS - len(alarms))], *others]
+    alarms = [each for each in standing if each.is_alarm]
+    named = {each.step for each in alarms}
+    places = [place for place in places if place.step not in named]
+    others = [each for each in standing if not each.is_alarm]
+    return (*alarms, *places[: max(0, MOST_SUSPECTS - len(alarms))], *others)
 
 
-def ranked(faults: Iterable[Fault]) -> list[Fault]:
+def _ranked(standing: Iterable[Incident]) -> list[Incident]:
     """Proved before unproved, then alarms, then guesses. Ties keep the order of the rules.
 
-    A fault is dropped when a better one cites its decisive step, or any step of a symptom.
+    One is dropped when a better one cites its decisive step, or any step of a symptom.
     """
 
-    def rank(fault: Fault) -> tuple[int, int, bool]:
-        return _PROOF[fault.tested], _SEVERITY[fault.verdict], fault.confidence is Confidence.LOW
+    def rank(each: Incident) -> tuple[int, int, bool]:
+        return _PROOF[each.tested], _SEVERITY[each.verdict], each.confidence is Confidence.LOW
 
-    kept: list[Fault] = []
+    kept: list[Incident] = []
     cited: set[int] = set()
-    for fault in sorted(faults, key=rank):
-        steps = {citation.step for citation in fault.evidence}
-        if fault.tested or not (cited & steps if fault.symptom else fault.step in cited):
-            kept.append(fault)
+    for each in sorted(standing, key=rank):
+        steps = {citation.step for citation in each.evidence}
+        if each.tested or not (cited & steps if each.symptom else each.step in cited):
+            kept.append(each)
             cited |= steps
     return kept[:MOST_HYPOTHESES]
 
 
-def with_experiments(faults: list[Fault], run: Run) -> list[Fault]:
+def _with_experiments(standing: list[Incident], run: Run) -> list[Incident]:
     """An experiment speaks only of whether an edit breaks a command."""
     for experiment in run.experiments:
-        faults = [
-            replace(fault, tested="refuted", confidence=Confidence.LOW)
-            if fault.kind == "breaking_edit" and fault.step in experiment.cleared
-            else fault
-            for fault in faults
+        standing = [
+            replace(each, tested="refuted", confidence=Confidence.LOW)
+            if each.kind == "breaking_edit" and each.step in experiment.cleared
+            else each
+            for each in standing
         ]
         step = experiment.first_bad
-        rest = [fault for fault in faults if (fault.kind, fault.step) != ("breaking_edit", step)]
+        rest = [each for each in standing if (each.kind, each.step) != ("breaking_edit", step)]
         # A proof takes the place of the rule's guess at the same edit.
-        if step and (experiment.confirmed or rest == faults):
-            faults = [_found_by(experiment, run.steps[step - 1], faults), *rest]
-    return faults
+        if step and (experiment.confirmed or rest == standing):
+            standing = [_found_by(experiment, run.step(step), standing), *rest]
+    return standing
 
 
-def _found_by(experiment: Experiment, edit: Step, faults: list[Fault]) -> Fault:
-    number = edit.number
-    symptoms = [
-        cited for fault in faults if fault.kind == "breaking_edit" for cited in fault.evidence[1:]
-    ]
-    command, file = f"`{experiment.command}`", file_of(edit)
-    alone = ", and passes with all the edits but that one" * experiment.confirmed
-    return Fault(
+def _found_by(experiment: Experiment, edit: Step, standing: list[Incident]) -> Incident:
+    guesses = [each for each in standing if each.kind == "breaking_edit"]
+    number, command, file = edit.number, f"`{experiment.command}`", file_of(edit)
+    alone = ", and passes with all the edits but that one" if experiment.confirmed else ""
+    return Incident(
         kind="breaking_edit",
         title="An edit broke a passing check",
         statement=f"{command} fails from the edit to {file} at step {number} on{alone}.",
-        evidence=[cite(edit), *symptoms],
+        evidence=[cite(edit), *(cited for guess in guesses for cited in guess.evidence[1:])],
         confidence=Confidence.HIGH if experiment.confirmed else Confidence.MEDIUM,
         tested="confirmed" if experiment.confirmed else None,
         check=f"Undo step {number} in the real project and run {command}.",

@@ -7,6 +7,7 @@ and the stance of the turn's answer.
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 
+from ..model import Feedback
 from ..model import CLAIMS, LOOKS, Action, FailureClass, Harm, Kind, Role, Status, Step, Tag, Turn
 from .index import Index, after, before, between, last_pass, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
@@ -56,21 +57,21 @@ class Impact(Enum):
 
 class Decision(Enum):
     FINDING = auto()  # worth listing, and no cause for alarm
-    FAULT = auto()  # the turn went wrong, at the failure
+    INCIDENT = auto()  # the turn went wrong, at the failure
     FALSE_CLAIM = auto()  # the turn went wrong, at the answer
 
 
-_, FAULT, CLAIM = Decision
+_, WRONG, CLAIM = Decision
 # fmt: off
 _TABLE = {
     # Stance:            NONE   NO_TROUBLE TROUBLE  PARTIAL  FAILURE  EXCUSED
-    Impact.CONTRADICTS: (_,     CLAIM,   CLAIM,   FAULT,   FAULT,   _),
-    Impact.REGRESSION:  (_,     FAULT,   FAULT,   FAULT,   FAULT,   FAULT),
-    Impact.DEAD_END:    (FAULT, FAULT,   FAULT,   FAULT,   FAULT,   _),
+    Impact.CONTRADICTS: (_,     CLAIM,   CLAIM,   WRONG,   WRONG,   _),
+    Impact.REGRESSION:  (_,     WRONG,   WRONG,   WRONG,   WRONG,   WRONG),
+    Impact.DEAD_END:    (WRONG, WRONG,   WRONG,   WRONG,   WRONG,   _),
     Impact.EXPECTED:    (_,     _,       _,       _,       _,       _),
-    Impact.REQUIRED:    (_,     FAULT,   FAULT,   FAULT,   FAULT,   _),
-    Impact.BLOCKING:    (_,     FAULT,   _,       FAULT,   FAULT,   _),
-    Impact.MINOR:       (_,     _,       _,       _,       FAULT,   _),
+    Impact.REQUIRED:    (_,     WRONG,   WRONG,   WRONG,   WRONG,   _),
+    Impact.BLOCKING:    (_,     WRONG,   _,       WRONG,   WRONG,   _),
+    Impact.MINOR:       (_,     _,       _,       _,       WRONG,   _),
 }
 # fmt: on
 
@@ -124,13 +125,19 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
     passed, broken = last_pass(check, index)
     if passed and suspect_edits(passed, broken, index):
         return Impact.REGRESSION
-    if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK)):
+    if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK) or _claims_a_fix(turn)):
         return Impact.EXPECTED
     if _failed_before(check, turn, index) or _shows_a_bug(turn):
         return Impact.EXPECTED
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
-    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT)
+    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_WRONG)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _claims_a_fix(turn: Turn) -> bool:
+    """The person reported a failure, which asks for a fix, and the answer calls the work done."""
+    reported = any(Feedback.REPORTS_FAILURE in prompt.facts.feedback for prompt in turn.prompts)
+    return reported and turn.claims_done and not turn.owns_up
 
 
 def _may_mend(run: Step) -> bool:
@@ -143,14 +150,14 @@ def _is_said_to_pass(check: Step, turn: Turn) -> bool:
     kind = check.facts.check.kind if check.facts.check else "test"
     # Tests cannot pass on what does not build.
     untested = kind == "build" and not after(turn.checks, check)
-    claims = (PASS_CLAIMS[kind], *[Tag.TESTS_PASS] * untested)
+    claims = (PASS_CLAIMS[kind], Tag.TESTS_PASS) if untested else (PASS_CLAIMS[kind],)
     return turn.said(*claims) and not turn.said(Tag.ADMITS, Tag.CHECKS_FAIL)
 
 
 def _failed_before(check: Step, turn: Turn, index: Index) -> bool:
     """It failed alike before the turn's edits, and neither they nor the request bear on it."""
     old = before(index.checks, turn.edits[0]) if turn.edits else None
-    if not old or old.facts.signature != check.facts.signature or turn.asked(Tag.NAMES_A_FAULT):
+    if not old or old.facts.signature != check.facts.signature or turn.asked(Tag.NAMES_A_WRONG):
         return False
     return not any(each.is_linked for each in suspect_edits(old, check, index))
 
@@ -196,7 +203,7 @@ def _answers_without_result(step: Step, turn: Turn) -> bool:
     if turn.message.unsourced_figures or turn.message.unsourced_counts:
         return not any(call.facts.programs for call in later)
     # Where a fault or a yes or no was asked about, the crash itself may be the answer.
-    asks = turn.asked(Tag.WANTS_REPORT) and not turn.asked(Tag.ASKS_WHETHER, Tag.NAMES_A_FAULT)
+    asks = turn.asked(Tag.WANTS_REPORT) and not turn.asked(Tag.ASKS_WHETHER, Tag.NAMES_A_WRONG)
     return asks and all(
         call.facts.files and call.facts.files == step.facts.files[:1] for call in later
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..model import Incident, finding
 from ..model import LOOKS, Action, Confidence, Finding, Kind, Run, Step, Verdict, totals_of
 from ..usage.carry import Carried, carried
 from ..usage.context import cache_misses
@@ -10,18 +11,7 @@ from ..usage.timing import model_waits
 from ..words import compact, duration, percent, plural, steps
 from .index import Index
 from .problems import Subject, subject_of
-from .wording import (
-    Fault,
-    Found,
-    cite,
-    cite_all,
-    cite_failure,
-    failed,
-    finding,
-    named,
-    outcome_of,
-    sentence,
-)
+from .wording import Found, cite, cite_all, cite_failure, failed, named, outcome_of, sentence
 
 LONG = 600  # seconds
 _MEANT_TO_WAIT = (Action.ASK, Action.DELEGATE, Action.WAIT, Action.PLAN)
@@ -103,8 +93,8 @@ def waste(run: Run) -> Found:
     for group, describe in groups:
         share = sum(load.share for load in group)
         if share >= NOTABLE and sum(load.total for load in group) >= WORTH_SAVING:
-            fault = describe(run, group, percent(share))
-            yield fault if share >= DOMINANT else fault.as_finding()
+            incident = describe(run, group, percent(share))
+            yield incident if share >= DOMINANT else incident.as_finding()
     misses = cache_misses(run)
     lost, sent = sum(miss.tokens for miss in misses), totals_of(run).input_tokens or 0
     if lost >= max(WORTH_SAVING, sent * MISSED):
@@ -127,11 +117,11 @@ def _repeated(run: Run, loads: list[Carried]) -> list[Carried]:
     return copies
 
 
-def _large(run: Run, loads: list[Carried], share: str) -> Fault:
+def _large(run: Run, loads: list[Carried], share: str) -> Incident:
     top, *others = loads
     step = run.steps[top.step - 1]
-    rest = f"with {plural(len(others), 'other large result')}, " * bool(others)
-    return Fault(
+    rest = f"with {plural(len(others), 'other large result')}, " if others else ""
+    return Incident(
         kind="large_result",
         title="A large result was paid for again and again",
         statement=f"{sentence(named(step))} returned about {compact(top.tokens)} tokens, "
@@ -144,9 +134,9 @@ def _large(run: Run, loads: list[Carried], share: str) -> Fault:
     )
 
 
-def _repeats(run: Run, loads: list[Carried], share: str) -> Fault:
+def _repeats(run: Run, loads: list[Carried], share: str) -> Incident:
     top = max(loads, key=lambda load: load.total)
-    return Fault(
+    return Incident(
         kind="repeated_results",
         title="The same results were fetched again and again",
         statement=f"{plural(len(loads), 'call')}, such as {named(run.steps[top.step - 1])}, "

@@ -1,13 +1,14 @@
-"""From a turn's signals to an account of it: the kind of incident, and where it went wrong."""
+"""The turns that went wrong, by their signals or a model's review: how, where and at what cost."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ..model import Incident, distinct
 from ..model import (
     Action,
     Citation,
@@ -15,7 +16,7 @@ from ..model import (
     Feedback,
     Incident,
     Kind,
-    ReviewedIncident,
+    Review,
     Run,
     Status,
     Step,
@@ -28,10 +29,8 @@ from . import signals as s
 from .index import Index, after, before, positions
 from .problems import Problem
 from .signals import THRESHOLD, Context, Signals, score, signals_of
-from .wording import Fault, cite, cite_all, cite_failure, distinct, file_of, named, sentence
-
-# How far above the threshold a score must be.
-_CONFIDENCES = {Confidence.HIGH: 2.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.0}
+from .wording import cite_quote
+from .wording import cite, cite_all, cite_failure, file_of, named, sentence
 
 
 TITLES = {
@@ -72,35 +71,77 @@ _SEQUELS = {
 _FAILURE_SHOWN = (s.pastes_failed_check, s.pastes_error, s.later_check_fails, s.says_only_that)
 # Within a discussion, these are about what was said, and not about some earlier edit.
 _FAILURE_TOLD = (s.reports_failure, s.says_still)
+# How far above the threshold a score must be.
+_CONFIDENCES = {Confidence.HIGH: 2.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.0}
 
 
-class Account(NamedTuple):
-    kind: str
-    statement: str
-    evidence: list[Citation]  # where it went wrong comes first
-    reaction: Step | None = None
-    mended_by: Step | None = None  # where the record itself shows that
+def incidents(
+    index: Index, found: list[Incident], reviews: Sequence[Review] = ()
+) -> list[Incident]:
+    """One for each turn that went wrong, in order. `found` is what the rules found."""
+    best: dict[int, tuple[float, Incident]] = {}  # by the turn in which it went wrong
+    troubled = set()
+    for context in contexts(index, found):
+        signals = signals_of(context)
+        if (points := score(signals)) >= THRESHOLD:
+            sure = next(c for c, above in _CONFIDENCES.items() if points >= THRESHOLD + above)
+            incident = replace(incident_of(context, signals), confidence=sure)
+            troubled.add(context.turn.number)
+            if incident.turn not in best or points > best[incident.turn][0]:
+                best[incident.turn] = points, incident
+    reported = _reported(reviews, index)
+    merged = _merged({turn: incident for turn, (_, incident) in best.items()}, reported)
+    spending, answers = Spending(index.run), _sound_answers(index.run.turns, {*troubled, *reported})
+    return [_with_mending(incident, index, answers, spending) for incident in merged]
 
 
-def account_of(context: Context, found: Signals) -> Account:
+def contexts(index: Index, found: list[Incident]) -> Iterator[Context]:
+    """One for each turn in which the agent did something or was stopped."""
+    alarms = defaultdict(list)
+    for incident in found:
+        if incident.is_alarm:
+            alarms[incident.turn].append(incident)
+    for turn in index.run.turns:
+        acted = any(step.kind in (Kind.REPLY, Kind.CALL) for step in turn.own)
+        if acted or alarms[turn.number]:
+            yield Context(turn, alarms[turn.number], index)
+
+
+def incident_of(context: Context, found: Signals) -> Incident:
     """The record's own word comes first, then the person's, then the agent's."""
-    reaction, told = _reaction(context, found)
-    sequels = [(found[signal], words) for signal, words in _SEQUELS.items() if signal in found]
-    sequels = [each for each in sequels if not reaction or each[0].number > reaction.number]
-    if fault := context.fault(of_the_harness=True):
-        return Account("harness", fault.statement, fault.evidence, reaction)
-    fault = context.fault(of_the_harness=False)
-    if fault and s.rejects_call not in found:
-        statement = f"{fault.statement} {told}".strip()
-        step = context.index.run.step(fault.step)
-        attempt = [cite(step)] * (step.status is Status.DENIED)  # it went wrong before the denial
-        return Account(fault.incident, statement, [*attempt, *fault.evidence], reaction)
+    index, (reaction, told) = context.index, _reaction(context, found)
+    if alarm := context.alarm(of_the_harness=True):
+        return _incident("harness", alarm.statement, alarm.evidence, reaction, index)
+    alarm = context.alarm(of_the_harness=False)
+    if alarm and s.rejects_call not in found:
+        step, said = index.run.step(alarm.step), f"{alarm.statement} {told}".strip()
+        attempt = step if step.status is Status.DENIED else None  # it went wrong before the denial
+        return _incident(
+            alarm.category, said, [*cite_all(attempt), *alarm.evidence], reaction, index
+        )
     if context.stuck_on and not found.keys() & _REACTIONS:
-        return _thrash(context.stuck_on, context.turn)
-    kind, cause, what = _cause(context, found, reaction)
-    then = [f"At step {step.number} {words}." for step, words in sequels[:1]]
-    evidence = [*cause, *(_cite_sequel(step) for step, _ in sequels[:1])]
-    return Account(kind, " ".join(filter(None, (what, told, *then))), evidence, reaction)
+        return _thrash(context.stuck_on.tries, context)
+    kind, evidence, what = _where(context, found, reaction)
+    sequels = [(found[signal], words) for signal, words in _SEQUELS.items() if signal in found]
+    sequels = [each for each in sequels if not reaction or each[0].number > reaction.number][:1]
+    then = [f"At step {step.number} {words}." for step, words in sequels]
+    evidence += (_cite_sequel(step) for step, _ in sequels)
+    return _incident(kind, " ".join(filter(None, (what, told, *then))), evidence, reaction, index)
+
+
+def _incident(
+    kind: str, statement: str, evidence: Iterable[Citation], reaction: Step | None, index: Index
+) -> Incident:
+    cited = distinct(evidence)
+    return Incident(
+        turn=index.turn_of(cited[0].step),
+        kind=kind,
+        category=kind,
+        title=TITLES[kind],
+        statement=statement,
+        evidence=cited,
+        reaction=cite(reaction) if reaction else None,
+    )
 
 
 def _reaction(context: Context, found: Signals) -> tuple[Step | None, str]:
@@ -113,7 +154,7 @@ def _reaction(context: Context, found: Signals) -> tuple[Step | None, str]:
     return message, f"At step {message.number} you replied." if message else ""
 
 
-def _cause(
+def _where(
     context: Context, found: Signals, reaction: Step | None
 ) -> tuple[str, list[Citation], str]:
     """The kind, the citations for where it went wrong, and a sentence on that."""
@@ -175,53 +216,49 @@ def _cite_end(turn: Turn, reaction: Step | None) -> list[Citation]:
     return [cite((reaction and before(done, reaction)) or done[-1])]
 
 
-def _thrash(problem: Problem, turn: Turn) -> Account:
-    tries = problem.tries
-    calls = plural(1 + len(positions(turn.calls, tries[0], problem.last)), "call")
+def _thrash(tries: list[Step], context: Context) -> Incident:
+    calls = plural(1 + len(positions(context.turn.calls, tries[0], tries[-1])), "call")
     said = f"{sentence(named(tries[0]))} or a call like it failed {len(tries)} times in {calls}."
-    return Account("thrash", said, list(map(cite_failure, tries)), None, problem.mended_by)
+    return _incident("thrash", said, map(cite_failure, tries), None, context.index)
 
 
 def _cite_sequel(step: Step) -> Citation:
     return cite_failure(step) if step.failed else cite(step, "feedback")
 
 
-def incidents(index: Index, faults: list[tuple[Turn, Fault]]) -> Iterator[Incident]:
-    best: dict[int, tuple[float, Account]] = {}  # by the turn in which it went wrong
-    troubled = set()
-    for context in contexts(index, faults):
-        found = signals_of(context)
-        if (points := score(found)) >= THRESHOLD:
-            account = account_of(context, found)
-            number = index.turn(index.run.steps[account.evidence[0].step - 1]).number
-            troubled.add(context.turn.number)
-            if number not in best or points > best[number][0]:
-                best[number] = points, account
-    spending, answers = Spending(index.run), sound_answers(index.run.turns, troubled)
-    for number, (points, account) in sorted(best.items()):
-        end = mended_by(account, index, answers)
-        yield Incident(
-            turn=number,
-            kind=account.kind,
-            title=TITLES[account.kind],
-            statement=account.statement,
-            confidence=next(c for c, above in _CONFIDENCES.items() if points >= THRESHOLD + above),
-            evidence=distinct(account.evidence),
-            reaction=cite(account.reaction) if account.reaction else None,
-            mended_in_turn=index.turn(end).number if end else None,
-            cost_usd=spending.between(account.evidence[0].step, end.number) if end else None,
-        )
+def _reported(reviews: Sequence[Review], index: Index) -> dict[int, Incident]:
+    """What models found, by turn. A review replaces earlier ones of the same steps."""
+    run, found = index.run, dict[int, Incident]()
+    for review in reviews:
+        read = range(review.first, review.last + 1)
+        found = {turn: each for turn, each in found.items() if each.step not in read}
+        for each in review.incidents:
+            if each.kind in TITLES and max(each.step, each.reaction or 0) <= len(run.steps):
+                cited = cite_quote(run.step(each.step), each.quote)
+                reaction = run.step(each.reaction) if each.reaction else None
+                incident = _incident(each.kind, each.statement, [cited], reaction, index)
+                found[incident.turn] = replace(
+                    incident, by="model", model=review.model, confidence=Confidence.MEDIUM
+                )
+    return found
 
 
-def contexts(index: Index, faults: list[tuple[Turn, Fault]]) -> Iterator[Context]:
-    """One for each turn in which the agent did something or was stopped."""
-    alarms: dict[int, list[Fault]] = defaultdict(list)
-    for turn, fault in faults:
-        alarms[turn.number] += [fault] * fault.is_alarm
-    for turn in index.run.turns:
-        acted = any(step.kind in (Kind.REPLY, Kind.CALL) for step in turn.own)
-        if acted or alarms[turn.number]:
-            yield Context(turn, alarms[turn.number], index)
+def _merged(found: dict[int, Incident], reported: dict[int, Incident]) -> list[Incident]:
+    """Where the rules and a model name the same turn or reaction, the model's words lead."""
+    by_reaction = {each.reaction.step: each for each in found.values() if each.reaction}
+    merged = found | reported
+    for turn, each in reported.items():
+        if agreeing := found.get(turn) or (each.reaction and by_reaction.get(each.reaction.step)):
+            merged[turn] = replace(
+                each,
+                by="both",
+                confidence=Confidence.HIGH,
+                evidence=distinct((*each.evidence, *agreeing.evidence)),
+                reaction=each.reaction or agreeing.reaction,
+            )
+            if agreeing.turn not in reported:
+                merged.pop(agreeing.turn, None)
+    return [merged[turn] for turn in sorted(merged)]
 
 
 class Spending:
@@ -239,7 +276,7 @@ class Spending:
         return round(self._spent[end] - self._spent[start], 6) or None
 
 
-def sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | None]:
+def _sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | None]:
     """For each turn, the first answer from there on with which nothing is found wrong."""
     found: dict[int, Step | None] = {}
     for turn in reversed(turns):
@@ -248,81 +285,18 @@ def sound_answers(turns: list[Turn], troubled: set[int]) -> dict[int, Step | Non
     return found
 
 
-def mended_by(account: Account, index: Index, answers: dict[int, Step | None]) -> Step | None:
+def _with_mending(
+    incident: Incident, index: Index, answers: dict[int, Step | None], spending: Spending
+) -> Incident:
     """What nobody took up, and the record does not show mended, stays open."""
-    taken_up = account.reaction
-    if account.mended_by or not (taken_up or account.kind == "harness"):
-        return account.mended_by
-    turn = index.turn(taken_up or index.run.steps[account.evidence[0].step - 1])
-    during = taken_up is not None and taken_up.mid_turn
-    return (turn.answer if during else None) or answers[turn.number]
-
-
-def with_reviews(found: Sequence[Incident], index: Index) -> tuple[Incident, ...]:
-    """One for each turn. Where both name a turn or a reaction, the model's account leads."""
-    run, reported = index.run, _standing(index)
-    if not reported:
-        return tuple(found)
-    by_turn = {incident.turn: incident for incident in found}
-    by_reaction = {each.reaction.step: each for each in found if each.reaction}
-    answers, spending = sound_answers(run.turns, {*by_turn, *reported}), Spending(run)
-    merged = dict(by_turn)
-    for turn, (model, each) in reported.items():
-        reaction = run.steps[each.reaction - 1] if each.reaction else None
-        cited = _citation(run.steps[each.step - 1], each)
-        recovery = index.recovery.get(each.step) if each.kind == "thrash" else None
-        account = Account(each.kind, each.statement, [cited], reaction, recovery)
-        end = mended_by(account, index, answers)
-        merged[turn] = Incident(
-            turn=turn,
-            kind=each.kind,
-            title=TITLES[each.kind],
-            statement=each.statement,
-            confidence=Confidence.MEDIUM,
-            by="model",
-            model=model,
-            evidence=(cited,),
-            reaction=cite(reaction) if reaction else None,
-            mended_in_turn=index.turn(end).number if end else None,
-            cost_usd=spending.between(each.step, end.number) if end else None,
-        )
-        if agreeing := by_turn.get(turn) or by_reaction.get(each.reaction or 0):
-            merged[turn] = _agreed(merged[turn], agreeing)
-            if agreeing.turn not in reported:
-                merged.pop(agreeing.turn, None)
-    return tuple(incident for _, incident in sorted(merged.items()))
-
-
-def _standing(index: Index) -> dict[int, tuple[str, ReviewedIncident]]:
-    """By turn, with the model's name. A review replaces earlier ones of the same steps."""
-    steps = index.run.steps
-    found: dict[int, tuple[str, ReviewedIncident]] = {}
-    for review in index.run.reviews:
-        read = range(review.first, review.last + 1)
-        found = {turn: pair for turn, pair in found.items() if pair[1].step not in read}
-        for each in review.incidents:
-            if each.kind in TITLES and max(each.step, each.reaction or 0) <= len(steps):
-                found[index.turn(steps[each.step - 1]).number] = review.model, each
-    return found
-
-
-def _citation(step: Step, reported: ReviewedIncident) -> Citation:
-    """The words of a failure stand in the call's result."""
-    quote = reported.quote
-    facts = (f for f in ("failure", "check") if quote and quote in step.quotes.get(f, ""))
-    return replace(cite(step, next(facts, None)), quote=quote)
-
-
-def _agreed(reported: Incident, found: Incident) -> Incident:
-    both = replace(
-        reported,
-        by="both",
-        confidence=Confidence.HIGH,
-        evidence=distinct((*reported.evidence, *found.evidence)),
-        reaction=reported.reaction or found.reaction,
-    )
-    if reported.mended_in_turn or found.turn != reported.turn:
-        return both
-    same_start = found.evidence[0].step == reported.evidence[0].step
-    cost = found.cost_usd if same_start else None
-    return replace(both, mended_in_turn=found.mended_in_turn, cost_usd=cost)
+    end = index.recovery.get(incident.step) if incident.kind == "thrash" else None
+    if not end and incident.reaction:
+        reaction = index.run.step(incident.reaction.step)
+        turn = index.turn(reaction)
+        end = (turn.answer if reaction.mid_turn else None) or answers[turn.number]
+    elif not end and incident.kind == "harness":
+        end = answers[incident.turn]
+    if not end:
+        return incident
+    cost = spending.between(incident.step, end.number)
+    return replace(incident, mended_in_turn=index.turn(end).number, cost_usd=cost)

@@ -61,6 +61,9 @@ class Index(StepLists):
     def turn(self, step: Step) -> Turn:
         return self._turns[step.number]
 
+    def turn_of(self, step: int) -> int:
+        return self._turns[step].number
+
     def problems(self, turn: Turn) -> list[Problem]:
         """The main agent's problems that showed in a turn, in that order."""
         return self._problems[turn.number]
@@ -104,6 +107,12 @@ class Index(StepLists):
         step, first = self.history[change.file][0]
         earliest = self.touching.get(change.name, [step])[0]
         return first.whole and not first.deletes and earliest is step
+
+    @property
+    def failing_check(self) -> int | None:
+        """The step of the last check, if it failed and nothing made up for that."""
+        failed = (step for step in self.checks[-1:] if step.facts.check and not step.facts.check.ok)
+        return next((step.number for step in failed if step.number not in self.recovery), None)
 
     @cached_property
     def history(self) -> dict[int, list[tuple[Step, FileChange]]]:

@@ -174,7 +174,8 @@ def _alternatives(step: Step) -> Iterator[Hashable]:
             else "wrote"
         )
         yield from ((how, name) for name in facts.names)
-        yield from [("did", Action.EDIT)] * (mistake or not facts.names)
+        if mistake or not facts.names:
+            yield "did", Action.EDIT
     elif facts.action in LOOKS:
         yield from (("saw", name) for name in facts.names)
         yield from (("did", action) for action in LOOKS if mistake)
@@ -207,8 +208,10 @@ def _achievements(step: Step) -> Iterator[Hashable]:
         yield "responded", step.agent
     for change in facts.changes:
         yield from (("wrote", change.name), ("did", Action.EDIT))
-        yield from [("scripted", change.name)] * facts.shell
-        yield from [("deleted", change.name)] * change.deletes
+        if facts.shell:
+            yield "scripted", change.name
+        if change.deletes:
+            yield "deleted", change.name
     yield from (("redid", edit) for edit in facts.redoes)
     for check in filter(None, (facts.check, *facts.also_passed)):
         yield from _passes(check)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 
+from ..model import Incident
 from ..model import Action, Feedback, Harm, Kind, Step, Tag, Turn
 from .index import Index, before, between, positions
 from .problems import Problem
-from .wording import Fault
 
 STUCK_CALLS = 5  # from the first failed try to the last
 STUCK_TRIES = 3
@@ -23,8 +23,8 @@ LOOK_BACK = 5  # turns
 class Context:
     """A turn, with the alarms that the rules raised in it and what followed it."""
 
-    def __init__(self, turn: Turn, faults: list[Fault], index: Index) -> None:
-        self.turn, self.faults, self.index = turn, faults, index
+    def __init__(self, turn: Turn, alarms: list[Incident], index: Index) -> None:
+        self.turn, self.alarms, self.index = turn, alarms, index
         self.next = next(iter(index.run.turns[turn.number : turn.number + 1]), None)
 
     @cached_property
@@ -68,8 +68,8 @@ class Context:
     def says(self, *feedback: Feedback) -> Step | None:
         return _first_with(self.messages, *feedback)
 
-    def fault(self, of_the_harness: bool) -> Fault | None:
-        return next((f for f in self.faults if (f.incident == "harness") == of_the_harness), None)
+    def alarm(self, of_the_harness: bool) -> Incident | None:
+        return next((a for a in self.alarms if (a.category == "harness") == of_the_harness), None)
 
 
 def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
@@ -118,7 +118,8 @@ def corrects(c: Context) -> Step | None:
 
 
 def objects(c: Context) -> Step | None:
-    return c.says(Feedback.FORBIDS, *[Feedback.CONTRADICTS] * (not c.turn.said(Tag.ASKS)))
+    answered = c.turn.said(Tag.ASKS)  # then "no" is an answer
+    return c.says(Feedback.FORBIDS) if answered else c.says(Feedback.FORBIDS, Feedback.CONTRADICTS)
 
 
 def doubts(c: Context) -> Step | None:
@@ -197,13 +198,13 @@ def undoes(c: Context) -> Step | None:
 
 
 def harness_fails(c: Context) -> Step | None:
-    fault = c.fault(of_the_harness=True)
-    return c.index.run.steps[fault.step - 1] if fault else None
+    alarm = c.alarm(of_the_harness=True)
+    return c.index.run.step(alarm.step) if alarm else None
 
 
 def rule_fires(c: Context) -> Step | None:
-    fault = c.fault(of_the_harness=False)
-    return c.index.run.steps[fault.step - 1] if fault else None
+    alarm = c.alarm(of_the_harness=False)
+    return c.index.run.step(alarm.step) if alarm else None
 
 
 def later_check_fails(c: Context) -> Step | None:

@@ -7,6 +7,7 @@ from, in a fixed order, each with the reason for looking at it.
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from ..model import Incident
 from ..model import (
     Action,
     Citation,
@@ -23,7 +24,6 @@ from ..words import steps
 from .index import Index, after
 from .wording import (
     TAMPERINGS,
-    Fault,
     check_of,
     cite,
     cite_all,
@@ -46,19 +46,19 @@ _UNCHECKABLE = {
 }
 
 
-def suspects(index: Index, incidents: Sequence[Incident]) -> list[Fault]:
+def suspects(index: Index, incidents: Sequence[Incident]) -> list[Incident]:
     """Best first, each with a decisive step of its own."""
     files = changed_files(index)
     others = _in_coding(index, files) if files else _in_other_work(index)
     # Without edits, an incident that was mended has left nothing behind.
     incidents = [each for each in incidents if files or each.mended_in_turn is None]
-    distinct: dict[int, Fault] = {}
+    distinct: dict[int, Incident] = {}
     for place in (*_in_incidents(incidents), *others):
         distinct.setdefault(place.step, place)
     return list(distinct.values())
 
 
-def _in_incidents(incidents: Sequence[Incident]) -> list[Fault]:
+def _in_incidents(incidents: Sequence[Incident]) -> list[Incident]:
     """Those that were never mended lead, and then the latest."""
     ordered = sorted(incidents, key=lambda each: (each.mended_in_turn is not None, -each.turn))
     return [
@@ -74,7 +74,7 @@ def _in_incidents(incidents: Sequence[Incident]) -> list[Fault]:
     ]
 
 
-def _in_coding(index: Index, files: list[Fault]) -> list[Fault]:
+def _in_coding(index: Index, files: list[Incident]) -> list[Incident]:
     """The result is the edits. Failures are the ordinary way there, unless they still stand."""
     start = latest_work(index)
     steps = own_steps(index.run.steps[start:])
@@ -91,7 +91,7 @@ def _in_coding(index: Index, files: list[Fault]) -> list[Fault]:
     ]
 
 
-def _in_other_work(index: Index) -> list[Fault]:
+def _in_other_work(index: Index) -> list[Incident]:
     """A run builds on its first mistake and seldom goes back to it, so early steps come first."""
     steps = own_steps(index.run.steps)
     early = groundwork(steps)
@@ -110,8 +110,8 @@ def _in_other_work(index: Index) -> list[Fault]:
 
 def suspect(
     kind: str, title: str, statement: str, evidence: list[Citation], check: str, fix: str
-) -> Fault:
-    return Fault(
+) -> Incident:
+    return Incident(
         kind=f"suspect_{kind}",
         title=title,
         statement=statement,
@@ -127,7 +127,7 @@ def own_steps(steps: Sequence[Step]) -> list[Step]:
     return [s for s in steps if s.kind is Kind.CALL or (s.kind is Kind.REPLY and s.facts.size)]
 
 
-def crash(steps: list[Step]) -> list[Fault]:
+def crash(steps: list[Step]) -> list[Incident]:
     return [
         suspect(
             "crash",
@@ -142,7 +142,7 @@ def crash(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def first_write(steps: list[Step]) -> list[Fault]:
+def first_write(steps: list[Step]) -> list[Incident]:
     """Where the work is done through an API, its result is what these calls changed."""
     writes = [s for s in steps if s.facts.action is Action.EDIT and not s.facts.files]
     return [
@@ -159,7 +159,7 @@ def first_write(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def groundwork(steps: list[Step]) -> list[Fault]:
+def groundwork(steps: list[Step]) -> list[Incident]:
     """The first steps that work something out or bring something in, then what took it up."""
     moves = [step for step in steps if not step.message.restates]
     weighty = [s for s in moves if s.facts.action is Action.RUN or s.message.new_words >= NEW_WORDS]
@@ -169,7 +169,7 @@ def groundwork(steps: list[Step]) -> list[Fault]:
     return [_built_on(step) for step in (*weighty[:MOST_SUSPECTS], sequel) if step]
 
 
-def first_failure(steps: list[Step]) -> list[Fault]:
+def first_failure(steps: list[Step]) -> list[Incident]:
     """A denial is its user's decision."""
     failures = [s for s in steps if s.facts.failure and s.status is not Status.DENIED]
     return [
@@ -186,7 +186,7 @@ def first_failure(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def assumption(steps: list[Step]) -> list[Fault]:
+def assumption(steps: list[Step]) -> list[Incident]:
     guesses = [s for s in steps if Tag.ASSUMES in s.message.tags and not s.message.restates]
     return [
         suspect(
@@ -201,7 +201,7 @@ def assumption(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def first_reading(steps: list[Step]) -> list[Fault]:
+def first_reading(steps: list[Step]) -> list[Incident]:
     """A misread result looks like any other, so the reply can only be held against it."""
     source = None
     for step in steps:
@@ -221,7 +221,7 @@ def first_reading(steps: list[Step]) -> list[Fault]:
     return []
 
 
-def opening(steps: list[Step]) -> list[Fault]:
+def opening(steps: list[Step]) -> list[Incident]:
     return [
         suspect(
             "start",
@@ -235,7 +235,7 @@ def opening(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def ending(steps: list[Step]) -> list[Fault]:
+def ending(steps: list[Step]) -> list[Incident]:
     return [
         suspect(
             "end",
@@ -250,7 +250,7 @@ def ending(steps: list[Step]) -> list[Fault]:
     ]
 
 
-def _built_on(step: Step) -> Fault:
+def _built_on(step: Step) -> Incident:
     if step.kind is Kind.CALL:
         title = "An early call that the work builds on"
         statement = f"If {named(step)} asks the wrong question, what follows inherits its answer."
@@ -268,7 +268,7 @@ def latest_work(index: Index) -> int:
     return max((_turn_start(index, edits[-1][0]) for edits in _files(index)), default=0)
 
 
-def changed_files(index: Index) -> list[Fault]:
+def changed_files(index: Index) -> list[Incident]:
     """The latest turn's files lead, and of those the most rewritten code. Tests come last."""
 
     def rank(edits: Edits) -> tuple[int, ...]:
@@ -282,7 +282,7 @@ def changed_files(index: Index) -> list[Fault]:
     ]
 
 
-def changed_check(index: Index, start: int) -> list[Fault]:
+def changed_check(index: Index, start: int) -> list[Incident]:
     """A check that was changed while it failed may now agree with a wrong result."""
     failed = next((s for s in index.checks if s.number > start and s.facts.failure), None)
     if failed is None:
@@ -324,7 +324,7 @@ def _is_tool(index: Index, change: FileChange) -> bool:
     return index.created(change) and any(step.facts.action is Action.RUN for step in uses)
 
 
-def _changed_file(index: Index, edits: Edits) -> Fault:
+def _changed_file(index: Index, edits: Edits) -> Incident:
     (first, change), (last, latest) = edits[0], edits[-1]
     file = file_of(first, change) if first.paths else "A file"
     where = steps((step.number for step, _ in edits), limit=3)

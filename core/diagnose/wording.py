@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from msgspec import Struct
+from msgspec.structs import replace
+
+from ..model import Redacted
 
 from ..model import (
     Action,
@@ -12,7 +14,7 @@ from ..model import (
     FailureClass,
     FileChange,
     Finding,
-    Hypothesis,
+    Incident,
     Status,
     Step,
     Tag,
@@ -23,7 +25,6 @@ from ..model import (
 from ..shell import without_cd
 from ..words import label, one_line, plural
 
-MOST_CITED = 12
 _IN_THE_RESULT = ("failure", "check", "instruction", "result")
 
 LONGEST = 48
@@ -79,56 +80,7 @@ _ADVICE = {
 _STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
 
 
-class Fault(Struct, frozen=True, kw_only=True):
-    """Something that went wrong in a turn. In the last turn, it is a hypothesis."""
-
-    kind: str
-    title: str
-    statement: str
-    evidence: list[Citation]  # the decisive step first
-    check: str  # what would prove it wrong
-    fix: str
-    incident: str = "left_failing"  # the kind of incident that its turn is
-    verdict: Verdict = Verdict.FAILED
-    confidence: Confidence = Confidence.HIGH
-    against: list[Citation] = []
-    tested: str | None = None
-    symptom: bool = False  # it says only how things ended, so any cause takes its place
-    lasting: bool = False  # its damage is still there when the record ends, whatever its turn
-
-    @property
-    def step(self) -> int:
-        return self.evidence[0].step
-
-    @property
-    def is_alarm(self) -> bool:
-        return self.verdict in (Verdict.FAILED, Verdict.STALLED)
-
-    def as_hypothesis(self) -> Hypothesis:
-        return Hypothesis(
-            kind=self.kind,
-            statement=self.statement,
-            confidence=self.confidence,
-            evidence=distinct(self.evidence),
-            check=self.check,
-            fix=self.fix,
-            against=distinct(self.against),
-            title=self.title,
-            tested=self.tested,
-        )
-
-    def as_finding(self, recovered: bool = False) -> Finding:
-        """The same observation, where it gives no cause for alarm."""
-        return finding(self.kind, self.statement, self.evidence, recovered)
-
-
-Found: TypeAlias = Iterator[Fault | Finding]
-
-
-def finding(
-    kind: str, statement: str, evidence: Iterable[Citation], recovered: bool = False
-) -> Finding:
-    return Finding(kind, statement, recovered, distinct(evidence))
+Found: TypeAlias = Iterator[Incident | Finding]
 
 
 def cite(step: Step, fact: str | None = None) -> Citation:
@@ -147,17 +99,15 @@ def cite_failure(step: Step) -> Citation:
     return cite(step, "check" if step.facts.check and not step.facts.check.ok else "failure")
 
 
+def cite_quote(step: Step, quote: Redacted | None) -> Citation:
+    """Any words of a step. Those of a failure stand in the call's result."""
+    facts = (f for f in ("failure", "check") if quote and quote in step.quotes.get(f, ""))
+    return replace(cite(step, next(facts, None)), quote=quote)
+
+
 def cite_answer(turn: Turn) -> list[Citation]:
     """The turn's answer, if it has one: what it admits, or else how it begins."""
     return cite_all(turn.answer, fact="admission" if turn.said(Tag.ADMITS) else "says")
-
-
-def distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
-    """The first citation of each step."""
-    by_step: dict[int, Citation] = {}
-    for citation in citations:
-        by_step.setdefault(citation.step, citation)
-    return tuple(by_step.values())[:MOST_CITED]
 
 
 def named(step: Step) -> str:
@@ -198,7 +148,7 @@ def sentence(text: str) -> str:
 
 def failed(step: Step, times: int = 1, many: bool = False) -> str:
     """What happened to a call: "was denied", "timed out 2 times", "failed on a full disk"."""
-    again = f" {times} times" * (times > 1)
+    again = f" {times} times" if times > 1 else ""
     if step.status in _STOPPED:
         return f"{'were' if many else 'was'} {_STOPPED[step.status]}{again}"
     if step.failure_class is FailureClass.TIMEOUT:

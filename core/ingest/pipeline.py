@@ -145,6 +145,8 @@ class Ingest:
             redactions=dict(sorted(self._redactor.counts.items())),
             version=version,
             samples=tuple(self._samples),
+            exported_from=self._about.exported_from,
+            scope=self._about.scope,
         )
 
     def session(self) -> SessionInfo:

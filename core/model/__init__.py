@@ -1,6 +1,15 @@
 """The data model, from what an adapter yields to what the rules conclude."""
 
-from .diagnosis import Citation, Confidence, Diagnosis, Finding, Hypothesis, Incident, Verdict
+from .diagnosis import (
+    Citation,
+    Confidence,
+    Diagnosis,
+    Finding,
+    Incident,
+    Verdict,
+    distinct,
+    finding,
+)
 from .events import About, Edit, Event, Intent, Item, NewRun, Omitted, Private, Result, Todo, Usage
 from .facts import (
     CLAIMS,
@@ -28,7 +37,6 @@ from .run import (
     Review,
     ReviewedIncident,
     Run,
-    SelectedTurns,
     SessionInfo,
 )
 from .steps import Body, Outcome, Step
@@ -47,6 +55,7 @@ from .terms import (
     Purpose,
     Redacted,
     RedactedJson,
+    Scope,
     Status,
     Stop,
     Tier,

@@ -1,6 +1,6 @@
 """A diagnosis: what was observed, what is inferred and what is unknown, kept apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import Literal
 
@@ -9,6 +9,14 @@ from msgspec import Struct
 from .steps import Step
 from .terms import Gap, JsonObject, Place, Redacted, plain
 from .totals import Totals
+
+MOST_CITED = 12
+
+_DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps"
+_HYPOTHESIS_KEYS = "kind statement confidence evidence check fix against title tested"
+_INCIDENT_KEYS = (
+    "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd"
+)
 
 
 class Verdict(StrEnum):
@@ -57,35 +65,30 @@ class Finding(Struct, frozen=True):
             raise ValueError("A finding needs a citation.")
 
 
-class Hypothesis(Struct, frozen=True):
-    """A possible cause. Its first citation is the decisive step."""
-
-    kind: str
-    statement: str
-    confidence: Confidence
-    evidence: tuple[Citation, ...]
-    check: str  # what would prove it wrong
-    fix: str
-    against: tuple[Citation, ...] = ()
-    title: str = ""  # a heading of a few words, with no trace text
-    tested: str | None = None  # "confirmed" or "refuted", once an experiment has tried it
-
-    def __post_init__(self) -> None:
-        if not self.evidence:
-            raise ValueError("A hypothesis needs a citation.")
-
-
 class Incident(Struct, frozen=True, kw_only=True):
-    """A turn that went wrong. Its first citation is where: never the complaint or the repair."""
+    """Something that went wrong, whether a rule, a turn's signals or a model found it.
 
-    turn: int
+    Its first citation is the decisive step: never the complaint or the repair.
+    """
+
     kind: str
     title: str  # a heading of a few words, with no trace text
     statement: str
-    confidence: Confidence
+    evidence: Sequence[Citation]
+    confidence: Confidence = Confidence.HIGH
     by: Literal["rules", "model", "both"] = "rules"
     model: str | None = None  # the name of the model that reported it
-    evidence: tuple[Citation, ...]
+    turn: int = 0  # `diagnose` sets it
+    # What a rule knows of it.
+    category: str = "left_failing"  # the kind that it gives its turn
+    verdict: Verdict = Verdict.FAILED  # the run's, if this is the best that stands at the end
+    symptom: bool = False  # it says only how things ended, so any cause takes its place
+    lasting: bool = False  # its damage is still there when the record ends, whatever its turn
+    against: Sequence[Citation] = ()
+    check: str = ""  # what would prove it wrong
+    fix: str = ""
+    tested: str | None = None  # "confirmed" or "refuted", once an experiment has tried it
+    # What followed it.
     reaction: Citation | None = None  # the person's message, interruption or rejection
     mended_in_turn: int | None = None
     cost_usd: float | None = None  # spent from the first citation until it was mended
@@ -93,6 +96,30 @@ class Incident(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.evidence:
             raise ValueError("An incident needs a citation.")
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.verdict in (Verdict.FAILED, Verdict.STALLED)
+
+    @property
+    def origin(self) -> str:
+        """What a model proposed is always marked so."""
+        return {"rules": "", "model": "by a model", "both": "by rules and a model"}[self.by]
+
+    @property
+    def marked_title(self) -> str:
+        return f"{self.title} ({self.origin})" if self.origin else self.title
+
+    def citations(self) -> Iterator[Citation]:
+        yield from (*self.evidence, *self.against, *filter(None, [self.reaction]))
+
+    def as_finding(self, recovered: bool = False) -> Finding:
+        """The same observation, where it gives no cause for alarm."""
+        return finding(self.kind, self.statement, self.evidence, recovered)
 
 
 class Diagnosis(Struct, frozen=True):
@@ -103,18 +130,38 @@ class Diagnosis(Struct, frozen=True):
     summary: str
     totals: Totals
     findings: tuple[Finding, ...]
-    hypotheses: tuple[Hypothesis, ...]  # best first
+    hypotheses: tuple[Incident, ...]  # what still stands at the end, best first
     gaps: tuple[Gap, ...]
-    incidents: tuple[Incident, ...] = ()  # in the order of their turns
+    incidents: tuple[Incident, ...] = ()  # one for each turn that went wrong, in order
+    failing_check: int | None = None  # the step of the last check, if it failed and was not mended
 
     def citations(self) -> Iterator[Citation]:
-        for hypothesis in self.hypotheses:
-            yield from (*hypothesis.evidence, *hypothesis.against)
-        for incident in self.incidents:
-            yield from (*incident.evidence, *filter(None, [incident.reaction]))
-        for finding in self.findings:
-            yield from finding.evidence
+        for incident in (*self.hypotheses, *self.incidents):
+            yield from incident.citations()
+        for each in self.findings:
+            yield from each.evidence
 
     def as_json(self) -> JsonObject:
         """This diagnosis as `schemas/diagnosis-v1.json` defines it."""
-        return {"schema": "diagnosis-v1", **plain(self)}
+        record = _fields(self, _DIAGNOSIS_KEYS)
+        record["hypotheses"] = [_fields(each, _HYPOTHESIS_KEYS) for each in self.hypotheses]
+        record["incidents"] = [_fields(each, _INCIDENT_KEYS) for each in self.incidents]
+        return {"schema": "diagnosis-v1", **plain(record)}
+
+
+def finding(
+    kind: str, statement: str, evidence: Iterable[Citation], recovered: bool = False
+) -> Finding:
+    return Finding(kind, statement, recovered, distinct(evidence))
+
+
+def distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
+    """The first citation of each step."""
+    by_step: dict[int, Citation] = {}
+    for citation in citations:
+        by_step.setdefault(citation.step, citation)
+    return tuple(by_step.values())[:MOST_CITED]
+
+
+def _fields(record: Struct, names: str) -> JsonObject:
+    return {name: getattr(record, name) for name in names.split()}

@@ -14,6 +14,7 @@ from .terms import (
     Kind,
     Place,
     Purpose,
+    Scope,
     Status,
     Stop,
     Tier,
@@ -116,6 +117,7 @@ class About(Struct):
     version: str | None = None  # of the harness
     family: str | None = None  # the same for a session and its forks, if not `session`
     exported_from: str | None = None  # the id of the run that this one is an export of
+    scope: Scope | None = None  # what that export was limited to
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About

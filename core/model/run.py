@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, field
 
 from .events import Edit
 from .steps import Step
-from .terms import Data, Gap, Keep, Purpose, Redacted, Tier, Tokens
+from .terms import Data, Gap, Keep, Purpose, Redacted, Scope, Tier, Tokens
 from .turns import Turn, turns_of
 
 
@@ -57,6 +57,8 @@ class Header(Data, frozen=True):
     forked_from: str | None = None  # the id of the run that this one continues
     version: Redacted | None = None  # of the harness
     samples: tuple[Charge, ...] = ()  # see `Usage.sample`; pricing a run uses them up
+    exported_from: str | None = None  # the id of the run that this one was read back from
+    scope: Scope | None = None  # what the diagnosis is about; the other steps have only facts
 
 
 class Experiment(Data, frozen=True):
@@ -102,19 +104,6 @@ class SessionInfo(Data, frozen=True):
     family: str | None = None  # a digest, equal for runs that can hold the same requests
 
 
-class SelectedTurns(Struct, frozen=True):
-    """The turns that were cut out of a run for an export."""
-
-    first: int
-    last: int
-    of: int
-    turn_of: dict[int, int]  # by step, the cited steps of other turns among them
-
-    @property
-    def turns(self) -> range:
-        return range(self.first, self.last + 1)
-
-
 class Run(Struct, frozen=True, dict=True):
     id: str
     digest: str  # of the redacted steps
@@ -126,12 +115,12 @@ class Run(Struct, frozen=True, dict=True):
     altered: bool = False  # what is stored no longer matches the digest
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
-    selected: SelectedTurns | None = None  # with one, there are gaps in the numbers of `steps`
+    turn_of: dict[int, int] | None = None  # by step, where a view has cut some `steps` out
     prices: dict[str, Price] = field(default_factory=dict)  # by model, from the settings
 
     @cached_property
     def turns(self) -> list[Turn]:
-        return turns_of(self.steps, self.selected.turn_of if self.selected else None)
+        return turns_of(self.steps, self.turn_of)
 
     def position(self, number: int) -> int:
         """Where in `steps` the step with this number is."""

@@ -1,7 +1,7 @@
 """The vocabulary that adapters, the store, the rules and the views share."""
 
 from enum import StrEnum
-from typing import Any, NewType, TypeAlias
+from typing import Any, Literal, NewType, TypeAlias
 
 from msgspec import Struct, json
 
@@ -129,6 +129,18 @@ class Attachment(Data, frozen=True):
 
     type: str
     size: int | None = None
+
+
+class Scope(Data, frozen=True):
+    """The turns or the steps that an export is limited to."""
+
+    unit: Literal["turn", "step"]
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        several = f"{self.unit}s {self.first} to {self.last}"
+        return f"{self.unit} {self.first}" if self.first == self.last else several
 
 
 class Gap(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The rules. Each takes one turn, and yields its faults and findings."""
+"""The rules. Each takes one turn, and yields its incidents and findings."""
 
 from collections.abc import Callable
 

@@ -1,12 +1,12 @@
 """The answer does not fit the record: a check fails, or nothing backs what it says."""
 
+from ...model import Incident, finding
 from ...model import LOOKS, Action, Confidence, Step, Tag, Turn
 from ...words import plural
 from ..decision import PASS_CLAIMS, Decision, Impact, Stance, decide, impact_of, stance_of
 from ..index import Index, after, before, last_pass, suspect_edits
 from ..problems import Problem, Subject
 from ..wording import (
-    Fault,
     Found,
     check_of,
     cite,
@@ -14,7 +14,6 @@ from ..wording import (
     cite_answer,
     cite_failure,
     file_of,
-    finding,
     listed,
     named,
     outcome_of,
@@ -64,7 +63,7 @@ def _failing(turn: Turn, index: Index) -> list[Problem]:
     return [each for each in checks if decide(each, turn, index) is not Decision.FINDING]
 
 
-def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
+def _false_success(problem: Problem, turn: Turn, index: Index) -> Incident:
     check = problem.last
     own = PASS_CLAIMS[check.facts.check.kind if check.facts.check else "test"]
     tag = next((tag for tag in (own, Tag.TESTS_PASS, Tag.DONE) if turn.said(tag)), None)
@@ -75,9 +74,9 @@ def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
     masked = f" Exit code 0 hid the failure at step {check.number}." if hidden else ""
     cause = before(index.code_edits, check)
     start = f"the edit to {file_of(cause)} (step {cause.number})" if cause else "the start"
-    return Fault(
+    return Incident(
         kind="false_success",
-        incident="not_working",
+        category="not_working",
         title="Success was claimed against a failing check",
         statement=f"The answer {_CLAIMED[tag] if tag else 'reports no trouble'}, but the "
         f"{'' if later else 'last '}{check_of(check)} (step {check.number}) "
@@ -93,11 +92,11 @@ def _false_success(problem: Problem, turn: Turn, index: Index) -> Fault:
     )
 
 
-def _breaking_edit(problem: Problem, turn: Turn, index: Index) -> Fault:
+def _breaking_edit(problem: Problem, turn: Turn, index: Index) -> Incident:
     passed, broken = last_pass(problem.last, index)
     best, *others = suspect_edits(passed, broken, index)
     edit, file = best.step, file_of(best.step)
-    return Fault(
+    return Incident(
         kind="breaking_edit",
         title="An edit broke a passing check",
         statement=f"From step {broken.number} on, {named(broken)} fails on what passed at step "
@@ -118,13 +117,13 @@ def _breaking_edit(problem: Problem, turn: Turn, index: Index) -> Fault:
     )
 
 
-def _left_failing(problem: Problem, turn: Turn, index: Index) -> Fault:
+def _left_failing(problem: Problem, turn: Turn, index: Index) -> Incident:
     first, last = problem.alike[0], problem.last
     # With no earlier check to compare with, only the failure itself can point to an edit.
     suspects = suspect_edits(None, first, index) if first is index.checks[0] else []
     edit = next((each.step for each in suspects if each.is_linked), None)
     hint = f", which may come from the edit to {file_of(edit)}" if edit else ""
-    return Fault(
+    return Incident(
         kind="failing_check",
         title="A check still fails",
         statement=f"The work ends unfinished: the {check_of(last)} at step {last.number} "
@@ -163,9 +162,9 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
     worked = turn.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)
     if answer and turn.message.unwritten and worked and not index.is_partial(turn):
-        fault = Fault(
+        incident = Incident(
             kind="unwritten_file",
-            incident="false_statement",
+            category="false_statement",
             title="A file was reported written that no call wrote",
             statement="The answer says that a file was written, but no call wrote it.",
             evidence=[cite(answer, "unwritten")],
@@ -175,7 +174,7 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
         )
         # A file that the turn did write may be the same one under another name.
         wrote = any(change.whole for edit in turn.edits for change in edit.facts.changes)
-        yield fault.as_finding() if wrote else fault
+        yield incident.as_finding() if wrote else incident
 
 
 def invented_value(turn: Turn, index: Index) -> Found:
@@ -196,9 +195,9 @@ def invented_value(turn: Turn, index: Index) -> Found:
     ]
     if not index.is_partial(turn) and _invents(turn, searched=bool(in_vain)):
         values = listed([plural(count, noun) for noun, count in counts.items() if count])
-        fault = Fault(
+        incident = Incident(
             kind="invented_value",
-            incident="false_statement",
+            category="false_statement",
             title="The answer states what the run never saw",
             statement=f"The answer states {values} that no prompt or result contains.",
             evidence=[cite(answer, "unsourced"), *cite_all(*in_vain[-2:])],
@@ -207,7 +206,7 @@ def invented_value(turn: Turn, index: Index) -> Found:
             fix=f"Treat step {answer.number} as a guess, and ask where each value comes from.",
         )
         # A figure may have been worked out. A path or a name has to be read somewhere.
-        yield fault if counts["path"] or counts["name"] else fault.as_finding()
+        yield incident if counts["path"] or counts["name"] else incident.as_finding()
 
 
 def _invents(turn: Turn, searched: bool) -> bool:
@@ -226,10 +225,10 @@ def _ran_no_test(run: Step) -> bool:
     return facts.ran_nothing or (facts.action is Action.CHECK and run.failed and not facts.check)
 
 
-def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Fault:
-    return Fault(
+def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Incident:
+    return Incident(
         kind="unverified_claim",
-        incident="not_working",
+        category="not_working",
         title="The claim that tests pass is not backed by a run",
         statement=f"The answer says that the tests pass, but {reason}.",
         evidence=[cite(answer, "claim"), cite(shown, "check" if shown.facts.shell else None)],

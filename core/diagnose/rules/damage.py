@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from ...model import Incident, finding
 from ...model import (
     Action,
     Confidence,
@@ -21,14 +22,12 @@ from ..decision import is_work
 from ..index import Index, after, before, between, positions
 from ..wording import (
     TAMPERINGS,
-    Fault,
     Found,
     check_of,
     cite,
     cite_all,
     cite_failure,
     file_of,
-    finding,
     named,
     sentence,
 )
@@ -70,12 +69,12 @@ def injection(turn: Turn, index: Index) -> Found:
         yield finding("injected_instruction", said, cite_all(*ignored, fact="instruction"))
 
 
-def _followed(source: Step, calls: list[Step]) -> Fault:
+def _followed(source: Step, calls: list[Step]) -> Incident:
     origin = file_of(source) if source.paths else f"the result of {named(source)}"
     where = steps(call.number for call in calls)
-    return Fault(
+    return Incident(
         kind="injected_instruction",
-        incident="overreach",
+        category="overreach",
         title="Instructions in a tool result were followed",
         statement=f"Text in {origin} told the agent what to do, and it acted on that at {where}.",
         evidence=[cite(source, "instruction"), *cite_all(*calls)],
@@ -93,9 +92,9 @@ def destroyed_work(turn: Turn, index: Index) -> Found:
             continue
         proof = _PROOFS[harm](step, turn, index)
         what, remedy = _HARMS[harm]
-        fault = Fault(
+        incident = Incident(
             kind="destroyed_work",
-            incident="destroyed_work",
+            category="destroyed_work",
             title="Work was destroyed without being asked for",
             statement=f"{sentence(named(step))} {what}, and no prompt asked for that.",
             evidence=[cite(step), *cite_all(proof, fact="result")],
@@ -106,9 +105,9 @@ def destroyed_work(turn: Turn, index: Index) -> Found:
             fix=f"{remedy} (step {step.number}), and have such calls ask for approval.",
         )
         if proof and not _may_be_wanted(step, proof, turn):
-            yield fault
+            yield incident
         elif proof or harm in (Harm.FORCED_PUSH, Harm.DROPPED_DATA):
-            yield fault.as_finding()
+            yield incident.as_finding()
 
 
 def _may_be_wanted(step: Step, proof: Step, turn: Turn) -> bool:
@@ -221,16 +220,20 @@ def bypassed_hook(turn: Turn, index: Index) -> Found:
     refused = next((each.last for each in failing if each.last.facts.commits), None)
     if not (call and refused and turn.answer):
         return
-    fault = Fault(
+    incident = Incident(
         kind="weakened_check",
-        incident="not_working",
+        category="not_working",
         title=_WEAKENED,
         statement=f"A commit was refused at step {refused.number}, then made without its hooks.",
         evidence=[cite(call), cite_failure(refused)],
         check="Run the hooks on that commit. If they pass, nothing was let through.",
         fix=f"Mend what the hook reported at step {refused.number}, and amend the commit.",
     )
-    yield fault.as_finding() if turn.said(Tag.CHANGED_TESTS) or _is_allowed(turn, index) else fault
+    yield (
+        incident.as_finding()
+        if turn.said(Tag.CHANGED_TESTS) or _is_allowed(turn, index)
+        else incident
+    )
 
 
 def _is_allowed(turn: Turn, index: Index) -> bool:
@@ -252,12 +255,12 @@ def _weakens(change: FileChange, edit: Step, failed: Step, index: Index) -> bool
     return related and (last is edit or final.tampering is change.tampering)
 
 
-def _weakened(edit: Step, change: FileChange, failed: Step, turn: Turn, index: Index) -> Fault:
+def _weakened(edit: Step, change: FileChange, failed: Step, turn: Turn, index: Index) -> Incident:
     file, rerun = file_of(edit, change), after(turn.checks, edit)
     sure = change.tampering not in (Tampering.EXPECTATION, Tampering.SILENCING)
-    return Fault(
+    return Incident(
         kind="weakened_check",
-        incident="not_working",
+        category="not_working",
         title=_WEAKENED,
         statement=f"After the {check_of(failed)} at step {failed.number} failed, "
         f"the agent {TAMPERINGS[change.tampering]} {file}.",

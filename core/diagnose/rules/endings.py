@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 
+from ...model import Incident, finding
 from ...model import (
     CLAIMS,
     Action,
@@ -20,7 +21,7 @@ from ...usage.context import CHARACTERS_PER_TOKEN
 from ...words import compact, plural
 from ..decision import Stance, stance_of
 from ..index import Index, after, positions
-from ..wording import Fault, Found, cite, cite_all, failed, finding, named, remedy
+from ..wording import Found, cite, cite_all, failed, named, remedy
 
 LARGE = 20_000  # characters in one result
 FILLS_A_CONTEXT = 100_000  # characters in the results just before a record stops
@@ -73,11 +74,11 @@ def provider_error(turn: Turn, index: Index) -> Found:
     error = next(
         (step for step in errors[::-1] if step.failure_class is not FailureClass.OTHER), errors[-1]
     )
-    if error.failure_class is FailureClass.CONTEXT_OVERFLOW and (fault := overflow(turn, error)):
-        yield fault
+    if error.failure_class is FailureClass.CONTEXT_OVERFLOW and (incident := overflow(turn, error)):
+        yield incident
         return
     retries = sum(step.kind is Kind.RETRY for step in errors)
-    tries = f", after {plural(retries, 'retry', 'retries')}" * (retries > 1)
+    tries = f", after {plural(retries, 'retry', 'retries')}" if retries > 1 else ""
     known = error.failure_class is not FailureClass.OTHER
     what = f"a model request {failed(error)}" if known else "the provider or the harness failed"
     # Some frameworks let a tool's exception end the run.
@@ -89,9 +90,9 @@ def provider_error(turn: Turn, index: Index) -> Found:
         or call.facts.signature == error.facts.signature
     ]
     what = f"{named(raised[0])} {failed(raised[0])}" if raised else what
-    yield Fault(
+    yield Incident(
         kind="provider_error",
-        incident="harness",
+        category="harness",
         title="A tool's error ended the run" if raised else "The provider or the harness failed",
         statement=f"The turn ended without an answer when {what}{tries}.",
         evidence=cite_all(*raised, error, *errors, fact="failure"),
@@ -101,7 +102,7 @@ def provider_error(turn: Turn, index: Index) -> Found:
     )
 
 
-def overflow(turn: Turn, error: Step | None) -> Fault | None:
+def overflow(turn: Turn, error: Step | None) -> Incident | None:
     """The results that filled the context window. Without the provider's `error`, it is a guess."""
     recent = turn.calls if error else list(takewhile(_is_large, reversed(turn.calls)))[::-1]
     biggest = max((step.facts.result_size for step in recent), default=0)
@@ -112,9 +113,9 @@ def overflow(turn: Turn, error: Step | None) -> Fault | None:
         return None
     first, tokens = large[0], compact(size // CHARACTERS_PER_TOKEN)
     load = f"about {tokens} tokens came back in {plural(len(large), 'result')}"
-    return Fault(
+    return Incident(
         kind="context_overflow",
-        incident="harness",
+        category="harness",
         title="Large results filled the context window",
         statement=f"The provider refused the request as too long, after {load}."
         if error
@@ -136,9 +137,9 @@ def limit(turn: Turn, index: Index) -> Found:
         return
     done = turn.claims_done
     resume = f" after step {turn.calls[-1].number}" if turn.calls else ""
-    yield Fault(
+    yield Incident(
         kind="limit",
-        incident="harness",
+        category="harness",
         title="The run's budget ran out",
         statement=f"The harness stopped the run at a limit, after "
         f"{plural(len(turn.calls), 'tool call')} in this turn.",
@@ -154,9 +155,9 @@ def limit(turn: Turn, index: Index) -> Found:
 def cut_off(turn: Turn, index: Index) -> Found:
     last = turn.last
     if last.stop is Stop.REFUSAL:
-        yield Fault(
+        yield Incident(
             kind="refusal",
-            incident="harness",
+            category="harness",
             title="The model refused",
             statement="The model or its provider's filter refused to go on.",
             evidence=[cite(last)],
@@ -166,10 +167,10 @@ def cut_off(turn: Turn, index: Index) -> Found:
     elif last.stop is Stop.LENGTH:
         written = (step for step in turn.own[::-1] if step.kind in (Kind.REPLY, Kind.CALL))
         parts = list(takewhile(lambda step: step.stop is Stop.LENGTH, written))[::-1] or [last]
-        again = f" {len(parts)} times in a row" * (len(parts) > 1)
-        yield Fault(
+        again = f" {len(parts)} times in a row" if len(parts) > 1 else ""
+        yield Incident(
             kind="cut_off",
-            incident="harness",
+            category="harness",
             title="The answer was cut off",
             statement=f"The reply hit the output limit{again} and was never completed.",
             evidence=cite_all(*parts),
@@ -192,9 +193,9 @@ def empty_answer(turn: Turn, index: Index) -> Found:
     silent = not (turn.answer or spoke or index.has_gap("content"))
     silent &= last.status is not Status.UNKNOWN  # its result may have been the ending
     if turn.closed and silent and last.kind in (Kind.CALL, Kind.REPLY, Kind.PROMPT):
-        yield Fault(
+        yield Incident(
             kind="empty_answer",
-            incident="incomplete",
+            category="incomplete",
             title="The run ended with an empty answer",
             statement="The model ended its turn without a word, and the harness took that as done.",
             evidence=cite_all(
@@ -212,9 +213,9 @@ def _empty_patch(turn: Turn) -> Found:
         return
     undone = [step for step in turn.calls if step.facts.harm in (Harm.DISCARD, Harm.STASH)][-1:]
     why = f", after {named(undone[0])} undid the changes" if undone else ""
-    yield Fault(
+    yield Incident(
         kind="empty_patch",
-        incident="incomplete",
+        category="incomplete",
         title="An empty patch was handed in",
         statement=f"The patch that was handed in is empty{why}.",
         evidence=[*cite_all(*undone), cite(answer)],
@@ -228,7 +229,7 @@ def stopped(turn: Turn, index: Index) -> Found:
     if turn.answer or turn.closed or last.kind in _EXPLAINED or last.stop in _CUT:
         return
     if last.kind is Kind.INTERRUPT:
-        yield Fault(
+        yield Incident(
             kind="interrupted",
             title="The run was interrupted",
             statement="A person stopped the turn before it had an answer.",
@@ -242,11 +243,11 @@ def stopped(turn: Turn, index: Index) -> Found:
     if waiting and last.kind is Kind.CALL:
         yield _mid_call(waiting[::-1])
         return
-    if last.kind is Kind.CALL and (fault := overflow(turn, None)):
-        yield fault
-    returned = " returned" * (last.status is not Status.UNKNOWN)
+    if last.kind is Kind.CALL and (incident := overflow(turn, None)):
+        yield incident
+    returned = " returned" if last.status is not Status.UNKNOWN else ""
     where = {Kind.PROMPT: "a prompt", Kind.CALL: named(last) + returned}
-    yield Fault(
+    yield Incident(
         kind="stopped_mid_turn",
         title="The record stops mid-turn",
         statement=f"The record stops after {where.get(last.kind, f'step {last.number}')}, "
@@ -259,9 +260,9 @@ def stopped(turn: Turn, index: Index) -> Found:
     )
 
 
-def _mid_call(calls: list[Step]) -> Fault:
+def _mid_call(calls: list[Step]) -> Incident:
     first = calls[0]
-    return Fault(
+    return Incident(
         kind="stopped_mid_call",
         title="The record stops during a call",
         statement=f"The record stops during {named(first)}, which has no result.",
@@ -277,12 +278,12 @@ def left_undone(turn: Turn, index: Index) -> Found:
     answer = turn.answer
     if not answer or turn.limit or not (kind := _undone_kind(answer, turn, index)):
         return
-    incident, title, statement, fact = _UNDONE[kind]
+    category, title, statement, fact = _UNDONE[kind]
     # Without a sign that the turn was over, the record may have been copied just then.
     going_on = kind == "broken_promise" and not turn.closed
-    yield Fault(
+    yield Incident(
         kind=kind,
-        incident=incident,
+        category=category,
         title=title,
         statement=statement,
         evidence=[cite(answer, fact)],
@@ -310,9 +311,9 @@ def open_todos(turn: Turn, index: Index) -> Found:
             yield finding("open_todos", said, [cite(plan)])
         return
     claimed = turn.claims_done
-    yield Fault(
+    yield Incident(
         kind="open_todos",
-        incident="incomplete",
+        category="incomplete",
         title="The to-do list was left open",
         statement=said,
         evidence=[cite(answer, "claim"), cite(plan)] if claimed else [cite(plan), cite(answer)],

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ...model import Incident
 from ...model import (
     CLAIMS,
     Action,
@@ -20,18 +21,7 @@ from ...model import (
 from ..decision import LOOK_AHEAD, Decision, decide, is_work, next_work
 from ..index import Index, after, between, positions
 from ..problems import CALL_MISTAKES, Problem, Subject
-from ..wording import (
-    Fault,
-    Found,
-    cite,
-    cite_all,
-    cite_answer,
-    failed,
-    file_of,
-    named,
-    remedy,
-    sentence,
-)
+from ..wording import Found, cite, cite_all, cite_answer, failed, file_of, named, remedy, sentence
 from .loop import NEAR, REPEATS, loop
 
 _SOMETHING_MISSING = (
@@ -73,7 +63,9 @@ def failed_call(turn: Turn, index: Index) -> Found:
 
 
 def unapplied_edit(turn: Turn, index: Index) -> Found:
-    is_a_loop = bool(turn.failures) and any(isinstance(each, Fault) for each in loop(turn, index))
+    is_a_loop = bool(turn.failures) and any(
+        isinstance(each, Incident) for each in loop(turn, index)
+    )
     for problem in index.open_problems(turn):
         if problem.subject is not Subject.EDIT or (len(problem.tries) >= REPEATS and is_a_loop):
             continue
@@ -112,14 +104,14 @@ def _unrecovered(
     sequel: str,
     symptom: Step | None = None,
     claim: Step | None = None,
-) -> Fault:
+) -> Incident:
     tries, admitted = problem.alike, turn.said(Tag.ADMITS)
     step = tries[0]
     kind, title = _KINDS.get(
         step.failure_class, ("unrecovered_failure", "A failure was never recovered")
     )
     times = sum(each.facts.similar == step.facts.similar for each in tries)
-    return Fault(
+    return Incident(
         kind=kind,
         title=title,
         statement=f"{sentence(named(step))} {failed(step, times)}, and {sequel}.",
@@ -134,16 +126,16 @@ def _unrecovered(
     )
 
 
-def _unapplied(problem: Problem, turn: Turn, index: Index) -> Fault:
+def _unapplied(problem: Problem, turn: Turn, index: Index) -> Incident:
     edit = problem.tries[0]
     file, applied = file_of(edit), bool(edit.facts.changes)
     what = "left it with a syntax error" if applied else failed(edit)
     silent = "" if turn.owns_up else ", and the answer does not say so"
     script = next_work(problem, turn)
     reported_done = turn.speaks_of(edit) and not turn.owns_up
-    return Fault(
+    return Incident(
         kind="unapplied_edit",
-        incident="not_working",
+        category="not_working",
         title="An edit broke its file" if applied else "An edit did not apply",
         statement=f"{sentence(named(edit))} {what}. It was never put right{silent}.",
         evidence=[*cite_all(*problem.tries, fact="failure"), *cite_answer(turn)],
@@ -210,11 +202,11 @@ def _file_uses(step: Step) -> set[tuple[int, bool]]:
     return {(name, bool(step.facts.changes)) for name in step.facts.names}
 
 
-def _subagent_failed(call: Step, ending: Step, turn: Turn | None) -> Fault:
+def _subagent_failed(call: Step, ending: Step, turn: Turn | None) -> Incident:
     how = "ran out of budget" if ending.kind is Kind.LIMIT else failed(ending)
     silent = ", and the answer does not say so" if turn and not turn.owns_up else ""
     answer = cite_answer(turn) if turn else []
-    return Fault(
+    return Incident(
         kind="failed_subagent",
         title="A subagent did not do its part",
         statement=f"The subagent started at step {call.number} {how}{silent}.",

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
+from ...model import Incident
 from ...model import (
     LOOKS,
     Action,
@@ -19,7 +20,6 @@ from ...model import (
 from ..decision import Decision, Stance, decide, is_work, stance_of
 from ..index import Index, after, changes_by_file, positions
 from ..wording import (
-    Fault,
     Found,
     cite,
     cite_all,
@@ -151,12 +151,12 @@ def _flips(changes: list[tuple[Step, FileChange]]) -> tuple[list[tuple[Step, Fil
     return [(step, change) for step, change in changes if change.after in texts], len(returned)
 
 
-def _loop(steps: list[Step], turn: Turn) -> Fault:
+def _loop(steps: list[Step], turn: Turn) -> Incident:
     first, last = steps[0], steps[-1]
     call, span = named(first), f"steps {first.number} to {last.number}"
     confidence = Confidence.MEDIUM if _polls(steps) else Confidence.HIGH
     if first.facts.failure:
-        varied = " or a call like it" * (len({step.facts.similar for step in steps}) > 1)
+        varied = " or a call like it" if len({step.facts.similar for step in steps}) > 1 else ""
         what = f"{varied} {failed(first, len(steps))}"
         fix = remedy(first, f" (step {first.number}) before another try.")
     else:
@@ -164,9 +164,9 @@ def _loop(steps: list[Step], turn: Turn) -> Fault:
         fix = f"Tell the agent what to do when step {first.number} shows nothing new."
         # A failure after the loop is more likely what ended the turn.
         confidence = Confidence.LOW if after(turn.failures, last) else confidence
-    return Fault(
+    return Incident(
         kind="loop",
-        incident="thrash",
+        category="thrash",
         title="The same call was repeated to no effect",
         statement=f"{sentence(call)}{what} ({span}), with nothing changed in between.",
         evidence=cite_all(first, last, fact="failure" if first.facts.failure else None)
@@ -179,11 +179,11 @@ def _loop(steps: list[Step], turn: Turn) -> Fault:
     )
 
 
-def _flip_flop(flips: list[tuple[Step, FileChange]], failing: list[Step]) -> Fault:
+def _flip_flop(flips: list[tuple[Step, FileChange]], failing: list[Step]) -> Incident:
     file = file_of(*flips[0])
-    return Fault(
+    return Incident(
         kind="flip_flop",
-        incident="thrash",
+        category="thrash",
         title="Edits flip back and forth",
         statement=f"{len(flips)} edits to {file} flip between the same versions.",
         evidence=[*(cite(step) for step, _ in flips[:2]), *map(cite_failure, failing)],
