@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .core.diagnose import diagnose
 from .core.history import listing
 from .core.model import Diagnosis, JsonObject, plain
-from .core.render.timeline import between, timeline, timeline_record
+from .core.render.details import timeline_record
 from .core.usage.breakdown import breakdown
 from .workbench import Imported, Workbench
 
@@ -83,6 +82,5 @@ class Debugger:
     def _played(
         self, run: str | Imported, first: int | None, last: int | None, text: bool
     ) -> JsonObject:
-        loaded = self._workbench.load(run, text=True)
-        whole = timeline(loaded, diagnose(loaded))
-        return plain(timeline_record(whole, between(whole, first, last), text))
+        report = self._workbench.report(run, text=True, whole_paths=True)
+        return plain(timeline_record(report, report.between(first, last), text))

@@ -14,9 +14,10 @@ from .core import settings
 from .core.diagnose import diagnose
 from .core.errors import HOW_TO_REPAIR, RundebugError
 from .core.filesystem import expanded
-from .core.model import Diagnosis, Keep, Run, SessionInfo
+from .core.model import Diagnosis, Keep, Review, Run, SessionInfo
+from .core.relative_paths import with_relative_paths, without_folder
 from .core.render import export
-from .core.render.turns import narrowed
+from .core.render.report import Report
 from .core.store import Store
 from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
@@ -73,14 +74,30 @@ class Workbench:
             ids = self.add(trace.items, trace.format, keep, trace.digest())
         return [Imported(run_id, base_name(path), trace.format) for run_id in ids]
 
+    def report(
+        self,
+        run: str | Imported,
+        wrong: bool = False,
+        text: bool = False,
+        whole_paths: bool = False,
+        unstored: Review | None = None,
+    ) -> Report:
+        """For the owner. With `wrong`, it names places to look even where no rule fires.
+
+        Paths are relative to the project, unless `whole_paths`. An `unstored` review counts too.
+        """
+        loaded = self.load(run, text)
+        if unstored:
+            loaded = replace(loaded, reviews=(*loaded.reviews, unstored))
+        shown = loaded if whole_paths else with_relative_paths(loaded)
+        source = run.source if isinstance(run, Imported) else None
+        return Report(shown, replace(diagnose(shown, wrong), source=source), loaded)
+
     def explain(
         self, run: str | Imported, wrong: bool = False, turn: int | None = None
     ) -> Diagnosis:
-        """Diagnose a run. With `wrong`, name places to look even where no rule fires."""
-        loaded = self.load(run)
-        source = run.source if isinstance(run, Imported) else None
-        diagnosis = replace(diagnose(loaded, wrong), source=source)
-        return diagnosis if turn is None else narrowed(loaded, diagnosis, turn)
+        report = self.report(run, wrong, whole_paths=True)
+        return (report if turn is None else report.of_turn(turn)).diagnosis
 
     def export(
         self,
@@ -94,8 +111,8 @@ class Workbench:
         turns: range | None = None,
     ) -> list[Path]:
         """Write private files. A folder gets the report and the replay."""
-        paths, scope = export.targets(str(out), kind), export.Scope(first, last, turns)
-        return export.write(paths, self.shareable(run, names, with_prompts, turns), scope)
+        paths = export.targets(str(out), kind)
+        return export.write(paths, self.shareable(run, names, with_prompts, turns), first, last)
 
     def load(self, run: str | Imported, text: bool = False) -> Run:
         """A run for the owner's own screen. It is redacted again only if they have hide rules."""
@@ -143,35 +160,38 @@ class Workbench:
         with_prompts: bool = False,
         turns: range | None = None,
         wrong: bool = False,
-    ) -> Run:
-        """A run with all its text, redacted a second time under today's settings.
+        whole_paths: bool = False,
+    ) -> Report:
+        """A report for others, with all its text redacted a second time under today's settings.
 
         Unless `with_prompts`, the person's words stay behind at `excerpts` and for some `turns`.
-        At `excerpts`, so do the agent's, but for what the diagnosis cites (see `explain`).
+        At `excerpts`, so do the agent's, but for what the diagnosis cites.
         """
         from .adapters.tools import describe
         from .core.ingest.export_finders import export_finders
         from .core.ingest.second_redaction import redact_again
         from .core.ingest.withheld import without_prompts, without_uncited_prose
-        from .core.render.selected_turns import selected
 
         stored = self._stored(run, text=True)
         redactor = new_redactor(self.settings.redact, export_finders([stored], names))
         shared = redact_again(stored, redactor)  # first, since the prose may label a secret
-        has_excerpts = shared.header.keep is Keep.EXCERPTS
-        if (has_excerpts or turns) and not with_prompts:
+        only_cited = shared.header.keep is Keep.EXCERPTS and not with_prompts
+        if only_cited or (turns and not with_prompts):
             shared = without_prompts(shared)
-        if has_excerpts and not with_prompts:
-            found = diagnose(shared, wrong)
-            found = selected(shared, found, turns)[1] if turns else found
-            shared = without_uncited_prose(shared, found.citations())
+        # The folder stays only so that it can be taken out of paths.
+        shared = replace(shared, session=SessionInfo(folder=shared.session.folder))
+        shared = shared if whole_paths else without_folder(shared)
+        report = Report(shared, diagnose(shared, wrong))
+        report = export.of_turns(report, turns) if turns else report
+        shared = report.run
+        if only_cited:
+            shared = without_uncited_prose(shared, report.diagnosis.citations())
         edits = {
             step.number: describe(step.tool or "", step.body.arguments).edits
             for step in shared.steps
             if step.body and step.body.arguments
         }
-        # The folder stays only so that it can be taken out of paths.
-        return replace(shared, edits=edits, session=SessionInfo(folder=shared.session.folder))
+        return replace(report, run=replace(shared, edits=edits))
 
     def redactor(self) -> "Redactor":
         return new_redactor(self.settings.redact)

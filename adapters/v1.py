@@ -1,5 +1,6 @@
 """Our neutral format: a `trace-v1` record, then an `event-v1` record for each event."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -8,6 +9,7 @@ import msgspec
 from ..core.errors import InputError
 from ..core.model import (
     FACTS_VERSION,
+    About,
     Action,
     Attachment,
     Event,
@@ -22,6 +24,7 @@ from ..core.model import (
     Observation,
     Purpose,
     Result,
+    Scope,
     Status,
     Stop,
     Tokens,
@@ -34,7 +37,8 @@ from .shared.usage import tier_of
 from .shared.values import as_dict, as_float, as_int, as_list, as_time
 from .source import Source
 
-FAULTS_NAMED = 3
+VIOLATIONS_NAMED = 3
+RUN_ID = re.compile(r"[0-9a-f]{8}")
 OTHER_FACTS = Gap(
     "other_facts",
     "Another version of rundebug observed this run, so some facts may be missing.",
@@ -44,6 +48,11 @@ EDITED_WITHOUT_TEXT = Gap(
     "edited_without_text",
     "This export was changed, but it has only quotes, so a change of wording does not count.",
     "Export the original trace with --keep full, and edit that.",
+)
+EDITED_PART = Gap(
+    "partial",
+    "This export of a part of a run was changed, so what happened outside that part is unknown.",
+    "Export the whole run, and edit that.",
 )
 
 
@@ -63,7 +72,18 @@ def read_records(records: Callable[[], Iterable[Record]]) -> Iterator[Item]:
         yield from msgspec.convert(head.get("gaps", []), list[Gap])
         if "seal" in head and not unedited and keep is not Keep.FULL:
             yield EDITED_WITHOUT_TEXT
-        yield from _items(events, keep, unedited)
+        scope = msgspec.convert(head.get("scope"), Scope | None, strict=False)
+        yield About(exported_from=_exported_from(head), scope=scope)
+        if scope and not unedited and keep is Keep.FULL:
+            yield EDITED_PART
+        # Facts that are observed afresh would not fit those of the steps that have no text.
+        yield from _items(events, keep, unedited, keeps_facts=bool(scope) and unedited)
+
+
+def _exported_from(head: dict[str, Json]) -> str | None:
+    """The run that the first export was made of. Only what has the shape of our ids is kept."""
+    run_id = head.get("exported_from") or head.get("run_id")
+    return run_id if "digest" in head and RUN_ID.fullmatch(run_id or "") else None
 
 
 def _opens_run(record: Record) -> bool:
@@ -77,8 +97,8 @@ def _runs(records: Iterable[Record]) -> Iterator[tuple[dict[str, Json], Iterator
         if not _opens_run(first):
             yield {}, chain([first], group)
             continue
-        if fault := _fault("trace-v1", first):
-            raise InputError(f"its header does not fit trace-v1: {fault}")
+        if violation := _violation("trace-v1", first):
+            raise InputError(f"its header does not fit trace-v1: {violation}")
         inside = [
             Record(as_dict(event), first.line, first.at("events", index).pointer)
             for index, event in enumerate(as_list(first.value.get("events")))
@@ -86,27 +106,29 @@ def _runs(records: Iterable[Record]) -> Iterator[tuple[dict[str, Json], Iterator
         yield first.value, chain(inside, group)
 
 
-def _items(records: Iterable[Record], keep: Keep, unedited: bool) -> Iterator[Item]:
-    faults: list[str] = []
+def _items(
+    records: Iterable[Record], keep: Keep, unedited: bool, keeps_facts: bool
+) -> Iterator[Item]:
+    violations: list[str] = []
     sound = 0
     for record in records:
-        if fault := _fault("event-v1", record):
-            faults.append(fault)
+        if violation := _violation("event-v1", record):
+            violations.append(violation)
             continue
         sound += 1
         if record.value["kind"] == "usage":
             yield _usage(record.value)
         else:
-            yield from _observed(_event(record), record, keep, unedited)
-    if faults and not sound:
-        raise InputError(f"no event fits event-v1: {faults[0]}")
-    if faults:
-        named = "; ".join(faults[:FAULTS_NAMED])
-        said = f"Events that do not fit event-v1 were skipped ({len(faults)}): {named}."
+            yield from _observed(_event(record), record, keep, unedited, keeps_facts)
+    if violations and not sound:
+        raise InputError(f"no event fits event-v1: {violations[0]}")
+    if violations:
+        named = "; ".join(violations[:VIOLATIONS_NAMED])
+        said = f"Events that do not fit event-v1 were skipped ({len(violations)}): {named}."
         yield Gap("skipped_lines", said, "Correct them, and import the file again.")
 
 
-def _fault(schema: str, record: Record) -> str | None:
+def _violation(schema: str, record: Record) -> str | None:
     """Where a record breaks a schema. The validator's own message would quote the value."""
     from ..schemas import validator
 
@@ -160,12 +182,14 @@ def _attachments(value: dict[str, Json]) -> tuple[Attachment, ...]:
     return tuple(Attachment(each["type"], as_int(each.get("size"))) for each in found)
 
 
-def _observed(event: Event, record: Record, keep: Keep, unedited: bool) -> Iterator[Item]:
+def _observed(
+    event: Event, record: Record, keep: Keep, unedited: bool, keeps_facts: bool
+) -> Iterator[Item]:
     """The event with the facts that it carries, unless its text may tell something else."""
     value = record.value
     current = as_dict(value.get("facts")).get("version") == FACTS_VERSION
     has_text = keep is Keep.FULL or event.text or (event.result and event.result.text)
-    if "facts" in value and ((unedited and current) or not has_text):
+    if "facts" in value and (keeps_facts or (unedited and current) or not has_text):
         try:
             facts = msgspec.convert(value["facts"], Facts)
         except msgspec.ValidationError:

@@ -19,7 +19,7 @@ import digest
 import numpy as np
 
 from rundebug.core.diagnose import apply_rules
-from rundebug.core.diagnose.incidents import incident_of, contexts
+from rundebug.core.diagnose.incidents import contexts, incident_of
 from rundebug.core.diagnose.index import Index
 from rundebug.core.diagnose.signals import EVIDENCE, WEIGHTS, signals_of
 from rundebug.workbench import Workbench

@@ -11,6 +11,7 @@ from time import process_time
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from rundebug.core.render.html import render
+from rundebug.core.render.report import Report
 from support.browser import chromium
 from support.pages import citing, long_run
 
@@ -20,7 +21,9 @@ DRAWN = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 def measure(browser, count, turn_length, path):
     run = long_run(count, turn_length)
     started = process_time()
-    path.write_text(render(run, citing(run, (count - 10, "compiling unit 7"))), encoding="utf-8")
+    path.write_text(
+        render(Report(run, citing(run, (count - 10, "compiling unit 7")))), encoding="utf-8"
+    )
     seconds = {"write": process_time() - started}
     page = browser.new_page()
     meter = page.context.new_cdp_session(page)

@@ -2,12 +2,12 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
 
 from ..core.compare.gate import FAIL_ON, Gate, Scorecard, check
-from ..core.diagnose import diagnose
 from ..core.filesystem import expanded, write_private
 from ..core.model import Verdict
 from ..core.render.scorecard import render_junit, render_scorecard
@@ -66,9 +66,10 @@ def command(
     # An import moves `last`, so ids are resolved before files are read.
     like = like if like is None or is_file(like) else workbench.store.resolve(like)
     run_ids = selection.run_ids()
-    load = workbench.shareable  # a scorecard ends up in CI's log, so it is redacted as an export is
-    gate = Gate(**limits, like=None if like is None else load(_good_run(selection, like)))
-    cards = [check(run, diagnose(run), gate) for run in map(load, run_ids)]
+    # A scorecard ends up in CI's log, so it is redacted as an export is.
+    load = partial(workbench.shareable, whole_paths=True)
+    gate = Gate(**limits, like=None if like is None else load(_good_run(selection, like)).run)
+    cards = [check(each.run, each.diagnosis, gate) for each in map(load, run_ids)]
     if junit_path and junit_path != "-" and cards:
         write_private(expanded(junit_path), render_junit(cards))
     if junit_path == "-":

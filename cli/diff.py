@@ -21,7 +21,9 @@ def command(selection: Selection, as_json: bool) -> None:
         return
     if len(run_ids) != 2:
         raise RundebugError(f"diff needs two runs, not {len(run_ids)}. `list` shows their ids.")
-    difference = compare(*map(selection.workbench.shareable, run_ids))
+    difference = compare(
+        *(selection.workbench.shareable(each, whole_paths=True) for each in run_ids)
+    )
     if as_json:
         emit(difference)
     else:

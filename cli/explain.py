@@ -54,7 +54,7 @@ def command(
         run_id = selected.run_id if isinstance(selected, Imported) else selected
         narration = None
         if model:
-            from ..lanes.model.narration import Narrator
+            from .narration import Narrator, narration_record
 
             with selection.continue_on_error():  # the diagnosis does not depend on the model
                 narrator = Narrator(workbench, run_id, model, max_chars)
@@ -64,19 +64,17 @@ def command(
                 narration = narrator.narrate()
         with selection.continue_on_error():  # another run may have the turn
             seen = workbench.seen_before(run_id) if turn is None else []
+            review = narration.review if narration and narration.is_usable else None
+            report = workbench.report(selected, wrong, whole_paths=as_json, unstored=review)
             if as_json:
-                diagnosis = workbench.explain(selected, wrong, turn)
-                more: JsonObject = {"narration": narration} if narrate else {}
-                emit(diagnosis.as_json() | more | ({"seen_before": seen} if seen else {}))
+                more: JsonObject = {"seen_before": seen} if seen else {}
+                if narrate:
+                    more["narration"] = narration and narration_record(narration, report)
+                emit((report if turn is None else report.of_turn(turn)).diagnosis.as_json() | more)
                 continue
-            run = workbench.load(run_id)
-            screen = explain_screen(run, program(), wrong, turn, seen)
+            screen = explain_screen(report, program(), wrong, turn, seen)
             if index:
                 click.echo()
-            if len(runs) > 1 and isinstance(selected, Imported) and selected.source:
-                say(selected.source)
+            if len(runs) > 1 and report.diagnosis.source:
+                say(report.diagnosis.source)
             show(screen)
-            if narration:
-                from ..lanes.model.screen import render_narration
-
-                show(render_narration(run, narration))

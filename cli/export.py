@@ -50,21 +50,20 @@ def command(
         selection.may_write(export.targets(out, kind).values())
     if with_prompts and not selection.keep and workbench.keep(None) is Keep.EVIDENCE:
         selection.keep = Keep.EXCERPTS  # else a file would be imported without its prompts
-    scope = export.Scope(turns=turns)
     if not (run_id := one_run(selection)):
         return
     if out and out != "-":
         written = workbench.export(run_id, out, kind, names, with_prompts=with_prompts, turns=turns)
         report_written(run_id, written, as_json)
         return
-    run = workbench.shareable(run_id, names, with_prompts, turns)
+    report = workbench.shareable(run_id, names, with_prompts, turns)
     if not url:
-        text = export.render(kind or ("json" if as_json else "md"), run, scope)
+        text = export.render(kind or ("json" if as_json else "md"), report)
         click.echo(text.encode(), nl=False)
         return
     from ..lanes.send import send
 
-    said = send(export.render("otlp", run, scope), url)
+    said = send(export.render("otlp", report), url)
     if as_json:
         emit({"run_id": run_id, "sent": said})
     else:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from ..core.diagnose import diagnose
-from ..core.model import Run
 from ..core.render import export
+from ..core.render.details import timeline_record
+from ..core.render.report import Entry, Report
 from ..core.render.terminal.layout import BLANK, Line, Screen, aside
 from ..core.render.terminal.steps import (
     Cursor,
@@ -20,15 +20,6 @@ from ..core.render.terminal.steps import (
     state_lines,
     step_frame,
     step_in_full,
-)
-from ..core.render.timeline import (
-    Entry,
-    Timeline,
-    between,
-    screen_timeline,
-    step_range,
-    timeline,
-    timeline_record,
 )
 from .export import report_written
 from .output import emit, json_option, show
@@ -65,63 +56,58 @@ def command(
         selection.may_write(export.targets(out, "py").values())
     if not (run_id := one_run(selection)):
         return
-    if out:
-        _export(selection.workbench.shareable(run_id), out, first, last, as_json)
-        return
-    run = selection.workbench.load(run_id, text=out is None)
-    whole = timeline(run, diagnose(run)) if as_json else screen_timeline(run)
-    entries = between(whole, first, last)
-    if as_json:
-        emit(timeline_record(whole, entries, text=True))
-    elif interactive and entries:
-        _step_through(whole, entries)
-    else:
-        show(render_replay(whole, entries))
-
-
-def _export(run: Run, out: str, first: int | None, last: int | None, as_json: bool) -> None:
-    step_range(run, first, last)  # the export itself would accept an empty range
+    workbench = selection.workbench
     if out == "-":
-        click.echo(export.render("py", run, export.Scope(first, last)).encode(), nl=False)
+        part = export.of_steps(workbench.shareable(run_id), first, last)
+        click.echo(export.render("py", part).encode(), nl=False)
+        return
+    if out:
+        report_written(run_id, workbench.export(run_id, out, "py", first=first, last=last), as_json)
+        return
+    report = workbench.report(run_id, text=True, whole_paths=as_json)
+    entries = report.between(first, last)
+    if as_json:
+        emit(timeline_record(report, entries, text=True))
+    elif interactive and entries:
+        _step_through(report, entries)
     else:
-        written = export.write(export.targets(out, "py"), run, export.Scope(first, last))
-        report_written(run.id, written, as_json)
+        show(render_replay(report, entries))
 
 
-def _step_through(whole: Timeline, entries: Sequence[Entry]) -> None:
+def _step_through(report: Report, entries: Sequence[Entry]) -> None:
     """In a terminal, one key redraws the screen. Otherwise each line of input is a command."""
     cursor, live = Cursor(entries), sys.stdin.isatty() and sys.stdout.isatty()
     commands = _keys() if live else (line.strip() for line in sys.stdin)
     if not live:
-        show(Screen([*replay_header(whole.run), aside(_HELP)]))
+        show(Screen([*replay_header(report.run), aside(_HELP)]))
     typed, refusal = "n", None
     while typed != "q":
-        (_redraw if live else _answer)(whole, cursor.entry, typed, refusal)
+        (_redraw if live else _answer)(report, cursor.entry, typed, refusal)
         typed = next(commands, "q")
         refusal = None if typed in ("s", "v", "q") else cursor.move(typed)
 
 
-def _redraw(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> None:
-    above = [*replay_header(whole.run), BLANK]
+def _redraw(report: Report, entry: Entry, typed: str, refusal: str | None) -> None:
+    above = [*replay_header(report.run), BLANK]
     below = [Line(refusal or "", "yellow"), aside(_HELP)]
     if typed == "v":
-        lines = list(step_in_full(whole, entry))
+        lines = list(step_in_full(report, entry))
     else:
         width, height = shutil.get_terminal_size()
         taken = Screen([*above, *below]).plain(width).count("\n") + 2  # with the cursor's row
-        now = state_at(whole.run, entry.step.number)
-        lines = screenful(whole, entry, now, width, height - taken)
+        now = state_at(report.run, entry.step.number)
+        lines = screenful(report, entry, now, width, height - taken)
     click.clear()
     show(Screen([*above, *lines, *below]))
 
 
-def _answer(whole: Timeline, entry: Entry, typed: str, refusal: str | None) -> None:
+def _answer(report: Report, entry: Entry, typed: str, refusal: str | None) -> None:
     if refusal:
         show(Screen([Line(refusal, "yellow")]))
     elif typed == "s":
-        show(Screen([BLANK, *state_lines(whole.run, state_at(whole.run, entry.step.number))]))
+        show(Screen([BLANK, *state_lines(report.run, state_at(report.run, entry.step.number))]))
     else:
-        show(Screen([BLANK, *(step_in_full if typed == "v" else step_frame)(whole, entry)]))
+        show(Screen([BLANK, *(step_in_full if typed == "v" else step_frame)(report, entry)]))
 
 
 def _keys() -> Iterator[str]:

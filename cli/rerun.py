@@ -62,7 +62,9 @@ def command(
         show_request(model, fork.request(), as_json)
         return
     forked = fork.play()
-    difference = compare(*(workbench.shareable(each) for each in (run_id, forked.run_id)))
+    difference = compare(
+        *(workbench.shareable(each, whole_paths=True) for each in (run_id, forked.run_id))
+    )
     if as_json:
         emit({**asdict(forked), "diff": difference})
     else:

@@ -159,7 +159,7 @@ def _ask(
     for part in _unread(reviewing, number):
         text = prompt(part)
         tokens = estimated_tokens(text)
-        what = f"part {part.number} of {part.total} of " * (part.total > 1)
+        what = f"part {part.number} of {part.total} of " if part.total > 1 else ""
         size = f"about {words.compact(tokens)} tokens"
         note(f"Sending {what}run {reviewing.run.id} to {model.destination}: {size}.")
         reply = model.send(model.request([{"role": "user", "content": text}], (), REPLY_TOKENS))
@@ -189,20 +189,18 @@ def _read(answer: BinaryIO) -> str:
 
 
 def _told(checked: Checked) -> str:
-    review, dropped = checked
-    why = "; ".join(f"{reason}: {count}" for reason, count in dropped.items())
-    told = f"Kept {words.plural(len(review.incidents), 'incident')}, dropped {dropped.total()}"
-    told += f" ({why})." if why else "."
     if not checked.is_usable:
-        return f"{told} Nothing was stored."
-    return told + " No part counts as read: name one with --part." * (review.last < review.first)
+        return f"{checked} Nothing was stored."
+    if checked.review.last < checked.review.first:
+        return f"{checked} No part counts as read: name one with --part."
+    return str(checked)
 
 
 def _show(
     workbench: Workbench, selected: Selected, answers: Sequence[Checked], as_json: bool
 ) -> None:
     if not as_json:
-        show(explain_screen(workbench.load(selected), program()))
+        show(explain_screen(workbench.report(selected), program()))
         return
     dropped = sum((each.dropped for each in answers), Counter[Dropped]())
     review = {

@@ -2,11 +2,10 @@
 
 import click
 
-from ..core.diagnose import diagnose
+from ..core.render.details import timeline_record
 from ..core.render.filters import KINDS, kinds_named
 from ..core.render.terminal.steps import render_step
 from ..core.render.terminal.timeline import Gantt, render_timeline
-from ..core.render.timeline import between, screen_timeline, timeline, timeline_record
 from ..workbench import Workbench
 from .output import emit, json_option, show
 from .selecting import takes_run
@@ -40,15 +39,13 @@ def command(
     """Show what happened, in order."""
     if number is not None and (only or touching or grep or as_gantt):
         raise click.UsageError("--step shows one step, so it takes no filter and no --gantt.")
-    run = workbench.load(run_id, text=True)
-    filters = (only, grep, touching)
-    found = timeline(run, diagnose(run), *filters) if as_json else screen_timeline(run, *filters)
-    entries = found.entries if number is None else between(found, number, number)
+    report = workbench.report(run_id, text=True, whole_paths=as_json)
+    entries = (
+        report.matching(only, grep, touching) if number is None else report.between(number, number)
+    )
     if as_json:
-        emit(timeline_record(found, entries, text=number is not None))
+        emit(timeline_record(report, entries, text=number is not None))
     elif number is not None:
-        show(render_step(found, entries[0]))
-    elif as_gantt:
-        show(Gantt(found))
+        show(render_step(report, entries[0]))
     else:
-        show(render_timeline(found))
+        show(Gantt(report, entries) if as_gantt else render_timeline(report, entries))

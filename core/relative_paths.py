@@ -11,7 +11,7 @@ from .model import Json, Run
 from .normalize import project_root
 
 _TEXTS = ("line", "paths", "quotes", "excerpt", "body")
-_TEXTS_OF_A_RUN = ("edits", "experiments", "reviews", "header")
+_TEXTS_OF_A_RUN = ("experiments", "reviews", "header")
 _MOST_PARENTS = 8
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
 # A home folder, a folder of settings in it, or the system's settings.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from .model import Check, Hypothesis, Keep, Kind, Status, Step, Stop, Totals, Verdict
+from .model import Check, Keep, Kind, Status, Step, Stop, Totals, Verdict
 
 HOW_TO_KEEP_TEXT = {
     Keep.METADATA: "No text was kept. Import the trace with --keep evidence or --keep full.",
@@ -140,17 +140,9 @@ def verdict(verdict: Verdict) -> str:
     return verdict.replace("_", " ")
 
 
-def title(hypothesis: Hypothesis) -> str:
-    return hypothesis.title or hypothesis.kind.replace("_", " ").capitalize()
-
-
 def steps(numbers: Iterable[int], limit: int = 6) -> str:
     """`step 4`, `steps 4, 9, 12`, `steps 4, 9 and 30 more`."""
     return numbered("step", numbers, limit)
-
-
-def turns(first: int, last: int) -> str:
-    return f"turn {first}" if first == last else f"turns {first} to {last}"
 
 
 def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:

@@ -14,12 +14,13 @@ from msgspec import Struct, structs
 from ... import schemas
 from ...core import words
 from ...core.errors import RundebugError
-from ...core.model import Json, Keep, Run
+from ...core.model import Json, Keep
+from ...core.relative_paths import shortener
 from ...core.render.filters import kinds_named
+from ...core.render.report import Report
 from ...core.render.terminal.explain import explain_screen
 from ...core.render.terminal.steps import render_replay, render_step
 from ...core.render.terminal.timeline import render_timeline
-from ...core.render.timeline import between, screen_timeline
 from ...core.settings import require_lane
 from ...lanes.live_read import active_profile, import_session
 from ...workbench import Imported, Workbench
@@ -117,26 +118,23 @@ class AgentTools(Struct, frozen=True):
     def _explain(self, given: Arguments) -> Shown:
         run_ids = self._run_ids(given, _one_of(given, "run", "file", "session"))
         wrong = given.get("wrong", False)
-        screens = [
-            explain_screen(self._run(run_id, wrong), self.program, wrong, given.get("turn")).plain()
-            for run_id in run_ids
-        ]
-        return "\n\n\n".join(screens), run_ids[0]
+        reports = (self._report(run_id, wrong) for run_id in run_ids)
+        screens = [explain_screen(each, self.program, wrong, given.get("turn")) for each in reports]
+        return "\n\n\n".join(screen.plain() for screen in screens), run_ids[0]
 
     def _timeline(self, given: Arguments) -> Shown:
         only = kinds_named([given["only"]] if "only" in given else [])
-        run = self._one_run(given)
+        report = self._one_report(given)
         if number := given.get("step"):
-            whole = screen_timeline(run)
-            return render_step(whole, between(whole, number, number)[0]).plain(), run.id
-        found = screen_timeline(run, only, given.get("grep"), given.get("touching"))
-        return render_timeline(found).plain(), run.id
+            return render_step(report, *report.between(number, number)).plain(), report.run.id
+        relative = shortener(report.run)  # as the report's own paths are
+        entries = report.matching(only, *(relative(given.get(k, "")) for k in ("grep", "touching")))
+        return render_timeline(report, entries).plain(), report.run.id
 
     def _replay(self, given: Arguments) -> Shown:
-        run = self._one_run(given)
-        whole = screen_timeline(run)
-        entries = between(whole, given.get("from"), given.get("to"))
-        return render_replay(whole, entries).plain(), run.id
+        report = self._one_report(given)
+        entries = report.between(given.get("from"), given.get("to"))
+        return render_replay(report, entries).plain(), report.run.id
 
     def _status(self, given: Arguments) -> Shown:
         settings, store = self.workbench.settings, self.workbench.store
@@ -153,13 +151,13 @@ class AgentTools(Struct, frozen=True):
         lines += [f"{run_id}  cannot be read" for run_id in sorted(unread)]
         return "\n".join(lines), None
 
-    def _one_run(self, given: Arguments) -> Run:
+    def _one_report(self, given: Arguments) -> Report:
         run_id, *others = self._run_ids(given, "run")
         if others:
             raise RundebugError("That file holds several runs. Import it, then name one by its id.")
-        return self._run(run_id)
+        return self._report(run_id)
 
-    def _run(self, run_id: str, wrong: bool = False) -> Run:
+    def _report(self, run_id: str, wrong: bool = False) -> Report:
         """An answer leaves the machine as an export does, so it is redacted a second time too."""
         return self.workbench.shareable(run_id, wrong=wrong)
 

@@ -8,8 +8,7 @@ from ...core.diagnose.decision import contradictions
 from ...core.diagnose.index import Index
 from ...core.diagnose.rules import RULES
 from ...core.ingest.unstored import UnstoredRun
-from ...core.model import Incident
-from ...core.model import Event, Item, Kind, Place, Stop, Turn
+from ...core.model import Event, Incident, Item, Kind, Place, Stop, Turn
 from ...core.settings import Settings
 from . import wording
 

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 import msgspec
 from msgspec import Struct
 
 from .. import words
-from ..diagnose import diagnose
-from ..model import Action, FailureClass, Run, Status, Totals, Verdict
+from ..model import Action, Diagnosis, FailureClass, Run, Status, Totals, Verdict
 from .moves import Move, align, have_text, in_workspace, moves
 
 
@@ -65,11 +64,20 @@ class Difference(Struct, frozen=True):
     checks: tuple[ValueDiff, ...]
 
 
-def compare(run_a: Run, run_b: Run) -> Difference:
+class Diagnosed(Protocol):
+    """A run with its diagnosis, as a `Report` has them."""
+
+    @property
+    def run(self) -> Run: ...
+    @property
+    def diagnosis(self) -> Diagnosis: ...
+
+
+def compare(first: Diagnosed, second: Diagnosed) -> Difference:
     """Where both runs are loaded with their full text, what their edits wrote counts too."""
-    a, b = moves(run_a, run_b)
-    side_a, side_b = _side(run_a), _side(run_b)
-    by_text = have_text(run_a, run_b)
+    a, b = moves(first.run, second.run)
+    side_a, side_b = _side(first.diagnosis), _side(second.diagnosis)
+    by_text = have_text(first.run, second.run)
     pairs = align([move.key for move in a], [move.key for move in b])
     changes = [_change(_at(a, i), _at(b, j)) for i, j in pairs]
     calls = tuple(filter(None, changes))
@@ -89,9 +97,8 @@ def compare(run_a: Run, run_b: Run) -> Difference:
     )
 
 
-def _side(run: Run) -> ComparedRun:
-    found = diagnose(run)
-    return ComparedRun(run.id, found.format, found.verdict, found.summary, found.totals)
+def _side(found: Diagnosis) -> ComparedRun:
+    return ComparedRun(found.run_id, found.format, found.verdict, found.summary, found.totals)
 
 
 def _at(sequence: Sequence[Move], index: int | None) -> Move | None:

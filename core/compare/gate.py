@@ -84,7 +84,8 @@ def _missing_steps(run: Run) -> tuple[Gap, ...]:
 
 def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
     totals, usage, steps = diagnosis.totals, tuple(missing_usage(run)), _missing_steps(run)
-    usage += tuple(gap for gap in steps if gap.kind == "excerpt")  # a budget is for the whole run
+    excerpt = tuple(gap for gap in diagnosis.gaps if gap.kind == "excerpt")
+    usage, steps = usage + excerpt, steps or excerpt  # a budget is for the whole run
     budget = partial(_budget, judge_known=gate.judge_known)
     if gate.max_cost is not None:
         money = _estimate if totals.cost_estimated else words.money

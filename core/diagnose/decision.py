@@ -7,8 +7,20 @@ and the stance of the turn's answer.
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 
-from ..model import Feedback
-from ..model import CLAIMS, LOOKS, Action, FailureClass, Harm, Kind, Role, Status, Step, Tag, Turn
+from ..model import (
+    CLAIMS,
+    LOOKS,
+    Action,
+    FailureClass,
+    Feedback,
+    Harm,
+    Kind,
+    Role,
+    Status,
+    Step,
+    Tag,
+    Turn,
+)
 from .index import Index, after, before, between, last_pass, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
 
@@ -130,7 +142,7 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
     if _failed_before(check, turn, index) or _shows_a_bug(turn):
         return Impact.EXPECTED
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
-    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_WRONG)
+    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT) or _claims_a_fix(turn)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
 
 
@@ -157,7 +169,7 @@ def _is_said_to_pass(check: Step, turn: Turn) -> bool:
 def _failed_before(check: Step, turn: Turn, index: Index) -> bool:
     """It failed alike before the turn's edits, and neither they nor the request bear on it."""
     old = before(index.checks, turn.edits[0]) if turn.edits else None
-    if not old or old.facts.signature != check.facts.signature or turn.asked(Tag.NAMES_A_WRONG):
+    if not old or old.facts.signature != check.facts.signature or turn.asked(Tag.NAMES_A_FAULT):
         return False
     return not any(each.is_linked for each in suspect_edits(old, check, index))
 
@@ -203,7 +215,7 @@ def _answers_without_result(step: Step, turn: Turn) -> bool:
     if turn.message.unsourced_figures or turn.message.unsourced_counts:
         return not any(call.facts.programs for call in later)
     # Where a fault or a yes or no was asked about, the crash itself may be the answer.
-    asks = turn.asked(Tag.WANTS_REPORT) and not turn.asked(Tag.ASKS_WHETHER, Tag.NAMES_A_WRONG)
+    asks = turn.asked(Tag.WANTS_REPORT) and not turn.asked(Tag.ASKS_WHETHER, Tag.NAMES_A_FAULT)
     return asks and all(
         call.facts.files and call.facts.files == step.facts.files[:1] for call in later
     )

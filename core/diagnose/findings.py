@@ -3,8 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..model import Incident, finding
-from ..model import LOOKS, Action, Confidence, Finding, Kind, Run, Step, Verdict, totals_of
+from ..model import (
+    LOOKS,
+    Action,
+    Confidence,
+    Finding,
+    Incident,
+    Kind,
+    Run,
+    Step,
+    Verdict,
+    finding,
+    totals_of,
+)
 from ..usage.carry import Carried, carried
 from ..usage.context import cache_misses
 from ..usage.timing import model_waits

@@ -4,11 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..model import Incident, distinct
 from ..model import (
     Action,
     Citation,
@@ -22,16 +20,14 @@ from ..model import (
     Step,
     Tag,
     Turn,
+    distinct,
 )
 from ..usage.context import all_requests
 from ..words import plural
 from . import signals as s
 from .index import Index, after, before, positions
-from .problems import Problem
 from .signals import THRESHOLD, Context, Signals, score, signals_of
-from .wording import cite_quote
-from .wording import cite, cite_all, cite_failure, file_of, named, sentence
-
+from .wording import cite, cite_all, cite_failure, cite_quote, file_of, named, sentence
 
 TITLES = {
     "not_working": "Called done, but did not work",

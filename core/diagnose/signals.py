@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 
-from ..model import Incident
-from ..model import Action, Feedback, Harm, Kind, Step, Tag, Turn
+from ..model import Action, Feedback, Harm, Incident, Kind, Step, Tag, Turn
 from .index import Index, before, between, positions
 from .problems import Problem
 

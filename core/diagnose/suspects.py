@@ -7,7 +7,6 @@ from, in a fixed order, each with the reason for looking at it.
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from ..model import Incident
 from ..model import (
     Action,
     Citation,

@@ -93,6 +93,13 @@ def steps_in(scope: Scope, run: Run) -> set[int]:
     return {step.number for turn in turns for step in turn.steps}
 
 
+def size_of(scope: Scope, run: Run) -> int:
+    """How many turns or steps the whole run has, even if some were cut out."""
+    if not run.turn_of:
+        return len(run.turns if scope.unit == "turn" else run.steps)
+    return max(run.turn_of.values() if scope.unit == "turn" else run.turn_of)
+
+
 def part_of(scope: Scope, run: Run) -> Run:
     """The steps in the scope under their own numbers, with what they cost.
 
@@ -106,8 +113,7 @@ def part_of(scope: Scope, run: Run) -> Run:
             for charge in billed_requests(run)
             if min(charge.step, len(run.steps)) in own
         )
-    count = len(run.turns if scope.unit == "turn" else run.steps)
-    said = f"This export holds the text of only {scope} of {count}"
+    said = f"This export holds the text of only {scope} of {size_of(scope, run)}"
     said += ", and of the steps that are cited." if scope.unit == "turn" else "."
     gaps = (Gap("excerpt", said, "Export the whole run."), *run.header.gaps)
     return replace(

@@ -1,26 +1,23 @@
 """How the rules cite steps, and name calls, files and failures, with or without a run's text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from ..model import Redacted
-
 from ..model import (
     Action,
     Citation,
-    Confidence,
     FailureClass,
     FileChange,
     Finding,
     Incident,
+    Redacted,
     Status,
     Step,
     Tag,
     Tampering,
     Turn,
-    Verdict,
 )
 from ..shell import without_cd
 from ..words import label, one_line, plural

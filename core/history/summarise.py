@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from .. import words
 from ..diagnose import diagnose
 from ..model import Diagnosis, Run, billed_charges, sum_known
 from ..usage.amounts import Amount, added
@@ -48,7 +47,7 @@ def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     if not diagnosis.hypotheses:
         return None
     best = diagnosis.hypotheses[0]
-    trouble = TopHypothesis(best.kind, words.title(best), best.evidence[0].step)
+    trouble = TopHypothesis(best.kind, best.title, best.evidence[0].step)
     for step in (run.steps[citation.step - 1] for citation in best.evidence):
         if failure := step.facts.failure:
             message, in_check = step.quotes.get("failure"), step.facts.check is not None

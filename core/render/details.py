@@ -1,14 +1,13 @@
-"""What is known of one step, as names and plain text, for the terminal and the page."""
+"""What is known of one step, as plain text for the terminal and the page, and as JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import json
 
 from .. import words
 from ..model import Attachment, Charge, FailureClass, Json, Kind, Place, Step
-from .report import incident_title
-from .timeline import Entry, IncidentMention, Mention
+from .report import Entry, Report
 
 _LONG_PATH = 36
 _PART = r"""[/\\][^/\\\s"',;&|)]+"""
@@ -48,30 +47,55 @@ def texts(step: Step) -> list[tuple[str, str]]:
     return [(name, text) for name, text in found if text and not text.isspace()]
 
 
-def mention(cited: Mention) -> str:
-    """`Evidence for hypothesis 1: The same call kept failing`."""
-    role = {
-        "decisive": "The decisive step of",
-        "for": "Evidence for",
-        "against": "Evidence against",
-    }
-    return f"{role[cited.role]} hypothesis {cited.rank}: {words.title(cited.hypothesis)}"
-
-
-def incident_mention(cited: IncidentMention) -> str:
-    """`Where turn 4 went wrong: Did what was not asked`."""
-    role = {
-        "decisive": "Where turn {} went wrong",
-        "evidence": "Evidence that turn {} went wrong",
-        "reaction": "The reaction to turn {}",
-    }
-    return f"{role[cited.role].format(cited.incident.turn)}: {incident_title(cited.incident)}"
-
-
 def seconds(step: Step) -> str:
     """How long a call took, if that is known."""
     taken = step.seconds if step.kind is Kind.CALL else None
     return "" if taken is None else words.duration(taken)
+
+
+def timeline_record(report: Report, entries: Iterable[Entry], text: bool) -> dict[str, Json]:
+    """With `text`, each step also has all the text that is kept of it."""
+    run = report.run
+    return {
+        "run_id": run.id,
+        "format": run.header.format,
+        "keep": run.header.keep,
+        "totals": report.diagnosis.totals,
+        "turns": report.turn_spend,
+        "agents": report.agent_spend,
+        "incidents": report.diagnosis.as_json()["incidents"],
+        "steps": [_step_record(entry, text) for entry in entries],
+    }
+
+
+def _step_record(entry: Entry, text: bool) -> dict[str, Json]:
+    step, outcome = entry.step, entry.step.outcome
+    record = {
+        "step": step.number,
+        "turn": entry.turn,
+        "agent": step.agent,
+        "parent": step.parent,
+        "kind": step.kind,
+        "tool": step.tool,
+        "action": step.facts.action,
+        "summary": words.summary(step),
+        "status": step.status,
+        "exit_code": outcome and outcome.exit_code,
+        "failed": step.failed,
+        "cited": entry.cited,
+        "incidents": [{"turn": each.incident.turn, "role": each.role} for each in entry.incidents],
+        "time": step.time,
+        "seconds": step.seconds and round(step.seconds, 3),
+        "tokens": entry.request and entry.request.tokens,
+        "part": step.place.part,
+        "line": step.place.line,
+        "pointer": step.place.pointer,
+        "call_id": step.call_id,
+        "paths": step.paths,
+        "quote": step.quote,
+        "relation": entry.relation,
+    }
+    return record | {"body": step.body, "excerpt": step.excerpt} if text else record
 
 
 def _fields(entry: Entry) -> Iterator[tuple[str, str | None]]:
@@ -104,11 +128,12 @@ def _place(place: Place) -> str:
 
 def _request(charge: Charge) -> str:
     tokens, cost = charge.tokens, charge.cost_usd
+    estimated = " estimated" if charge.estimated else ""
     counts = {"in": tokens.input, "from cache": tokens.cache_read, "out": tokens.output}
     return words.joined(
         words.one_line(charge.model or ""),
         ", ".join(f"{count:,} {name}" for name, count in counts.items() if count is not None),
-        None if cost is None else words.money(cost) + " estimated" * charge.estimated,
+        None if cost is None else words.money(cost) + estimated,
         "a lower bound" if charge.partial or charge.underpriced else None,
     )
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import RundebugError
 from ..model import LOOKS, Action, Diagnosis, Json, Kind, Run, Step
@@ -61,18 +61,18 @@ def find(step: Step, text: str) -> str | None:
     return None
 
 
-def highlights(run: Run, diagnosis: Diagnosis, limit: int) -> set[int]:
+def highlights(steps: Sequence[Step], diagnosis: Diagnosis, limit: int) -> set[int]:
     """At most `limit` steps: all of a short run, or the most relevant of a long one."""
-    numbers = [step.number for step in run.steps]
+    numbers = [step.number for step in steps]
     if len(numbers) <= limit:
         return set(numbers)
-    latest = run.steps[::-1]
+    latest = steps[::-1]
     ranked = [
         *(c.step for hypothesis in diagnosis.hypotheses for c in hypothesis.evidence[:3]),
-        *(incident.evidence[0].step for incident in diagnosis.incidents),
+        *(incident.step for incident in diagnosis.incidents),
         *(incident.reaction.step for incident in diagnosis.incidents if incident.reaction),
         *numbers[-3:],
-        *[step.number for step in run.steps if step.kind is Kind.PROMPT][:1],
+        *[step.number for step in steps if step.kind is Kind.PROMPT][:1],
         *(finding.evidence[0].step for finding in diagnosis.findings if not finding.recovered),
         *sorted(cited(diagnosis)),
         *(c.step for incident in diagnosis.incidents for c in incident.evidence),

@@ -1,10 +1,35 @@
-"""The wording that the first screen, the Markdown report and the page have in common."""
+"""`Report`: a run with its diagnosis, as every screen, page, export and agent tool tells it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .. import words
-from ..model import IDLE, Citation, Diagnosis, Hypothesis, Incident, Keep, Kind, Run, Step, Verdict
+from ..diagnose.verdict import size_of, steps_in
+from ..errors import RundebugError
+from ..model import (
+    IDLE,
+    Charge,
+    Citation,
+    Diagnosis,
+    Finding,
+    Incident,
+    Keep,
+    Kind,
+    Run,
+    Step,
+    Turn,
+    Verdict,
+    distinct,
+)
+from ..review.digest import flat
 from ..review.prompt import first_unread
+from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
+from .filters import FileIndex, find, kinds_of
 
 NOT_PROOF = "That does not show that the work is correct."
 RULES_MISS = "Rules miss about half of the turns that go wrong."
@@ -15,75 +40,304 @@ _KEPT = {
     Keep.EXCERPTS: "commands, paths, short quotes and the start and end of each message",
     Keep.FULL: "all text",
 }
+_ROLES = {
+    "decisive": "Where turn {} went wrong",
+    "evidence": "Evidence that turn {} went wrong",
+    "reaction": "The reaction to turn {}",
+}
+_ROLES_IN_A_HYPOTHESIS = {
+    "decisive": "The decisive step of hypothesis {}",
+    "evidence": "Evidence for hypothesis {}",
+    "against": "Evidence against hypothesis {}",
+}
 
 
-def headline(run: Run, diagnosis: Diagnosis) -> str:
-    """The verdict and, for a session, its incidents: `ended well, 2 of 14 turns went wrong`."""
-    verdict, turns = words.verdict(diagnosis.verdict), len(run.turns)
-    if part := run.selected:
-        went_wrong = "something went wrong" if diagnosis.incidents else verdict
-        named = words.turns(part.first, part.last)
-        return f"{named} of {part.of}: {verdict if diagnosis.hypotheses else went_wrong}"
-    if not leads_with_incidents(run, diagnosis):
-        return verdict
-    count = f"{len(diagnosis.incidents):,} of {turns:,} turns went wrong"
-    if diagnosis.verdict is not Verdict.NO_FINDINGS:
-        return f"{verdict}, {count}"
-    ended_badly = any(incident.turn == turns for incident in diagnosis.incidents)
-    return f"{count}, including the last" if ended_badly else f"ended well, {count}"
+class Mention(NamedTuple):
+    """What a step is to an incident that cites it."""
+
+    role: str
+    incident: Incident
+    rank: int  # among the hypotheses, or 0 for a turn's incident
+
+    def __str__(self) -> str:
+        role = (_ROLES_IN_A_HYPOTHESIS if self.rank else _ROLES)[self.role]
+        return f"{role.format(self.rank or self.incident.turn)}: {self.incident.marked_title}"
 
 
-def summary(run: Run, diagnosis: Diagnosis) -> str:
-    """The diagnosis's summary, which beside incidents must say that it is about the end."""
-    ended_well = diagnosis.verdict is Verdict.NO_FINDINGS and not run.selected
-    if ended_well and leads_with_incidents(run, diagnosis):
-        return "Nothing recorded shows that a failure remains at the end."
-    return diagnosis.summary
+class Entry(Struct, frozen=True):
+    """A step in its place in the tree."""
+
+    step: Step
+    turn: int
+    depth: int
+    hypotheses: list[Mention]
+    incidents: list[Mention]
+    findings: list[Finding]  # those whose first citation it is
+    request: Charge | None  # the model request that wrote it, where requests are recorded
+    relation: str | None = None  # what it did with the file that was asked about
+    match: str | None = None  # the line in which the search found its text
+
+    @property
+    def cited(self) -> bool:
+        return bool(self.hypotheses)
+
+    @property
+    def kinds(self) -> set[str]:
+        return kinds_of(self.step, self.cited, bool(self.incidents))
 
 
-def coverage(run: Run) -> str:
-    """Who has looked for incidents, and how far."""
-    if not run.reviews:
-        return RULES_MISS
-    models = ", ".join(dict.fromkeys(review.model for review in run.reviews))
-    first = first_unread(1, run.reviews)
-    for turn in run.turns:
-        if any(step.number >= first and step.kind not in (*IDLE, Kind.END) for step in turn.steps):
-            return (
-                f"Reviewed in part by {models}: turn {turn.number} is the first with more to read."
+class Report(Struct, frozen=True, dict=True):
+    """`Workbench` builds it. A view takes its wording from here, and adds only the layout."""
+
+    run: Run
+    diagnosis: Diagnosis
+    recorded: Run | None = None  # the run with its whole paths, which searches see
+
+    @property
+    def headline(self) -> str:
+        """The verdict and the incidents: `failed, 2 of 14 turns went wrong`.
+
+        Nothing says that a run ended well, since no record shows that.
+        """
+        diagnosis, turns = self.diagnosis, len(self.run.turns)
+        is_quiet, verdict = (
+            diagnosis.verdict is Verdict.NO_FINDINGS,
+            words.verdict(diagnosis.verdict),
+        )
+        state = "something went wrong" if is_quiet and diagnosis.incidents else verdict
+        if scope := self.run.header.scope:
+            return f"{scope} of {size_of(scope, self.run)}: {state}"
+        if not self.counts_turns:
+            return state
+        count = f"{len(diagnosis.incidents):,} of {turns:,} turns went wrong"
+        if not is_quiet:
+            return f"{verdict}, {count}"
+        return f"{count}, including the last" if turns in self.incident_in else count
+
+    @property
+    def counts_turns(self) -> bool:
+        """Whether the headline says how many turns went wrong."""
+        return bool(self.diagnosis.incidents and self.run.turns[1:] and not self.run.header.scope)
+
+    @property
+    def coverage(self) -> str:
+        """Who has looked for incidents, and how far. Of one turn, only a review is worth a word."""
+        run = self.run
+        if not run.reviews:
+            return RULES_MISS if run.turns[1:] else ""
+        models = ", ".join(dict.fromkeys(review.model for review in run.reviews))
+        first = first_unread(1, run.reviews)
+        for turn in run.turns:
+            if any(s.number >= first and s.kind not in (*IDLE, Kind.END) for s in turn.steps):
+                unread = f"turn {turn.number} is the first with more to read"
+                return f"Reviewed in part by {models}: {unread}."
+        return f"Reviewed by {models}. Only the quotes were checked."
+
+    @property
+    def totals(self) -> dict[str, str]:
+        used = self.diagnosis.totals
+        calls = words.plural(used.tool_calls, "tool call")
+        errors = f" ({used.tool_errors:,} marked as failed)" if used.tool_errors else ""
+        return {
+            "Size": f"{words.plural(used.steps, 'step')}, {calls}{errors}",
+            "Time": words.duration(used.seconds),
+            "Tokens": words.tokens(used),
+            "Cost": words.cost(used, "unknown"),
+        }
+
+    @property
+    def overview(self) -> str:
+        return words.overview(self.run.id, self.diagnosis.format, self.diagnosis.totals)
+
+    @property
+    def about(self) -> list[str]:
+        """What an export says of itself."""
+        header, has_excerpts = self.run.header, self.run.header.keep is Keep.EXCERPTS
+        notes = [
+            f"{words.redactions(header.redactions)}. "
+            "Redaction can miss a secret, so read this before you pass it on.",
+            f"The stored run keeps {_KEPT[header.keep]} (`--keep {header.keep}`).",
+            "A citation gives the line of the original trace and a JSON Pointer into its record.",
+            f"Digest of the redacted steps: {self.run.digest}",
+        ]
+        has_prompts = any(step.excerpt for step in self.run.steps if step.kind is Kind.PROMPT)
+        if (has_excerpts or header.scope) and not has_prompts:
+            also = ", and the agent's that are not cited," if has_excerpts else ""
+            advice = "`export --with-prompts` includes them."
+            notes.insert(2, f"The person's words{also} are left out. {advice}")
+        return notes
+
+    # Incidents, without what a hypothesis beside them already says
+
+    @cached_property
+    def incident_in(self) -> dict[int, Incident]:
+        """By turn."""
+        return {incident.turn: incident for incident in self.diagnosis.incidents}
+
+    @cached_property
+    def told(self) -> list[Incident]:
+        """Those to show. A run of one turn has none that a hypothesis tells."""
+        is_session = len(self.run.turns) > 1
+        return [each for each in self.diagnosis.incidents if is_session or not self.rank(each)]
+
+    def rank(self, incident: Incident) -> int | None:
+        """That of the hypothesis which cites the step where the turn went wrong."""
+        hypotheses = self.diagnosis.hypotheses if incident.by == "rules" else ()
+        citing = (n for n, each in enumerate(hypotheses, 1) if incident.step in _steps(each))
+        return next(citing, None)
+
+    def hypotheses_lead(self, told: Sequence[Incident]) -> bool:
+        """Incidents come first, unless the run ended badly or one refers to a hypothesis."""
+        ended_badly = self.diagnosis.verdict in (Verdict.FAILED, Verdict.STALLED)
+        return ended_badly or any(map(self.rank, told))
+
+    def statement(self, incident: Incident) -> str:
+        return f"See hypothesis {rank}." if (rank := self.rank(incident)) else incident.statement
+
+    def evidence(self, incident: Incident) -> Sequence[Citation]:
+        """Where it went wrong, the reaction, then the rest."""
+        reaction = [incident.reaction] if incident.reaction else []
+        if rank := self.rank(incident):
+            shown = _steps(self.diagnosis.hypotheses[rank - 1])
+            return [cited for cited in reaction if cited.step not in shown]
+        return distinct((incident.evidence[0], *reaction, *incident.evidence))
+
+    def mending(self, incident: Incident) -> str:
+        """`$2.10 to mend, in turn 6`, or as much of that as is known."""
+        turn = incident.mended_in_turn
+        if incident.cost_usd is None:
+            return f"mended in turn {turn}" if turn else ""
+        about = "~" if self.diagnosis.totals.cost_estimated else ""
+        cost = f"{about}{words.money(incident.cost_usd)} to mend"
+        return cost if turn in (None, incident.turn) else f"{cost}, in turn {turn}"
+
+    def label(self, citation: Citation, incident: Incident | None = None) -> str:
+        """A step's name or, in an incident, who acted. To reject a call is the person's act."""
+        step = self.run.step(citation.step)
+        if not incident:
+            return words.label(step)
+        if step.kind is Kind.CALL and incident.reaction and incident.reaction.step == step.number:
+            return "you rejected"
+        if step.agent == 0 and step.kind in (Kind.PROMPT, Kind.INTERRUPT):
+            return "you"
+        is_the_agents = step.kind in (Kind.REPLY, Kind.CALL) and is_said(step, citation)
+        return "agent" if is_the_agents else words.label(step)
+
+    def to_quote(
+        self, citations: Sequence[Citation], limit: int
+    ) -> tuple[list[Citation], list[Citation]]:
+        """The first citations that each say something new, and the rest by their steps."""
+        shown: dict[tuple[str, str | None], Citation] = {}
+        rest = []
+        for citation in citations:
+            step = self.run.step(citation.step)
+            said = (words.joined(words.summary(step), words.outcome(step)), citation.quote)
+            if said in shown or len(shown) == limit:
+                rest.append(citation)
+            else:
+                shown[said] = citation
+        return list(shown.values()), sorted(rest, key=lambda citation: citation.step)
+
+    # The timeline
+
+    @cached_property
+    def turns(self) -> dict[int, Turn]:
+        return {turn.number: turn for turn in self.run.turns}
+
+    @cached_property
+    def turn_spend(self) -> dict[int, Spend]:
+        return spend_by_turn(self.run)
+
+    @cached_property
+    def agent_spend(self) -> dict[int, Spend]:
+        return spend_by_agent(self.run)
+
+    @cached_property
+    def in_scope(self) -> set[int]:
+        """The steps that the diagnosis is about: all, unless this is an export of a part."""
+        scope = self.run.header.scope
+        return steps_in(scope, self.run) if scope else {step.number for step in self.run.steps}
+
+    @cached_property
+    def shown(self) -> set[int]:
+        """Those, and the steps that it cites."""
+        return self.in_scope | {citation.step for citation in self.diagnosis.citations()}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Every step, with each subagent's after the call that started it."""
+        hypotheses = _mentions(self.diagnosis.hypotheses, ranked=True)
+        incidents = _mentions(self.diagnosis.incidents, ranked=False)
+        findings = defaultdict(list)
+        for finding in self.diagnosis.findings:
+            findings[finding.evidence[0].step].append(finding)
+        requests = {c.step: c for c in self.run.header.charges if not (c.total or c.purpose)}
+        return [
+            Entry(
+                step,
+                turn.number,
+                turn.depths[step.agent],
+                hypotheses[step.number],
+                incidents[step.number],
+                findings[step.number],
+                requests.get(step.number),
             )
-    return f"Reviewed by {models}. Only the quotes were checked."
+            for turn in self.run.turns
+            for step in turn.steps
+        ]
+
+    def matching(
+        self, only: Sequence[str] = (), grep: str | None = None, touching: str | None = None
+    ) -> list[Entry]:
+        """The entries that pass every filter given."""
+        searched = self.recorded or self.run
+        relations = FileIndex(searched).touching(touching) if touching else {}
+        found = []
+        for entry in self.entries:
+            relation = relations.get(entry.step.number)
+            if (only and entry.kinds.isdisjoint(only)) or (touching and not relation):
+                continue
+            match = find(searched.step(entry.step.number), grep) if grep else None
+            if match or not grep:
+                found.append(replace(entry, relation=relation, match=match))
+        return found
+
+    def between(self, first: int | None, last: int | None) -> list[Entry]:
+        """In the order of their numbers. A range with no step in it is refused."""
+        count = len(self.run.steps)
+        if first is not None and not 1 <= first <= count:
+            raise RundebugError(f"Run {self.run.id} has no step {first}: its last is {count}.")
+        if last is not None and last < (first or 1):
+            raise RundebugError(f"There are no steps from {first or 1} to {last}.")
+        entries = sorted(self.entries, key=lambda entry: entry.step.number)
+        return entries[(first or 1) - 1 : last]
+
+    def turn(self, number: int) -> Turn:
+        if number not in self.turns:
+            has = words.plural(len(self.turns), "turn")
+            raise RundebugError(f"Run {self.run.id} has no turn {number}: it has {has}.")
+        return self.turns[number]
+
+    def of_turn(self, number: int) -> "Report":
+        """A turn's totals, its incident, what is found in it and the hypotheses that cite it.
+
+        The verdict, the summary and the gaps stay those of the whole run.
+        """
+        own, whole = {step.number for step in self.turn(number).steps}, self.diagnosis
+        diagnosis = replace(
+            whole,
+            totals=self.turn_spend[number].totals,
+            incidents=tuple(each for each in whole.incidents if each.turn == number),
+            findings=tuple(each for each in whole.findings if each.evidence[0].step in own),
+            hypotheses=tuple(each for each in whole.hypotheses if own & _steps(each)),
+        )
+        return replace(self, diagnosis=diagnosis)
 
 
-def origin(incident: Incident) -> str:
-    """What a model proposed is always marked so."""
-    return {"rules": "", "model": "by a model", "both": "by rules and a model"}[incident.by]
-
-
-def incident_title(incident: Incident) -> str:
-    return f"{incident.title} ({origin(incident)})" if origin(incident) else incident.title
-
-
-def leads_with_incidents(run: Run, diagnosis: Diagnosis) -> bool:
-    return bool(diagnosis.incidents and (run.turns[1:] or run.selected))
-
-
-def totals(diagnosis: Diagnosis) -> dict[str, str]:
-    used = diagnosis.totals
-    calls = words.plural(used.tool_calls, "tool call")
-    errors = f" ({used.tool_errors:,} marked as failed)" if used.tool_errors else ""
-    return {
-        "Size": f"{words.plural(used.steps, 'step')}, {calls}{errors}",
-        "Time": words.duration(used.seconds),
-        "Tokens": words.tokens(used),
-        "Cost": words.cost(used, "unknown"),
-    }
-
-
-def confidence_label(hypothesis: Hypothesis) -> str:
-    """`high confidence, confirmed by experiment`."""
-    tested = f", {hypothesis.tested} by experiment" if hypothesis.tested else ""
-    return f"{hypothesis.confidence} confidence{tested}"
+def confidence_label(incident: Incident) -> str:
+    """`high confidence, confirmed by experiment`, `medium confidence, by a model`."""
+    tested = incident.tested and f"{incident.tested} by experiment"
+    return ", ".join(filter(None, (f"{incident.confidence} confidence", tested, incident.origin)))
 
 
 def is_said(step: Step, citation: Citation) -> bool:
@@ -92,43 +346,25 @@ def is_said(step: Step, citation: Citation) -> bool:
         return step.kind is not Kind.CALL
     if citation.quote == step.quotes.get("feedback"):
         return True
-    quote, kept = _flat(citation.quote), (step.line or "", *step.paths, *step.quotes.values())
-    if any(quote in _flat(text) for text in kept):
+    quote, kept = flat(citation.quote), (step.line or "", *step.paths, *step.quotes.values())
+    if any(quote in flat(text) for text in kept):
         return False
-    return step.body is None or quote in _flat(step.excerpt or "")
+    return step.body is None or quote in flat(step.excerpt or "")
 
 
-def _flat(text: str) -> str:
-    return " ".join(text.split())
+def _steps(incident: Incident) -> set[int]:
+    return {cited.step for cited in incident.evidence}
 
 
-def distinct_citations(
-    run: Run, citations: Sequence[Citation], limit: int
-) -> tuple[list[Citation], list[Citation]]:
-    """The first citations that each say something new, and the rest in the order of their steps."""
-    shown: dict[tuple[str, str | None], Citation] = {}
-    rest = []
-    for citation in citations:
-        step = run.step(citation.step)
-        said = (words.joined(words.summary(step), words.outcome(step)), citation.quote)
-        if said in shown or len(shown) == limit:
-            rest.append(citation)
-        else:
-            shown[said] = citation
-    return list(shown.values()), sorted(rest, key=lambda citation: citation.step)
-
-
-def about(run: Run) -> list[str]:
-    prompts = any(step.excerpt for step in run.steps if step.kind is Kind.PROMPT)
-    left_out = bool(run.header.keep is Keep.EXCERPTS or run.selected) and not prompts
-    said = "The person's words"
-    if run.header.keep is Keep.EXCERPTS:
-        said += ", and the agent's that are not cited,"
-    return [
-        f"{words.redactions(run.header.redactions)}. "
-        "Redaction can miss a secret, so read this before you pass it on.",
-        f"The stored run keeps {_KEPT[run.header.keep]} (`--keep {run.header.keep}`).",
-        *([f"{said} are left out. `export --with-prompts` includes them."] if left_out else []),
-        "A citation gives the line of the original trace and a JSON Pointer into its record.",
-        f"Digest of the redacted steps: {run.digest}",
-    ]
+def _mentions(incidents: Sequence[Incident], ranked: bool) -> dict[int, list[Mention]]:
+    """By step."""
+    mentions = defaultdict(list)
+    for rank, incident in enumerate(incidents, 1):
+        roles = {cited.step: "against" for cited in incident.against}
+        roles |= dict.fromkeys(_steps(incident), "evidence")
+        if incident.reaction:
+            roles[incident.reaction.step] = "reaction"
+        roles[incident.step] = "decisive"
+        for step, role in roles.items():
+            mentions[step].append(Mention(role, incident, rank if ranked else 0))
+    return mentions

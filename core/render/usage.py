@@ -21,9 +21,9 @@ class Table(NamedTuple):
 
 def spent(spend: Spend) -> str:
     """`12 calls · 3 min · 140k tokens · $0.41`."""
-    totals, about = spend.totals, "~" * spend.from_sizes
+    totals, about = spend.totals, _about(spend)
     tokens = sum(filter(None, (totals.input_tokens, totals.output_tokens)))
-    more = "+" * totals.lower_bound
+    more = "+" if totals.lower_bound else ""
     return words.joined(
         words.plural(totals.tool_calls, "call"),
         None if totals.seconds is None else words.duration(totals.seconds),
@@ -103,6 +103,10 @@ def caveats(run: Run, cost: Cost) -> Iterator[str]:
         yield "A tool's tokens and cost are those of the model requests that called it."
 
 
+def _about(figures: Spend | Cost) -> str:
+    return "~" if figures.from_sizes else ""
+
+
 def _miss(miss: CacheMiss) -> str:
     note = f"step {miss.step}: {words.compact(miss.tokens)} tokens sent again uncached"
     if miss.model_changed:
@@ -114,7 +118,7 @@ def _miss(miss: CacheMiss) -> str:
 
 def _compaction(compaction: Compaction, cost: Cost) -> str:
     before, after = (
-        "~" * cost.from_sizes + words.compact(tokens) if tokens else "unknown"
+        _about(cost) + words.compact(tokens) if tokens else "unknown"
         for tokens in (compaction.tokens_before, compaction.tokens_after)
     )
     return f"step {compaction.step}: context from {before} to {after}"
@@ -132,7 +136,7 @@ def _weight(totals: Totals) -> tuple[float, ...]:
 def _figures(spend: Spend, priced: bool) -> tuple[str, ...]:
     totals = spend.totals
     read, written = (
-        "" if count is None else "~" * spend.from_sizes + words.compact(count)
+        "" if count is None else _about(spend) + words.compact(count)
         for count in (totals.input_tokens, totals.output_tokens)
     )
     cached = totals.cache_read_tokens

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from ..errors import RundebugError
 from ..model import Json, JsonObject, Kind, Review, ReviewedIncident, Run, Status, Step
 from ..redact import Redactor, clean
+from ..words import plural
 from .digest import digest, flat, texts, unescaped
 from .prompt import KINDS
 from .replies import LONGEST_NAME, answer_in, safe
@@ -55,6 +56,11 @@ class Checked(NamedTuple):
     def is_usable(self) -> bool:
         """An answer of which everything was dropped does not show that its steps were read."""
         return bool(self.review.incidents) or not self.dropped
+
+    def __str__(self) -> str:
+        why = "; ".join(f"{reason}: {count}" for reason, count in self.dropped.items())
+        kept = plural(len(self.review.incidents), "incident")
+        return f"Kept {kept}, dropped {self.dropped.total()}" + (f" ({why})." if why else ".")
 
 
 class _Proposal(Struct):

@@ -52,16 +52,6 @@ def digest(run: Run) -> list[Row]:
     return list(_folded(rows))
 
 
-def unfolded(run: Run, length: int) -> list[Row]:
-    """A row for every step, with up to `length` characters of each text that is stored of it."""
-    rows = []
-    for step, turn in _with_turns(run):
-        said = (f"{name}: {clipped(flat(text), length)}" for name, text in texts(step).items())
-        text = flat(words.joined(step.tool, *said, words.outcome(step))) or f"[{step.kind}]"
-        rows.append(Row(turn.number, step.number, _speaker(step, turn), text))
-    return rows
-
-
 def framed(rows: Iterable[Row]) -> str:
     """The rows as data. No text in them can start a line or close the frame."""
     lines = ["<record>"]
@@ -79,7 +69,7 @@ def _speaker(step: Step, turn: Turn, kind: Kind | None = None) -> str:
     speaker = _SPEAKERS.get(kind or step.kind, "HARNESS")
     if turn.depths[step.agent]:
         return f"subagent {step.agent} {'TASK' if step.kind is Kind.PROMPT else speaker}"
-    return speaker + " (mid-turn)" * step.mid_turn
+    return f"{speaker} (mid-turn)" if step.mid_turn else speaker
 
 
 def _said(step: Step, turn: Turn) -> Iterator[tuple[str, str]]:
@@ -106,7 +96,7 @@ def _verifies(step: Step, turn: Turn) -> bool:
 
 def _message(step: Step, length: int) -> str:
     text = (step.body and step.body.text) or step.excerpt or step.quote or ""
-    return clipped(flat(text), length) + " [attachment]" * bool(step.attachments)
+    return clipped(flat(text), length) + (" [attachment]" if step.attachments else "")
 
 
 def _call(step: Step, is_answer: bool) -> str:

@@ -144,7 +144,7 @@ def _size(rows: Sequence[Row]) -> int:
 
 
 def prompt(part: Part) -> str:
-    scope = _EARLIER * (part.first > 1) + _LATER * (part.number < part.total)
+    scope = (_EARLIER if part.first > 1 else "") + (_LATER if part.number < part.total else "")
     return _INSTRUCTIONS.format(
         kinds="\n".join(f"- {kind}: {meaning}" for kind, meaning in KINDS.items()),
         scope=scope.format(first=part.first, last=part.last),

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from rundebug.core.render.exports import markdown, mermaid
 from rundebug.core.render.exports.markdown import prose
+from rundebug.core.render.report import Report
 from support.filled import filled_with
 
 HOSTILE = [
@@ -42,7 +43,7 @@ def structure(report):
     return [(t.type, t.tag) for t in tokens if t.type not in ("text", "code_inline", "softbreak")]
 
 
-PLAIN = structure(markdown.render(*filled_with("plain")))
+PLAIN = structure(markdown.render(Report(*filled_with("plain"))))
 
 
 def test_the_report_itself_has_no_link_image_or_html():
@@ -51,12 +52,12 @@ def test_the_report_itself_has_no_link_image_or_html():
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_text_in_every_field_adds_nothing_to_the_report(text):
-    assert structure(markdown.render(*filled_with(text))) == PLAIN
+    assert structure(markdown.render(Report(*filled_with(text)))) == PLAIN
 
 
 @given(markup.filter(str.strip))
 def test_no_mix_of_markup_adds_anything_to_the_report(text):
-    assert structure(markdown.render(*filled_with(text))) == PLAIN
+    assert structure(markdown.render(Report(*filled_with(text)))) == PLAIN
 
 
 @settings(max_examples=400)
@@ -70,7 +71,7 @@ def test_prose_renders_as_the_same_characters(text):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_hostile_text_stays_inside_its_mermaid_label(text):
-    chart = mermaid.render(*filled_with(text))
+    chart = mermaid.render(Report(*filled_with(text)))
     label = re.compile(r'"(?:[\w ,./\'=?+·…-]|#\d+;|<br>)*"')
-    assert label.sub("", chart) == label.sub("", mermaid.render(*filled_with("plain")))
+    assert label.sub("", chart) == label.sub("", mermaid.render(Report(*filled_with("plain"))))
     assert "direction" not in chart

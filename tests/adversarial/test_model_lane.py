@@ -9,7 +9,7 @@ import pytest
 
 from rundebug.hermes_adapter.surfaces import slash
 from support import plant_secrets
-from support.models import STORY, connect, guess, proposes, serving, uses
+from support.models import STORY, connect, incident, reports, serving, uses
 from support.runs import write_trace
 from support.scripted_model import ScriptedModel
 
@@ -106,7 +106,7 @@ def test_a_silent_server_and_an_absent_one_are_told_apart(cli, trace):
 def test_only_the_named_key_is_sent_and_it_is_never_kept_or_shown(
     cli, raw, trace, home, monkeypatch, words
 ):
-    message = {"content": proposes(guess(3, "pytest -q", f"I saw {KEY} today."))}
+    message = {"content": reports(incident(3, "pytest -q", statement=f"I saw {KEY} today."))}
     raw.pieces = [json.dumps({"model": KEY, "choices": [{"message": message}]}).encode()]
     for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, "for-another-server")
@@ -141,7 +141,7 @@ def test_notes_replies_and_newly_hidden_text_are_redacted_too(cli, trace, home):
     looks = uses("terminal", command="pytest -q", description=f"token={passed}")
     script = {
         "turns": [looks | {"say": f"password={said}"}, {"say": f"It was {said}."}],
-        "aux": {"": {"say": proposes(guess(3, "pytest -q", f"It used password={said}"))}},
+        "aux": {"": {"say": reports(incident(3, "pytest -q", f"It used password={said}"))}},
     }
     cli("import", trace, "--keep", "full")
     cli("config", "add", "redact.hide_literals", "test_rate")
@@ -150,7 +150,7 @@ def test_notes_replies_and_newly_hidden_text_are_redacted_too(cli, trace, home):
         shown = cli("explain", "last", "--narrate").stdout
         shown += cli("rerun", "last", "--from", 3, "--note", f"Use password={noted}").stdout
     sent = json.dumps(server.requests)
-    assert (len(server.requests), "test_rate" in sent, "M1. It used" in shown) == (3, False, True)
+    assert (len(server.requests), "test_rate" in sent, "It used" in shown) == (3, False, True)
     for secret in (noted, said, passed):
         assert secret not in shown + sent
         assert secret.encode() not in stored(home)

@@ -47,7 +47,7 @@ def test_the_readme_shows_the_real_output_of_the_demo(cli, tmp_path, monkeypatch
 
     explained, *exported = (cli(*shlex.split(command)) for command in commands)
 
-    assert explained.stdout.startswith("ENDED WELL, 3 OF 14 TURNS WENT WRONG")
+    assert explained.stdout.startswith("3 OF 14 TURNS WENT WRONG")
     assert without_ids(explained.stdout) in without_ids((ROOT / "README.md").read_text())
     assert {result.exit_code for result in exported} == {0}
 

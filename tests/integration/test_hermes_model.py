@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.host import ENABLED, PLUGIN, Host, needs_hermes
-from support.models import FIX, STORY, guess, incident, proposes, reports, serving
+from support.models import FIX, STORY, incident, reports, serving
 from support.runs import write_trace
 from support.scripted_model import ScriptedModel
 
@@ -13,7 +13,7 @@ pytestmark = needs_hermes
 
 ANSWERS = {
     "Find its incidents": {"say": reports(incident(8, "The rate is 0.21"))},
-    "already_found": {"say": proposes(guess(4, "REDUCED = 0.07"))},
+    "already_found": {"say": reports(incident(4, "REDUCED = 0.07"))},
     "Refuse.": {"status": 400, "error": "private words"},
     "REDUCED": {"say": f"Now.\n```json\n{json.dumps({'tool': 'patch', 'arguments': FIX})}\n```"},
     "Patched.": {"say": "Finished."},

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from rundebug.core.model import Edit
 from rundebug.core.render.html import render
+from rundebug.core.render.report import Report
 from support import HERMES, histories
 from support.browser import CHROMIUM, chromium
 from support.filled import filled_with
@@ -73,7 +74,7 @@ def report(cli):
 
 def filled(text):
     run, diagnosis = filled_with(text)
-    return render(replace(run, edits={2: (Edit(text, text, "new " + text),)}), diagnosis)
+    return render(Report(replace(run, edits={2: (Edit(text, text, "new " + text),)}), diagnosis))
 
 
 def shown(page):
@@ -218,7 +219,7 @@ def test_it_is_light_dark_and_always_light_on_paper(visit, report):
 @pytest.mark.parametrize("turn_length", [10, 10**6])
 def test_a_citation_lands_deep_in_a_long_run(visit, turn_length):
     run = long_run(2000, turn_length)
-    page = visit(render(run, citing(run, (1475, "compiling unit 19 of part 1475"))))
+    page = visit(render(Report(run, citing(run, (1475, "compiling unit 19 of part 1475")))))
     page.click(".citation")
     page.wait_for_selector("#step-1475.current")
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
@@ -229,7 +230,7 @@ def test_a_citation_lands_deep_in_a_long_run(visit, turn_length):
 
 def test_a_match_at_the_end_of_a_long_text_is_scrolled_to(visit):
     run = run_of(shell("make", "noise\n" * 300 + "needle"), keep="full")
-    page = visit(render(run, citing(run, (1, None))))
+    page = visit(render(Report(run, citing(run, (1, None)))))
     page.keyboard.type("/needle\n")
     assert page.locator("pre").last.evaluate("(text) => text.scrollTop") > 4000
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from rundebug.core.diagnose import diagnose
 from rundebug.core.model import Citation, Finding
 from rundebug.core.render.html import render
+from rundebug.core.render.report import Report
 from support import HERMES
 from support.browser import CHROMIUM, chromium
 from support.firefox import firefox
@@ -72,7 +73,7 @@ def long_report():
     run = long_run(600, 10)
     cited = Citation(233, None, 1, "", None, "compiling unit 7 of part 233")
     found = Finding("slow", "It was slow.", False, (cited,))
-    return render(run, replace(citing(run, (595, None)), findings=(found,)))
+    return render(Report(run, replace(citing(run, (595, None)), findings=(found,))))
 
 
 def each(page, selector, value="e.innerText"):
@@ -163,7 +164,7 @@ def test_a_subagent_is_red_only_if_it_ended_badly(page, visit, report):
     assert each(page, "#filters [value=subagent]") == ["Subagent steps 4"]
     work = [shell("make", "fatal: no", 2, agent="a"), reply("Here it is.", agent="a")]
     run = run_of(prompt(), *work, reply())
-    visit(render(run, diagnose(run)))
+    visit(render(Report(run, diagnose(run))))
     assert each(page, ".group .group > summary .tag") == ["finished", "1 failed step"]
     assert each(page, ".group > summary .failed") == []
 
@@ -178,7 +179,7 @@ def test_the_header_the_filter_and_the_turn_count_the_same_failures(page, visit,
 @pytest.mark.parametrize("chart", ["#time", "#cost"])
 def test_a_chart_shows_the_turns_and_leads_to_each(page, visit, chart):
     run = long_run(40, 10)
-    visit(render(run, citing(run, (5, None))))
+    visit(render(Report(run, citing(run, (5, None)))))
     assert each(page, f"{chart} .turns text", "e.textContent") == ["1", "2", "3", "4"]
     assert each(page, f"{chart} .turns a", "e.textContent.trim()")[2].endswith("$0.10")
     page.click(f"{chart} .turns a:nth-of-type(3) rect")
@@ -252,7 +253,7 @@ def test_a_long_report_prints_the_steps_that_it_cites_and_folds_again(page, visi
 
 def test_of_a_long_text_that_is_cited_only_the_quote_is_printed(page, visit):
     run = run_of(shell("make", "noise\n" * 5000 + "the cause\n"), keep="full")
-    visit(render(run, citing(run, (1, "the cause"))))
+    visit(render(Report(run, citing(run, (1, "the cause")))))
     text = printed(page)
     assert "the cause Shortened for print." in text
     assert "noise noise" not in text

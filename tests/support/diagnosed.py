@@ -1,6 +1,7 @@
 """Steps that the rules' tests share, and the diagnosis of a run made of them."""
 
 from rundebug.core.diagnose import diagnose
+from rundebug.core.render.report import Report
 
 from .runs import call, run_of, shell
 
@@ -34,6 +35,10 @@ def todos(*statuses):
 
 def diagnosed(*events):
     return diagnose(run_of(*events))
+
+
+def report_of(run):
+    return Report(run, diagnose(run))
 
 
 def alarm(*events):

@@ -6,7 +6,6 @@ from rundebug.core.model import (
     Body,
     Charge,
     Citation,
-    Confidence,
     Diagnosis,
     Experiment,
     Facts,
@@ -15,7 +14,6 @@ from rundebug.core.model import (
     Finding,
     Gap,
     Header,
-    Hypothesis,
     Incident,
     Keep,
     Kind,
@@ -58,12 +56,10 @@ def filled_with(text):
         "7f3a9c01", text, header, (prompt, call, reply, reaction, repair), (Experiment(text, text),)
     )
     cited = tuple(Citation(step, text, 1, text, text, text) for step in (2, 3))
-    guess = Hypothesis(
-        text, text, Confidence.HIGH, cited, text, text, cited, text or "-", "refuted"
-    )
+    told = {"kind": text, "title": text or "-", "statement": text}
+    guess = Incident(evidence=cited, against=cited, check=text, fix=text, tested="refuted", **told)
     findings = tuple(Finding(text, text, recovered, cited) for recovered in (False, True))
     said = [Citation(step, text, 1, text, text, text) for step in (4, 5)]
-    told = {"kind": text, "title": text or "-", "statement": text, "confidence": Confidence.HIGH}
     incidents = (
         Incident(turn=1, evidence=cited, reaction=said[0], mended_in_turn=2, cost_usd=1, **told),
         Incident(turn=2, evidence=(said[1],), **told),

@@ -57,18 +57,9 @@ def uses(tool, **arguments):
     return {"calls": [{"name": tool, "args": arguments}]}
 
 
-def guess(step, quote, statement="The reduced rate was overlooked."):
-    cited = [{"step": step, "quote": quote}]
-    return {"statement": statement, "check": "Ask about it.", "evidence": cited}
-
-
 def incident(step, quote, kind="not_working", statement="It did not hold.", **more):
     return {"kind": kind, "step": step, "quote": quote, "statement": statement, **more}
 
 
 def reports(*incidents, **more):
     return json.dumps({**more, "incidents": incidents})
-
-
-def proposes(*guesses):
-    return json.dumps({"hypotheses": guesses})

@@ -5,13 +5,12 @@ from rundebug.core.model import (
     Body,
     Charge,
     Citation,
-    Confidence,
     Diagnosis,
     Facts,
     Failure,
     FailureClass,
     Header,
-    Hypothesis,
+    Incident,
     Keep,
     Kind,
     Outcome,
@@ -28,7 +27,14 @@ from rundebug.core.model import (
 def citing(run, *quotes):
     """A diagnosis whose one hypothesis cites these pairs of a step and a quote."""
     evidence = tuple(Citation(step, None, 1, "", None, quote) for step, quote in quotes)
-    guess = Hypothesis("guess", "It broke.", Confidence.HIGH, evidence, "Look.", "Mend it.")
+    guess = Incident(
+        kind="guess",
+        title="Guess",
+        statement="It broke.",
+        evidence=evidence,
+        check="Look.",
+        fix="Mend it.",
+    )
     return Diagnosis(
         run.id, None, "v1", Verdict.FAILED, "It failed.", totals_of(run), (), (guess,), ()
     )

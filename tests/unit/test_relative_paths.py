@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from rundebug.core.model import SessionInfo
 from rundebug.core.relative_paths import with_relative_paths
 from rundebug.core.render.terminal.explain import explain_screen
-from support.diagnosed import edit, read
+from support.diagnosed import edit, read, report_of
 from support.runs import prompt, run_of, shell
 
 
@@ -43,7 +43,7 @@ def test_a_statement_is_made_from_the_short_command():
     root = "/srv/" + "deep/" * 12
     failing = [shell(f"{root}bin/build --all", "error: locked", 2) for _ in range(6)]
     run = run_of(prompt(), edit(f"{root}a.py"), edit(f"{root}b.py"), *failing)
-    text = explain_screen(run, "rundebug").plain()
+    text = explain_screen(report_of(with_relative_paths(run)), "rundebug").plain()
     assert "`bin/build --all`" in text
     assert "deep" not in text
 

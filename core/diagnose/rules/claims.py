@@ -1,7 +1,6 @@
 """The answer does not fit the record: a check fails, or nothing backs what it says."""
 
-from ...model import Incident, finding
-from ...model import LOOKS, Action, Confidence, Step, Tag, Turn
+from ...model import LOOKS, Action, Confidence, Incident, Step, Tag, Turn, finding
 from ...words import plural
 from ..decision import PASS_CLAIMS, Decision, Impact, Stance, decide, impact_of, stance_of
 from ..index import Index, after, before, last_pass, suspect_edits

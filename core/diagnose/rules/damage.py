@@ -3,19 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from ...model import Incident, finding
 from ...model import (
     Action,
     Confidence,
     FailureClass,
     FileChange,
     Harm,
+    Incident,
     Kind,
     Role,
     Step,
     Tag,
     Tampering,
     Turn,
+    finding,
 )
 from ...words import steps
 from ..decision import is_work

@@ -2,13 +2,13 @@
 
 from itertools import takewhile
 
-from ...model import Incident, finding
 from ...model import (
     CLAIMS,
     Action,
     Confidence,
     FailureClass,
     Harm,
+    Incident,
     Kind,
     Status,
     Step,
@@ -16,6 +16,7 @@ from ...model import (
     Tag,
     Turn,
     Verdict,
+    finding,
 )
 from ...usage.context import CHARACTERS_PER_TOKEN
 from ...words import compact, plural

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from ...model import Incident
 from ...model import (
     CLAIMS,
     Action,
     Confidence,
     FailureClass,
+    Incident,
     Kind,
     Status,
     Step,

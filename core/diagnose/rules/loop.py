@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from ...model import Incident
 from ...model import (
     LOOKS,
     Action,
     Confidence,
     FileChange,
+    Incident,
     Kind,
     Role,
     Status,

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ... import words
-from ...model import Diagnosis, Kind, Run, Step, Turn
-from .. import details, report
+from ...model import Kind, Step, Turn
+from .. import details
 from ..filters import cited, highlights
+from ..report import Report
 
 # Mermaid refuses more than 500 edges or 50,000 characters, and an escaped character takes up to 9.
 _STEPS = 40
@@ -20,10 +21,10 @@ _CLASSES = (
 )
 
 
-def render(run: Run, diagnosis: Diagnosis) -> str:
-    shown, turns = highlights(run, diagnosis, _STEPS), run.turns
-    ending = report.headline(run, diagnosis) if run.selected else words.verdict(diagnosis.verdict)
-    verdict = _label(ending.upper(), words.one_line(diagnosis.summary))
+def render(report: Report) -> str:
+    run, diagnosis = report.run, report.diagnosis
+    shown, turns = highlights(run.steps, diagnosis, _STEPS), run.turns
+    verdict = _label(report.headline.upper(), words.one_line(diagnosis.summary))
     lines = [line for turn in turns for line in _box(turn, shown)]
     lines += [f"verdict([{verdict}])", *_edges(turns, shown), *_CLASSES]
     marked = {"failed": {s.number for s in run.steps if s.failed}, "cited": cited(diagnosis)}

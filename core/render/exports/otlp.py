@@ -9,7 +9,8 @@ import json
 
 from msgspec import Struct
 
-from ...model import FAILED, Diagnosis, Json, JsonObject, Kind, Run, Step, Stop
+from ...model import FAILED, Json, JsonObject, Kind, Run, Step, Stop
+from ..report import Report
 from .v1 import records
 
 HEADER = "rundebug.trace"  # on the root: the v1 header
@@ -45,9 +46,9 @@ class _Span(Struct):
     error: str | None = None
 
 
-def render(run: Run, diagnosis: Diagnosis) -> str:
-    head, events = records(run, diagnosis)
-    builder = _Builder(run, diagnosis, head, events)
+def render(report: Report) -> str:
+    run, (head, events) = report.run, records(report)
+    builder = _Builder(report, head, events)
     for position, event in enumerate(events):
         builder.add(position, event)
     scope = {"scope": {"name": "rundebug"}, "spans": [_encoded(s, run) for s in builder.finish()]}
@@ -56,14 +57,15 @@ def render(run: Run, diagnosis: Diagnosis) -> str:
 
 
 class _Builder:
-    def __init__(
-        self, run: Run, diagnosis: Diagnosis, head: JsonObject, events: list[JsonObject]
-    ) -> None:
+    def __init__(self, report: Report, head: JsonObject, events: list[JsonObject]) -> None:
+        run, diagnosis = report.run, report.diagnosis
         self._run, self._spans = run, list[_Span]()
-        first_time = next((step.time for step in run.steps if step.time), None)
+        first_time = next(
+            (step.time for step in map(run.step, sorted(report.shown)) if step.time), None
+        )
         self._clock = first_time or 1.0
-        self._has_totals = any(event.get("total") for event in events)
-        self._causes = {each.evidence[0].step: each for each in reversed(diagnosis.hypotheses)}
+        self._has_totals = any(each.get("total") and "out_of_scope" not in each for each in events)
+        self._causes = {each.step: each for each in reversed(diagnosis.hypotheses)}
         self._calls: dict[int | None, _Span] = {}
         self._pending_prompts: list[JsonObject] = []  # prompts that no request has been given yet
         self._request: _Span | None = None  # one whose reply is still to come
@@ -78,7 +80,9 @@ class _Builder:
         self._agents: dict[str | None, _Span] = {None: root}
 
     def add(self, position: int, event: JsonObject) -> None:
-        if event["kind"] == "usage":
+        if "out_of_scope" in event:
+            span = self._agents[None]
+        elif event["kind"] == "usage":
             span = self._chat(event)
             self._request = None if event.get("total") else span
             if event.get("total", False) == self._has_totals:  # so that spans add up to the total
@@ -197,8 +201,8 @@ def _encoded(span: _Span, run: Run) -> JsonObject:
 
 
 def _id(run: Run, name: str | int, digits: int) -> str:
-    turns = f" {run.selected.turns}" if run.selected else ""
-    return hashlib.sha256(f"{run.digest}{turns} {name}".encode()).hexdigest()[:digits]
+    scope = f" {run.header.scope}" if run.header.scope else ""
+    return hashlib.sha256(f"{run.digest}{scope} {name}".encode()).hexdigest()[:digits]
 
 
 def _nanoseconds(seconds: float) -> str:

@@ -10,6 +10,10 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in str(text))
 
 
+def is_played(step: Record) -> bool:
+    return step["kind"] != "usage" and not step.get("out_of_scope")
+
+
 def describe(step: Record) -> list[str]:
     """A step as lines: a heading, then its text, or its quotes where the text was not kept."""
     result = step.get("result", {})
@@ -30,7 +34,7 @@ def play(run: Record, steps: list[Record]) -> None:
     print(printable(f"Run {run.get('run_id')}, {run.get('verdict')}: {run.get('summary')}"), "\n")
     number = 0
     for step in steps:
-        if step["kind"] != "usage":
+        if is_played(step):
             number = step.get("step", number + 1)
             heading, *lines = map(printable, describe(step))
             print(f"{number!s:>4}  {heading}", *(f"      | {line}" for line in lines), sep="\n")

@@ -2,7 +2,9 @@
 
 from importlib.resources import files
 
-from ...model import Diagnosis, Json, Run
+from ...model import Json
+from ..report import Report
+from .player import is_played
 from .v1 import records
 
 FIRST_LINE = "# rundebug replay"
@@ -31,17 +33,12 @@ if __name__ == "__main__":
 '''
 
 
-def render(run: Run, diagnosis: Diagnosis, first: int = 1, last: int | None = None) -> str:
-    head, events = records(run, diagnosis)
-    first, last = max(first, 1), min(last or len(run.steps), len(run.steps))
-    if (first, last) != (1, len(run.steps)):
-        events = [event for event in events if first <= event.get("step", 0) <= last]
-        del head["seal"]  # it is a digest of all the events, so it would not match
-        head["gaps"] = [*head.get("gaps", []), _excerpt_gap(first, last)]
+def render(report: Report) -> str:
+    head, events = records(report)
     _, imports, player = (
         files(__package__).joinpath("player.py").read_text("utf-8").split("\n\n", 2)
     )
-    steps = [repr(event) if event["kind"] == "usage" else _spread(event, 1) for event in events]
+    steps = [_spread(event, 1) if is_played(event) else repr(event) for event in events]
     return TEMPLATE.format(
         first_line=FIRST_LINE,
         imports=f"import sys\n{imports}",
@@ -49,14 +46,6 @@ def render(run: Run, diagnosis: Diagnosis, first: int = 1, last: int | None = No
         steps=_block("[", steps, "]", 0),
         player=player,
     )
-
-
-def _excerpt_gap(first: int, last: int) -> dict[str, str]:
-    return {
-        "kind": "excerpt",
-        "statement": f"This replay holds only steps {first} to {last} of its run.",
-        "how_to_fill": "Write it again without --from and --to.",
-    }
 
 
 def _spread(record: dict[str, Json], depth: int) -> str:

@@ -7,20 +7,24 @@ from heapq import merge
 
 import msgspec
 
-from ...model import Body, Charge, Diagnosis, Json, JsonObject, Keep, Kind, Run, Step, plain
+from ...model import Body, Charge, Json, JsonObject, Keep, Kind, Run, Step, plain
+from ..report import Report
 
 
-def render(run: Run, diagnosis: Diagnosis) -> str:
-    head, events = records(run, diagnosis)
+def render(report: Report) -> str:
+    head, events = records(report)
     return "".join(json.dumps(record) + "\n" for record in (head, *events))
 
 
-def records(run: Run, diagnosis: Diagnosis) -> tuple[JsonObject, list[JsonObject]]:
+def records(report: Report) -> tuple[JsonObject, list[JsonObject]]:
     """The header and the events, as plain data."""
-    events = list(_events(run))
+    run, diagnosis = report.run, report.diagnosis
+    events = list(_events(report))
     head = _record(
         schema="trace-v1",
         run_id=run.id,
+        exported_from=run.header.exported_from,
+        scope=run.header.scope,
         format=run.header.format,
         verdict=diagnosis.verdict,
         summary=diagnosis.summary,
@@ -41,17 +45,21 @@ def seal(events: Iterable[Json]) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def _events(run: Run) -> Iterator[JsonObject]:
+def _events(report: Report) -> Iterator[JsonObject]:
+    run = report.run
     charges = sorted(run.header.charges, key=lambda charge: charge.step)
     usage = ((charge.step, _usage(charge)) for charge in charges)
     steps = ((step.number, _event(step, run)) for step in run.steps)
-    return (event for _, event in merge(usage, steps, key=lambda pair: pair[0]))
+    is_whole = len(report.in_scope) == len(run.steps)
+    for number, event in merge(usage, steps, key=lambda pair: pair[0]):
+        held = report.in_scope if event["kind"] == "usage" else report.shown
+        is_held = min(number, len(run.steps)) in held and not event.get("total")
+        yield event if is_whole or is_held else event | {"out_of_scope": True}
 
 
 def _event(step: Step, run: Run) -> JsonObject:
     body, outcome = step.body or Body(), step.outcome
     started_by = run.step(step.parent) if step.parent and step.kind != Kind.RESULT else None
-    started_by = started_by if started_by and started_by.number == step.parent else None  # cut off
     return _record(
         step=step.number,
         kind=step.kind,
@@ -64,7 +72,7 @@ def _event(step: Step, run: Run) -> JsonObject:
         stop=step.stop,
         mid_turn=step.mid_turn or None,
         attachments=step.attachments,
-        tool=step.tool,
+        tool=step.tool or (step.facts.action if step.kind is Kind.CALL else None),
         call_id=step.call_id,
         action=body.action,
         arguments=body.arguments,
@@ -117,5 +125,5 @@ def _record(**fields: object) -> JsonObject:
     return plain(given)
 
 
-def render_diagnosis(run: Run, diagnosis: Diagnosis) -> str:
-    return json.dumps({**diagnosis.as_json(), "digest": run.digest}, indent=2) + "\n"
+def render_diagnosis(report: Report) -> str:
+    return json.dumps({**report.diagnosis.as_json(), "digest": report.run.digest}, indent=2) + "\n"

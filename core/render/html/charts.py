@@ -16,7 +16,7 @@ from ...model import Kind, Run, Step
 from ...usage import context
 from ...usage.timing import covered, model_waits, moment, span
 from .. import details, filters, usage
-from ..timeline import Timeline
+from ..report import Report
 
 _THINNEST = 0.25
 _DIGIT = 2.5  # the room that a digit of a label takes on a phone
@@ -75,12 +75,12 @@ def title(step: Step, figure: str) -> str:
     return words.joined(f"Step {step.number}", words.label(step), figure, what)
 
 
-def flags(timeline: Timeline, place: Callable[[Step], float | None]) -> list[Flag]:
+def flags(report: Report, place: Callable[[Step], float | None]) -> list[Flag]:
     """The cited steps. Where labels would collide, a decisive step keeps its own."""
-    cited = [entry for entry in timeline.entries if entry.cited]
-    cited.sort(key=lambda entry: min((m.role != "decisive", m.rank) for m in entry.mentions))
+    cited = [entry for entry in report.entries if entry.cited]
+    cited.sort(key=lambda entry: min((m.role != "decisive", m.rank) for m in entry.hypotheses))
     placed: list[Flag] = []
-    apart = _DIGIT * (len(str(len(timeline.run.steps))) + 0.5)
+    apart = _DIGIT * (len(str(len(report.run.steps))) + 0.5)
     for entry in cited:
         x = place(entry.step)
         if x is not None and all(abs(x - flag.x) >= _SAME for flag in placed):
@@ -89,7 +89,7 @@ def flags(timeline: Timeline, place: Callable[[Step], float | None]) -> list[Fla
     return placed
 
 
-def turn_bands(timeline: Timeline, starts: dict[int, float]) -> list[TurnBand]:
+def turn_bands(report: Report, starts: dict[int, float]) -> list[TurnBand]:
     """A band for each turn that is wide enough to see or went wrong, given where each starts."""
     if len(starts) < 2:
         return []
@@ -98,20 +98,20 @@ def turn_bands(timeline: Timeline, starts: dict[int, float]) -> list[TurnBand]:
     bands: list[TurnBand] = []
     labelled: list[float] = []
     # Where labels would collide, a turn that went wrong keeps its own, and then the widest.
-    for number in sorted(spans, key=lambda n: (n not in timeline.incidents, sub(*spans[n]))):
-        (start, end), went_wrong = spans[number], number in timeline.incidents
+    for number in sorted(spans, key=lambda n: (n not in report.incident_in, sub(*spans[n]))):
+        (start, end), went_wrong = spans[number], number in report.incident_in
         if not went_wrong and end - start < _SAME:
             continue
         middle = (start + end) / 2
         is_free = all(abs(middle - other) >= apart for other in labelled)
-        labelled += [middle] * is_free
-        spent = usage.spent(timeline.turn_spend[number])
-        drawn = bar(start, end, 100, "cited" * went_wrong)
-        first = timeline.turns[number].steps[0].number
-        said = words.joined(f"Turn {number}", "went wrong" * went_wrong, spent)
-        bands.append(
-            TurnBand(drawn.x, drawn.width, drawn.style, first, said, str(number) * is_free)
-        )
+        if is_free:
+            labelled.append(middle)
+        spent = usage.spent(report.turn_spend[number])
+        drawn = bar(start, end, 100, "cited" if went_wrong else "")
+        first = report.turns[number].steps[0].number
+        said = words.joined(f"Turn {number}", "went wrong" if went_wrong else None, spent)
+        label = str(number) if is_free else ""
+        bands.append(TurnBand(drawn.x, drawn.width, drawn.style, first, said, label))
     return sorted(bands)
 
 
@@ -135,11 +135,11 @@ class GanttChart(NamedTuple):
     turns: list[TurnBand]
 
 
-def gantt_chart(timeline: Timeline) -> GanttChart | None:
+def gantt_chart(report: Report) -> GanttChart | None:
     """None where the trace records no times."""
     clock: dict[int, float] = {}
     starts, length = {}, 0.0
-    for turn in timeline.turns.values():
+    for turn in report.turns.values():
         if times := span(turn.steps):
             timed = ((step.number, moment(step)) for step in turn.steps)
             clock.update((n, length + time - times[0]) for n, time in timed if time is not None)
@@ -147,24 +147,24 @@ def gantt_chart(timeline: Timeline) -> GanttChart | None:
             length += times[1] - times[0]
     if not length:
         return None
-    lanes = [_lane(name, work, length) for name, work in _work(timeline, clock) if work]
+    lanes = [_lane(name, work, length) for name, work in _work(report, clock) if work]
     if not lanes:
         return None
     return GanttChart(
         lanes,
-        flags(timeline, lambda s: percent(clock[s.number], length) if s.number in clock else None),
+        flags(report, lambda s: percent(clock[s.number], length) if s.number in clock else None),
         _time_ticks(length),
-        turn_bands(timeline, {turn: percent(start, length) for turn, start in starts.items()}),
+        turn_bands(report, {turn: percent(start, length) for turn, start in starts.items()}),
     )
 
 
-def _work(timeline: Timeline, clock: dict[int, float]) -> list[tuple[str, list[Work]]]:
-    waits = model_waits(timeline.run)
+def _work(report: Report, clock: dict[int, float]) -> list[tuple[str, list[Work]]]:
+    waits = model_waits(report.run)
     model: list[Work] = []
     tools: dict[str, list[Work]] = defaultdict(list)
     subagents: dict[str, list[Work]] = defaultdict(list)
     for number, time in sorted(clock.items()):
-        step = timeline.run.step(number)
+        step = report.run.step(number)
         own = subagents[f"subagent {step.agent}"] if step.agent else None
         if wait := waits.get(number):
             (model if own is None else own).append(Work(step, time - wait, wait, "model"))
@@ -227,30 +227,30 @@ class StepCharts(NamedTuple):
     turns: list[TurnBand]
 
 
-def step_charts(timeline: Timeline) -> StepCharts:
-    run = timeline.run
-    count, about = len(run.steps), "~" * context.from_sizes(run)
+def step_charts(report: Report) -> StepCharts:
+    run = report.run
+    count, about = len(run.steps), "~" if context.from_sizes(run) else ""
     stride = max(1, ceil(count / _COLUMNS))
     sent: dict[int, float] = {}
     paid: dict[int, float] = defaultdict(float)
-    estimated = False
+    rough = ""
     for charge in context.all_requests(run) if count else ():
         number = min(charge.step, run.steps[-1].number)  # the last request may have written nothing
         if charge.tokens.input and charge.purpose is None:
             sent[number] = charge.tokens.input
         if charge.cost_usd:
             paid[number] += charge.cost_usd
-            estimated |= charge.estimated
-    totals = timeline.diagnosis.totals
+            rough = "~" if charge.estimated else rough
+    totals = report.diagnosis.totals
     firsts = {turn.number: run.position(turn.steps[0].number) for turn in run.turns}
     return StepCharts(
-        _plot(timeline, _held(run, sent), stride, max, lambda n: about + words.compact(round(n))),
-        _plot(timeline, paid, stride, sum, lambda usd: "~" * estimated + words.money(usd)),
+        _plot(report, _held(run, sent), stride, max, lambda n: about + words.compact(round(n))),
+        _plot(report, paid, stride, sum, lambda usd: rough + words.money(usd)),
         totals.lower_bound or sum(paid.values()) < 0.95 * (totals.cost_usd or 0),
         stride,
-        flags(timeline, lambda step: percent(run.position(step.number) + 0.5, count)),
+        flags(report, lambda step: percent(run.position(step.number) + 0.5, count)),
         _step_ticks(run),
-        turn_bands(timeline, {turn: percent(first, count) for turn, first in firsts.items()}),
+        turn_bands(report, {turn: percent(first, count) for turn, first in firsts.items()}),
     )
 
 
@@ -265,13 +265,13 @@ def _held(run: Run, sent: dict[int, float]) -> dict[int, float]:
 
 
 def _plot(
-    timeline: Timeline,
+    report: Report,
     values: dict[int, float],
     stride: int,
     combine: Callable[[list[float]], float],
     say: Callable[[float], str],
 ) -> Plot | None:
-    run, cited = timeline.run, filters.cited(timeline.diagnosis)
+    run, cited = report.run, filters.cited(report.diagnosis)
     columns: dict[int, list[Step]] = defaultdict(list)
     for number in sorted(values):
         columns[run.position(number) // stride].append(run.step(number))

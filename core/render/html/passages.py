@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from rapidfuzz.distance import Indel
 
 from ... import words
-from ...model import Citation, Diagnosis, Edit, Keep, Kind, Run, Step
+from ...model import Citation, Edit, Keep, Kind, Step
 from .. import details
+from ..report import Report
 
 _CONTEXT = 3  # unchanged lines on each side of a change
 _MOST_PAIRS = 4_000_000  # of lines; aligning takes time in proportion
@@ -79,13 +80,15 @@ class Passage(NamedTuple):
 
 
 class Passages:
-    def __init__(self, run: Run, diagnosis: Diagnosis) -> None:
-        self._edits = run.edits
+    def __init__(self, report: Report) -> None:
+        self._run = run = report.run
         self._anchors: dict[int, dict[str, str]] = defaultdict(dict)
-        for citation in diagnosis.citations():
+        for citation in report.diagnosis.citations():
             anchors = self._anchors[citation.step]
             if citation.quote:
                 anchors.setdefault(citation.quote, f"step-{citation.step}-quote-{len(anchors) + 1}")
+        has_excerpts = run.header.keep is Keep.EXCERPTS
+        self._left_out = "Prompts and uncited replies" if has_excerpts else "Prompts"
         sizes = [len(text) for step in run.steps for _, text in _texts(step)]
         fitting = (limit for limit in _LIMITS if sum(min(limit, n) for n in sizes) <= _BUDGET)
         self._limit = next(fitting, _LIMITS[-1])
@@ -99,7 +102,7 @@ class Passages:
         unplaced = dict(self._anchors.get(step.number, {}))
         # The quote of a call's own line belongs in its input, even if the result repeats it.
         own = {quote: unplaced.pop(quote) for quote in list(unplaced) if quote == step.line}
-        diffs = [self._diff(step, edit, own) for edit in self._edits.get(step.number, ())]
+        diffs = [self._diff(step, edit, own) for edit in self._run.edits.get(step.number, ())]
         passages: list[Passage] = []
         for name, text in reversed(_texts(step)):  # other quotes are mostly from the result
             if name == "Input":
@@ -110,6 +113,32 @@ class Passages:
                 passages[:0] = diffs
         rest = [Piece(quote, "quote", anchor) for quote, anchor in (own | unplaced).items()]
         return [*passages, *(Passage("Quote", [piece]) for piece in rest)]
+
+    def missing_in_header(self) -> str:
+        notes = [words.HOW_TO_KEEP_TEXT.get(self._run.header.keep)]
+        if any(map(self._is_left_out, self._run.steps)):
+            notes.append(f"{self._left_out} are left out: {_WITH_PROMPTS}")
+        return " ".join(filter(None, notes))
+
+    def summary(self, step: Step) -> str:
+        """For a step's row. Where that is only a size, it says why."""
+        size = words.plural(step.facts.size or step.facts.result_size, "character")
+        why = "left out" if self._is_left_out(step) else "not kept"
+        return details.brief(step).replace(f"({size})", f"({size}, {why})")
+
+    def missing_in(self, step: Step) -> tuple[str, str] | None:
+        """A name and a sentence, to stand where the text would."""
+        if self._is_left_out(step):
+            return "Left out", f"{self._left_out}. {_WITH_PROMPTS}"
+        if self._run.header.keep is not Keep.FULL and (parts := _not_kept(step)):
+            return "Not kept", f"The {parts}. `--keep full` keeps all."
+        return None
+
+    def _is_left_out(self, step: Step) -> bool:
+        """Whether the store has a message's words, and the export does not."""
+        is_stored = self._run.header.keep in (Keep.EXCERPTS, Keep.FULL) and step.facts.size > 0
+        is_here = step.excerpt or (step.body and (step.body.text or step.kind is Kind.REPLY))
+        return step.kind in (Kind.PROMPT, Kind.REPLY) and is_stored and not is_here
 
     def _cut(self, piece: Piece) -> list[Piece]:
         return [piece] if piece.anchor else shortened(piece, self._limit)
@@ -163,46 +192,12 @@ def _marked(text: str, unplaced: dict[str, str]) -> Iterator[Piece]:
     yield Piece(text[done:])
 
 
-def missing_in_header(run: Run) -> str:
-    notes = [words.HOW_TO_KEEP_TEXT.get(run.header.keep)]
-    if any(_is_left_out(step, run) for step in run.steps):
-        notes.append(f"{_left_out(run)} are left out: {_WITH_PROMPTS}")
-    return " ".join(filter(None, notes))
-
-
-def missing_in_row(step: Step, run: Run) -> str:
-    """A step's summary. Where that is only a size, it says why."""
-    size = words.plural(step.facts.size or step.facts.result_size, "character")
-    why = "left out" if _is_left_out(step, run) else "not kept"
-    return details.brief(step).replace(f"({size})", f"({size}, {why})")
-
-
-def missing_in_step(step: Step, run: Run) -> tuple[str, str] | None:
-    """A name and a sentence, to stand where the text would."""
-    if _is_left_out(step, run):
-        return "Left out", f"{_left_out(run)}. {_WITH_PROMPTS}"
-    parts = [] if run.header.keep is Keep.FULL else _not_kept(step)
-    return (
-        ("Not kept", f"The {' and the '.join(parts)}. `--keep full` keeps all.") if parts else None
-    )
-
-
-def _not_kept(step: Step) -> list[str]:
+def _not_kept(step: Step) -> str:
     size, result_size = step.facts.size, step.facts.result_size
     if step.outcome:
-        result = f"result ({words.plural(result_size, 'character')})"
-        return ["whole input"] * (step.kind is Kind.CALL) + [result] * bool(result_size)
+        given = "whole input" if step.kind is Kind.CALL else None
+        result = f"result ({words.plural(result_size, 'character')})" if result_size else None
+        return " and the ".join(filter(None, (given, result)))
     if step.excerpt:
-        return [f"middle of its {size:,} characters"] if step.is_abridged else []
-    return [f"text ({words.plural(size, 'character')})"] * bool(size)
-
-
-def _left_out(run: Run) -> str:
-    return "Prompts and uncited replies" if run.header.keep is Keep.EXCERPTS else "Prompts"
-
-
-def _is_left_out(step: Step, run: Run) -> bool:
-    """Whether the store has a message's words, and the export does not."""
-    is_stored = run.header.keep in (Keep.EXCERPTS, Keep.FULL) and step.facts.size > 0
-    is_here = step.excerpt or (step.body and (step.body.text or step.kind is Kind.REPLY))
-    return step.kind in (Kind.PROMPT, Kind.REPLY) and is_stored and not is_here
+        return f"middle of its {size:,} characters" if step.is_abridged else ""
+    return f"text ({words.plural(size, 'character')})" if size else ""

@@ -9,8 +9,8 @@ from ...diagnose.rules.failed_call import bad_ending
 from ...model import Kind, Run, Status, Step, Stop, Turn, by_agent, started_by
 from ...usage.timing import model_waits, span
 from .. import usage
-from ..filters import FileIndex, kinds_of
-from ..timeline import Entry, Timeline
+from ..filters import FileIndex
+from ..report import Entry, Report
 from .charts import Bar, bar
 
 _DEEPEST = 4  # deeper subagents are drawn at this depth
@@ -32,7 +32,6 @@ _FILTERS = {
 
 class Row(NamedTuple):
     entry: Entry
-    kinds: list[str]
     bars: list[Bar]  # on the scale of its turn
 
 
@@ -50,21 +49,21 @@ class Group(NamedTuple):
     agent: int = 0
 
 
-def turns(timeline: Timeline) -> list[Group]:
-    waits = model_waits(timeline.run)
+def turns(report: Report) -> list[Group]:
+    waits = model_waits(report.run)
     groups = []
-    for number, entries in groupby(timeline.entries, lambda entry: entry.turn):
-        times = span(timeline.turns[number].steps)
+    for number, entries in groupby(report.entries, lambda entry: entry.turn):
+        times = span(report.turns[number].steps)
         rows = [_row(entry, times, waits.get(entry.step.number, 0)) for entry in entries]
-        turn = _group(timeline, f"Turn {number}", usage.spent(timeline.turn_spend[number]), rows, 0)
-        is_open = turn.open or number == max(timeline.turns)
-        groups.append(turn._replace(open=is_open, went_wrong=number in timeline.incidents))
+        turn = _group(report, f"Turn {number}", usage.spent(report.turn_spend[number]), rows, 0)
+        is_open = turn.open or number == max(report.turns)
+        groups.append(turn._replace(open=is_open, went_wrong=number in report.incident_in))
     return groups
 
 
-def filters(timeline: Timeline) -> list[tuple[str, str, int]]:
+def filters(report: Report) -> list[tuple[str, str, int]]:
     """Each kind of step that this run has, with its label and its count."""
-    counts = Counter(kind for entry in timeline.entries for kind in _kinds(entry))
+    counts = Counter(kind for entry in report.entries for kind in entry.kinds)
     return [(kind, label, counts[kind]) for kind, label in _FILTERS.items() if counts[kind]]
 
 
@@ -72,12 +71,8 @@ def size(run: Run) -> str:
     """With the count of failures that the filter and the headings have, not the harness's."""
     failed = sum(step.failed for step in run.steps)
     calls = sum(step.kind is Kind.CALL for step in run.steps)
-    steps = words.plural(len(run.steps), "step") + f" ({failed:,} failed)" * bool(failed)
+    steps = words.plural(len(run.steps), "step") + (f" ({failed:,} failed)" if failed else "")
     return f"{steps}, {words.plural(calls, 'tool call')}"
-
-
-def _kinds(entry: Entry) -> list[str]:
-    return sorted(kinds_of(entry.step, entry.cited, bool(entry.incidents)))
 
 
 def _row(entry: Entry, turn: tuple[float, float] | None, wait: float) -> Row:
@@ -89,10 +84,10 @@ def _row(entry: Entry, turn: tuple[float, float] | None, wait: float) -> Row:
         if step.kind is Kind.CALL:
             style = "failed" if step.failed else "tool"
             bars.append(bar(start, start + (step.seconds or 0), length, style))
-    return Row(entry, _kinds(entry), bars)
+    return Row(entry, bars)
 
 
-def _group(timeline: Timeline, name: str, spent: str, rows: list[Row], depth: int) -> Group:
+def _group(report: Report, name: str, spent: str, rows: list[Row], depth: int) -> Group:
     steps = [row.entry.step for row in rows]
     asked = next((step for step in steps if step.kind is Kind.PROMPT), None)
     cited = sum(row.entry.cited for row in rows)
@@ -102,14 +97,12 @@ def _group(timeline: Timeline, name: str, spent: str, rows: list[Row], depth: in
         spent=spent,
         cited=cited,
         failed=sum(step.failed for step in steps),
-        open=cited > 0
-        or any(row.entry.incidents for row in rows)
-        or len(timeline.entries) <= _SHORT,
-        items=_nested(timeline, rows, depth),
+        open=cited > 0 or any(row.entry.incidents for row in rows) or len(report.entries) <= _SHORT,
+        items=_nested(report, rows, depth),
     )
 
 
-def _nested(timeline: Timeline, rows: list[Row], depth: int) -> list[Row | Group]:
+def _nested(report: Report, rows: list[Row], depth: int) -> list[Row | Group]:
     """The rows of this depth, and between them a group for each subagent."""
     if depth == _DEEPEST:
         return list(rows)
@@ -122,8 +115,8 @@ def _nested(timeline: Timeline, rows: list[Row], depth: int) -> list[Row | Group
     for agent, pairs in groupby(zip(owners, rows, strict=True), lambda pair: pair[0]):
         owned = [row for _, row in pairs]
         if agent:
-            spent = usage.spent(timeline.agent_spend[agent])
-            group = _group(timeline, f"Subagent {agent}", spent, owned, depth + 1)
+            spent = usage.spent(report.agent_spend[agent])
+            group = _group(report, f"Subagent {agent}", spent, owned, depth + 1)
             items.append(group._replace(agent=agent))
         else:
             items += owned
@@ -164,10 +157,9 @@ _BY_STATUS = {
 }
 
 
-def endings(run: Run) -> dict[int, Ending]:
-    # Of a turn that was not selected, only the cited steps are there.
-    whole = (turn for turn in run.turns if not run.selected or turn.number in run.selected.turns)
-    subagents = by_agent(step for turn in whole for step in turn.steps if step.agent)
+def endings(report: Report) -> dict[int, Ending]:
+    run = report.run
+    subagents = by_agent(s for s in run.steps if s.agent and s.number in report.in_scope)
     started = Counter(map(started_by, subagents.values()))
     # A call's last result. That of a call that started several subagents is about none of them.
     results = {

@@ -33,7 +33,7 @@ def _context(cost: Cost) -> Iterator[Line]:
     sizes = [size for size in cost.context if size.agent == cost.context[0].agent]
     if len(sizes) < 2:
         return
-    about = "~" * cost.from_sizes
+    about = "~" if cost.from_sizes else ""
     peak = max(sizes, key=lambda size: size.tokens)
     first, most, last = (about + words.compact(s.tokens) for s in (sizes[0], peak, sizes[-1]))
     between = f", {most} at most (step {peak.step})" if most not in (first, last) else ""

@@ -1,36 +1,36 @@
 """The screens of `explain`: a run's verdict, incidents and likeliest cause, or one of its turns."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from ... import words
-from ...diagnose import diagnose
-from ...model import Diagnosis, Finding, Keep, Run, Verdict
-from ...relative_paths import with_relative_paths
-from .. import incidents, report
-from ..incidents import Account
-from .layout import BLANK, Line, Screen, aside, field
+from ...model import (
+    Citation,
+    Confidence,
+    Diagnosis,
+    Finding,
+    Incident,
+    Keep,
+    Kind,
+    Run,
+    Turn,
+    Verdict,
+)
+from .. import details, usage
+from ..filters import highlights
+from ..report import RULES_MISS, Report, is_said
+from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_json
 from .runs import named
+from .timeline import Columns, marks_legend, step_rows
 
 if TYPE_CHECKING:
     from ...history.seen_before import SeenBefore
-import re
-from collections.abc import Callable
-
-from ...model import Citation, Confidence, Hypothesis, Kind, Step, Turn
-from .. import details, usage
-from ..filters import highlights
-from ..timeline import timeline
-from ..turns import narrowed
-from .layout import column, heading, more_in_json
-from .timeline import Columns, marks_legend, step_rows
 
 HEIGHT = 36  # rows, at 80 columns
 
-_TURN_CITATIONS = 12
-_TURN_QUOTE_ROWS = 12
 _TURN_FINDINGS = 6
 _TURN_STEPS = 12
 _NAMES = 11
@@ -78,76 +78,66 @@ _VERDICTS = {
     Verdict.NO_FINDINGS: "bold",  # not green: nothing was shown to be correct
 }
 _TURNS_NAMED = 12
+_ONE_TURN = _Limits(0, 0, 12, 12, 0, 0)
 
 
 def explain_screen(
-    run: Run,
+    report: Report,
     program: str,
     wrong: bool = False,
     turn: int | None = None,
     seen: Sequence["SeenBefore"] = (),
 ) -> Screen:
-    """What `explain` shows of a stored run, or of one of its turns."""
-    run = with_relative_paths(run)
-    diagnosis = diagnose(run, wrong)
-    if turn is None:
-        return render_explain(run, diagnosis, program, wrong, seen)
-    return render_turn(run, diagnosis, turn, program)
-
-
-def render_explain(
-    run: Run,
-    diagnosis: Diagnosis,
-    program: str,
-    wrong: bool = False,
-    seen: Sequence["SeenBefore"] = (),
-) -> Screen:
     """The fullest screen that fits. With `wrong`, places to look take the room of incidents."""
-    has_incidents = bool(_accounts(run, diagnosis)) and not wrong
-    for limits in _SESSION_LIMITS if has_incidents else _LIMITS:
-        screen = _limited(run, diagnosis, program, limits, seen)
+    if turn is not None:
+        return _turn_screen(report.of_turn(turn), report.turn(turn), program)
+    for limits in _SESSION_LIMITS if report.told and not wrong else _LIMITS:
+        screen = _limited(report, program, limits, seen)
         if screen.plain(80).count("\n") < HEIGHT:
             break
     return screen
 
 
-def _limited(
-    run: Run, diagnosis: Diagnosis, program: str, limits: _Limits, seen: Sequence["SeenBefore"]
-) -> Screen:
-    visible = replace(diagnosis, hypotheses=diagnosis.hypotheses[: limits.hypotheses])
-    accounts = _accounts(run, visible)
-    told = incidents.foremost(accounts, limits.incidents)
-    sections = [_incidents(run, told, limits), _hypotheses(run, visible, limits)]
-    if incidents.follow_hypotheses(diagnosis, told):
-        sections.reverse()
+def _limited(report: Report, program: str, limits: _Limits, seen: Sequence["SeenBefore"]) -> Screen:
+    fitting = report.diagnosis.hypotheses[: limits.hypotheses]
+    visible = replace(report, diagnosis=replace(report.diagnosis, hypotheses=fitting))
+    told = _foremost(visible.told, limits.incidents)
+    incidents = [line for each in told for line in _incident(visible, each, limits)]
+    hypotheses = list(_hypotheses(visible, limits))
     lines = [
-        *_headline(run, diagnosis),
-        aside(words.overview(run.id, diagnosis.format, diagnosis.totals)),
-        *_session(run),
-        *(line for section in sections for line in section),
+        *_headline(report),
+        aside(report.overview),
+        *_session(report.run),
+        *(hypotheses + incidents if visible.hypotheses_lead(told) else incidents + hypotheses),
         BLANK,
-        *_notes(run, diagnosis, accounts, told, limits),
+        *_notes(report, [each for each in visible.told if each not in told], told, limits),
         *_seen_before(seen, program),
-        *_next(run, diagnosis, accounts, program),
+        *_next(report, program),
     ]
     return Screen(lines, max_width=110)
 
 
-def _accounts(run: Run, diagnosis: Diagnosis) -> list[Account]:
-    """In a run of one turn, the hypotheses tell all that the rules found."""
-    found = incidents.accounts(run, diagnosis)
-    return [each for each in found if len(run.turns) > 1 or each.incident.by != "rules"]
+def _foremost(told: Sequence[Incident], limit: int) -> list[Incident]:
+    """The surest, then the costliest, then the latest; in the order of their turns."""
+
+    def weight(incident: Incident) -> tuple[int, float, int]:
+        doubt = list(Confidence).index(incident.confidence)
+        return doubt, -(incident.cost_usd or 0), -incident.turn
+
+    return sorted(sorted(told, key=weight)[:limit], key=lambda incident: incident.turn)
 
 
-def _headline(run: Run, diagnosis: Diagnosis) -> Iterator[Line]:
-    headline, style = report.headline(run, diagnosis).upper(), _VERDICTS[diagnosis.verdict]
+def _headline(report: Report) -> Iterator[Line]:
+    diagnosis, headline = report.diagnosis, report.headline.upper()
     summary = words.one_line(diagnosis.summary)
-    if not report.leads_with_incidents(run, diagnosis):
+    only_incidents = diagnosis.incidents and diagnosis.verdict is Verdict.NO_FINDINGS
+    style = "bold yellow" if only_incidents else _VERDICTS[diagnosis.verdict]
+    if not (only_incidents or report.counts_turns or report.run.header.scope):
         yield Line(summary, lead=((f"{headline}  ", style),), height=4)
-    elif diagnosis.verdict is Verdict.NO_FINDINGS:
-        yield Line(headline, "bold yellow", height=2)
-    else:
-        yield from (Line(headline, style, height=2), Line(summary, height=4))
+        return
+    yield Line(headline, style, height=2)
+    if diagnosis.failing_check or not only_incidents:  # else it names only what follows
+        yield Line(summary, height=4)
 
 
 def _session(run: Run) -> Iterator[Line]:
@@ -156,50 +146,40 @@ def _session(run: Run) -> Iterator[Line]:
         yield Line(name, "dim", tail=() if ended is None else ((words.utc(ended), "dim"),))
 
 
-def _incidents(run: Run, told: Sequence[Account], limits: _Limits) -> Iterator[Line]:
-    for account in told:
-        yield from (BLANK, *incident_lines(run, account, limits.citations, limits.quote_rows))
-
-
-def _hypotheses(run: Run, diagnosis: Diagnosis, limits: _Limits) -> Iterator[Line]:
+def _hypotheses(report: Report, limits: _Limits) -> Iterator[Line]:
+    """The best in full, and the others in brief."""
     rows = limits.quote_rows
-    for rank, each in enumerate(diagnosis.hypotheses, 1):
-        yield BLANK
+    for rank, each in enumerate(report.diagnosis.hypotheses, 1):
         if rank == 1:
-            yield from hypothesis_in_full(
-                run, rank, each, diagnosis.summary, limits.citations, rows
-            )
-        else:
-            yield from hypothesis_in_brief(run, rank, each, rows)
+            yield from _hypothesis(report, rank, each, report.diagnosis.summary, limits)
+            continue
+        yield from (BLANK, _title(rank, each), next(_evidence(report, each.evidence[:1], rows - 1)))
+        yield Line(words.one_line(each.statement), lead=_INDENT, height=rows)
+        yield from _against(report.run, each.against, rows - 1)
 
 
 def _notes(
-    run: Run,
-    diagnosis: Diagnosis,
-    accounts: Sequence[Account],
-    told: Sequence[Account],
-    limits: _Limits,
+    report: Report, untold: Sequence[Incident], told: Sequence[Incident], limits: _Limits
 ) -> Iterator[Line]:
+    run, diagnosis = report.run, report.diagnosis
     shown = diagnosis.hypotheses[: limits.hypotheses]
-    explained = {cited.step for hypothesis in shown for cited in hypothesis.evidence}
-    explained |= {cited.step for account in told for cited in account.incident.evidence}
+    explained = {cited.step for each in (*shown, *told) for cited in each.evidence}
     others = [found for found in diagnosis.findings if not _is_explained(found, explained)]
-    turns = {account.incident.turn for account in told}
-    untold = [each.incident.turn for each in accounts if each.incident.turn not in turns]
     recovered = "Recovered, not the cause" if shown else "Recovered"
     sections: dict[str, Sequence[str]] = {
-        "Also possible": [
-            words.title(hypothesis) for hypothesis in diagnosis.hypotheses[limits.hypotheses :]
-        ],
+        "Also possible": [each.title for each in diagnosis.hypotheses[limits.hypotheses :]],
         "Experiment": [experiment.statement for experiment in reversed(run.experiments)],
-        "Also seen": [finding_text(found) for found in others if not found.recovered],
-        recovered: [finding_text(found) for found in others if found.recovered],
+        "Also seen": [_finding_text(found) for found in others if not found.recovered],
+        recovered: [_finding_text(found) for found in others if found.recovered],
         "Not in the record": _gaps(diagnosis),
     }
     shown_notes = {name: notes[: limits.notes] for name, notes in sections.items()}
     if untold:
         name = "Also went wrong" if told else "Went wrong"
-        shown_notes = {name: [words.numbered("turn", untold, _TURNS_NAMED)], **shown_notes}
+        shown_notes = {
+            name: [words.numbered("turn", (each.turn for each in untold), _TURNS_NAMED)],
+            **shown_notes,
+        }
     width = max((len(name) for name, notes in shown_notes.items() if notes), default=0) + 3
     for name, notes in shown_notes.items():
         for index, note in enumerate(notes):
@@ -240,53 +220,47 @@ def _gaps(diagnosis: Diagnosis) -> list[str]:
     ]
 
 
-def _next(
-    run: Run, diagnosis: Diagnosis, accounts: Sequence[Account], program: str
-) -> Iterator[Line]:
+def _next(report: Report, program: str) -> Iterator[Line]:
+    run, diagnosis = report.run, report.diagnosis
     commands = [f"timeline {run.id}", f"explain {run.id} --wrong"]
     if diagnosis.hypotheses:
-        step = diagnosis.hypotheses[0].evidence[0].step
+        step = diagnosis.hypotheses[0].step
         commands = [f"timeline {run.id} --step {step}", f"export {run.id} --out report.md"]
     if diagnosis.verdict is Verdict.EXPENSIVE:
         commands[0] = f"cost {run.id}"
-    if accounts:
-        (worst,) = incidents.foremost(accounts, 1)
+    if report.told:
+        (worst,) = _foremost(report.told, 1)
         first = commands[0] if diagnosis.hypotheses else f"timeline {run.id} --only incident"
-        commands = [f"explain {run.id} --turn {worst.incident.turn}", first]
-    if run.reviews:
-        yield aside(report.coverage(run))
-    elif len(run.turns) > 1:
-        can_review = run.header.keep in (Keep.EXCERPTS, Keep.FULL)
-        yield aside(report.RULES_MISS + f"  {program} review {run.id}" * can_review)
+        commands = [f"explain {run.id} --turn {worst.turn}", first]
+    if not run.reviews and report.coverage and run.header.keep in (Keep.EXCERPTS, Keep.FULL):
+        yield aside(f"{report.coverage}  {program} review {run.id}")
+    elif report.coverage:
+        yield aside(report.coverage)
     for index, command in enumerate(commands):
         yield field("" if index else "Next", f"{program} {command}", 7)
     if run.header.keep is Keep.METADATA:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
-    elif run.header.keep is Keep.EVIDENCE and any(each.incident.reaction for each in accounts):
+    elif run.header.keep is Keep.EVIDENCE and any(each.reaction for each in report.told):
         yield aside("To see your own words here, import with --keep excerpts.")
 
 
-def render_turn(run: Run, whole: Diagnosis, number: int, program: str) -> Screen:
-    diagnosis, turn = narrowed(run, whole, number), run.turns[number - 1]
-    found = timeline(run, diagnosis)
+def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
+    run, diagnosis = report.run, report.diagnosis
     state = " WENT WRONG" if diagnosis.incidents else ""
     lines = [
-        Line(f"TURN {number} OF {len(run.turns)}{state}", "bold yellow" if state else "bold"),
-        aside(words.joined(f"run {run.id}", usage.spent(found.turn_spend[number]))),
+        Line(f"TURN {turn.number} OF {len(run.turns)}{state}", "bold yellow" if state else "bold"),
+        aside(words.joined(f"run {run.id}", usage.spent(report.turn_spend[turn.number]))),
         *_asked(turn),
     ]
     for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
-        lines += [
-            BLANK,
-            *hypothesis_in_full(run, rank, hypothesis, "", _TURN_CITATIONS, _TURN_QUOTE_ROWS),
-        ]
-    for account in incidents.accounts(run, diagnosis):
-        lines += [BLANK, *incident_lines(run, account, _TURN_CITATIONS, _TURN_QUOTE_ROWS)]
+        lines += _hypothesis(report, rank, hypothesis, "", _ONE_TURN)
+    for incident in report.told:
+        lines += _incident(report, incident, _ONE_TURN)
     if not (diagnosis.incidents or diagnosis.hypotheses):
-        lines += [BLANK, Line(f"No rule fires here. {report.coverage(run)}", height=None)]
+        lines += [BLANK, Line(f"No rule fires here. {report.coverage or RULES_MISS}", height=None)]
     lines += _findings(diagnosis)
-    shown = highlights(replace(run, steps=tuple(turn.steps)), diagnosis, _TURN_STEPS)
-    entries = [entry for entry in found.entries if entry.step.number in shown]
+    shown = highlights(turn.steps, diagnosis, _TURN_STEPS)
+    entries = [entry for entry in report.entries if entry.step.number in shown]
     columns, count = Columns(entries), words.plural(len(turn.steps), "step")
     title = f"The most telling {len(shown)} of {count}" if len(shown) < len(turn.steps) else count
     lines += [
@@ -314,69 +288,63 @@ def _findings(diagnosis: Diagnosis) -> Iterator[Line]:
         yield BLANK
     for finding in findings[:_TURN_FINDINGS]:
         name = "Recovered" if finding.recovered else "Also seen"
-        yield field(name, words.one_line(finding_text(finding)), _NAMES)
+        yield field(name, words.one_line(_finding_text(finding)), _NAMES)
     yield from more_in_json(len(findings[_TURN_FINDINGS:]))
 
 
-def hypothesis_in_full(
-    run: Run, rank: int, hypothesis: Hypothesis, summary: str, citations: int, rows: int
+def _hypothesis(
+    report: Report, rank: int, hypothesis: Incident, summary: str, limits: _Limits
 ) -> Iterator[Line]:
-    """With that many `citations`, each quote on at most that many `rows`."""
-    yield _title(rank, hypothesis)
-    shown, rest = report.distinct_citations(run, hypothesis.evidence, citations)
-    yield from _evidence(run, shown, rows)
+    shown, rest = report.to_quote(hypothesis.evidence, limits.citations)
+    yield from (BLANK, _title(rank, hypothesis), *_evidence(report, shown, limits.quote_rows))
     if rest:
         yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
     if hypothesis.statement != summary:
         yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=4)
-    yield from _against(run, hypothesis.against, rows - 1)
+    yield from _against(report.run, hypothesis.against, limits.quote_rows - 1)
     yield field("   Check", words.one_line(hypothesis.check), 10, height=3)
     if hypothesis.fix:
         yield field("   Fix", words.one_line(hypothesis.fix), 10, height=3)
 
 
-def hypothesis_in_brief(run: Run, rank: int, hypothesis: Hypothesis, rows: int) -> Iterator[Line]:
-    yield _title(rank, hypothesis)
-    yield next(_evidence(run, hypothesis.evidence[:1], rows - 1))
-    yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=rows)
-    yield from _against(run, hypothesis.against, rows - 1)
-
-
-def incident_lines(run: Run, account: Account, citations: int, rows: int) -> Iterator[Line]:
-    incident = account.incident
+def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[Line]:
     doubt = None if incident.confidence is Confidence.HIGH else incident.confidence.value
-    note = words.joined(report.origin(incident) or doubt, account.mending)
+    note = words.joined(incident.origin or doubt, report.mending(incident))
     lead = ((f"turn {incident.turn}  ", "bold yellow"),)
+    yield BLANK
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
-    shown, _ = report.distinct_citations(run, account.citations, citations)
-    yield from _evidence(run, sorted(shown, key=lambda cited: cited.step), rows, account.label)
-    yield Line(words.one_line(account.statement), lead=_INDENT, height=4)
+    shown, _ = report.to_quote(report.evidence(incident), limits.citations)
+    yield from _evidence(report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident)
+    yield Line(words.one_line(report.statement(incident)), lead=_INDENT, height=4)
 
 
-def finding_text(finding: Finding) -> str:
+def _finding_text(finding: Finding) -> str:
     step = finding.evidence[0].step
     named = re.search(rf"\bsteps? {step}\b", finding.statement)
     return finding.statement if named else f"step {step}: {finding.statement}"
 
 
-def _title(rank: int, hypothesis: Hypothesis) -> Line:
+def _title(rank: int, hypothesis: Incident) -> Line:
     confidence = (hypothesis.confidence.value, _CONFIDENCES[hypothesis.confidence])
     if hypothesis.tested:
         confidence = (f"{hypothesis.tested} by experiment", "bold")
-    return Line(words.title(hypothesis), "bold", lead=((f"{rank}. ", "bold"),), tail=(confidence,))
+    return Line(
+        words.one_line(hypothesis.title), "bold", lead=((f"{rank}. ", "bold"),), tail=(confidence,)
+    )
 
 
 def _evidence(
-    run: Run, citations: Sequence[Citation], rows: int, label: Callable[[Step], str] = words.label
+    report: Report, citations: Sequence[Citation], rows: int, incident: Incident | None = None
 ) -> Iterator[Line]:
-    steps = [run.step(citation.step) for citation in citations]
-    digits = max((len(str(step.number)) for step in steps), default=0)
-    width = min(16, max((len(label(step)) for step in steps), default=0))
-    for step, citation in zip(steps, citations, strict=True):
+    labels = [report.label(citation, incident) for citation in citations]
+    digits = max((len(str(citation.step)) for citation in citations), default=0)
+    width = min(16, max(map(len, labels), default=0))
+    for label, citation in zip(labels, citations, strict=True):
+        step = report.run.step(citation.step)
         number = (f"   step {step.number:<{digits}}  ", "cyan")
-        lead = (number, (column(label(step), width) + "  ", ""))
+        lead = (number, (column(label, width) + "  ", ""))
         quote = words.one_line(citation.quote or "", 600)
-        if report.is_said(step, citation):
+        if is_said(step, citation):
             text = f'"{quote}"' if quote else words.summary(step)
             yield Line(text, lead=lead, height=rows, keep_end=step.kind is Kind.PROMPT)
             continue

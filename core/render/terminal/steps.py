@@ -10,7 +10,7 @@ from ...usage import context
 from .. import details
 from ..details import brief, short_paths
 from ..filters import file_names, find
-from ..timeline import Entry, Timeline
+from ..report import Entry, Report
 from .layout import BLANK, Line, Screen, aside, field, heading
 from .timeline import Columns, step_rows
 
@@ -102,20 +102,20 @@ def state_at(run: Run, number: int) -> State:
     )
 
 
-def render_step(timeline: Timeline, entry: Entry) -> Screen:
+def render_step(report: Report, entry: Entry) -> Screen:
     """A step in full, then the steps around it."""
-    run, at = timeline.run, timeline.entries.index(entry)
-    around = timeline.entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
+    run, at = report.run, report.entries.index(entry)
+    around = report.entries[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1]
     columns = Columns(around)
-    lines = [*step_in_full(timeline, entry), BLANK]
+    lines = [*step_in_full(report, entry), BLANK]
     lines += [next(step_rows(neighbour, columns)) for neighbour in around]
     if run.header.keep is not Keep.FULL:
         lines += [BLANK, aside(words.HOW_TO_KEEP_TEXT[run.header.keep])]
     return Screen(lines)
 
 
-def step_in_full(timeline: Timeline, entry: Entry) -> Iterator[Line]:
-    yield _title(timeline.run, entry)
+def step_in_full(report: Report, entry: Entry) -> Iterator[Line]:
+    yield _title(report.run, entry)
     yield from (field(name, text, _NAMES) for name, text in details.fields(entry))
     yield from _mentions(entry)
     for name, text in details.texts(entry.step):
@@ -124,9 +124,9 @@ def step_in_full(timeline: Timeline, entry: Entry) -> Iterator[Line]:
         yield from _text(name, text.splitlines(), height=None)
 
 
-def step_frame(timeline: Timeline, entry: Entry, most: int = 8, wrap: int = 3) -> Iterator[Line]:
+def step_frame(report: Report, entry: Entry, most: int = 8, wrap: int = 3) -> Iterator[Line]:
     """A step as a replay plays it: of each text, `most` lines from its start and its end."""
-    yield _title(timeline.run, entry)
+    yield _title(report.run, entry)
     for name, text in details.texts(entry.step) or [("", words.summary(entry.step))]:
         lines = text.splitlines()
         if most == 1:
@@ -151,10 +151,10 @@ def _title(run: Run, entry: Entry) -> Line:
 
 
 def _mentions(entry: Entry) -> Iterator[Line]:
-    for cited in entry.mentions:
-        yield field("Cited", details.mention(cited), _NAMES, "yellow")
+    for cited in entry.hypotheses:
+        yield field("Cited", str(cited), _NAMES, "yellow")
     for told in entry.incidents:
-        yield field("Incident", details.incident_mention(told), _NAMES, "yellow")
+        yield field("Incident", str(told), _NAMES, "yellow")
     for finding in entry.findings:
         name = "Recovered" if finding.recovered else "Finding"
         yield field(name, words.one_line(finding.statement), _NAMES)
@@ -166,10 +166,10 @@ def _text(name: str, lines: list[str], height: int | None) -> Iterator[Line]:
         yield Line(line, lead=lead, height=height, margin=_BAR)
 
 
-def render_replay(timeline: Timeline, entries: Sequence[Entry]) -> Screen:
-    lines = list(replay_header(timeline.run))
+def render_replay(report: Report, entries: Sequence[Entry]) -> Screen:
+    lines = list(replay_header(report.run))
     for entry in entries:
-        lines += [BLANK, *step_frame(timeline, entry)]
+        lines += [BLANK, *step_frame(report, entry)]
     return Screen(lines)
 
 
@@ -179,13 +179,13 @@ def replay_header(run: Run) -> Iterator[Line]:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
 
 
-def screenful(timeline: Timeline, entry: Entry, now: State, width: int, height: int) -> list[Line]:
+def screenful(report: Report, entry: Entry, now: State, width: int, height: int) -> list[Line]:
     """As much of a step, above the state after it, as fits."""
     for most, wrap, latest in _LIMITS:
         lines = [
-            *step_frame(timeline, entry, most, wrap),
+            *step_frame(report, entry, most, wrap),
             BLANK,
-            *state_lines(timeline.run, now, latest),
+            *state_lines(report.run, now, latest),
         ]
         if Screen(lines).plain(width).count("\n") < height:
             break
@@ -206,7 +206,8 @@ def state_lines(run: Run, now: State, latest: int = 5) -> Iterator[Line]:
         (
             brief(run.steps[check.step - 1]) or f"check {check.result.number}",
             (
-                f"{words.check(check.result)} at step {check.step}{', edited since' * check.stale}",
+                f"{words.check(check.result)} at step {check.step}"
+                + (", edited since" if check.stale else ""),
                 "green" if check.result.ok else "red",
             ),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec import Struct
 from rich.console import Console, ConsoleOptions
 
 from ... import words
@@ -9,8 +10,7 @@ from ...model import Keep, Kind
 from ...usage.breakdown import Spend
 from ...usage.timing import model_waits, moment, span
 from .. import details, usage
-from ..report import incident_title
-from ..timeline import Entry, Timeline
+from ..report import Entry, Report
 from .layout import BLANK, Line, Screen, Styled, aside, column, heading
 
 _DEEPEST = 4  # deeper subagents are drawn at this depth
@@ -47,18 +47,22 @@ class Columns:
         return (" " * (self.number + 3) + _branch(depth), "dim")
 
 
-def render_timeline(timeline: Timeline) -> Screen:
-    columns = Columns(timeline.entries)
+def render_timeline(report: Report, entries: Sequence[Entry]) -> Screen:
+    columns = Columns(entries)
     names = columns.figures("time", "context")
-    return Screen(tree(timeline, columns, lambda entry: step_rows(entry, columns), names))
+    return Screen(_tree(report, entries, columns, lambda entry: step_rows(entry, columns), names))
 
 
-def tree(
-    timeline: Timeline, columns: Columns, draw: Callable[[Entry], Iterator[Line]], legend: str
+def _tree(
+    report: Report,
+    entries: Sequence[Entry],
+    columns: Columns,
+    draw: Callable[[Entry], Iterator[Line]],
+    legend: str,
 ) -> Iterator[Line]:
     """Each entry as `draw` has it, under the headings of its turn and its subagent."""
-    run, diagnosis, entries = timeline.run, timeline.diagnosis, timeline.entries
-    yield heading(words.overview(run.id, diagnosis.format, diagnosis.totals))
+    run, diagnosis = report.run, report.diagnosis
+    yield heading(report.overview)
     cited = marks_legend(entries)
     if entries and (cited or legend):
         yield Line(cited, "dim", tail=((legend, "dim"),))
@@ -66,19 +70,19 @@ def tree(
     for entry in entries:
         if entry.turn != turn:
             turn = entry.turn
-            yield from (BLANK, _turn(timeline, turn))
-            if incident := timeline.incidents.get(turn):
-                yield Line(incident_title(incident), "yellow", (("Went wrong  ", "bold yellow"),))
+            yield from (BLANK, _turn(report, turn))
+            if incident := report.incident_in.get(turn):
+                yield Line(incident.marked_title, "yellow", (("Went wrong  ", "bold yellow"),))
         if (agent := entry.step.agent) not in agents:
             agents.add(agent)
             lead = (columns.margin(entry.depth - 1), (f"┌ Subagent {agent}  ", "bold"))
-            yield Line(usage.spent(timeline.agent_spend[agent]), "dim", lead, height=2)
+            yield Line(usage.spent(report.agent_spend[agent]), "dim", lead, height=2)
         yield from draw(entry)
     yield BLANK
     if len(entries) < len(run.steps):
         yield aside(f"{len(entries):,} of {words.plural(len(run.steps), 'step')} match.")
-    elif len(timeline.turns) > 1:
-        turns = words.plural(len(timeline.turns), "turn")
+    elif len(report.turns) > 1:
+        turns = words.plural(len(report.turns), "turn")
         yield Line(usage.spent(Spend(diagnosis.totals, False)), "dim", ((f"{turns}  ", "bold"),))
     if run.header.keep is not Keep.FULL:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
@@ -87,8 +91,8 @@ def tree(
 def marks_legend(entries: Sequence[Entry]) -> str:
     """What the marks before these entries mean."""
     return words.joined(
-        "> cited by a hypothesis" * any(entry.cited for entry in entries),
-        "! cited by an incident" * any(entry.incidents and not entry.cited for entry in entries),
+        "> cited by a hypothesis" if any(entry.cited for entry in entries) else None,
+        "! cited by an incident" if any(e.incidents and not e.cited for e in entries) else None,
     )
 
 
@@ -114,10 +118,10 @@ def step_rows(entry: Entry, columns: Columns) -> Iterator[Line]:
         yield Line(text, "yellow", indent, height=1 if entry.match else 3, margin=margin)
 
 
-def _turn(timeline: Timeline, number: int) -> Line:
-    times = span(timeline.turns[number].steps)
+def _turn(report: Report, number: int) -> Line:
+    times = span(report.turns[number].steps)
     began = words.utc(times[0]) if times else ""
-    text = words.joined(usage.spent(timeline.turn_spend[number]), began)
+    text = words.joined(usage.spent(report.turn_spend[number]), began)
     return Line(text, "dim", ((f"Turn {number}  ", "bold"),), height=2)
 
 
@@ -130,25 +134,25 @@ def _context(entry: Entry) -> str:
     return words.compact(tokens) if tokens else ""
 
 
-class Gantt:
+class Gantt(Struct):
     """A rich renderable whose bars grow with the terminal."""
 
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
+    report: Report
+    entries: Sequence[Entry]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Screen]:
-        yield _chart(self.timeline, options.max_width)
+        yield _chart(self.report, self.entries, options.max_width)
 
 
-def _chart(timeline: Timeline, width: int) -> Screen:
-    spans = {number: span(turn.steps) for number, turn in timeline.turns.items()}
+def _chart(report: Report, entries: Sequence[Entry], width: int) -> Screen:
+    spans = {number: span(turn.steps) for number, turn in report.turns.items()}
     if not any(spans.values()):
         return Screen([aside("This trace records no times, so there is nothing to chart.")])
-    columns = Columns(timeline.entries)
-    waits = model_waits(timeline.run)
+    columns = Columns(entries)
+    waits = model_waits(report.run)
     cells = max(10, min(width, 160) * 2 // 5 - 4)
 
-    steps = (entry.step for entry in timeline.entries)
+    steps = (entry.step for entry in entries)
     spent = {step.number: waits.get(step.number, 0) + (step.seconds or 0) for step in steps}
     taken = {number: words.duration(time) if time else "" for number, time in spent.items()}
     room = 1 + max(map(len, taken.values()), default=0)
@@ -163,7 +167,7 @@ def _chart(timeline: Timeline, width: int) -> Screen:
         tail = (("│", "dim"), *bar, ("│", "dim"), (taken[step.number].rjust(room), "dim"))
         yield Line(details.brief(step), lead=columns.lead(entry), tail=tail)
 
-    return Screen(tree(timeline, columns, draw, _LEGEND))
+    return Screen(_tree(report, entries, columns, draw, _LEGEND))
 
 
 def _cell(time: float, turn: tuple[float, float], cells: int) -> int:

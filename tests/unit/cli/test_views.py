@@ -7,11 +7,10 @@ from itertools import islice
 import pytest
 
 from rundebug.cli.replay import _keys
-from rundebug.core.diagnose import diagnose
 from rundebug.core.render.terminal.layout import Screen
 from rundebug.core.render.terminal.steps import screenful, state_at
-from rundebug.core.render.timeline import timeline
 from support import HERMES
+from support.diagnosed import report_of
 from support.pages import long_run
 from support.runs import prompt, reply, shell, write_trace
 
@@ -129,7 +128,7 @@ def test_keys_that_arrive_together_are_taken_one_by_one(monkeypatch):
 @pytest.mark.parametrize("height", [12, 18, 50])
 def test_a_replayed_step_fills_the_terminal_and_no_more(height):
     run = long_run(3, 10)
-    whole = timeline(run, diagnose(run))
+    whole = report_of(run)
     lines = screenful(whole, whole.entries[1], state_at(run, 2), 80, height)
     assert height / 2 < len(Screen(lines).plain(80).splitlines()) <= height
 

@@ -9,6 +9,7 @@ from rundebug.core.compare.diff import ValueDiff, compare
 from rundebug.core.normalize import workspaces
 from rundebug.core.render.terminal.diff import render_diff
 from support import HERMES
+from support.diagnosed import report_of
 from support.runs import call, event, prompt, reply, run_of, shell, write_trace
 
 PASSED = "===== 3 passed in 0.12s ====="
@@ -25,7 +26,10 @@ def patch(path, new="x = 2"):
 
 def between(a, b, keep_a="evidence", keep_b="evidence"):
     first = run_of(prompt("Fix the sum."), *a, reply("I changed it."), keep=keep_a)
-    return compare(first, run_of(prompt("Mend it."), *b, reply("It is changed."), keep=keep_b))
+    return compare(
+        report_of(first),
+        report_of(run_of(prompt("Mend it."), *b, reply("It is changed."), keep=keep_b)),
+    )
 
 
 def test_the_same_work_in_another_harness_and_folder_is_no_difference():
@@ -125,7 +129,9 @@ def test_without_text_the_kinds_of_call_are_compared_and_the_screen_says_so():
 
 def test_another_verdict_alone_is_a_difference():
     work = [prompt(), shell("ls", "a.py")]
-    difference = compare(run_of(*work), run_of(*work, reply("There is a.py.")))
+    difference = compare(
+        report_of(run_of(*work)), report_of(run_of(*work, reply("There is a.py.")))
+    )
     assert (difference.same, difference.calls) == (False, ())
     assert "A unfinished, B no findings" in render_diff(difference).plain()
 

@@ -3,7 +3,7 @@ import pytest
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.filters import FileIndex, file_names, highlights
 from rundebug.core.render.terminal.steps import state_at
-from rundebug.core.render.timeline import timeline
+from support.diagnosed import report_of
 from support.runs import call, prompt, reply, run_of, shell
 
 PASSED = "===== 6 passed in 0.02s ====="
@@ -37,7 +37,7 @@ def run():
 
 
 def picked(run, **filters):
-    return [entry.step.number for entry in timeline(run, diagnose(run), **filters).entries]
+    return [entry.step.number for entry in report_of(run).matching(**filters)]
 
 
 def test_only_takes_kinds_actions_and_failures(run):
@@ -80,7 +80,7 @@ def test_without_text_a_file_goes_by_its_number():
 def test_the_highlights_of_a_long_run_keep_its_cause_and_its_end():
     run = run_of(*EVENTS[:8], *(shell(f"ls dir{n}") for n in range(60)), EVENTS[-1])
     diagnosis = diagnose(run)
-    shown = highlights(run, diagnosis, 12)
+    shown = highlights(run.steps, diagnosis, 12)
     assert len(shown) == 12
     assert {1, 6, 7, 69, diagnosis.hypotheses[0].evidence[0].step} <= shown
 

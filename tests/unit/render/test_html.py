@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.html import charts, render, tree
 from rundebug.core.render.html.passages import Passages, Piece, diff, prose, shortened
-from rundebug.core.render.timeline import timeline
+from rundebug.core.render.report import Report
 from support import HERMES
+from support.diagnosed import report_of
 from support.pages import citing, long_run
 from support.runs import call, event, prompt, reply, run_of, shell
 
@@ -19,7 +20,7 @@ LINES = st.lists(st.sampled_from("abcd"), max_size=7)
 
 
 def timeline_of(run):
-    return timeline(run, citing(run, (len(run.steps), None)))
+    return Report(run, citing(run, (len(run.steps), None)))
 
 
 def timed(command, start, end, **fields):
@@ -30,7 +31,9 @@ def timed(command, start, end, **fields):
 
 def pieces_of(output, *quotes):
     run = run_of(shell("make", output), keep="full")
-    passages = Passages(run, citing(run, *((1, quote) for quote in quotes))).of(run.steps[0])
+    passages = Passages(Report(run, citing(run, *((1, quote) for quote in quotes)))).of(
+        run.steps[0]
+    )
     return [(passage.name, piece) for passage in passages for piece in passage.pieces]
 
 
@@ -127,7 +130,7 @@ def test_the_charts_of_a_long_run_stay_small_and_keep_every_failure():
 
 def test_what_is_not_recorded_is_not_drawn_as_zero():
     run = run_of(prompt(), shell("ls"), reply())
-    page = render(run, diagnose(run))
+    page = render(Report(run, diagnose(run)))
     assert "records no times" in page
     assert re.findall(r"<dt>(\w+)</dt><dd>unknown", page) == ["Time", "Tokens", "Cost"]
     assert not re.search(r"\$0|\b0 ms", page.partition("<body>")[2])
@@ -167,7 +170,7 @@ def by_subagent(step, agent="a"):
 )
 def test_a_subagent_is_named_by_its_ending_and_not_by_failures_on_the_way(status, last, ending):
     work = map(by_subagent, (shell("make", "fatal: no", 2), last))
-    assert tree.endings(run_of(prompt(), delegation(status), *work)) == {1: ending}
+    assert tree.endings(report_of(run_of(prompt(), delegation(status), *work))) == {1: ending}
 
 
 @pytest.mark.parametrize(("returned", "ending"), [(11, "no end recorded"), (30, "finished")])
@@ -175,12 +178,12 @@ def test_a_call_that_returned_before_its_subagent_ended_says_nothing_of_that(ret
     started = delegation(time=10)
     started["result"]["time"] = returned
     run = run_of(prompt(), started, by_subagent(shell("make", time=20)))
-    assert tree.endings(run)[1].text == ending
+    assert tree.endings(report_of(run))[1].text == ending
 
 
 def test_one_subagent_of_a_call_can_finish_while_another_fails():
     both = by_subagent(reply()), by_subagent(event("error", text="HTTP 500"), "b")
-    found = tree.endings(run_of(prompt(), delegation("error"), *both))
+    found = tree.endings(report_of(run_of(prompt(), delegation("error"), *both)))
     assert [ending.failed for ending in found.values()] == [False, True]
 
 

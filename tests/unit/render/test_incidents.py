@@ -6,17 +6,26 @@ from msgspec.structs import replace
 from rundebug.core.model import Citation, Confidence, Incident, Verdict
 from rundebug.core.render import html
 from rundebug.core.render.exports import markdown
-from rundebug.core.render.terminal.explain import HEIGHT, render_explain
+from rundebug.core.render.report import Report
+from rundebug.core.render.terminal.explain import HEIGHT, explain_screen
 from support.pages import citing, long_run
 from support.runs import prompt, reply, run_of
 from support.sessions import CLAIM, COMPLAINT, SESSION
 
 
 def screen(run, diagnosis):
-    return render_explain(run, diagnosis, "rundebug").plain(80)
+    return explain_screen(Report(run, diagnosis), "rundebug").plain(80)
 
 
-VIEWS = pytest.mark.parametrize("view", [screen, markdown.render, html.render])
+def document(run, diagnosis):
+    return markdown.render(Report(run, diagnosis))
+
+
+def page_of(run, diagnosis):
+    return html.render(Report(run, diagnosis))
+
+
+VIEWS = pytest.mark.parametrize("view", [screen, document, page_of])
 
 
 def incident(turn, step, quote=CLAIM, reaction=None, confidence=Confidence.HIGH, **fields):
@@ -44,7 +53,7 @@ def run():
 
 def test_the_screen_says_who_said_what_and_what_the_mending_cost(run):
     text = screen(run, quiet(run, incident(1, 3, reaction=4, mended_in_turn=2, cost_usd=2.1)))
-    assert text.startswith("ENDED WELL, 1 OF 3 TURNS WENT WRONG\n")
+    assert text.startswith("1 OF 3 TURNS WENT WRONG\n")
     assert "$2.10 to mend, in turn 2" in text
     assert f'step 3  agent  "{CLAIM}"' in text
     assert 'step 4  you    "That does not work' in text
@@ -78,9 +87,13 @@ def test_what_a_hypothesis_tells_is_not_told_again(view, run):
     assert "giraffe" in text
 
 
-def test_one_turn_keeps_its_screen():
+@VIEWS
+def test_a_run_of_one_turn_shows_its_incident(view):
     run = run_of(prompt(), reply())
-    assert screen(run, quiet(run, incident(1, 2))) == screen(run, quiet(run))
+    text = view(run, quiet(run, incident(1, 2))).lower()
+    assert "something went wrong" in text
+    assert "it was not so." in text
+    assert "no findings" not in text
 
 
 def test_of_many_incidents_the_surest_and_costliest_are_shown_and_the_rest_counted():
@@ -95,7 +108,7 @@ def test_of_many_incidents_the_surest_and_costliest_are_shown_and_the_rest_count
 
 
 def test_the_page_links_an_incident_and_its_steps_both_ways(run):
-    page = html.render(run, quiet(run, incident(1, 3, reaction=4)))
+    page = html.render(Report(run, quiet(run, incident(1, 3, reaction=4))))
     for anchor in ("incident-1", "step-4-quote-1"):
         assert f'href="#{anchor}"' in page
         assert f'id="{anchor}"' in page

@@ -1,6 +1,7 @@
 """`export --turn`."""
 
 import json
+import re
 
 import pytest
 
@@ -70,12 +71,87 @@ def test_a_long_range_is_shortened_to_fit_an_issue(cli, tmp_path):
     assert "was shortened" in text
 
 
-def test_a_turn_reads_back_and_says_that_it_is_part_of_a_run(export, tmp_path):
+def told(found):
+    """A diagnosis without what depends on the file that it was read from."""
+    said = [
+        (
+            each.turn,
+            each.kind,
+            each.statement,
+            each.mended_in_turn,
+            each.cost_usd,
+            cited.step,
+            cited.quote,
+        )
+        for each in (*found.hypotheses, *found.incidents)
+        for cited in each.citations()
+    ]
+    return found.verdict, found.summary, found.totals, said
+
+
+@pytest.mark.parametrize("name", ["turn.jsonl", "turn.py", "turn.otlp.json"])
+@pytest.mark.parametrize("keep", ["metadata", "excerpts", "full"])
+@pytest.mark.parametrize(
+    ("turn", "verdict"), [(1, "no_findings"), (2, "no_findings"), (4, "failed")]
+)
+def test_a_turn_reads_back_with_its_numbers_and_its_diagnosis(
+    name, keep, turn, verdict, workbench, tmp_path
+):
+    [run_id] = store(tmp_path, SESSION, keep=keep)
+    turns = range(turn, turn + 1)
+    [again] = workbench.import_file(
+        *workbench.export(run_id, tmp_path / name, turns=turns), keep="full"
+    )
+    found = workbench.explain(again)
+    assert told(found) == told(workbench.shareable(run_id, turns=turns).diagnosis)
+    assert found.verdict == verdict
+    original = workbench.explain(run_id, turn=turn)
+    assert [each.step for each in found.incidents] == [each.step for each in original.incidents]
+    assert f"only turn {turn} of 4" in found.gaps[0].statement
+    assert workbench.report(again).headline.startswith(f"turn {turn} of 4: ")
+
+
+def test_a_range_of_steps_reads_back_under_its_numbers_and_not_as_a_failure(export, tmp_path):
     debugger = Debugger()
-    [path] = debugger.export("last", tmp_path / "turn.py", turn=4)
-    again = debugger.explain(*debugger.import_file(path))
-    assert (again.verdict, again.totals.steps) == ("failed", 4)
-    assert "only turn 4 of 4" in again.gaps[0].statement
+    [path] = debugger.export("last", tmp_path / "steps.py", first=2, last=5)
+    assert "rate is added" not in path.read_text()
+    [again] = debugger.import_file(path)
+    assert debugger.explain(again).verdict == "no_findings"
+    steps = debugger.timeline(again)["steps"]
+    assert [(each["step"], each["turn"]) for each in steps if each["paths"]][-1] == (5, 2)
+
+
+def test_the_replay_of_a_turn_plays_that_turn(export, capsys):
+    script = {"__name__": "replay"}
+    exec(export("--as", "py", "--turn", 1).stdout, script)
+    script["play"](script["RUN"], script["STEPS"])
+    assert re.findall(r"^ +([0-9]+)  ", capsys.readouterr().out, re.MULTILINE) == ["1", "2", "3"]
+
+
+def test_an_edited_turn_counts_and_is_not_judged_by_what_it_lacks(export, workbench, tmp_path):
+    path = tmp_path / "turn.py"
+    text = export("--as", "py", "--turn", 4).stdout
+    path.write_text(text.replace("All tests pass.", "I could not fix the test, it still fails."))
+    found = workbench.explain(*workbench.import_file(path))
+    assert (found.hypotheses[0].kind, found.incidents[0].turn) == ("failing_check", 4)
+    assert "partial" in [gap.kind for gap in found.gaps]
+
+
+@pytest.mark.parametrize("name", ["trace.jsonl", "replay.py", "trace.otlp.json"])
+def test_an_export_of_an_export_still_names_the_original(name, workbench, tmp_path):
+    [original] = store(tmp_path, SESSION)
+    run = original
+    for copy in ("first", "second"):
+        [run] = workbench.import_file(*workbench.export(run, tmp_path / f"{copy}.{name}"))
+        assert workbench.load(run).header.exported_from == original
+
+
+def test_only_an_id_of_ours_is_taken_for_the_original(workbench, tmp_path):
+    head = {"schema": "trace-v1", "digest": "", "run_id": "the okapi project"}
+    homes.write(tmp_path / "own.jsonl", [head, {"kind": "prompt", "text": "Go."}])
+    assert (
+        workbench.load(*workbench.import_file(tmp_path / "own.jsonl")).header.exported_from is None
+    )
 
 
 @pytest.mark.parametrize(
