@@ -16,8 +16,7 @@ from ..model import (
     finding,
     totals_of,
 )
-from ..usage.carry import Carried, carried
-from ..usage.context import cache_misses
+from ..usage.context import Carried, cache_misses, carried
 from ..usage.timing import model_waits
 from ..words import compact, duration, percent, plural, steps
 from .index import Index

@@ -21,7 +21,7 @@ from ..model import (
 )
 from ..usage.breakdown import billed_requests
 from ..usage.context import from_sizes
-from ..usage.missing import missing_prices
+from ..usage.prices import missing_prices
 from ..usage.timing import elapsed
 from ..words import numbered, steps
 from .wording import check_of, outcome_of

@@ -32,6 +32,7 @@ KINDS = {
     "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
 }
 IN_A_FOLDER = ("md", "py")
+_FIELDS_WITHOUT_TEXT = "number kind place facts time agent parent stop call_id outcome mid_turn"
 
 
 def render(kind: str, report: Report) -> str:
@@ -80,9 +81,7 @@ def _with_text_of(numbers: set[int], report: Report) -> Report:
 
 
 def _without_text(step: Step) -> Step:
-    return replace(
-        step, speaker=None, tool=None, line=None, paths=(), quotes={}, body=None, excerpt=None
-    )
+    return Step(**{name: getattr(step, name) for name in _FIELDS_WITHOUT_TEXT.split()})
 
 
 def targets(out: str, kind: str | None) -> dict[str, Path]:

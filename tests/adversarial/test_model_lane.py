@@ -114,7 +114,7 @@ def test_only_the_named_key_is_sent_and_it_is_never_kept_or_shown(
     assert "holds no key" in cli(*words, trace).stderr
     monkeypatch.setenv("MODEL_KEY", KEY)
     shown = cli(*words, trace).output + cli(*words, trace, "--dry-run").output
-    assert ("I saw" in shown, KEY in shown, KEY.encode() in stored(home)) == (True, False, False)
+    assert ("today." in shown, KEY in shown, KEY.encode() in stored(home)) == (True, False, False)
     cli("config", "unset", "model.api_key_env")
     cli(*words, trace)
     assert [headers["Authorization"] for headers in raw.heard] == [f"Bearer {KEY}", None]
@@ -141,7 +141,9 @@ def test_notes_replies_and_newly_hidden_text_are_redacted_too(cli, trace, home):
     looks = uses("terminal", command="pytest -q", description=f"token={passed}")
     script = {
         "turns": [looks | {"say": f"password={said}"}, {"say": f"It was {said}."}],
-        "aux": {"": {"say": reports(incident(3, "pytest -q", f"It used password={said}"))}},
+        "aux": {
+            "": {"say": reports(incident(3, "pytest -q", statement=f"It used password={said}"))}
+        },
     }
     cli("import", trace, "--keep", "full")
     cli("config", "add", "redact.hide_literals", "test_rate")

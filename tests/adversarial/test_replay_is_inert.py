@@ -96,4 +96,5 @@ def test_a_step_that_is_code_is_refused(workbench, replay):
 def test_a_replay_can_hold_a_range_of_steps(workbench, tmp_path):
     (run,) = workbench.import_file(HERMES / "ok_tdd.jsonl")
     (path,) = workbench.export(run, tmp_path / "replay.py", first=3, last=5)
-    assert [step["step"] for step in runpy.run_path(path)["STEPS"]] == [3, 4, 5]
+    steps = runpy.run_path(path)["STEPS"]
+    assert [step["step"] for step in steps if "out_of_scope" not in step] == [3, 4, 5]

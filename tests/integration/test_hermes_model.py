@@ -13,7 +13,6 @@ pytestmark = needs_hermes
 
 ANSWERS = {
     "Find its incidents": {"say": reports(incident(8, "The rate is 0.21"))},
-    "already_found": {"say": reports(incident(4, "REDUCED = 0.07"))},
     "Refuse.": {"status": 400, "error": "private words"},
     "REDUCED": {"say": f"Now.\n```json\n{json.dumps({'tool': 'patch', 'arguments': FIX})}\n```"},
     "Patched.": {"say": "Finished."},

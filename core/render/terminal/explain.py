@@ -22,12 +22,12 @@ from ...model import (
 from .. import details, usage
 from ..filters import highlights
 from ..report import RULES_MISS, Report, is_said
+from .history import named
 from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_json
-from .runs import named
 from .timeline import Columns, marks_legend, step_rows
 
 if TYPE_CHECKING:
-    from ...history.seen_before import SeenBefore
+    from ...history.recurring import SeenBefore
 
 HEIGHT = 36  # rows, at 80 columns
 

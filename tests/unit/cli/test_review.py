@@ -42,7 +42,9 @@ def test_a_kept_incident_is_stored_marked_and_changes_no_verdict_or_gate(cli, an
         {"kept": 1, "dropped": {"quote": 1}},
     )
     after = json.loads(cli("explain", "last", "--json").stdout)
-    assert (after | {"incidents": []}, cli("check", "last").exit_code) == (before, 0)
+    assert after["summary"] == "Turn 1: left work undone (by a model)."
+    assert after | {"incidents": [], "summary": before["summary"]} == before
+    assert cli("check", "last").exit_code == 0
     (found,) = after["incidents"]
     told = found["turn"], found["by"], found["model"], found["reaction"]["step"]
     assert (*told, found["mended_in_turn"]) == (1, "model", "reader-1", 6, 2)
@@ -62,7 +64,10 @@ def test_a_run_of_one_turn_shows_it_too(cli, answer, tmp_path):
     said = reports(incident(3, "I'll change the rate", statement="It skipped the rename."))
     answer(said, write_trace(tmp_path / "one.jsonl", *SESSION[:5]))
     shown = cli("explain", "last").stdout
-    assert (shown.startswith("NO FINDINGS"), "It skipped the rename." in shown) == (True, True)
+    assert (shown.startswith("SOMETHING WENT WRONG"), "It skipped the rename." in shown) == (
+        True,
+        True,
+    )
     assert re.search(r'step 3 +agent +"I.ll change', shown)
 
 

@@ -78,8 +78,10 @@ def test_every_view_says_that_the_last_test_failed_even_if_no_rule_fires(before,
 
 
 def test_no_view_calls_a_turn_with_an_incident_quiet():
-    tries = [shell(f"make part{n}", "error: locked", 2) for n in range(5)]
-    report = report_of(run_of(prompt(), *tries, shell("make part5"), reply("It is built.")))
+    tries = [shell(f"./serve.sh --port {n}", "address already in use", 1) for n in range(5)]
+    report = report_of(
+        run_of(prompt(), *tries, shell("./serve.sh --port 9", "up"), reply("It runs."))
+    )
     assert (report.diagnosis.verdict, len(report.diagnosis.incidents)) == ("no_findings", 1)
     for text in (
         shown(report.run, report.diagnosis),
