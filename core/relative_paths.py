@@ -11,7 +11,7 @@ from .model import Json, Run
 from .normalize import is_project_folder, project_root, with_slashes
 
 _TEXTS = ("line", "paths", "recorded_paths", "quotes", "excerpt", "body")
-_TEXTS_OF_A_RUN = ("edits", "experiments", "reviews", "header")
+_TEXTS_OF_A_RUN = ("experiments", "reviews", "header")
 _MOST_PARENTS = 8
 _HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
