@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.filesystem import expanded
-from ..core.model import About, Event, Item, Json, NewRun, Omitted
+from ..core.model import About, Event, Gap, Item, Json, NewRun, Omitted
 from ..core.streams import Lazy
 from . import limits
 from .projects import with_projects

@@ -59,6 +59,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         line=redactor.excerpt(seen.line, LINE_LENGTH) if seen.line else None,
         paths=paths,
         recorded_paths=() if recorded_paths == paths else recorded_paths,
+        folder=retain_name(seen.folder, redactor),
         quotes={
             redactor.text(fact): redactor.excerpt(quote, QUOTE_LENGTH)
             for fact, quote in seen.quotes.items()

@@ -70,6 +70,7 @@ def _step_again(step: Step, redactor: Redactor) -> Step:
         line=_optional(step.line, redactor),
         paths=tuple(map(redactor.text, step.paths)),
         recorded_paths=tuple(map(redactor.text, step.recorded_paths)),
+        folder=step.folder and redactor.text(step.folder),
         quotes={fact: redactor.text(quote) for fact, quote in step.quotes.items()},
         body=step.body and _body_again(step.body, redactor),
         excerpt=_optional(step.excerpt, redactor),

@@ -282,3 +282,4 @@ class Observation(Struct, frozen=True):
     quotes: dict[str, Excerpt] = {}  # by the name of the fact that rests on each, best first
     # For each path, the text that its name was made from. The last is the path as recorded.
     path_sources: tuple[tuple[Excerpt, ...], ...] = ()
+    folder: str | None = None  # where a command started

@@ -61,6 +61,7 @@ class Step(Data, frozen=True):
     line: Redacted | None = None
     paths: tuple[Redacted, ...] = ()  # each file's one name: relative to the session's folder
     recorded_paths: tuple[Redacted, ...] = ()  # as the call spelled them, if that differs
+    folder: Redacted | None = None  # where a command started, if known; it is in no export
     quotes: dict[str, Redacted] = field(default_factory=dict)
     body: Body | None = None
     mid_turn: bool = False  # a prompt that was typed while the agent worked

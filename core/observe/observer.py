@@ -131,9 +131,8 @@ class Observer:
             quotes |= found
             if event.result.status is Status.RUNNING and call.action is not Action.WAIT:
                 self._running[event.call_id] = call, facts
-        return Observation(
-            facts, call.line, tuple(map(Excerpt, files)), quotes, tuple(files.values())
-        )
+        paths, folder = tuple(map(Excerpt, files)), call.folder if call.shell else None
+        return Observation(facts, call.line, paths, quotes, tuple(files.values()), folder)
 
     def _result(self, facts: Facts, call: ParsedCall, result: Result) -> tuple[Facts, Quotes]:
         text, numbers = result.text, self._numbers

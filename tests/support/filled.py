@@ -44,6 +44,7 @@ def filled_with(text):
         line=text,
         paths=(text,),
         recorded_paths=(text,),
+        folder=text,
         quotes={"failure": text},
         body=Body(text=text, thinking=text, arguments={text: text}, result=text),
     )

@@ -31,7 +31,7 @@ NO_STEP = -1  # a condition that no step of a script can stand for
 ELLIPSIS = "…"
 # Before a folder that a line ended in. Only some harnesses start the next call there.
 _PERHAPS = "$PWD/"
-_RETURNING = ("claude", "codex")  # formats whose next call does not stay outside the project
+# formats whose next call does not stay outside the project
 # What a cut line is known to end in, if its facts say that it commits.
 _CUT_COMMIT = Invocation(
     "git commit",
@@ -201,9 +201,10 @@ def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
             parts: list[Part | None] = [None] if _interrupts(step) else []
             ending = late.get(step.number, step)
             if step.facts.shell and step.kind is Kind.CALL:
-                parts, folder = _read(step, whole_lines, run.session.folder, folder)
-                is_outside = folder.removeprefix(_PERHAPS).startswith(("/", "~", "..", "$"))
-                folder = "." if is_outside and run.header.format.startswith(_RETURNING) else folder
+                root = run.session.folder
+                start = join_folder("", _relative(step.folder, root)) if step.folder else folder
+                parts, left = _read(step, whole_lines, root, start)
+                folder = folder if step.folder else left  # a call's own folder is its alone
             # Without usage for each request, every call counts as one.
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
             for part in parts:

@@ -1,5 +1,5 @@
 import pytest
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from rundebug import About, Source
 from rundebug.adapters import registry
@@ -27,7 +27,8 @@ CONTEXT = {"type": "message", **user([{"text": f"<environment_context>\n  <cwd>{
 
 def about(source):
     found = only(About, registry.choose(source)[1].read(source))
-    return About(**{key: value for each in found for key, value in asdict(each).items() if value})
+    merged = About(**{key: value for each in found for key, value in asdict(each).items() if value})
+    return replace(merged, family=None)
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,19 @@
 import json
 import lzma
 import time
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
 
-from rundebug import Event, Gap, Source, Usage
+from rundebug import About, Event, Gap, Source, Usage
 from rundebug.adapters import registry
 from rundebug.adapters.discovery import find_sessions
 from rundebug.adapters.files import traces_in
 from rundebug.adapters.search import creation_time
 from rundebug.core.normalize import private_key
 from rundebug.core.store.notes import Notes
+from support import DATA, agents
 from support.harnesses import codex_call, codex_event, jsonl, only
 from support.homes import (
     claude_path,
@@ -35,7 +37,7 @@ def read(source):
     found = list(registry.choose(source)[1].read(source))
     tasks = [int(each.text.split()[1]) for each in only(Event, found) if each.kind == "prompt"]
     said = " ".join(gap.statement for gap in only(Gap, found) if gap.kind == "forked")
-    return tasks, sum(each.tokens.input for each in only(Usage, found)), said
+    return tasks, sum(each.tokens.input or 0 for each in only(Usage, found)), said
 
 
 def history(**options):
@@ -190,3 +192,64 @@ def test_a_thread_that_goes_on_in_a_new_file_keeps_both(home, spawned):
     header = codex_header(APP, 30, id=uuid7(0), history_base=base)
     write(codex_path(home, uuid7(30)), [header, *codex_turn(31, 200)])
     assert sorted(history().values()) == [([1, 11], 200), ([31], 100)]
+
+
+def family(source):
+    found = only(About, registry.choose(source)[1].read(source))
+    (own,) = {each.family for each in found if each.family}
+    return own
+
+
+def test_claude_forks_are_of_one_family_also_from_a_compaction_on(home):
+    first, summary = claude_turn(APP, "root", 0), claude_turn(APP, "root", 1, isCompactSummary=True)
+    queued = {"type": "queue-operation", "operation": "dequeue", "timestamp": iso(50)}
+    files = {"root": first + summary, "fork": first, "late": [queued, *summary], "later": summary}
+    for number, (name, copy) in enumerate(files.items(), 2):
+        records = [each | {"sessionId": name} for each in copy] + claude_turn(APP, name, number)
+        write(claude_path(home, APP, name), records, 9)
+    write(claude_path(home, APP, "other"), claude_turn(APP, "other"), 9)
+
+    scanned = {each.session: family(each.source()) for each in find_sessions(None)}
+    assert scanned.pop("other") != first[0]["uuid"]
+    assert scanned == dict.fromkeys(files, first[0]["uuid"])
+    by_path = (Source(claude_path(home, APP, name), subagents=True) for name in files)
+    assert set(map(family, by_path)) == {first[0]["uuid"]}
+
+
+def test_codex_forks_and_theirs_are_of_one_family():
+    second = codex_header(APP, 20, forked_from_id=uuid7(10))
+    files = [PARENT, [FORK, *PARENT, *OWN], [second, FORK, *PARENT, *OWN]]
+    assert {family(Source(jsonl(records))) for records in files} == {uuid7(0)}
+
+
+@pytest.mark.parametrize("harness", ["pi", "droid"])
+def test_a_recorded_fork_is_of_its_parent_s_family_and_no_other(harness):
+    families = [family(Source(path)) for path in (DATA / "recorded" / harness).rglob("*.jsonl")]
+    assert sorted(Counter(families).values()) == [1, 2]
+
+
+def test_a_recorded_opencode_fork_is_of_its_parent_s_family():
+    exports = (DATA / "recorded/opencode/exports.jsonl").read_bytes().splitlines()
+    families = Counter(family(Source(export)) for export in exports)
+    assert sorted(families.values()) == [1, 1, 1, 2]
+
+
+def test_a_copy_that_pi_restamped_is_not_billed():
+    header, *copy = agents.pi([agents.Prompt("Task 1"), "Done."])
+    for each in copy:
+        each["timestamp"], each["message"]["timestamp"] = agents.iso(9), agents.ms(1)
+    fork = [header | {"branchedFrom": "parent.jsonl", "timestamp": agents.iso(9)}, *copy]
+    assert read(Source(jsonl(fork)))[:2] == ([1], 0)
+
+
+@pytest.mark.parametrize(("counted", "tokens"), [(1, 100), (2, 0)])
+def test_a_copilot_fork_is_not_billed_for_its_copy(counted, tokens):
+    """Its total is of no use if it goes on from the parent's."""
+    parent = agents.copilot([agents.Prompt("Task 1"), "Done."])
+    _, *own, _ = agents.copilot([agents.Prompt("Task 2"), "Done."])
+    note = agents.copilot_event("session.info", infoType="fork", message="Forked from a as b.")
+    fork = jsonl([*parent, note, *own, agents.copilot_shutdown(counted)])
+
+    assert read(Source(fork, own_turns=True))[:2] == ([2], tokens)
+    assert read(Source(fork))[:2] == ([1, 2], tokens)
+    assert family(Source(fork)) == family(Source(jsonl(parent)))

@@ -2,6 +2,7 @@ import pytest
 
 from rundebug.adapters.tools import describe
 from rundebug.core.model import Action, Edit, Intent, Todo
+from rundebug.core.shell import commands_of
 
 PATCH = """*** Begin Patch
 *** Add File: new.py
@@ -162,3 +163,25 @@ def test_goals_questions_and_answers_are_the_text():
 )
 def test_batches_and_lists_in_text_are_understood(tool, arguments, intent):
     assert describe(tool, arguments) == intent
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("exec_command", {"cmd": "make", "workdir": "web"}),
+        ("run_shell_command", {"command": "make", "dir_path": "web"}),
+        ("Shell", {"command": "make", "working_directory": "web"}),
+        ("exec", {"input": 'await tools.exec_command({workdir: "web", cmd: "make"})'}),
+    ],
+)
+def test_a_command_has_the_folder_that_its_call_names(tool, arguments):
+    assert describe(tool, arguments) == Intent(Action.RUN, command="make", folder="web")
+
+
+def test_each_command_of_a_script_keeps_its_own_folder():
+    script = 'tools.exec_command({cmd: "make", workdir: "web"}); tools.exec_command({cmd: "ls"})'
+    first, *_, last = commands_of(describe("exec", {"input": script}).command)[1:]
+    assert [(each.program, each.started_in) for each in (first, last)] == [
+        ("make", "web"),
+        ("ls", ""),
+    ]

@@ -1,6 +1,7 @@
 """Bare `explain` and `scan`, on sessions laid out in a throw-away home."""
 
 import builtins
+import errno
 import gzip
 import io
 import json
@@ -308,3 +309,19 @@ def test_nothing_is_written_where_the_harnesses_keep_their_files(scan, session, 
     before = listing()
     scan("--all")
     assert listing() == before
+
+
+@pytest.mark.parametrize("words", [["scan"], ["scan", "--since", "1d"], ["explain"]])
+def test_a_folder_that_cannot_be_read_is_named(cli, session, project, monkeypatch, words):
+    session("good", 1)
+    closed, scandir = session("hidden", 2, folder=project / "src").parent, os.scandir
+
+    def refuse(path):  # permissions do not stop root
+        if path == closed:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    done = cli(*words)
+    assert f"Skipped {closed}: permission denied" in done.stderr
+    assert done.exit_code == 0

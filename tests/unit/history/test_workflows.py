@@ -11,6 +11,8 @@ import pytest
 from rundebug.adapters.files import open_file
 from rundebug.core.model import About
 from support import histories
+from support.harnesses import claude_line
+from support.homes import write
 from support.runs import call, event, prompt, shell, write_trace
 
 NAMES = ("login", "cart", "search", "tax")
@@ -410,3 +412,21 @@ def test_bad_usage_is_refused(history, cli, tmp_path):
         ["--all", "--project", "."],
     ):
         assert cli("workflows", *words).exit_code == 2
+
+
+def test_a_step_runs_in_the_folder_that_its_call_named(history, commands):
+    in_web = call("bash", {"command": "npm ci", "workdir": "/work/shop/web"}, "ok", exit_code=0)
+    history(lambda name: [in_web, "./pack.sh"])
+    assert commands() == [["cd web && npm ci", "./pack.sh"]]
+
+
+def test_a_step_runs_where_the_harness_says_that_its_shell_stood(workbench, tmp_path, commands):
+    for name in NAMES[:3]:
+        said = [(".", histories.person(name)), (".", histories.bash("cd web && make"))]
+        lines = [
+            claude_line(message, sessionId=name, cwd=f"/work/shop/{folder}".removesuffix("/."))
+            for folder, messages in [*said, ("web", histories.bash("./wipe.sh"))]
+            for message in messages
+        ]
+        workbench.import_file(write(tmp_path / f"{name}.jsonl", lines))
+    assert commands() == [["cd web && make", "cd web && ./wipe.sh"]]
