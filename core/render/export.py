@@ -45,39 +45,26 @@ def render(kind: str, report: Report) -> str:
 
 
 def of_turns(report: Report, turns: range) -> Report:
-    """With the text of these turns, and of the steps that their diagnosis cites."""
     first, last = (report.turn(number).number for number in (turns[0], turns[-1]))
-    part = _limited(report, Scope("turn", first, last))
-    return _with_text_of(part.shown, part)
+    return _limited(report, Scope("turn", first, last))
 
 
 def of_steps(report: Report, first: int | None, last: int | None) -> Report:
-    """With the text of these steps alone."""
-    entries = report.between(first, last)
-    if len(entries) == len(report.run.steps):
-        return report
-    part = _limited(report, Scope("step", entries[0].step.number, entries[-1].step.number))
-    return _with_text_of(part.in_scope, part)
+    numbers = [entry.step.number for entry in report.between(first, last)]
+    is_whole = len(numbers) == len(report.run.steps)
+    return report if is_whole else _limited(report, Scope("step", numbers[0], numbers[-1]))
 
 
-def _limited(report: Report, scope: Scope) -> Report:
-    run = replace(report.run, header=replace(report.run.header, scope=scope))
-    return Report(run, within(scope, run, report.diagnosis))
-
-
-def _with_text_of(numbers: set[int], report: Report) -> Report:
-    """The other steps keep their facts, so that the export reads back with the same diagnosis."""
+def _limited(whole: Report, scope: Scope) -> Report:
+    """The other steps keep only their facts, by which the export reads back as the same run."""
     from ..redact.spans import markers_by_kind  # slow to load
 
-    run = report.run
-    steps = tuple(step if step.number in numbers else _without_text(step) for step in run.steps)
-    run = replace(
-        run,
-        header=replace(run.header, redactions=markers_by_kind(json.encode(steps).decode())),
-        steps=steps,
-        experiments=tuple(each for each in run.experiments if each.first_bad in report.in_scope),
-    )
-    return replace(report, run=run)
+    run = replace(whole.run, header=replace(whole.run.header, scope=scope))
+    part = Report(run, within(scope, run, whole.diagnosis))
+    steps = tuple(s if s.number in part.with_text else _without_text(s) for s in run.steps)
+    header = replace(run.header, redactions=markers_by_kind(json.encode(steps).decode()))
+    tried = tuple(each for each in run.experiments if each.first_bad in part.in_scope)
+    return replace(part, run=replace(run, header=header, steps=steps, experiments=tried))
 
 
 def _without_text(step: Step) -> Step:

@@ -263,6 +263,12 @@ class Report(Struct, frozen=True, dict=True):
         """Those, and the steps that it cites."""
         return self.in_scope | {citation.step for citation in self.diagnosis.citations()}
 
+    @property
+    def with_text(self) -> set[int]:
+        """An export of some turns has the text of what they cite. One of some steps has not."""
+        scope = self.run.header.scope
+        return self.in_scope if scope and scope.unit == "step" else self.shown
+
     @cached_property
     def entries(self) -> list[Entry]:
         """Every step, with each subagent's after the call that started it."""

@@ -61,7 +61,7 @@ class _Builder:
         run, diagnosis = report.run, report.diagnosis
         self._run, self._spans = run, list[_Span]()
         first_time = next(
-            (step.time for step in map(run.step, sorted(report.shown)) if step.time), None
+            (step.time for step in map(run.step, sorted(report.with_text)) if step.time), None
         )
         self._clock = first_time or 1.0
         self._has_totals = any(each.get("total") and "out_of_scope" not in each for each in events)

@@ -52,7 +52,7 @@ def _events(report: Report) -> Iterator[JsonObject]:
     steps = ((step.number, _event(step, run)) for step in run.steps)
     is_whole = len(report.in_scope) == len(run.steps)
     for number, event in merge(usage, steps, key=lambda pair: pair[0]):
-        held = report.in_scope if event["kind"] == "usage" else report.shown
+        held = report.in_scope if event["kind"] == "usage" else report.with_text
         is_held = min(number, len(run.steps)) in held and not event.get("total")
         yield event if is_whole or is_held else event | {"out_of_scope": True}
 

@@ -105,7 +105,8 @@ def test_no_export_says_whose_it_is(kind, keep, cli, tmp_path):
 def test_the_folders_above_the_project_and_windows_spellings_go_too(cli, tmp_path):
     for folder, command, shown in [
         ("/home/dev/okapi/billing", "ls /home/dev/okapi/lib ~/okapi", "ls ../lib .."),
-        ("C:\\okapi\\billing", "ls C:/okapi/billing/src", "ls /<project>/src"),
+        ("C:\\okapi\\billing", "ls C:/okapi/billing/src", "ls src"),
+        ("C:\\okapi\\billing", "ls C--okapi-billing/src", "ls /<project>/src"),
     ]:
         trace = claude_session(tmp_path / "s.jsonl", (command, "error"), folder=folder)
         assert shown in exported(cli, trace, "v1")
