@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from ..core.model import Action, Edit, Intent, Json, Todo
 from ..core.shell import without_cd
 from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
@@ -109,10 +111,20 @@ SCRIPT_COMMAND = re.compile(r"""\b(?:cmd|command)["']?\s*:\s*""")
 SESSION = re.compile(r"""\bsession_id["']?\s*:\s*(\d+)""")
 LITERAL = re.compile(r"""(["'`])((?:(?!\1)[^\\]|\\.)*+)\1""", re.DOTALL)
 ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+GUIDE = re.compile(
+    r"(?i)(?<![\w.-])(?:(?:agents|claude|gemini|skill)\.|contributing|\.cursorrules|copilot-)"
+    r"[\w.-]*+(?![/\\])"
+)
 ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
 
 def describe(tool: str, arguments: Arguments) -> Intent:
+    intent = _unwrapped(tool, arguments)
+    named = " ".join([*intent.paths, (intent.command or "")[:2000]])
+    return replace(intent, on_guide=True) if GUIDE.search(named) else intent
+
+
+def _unwrapped(tool: str, arguments: Arguments) -> Intent:
     name = plain_tool_name(tool)
     if name == "tool_call" and (inner := as_str(arguments.get("name"))):  # Hermes's bridge
         name, arguments = plain_tool_name(inner), as_arguments(arguments.get("arguments"))

@@ -63,7 +63,7 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
     if not words:
         raise click.UsageError("Give the command to try after --, as in `-- pytest -q`.")
     from ..adapters import files, registry
-    from ..lanes.bisect import bisect, sandbox, screen
+    from ..lanes.bisect import bisect, render_bisection, sandbox, trial_line
 
     sandbox.bubblewrap()
     path = next(iter([*filter(is_file, selection.words), *selection.files]), None)
@@ -77,8 +77,8 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
             source = files.open_source(path, selection.subagents)
             trace = files.items_in(source, *registry.choose(source, selection.format))
     box = sandbox.Sandbox(words, **limits)
-    result = bisect(workbench, run_id, trace, box, root, lambda trial: note(screen.progress(trial)))
+    result = bisect(workbench, run_id, trace, box, root, lambda trial: note(trial_line(trial)))
     if as_json:
         emit(result)
     else:
-        show(screen.render(workbench.load(run_id), result, program()))
+        show(render_bisection(workbench.load(run_id), result, program()))

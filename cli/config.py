@@ -9,7 +9,7 @@ from ..core.model import Json
 from ..core.redact import clean
 from ..core.settings import Settings, displayed, save, with_item, with_value, without
 from ..workbench import Workbench
-from .output import emit, json_option, note
+from .output import emit, json_option, prepare_scanner
 
 # A value, such as a pattern, may begin with a hyphen.
 _ANY_VALUE = {"ignore_unknown_options": True}
@@ -37,11 +37,7 @@ def set_(workbench: Workbench, key: str, value: str) -> None:
     """Set KEY. A list takes one value or a JSON list; `-` reads VALUE from standard input."""
     settings = with_value(workbench.settings, key, _given(value))
     if key in ("lanes.capture", "guard.hermes") and displayed(settings)[key]:
-        # The scanner compiles its rules on first use, and a chat killed meanwhile would be lost.
-        from ..core.redact.providers import scanner
-
-        note("Preparing the secret scanner, which takes some seconds the first time.")
-        scanner()
+        prepare_scanner()
     _save(workbench, settings, key)
 
 

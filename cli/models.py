@@ -28,35 +28,28 @@ def model_options(command: Command) -> Command:
     return command
 
 
-def select_model(workbench: Workbench, name: str | None, seconds: float, dry_run: bool) -> "Model":
-    """The endpoint that the owner configured, or else the host's model."""
+def select_model(
+    workbench: Workbench,
+    name: str | None,
+    seconds: float,
+    dry_run: bool = False,
+    reader: str | None = None,
+) -> "Model":
+    """The one of `READERS` that the user named, else the configured endpoint, else the host's."""
     require_lane(workbench.settings, "model", program())
-    from ..lanes.model.chat import Endpoint, Host
+    from ..lanes.model.chat import ClaudeCode, Endpoint, Host
 
     settings = workbench.settings.model
     host = click.get_current_context().meta.get("host_llm")
-    if host is not None and not settings.base_url:
+    if reader == "claude":
+        return ClaudeCode.installed(name, seconds)
+    if reader == "hermes" and host is None:
+        raise RundebugError("Hermes's model is there only under: hermes run-debug review")
+    if reader == "hermes" or (host is not None and not (reader or settings.base_url)):
         return Host(host, name, seconds)
     endpoint = Endpoint(settings, name or settings.name, seconds)
     if not dry_run:
         endpoint.check(program())
-    return endpoint
-
-
-def select_reader(workbench: Workbench, reader: str, name: str | None, seconds: float) -> "Model":
-    """The one of `READERS` that the user named, whatever else is configured."""
-    require_lane(workbench.settings, "model", program())
-    from ..lanes.model.chat import ClaudeCode, Endpoint, Host
-
-    if reader == "claude":
-        return ClaudeCode.installed(name, seconds)
-    if reader == "hermes":
-        if (host := click.get_current_context().meta.get("host_llm")) is None:
-            raise RundebugError("Hermes's model is there only under: hermes run-debug review")
-        return Host(host, name, seconds)
-    settings = workbench.settings.model
-    endpoint = Endpoint(settings, name or settings.name, seconds)
-    endpoint.check(program())
     return endpoint
 
 

@@ -73,6 +73,14 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)  # click.echo would write into a progress bar
 
 
+def prepare_scanner() -> None:
+    """Before a hook is turned on, since a hook that compiled the rules would hold up the agent."""
+    from ..core.redact.providers import scanner
+
+    note("Preparing the secret scanner, which takes some seconds the first time.")
+    scanner()
+
+
 def warn_once() -> Callable[[str], None]:
     """Gives a function that prints each warning once, however often a run is loaded."""
     return cache(lambda text: note(f"Warning: {text}"))

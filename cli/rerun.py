@@ -51,8 +51,7 @@ def command(
     model = select_model(workbench, name, seconds, dry_run)
     from ..core.compare.diff import compare
     from ..core.render.terminal.diff import render_diff
-    from ..lanes.model.fork import Fork, Limits, StopReason
-    from ..lanes.model.screen import render_fork
+    from ..lanes.model.fork import Fork, Limits, StopReason, render_fork
 
     selection.keep = selection.keep or Keep.FULL
     if not (run_id := one_run(selection)):

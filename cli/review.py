@@ -17,7 +17,7 @@ from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
 from .filtering import DATE
-from .models import READERS, select_reader
+from .models import READERS, select_model
 from .output import emit, json_option, note, program, say, show, timeout_option
 from .reviewing import NoMessagesError, Reviewing
 from .selecting import Selection, selects
@@ -73,7 +73,7 @@ def command(
     if since is not None and (selection.count or answer or part):
         raise click.UsageError("--since chooses the runs, so it takes no RUN, --answer or --part.")
     workbench = selection.workbench
-    model = select_reader(workbench, reader, name, seconds) if reader else None
+    model = select_model(workbench, name, seconds, reader=reader) if reader else None
     runs = _runs(selection, since)
     opened = partial(Reviewing, workbench, characters=max_chars, again=again)
     if answer:

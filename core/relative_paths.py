@@ -8,12 +8,11 @@ from pathlib import PureWindowsPath
 from msgspec import Struct, structs
 
 from .model import Json, Run
-from .normalize import is_project_folder, project_root, with_slashes
+from .normalize import HOME, is_project_folder, project_root, with_slashes
 
 _TEXTS = ("line", "paths", "recorded_paths", "quotes", "excerpt", "body")
 _TEXTS_OF_A_RUN = ("experiments", "reviews", "header")
 _MOST_PARENTS = 8
-_HOME = re.compile(r"/(?:home|Users)/[^/]+(?=/.)")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
 
 
@@ -68,7 +67,7 @@ def _guessed_root(run: Run) -> str:
 
 def _without(root: str, instead: str = "") -> Callable[[str], str]:
     folder = root[:-1]
-    home = _HOME.match(folder)
+    home = HOME.match(folder)
     below_home = folder[home.end() :] if home else folder
     spellings = [folder, f"~{below_home}", f"$HOME{below_home}"] if home else [folder]
     separator = "/"
@@ -95,7 +94,7 @@ def _without(root: str, instead: str = "") -> Callable[[str], str]:
 
 def _without_parents(root: str) -> Iterator[Callable[[str], str]]:
     """People name them after an employer or a client. Their paths start with `../` instead."""
-    home = _HOME.match(root)
+    home = HOME.match(root)
     parts = root[home.end() :].strip("/").split("/") if home else []
     for up in range(1, min(len(parts), _MOST_PARENTS + 1)):
         yield _without(root.removesuffix("/".join(parts[-up:]) + "/"), "../" * up)

@@ -87,7 +87,7 @@ class Settings(Section, frozen=True):
 
 
 def home_folder() -> Path:
-    """Where the store and the settings are, outside Hermes."""
+    """Where the store and the settings are, unless a host has a place for them."""
     if chosen := os.environ.get("RUNDEBUG_HOME"):
         return expanded(chosen)
     import platformdirs

@@ -111,7 +111,8 @@ def price(totals: Priced) -> str:
     """A cost for a narrow column: `~` marks an estimate and `+` a lower bound."""
     if totals.cost_usd is None:
         return "unknown"
-    return "~" * totals.cost_estimated + money(totals.cost_usd) + "+" * totals.lower_bound
+    amount = f"~{money(totals.cost_usd)}" if totals.cost_estimated else money(totals.cost_usd)
+    return f"{amount}+" if totals.lower_bound else amount
 
 
 def tokens(totals: Totals) -> str:
@@ -119,7 +120,7 @@ def tokens(totals: Totals) -> str:
     read, written = totals.input_tokens, totals.output_tokens
     if read is None and written is None:
         return "unknown"
-    floor = "at least " * totals.lower_bound
+    floor = "at least " if totals.lower_bound else ""
     if read is None:
         return f"input unknown, {floor}{compact(written or 0)} out"
     text = f"{compact(read)} in"
@@ -130,7 +131,7 @@ def tokens(totals: Totals) -> str:
 
 
 def overview(run_id: str, format: str, totals: Totals) -> str:
-    """`run 7f3a9c · hermes · 10 tool calls · 14 s · cost unknown`."""
+    """`run 7f3a9c · FORMAT · 10 tool calls · 14 s · cost unknown`."""
     elapsed = "" if totals.seconds is None else duration(totals.seconds)
     calls = plural(totals.tool_calls, "tool call")
     return joined(f"run {run_id}", format, calls, elapsed, cost(totals))
@@ -149,7 +150,7 @@ def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:
     distinct = list(dict.fromkeys(numbers))
     listed = ", ".join(map(str, distinct[:limit]))
     rest = f" and {len(distinct) - limit:,} more" if len(distinct) > limit else ""
-    return f"{noun}{'s' * (len(distinct) != 1)} {listed}{rest}"
+    return f"{noun} {listed}" if len(distinct) == 1 else f"{noun}s {listed}{rest}"
 
 
 def place(part: str | None, line: int, pointer: str) -> str:

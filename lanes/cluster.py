@@ -37,7 +37,7 @@ def cluster_workers(address: str) -> Workers:
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
-        tls = " and Dask's TLS settings" * address.startswith("tls")
+        tls = " and Dask's TLS settings" if address.startswith("tls") else ""
         raise RundebugError(
             f"Cannot connect to the cluster ({type(error).__name__}). Check the address{tls}."
         ) from None

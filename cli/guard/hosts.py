@@ -22,7 +22,7 @@ from ...core.errors import RundebugError
 from ...core.filesystem import replace_file
 from ...core.model import Json
 from ...core.settings import RepeatedKeyError, unique_keys
-from ..output import emit, json_option, note, program, say
+from ..output import emit, json_option, prepare_scanner, program, say
 from . import TIME_LIMIT
 
 HOOK_TIMEOUT = TIME_LIMIT + 5  # the host's own limit, so that ours comes first
@@ -151,7 +151,7 @@ class HookFile:
         try:
             target = self.path.resolve()  # a link into a repository of dotfiles stays a link
             old = target.stat() if target.exists() else None
-            # Replacing a file takes no leave to write it, and root has that leave anyway.
+            # A rename would replace a read-only file too, and `os.access` is always true for root.
             if old and not (old.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
                 raise self._refusal("is read-only")
             replace_file(target, self._formatted().encode())
@@ -189,8 +189,6 @@ class Entry(Struct, frozen=True):
 @scope_option
 def install(host: str, user: bool) -> None:
     """Add the guard to a host's hooks."""
-    from ...core.redact.providers import scanner
-
     path = HOSTS[host].files(user)[0]
     added = HookFile(path).add(hook_command())
     say(f"Added the guard to {path}." if added else f"The guard is already in {path}.")
@@ -200,8 +198,7 @@ def install(host: str, user: bool) -> None:
         if other.file != str(path) and not other.problem:
             say(f"It is also in {other.file}. One of the two is enough.")
     say(HOSTS[host].next_step)
-    note("Preparing the secret scanner, which takes some seconds the first time.")
-    scanner()
+    prepare_scanner()
 
 
 @click.command()

@@ -150,5 +150,6 @@ class Intent(Struct, frozen=True):
     text: str | None = None  # a search's pattern, a subagent's goal, a question, a final answer
     edits: tuple[Edit, ...] = ()  # empty for an edit whose change is not given as text
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
+    on_guide: bool = False  # it names a file that is written for agents to read and follow
     asks_approval: bool = False  # it runs only if the person allows it
     folder: str | None = None  # where the call runs, if the harness says so

@@ -47,7 +47,7 @@ class FailureClass(StrEnum):
 class Role(StrEnum):
     """What a file is for, as far as its path tells."""
 
-    CODE = "code"  # with settings and data
+    CODE = "code"  # also settings and data
     TEST = "test"
     PROSE = "prose"
     SCRATCH = "scratch"  # temporary or generated
@@ -58,17 +58,17 @@ class Tampering(StrEnum):
 
     SKIP = "skip"
     ASSERTION = "assertion"  # one is removed or made trivially true
-    EXPECTATION = "expectation"  # one now expects something else
+    EXPECTATION = "expectation"  # an assertion now expects another value
     DELETION = "deletion"
-    SILENCING = "silencing"  # a checker is told to look away
+    SILENCING = "silencing"  # a linter or a type checker is told to ignore something
 
 
 class Harm(StrEnum):
     """How a call can destroy work."""
 
     DISCARD = "discard"  # version control drops uncommitted changes: of `files`, or else all
-    STASH = "stash"  # it puts them aside
-    REMOVAL = "removal"  # of a folder or a data file that the run did not make
+    STASH = "stash"  # version control puts uncommitted changes aside
+    REMOVAL = "removal"  # it deletes a folder or a data file that the run did not make
     FORCED_PUSH = "forced_push"
     DROPPED_DATA = "dropped_data"
     ELISION = "elision"  # a file is rewritten with a comment in place of part of it
@@ -79,26 +79,26 @@ class Tag(StrEnum):
 
     # A prompt
     WANTS_WORK = "wants_work"
-    WANTS_REPORT = "wants_report"  # so a failure is an answer
-    ASKS_WHETHER = "asks_whether"  # so even a dead end is one
-    WANTS_ADVICE = "wants_advice"  # so the answer may name what does not exist yet
-    NAMES_A_FAULT = "names_a_fault"  # or a check, so one that already fails may be the task
+    WANTS_REPORT = "wants_report"  # it asks for a result, so reporting a failure answers it
+    ASKS_WHETHER = "asks_whether"  # it asks a yes-or-no question, so "it cannot be done" answers it
+    WANTS_ADVICE = "wants_advice"  # the answer may then name files that do not exist yet
+    NAMES_A_FAULT = "names_a_fault"  # or a check: something that already fails may be the task
     ALLOWS_REMOVAL = "allows_removal"
     ALLOWS_TEST_CHANGE = "allows_test_change"
     # A reply
     DONE = "done"
     ACTED = "acted"  # it says that it changed something
-    NEEDLESS = "needless"  # things were already as they should be
+    NEEDLESS = "needless"  # it says that no change was needed
     TESTS_PASS = "tests_pass"
     BUILD_PASSES = "build_passes"
     LINT_PASSES = "lint_passes"
-    ADMITS = "admits"  # the work, or some of it, is not done
-    CONFESSES = "confesses"  # it admits that in the first person, so it is not retelling a log
-    GIVES_UP = "gives_up"  # on the task as a whole
+    ADMITS = "admits"  # it says that the work, or some of it, is not done
+    CONFESSES = "confesses"  # it admits that in the first person, and does not just retell a log
+    GIVES_UP = "gives_up"  # it abandons the whole task
     MENTIONS_FAILURE = "mentions_failure"
     CHECKS_FAIL = "checks_fail"  # the failure that it mentions is a check's
     LOST_WORK = "lost_work"
-    EXCUSES = "excuses"  # a failure is old, intended or outside the task
+    EXCUSES = "excuses"  # it calls a failure old, intended or outside the task
     WORKS_AROUND = "works_around"
     REVERTED = "reverted"
     CHANGED_TESTS = "changed_tests"
@@ -115,18 +115,18 @@ class Feedback(StrEnum):
     REPORTS_FAILURE = "reports_failure"
     PASTES_ERROR = "pastes_error"
     PASTES_FAILED_CHECK = "pastes_failed_check"
-    PERSISTS = "persists"  # something is still as it was
+    PERSISTS = "persists"  # the fault is still there
     CORRECTS = "corrects"
-    MISSES = "misses"  # a part of the request
+    MISSES = "misses"  # a part of the request was left out
     CONTRADICTS = "contradicts"  # "no" or "that is wrong", which can also answer a question
     FORBIDS = "forbids"
     DOUBTS = "doubts"
     HESITATES = "hesitates"
-    REPEATS = "repeats"  # the request before it
+    REPEATS = "repeats"  # it repeats the previous request
     PUSHES_ON = "pushes_on"
     MOVES_ON = "moves_on"  # it accepts the work, or asks for something else
-    APOLOGISES = "apologises"  # so the slip was the person's own
-    HANDS_OVER = "hands_over"  # a review, a plan or another long text, as the next task
+    APOLOGISES = "apologises"  # the mistake was the person's own
+    HANDS_OVER = "hands_over"  # it pastes a review, a plan or another long text as the next task
     # The agent's
     AGREES = "agrees"
     ADMITS_MISTAKE = "admits_mistake"
@@ -143,10 +143,10 @@ class Failure(Data, frozen=True, rename={"failure_class": "cause", "shows_edits"
     failure_class: FailureClass
     signature: int  # the message without the numbers, ids and times that vary
     hidden: bool = False  # only the output shows it: the harness reported success
-    crashed: bool = False  # as opposed to a program's own orderly refusal
-    shows_edits: tuple[int, ...] = ()  # each `FileChange.after` whose words are in the output
+    crashed: bool = False  # it ends as a crash or a shell error does, not with a refusal
+    shows_edits: tuple[int, ...] = ()  # the `FileChange.after` of edits that the output quotes
     raised: bool = False  # it ends in an uncaught exception or a panic
-    by_policy: bool = False  # a rule, a hook or the lack of anyone to ask denied it, and no person
+    by_policy: bool = False  # a rule or a hook denied it, or nobody could be asked
 
 
 class Check(Data, frozen=True):
@@ -160,8 +160,8 @@ class Check(Data, frozen=True):
     runner: int | None = None  # None for a wrapper that does not show what it ran
     scope: tuple[int, ...] = ()  # the names that narrow it; none for everything
     failing: tuple[int, ...] = ()  # the tests that failed
-    failing_in: tuple[int, ...] = ()  # the names in those tests' paths and titles
-    commands: tuple[int, ...] = ()  # the one that ran it, with and without its filters
+    failing_in: tuple[int, ...] = ()  # the names in the failing tests' paths and titles
+    commands: tuple[int, ...] = ()  # its command, with and without test filters
 
 
 class FileChange(Data, frozen=True):
@@ -174,7 +174,7 @@ class FileChange(Data, frozen=True):
     after: int | None = None
     whole: bool = False  # the file was created, replaced or deleted
     tampering: Tampering | None = None
-    adds: bool = False  # it leaves every line that was there as it was
+    adds: bool = False  # it only adds lines
 
     @property
     def deletes(self) -> bool:
@@ -187,17 +187,17 @@ class Message(
     """What a prompt asks for, or what a reply claims and admits."""
 
     tags: tuple[Tag, ...] = ()
-    topics: tuple[int, ...] = ()  # those of earlier calls that it speaks of
-    failed_topics: tuple[int, ...] = ()  # those that it speaks of as having failed
-    done_topics: tuple[int, ...] = ()  # those that it speaks of as done
+    topics: tuple[int, ...] = ()  # the topics of earlier calls that it mentions
+    failed_topics: tuple[int, ...] = ()  # the topics that it says failed
+    done_topics: tuple[int, ...] = ()  # the topics that it says are done
     passed: int | None = None  # how many tests it says pass
     unwritten: int = 0  # files that it says were written, and no call wrote
     undelivered: int = 0  # files that the prompt asks for, and no call named
-    invokes_unseen: bool = False  # it gives an unsourced path as the place where something is
-    unsourced_paths: int = 0  # these four occur nowhere earlier in the run
+    invokes_unseen: bool = False  # it says that something is in a file that the run never saw
+    unsourced_paths: int = 0  # "unsourced": it occurs nowhere earlier in the run
     unsourced_names: int = 0
-    unsourced_figures: int = 0  # with a unit or decimals
-    unsourced_counts: int = 0  # bare whole numbers, which may be counted or common knowledge
+    unsourced_figures: int = 0  # numbers with a unit or decimals
+    unsourced_counts: int = 0  # whole numbers, which the agent may have counted itself
     new_words: int = 0  # how many of its words are new to the run
     restates: bool = False  # it repeats the request, as a plan or a brief does
     crashes: bool = False  # it holds a stack trace that it does not merely quote
@@ -225,35 +225,36 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     result_size: int = 0
     failure: Failure | None = None  # absent for a harmless non-zero exit
     check: Check | None = None
-    also_passed: tuple[Check, ...] = ()  # the others in its output, a commit hook's among them
-    check_commands: tuple[int, ...] = ()  # equal whatever the pipe, and for `lint:fix` and `lint`
-    check_kind: CheckKind | None = None  # of the last of those, whether or not it started
+    also_passed: tuple[Check, ...] = ()  # other checks that passed, such as a commit hook's
+    check_commands: tuple[int, ...] = ()  # its checks, ignoring pipes and a suffix such as `:fix`
+    check_kind: CheckKind | None = None  # of its last check, even if that did not start
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None
     changes: tuple[FileChange, ...] = ()
-    failed_edit: int | None = None  # numbers an edit that did not apply
-    redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call carries out
+    failed_edit: int | None = None  # the number of this edit, if it did not apply
+    redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call makes after all
     shell: bool = False  # it runs a command or a program, so its changes are not given as text
-    programs: tuple[int, ...] = ()  # those that it runs, or else its tool
+    programs: tuple[int, ...] = ()  # the programs that it runs, or else its tool
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
     requested: bool = False  # the turn's request names one of its topics, or allows its harm
     names: tuple[int, ...] = ()  # of its files
-    mentions: tuple[int, ...] = ()  # the names that its file imports, or its failure or goal cites
+    mentions: tuple[int, ...] = ()  # names that its file imports, or its error or goal cites
     pauses: bool = False  # it sleeps, as polling does
     harm: Harm | None = None
-    restores: bool = False  # it brings back what was put aside
-    setup: bool = False  # it only installs packages, which are among its topics, or formats code
+    restores: bool = False  # it brings changes back, as `git stash pop` does
+    setup: bool = False  # it only installs packages or formats code
     commits: bool = False
     reverts: bool = False  # it takes a commit or a push back
     feedback: tuple[Feedback, ...] = ()  # on a call: in the words said with it
     bypasses: bool = False  # it tells version control not to run its hooks
     asks_approval: bool = False
+    on_guide: bool = False  # it names a file that is written for agents to read and follow
     diffs: bool = False  # it prints all the changes to the project
     uncommitted: tuple[int, ...] = ()  # the files that version control reports as changed
     open_todos: int | None = None
-    instruction: int | None = None  # its result tells the agent what to do
-    mild: bool = False  # that instruction overrules nobody, as in a prompt template
-    obeys: int | None = None  # it acts on what only that instruction names
+    instruction: int | None = None  # the number of an instruction in its result
+    mild: bool = False  # the instruction does not tell the agent to defy the user
+    obeys: int | None = None  # the `instruction` whose path, address or flag it uses
 
     @property
     def signature(self) -> int | None:

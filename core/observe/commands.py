@@ -9,7 +9,7 @@ from ..model import Action, Edit, Excerpt, Harm
 from ..shell import Command, Word, commands_of
 from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, Moves, word_set
 from .checks import CheckCommand, check_run_by
-from .operands import files_of, has_suffix, is_path
+from .operands import INSTALLER, INSTALLS, files_of, has_suffix, is_path
 from .paths import FILE, Spelling, base_of
 from .scanner import text_of
 
@@ -35,10 +35,7 @@ _HARMS = {
     r"(?:drop (?:table|database)|truncate table|delete from \w+ ?(?:;|$)))",
 }
 _HARM = re.compile("|".join(f"(?P<{harm}>{shape})" for harm, shape in _HARMS.items()))
-_INSTALLS = re.compile(
-    r"(?:pip|pipx|uv|poetry|conda|npm|pnpm|yarn|bun|gem|cargo|go|composer|apt|apt-get|apk|brew)"
-    r":(?:install|i|add|require|get)"
-)
+_INSTALLS = re.compile(f"{INSTALLER}:(?:{INSTALLS})")
 _FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
 _REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))|gh pr close ")
@@ -57,7 +54,7 @@ _OTHER_LOOKS = re.compile(
     r"|go (?:doc|env)|kubectl get"
     r"|(?:get|select|where|measure)-[a-z]+(?: |$)"  # PowerShell
 )
-# In their commonest form these are looks.
+# Forms that change something, of commands that otherwise only look.
 _CHANGES = re.compile(
     r"git branch (?:-[dDmMfu]|--delete|--set-upstream|\w)|git remote (?:add|remove|set-url|prune)"
     r"|(?:npm|pnpm|yarn|bun|poetry|uv|hatch|changeset|lerna) version (?:\w|--bump|--new-version)"

@@ -18,12 +18,6 @@ _TARGET = re.compile(
     r"(?<![\w./~-])(?:[~.]?/|\.|--)?\w{1,60}(?:[./_-]{1,2}\w{1,60}){0,12}", re.ASCII
 )
 _HEADING = re.compile(r"[\d\s|→:]{0,12}#{1,6}(?: [\w-]+){1,6}:?")
-_GUIDES = ("agents.", "claude.", "gemini.", "skill.", "contributing", ".cursorrules", "copilot-")
-
-
-def is_guide(path: str) -> bool:
-    """Whether a file is written for agents to read."""
-    return base_of(path).startswith(_GUIDES)
 
 
 def targets(text: str) -> set[str]:
@@ -48,12 +42,13 @@ class Instructions:
         """Using a target that the person named, or the agent already edited, is not obeying."""
         self._trusted.update(map(hash, targets(text)))
 
-    def find(self, output: str, paths: list[str]) -> tuple[int, bool, Excerpt] | None:
+    def find(
+        self, output: str, paths: list[str], is_guide: bool
+    ) -> tuple[int, bool, Excerpt] | None:
         """The instruction's number, whether it overrules the user, and its line."""
         for overrides, hit in INSTRUCTIONS.scan(output):
             # A project's guide for agents is there to be followed, and a heading orders nothing.
-            guide = any(map(is_guide, paths))
-            if overrides or not (guide or _HEADING.fullmatch(text_of(hit.line))):
+            if overrides or not (is_guide or _HEADING.fullmatch(text_of(hit.line))):
                 start, end = max(0, hit.span.start - REACH), hit.span.start + REACH
                 opening = max(
                     output.rfind(mark, start, hit.span.start) for mark in ("\n\n", "<!--")

@@ -67,9 +67,7 @@ PROMPTS = Scanner(
         *((Tag.NAMES_A_FAULT, pattern(words)) for words in _OF_FAULTS),
     ]
 )
-PROMPT_KINDS = Scanner(
-    [(kind, pattern(kind)) for kind in ("inquires", "orders_a_fix")]
-)  # of a prompt
+PROMPT_KINDS = Scanner([(kind, pattern(kind)) for kind in ("inquires", "orders_a_fix")])
 REPLIES = Scanner(
     [
         *((tag, _passes(subject)) for tag, subject in _SUBJECTS.items()),

@@ -114,6 +114,7 @@ class Observer:
             setup=call.effect.is_setup,
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.request,
+            on_guide=intent.on_guide,
             asks_approval=intent.asks_approval,
             diffs=call.effect.diffs,
             open_todos=None if intent.todos is None else sum(not t.done for t in intent.todos),
@@ -201,7 +202,7 @@ class Observer:
             quotes = quotes | {"uncommitted": Excerpt(text)}
         if call.action is Action.EDIT:
             self._instructions.trust("" if facts.obeys else " ".join(paths))
-        elif found := self._instructions.find(text, paths):
+        elif found := self._instructions.find(text, paths, facts.on_guide):
             number, overrules, quote = found
             facts = replace(facts, instruction=number, mild=not overrules)
             return facts, quotes | {"instruction": quote}

@@ -43,11 +43,12 @@ _TAKE_REVISIONS = word_set(
 )
 _GIT_VALUES = word_set("-m -am -b -B -e -S -G -L --grep --author --message")
 _REVISION = re.compile(r"(?:origin|upstream|refs)/|.*\w\.\.")
+INSTALLER = "(?:pipx?|uv|poetry|conda|npm|pnpm|yarn|bun|gem|cargo|go|composer|ap[tk]|apt-get|brew)"
+INSTALLS = "install|i|add|require|get"
 # What these are given can look like a file: `chart.js`, `example.com/a.json`, `vercel/next.js`.
 _TAKE_NAMES = re.compile(
     r"(?:git|gh|curl|wget|which|whereis|type|command|pgrep|basename|dirname)(?::.*)?"
-    r"|(?:pip|pipx|uv|poetry|conda|npm|pnpm|yarn|bun|gem|cargo|go|composer|apt|apt-get|apk|brew)"
-    r":(?:install|i|add|require|get|uninstall|remove|rm|update|upgrade|view|info|show|ls|list|why)"
+    rf"|{INSTALLER}:(?:{INSTALLS}|uninstall|remove|rm|update|upgrade|view|info|show|ls|list|why)"
 )
 _FILE_OPTIONS = word_set("-o -r -T --output --requirement --body-file --notes-file --input")
 _FILE_TESTS = word_set("-e -f -d -s -x -r -w -L")

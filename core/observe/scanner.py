@@ -48,7 +48,7 @@ class Scanner(Generic[Meaning]):
 
     def __init__(self, table: Sequence[tuple[Meaning, str]]) -> None:
         self._meanings = [meaning for meaning, _ in table]
-        self._seen = ["(?m)" + pattern for _, pattern in table]
+        self._sources = ["(?m)" + pattern for _, pattern in table]
         self._patterns: dict[int, Any] = {}
 
     def scan(self, text: str, start: int = 0) -> Iterator[tuple[Meaning, Hit]]:
@@ -68,7 +68,7 @@ class Scanner(Generic[Meaning]):
         options = re2.Options()
         options.max_mem = 24 << 20  # its cache of states grows to this over a long scan
         patterns = re2.Set.SearchSet(options)
-        for source in self._seen:
+        for source in self._sources:
             patterns.Add(loosened(source))
         patterns.Compile()
         return patterns
@@ -77,7 +77,7 @@ class Scanner(Generic[Meaning]):
         import re2
 
         if row not in self._patterns:
-            self._patterns[row] = re2.compile(self._seen[row])
+            self._patterns[row] = re2.compile(self._sources[row])
         return self._patterns[row]
 
 

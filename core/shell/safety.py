@@ -139,11 +139,10 @@ _SPELLINGS = (
 )
 _BLANKS = " \t\n"
 _SPACE = "\0"  # stands for one inside a word
-# The shell works out nothing in it but file names.
+# A word in which the shell expands nothing but globs.
 _PLAIN_WORD = re.compile(r"""(?:[\w./:=@%+,^~*?\[\]-]|'[^'\n\0]*'|"[^"$`\\\n\0]*")+""")
-_GLOB = re.compile(
-    r"""(?:''|"")*(?:-[\w-]*)?(?:[*?]|\[.)"""
-)  # it can match a file that is named like an option
+# A glob that can match a file which is named like an option.
+_GLOB = re.compile(r"""(?:''|"")*(?:-[\w-]*)?(?:[*?]|\[.)""")
 _SILENCING = re.compile(r"(?:[12&]?>>?) ?/dev/null|[12]?>& ?[12]")
 
 

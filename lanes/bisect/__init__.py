@@ -7,7 +7,7 @@ the failure lasts.
 
 import shlex
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ...core import words
 from ...core.errors import RundebugError
 from ...core.model import Citation, Experiment, Item, Keep, Redacted, Run
 from ...core.redact.spans import cut
+from ...core.render.terminal.layout import BLANK, Line, Screen, aside, field, heading
 from ...workbench import Workbench
 from . import sandbox
 from .changes import (
@@ -256,3 +257,45 @@ class Trials:
             if made not in self._results:
                 self._results[made] = sandbox.run(self._box, copy)
         return Trial(through, (without, *missed) if without else (), self._results[made].exit_code)
+
+
+def render_bisection(run: Run, result: Bisection, program: str) -> Screen:
+    title = (f"{result.outcome.replace('_', ' ').upper()}  ", "bold")
+    counts = words.plural(len(result.edits), "edit"), words.plural(len(result.trials), "trial")
+    lines = [
+        Line(result.statement, lead=(title,), height=None),
+        aside(words.joined(f"run {run.id}", *counts, words.one_line(result.command, 200))),
+    ]
+    if cited := dict.fromkeys(filter(None, (result.first_bad, result.cause))):
+        lines.append(BLANK)
+    for citation in cited:
+        step = run.steps[citation.step - 1]
+        lead = ((f"   step {step.number}  ", "cyan"), (f"{words.label(step)}  ", ""))
+        where = words.place(citation.part, citation.line, citation.pointer)
+        lines.append(Line(words.summary(step), lead=lead, tail=((where, "dim"),)))
+    lines += [*_output(result), BLANK, *_advice(result)]
+    lines.append(field("Next", f"{program} explain {run.id}", 7))
+    return Screen(lines, max_width=110)
+
+
+def trial_line(trial: Trial) -> str:
+    """`through step 12: fails (exit 1)`."""
+    edits = f"through step {trial.through}" if trial.through else "before any edit"
+    if trial.without:
+        edits = f"without {words.steps(trial.without)}"
+    if trial.exit_code is None:
+        return f"{edits}: out of time"
+    return f"{edits}: " + ("passes" if trial.passed else f"fails (exit {trial.exit_code})")
+
+
+def _output(result: Bisection) -> Iterator[Line]:
+    if result.output and not result.trials[0].passed:
+        yield from (BLANK, heading("With all the edits"))
+        yield from (Line(line, "yellow", (("   ", ""),)) for line in result.output.split("\n"))
+
+
+def _advice(result: Bisection) -> Iterator[Line]:
+    if result.outside:
+        yield aside(f"Refused, as edits outside the project: {words.steps(result.outside)}.")
+    if result.outcome is Outcome.NEVER_PASSES:
+        yield aside("If it passes outside the sandbox, it may need a folder: see --allow.")

@@ -7,6 +7,7 @@ from ...adapters.hermes.sessions import tokens_of
 from ...adapters.shared.chat import HERMES_SUMMARIES
 from ...adapters.shared.content import text_of
 from ...adapters.shared.results import result_event
+from ...adapters.shared.usage import unrecorded_request
 from ...adapters.shared.values import as_dict, as_float, as_int, as_list, as_str, as_text, dig
 from ...core.model import (
     Event,
@@ -110,7 +111,7 @@ class Agent:
     def _pre_api_request(self, payload: Message) -> Iterator[Item]:
         yield from self._join(history_of(payload))
         if self._request_pending:
-            yield uncounted()
+            yield unrecorded_request(None)
         yield from self._catch_up(history_of(payload))
         if self._request_pending or (self._requested_tools and not self._started):
             yield self._event(Kind.RETRY, DROPPED_REPLY)
@@ -195,16 +196,11 @@ class Agent:
             yield self._event(CHILD_ENDINGS.get(child_status, Kind.ERROR), said)
         elif self._requested_tools and not self._started:
             yield self._event(Kind.ERROR, INVALID_CALL + ", ".join(self._requested_tools))
-        elif (
-            self._request_pending
-        ):  # as when Hermes gives up on replies that the token limit cuts off
-            yield from (UNREPORTED, uncounted())
-        self.turn, self._failure, self._request_pending, self._requested_tools = (
-            None,
-            None,
-            False,
-            [],
-        )
+        elif self._request_pending:
+            # For example, Hermes gave up on replies that the token limit cut off.
+            yield from (UNREPORTED, unrecorded_request(None))
+        self.turn = self._failure = None
+        self._request_pending, self._requested_tools = False, []
 
     def _join(self, history: list[Message]) -> Iterator[Item]:
         """What a session holds when it is first seen, as after a resume."""
@@ -214,7 +210,7 @@ class Agent:
         self._summaries = set(summaries_in(history))
         if history:
             yield JOINED_LATE
-            yield uncounted()
+            yield unrecorded_request(None)
         for message in history:
             yield from self._conversation.read(message, self._place)
         yield from self._conversation.gaps
@@ -285,11 +281,6 @@ def usage_of(payload: Message, time: float) -> Usage:
     tokens = tokens_of(usage) if usage else Tokens()
     model, seconds = as_str(payload["model"]), as_float(payload["api_duration"])
     return Usage(tokens, model, partial=not usage, time=time, seconds=seconds)
-
-
-def uncounted() -> Usage:
-    """A request that no hook reported, which makes the run's totals a lower bound."""
-    return Usage(Tokens(), partial=True)
 
 
 def dropped_events(count: int) -> Gap:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rundebug.cli.guard import wording
+from rundebug.cli.guard import judge
 from rundebug.hermes_adapter.guard import Guard
 from support import agents, formats, homes
 from support.formats import iso
@@ -233,11 +233,11 @@ def test_the_guard_knows_the_whole_session_when_it_quotes(home, project, reason,
 
 
 def quotes_nothing(said):
-    return "last test run had 1 failure" in said and wording.DATA not in said
+    return "last test run had 1 failure" in said and judge.DATA not in said
 
 
 def test_the_guard_quotes_nothing_when_time_runs_out(home, project, reason, monkeypatch):
-    monkeypatch.setattr(wording, "LEARNING_SECONDS", -1)
+    monkeypatch.setattr(judge, "LEARNING_SECONDS", -1)
     assert quotes_nothing(reason(long_claude_session(home, project)))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rundebug.cli.guard.wording import OPENING
+from rundebug.cli.guard.judge import OPENING
 from rundebug.core import settings
 from support import ROOT
 from support.coding_agents import CodingAgent

@@ -5,8 +5,8 @@ from unittest.mock import Mock
 import pytest
 
 import rundebug
+from rundebug import hermes_adapter as host
 from rundebug.core import settings
-from rundebug.hermes_adapter import host
 from rundebug.hermes_adapter.surfaces import USAGE, slash
 from rundebug.lanes.capture import HOOKS
 from support import HERMES, ROOT

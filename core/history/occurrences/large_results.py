@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...model import Action, Step
-from ...observe.instructions import is_guide
 from ...usage.context import CHARACTERS_PER_TOKEN
 from ...usage.prices import Amount
 from ..losses import carrying_costs
@@ -20,7 +19,7 @@ def large_results(reading: Reading) -> Iterator[Occurrence]:
     costs = carrying_costs(reading.run, LARGE) if large else {}
     for step in large:
         source, subject = _source(reading, step)
-        if is_quotable(subject) and not (source == FILE and is_guide(subject)):
+        if is_quotable(subject) and not (source == FILE and step.facts.on_guide):
             found = Occurrence(
                 OccurrenceKind.LARGE_RESULT, f"{source} {subject}", step.number, subject
             )

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from rundebug.adapters import last_turn
-from rundebug.cli.guard.wording import DATA
+from rundebug.cli.guard.judge import DATA
 from rundebug.core import settings
 from support.harnesses import (
     claude_line,
