@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -125,20 +125,21 @@ class Workbench:
         prices = self.settings.prices
         return open_history(self.store, self._prepared, prices, shown, self.warn, run_ids)
 
-    def summaries(
-        self, run_ids: Collection[str] | None = None, occurrences: bool = False
-    ) -> "list[Summary]":
+    def summaries(self, run_ids: Sequence[str] | None = None) -> "list[Summary]":
         """Every stored run, or those named, the most recently imported first."""
+        from .core.history.queries import Filter
+
         with self.history(run_ids) as history:
-            return history.summaries(run_ids, occurrences)
+            return history.runs(Filter(run_ids))
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""
         from .core.history.recurring import seen_before
 
-        others = self.store.same_project(run_id)
-        found = self.summaries([run_id, *others], occurrences=True) if others else []
-        return seen_before(run_id, found)
+        if not (others := self.store.same_project(run_id)):
+            return []
+        with self.history([run_id, *others]) as history:
+            return seen_before(history, run_id, others)
 
     def shareable(
         self,

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from rundebug.adapters.allow_rules import allow_rule
 from rundebug.core.history.lessons import lessons
-from rundebug.core.history.recurring import History
+from rundebug.core.history.recurring import Sessions
 from rundebug.core.history.summary import sessions
 from rundebug.core.history.triage import recurring
 from rundebug.workbench import Workbench
 
 
 def recurrence(runs) -> None:
-    newer, older = History(runs[: len(runs) // 2]), History(runs[len(runs) // 2 :])
+    newer, older = Sessions(runs[: len(runs) // 2]), Sessions(runs[len(runs) // 2 :])
     found, repeated = lessons([older], allow_rule), 0
     for lesson in found:
         cited = {(each.run_id, each.step) for each in lesson.seen.evidence}
@@ -39,14 +39,14 @@ def seconds(runs, count: int) -> float:
     """Of CPU, for the lessons and the groups of one project of `count` copies."""
     copies = [replace(run, run_id=f"{n:08x}") for n, run in zip(range(count), cycle(runs))]
     started = time.process_time()
-    projects = [History(copies)]
+    projects = [Sessions(copies)]
     assert lessons(projects, allow_rule) and recurring(projects)  # noqa: PT018
     return time.process_time() - started
 
 
 def main(project: str) -> None:
     stored = sessions(Workbench().summaries(occurrences=True))
-    runs = History(run for run in stored if run.project == project).runs
+    runs = Sessions(run for run in stored if run.project == project).runs
     recurrence(runs)
     few, many = (min(seconds(runs, count) for _ in range(3)) for count in (1_000, 10_000))
     print(f"1,000 runs: {few:.2f} s; 10,000 runs: {many:.2f} s; {many / few:.1f} times")

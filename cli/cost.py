@@ -3,7 +3,6 @@
 import click
 
 from ..core.history.spending import spending
-from ..core.history.summary import sessions
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
 from ..core.render.terminal.history import render_spending
@@ -35,9 +34,10 @@ def command(selection: Selection, filters: Filters, everywhere: bool, as_json: b
 
 
 def _across_runs(workbench: Workbench, filters: Filters, everywhere: bool, as_json: bool) -> None:
-    stored = sessions(workbench.summaries())
-    spent = spending(here_unless(everywhere, filters, stored).apply(stored))
+    with workbench.history() as history:
+        spent = spending(history, here_unless(everywhere, filters, history))
+        has_runs = bool(history.runs(limit=1))
     if as_json:
         emit(spent)
     else:
-        show(render_spending(spent, len(stored), program()))
+        show(render_spending(spent, has_runs, program()))

@@ -4,19 +4,19 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from functools import wraps
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from ..adapters.projects import projects_around
 from ..core.diagnose.incidents import TITLES
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded
-from ..core.history.filters import Filter
-from ..core.history.summary import Summary
+from ..core.history.queries import Filter, History
 from ..core.model import Verdict
 from ..core.normalize import private_key
 from .output import Command, note
@@ -107,17 +107,16 @@ class Filters:
     def given(self) -> bool:
         return any(value not in (None, ()) for value in vars(self).values())
 
-    def apply(self, runs: Sequence[Summary]) -> list[Summary]:
-        wanted = Filter(
-            project_keys=None if self.project is None else project_keys(self.project, runs),
+    def resolved(self, history: History) -> Filter:
+        return Filter(
+            project_keys=None if self.project is None else _project_keys(self.project, history),
             since=self.since,
             until=self.until,
-            format=self.harness and _format(self.harness, runs),
-            verdicts=[Verdict(verdict) for verdict in self.verdicts],
-            incidents=self.incidents,
-            text=self.grep,
+            format=self.harness and _format(self.harness, history),
+            verdicts=self.verdicts or None,
+            incidents=self.incidents or None,
+            text=self.grep or None,
         )
-        return list(filter(wanted.admits, runs))
 
 
 def filters_runs(command: Command) -> Command:
@@ -134,32 +133,34 @@ def filters_runs(command: Command) -> Command:
     return decorated
 
 
-def here_unless(everywhere: bool, filters: Filters, stored: Sequence[Summary]) -> Filters:
+def here_unless(everywhere: bool, filters: Filters, history: History) -> Filter:
     """Narrowed to the project that the user stands in, if that has runs and no other is named."""
     if everywhere and filters.project is not None:
         raise click.UsageError("Give --all or --project, not both.")
-    if everywhere or filters.project is not None or not (here := project_keys(".", stored)):
-        return filters
-    name = next(run.project for run in stored if run.project_key in here)
+    wanted = filters.resolved(history)
+    if everywhere or filters.project is not None or not (here := _project_keys(".", history)):
+        return wanted
+    name = history.projects()[here[0]]
     note(f"Only the project {name}, which you are in. For every project, add --all.")
-    return replace(filters, project=".")
+    return replace(wanted, project_keys=here)
 
 
-def project_keys(word: str, runs: Sequence[Summary]) -> set[str | None]:
+def _project_keys(word: str, history: History) -> list[str]:
     """The stored projects of that name, or else the nearest one around that folder."""
-    name = word.casefold()
-    if named := {run.project_key for run in runs if run.project and run.project.casefold() == name}:
+    stored, folder = history.projects(), expanded(word)
+    if named := [
+        key for key, name in stored.items() if name and name.casefold() == word.casefold()
+    ]:
         return named
-    stored, folder = {run.project_key for run in runs}, expanded(word)
     roots = [word]  # as it was recorded, perhaps on another machine
     with suppress(OSError):  # the working folder may be gone
         if folder.is_absolute() or folder.is_dir():
             roots += [project.root for project in projects_around(folder)]
-    return next(({key} for key in map(private_key, roots) if key in stored), set())
+    return [key for key in map(private_key, roots) if key in stored][:1]
 
 
-def _format(harness: str, runs: Sequence[Summary]) -> str:
-    if any(run.format == harness for run in runs):
+def _format(harness: str, history: History) -> str:
+    if history.runs(Filter(format=harness), limit=1):
         return harness
     from ..adapters import registry
 

@@ -3,9 +3,10 @@
 import click
 
 from ..adapters.allow_rules import allow_rule
-from ..core.history.lessons import lessons
+from ..core.history.lessons import REFUSALS, lessons
+from ..core.history.queries import EVERYTHING
 from ..core.history.recurring import by_project
-from ..core.history.summary import sessions
+from ..core.history.summary import OccurrenceKind
 from ..core.render.terminal.recurring import render_lessons
 from ..workbench import Workbench
 from .filtering import DATE, Filters, all_option, here_unless, project_option
@@ -28,9 +29,11 @@ def command(
     as_json: bool,
 ) -> None:
     """Say what to tell the agent, so that the same things stop going wrong."""
-    stored = sessions(workbench.summaries(occurrences=True))
-    runs = here_unless(everywhere, Filters(project), stored).apply(stored)
-    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since, stored)
+    with workbench.history() as history:
+        wanted = here_unless(everywhere, Filters(project), history)
+        runs = history.sessions(wanted, kinds=list(OccurrenceKind))
+        refusals = history.occurrences(EVERYTHING, REFUSALS)
+    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since, refusals)
     if as_json:
         for lesson in found:
             emit(lesson.as_json())

@@ -2,7 +2,7 @@
 
 import click
 
-from ..core.history.filters import ORDERS, ordered
+from ..core.history.queries import ORDERS
 from ..core.render.terminal.history import render_runs
 from ..workbench import Workbench
 from .filtering import Filters, filters_runs
@@ -16,10 +16,11 @@ from .output import emit, json_option, program, show
 @click.pass_obj
 def command(workbench: Workbench, filters: Filters, sort: str | None, as_json: bool) -> None:
     """List the stored runs, the latest first."""
-    stored = workbench.summaries()
-    runs = filters.apply(stored)
+    with workbench.history() as history:
+        runs = history.runs(filters.resolved(history), sort if as_json else sort or "when")
+        has_runs = bool(runs or history.runs(limit=1))
     if as_json:
-        for run in ordered(runs, sort) if sort else runs:
+        for run in runs:
             emit(run.as_json())
     else:
-        show(render_runs(ordered(runs, sort or "when"), len(stored), program()))
+        show(render_runs(runs, has_runs, program()))

@@ -9,7 +9,8 @@ import click
 from ..bulk.scan import Outcome, Session, State
 from ..core import words
 from ..core.errors import RundebugError
-from ..core.history.overview import overview
+from ..core.history.queries import Filter
+from ..core.history.summary import overview
 from ..core.model import JsonObject
 from ..core.render.terminal.history import render_overview
 from ..core.store import Store
@@ -47,7 +48,8 @@ def command(
     _restore(workbench.store, found, restore)
     outcomes = sessions.update(workbench, found, workers=workers)
     kept = [each.run_id for each in outcomes if each.run_id and each.state is not State.DELETED]
-    summary = overview(workbench.summaries(kept))
+    with workbench.history(kept) as history:
+        summary = overview(history.sessions(Filter(kept)))
     counts = Counter(each.state for each in outcomes)
     if not found:
         note(sessions.none_found(workbench, folder, harness, since))

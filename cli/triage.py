@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from ..core.filesystem import expanded, require_writable, write_private
-from ..core.history.recurring import History, by_project
-from ..core.history.summary import Summary, sessions
-from ..core.history.triage import recurring, triage
+from ..core.history.lessons import REFUSALS
+from ..core.history.queries import EVERYTHING
+from ..core.history.recurring import Sessions, by_project
+from ..core.history.summary import Occurrence, OccurrenceKind
+from ..core.history.triage import RECURRING, recurring, triage
 from ..core.render.terminal.recurring import render_triage
 from ..workbench import Workbench
 from .filtering import Filters, filters_runs
@@ -32,11 +34,13 @@ def command(
     """Group the stored runs by what went wrong, worst first."""
     if out is None and with_prompts:
         raise click.UsageError("--with-prompts goes with --out.")
-    stored = sessions(workbench.summaries(occurrences=True))
-    runs = filters.apply(stored)
+    with workbench.history() as history:
+        kinds = RECURRING if out is None else list(OccurrenceKind)
+        runs = history.sessions(filters.resolved(history), kinds=kinds)
+        refusals = [] if out is None else history.occurrences(EVERYTHING, REFUSALS)
     projects = by_project(runs, as_one=filters.project is not None)
     if out is not None:
-        path = _write_page(workbench, projects, stored, expanded(out), with_prompts)
+        path = _write_page(workbench, projects, refusals, expanded(out), with_prompts)
         emit({"path": str(path)}) if as_json else say(str(path))
         return
     groups = [*triage(runs, workbench.redactor()), *recurring(projects)]
@@ -49,8 +53,8 @@ def command(
 
 def _write_page(
     workbench: Workbench,
-    projects: list[History],
-    stored: list[Summary],
+    projects: list[Sessions],
+    refusals: list[Occurrence],
     path: Path,
     with_prompts: bool,
 ) -> Path:
@@ -59,5 +63,5 @@ def _write_page(
 
     require_writable(path)
     redactor_for = workbench.export_redactor
-    write_private(path, render(projects, stored, allow_rule, redactor_for, with_prompts))
+    write_private(path, render(projects, refusals, allow_rule, redactor_for, with_prompts))
     return path

@@ -8,8 +8,9 @@ import click
 
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded, write_private
+from ..core.history.queries import History
 from ..core.history.recurring import by_project
-from ..core.history.summary import Summary, sessions
+from ..core.history.summary import Summary
 from ..core.history.workflows import Workflow, redacted, workflows_of
 from ..core.history.workflows.stretches import Stretch, stretches_of
 from ..core.model import Keep, Run
@@ -19,6 +20,8 @@ from ..core.words import HOW_TO_KEEP_TEXT, plural
 from ..workbench import Workbench
 from .filtering import Filters, all_option, filters_runs, here_unless
 from .output import emit, json_option, note, program, progress, say, show
+
+_RETURNING = ("claude", "codex")  # formats whose next call does not stay outside the project
 
 
 @click.command("workflows")
@@ -41,8 +44,9 @@ def command(
     """List the sequences of commands that a script would save most on, or compile number N."""
     if out is not None and rank is None:
         raise click.UsageError("Say which workflow to write: workflows N --out FILE.")
-    runs = _in_scope(workbench, filters, everywhere)
-    found = find_workflows(workbench, runs, as_one=filters.project is not None)
+    with workbench.history() as history:
+        runs = _with_commands(history.sessions(here_unless(everywhere, filters, history)))
+        found = find_workflows(workbench, history, runs, as_one=filters.project is not None)
     hint = _how_to_compile(rank or 1, filters, everywhere)
     if rank is not None and rank > len(found):
         raise RundebugError(f"there is no workflow {rank}: found {plural(len(found), 'workflow')}")
@@ -58,17 +62,15 @@ def command(
         show(render_workflows(found, len(runs), limit, hint))
 
 
-def _in_scope(workbench: Workbench, filters: Filters, everywhere: bool) -> list[Summary]:
-    stored = sessions(workbench.summaries())
-    runs = here_unless(everywhere, filters, stored).apply(stored)
+def _with_commands(runs: Sequence[Summary]) -> list[Summary]:
     if bare := sum(run.keep is Keep.METADATA for run in runs):
         note(f"{plural(bare, 'session')} left out. {HOW_TO_KEEP_TEXT[Keep.METADATA]}")
-    # A fork repeats the steps of its original.
+    # A rerun repeats the steps of its original.
     return [run for run in runs if run.keep is not Keep.METADATA and not run.forked_from]
 
 
 def find_workflows(
-    workbench: Workbench, runs: Sequence[Summary], as_one: bool = False
+    workbench: Workbench, history: History, runs: Sequence[Summary], as_one: bool = False
 ) -> list[Workflow]:
     """Each project is mined alone. `as_one` is for the clones of a project that was named."""
     found, done = [], 0
@@ -77,7 +79,12 @@ def find_workflows(
             stretches: list[Stretch] = []
             for summary in own:
                 run = workbench.load(summary.run_id, text=summary.keep is Keep.FULL)
-                stretches += stretches_of(run, _whole_lines(run))
+                counted = history.own_steps(summary)
+                for stretch in stretches_of(
+                    run, _whole_lines(run), run.header.format.startswith(_RETURNING)
+                ):
+                    if counted is None or stretch[0].step in counted:
+                        stretches.append(stretch)
                 advance((done := done + 1) / len(runs))
             found += workflows_of(own[0].project, stretches)
     return sorted(found, key=lambda workflow: -workflow.found.turns_saved)
@@ -97,7 +104,7 @@ def _whole_lines(run: Run) -> dict[int, str]:
 
 def _how_to_compile(rank: int, filters: Filters, everywhere: bool) -> str:
     """A number means the same workflow only among the same sessions."""
-    scope = ["--all"] * everywhere + (["--project", filters.project] if filters.project else [])
+    scope = ["--project", filters.project] if filters.project else ["--all"] if everywhere else []
     others = ", with the same filters" if replace(filters, project=None).given else ""
     words = shlex.join(["workflows", str(rank), *scope, "--out", "workflow.py"])
     return f"{program()} {words}{others}"

@@ -15,18 +15,19 @@ from .. import words
 from ..model import FailureClass, JsonObject, plain
 from .recurring import (
     CHECKS,
-    History,
     Recurrence,
     Seen,
+    Sessions,
     commonest_remedy,
     commonest_subject,
     failure,
     runs_of,
 )
-from .summary import FILE, OccurrenceKind, Summary
+from .summary import FILE, Occurrence, OccurrenceKind, Summary
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
+REFUSALS = (OccurrenceKind.REFUSAL, OccurrenceKind.CORRECTION)
 _OF_ONE_KIND = 2  # lessons before the other kinds have had their place
 _ADVICE = {
     "instead": "{failure}: run `{text}`.",
@@ -73,26 +74,26 @@ Found = tuple[Advice, list[Seen]]
 
 
 def lessons(
-    projects: Sequence[History],
+    projects: Sequence[Sessions],
     allow_rule: AllowRule,
     date: float | None = None,
-    stored: Iterable[Summary] = (),
+    elsewhere: Iterable[Occurrence] = (),
 ) -> list[Lesson]:
     """The costliest first. With a date, each has its rate before and after it.
 
-    A permission rule for all projects needs all the `stored` runs to be without a refusal.
+    A permission rule for all projects must not be refused `elsewhere` either.
     """
-    refused = _refused([*stored, *(run for history in projects for run in history.runs)])
+    refused = _refused(elsewhere)
     found = []
-    for history in projects:
-        totals = _split(history.runs, date)
-        for advice, seen in _advice(history, allow_rule, refused):
+    for sessions in projects:
+        totals = _split(sessions.runs, date)
+        for advice, seen in _advice(sessions, allow_rule, refused):
             if len(runs := runs_of(seen)) >= SESSIONS and "[REDACTED" not in advice.text:
                 rates = map(Rate, _split(runs, date), totals)
-                kind, recurrence = seen[0].occurrence.kind, history.recurrence(seen)
+                kind, recurrence = seen[0].occurrence.kind, sessions.recurrence(seen)
                 text, why, where, caution = advice
                 found.append(
-                    Lesson(kind, history.project, text, where, why, caution, recurrence, *rates)
+                    Lesson(kind, sessions.project, text, where, why, caution, recurrence, *rates)
                 )
     return _varied(sorted(found, key=lambda lesson: lesson.seen.loss, reverse=True))
 
@@ -117,13 +118,13 @@ def _split(runs: Sequence[Summary], date: float | None) -> tuple[int, ...]:
     return sum(start < date for start in starts), sum(start >= date for start in starts)
 
 
-def _advice(history: History, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
-    yield from _on_obstacles(history.alike(OccurrenceKind.OBSTACLE))
-    yield from _on_late_failures(history.alike(OccurrenceKind.LATE_FAILURE))
-    yield from map(_on_correction, history.alike(OccurrenceKind.CORRECTION).values())
-    yield from map(_on_instruction, history.alike(OccurrenceKind.INSTRUCTION).values())
-    yield from _on_approvals(history, allow_rule, refused)
-    yield from map(_on_large_result, history.alike(OccurrenceKind.LARGE_RESULT).values())
+def _advice(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
+    yield from _on_obstacles(sessions.alike(OccurrenceKind.OBSTACLE))
+    yield from _on_late_failures(sessions.alike(OccurrenceKind.LATE_FAILURE))
+    yield from map(_on_correction, sessions.alike(OccurrenceKind.CORRECTION).values())
+    yield from map(_on_instruction, sessions.alike(OccurrenceKind.INSTRUCTION).values())
+    yield from _on_approvals(sessions, allow_rule, refused)
+    yield from map(_on_large_result, sessions.alike(OccurrenceKind.LARGE_RESULT).values())
 
 
 def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
@@ -180,15 +181,13 @@ def _on_instruction(seen: list[Seen]) -> Found:
     return Advice(text, "You typed this again and again."), seen
 
 
-def _refused(runs: Iterable[Summary]) -> set[str]:
-    kinds = (OccurrenceKind.REFUSAL, OccurrenceKind.CORRECTION)
-    found = (each for run in runs for each in run.occurrences if each.kind in kinds)
-    return {f"{each.subject} " for each in found if each.subject}
+def _refused(found: Iterable[Occurrence]) -> set[str]:
+    return {f"{each.subject} " for each in found if each.kind in REFUSALS and each.subject}
 
 
-def _on_approvals(history: History, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
-    refused_here = _refused(history.runs)
-    for command, seen in history.alike(OccurrenceKind.APPROVAL).items():
+def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
+    refused_here = _refused(each for run in sessions.runs for each in run.occurrences)
+    for command, seen in sessions.alike(OccurrenceKind.APPROVAL).items():
         if len(seen) < SESSIONS or _is_among(command, refused_here):
             continue
         for format in dict.fromkeys(each.run.format for each in seen):

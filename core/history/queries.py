@@ -1,13 +1,15 @@
-"""The derived tables, for the views across runs."""
+"""`History`: the queries that every view across runs draws on."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
-import msgspec
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from .. import __version__
 from ..errors import DamagedRunError
@@ -16,21 +18,168 @@ from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
 from ..usage.prices import priced
 from ..usage.rates import rates_version
-from .summary import Occurrence, Summary, redacted
+from .families import SHARED, Families
+from .summary import Occurrence, OccurrenceKind, Summary
+
+T = TypeVar("T")
+HasText = TypeVar("HasText", Summary, Occurrence)
+
+# The latest, costliest or most troubled first.
+ORDERS = {
+    "when": "coalesce(ended_at, stored_at) desc",
+    "cost": "cost_usd desc",
+    "incidents": "incident_count desc, cost_usd desc",
+}
+_DESCRIBED = """
+    select figures.*, id as run_id, stored_at, recency, project_key, superseded_by,
+           shown(cast(project as blob)) as project, shown(cast(title as blob)) as title,
+           coalesce(session, run) as session
+    from {} as figures join runs on runs.key = run
+    left join sessions using (run) left join relatives using (run)
+"""
+_MATCHES = """
+    (:run_ids is null or run_id in (select value from json_each(:run_ids)))
+    and (:project_keys is null or project_key in (select value from json_each(:project_keys)))
+    and (:since is null or ended_at >= :since) and (:until is null or started_at < :until)
+    and (:format is null or format = :format)
+    and (:verdicts is null or verdict in (select value from json_each(:verdicts)))
+    and (:incidents is null or run in (
+        select run from history_incidents where kind in (select value from json_each(:incidents))
+    ))
+    and (:text is null or contains(
+        :text, title, project, shown(cast(summary as blob)),
+        shown(cast(json_extract(trouble, '$.message') as blob))
+    ))
+"""
+_COUNTED_ROWS = """
+    counted_{table} as (
+        select *, run as session, null as rank from history_{table}
+        where run in chosen and run not in (select run from relatives)
+        union all select * from shared_{table} where session in chosen
+    )
+"""
+_SESSION_FIGURES = """(
+    select * from history_runs where run not in (select run from relatives)
+    union all select * from shared_runs
+)"""
+_COUNTED = f"""
+    with chosen as (
+        select distinct session from stored_runs
+        where (superseded_by is null or :run_ids is not null) and {_MATCHES}
+    ),
+    counted_sessions as (select * from ({_DESCRIBED.format(_SESSION_FIGURES)}) where run in chosen),
+    {", ".join(_COUNTED_ROWS.format(table=table) for table in SHARED)}
+"""
+
+
+class Filter(Struct, frozen=True):
+    """A run must meet every condition that is set. Of a collection, one value is enough."""
+
+    run_ids: Collection[str] | None = None
+    project_keys: Collection[str] | None = None
+    since: float | None = None
+    until: float | None = None
+    format: str | None = None
+    verdicts: Collection[str] | None = None
+    incidents: Collection[str] | None = None  # kinds
+    text: str | None = None
+
+
+EVERYTHING = Filter()
+
+
+class History:
+    """The derived tables in one snapshot. `shown` applies the owner's hide rules, if any."""
+
+    def __init__(self, tables: DerivedTables, shown: Callable[[str], str] | None) -> None:
+        self._tables, self._shown = tables, shown and cache(shown)
+        self._families = Families(tables)
+        self._setups = self._families.add_relatives, self._add_view, self._families.add_shared_rows
+        tables.db.create_function("shown", 1, self._shown_bytes, deterministic=True)
+        tables.db.create_function("contains", -1, _contains, deterministic=True)
+
+    def runs(
+        self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1, skip: int = 0
+    ) -> list[Summary]:
+        """Each run with its own figures, in one of `ORDERS` or the most recently imported first."""
+        query = f"""
+            select * from stored_runs where {_MATCHES}
+            order by {f"{ORDERS[order]}," if order else ""} recency desc limit :limit offset :skip
+        """
+        values = asdict(wanted) | {"limit": limit, "skip": skip}
+        return self.redacted(self._tables.select(Summary, query, values, *self._setups[:2]))
+
+    def counted(self, shape: type[T], query: str, wanted: Filter, **values: object) -> list[T]:
+        """The rows of a query on the sessions that a filter chooses, which count nothing twice.
+
+        It reads `counted_sessions`, and `counted_requests` and the like, which add `session`.
+        """
+        values |= asdict(wanted)
+        return self._tables.select(shape, f"{_COUNTED} {query}", values, *self._setups)
+
+    def sessions(
+        self,
+        wanted: Filter = EVERYTHING,
+        order: str = "when",
+        kinds: Collection[OccurrenceKind] = (),
+    ) -> list[Summary]:
+        """Each session once, with the figures and the occurrences of `kinds` that count for it."""
+        query = f"select * from counted_sessions order by {ORDERS[order]}, run desc"
+        found = self.redacted(self.counted(Summary, query, wanted))
+        own = defaultdict(list)
+        for each in self.occurrences(wanted, kinds) if kinds else ():
+            own[each.session].append(each)
+        return (
+            [replace(run, occurrences=tuple(own[run.session])) for run in found] if own else found
+        )
+
+    def occurrences(self, wanted: Filter, kinds: Collection[OccurrenceKind]) -> list[Occurrence]:
+        query = """
+            select counted_occurrences.*, id as run_id
+            from counted_occurrences join runs on runs.key = run
+            where kind in (select value from json_each(:kinds))
+        """
+        return self.redacted(self.counted(Occurrence, query, wanted, kinds=kinds))
+
+    def projects(self) -> dict[str, str | None]:
+        """The names of the stored projects, by their keys."""
+        query = """
+            select project_key, shown(cast(project as blob)) from sessions
+            where project_key is not null group by project_key
+        """
+        return dict(self._tables.db.execute(query))
+
+    def own_steps(self, session: Summary) -> Container[int] | None:
+        """The numbers of the steps that count for it, if another run counts for some."""
+        share = self._families.shares.get(session.session)
+        return share and share.new_steps
+
+    def redacted(self, found: list[HasText]) -> list[HasText]:
+        """Redacted again: the owner may have added rules since the runs were stored."""
+        return [each.with_texts(self._shown) for each in found] if self._shown else found
+
+    def _shown_bytes(self, data: bytes | None) -> str | None:
+        """One bad byte in a title must not keep every run from being listed."""
+        text = None if data is None else data.decode(errors="replace")
+        return str(self._shown(text)) if text and self._shown else text
+
+    def _add_view(self) -> None:
+        self._tables.db.execute(
+            f"create temp view stored_runs as {_DESCRIBED.format('history_runs')}"
+        )
+
+
+def _contains(wanted: str, *texts: str | None) -> bool:
+    return any(wanted.casefold() in text.casefold() for text in texts if text)
 
 
 def derived_rows(run: Run) -> DerivedRows:
     """Of the store it needs only the run's digest, so a worker can make them."""
-    from .summarise import summarise  # it loads the observer, which views otherwise do without
+    from .rows import rows_of  # it loads the observer, which the views otherwise do without
 
     basis = Basis(_version(run.prices), run.digest, len(run.experiments), len(run.reviews))
-    summary = replace(summarise(priced(run)), altered=run.altered)
-    row = {
-        "record": msgspec.json.encode(replace(summary, occurrences=())).decode(),
-        "occurrences": msgspec.json.encode(summary.occurrences).decode(),
-    }
     # The rows of an altered run are not stored, or the next view would not warn of it.
-    return DerivedRows(basis, {"history_runs": [row]}, is_storable=not run.altered)
+    return DerivedRows(basis, rows_of(priced(run)), is_storable=not run.altered)
 
 
 @contextmanager
@@ -72,56 +221,6 @@ def _unless_damaged(run: Run) -> DerivedRows:
 
 def _version(prices: Mapping[str, Price]) -> str:
     return f"{_code_digest()} {rates_version(prices)}"
-
-
-class History:
-    def __init__(self, tables: DerivedTables, shown: Callable[[str], str] | None) -> None:
-        self._tables, self._shown = tables, shown
-
-    def summaries(self, run_ids: Collection[str] | None, occurrences: bool) -> list[Summary]:
-        wanted = None if run_ids is None else set(run_ids)
-        try:
-            found = list(self._summaries(occurrences))
-        except msgspec.DecodeError:
-            self._tables.discard()
-            found = list(self._summaries(occurrences))
-        found = _with_superseded([run for run in found if wanted is None or run.run_id in wanted])
-        return [redacted(run, self._shown) for run in found] if self._shown else found
-
-    def _summaries(self, occurrences: bool) -> Iterator[Summary]:
-        query = """
-            select record, iif(?, occurrences, '[]'), id, stored_at,
-                   project, title, identity, project_key
-            from history_runs join runs on key = run left join sessions using (run)
-            order by recency desc
-        """
-        names = ("run_id", "stored_at", "project", "title", "identity", "project_key")
-        for record, found, *described in self._tables.db.execute(query, [occurrences]):
-            yield replace(
-                msgspec.json.decode(record, type=Summary),
-                occurrences=msgspec.json.decode(found, type=tuple[Occurrence, ...]),
-                **dict(zip(names, described, strict=True)),
-            )
-
-
-def _with_superseded(runs: Sequence[Summary]) -> list[Summary]:
-    """A session's newest run has the most steps and, among equals, was imported last."""
-    newest: dict[str | None, Summary] = {}
-    for run in runs:
-        if run.totals.steps > newest.setdefault(run.identity, run).totals.steps:
-            newest[run.identity] = run
-    # Version 0.1.0 stored no identity, so its runs are known by when they began.
-    by_start = {(run.format, run.started_at): run for run in newest.values() if run.identity}
-
-    def latest(run: Summary) -> Summary:
-        if run.identity:
-            return newest[run.identity]
-        return by_start.get((run.format, run.started_at), run) if run.started_at else run
-
-    return [
-        run if latest(run) is run else replace(run, superseded_by=latest(run).run_id)
-        for run in runs
-    ]
 
 
 @cache

@@ -1,7 +1,7 @@
 """Occurrences that repeat across a project's sessions: how often, since when and at what cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,9 +10,9 @@ from msgspec import Struct
 from ..diagnose.incidents import TITLES
 from ..diagnose.wording import failure_reason
 from ..model import sum_known
-from ..usage.prices import Amount, added
-from .filters import ordered
-from .summary import ANY_CHECK, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy, Summary, sessions
+from ..usage.prices import Amount, added, at_most
+from .queries import Filter, History
+from .summary import ANY_CHECK, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy, Summary
 
 Trend = Literal["rising", "falling", "steady"]
 
@@ -20,6 +20,21 @@ _CHANGE = 2  # how many times as common something must become to have a trend
 CHECKS = {"test": "tests", "lint": "linter", "build": "build", ANY_CHECK: "checks"}
 # An incident's kind is too broad to be the same thing twice, and a large file is no trouble.
 _PARTICULAR = (OccurrenceKind.OBSTACLE, OccurrenceKind.CORRECTION, OccurrenceKind.LATE_FAILURE)
+# A run's own occurrences, then those like them in other sessions, but for the very same ones.
+_WITH_THEIR_LIKE = """
+    , own as (
+        select history_occurrences.*, coalesce(session, run) as session, family
+        from history_occurrences left join relatives using (run)
+        where run = (select key from runs where id = :run_id)
+        and kind in (select value from json_each(:kinds))
+    )
+    select * from own union all
+    select * from counted_occurrences as other
+    where (kind, signature) in (select kind, signature from own) and not exists (
+        select 1 from own where session = other.session
+        or (key = other.key and family = (select family from relatives where run = other.run))
+    )
+"""
 
 
 class Seen(NamedTuple):
@@ -49,13 +64,13 @@ class Recurrence(Struct, frozen=True):
         return self.cost.cost_usd or 0.0, self.calls, self.sessions
 
 
-class History:
-    """Sessions in the order of their times."""
+class Sessions:
+    """Some sessions, such as those of a project."""
 
     def __init__(self, runs: Iterable[Summary]) -> None:
-        self.runs = ordered(runs, "when")  # the latest first
+        self.runs = list(runs)  # the latest first
         self.project = self.runs[0].project if self.runs else None
-        self._newer = {run.run_id for run in self.runs[: len(self.runs) // 2]}
+        self._places = {run.run_id: place for place, run in enumerate(self.runs)}
 
     @cached_property
     def _alike(self) -> dict[OccurrenceKind, dict[str, list[Seen]]]:
@@ -70,36 +85,38 @@ class History:
         return self._alike[kind]
 
     def recurrence(self, seen: Sequence[Seen]) -> Recurrence:
-        runs, found = ordered(runs_of(seen), "when"), [each.occurrence for each in seen]
-        steps = {each.run.run_id: each.occurrence.step for each in reversed(seen)}
-        first, last = span(runs)
+        runs = sorted(runs_of(seen), key=lambda run: self._places[run.run_id])
+        found = [each.occurrence for each in seen]
+        cited = {run.run_id: Evidence(each.run_id, each.step) for run, each in reversed(seen)}
         return Recurrence(
             sessions=len(runs),
             times=len(seen),
-            first_seen=first,
-            last_seen=last,
+            first_seen=min((r.started_at for r in runs if r.started_at is not None), default=None),
+            last_seen=max((r.ended_at for r in runs if r.ended_at is not None), default=None),
             trend=self.trend(runs),
             calls=sum(each.calls for each in found),
             seconds=sum_known(each.seconds for each in found),
-            cost=added(each.cost for each in found),
-            evidence=tuple(Evidence(run.run_id, steps[run.run_id]) for run in runs),
+            cost=at_most(
+                added(each.cost for each in found), added(r.totals for r in runs).cost_usd
+            ),
+            evidence=tuple(cited[run.run_id] for run in runs),
         )
 
     def trend(self, runs: Sequence[Summary]) -> Trend:
         """The newer half of the sessions against the older half. One session makes no trend."""
-        newer = sum(run.run_id in self._newer for run in runs)
+        newer = sum(self._places[run.run_id] < len(self.runs) // 2 for run in runs)
         older = len(runs) - newer
         if abs(newer - older) < 2 or max(newer, older) < _CHANGE * min(newer, older):
             return "steady"
         return "rising" if newer > older else "falling"
 
 
-def by_project(runs: Iterable[Summary], as_one: bool = False) -> list[History]:
+def by_project(runs: Iterable[Summary], as_one: bool = False) -> list[Sessions]:
     """Runs that name no project count as one. So do two clones that the user asked for by name."""
     projects = defaultdict(list)
     for run in runs:
         projects[None if as_one else run.project_key].append(run)
-    return [History(each) for each in projects.values()]
+    return [Sessions(each) for each in projects.values()]
 
 
 def runs_of(seen: Iterable[Seen]) -> list[Summary]:
@@ -118,14 +135,6 @@ def commonest_remedy(seen: Iterable[Seen], least: int) -> tuple[Remedy, list[See
             sharing[remedy].append(each)
     best = max(sharing.items(), key=lambda pair: len(runs_of(pair[1])), default=None)
     return best if best and len(runs_of(best[1])) >= least else None
-
-
-def span(runs: Sequence[Summary]) -> tuple[float | None, float | None]:
-    """From the start of the first to the end of the last."""
-    return (
-        min((run.started_at for run in runs if run.started_at is not None), default=None),
-        max((run.ended_at for run in runs if run.ended_at is not None), default=None),
-    )
 
 
 def title(seen: Sequence[Seen]) -> str:
@@ -159,12 +168,17 @@ class SeenBefore(Struct, frozen=True):
     sessions: int  # with this one
 
 
-def seen_before(run_id: str, runs: Iterable[Summary]) -> list[SeenBefore]:
-    """The commonest first. `runs` has the run itself, and no other run of its session."""
-    history, found = History(sessions(runs)), []
-    for kind in _PARTICULAR:
-        for seen in history.alike(kind).values():
-            own = next((each.occurrence for each in seen if each.run.run_id == run_id), None)
-            if own and (count := len(runs_of(seen))) > 1:
-                found.append(SeenBefore(kind, title(seen), own.step, count))
-    return sorted(found, key=lambda each: (-each.sessions, each.step))
+def seen_before(history: History, run_id: str, others: Collection[str]) -> list[SeenBefore]:
+    """What a run has in common with some other runs' sessions, the commonest first."""
+    wanted = Filter(run_ids=others)
+    found = history.counted(Occurrence, _WITH_THEIR_LIKE, wanted, run_id=run_id, kinds=_PARTICULAR)
+    runs = [*history.sessions(wanted), *history.runs(Filter(run_ids=[run_id]))] if found else []
+    by_session, alike = {run.session: run for run in runs}, defaultdict(list)
+    for each in history.redacted(found):
+        alike[each.kind, each.signature].append(Seen(by_session[each.session], each))
+    repeated = (
+        SeenBefore(kind, title(seen), seen[0].occurrence.step, count)
+        for (kind, _), seen in alike.items()
+        if (count := len(runs_of(seen))) > 1
+    )
+    return sorted(repeated, key=lambda each: (-each.sessions, each.step))

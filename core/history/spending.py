@@ -1,17 +1,43 @@
 """Where the money of many sessions went, and the changes that would have saved most."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from .. import words
 from ..diagnose.incidents import TITLES
-from ..model import sum_known
-from ..usage.prices import Amount, added
-from .filters import ordered
-from .summary import Loss, Source, Spent, Summary
+from ..usage.prices import Amount, added, at_most
+from .families import AMOUNT
+from .queries import Filter, History
+from .summary import Source, Summary
 
+_TOKENS = "sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens"
+_PART = f"count(distinct session) as sessions, {_TOKENS}, {AMOUNT}"
+_PARTS = f"""
+    , spent as (
+        select session, date(min(time), 'unixepoch') as day, model, {_TOKENS}, {AMOUNT}
+        from counted_requests group by session, cast(time / 86400 as integer), model
+    )
+    select *, iif(split = 'days', name, null) as day from (
+        select 'total' as split, null as name, {_PART} from spent
+        union all select 'days', day, {_PART} from spent group by day
+        union all select 'models', shown(cast(model as blob)), {_PART} from spent group by 2
+        union all select 'projects', shown(cast(project as blob)), {_PART}
+        from spent left join sessions on run = session group by 2, project_key
+    ) order by day desc, coalesce(cost_usd, 0) desc, input_tokens desc
+"""
+_LOSSES = f"""
+    , ranked as (
+        select *, row_number() over (
+            partition by session, source, cause order by cost_usd desc, step
+        ) = 1 as is_costliest from counted_losses
+    )
+    select session, source, shown(cast(cause as blob)) as cause, count(*) as count, {AMOUNT},
+           max(iif(is_costliest, id, null)) as run_id, max(is_costliest * step) as step
+    from ranked join runs on runs.key = run group by session, source, ranked.cause
+"""
 _LISTED = 3
 _AGAINST_MISSES = {
     "pause": ("after a pause", "Compact before a break, or start a new session after one."),
@@ -42,25 +68,43 @@ class Saving(Struct, frozen=True):
     step: int
 
 
-def savings(runs: Iterable[Summary]) -> tuple[Saving, ...]:
+class _Loss(Struct, frozen=True):
+    """What a session lost to one cause."""
+
+    session: int
+    source: Source
+    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
+    count: int
+    cost: Amount
+    run_id: str  # this and the next say where it lost most
+    step: int
+
+
+def _savings(losses: Iterable[_Loss], spent: Mapping[int, float | None]) -> tuple[Saving, ...]:
     alike = defaultdict(list)
-    for run in runs:
-        for source, losses in run.losses.items():
-            for loss in losses or ():
-                # No change can be named for a miss whose cause the record does not show.
-                if source is not Source.CACHE_MISSES or loss.cause in _AGAINST_MISSES:
-                    alike[source, loss.cause].append((run.run_id, loss))
-    found = [_saving(source, cause, losses) for (source, cause), losses in alike.items()]
+    for loss in losses:
+        # No change can be named for a miss whose cause the record does not show.
+        if loss.cause and (loss.source is not Source.CACHE_MISSES or loss.cause in _AGAINST_MISSES):
+            alike[loss.source, loss.cause].append(loss)
+    found = [_saving(each, _lost(each, spent)) for each in alike.values()]
     found.sort(key=lambda saving: saving.cost.cost_usd or 0, reverse=True)
     return tuple(saving for saving in found[:_LISTED] if saving.cost.cost_usd)
 
 
-def _saving(source: Source, cause: str, losses: Sequence[tuple[str, Loss]]) -> Saving:
-    run_id, worst = max(losses, key=lambda pair: pair[1].amount.cost_usd or 0)
-    count = sum(loss.count for _, loss in losses)
+def _saving(losses: Sequence[_Loss], cost: Amount) -> Saving:
+    worst = max(losses, key=lambda loss: loss.cost.cost_usd or 0)
+    source, cause, count = worst.source, worst.cause, sum(loss.count for loss in losses)
     what, change = _wording(source, cause, count)
-    cost = added(loss.amount for _, loss in losses)
-    return Saving(source, cause, change, what, count, len(losses), cost, run_id, worst.step)
+    sessions = len({loss.session for loss in losses})
+    return Saving(source, cause, change, what, count, sessions, cost, worst.run_id, worst.step)
+
+
+def _lost(losses: Iterable[_Loss], spent: Mapping[int, float | None]) -> Amount:
+    """No session loses more than it `spent`."""
+    by_session = defaultdict(list)
+    for loss in losses:
+        by_session[loss.session].append(loss.cost)
+    return added(at_most(added(costs), spent[session]) for session, costs in by_session.items())
 
 
 def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:
@@ -84,6 +128,10 @@ class Part(Struct, frozen=True):
     cost: Amount
 
 
+class _SplitPart(Part, frozen=True):
+    split: str
+
+
 class SessionCost(Struct, frozen=True):
     run_id: str
     project: str | None
@@ -104,44 +152,24 @@ class Spending(Struct, frozen=True):
     sessions: tuple[SessionCost, ...]
 
 
-def spending(runs: Sequence[Summary]) -> Spending:
-    """`runs` has each session once."""
-    days = _parts(runs, lambda _, spent: (spent.day, None))
+def spending(history: History, wanted: Filter) -> Spending:
+    runs, losses = history.sessions(wanted, "cost"), history.counted(_Loss, _LOSSES, wanted)
+    spent = {run.session: run.totals.cost_usd for run in runs}
+    parts = defaultdict(list)
+    for part in history.counted(_SplitPart, _PARTS, wanted):
+        parts[part.split].append(Part(*astuple(part)[:-1]))
     return Spending(
-        total=_part(None, [(run.run_id, spent) for run in runs for spent in run.spent]),
-        unpriced=sum(run.totals.cost_usd is None for run in runs),
-        lost={source: added(run.lost_on(source) for run in runs) for source in Source},
-        savings=savings(runs),
-        days=tuple(sorted(days, key=lambda day: day.name or "", reverse=True)),
-        projects=_costliest(_parts(runs, lambda run, _: (run.project, run.project_key))),
-        models=_costliest(_parts(runs, lambda _, spent: (spent.model, None))),
-        sessions=tuple(map(_session, ordered(runs, "cost"))),
+        total=replace(parts["total"][0], sessions=len(runs), cost=added(r.totals for r in runs)),
+        unpriced=sum(cost is None for cost in spent.values()),
+        lost={
+            each: _lost((loss for loss in losses if loss.source is each), spent) for each in Source
+        },
+        savings=_savings(losses, spent),
+        days=tuple(parts["days"]),
+        projects=tuple(parts["projects"]),
+        models=tuple(parts["models"]),
+        sessions=tuple(map(_session, runs)),
     )
-
-
-def _parts(
-    runs: Sequence[Summary], key: Callable[[Summary, Spent], tuple[str | None, str | None]]
-) -> Iterator[Part]:
-    """`key` gives a part's name, and what tells two of one name apart."""
-    alike = defaultdict(list)
-    for run in runs:
-        for spent in run.spent:
-            alike[key(run, spent)].append((run.run_id, spent))
-    return (_part(name, shares) for (name, _), shares in alike.items())
-
-
-def _part(name: str | None, shares: Sequence[tuple[str, Spent]]) -> Part:
-    return Part(
-        name,
-        len({run_id for run_id, _ in shares}),
-        sum_known(spent.input_tokens for _, spent in shares),
-        sum_known(spent.output_tokens for _, spent in shares),
-        added(spent.amount for _, spent in shares),
-    )
-
-
-def _costliest(parts: Iterator[Part]) -> tuple[Part, ...]:
-    return tuple(sorted(parts, key=lambda p: (-(p.cost.cost_usd or 0), -(p.input_tokens or 0))))
 
 
 def _session(run: Summary) -> SessionCost:

@@ -1,10 +1,10 @@
 """What the views across runs know of each run, and of the whole store."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Literal
 
-import msgspec
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
@@ -17,7 +17,9 @@ from ..usage.prices import Amount, added
 ANY_CHECK = "any"  # the signature of a late failure that does not say which kind of check it was
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND = "file", "program", "command"
-_UNLISTED = ("identity", "project_key", "spent", "losses", "occurrences")
+BROKEN = (Verdict.FAILED, Verdict.STALLED)
+_WORTH_OPENING = 3
+_UNLISTED = ("session", "project_key", "occurrences")
 
 
 class OccurrenceKind(StrEnum):
@@ -39,7 +41,7 @@ class Remedy(Struct, frozen=True, gc=False, order=True):
     replaces: str = ""  # the part of the failed command that `text` stands in for
 
 
-class Occurrence(Struct, frozen=True, gc=False, omit_defaults=True):
+class Occurrence(Struct, frozen=True, gc=False):
     kind: OccurrenceKind
     signature: str  # equal for the same thing in another run
     step: int
@@ -51,6 +53,8 @@ class Occurrence(Struct, frozen=True, gc=False, omit_defaults=True):
     calls: int = 0  # this and the next two are what was lost
     seconds: float | None = None
     cost: Amount = Amount()
+    run_id: str = ""  # this and the next are known once it is stored
+    session: int = 0
 
     def is_about(self, sort: str) -> bool:
         return self.signature.startswith(f"{sort} ")
@@ -78,31 +82,12 @@ class TopHypothesis(Struct, frozen=True):
     in_check: bool = False  # the failure is that of a test, a compiler or a linter
 
 
-class Spent(Struct, frozen=True, gc=False):
-    """What one model used on one day."""
-
-    day: str | None  # UTC
-    model: str | None
-    input_tokens: int | None
-    output_tokens: int | None
-    amount: Amount
-
-
 class Source(StrEnum):
     """What money is lost on."""
 
     INCIDENTS = "incidents"
     CACHE_MISSES = "cache_misses"
     LARGE_RESULTS = "large_results"
-
-
-class Loss(Struct, frozen=True, gc=False):
-    """What a run lost to one cause."""
-
-    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
-    count: int
-    amount: Amount
-    step: int  # of the costliest
 
 
 class Summary(Struct, frozen=True):
@@ -122,52 +107,61 @@ class Summary(Struct, frozen=True):
     turns: int = 0
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
     incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
-    superseded_by: str | None = None  # the newest run of the same session
+    superseded_by: str | None = None  # the run that stands for its session
     altered: bool = False  # it was found not to match its digest
-    identity: str | None = None  # this and the next are private digests
-    project_key: str | None = None
-    spent: tuple[Spent, ...] = ()
-    losses: dict[Source, tuple[Loss, ...] | None] = field(default_factory=dict)  # None: unknown
+    incident_cost: Amount = Amount()
+    session: int = 0  # the key of that run, or its own
+    project_key: str | None = None  # a private digest
     occurrences: tuple[Occurrence, ...] = ()  # only where they were asked for
 
     @property
     def incident_count(self) -> int:
         return sum(self.incidents.values())
 
-    def lost_on(self, source: Source) -> Amount:
-        found = self.losses.get(source)
-        return Amount() if found is None else added(loss.amount for loss in found)
-
     def as_json(self) -> JsonObject:
         """A row of `list --json`."""
-        row = plain(replace(self, spent=(), losses={}, occurrences=()))
-        listed = {key: value for key, value in row.items() if key not in _UNLISTED}
-        return listed | {"incident_cost": msgspec.to_builtins(self.lost_on(Source.INCIDENTS))}
+        return {key: value for key, value in plain(self).items() if key not in _UNLISTED}
+
+    def with_texts(self, change: Callable[[str], str]) -> "Summary":
+        trouble = self.trouble
+        if trouble and trouble.message:
+            trouble = replace(trouble, message=change(trouble.message))
+        return replace(self, summary=change(self.summary), trouble=trouble)
 
 
-def sessions(summaries: Iterable[Summary]) -> list[Summary]:
-    """Each session once, by its newest run."""
-    return [summary for summary in summaries if summary.superseded_by is None]
+class Overview(Struct, frozen=True):
+    """Many sessions in a few figures, and the ones most worth opening."""
+
+    sessions: int
+    turns: int
+    incidents: dict[str, int]  # by kind, the commonest first
+    cost: Amount
+    incident_cost: Amount
+    worth_opening: tuple[Summary, ...]
+
+    def as_json(self) -> JsonObject:
+        return plain(self) | {"worth_opening": [run.as_json() for run in self.worth_opening]}
 
 
-def redacted(summary: Summary, shown: Callable[[str], str]) -> Summary:
-    """Redact a summary again: the owner may have added rules since the run was stored."""
-
-    def again(text: str | None) -> str | None:
-        return text and shown(text)
-
-    trouble, results = summary.trouble, summary.losses.get(Source.LARGE_RESULTS)
-    tools = results and tuple(replace(loss, cause=shown(loss.cause)) for loss in results)
-    return replace(
-        summary,
-        summary=shown(summary.summary),
-        trouble=trouble and replace(trouble, message=again(trouble.message)),
-        project=again(summary.project),
-        title=again(summary.title),
-        spent=tuple(replace(spent, model=again(spent.model)) for spent in summary.spent),
-        losses=summary.losses | {Source.LARGE_RESULTS: tools},
-        occurrences=tuple(each.with_texts(shown) for each in summary.occurrences),
+def overview(sessions: Sequence[Summary]) -> Overview:
+    kinds: Counter[str] = Counter()
+    for run in sessions:
+        kinds.update(run.incidents)
+    troubled = [run for run in sessions if run.incidents or run.verdict is not Verdict.NO_FINDINGS]
+    return Overview(
+        sessions=len(sessions),
+        turns=sum(run.turns for run in sessions),
+        incidents=dict(kinds.most_common()),
+        cost=added(run.totals for run in sessions),
+        incident_cost=added(run.incident_cost for run in sessions),
+        worth_opening=tuple(sorted(troubled, key=_harm, reverse=True)[:_WORTH_OPENING]),
     )
+
+
+def _harm(run: Summary) -> tuple[int, float, float]:
+    """A bad end counts as one more incident, since nothing has mended it."""
+    harms = run.incident_count + (run.verdict in BROKEN)
+    return harms, run.incident_cost.cost_usd or 0.0, run.totals.cost_usd or 0.0
 
 
 class StoreStatus(Struct, frozen=True):

@@ -12,16 +12,15 @@ from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
 from ..usage.prices import added
-from .recurring import History, Recurrence, Seen, runs_of, title
-from .summary import Occurrence, OccurrenceKind, Summary, TopHypothesis, redacted
+from .recurring import Recurrence, Seen, Sessions, runs_of, title
+from .summary import BROKEN, Occurrence, OccurrenceKind, Summary, TopHypothesis
 
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset(
     {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
 )
-_RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
+RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
 VERDICT = "verdict"
-_BROKEN = (Verdict.FAILED, Verdict.STALLED)
 
 
 class Example(Struct, frozen=True):
@@ -59,24 +58,24 @@ def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
     for summary in stored:
         if summary.verdict is not Verdict.NO_FINDINGS:
             alike[_kind(summary), _signature(summary.trouble)].append(summary)
-    history = History(stored)
-    groups = [_group(kind, runs, history, redactor) for (kind, _), runs in alike.items()]
+    sessions = Sessions(stored)
+    groups = [_group(kind, runs, sessions, redactor) for (kind, _), runs in alike.items()]
     return sorted(groups, key=_harm, reverse=True)
 
 
-def recurring(projects: Iterable[History]) -> list[Group]:
+def recurring(projects: Iterable[Sessions]) -> list[Group]:
     """The obstacles and kinds of incident in several sessions of a project, the costliest first."""
     groups = [
-        _recurring_group(seen, history)
-        for history in projects
-        for kind in _RECURRING
-        for seen in history.alike(kind).values()
+        _recurring_group(seen, sessions)
+        for sessions in projects
+        for kind in RECURRING
+        for seen in sessions.alike(kind).values()
         if seen[0].run is not seen[-1].run
     ]
     return sorted(groups, key=lambda group: group.seen.loss, reverse=True)
 
 
-def _recurring_group(seen: Sequence[Seen], history: History) -> Group:
+def _recurring_group(seen: Sequence[Seen], sessions: Sessions) -> Group:
     (latest, found), runs = seen[0], runs_of(seen)
     is_obstacle = found.kind is OccurrenceKind.OBSTACLE
     return Group(
@@ -87,11 +86,11 @@ def _recurring_group(seen: Sequence[Seen], history: History) -> Group:
         count=len(runs),
         verdicts=_verdicts(runs),
         totals=_together([run.totals for run in runs]),
-        example=Example(latest.run_id, found.step, latest.summary, found.message),
+        example=Example(found.run_id, found.step, latest.summary, found.message),
         run_ids=tuple(run.run_id for run in runs),
         source=found.kind,
-        project=history.project,
-        seen=history.recurrence(seen),
+        project=sessions.project,
+        seen=sessions.recurrence(seen),
     )
 
 
@@ -102,7 +101,7 @@ def _verdicts(runs: Iterable[Summary]) -> dict[Verdict, int]:
 def _as_lost(run: Summary) -> Seen:
     """A run that ends badly counts whole."""
     totals, step = run.totals, run.trouble.step if run.trouble else run.totals.steps
-    lost = Occurrence(OccurrenceKind.INCIDENT, "", step, calls=totals.tool_calls)
+    lost = Occurrence(OccurrenceKind.INCIDENT, "", step, calls=totals.tool_calls, run_id=run.run_id)
     return Seen(run, replace(lost, seconds=totals.seconds, cost=added([totals])))
 
 
@@ -134,8 +133,8 @@ def _anywhere(text: str) -> str:
     return without_paths(without_variation(text))
 
 
-def _group(kind: str, runs: Sequence[Summary], history: History, redactor: Redactor) -> Group:
-    latest = redacted(runs[0], redactor.text)  # all the text of a group comes from this run
+def _group(kind: str, runs: Sequence[Summary], sessions: Sessions, redactor: Redactor) -> Group:
+    latest = runs[0].with_texts(redactor.text)  # all the text of a group comes from this run
     trouble, signature = latest.trouble, _signature(latest.trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(
@@ -155,7 +154,7 @@ def _group(kind: str, runs: Sequence[Summary], history: History, redactor: Redac
         run_ids=tuple(run.run_id for run in runs),
         source=VERDICT,
         project=None,
-        seen=history.recurrence(list(map(_as_lost, runs))),
+        seen=sessions.recurrence(list(map(_as_lost, runs))),
     )
 
 
@@ -177,6 +176,6 @@ def _together(parts: Sequence[Totals]) -> Totals:
 
 
 def _harm(group: Group) -> tuple[int, bool, int, float]:
-    broken = sum(group.verdicts.get(verdict, 0) for verdict in _BROKEN)
+    broken = sum(group.verdicts.get(verdict, 0) for verdict in BROKEN)
     not_done = broken > 0 or Verdict.UNFINISHED in group.verdicts
     return broken, not_done, group.count, group.totals.cost_usd or 0.0

@@ -3,12 +3,13 @@
 They are in no migration: where they are missing, stale or damaged, they are made again.
 """
 
+import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,13 +18,36 @@ from . import database
 
 Row = dict[str, Any]
 
+T = TypeVar("T")
 _BATCH = 100  # runs whose rows are written in one transaction
 
+_AMOUNT = "cost_usd real, cost_estimated integer, lower_bound integer"
+# Counts of tokens are real, so that no sum overflows.
+_USAGE = "input_tokens real, output_tokens real, cache_read_tokens real, cache_write_tokens real"
+_WORK = "started_at real, ended_at real, steps integer, tool_calls integer, tool_errors integer"
+_AT = "key integer, step integer"  # a key is equal for the same thing in another run of a family
 # Each table also has `run`, the key of the run that its rows are derived from.
 _TABLES = {
-    "history_basis": "version text, digest text, experiments integer, reviews integer",
-    "history_runs": "record text, occurrences text",
+    "history_basis": """
+        version text, digest text, experiments integer, reviews integer, rows integer
+    """,
+    "history_runs": f"""
+        format text, keep text, verdict text, summary text, trouble text, forked_from text,
+        altered integer, turns integer, {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
+        incident_count integer, incidents text, incidents_by text, incident_cost text
+    """,
+    "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
+    "history_turns": f"{_AT}, turn integer, {_WORK}",
+    "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
+    "history_incidents": f"{_AT}, turn integer, kind text, found_by text",
+    "history_losses": f"{_AT}, source text, cause text, {_AMOUNT}",
+    "history_occurrences": f"""
+        {_AT}, kind text, signature text, subject text, cause text, message text, remedies text,
+        tokens integer, calls integer, seconds real, {_AMOUNT}
+    """,
 }
+_JSON = {"trouble", "incidents", "incidents_by", "incident_cost", "remedies"}  # columns
+_COLUMNS = {name: [each.split()[0] for each in sql.split(",")] for name, sql in _TABLES.items()}
 _OF_RUN = "run integer not null references runs on delete cascade"
 _SCHEMA = {
     **{name: f"CREATE TABLE {name} ({_OF_RUN}, {columns})" for name, columns in _TABLES.items()},
@@ -35,6 +59,9 @@ _CURRENT = """
     and experiments = (select count(*) from experiments where run = runs.key)
     and reviews = (select count(*) from reviews where run = runs.key)
 """
+_LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
+    f" - (select count(*) from main.{name})" for name in _TABLES
+)
 _WITH_FAMILIES = """
     with named as (
         select key, identity, family from runs left join sessions on run = key
@@ -71,8 +98,8 @@ def write_rows(db: Connection, key: int, rows: DerivedRows | None) -> None:
         _drop(db)
         for statement in _SCHEMA.values():
             db.execute(statement)
-    for table, own in _by_table(key, rows) if rows else ():
-        _insert(db, table, own)
+    for table, records in _records(key, rows) if rows else ():
+        _insert(db, table, records)
 
 
 class DerivedTables:
@@ -91,13 +118,70 @@ class DerivedTables:
         run_ids: Collection[str] | None = None,
     ) -> None:
         self.db, self._path = snapshot, path
-        self._derive, self._run_ids = derive, run_ids
+        self._derive = derive
+        self._done: list[Callable[[], None]] = []  # the setups
         self.db.execute("pragma temp_store = memory")
         self._temporary = self._temporary_tables()
+        self.keys: set[int] | None = None  # of the runs that are up to date, unless all are
+        if run_ids is not None:
+            self.keys = {key for (key,) in self.db.execute(_WITH_FAMILIES, [_json(run_ids)])}
         self._stale = self._runs()
         with suppress(sqlite3.DatabaseError):
-            for (key,) in self.db.execute(_CURRENT, [version]) if _has_schema(self.db) else ():
-                self._stale.pop(key, None)
+            if _has_schema(self.db) and self.db.execute(_LOST_ROWS).fetchone() == (0,):
+                for (key,) in self.db.execute(_CURRENT, [version]):
+                    self._stale.pop(key, None)
+
+    def select(
+        self, shape: type[T], query: str, values: Mapping[str, Any], *setups: Callable[[], None]
+    ) -> list[T]:
+        """A query's rows. If some cannot be read, every run is derived again and it is repeated.
+
+        Each of `setups` makes temporary tables that the query needs, and is called only once.
+        """
+        try:
+            return self._select(shape, query, values, setups)
+        except sqlite3.DatabaseError as error:
+            if not database.is_damage(error):
+                raise
+            self._discard()
+            return self._select(shape, query, values, setups)
+
+    def _select(
+        self,
+        shape: type[T],
+        query: str,
+        values: Mapping[str, Any],
+        setups: Iterable[Callable[[], None]],
+    ) -> list[T]:
+        for setup in setups:
+            if setup not in self._done:
+                setup()
+                self._done.append(setup)
+        return self.read(shape, query, values)
+
+    def read(self, shape: type[T], query: str, values: Mapping[str, Any]) -> list[T]:
+        """A collection is bound as JSON. A field without a column is read from the whole row."""
+        bound = {
+            name: _json(value) if isinstance(value, list | tuple | set) else value
+            for name, value in values.items()
+        }
+        lenient, self.db.text_factory = self.db.text_factory, str
+        try:
+            cursor = self.db.execute(query, bound)
+            names = [column[0] for column in cursor.description]
+            rows = [dict(zip(names, row, strict=True)) for row in cursor]
+            for name in _JSON.intersection(names):
+                for row in rows:
+                    row[name] = msgspec.json.decode(row[name])
+            for field in msgspec.structs.fields(shape):  # type: ignore[arg-type]
+                if field.name not in names and hasattr(field.type, "__struct_fields__"):
+                    for row in rows:
+                        row[field.name] = row.copy()
+            return msgspec.convert(rows, list[shape], strict=False)  # type: ignore[valid-type]
+        except (msgspec.DecodeError, TypeError, UnicodeError):
+            raise sqlite3.DatabaseError from None
+        finally:
+            self.db.text_factory = lenient
 
     def store_stale(self) -> bool:
         """Whether any rows were stored, which only a new snapshot sees. It waits for no lock."""
@@ -132,16 +216,16 @@ class DerivedTables:
             )
         for key, run_id in self._wanted().items():
             if rows := self._derive(run_id):
-                for table, own in _by_table(key, rows):
-                    _insert(self.db, f"fresh_{table}", own)
+                for table, records in _records(key, rows):
+                    _insert(self.db, f"fresh_{table}", records)
 
-    def discard(self) -> None:
+    def _discard(self) -> None:
         """Do without the stored rows, since some are damaged. Newer temporary tables go too."""
         with suppress(StoreError), database.writing(self._path, timeout=0) as db:
             _drop(db)
         for kind, name in self._temporary_tables() - self._temporary:
             self.db.execute(f"drop {kind} temp.{name}")
-        self._stale = self._runs()
+        self._done, self._stale = [], self._runs()
         self.overlay_stale()
 
     def _temporary_tables(self) -> set[tuple[str, str]]:
@@ -152,11 +236,11 @@ class DerivedTables:
         return dict(self.db.execute("select key, id from runs order by recency desc"))
 
     def _wanted(self) -> dict[int, str]:
-        if self._run_ids is None or not self._stale:
-            return self._stale
-        named = msgspec.json.encode(list(self._run_ids)).decode()
-        keys = {key for (key,) in self.db.execute(_WITH_FAMILIES, [named])}
-        return {key: run_id for key, run_id in self._stale.items() if key in keys}
+        return {
+            key: run_id
+            for key, run_id in self._stale.items()
+            if self.keys is None or key in self.keys
+        }
 
 
 def _has_schema(db: Connection) -> bool:
@@ -170,12 +254,24 @@ def _drop(db: Connection) -> None:
         db.execute(f'drop table "{table}"')
 
 
-def _by_table(key: int, rows: DerivedRows) -> Iterator[tuple[str, list[Row]]]:
-    for table, own in {"history_basis": [rows.basis._asdict()], **rows.tables}.items():
+def _records(key: int, rows: DerivedRows) -> Iterator[tuple[str, list[list[Any]]]]:
+    """Each table that has rows, with their values in the order of its columns."""
+    basis = rows.basis._asdict() | {"rows": 1 + sum(map(len, rows.tables.values()))}
+    for table, own in {"history_basis": [basis], **rows.tables}.items():
         if own:
-            yield table, [{"run": key, **row} for row in own]
+            yield table, [[key, *(_cell(row, name) for name in _COLUMNS[table])] for row in own]
 
 
-def _insert(db: Connection, table: str, rows: list[Row]) -> None:
-    names, values = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
-    db.executemany(f"insert into {table} ({names}) values ({values})", rows)
+def _cell(row: Row, name: str) -> Any:
+    value = row[name]
+    if name in _JSON:
+        return msgspec.json.encode(value).decode()
+    return float(value) if value and name.endswith("_tokens") else value
+
+
+def _json(values: Collection[object]) -> str:
+    return json.dumps(list(values))
+
+
+def _insert(db: Connection, table: str, records: list[list[Any]]) -> None:
+    db.executemany(f"insert into {table} values ({', '.join('?' for _ in records[0])})", records)

@@ -1,6 +1,7 @@
 """One damaged or deleted run costs that run alone, and reading its trace again repairs it."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -83,16 +84,37 @@ def test_a_run_that_fails_its_digest_is_shown_with_a_warning(cli, workbench, tra
     assert "no longer matches" in cli("export", altered, "--as", "md", "--out", "-").stdout
 
 
-def test_a_bad_byte_in_a_cached_summary_costs_nothing(cli, workbench, traces):
+@pytest.mark.parametrize(
+    "change",
+    [
+        "update history_runs set summary = cast(x'ff' as text) where run = 1",
+        "update history_runs set verdict = 'faiked', trouble = '{'",
+        "update history_runs set incidents = null, cost_usd = 'much'",
+        "update history_losses set source = 'other'",
+        "delete from history_runs where run = 2",
+        "delete from history_requests",
+        "drop table history_losses",
+        "alter table history_turns drop column turn",
+    ],
+)
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_damaged_derived_rows_cost_nothing(cli, workbench, traces, change, is_busy):
     cli("import", *traces)
-    before = cli("list", "--json").stdout
-    tamper(workbench.store, "update history_runs set record = cast(x'ff' as text) where run = 1")
-    assert cli("list", "--json").stdout == before
+    before = [cli(view, "--json").stdout for view in VIEWS]
+    tamper(workbench.store, change)
+    with database.writing(workbench.store.path) if is_busy else nullcontext():
+        assert [cli(view, "--json").stdout for view in VIEWS] == before
+
+
+def test_a_bad_byte_in_a_title_keeps_no_run_from_being_listed(cli, workbench, traces):
+    cli("import", *traces)
+    tamper(workbench.store, "update sessions set title = cast(x'41ff' as text)")
+    assert cli("list").stdout.count('"A\ufffd"') == 2
 
 
 def test_a_view_reads_one_snapshot_beside_delete(workbench):
     ids = put(workbench.store, "f", steps_of("a"), steps_of("b"))
     with workbench.history() as history:
         tamper(workbench.store, "pragma foreign_keys = on; delete from runs")
-        assert [run.run_id for run in history.summaries(None, False)] == ids[::-1]
+        assert [run.run_id for run in history.runs()] == ids[::-1]
     assert workbench.summaries() == []

@@ -12,7 +12,6 @@ from ...observe.numbering import stem
 from ...shell import Command
 from ...shell.programs import IDLE
 from ..summary import Occurrence, OccurrenceKind
-from .incidents import costing
 from .reading import Reading, acts, head, is_quotable, task, whole
 
 BRIEF = 200  # characters; a longer message names a command for many reasons
@@ -54,7 +53,7 @@ def corrections(reading: Reading) -> Iterator[Occurrence]:
         if incident and not found:
             found = _in_incident(reading, turn, incident)
         if found:
-            yield costing(reading, found, incident) if incident else found
+            yield reading.costing_repair(found, incident) if incident else found
 
 
 def _in_words(reading: Reading, turn: Turn, reactions: Sequence[Step]) -> Occurrence | None:
@@ -72,8 +71,8 @@ def _in_words(reading: Reading, turn: Turn, reactions: Sequence[Step]) -> Occurr
 
 
 def _in_incident(reading: Reading, turn: Turn, incident: Incident) -> Occurrence | None:
-    step = reading.step(incident.evidence[0].step)
-    if not (incident.reaction and _objects(reading.step(incident.reaction.step), step)):
+    step = reading.run.step(incident.evidence[0].step)
+    if not (incident.reaction and _objects(reading.run.step(incident.reaction.step), step)):
         return None
     if commands := _unasked(reading, step):  # those before the last only lead up to it
         return _of_command(commands[-1], step)

@@ -106,7 +106,8 @@ def _checks(reading: Reading) -> Iterator[_Check]:
     for step in reading.run.steps:
         for command in reading.commands(step) if step.facts.check_kind or step.facts.setup else ():
             check = check_run_by(command)
-            kind = check.kind if check else "format" * effect_of_command(command).formats
+            kind = "format" if effect_of_command(command).formats else None
+            kind = check.kind if check else kind
             if kind and is_quotable(whole(command)) and is_advisable(command):
                 yield _Check(step.number, kind, whole(command), step.failed)
 

@@ -1,18 +1,20 @@
 """What every finder asks of a run: a step's commands and paths, and how a lesson spells them."""
 
 import re
+from collections import defaultdict
+from functools import cached_property
 from itertools import accumulate
 
 from msgspec.structs import replace
 
-from ...diagnose.incidents import Spending
-from ...model import Diagnosis, Kind, Run, Step
+from ...model import Diagnosis, Incident, Kind, Run, Step
 from ...observe.commands import effect_of_command
 from ...relative_paths import shortener
 from ...shell import Command, Safety, commands_of, safety_of
 from ...shell.programs import word_set
+from ...usage.context import all_requests
 from ...usage.prices import Amount
-from ..summary import Occurrence
+from ..summary import Occurrence, OccurrenceKind
 
 IDLE_SECONDS = 600  # a longer pause between two steps is the person's, and is not counted
 LONGEST = 120
@@ -25,12 +27,12 @@ class Reading:
     def __init__(self, run: Run, diagnosis: Diagnosis) -> None:
         self.run, self.diagnosis = run, diagnosis
         self.relative = shortener(run)
-        self._spending = Spending(run)
-        self._calls = [0, *accumulate(int(step.kind is Kind.CALL) for step in run.steps)]
-        self._clock = [0.0, *accumulate(_pauses(run))]
-
-    def step(self, number: int) -> Step:
-        return self.run.steps[number - 1]
+        self._pauses = [*_pauses(run)[1:], 0.0]  # after each step
+        self._costs = [0.0] * (len(run.steps) + 1)  # of the requests that wrote each, by its number
+        for charge in all_requests(run) if run.header.charges else ():
+            if 0 < charge.step <= len(run.steps):
+                self._costs[charge.step] += charge.cost_usd or 0.0
+        self._lost: dict[OccurrenceKind, set[int]] = defaultdict(set)  # steps
 
     def commands(self, step: Step) -> list[Command]:
         """Those that start a pipeline."""
@@ -47,20 +49,47 @@ class Reading:
         is_outside = path.startswith(("/", "~", "..", "\\")) or ":" in path
         return None if is_outside or not path else path
 
-    def amount(self, cost_usd: float | None) -> Amount:
-        totals = self.diagnosis.totals
-        return Amount(cost_usd, totals.cost_estimated, totals.lower_bound)
+    @cached_property
+    def repair_costs(self) -> dict[Incident, Amount]:
+        """Where the repairs of two incidents overlap, the earlier one bears the cost."""
+        spent_by = list(accumulate(self._costs))
+        costs, counted_to = {}, 0.0
+        for incident in sorted(self.diagnosis.incidents, key=lambda each: each.evidence[0].step):
+            cost = incident.cost_usd
+            if cost is not None:
+                start = spent_by[incident.evidence[0].step - 1]
+                end = max(counted_to, start + cost)
+                cost, counted_to = round(end - max(start, counted_to), 6), end
+            costs[incident] = self._amount(cost)
+        return costs
 
     def costing(self, occurrence: Occurrence, first: int, last: int) -> Occurrence:
-        """The occurrence, having lost the steps from `first` to `last`."""
-        end = min(last + 1, len(self.run.steps))
-        is_timed = self.step(first).time is not None
+        """The occurrence, having lost the steps from `first` to `last`.
+
+        A step is lost once to each kind, so that no sum of occurrences holds it twice.
+        """
+        steps = set(range(first, last + 1)) - self._lost[occurrence.kind]
+        self._lost[occurrence.kind] |= steps
+        seconds = round(sum(self._pauses[number - 1] for number in steps), 3)
+        cost = round(sum(self._costs[number] for number in steps), 6)
         return replace(
             occurrence,
-            calls=self._calls[last] - self._calls[first - 1],
-            seconds=round(self._clock[end] - self._clock[first], 3) if is_timed else None,
-            cost=self.amount(self._spending.between(first, last)),
+            calls=sum(self.run.steps[number - 1].kind is Kind.CALL for number in steps),
+            seconds=None if self.run.step(first).time is None else seconds,
+            cost=self._amount(cost if any(self._costs[first : last + 1]) else None),
         )
+
+    def costing_repair(self, occurrence: Occurrence, incident: Incident) -> Occurrence:
+        """The occurrence, having lost what it took to mend an incident."""
+        if incident.mended_in_turn is None:
+            return occurrence
+        last = self.run.turns[incident.mended_in_turn - 1].last.number
+        found = self.costing(occurrence, occurrence.step, max(occurrence.step, last))
+        return replace(found, cost=self.repair_costs[incident])
+
+    def _amount(self, cost_usd: float | None) -> Amount:
+        totals = self.diagnosis.totals
+        return Amount(cost_usd, totals.cost_estimated, totals.lower_bound)
 
 
 def _pauses(run: Run) -> list[float]:

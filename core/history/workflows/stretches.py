@@ -31,7 +31,6 @@ NO_STEP = -1  # a condition that no step of a script can stand for
 ELLIPSIS = "…"
 # Before a folder that a line ended in. Only some harnesses start the next call there.
 _PERHAPS = "$PWD/"
-_RETURNING = ("claude", "codex")  # formats whose next call does not stay outside the project
 # What a cut line is known to end in, if its facts say that it commits.
 _CUT_COMMIT = Invocation(
     "git commit",
@@ -186,10 +185,13 @@ class Use(Struct, frozen=True, gc=False):
 Stretch = list[Use]
 
 
-def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
+def stretches_of(
+    run: Run, whole_lines: Mapping[int, str], returns: bool = False
+) -> Iterator[Stretch]:
     """A prompt or an edit ends a stretch. Looks are passed over.
 
-    `whole_lines` has, by step, the lines that are known beyond `Step.line`.
+    `whole_lines` has, by step, the lines that are known beyond `Step.line`. With `returns`, the
+    harness starts no call outside the project, wherever the last one ended.
     """
     late = {step.parent: step for step in run.steps if step.kind is Kind.RESULT}
     for agent, steps in by_agent(run.steps).items():
@@ -203,7 +205,7 @@ def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
             if step.facts.shell and step.kind is Kind.CALL:
                 parts, folder = _read(step, whole_lines, run.session.folder, folder)
                 is_outside = folder.removeprefix(_PERHAPS).startswith(("/", "~", "..", "$"))
-                folder = "." if is_outside and run.header.format.startswith(_RETURNING) else folder
+                folder = "." if is_outside and returns else folder
             # Without usage for each request, every call counts as one.
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
             for part in parts:

@@ -78,7 +78,7 @@ def shown(word: Template, named: bool = True, quoted: bool = True) -> str:
     def piece(each: str | Parameter) -> str:
         if isinstance(each, str):
             return shlex.quote(each) if quoted else each
-        return f"{{{each.name}{'...' * each.several}}}" if named else "{}"
+        return f"{{{each.name}{'...' if each.several else ''}}}" if named else "{}"
 
     return "".join(map(piece, word))
 

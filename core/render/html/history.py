@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from ... import words
 from ...history.lessons import AllowRule, lessons
-from ...history.overview import overview
-from ...history.recurring import History
-from ...history.summary import OccurrenceKind, Summary
+from ...history.recurring import Sessions
+from ...history.summary import Occurrence, OccurrenceKind, Summary, overview
 from ...history.triage import recurring
 from ...redact import Redactor
 from ...usage.prices import Amount, added
@@ -39,19 +38,22 @@ class Period(NamedTuple):
 
 
 def render(
-    projects: Sequence[History],
-    stored: Sequence[Summary],
+    projects: Sequence[Sessions],
+    refusals: Sequence[Occurrence],
     allow_rule: AllowRule,
     redactor_for: Callable[[Iterable[str]], Redactor],
     with_prompts: bool,
 ) -> str:
     largest_first = sorted(projects, key=lambda history: -len(history.runs))
     numbered = [
-        History(replace(run, project=f"project {n}" if projects[1:] else None) for run in each.runs)
+        Sessions(
+            replace(run, project=f"project {n}" if projects[1:] else None) for run in each.runs
+        )
         for n, each in enumerate(largest_first, 1)
     ]
-    runs = History(run for each in numbered for run in each.runs).runs
-    found = lessons(numbered, allow_rule, stored=stored)
+    runs = [run for each in numbered for run in each.runs]
+    runs.sort(key=lambda run: run.stored_at if run.ended_at is None else run.ended_at, reverse=True)
+    found = lessons(numbered, allow_rule, elsewhere=refusals)
     shown = [each for each in found if with_prompts or each.kind is not OccurrenceKind.INSTRUCTION]
     groups = recurring(numbered)
     quoted = [

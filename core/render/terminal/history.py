@@ -6,9 +6,8 @@ from rich.filesize import decimal
 
 from ... import words
 from ...diagnose.incidents import TITLES
-from ...history.overview import Overview
 from ...history.spending import Part, Saving, SessionCost, Spending
-from ...history.summary import Source, StoreStatus, Summary
+from ...history.summary import Overview, Source, StoreStatus, Summary
 from ...model import Verdict
 from ...usage.prices import Amount
 from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
@@ -21,12 +20,12 @@ _NAMES = 15
 _COLUMNS = ("sessions", "input", "output", "cost")
 
 
-def render_runs(summaries: Sequence[Summary], stored: int, program: str) -> Screen:
-    return Screen(_rows(summaries) if summaries else [no_runs(stored, program)])
+def render_runs(summaries: Sequence[Summary], has_runs: bool, program: str) -> Screen:
+    return Screen(_rows(summaries) if summaries else [_no_runs(has_runs, program)])
 
 
-def no_runs(stored: int, program: str) -> Line:
-    if stored:
+def _no_runs(has_runs: bool, program: str) -> Line:
+    if has_runs:
         return aside(f"No stored run matches. `{program} list` shows them all.")
     return aside(f"No run is stored yet. Begin with: {program} import FILE")
 
@@ -114,10 +113,10 @@ def render_status(status: StoreStatus) -> Screen:
     return Screen(lines)
 
 
-def render_spending(spending: Spending, stored: int, program: str) -> Screen:
+def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
     total = spending.total
     if not total.sessions:
-        return Screen([no_runs(stored, program)])
+        return Screen([_no_runs(has_runs, program)])
     days = [day.name for day in spending.days if day.name]
     span = " to ".join(dict.fromkeys(days[-1:] + days[:1]))
     counted = words.plural(total.sessions, "session")

@@ -9,6 +9,8 @@ from rundebug.adapters import claude
 from rundebug.adapters.shared.usage import cached_tokens
 from rundebug.adapters.source import Source
 from rundebug.core.model import Tokens, Usage, totals_of
+from rundebug.core.history.queries import Filter
+from rundebug.core.history.spending import spending
 from rundebug.core.usage.breakdown import breakdown
 from support import DATA
 from support.formats import imported, otlp, span
@@ -213,7 +215,8 @@ def test_a_cost_that_claude_code_guessed_is_unknown(bill):
 def test_a_subagent_that_was_not_read_makes_the_total_a_lower_bound(bill, workbench):
     delegated = response(1000, uses("Agent", prompt="Look.")), claude_line(returns("Seen."))
     assert bill(ASKED, *delegated)[2] == "at least"
-    assert workbench.summaries()[0].spent[0].amount.lower_bound
+    with workbench.history() as history:
+        assert spending(history, Filter()).models[0].cost.lower_bound
 
 
 CODEX = [

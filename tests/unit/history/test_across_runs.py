@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from rundebug.cli.filtering import DATE, END_DATE
 from rundebug.core.diagnose import diagnose
-from rundebug.core.history.losses import losses
-from rundebug.core.history.overview import overview
+from rundebug.core.history.occurrences.reading import Reading
+from rundebug.core.history.queries import Filter
+from rundebug.core.history.summary import overview
 from rundebug.core.history.summary import Source
 from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
 from rundebug.core.normalize import private_key
@@ -108,7 +109,7 @@ def test_dates_are_utc_and_until_includes_its_day(monkeypatch):
 
 
 def test_a_row_is_whole_in_80_columns_and_holds_no_private_digest(workbench, three, rows):
-    screen = render_runs(workbench.summaries(), 3, "rundebug").plain(80)
+    screen = render_runs(workbench.summaries(), True, "rundebug").plain(80)
     assert f'{three[0]} 2026-03-03 00:00 v1 2 2 $1.00 failed shop · "Add VAT"' in " ".join(
         screen.split()
     )
@@ -182,13 +183,14 @@ def test_overlapping_repairs_are_counted_once():
         return Incident(turn=1, kind=kind, evidence=cited, cost_usd=cost, **told)
 
     spans = incident("a", 2, 3), incident("b", 3, 1), incident("c", 4, 3), incident("d", 7, None)
-    found = losses(run, replace(diagnose(run), incidents=spans))[Source.INCIDENTS]
-    assert [loss.amount.cost_usd for loss in found] == [3, 0, 2, None]
+    found = Reading(run, replace(diagnose(run), incidents=spans)).repair_costs
+    assert [cost.cost_usd for cost in found.values()] == [3, 0, 2, None]
 
 
 def test_the_overview_counts_the_named_runs_and_picks_the_troubled(workbench, three, add):
     add(paid(50), *FALSE_CLAIM)
-    told = overview(workbench.summaries(three))
+    with workbench.history() as history:
+        told = overview(history.sessions(Filter(three)))
     assert [run["run_id"] for run in told.as_json()["worth_opening"]] == [three[0]]
     screen = render_overview(told, "rundebug").plain(80)
     assert screen.startswith("3 sessions · 4 turns · 2 incidents · at least $6.00")

@@ -80,11 +80,3 @@ def test_verify_names_the_altered_run_and_exits_1(cli, workbench):
     assert result.exit_code == 1
     assert altered in result.stdout
     assert sound not in result.stdout
-
-
-def test_a_run_of_the_first_release_gives_way_to_a_new_import_of_its_session(workbench, tmp_path):
-    old, other = (histories.store(tmp_path, histories.task(), first_day=day)[0] for day in (0, 1))
-    tamper(workbench.store, "delete from sessions")
-    [new] = histories.store(tmp_path, histories.task())
-    found = {run.run_id: run.superseded_by for run in workbench.summaries()}
-    assert found == {old: new, other: None, new: None}

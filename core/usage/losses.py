@@ -1,20 +1,14 @@
-"""What one run spent on incidents, cache misses and carrying large results.
-
-Each function gives None where the record cannot tell.
-"""
+"""What one run spent on cache misses and on carrying large results."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 from msgspec.structs import replace
 
-from .. import words
-from ..diagnose.findings import LARGE
-from ..diagnose.incidents import Spending
-from ..model import Charge, Diagnosis, Run, Tokens, billed_charges
-from ..usage.context import (
+from ..model import Charge, Run, Tokens, billed_charges
+from .context import (
     CACHE_SECONDS,
     CacheMiss,
     Carried,
@@ -23,38 +17,12 @@ from ..usage.context import (
     missed_requests,
     requests,
 )
-from ..usage.prices import Amount, added, list_price
-from ..usage.rates import USUAL_RATIOS, rates_of
-from .summary import Loss, Source
+from .prices import Amount, added, list_price
+from .rates import USUAL_RATIOS, rates_of
 
 
-def losses(run: Run, diagnosis: Diagnosis) -> dict[Source, tuple[Loss, ...] | None]:
-    if diagnosis.totals.cost_usd is None:
-        return dict.fromkeys(Source)
-    return {
-        Source.INCIDENTS: _on_incidents(run, diagnosis),
-        Source.CACHE_MISSES: _on_cache_misses(run),
-        Source.LARGE_RESULTS: _on_large_results(run),
-    }
-
-
-def _on_incidents(run: Run, diagnosis: Diagnosis) -> tuple[Loss, ...]:
-    """Where the repairs of two incidents overlap, the earlier one bears the cost."""
-    spending, totals = Spending(run), diagnosis.totals
-    found, counted_to = [], 0.0
-    for incident in sorted(diagnosis.incidents, key=lambda each: each.evidence[0].step):
-        step, cost = incident.evidence[0].step, incident.cost_usd
-        if cost is not None:
-            start = spending.between(0, step - 1) or 0.0
-            end = max(counted_to, start + cost)
-            cost, counted_to = end - max(start, counted_to), end
-        amount = Amount(cost, totals.cost_estimated, totals.lower_bound)
-        found.append(Loss(incident.kind, 1, amount, step))
-    return _by_cause(found)
-
-
-def _on_cache_misses(run: Run) -> tuple[Loss, ...] | None:
-    """What each request cost beyond what it would have with its context still cached."""
+def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
+    """Each miss's step, its cause and what the cache would have saved. None if that is unknown."""
     charges = requests(run)
     if from_sizes(run) or all(charge.tokens.cache_read is None for charge in charges):
         return None
@@ -67,19 +35,14 @@ def _on_cache_misses(run: Run) -> tuple[Loss, ...] | None:
             cache_write=max(0, (tokens.cache_write or 0) - miss.tokens),
         )
         cost = _difference(run, charge, tokens, cached)
-        found.append(Loss(_cause_of(miss), 1, Amount(cost, True), miss.step))
-    return _by_cause(found)
+        found.append((miss.step, _cause_of(miss), Amount(cost, True)))
+    return found
 
 
 def _cause_of(miss: CacheMiss) -> str:
     if miss.model_changed:
         return "model_changed"
     return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else "other"
-
-
-def _on_large_results(run: Run) -> tuple[Loss, ...]:
-    costs = carrying_costs(run, LARGE).items()
-    return _by_cause(Loss(words.label(run.steps[step - 1]), 1, cost, step) for step, cost in costs)
 
 
 def carrying_costs(run: Run, least_tokens: int) -> dict[int, Amount]:
@@ -157,18 +120,3 @@ def _difference(run: Run, charge: Charge, more: Tokens, less: Tokens) -> float |
     if listed is None or high is None or low is None or charge.cost_usd is None:
         return None
     return listed and (high - low) * charge.cost_usd / listed
-
-
-def _by_cause(found: Iterable[Loss]) -> tuple[Loss, ...]:
-    alike = defaultdict(list)
-    for loss in found:
-        alike[loss.cause].append(loss)
-    return tuple(
-        Loss(
-            cause,
-            len(each),
-            added(loss.amount for loss in each),
-            max(each, key=lambda loss: loss.amount.cost_usd or 0).step,
-        )
-        for cause, each in alike.items()
-    )

@@ -1,0 +1,167 @@
+"""Derives a run's rows for the tables of `store/derived.py`.
+
+A row's `key` is equal for the same turn, request or incident in another run of its family.
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from .. import words
+from ..diagnose import diagnose
+from ..diagnose.findings import LARGE
+from ..model import FAILED, Charge, Diagnosis, Kind, Run, Step, Tokens, billed_charges
+from ..store.derived import Row
+from ..usage.losses import carrying_costs, miss_costs
+from ..usage.prices import Amount, added, at_most
+from ..usage.timing import moment
+from .occurrences import occurrences
+from .occurrences.reading import Reading
+from .summary import OccurrenceKind, Source, TopHypothesis
+
+
+def rows_of(run: Run) -> dict[str, list[Row]]:
+    """By table, all that follows from a priced run's content."""
+    diagnosis = diagnose(run)
+    reading = Reading(run, diagnosis)
+    step_keys = _keys((step.time, step.kind, step.call_id) for step in run.steps)
+    openings = [(turn.prompts or turn.steps)[0].number for turn in run.turns]
+    turn_keys = [step_keys[step - 1] for step in openings]
+    # An incident is known by its turn, since its first citation can move as the session grows.
+    incident_keys = {
+        each.evidence[0].step: turn_keys[each.turn - 1] for each in diagnosis.incidents
+    }
+
+    def identity(sort: str, step: int) -> tuple[str, int | None]:
+        if sort in (OccurrenceKind.INCIDENT, Source.INCIDENTS):
+            return sort, incident_keys.get(step)
+        return sort, step_keys[step - 1] if step else None
+
+    turns = (
+        _turn(turn.steps) | {"key": key, "step": step, "turn": turn.number}
+        for turn, step, key in zip(run.turns, openings, turn_keys, strict=True)
+    )
+    incidents = [
+        {"step": each.evidence[0].step, "turn": each.turn, "kind": each.kind, "found_by": each.by}
+        for each in diagnosis.incidents
+    ]
+    losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
+    found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
+    reviews = _keys([each.model, *(i.statement for i in each.incidents)] for each in run.reviews)
+    contents = {
+        "steps": array("q", step_keys).tobytes(),
+        "reviews": array("q", reviews).tobytes(),
+        "facts_version": run.header.facts_version,
+        "has_totals": any(charge.total for charge in run.header.charges),
+    }
+    return {
+        "history_runs": [_summary(reading)],
+        "history_contents": [contents],
+        "history_turns": list(turns),
+        "history_requests": _keyed(
+            requests, ((row["time"], row["input_tokens"], row["output_tokens"]) for row in requests)
+        ),
+        "history_incidents": _keyed(
+            incidents, (turn_keys[each.turn - 1] for each in diagnosis.incidents)
+        ),
+        "history_losses": _keyed(losses, (identity(row["source"], row["step"]) for row in losses)),
+        "history_occurrences": _keyed(found, (identity(row["kind"], row["step"]) for row in found)),
+    }
+
+
+def _keys(identities: Iterable[object]) -> list[int]:
+    """A number for each, from its value and its ordinal among equals."""
+    ordinals: Counter[bytes] = Counter()
+    keys = []
+    for identity in map(msgspec.json.encode, identities):
+        ordinals[identity] += 1
+        digest = blake2b(b"%b %d" % (identity, ordinals[identity]), digest_size=8).digest()
+        keys.append(int.from_bytes(digest, signed=True))
+    return keys
+
+
+def _keyed(rows: Sequence[Row], identities: Iterable[object]) -> list[Row]:
+    return [row | {"key": key} for row, key in zip(rows, _keys(identities), strict=True)]
+
+
+def _summary(reading: Reading) -> Row:
+    run, diagnosis = reading.run, reading.diagnosis
+    cost, repairs = diagnosis.totals.cost_usd, added(reading.repair_costs.values())
+    return {
+        **asdict(diagnosis.totals),
+        **_times(run.steps),
+        "format": run.header.format,
+        "keep": run.header.keep,
+        "verdict": diagnosis.verdict,
+        "summary": diagnosis.summary,
+        "trouble": _top_hypothesis(run, diagnosis),
+        "forked_from": run.header.forked_from,
+        "altered": run.altered,
+        "turns": len(run.turns),
+        "incident_count": len(diagnosis.incidents),
+        "incidents": Counter(incident.kind for incident in diagnosis.incidents),
+        "incidents_by": Counter(incident.by for incident in diagnosis.incidents),
+        "incident_cost": Amount() if cost is None else at_most(repairs, cost),
+    }
+
+
+def _times(steps: Sequence[Step]) -> Row:
+    times = [step.time for step in steps] + [step.outcome.time for step in steps if step.outcome]
+    known = [time for time in times if time is not None]
+    return {"started_at": min(known, default=None), "ended_at": max(known, default=None)}
+
+
+def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
+    if not diagnosis.hypotheses:
+        return None
+    best = diagnosis.hypotheses[0]
+    trouble = TopHypothesis(best.kind, words.title(best), best.evidence[0].step)
+    for step in (run.steps[citation.step - 1] for citation in best.evidence):
+        if failure := step.facts.failure:
+            message, in_check = step.quotes.get("failure"), step.facts.check is not None
+            return replace(trouble, cause=failure.failure_class, message=message, in_check=in_check)
+    return trouble
+
+
+def _turn(steps: Sequence[Step]) -> Row:
+    return _times(steps) | {
+        "steps": len(steps),
+        "tool_calls": sum(step.kind is Kind.CALL for step in steps),
+        "tool_errors": sum(step.status in FAILED for step in steps),
+    }
+
+
+def _requests(run: Run, diagnosis: Diagnosis) -> Iterator[Row]:
+    """A run without usage has one row of unknowns. What its total misses may belong to any row."""
+    times, started_at = {s.number: moment(s) for s in run.steps}, _times(run.steps)["started_at"]
+    for charge in billed_charges(run) or [Charge(Tokens(), 1)]:
+        yield {
+            "step": charge.step,
+            "time": charge.time or times.get(charge.step) or started_at,
+            "model": charge.model,
+            "input_tokens": charge.tokens.input,
+            "output_tokens": charge.tokens.output,
+            "cache_read_tokens": charge.tokens.cache_read,
+            "cache_write_tokens": charge.tokens.cache_write,
+            **asdict(Amount(charge.cost_usd, charge.estimated, diagnosis.totals.lower_bound)),
+        }
+
+
+def _losses(reading: Reading) -> Iterator[Row]:
+    """Where a source has no loss, one row without a cause says whether that is known."""
+    run, repairs = reading.run, reading.repair_costs.items()
+    by_source: dict[Source, list[tuple[int, str, Amount]] | None] = dict.fromkeys(Source)
+    if reading.diagnosis.totals.cost_usd is not None:
+        carried = carrying_costs(run, LARGE).items()
+        by_source = {
+            Source.INCIDENTS: [(each.evidence[0].step, each.kind, cost) for each, cost in repairs],
+            Source.CACHE_MISSES: miss_costs(run),
+            Source.LARGE_RESULTS: [(n, words.label(run.step(n)), cost) for n, cost in carried],
+        }
+    for source, found in by_source.items():
+        for step, cause, cost in found or [(0, "", Amount(None if found is None else 0.0))]:
+            yield {"source": source, "cause": cause, "step": step, **asdict(cost)}
