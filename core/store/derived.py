@@ -6,7 +6,7 @@ They are in no migration: where they are missing, stale or damaged, they are mad
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple, TypeVar
@@ -167,9 +167,9 @@ class DerivedTables:
         }
         lenient, self.db.text_factory = self.db.text_factory, str
         try:
-            cursor = self.db.execute(query, bound)
-            names = [column[0] for column in cursor.description]
-            rows = [dict(zip(names, row, strict=True)) for row in cursor]
+            with closing(self.db.execute(query, bound)) as cursor:  # an open one locks its tables
+                names = [column[0] for column in cursor.description]
+                rows = [dict(zip(names, row, strict=True)) for row in cursor]
             for name in _JSON.intersection(names):
                 for row in rows:
                     row[name] = msgspec.json.decode(row[name])

@@ -8,9 +8,9 @@ import pytest
 from rundebug.adapters import claude
 from rundebug.adapters.shared.usage import cached_tokens
 from rundebug.adapters.source import Source
-from rundebug.core.model import Tokens, Usage, totals_of
 from rundebug.core.history.queries import Filter
 from rundebug.core.history.spending import spending
+from rundebug.core.model import Tokens, Usage, totals_of
 from rundebug.core.usage.breakdown import breakdown
 from support import DATA
 from support.formats import imported, otlp, span

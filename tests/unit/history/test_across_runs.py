@@ -11,7 +11,6 @@ from rundebug.core.diagnose import diagnose
 from rundebug.core.history.occurrences.reading import Reading
 from rundebug.core.history.queries import Filter
 from rundebug.core.history.summary import overview
-from rundebug.core.history.summary import Source
 from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
 from rundebug.core.normalize import private_key
 from rundebug.core.render.terminal.history import render_overview, render_runs

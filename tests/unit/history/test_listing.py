@@ -5,7 +5,6 @@ import pytest
 from rundebug.core.history import queries
 from rundebug.core.model import Experiment
 from rundebug.core.store import Store
-from support import histories
 from support.runs import prompt, reply, shell, write_trace
 from support.stored import HEADER, put, said, steps_of, tamper
 
@@ -55,7 +54,7 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
     assert workbench.summaries([growing])[0].totals.steps == 2
     store.add_experiment(still, Experiment("make", "It passes."))
     assert loaded() == [still]
-    tamper(store, "delete from history_basis where run = 1")
+    tamper(store, "update history_basis set version = 'older' where run = 1")
     assert loaded() == [still]
     monkeypatch.setattr(queries, "_code_digest", lambda: "another version")
     assert loaded() == [growing, still]

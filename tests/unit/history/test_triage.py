@@ -80,7 +80,8 @@ def test_a_folder_of_traces_is_triaged_with_an_example_to_open(cli, workbench, t
         write_trace(tmp_path / f"{day}.jsonl", *events)
     write_trace(tmp_path / "fine.jsonl", prompt(), shell("ls", "a.py"), reply("There is a.py."))
     cli("import", tmp_path)
-    group = json.loads(cli("triage", "--json").stdout)
+    group, last_turns = map(json.loads, cli("triage", "--json").stdout.splitlines())
+    assert (last_turns["source"], last_turns["count"]) == ("incident", 3)
     assert (group["kind"], group["signature"], group["count"]) == (
         "missing_program",
         "terraform",
