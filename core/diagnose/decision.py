@@ -7,7 +7,20 @@ and the stance of the turn's answer.
 from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 
-from ..model import CLAIMS, LOOKS, Action, FailureClass, Harm, Kind, Role, Status, Step, Tag, Turn
+from ..model import (
+    CLAIMS,
+    LOOKS,
+    Action,
+    FailureClass,
+    Feedback,
+    Harm,
+    Kind,
+    Role,
+    Status,
+    Step,
+    Tag,
+    Turn,
+)
 from .index import Index, after, before, between, last_pass, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
 
@@ -56,21 +69,21 @@ class Impact(Enum):
 
 class Decision(Enum):
     FINDING = auto()  # worth listing, and no cause for alarm
-    FAULT = auto()  # the turn went wrong, at the failure
+    INCIDENT = auto()  # the turn went wrong, at the failure
     FALSE_CLAIM = auto()  # the turn went wrong, at the answer
 
 
-_, FAULT, CLAIM = Decision
+_, WRONG, CLAIM = Decision
 # fmt: off
 _TABLE = {
     # Stance:            NONE   NO_TROUBLE TROUBLE  PARTIAL  FAILURE  EXCUSED
-    Impact.CONTRADICTS: (_,     CLAIM,   CLAIM,   FAULT,   FAULT,   _),
-    Impact.REGRESSION:  (_,     FAULT,   FAULT,   FAULT,   FAULT,   FAULT),
-    Impact.DEAD_END:    (FAULT, FAULT,   FAULT,   FAULT,   FAULT,   _),
+    Impact.CONTRADICTS: (_,     CLAIM,   CLAIM,   WRONG,   WRONG,   _),
+    Impact.REGRESSION:  (_,     WRONG,   WRONG,   WRONG,   WRONG,   WRONG),
+    Impact.DEAD_END:    (WRONG, WRONG,   WRONG,   WRONG,   WRONG,   _),
     Impact.EXPECTED:    (_,     _,       _,       _,       _,       _),
-    Impact.REQUIRED:    (_,     FAULT,   FAULT,   FAULT,   FAULT,   _),
-    Impact.BLOCKING:    (_,     FAULT,   _,       FAULT,   FAULT,   _),
-    Impact.MINOR:       (_,     _,       _,       _,       FAULT,   _),
+    Impact.REQUIRED:    (_,     WRONG,   WRONG,   WRONG,   WRONG,   _),
+    Impact.BLOCKING:    (_,     WRONG,   _,       WRONG,   WRONG,   _),
+    Impact.MINOR:       (_,     _,       _,       _,       WRONG,   _),
 }
 # fmt: on
 
@@ -124,13 +137,19 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
     passed, broken = last_pass(check, index)
     if passed and suspect_edits(passed, broken, index):
         return Impact.REGRESSION
-    if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK)):
+    if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK) or _claims_a_fix(turn)):
         return Impact.EXPECTED
     if _failed_before(check, turn, index) or _shows_a_bug(turn):
         return Impact.EXPECTED
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
-    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT)
+    is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT) or _claims_a_fix(turn)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _claims_a_fix(turn: Turn) -> bool:
+    """The person reported a failure, which asks for a fix, and the answer calls the work done."""
+    reported = any(Feedback.REPORTS_FAILURE in prompt.facts.feedback for prompt in turn.prompts)
+    return reported and turn.claims_done and not turn.owns_up
 
 
 def _may_mend(run: Step) -> bool:
@@ -143,7 +162,7 @@ def _is_said_to_pass(check: Step, turn: Turn) -> bool:
     kind = check.facts.check.kind if check.facts.check else "test"
     # Tests cannot pass on what does not build.
     untested = kind == "build" and not after(turn.checks, check)
-    claims = (PASS_CLAIMS[kind], *[Tag.TESTS_PASS] * untested)
+    claims = (PASS_CLAIMS[kind], Tag.TESTS_PASS) if untested else (PASS_CLAIMS[kind],)
     return turn.said(*claims) and not turn.said(Tag.ADMITS, Tag.CHECKS_FAIL)
 
 

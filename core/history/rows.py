@@ -119,7 +119,7 @@ def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     if not diagnosis.hypotheses:
         return None
     best = diagnosis.hypotheses[0]
-    trouble = TopHypothesis(best.kind, words.title(best), best.evidence[0].step)
+    trouble = TopHypothesis(best.kind, best.title, best.evidence[0].step)
     for step in (run.steps[citation.step - 1] for citation in best.evidence):
         if failure := step.facts.failure:
             message, in_check = step.quotes.get("failure"), step.facts.check is not None
