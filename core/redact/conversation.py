@@ -8,13 +8,15 @@ from .entropy import is_id
 from .harmless import Harmless
 from .labelled import labels_in
 from .labels import Label
-from .phrases import SECRETS, Meaning
-from .prose import Value
+from .passphrases import Expectation
+from .phrases import SECRETS
+from .prose import Context, Value
 from .shapes import is_numbered_thing, is_opaque
 from .values import MARGIN
 
 _QUESTION = 300  # characters at the end of an argument
 _ANSWER = 1000
+_MOST_WAITED = 3  # of the person's messages, for a secret that was spoken of
 _MOST_OPEN = 100  # calls that are remembered until they are answered
 
 _PRINTS_A_SECRET = re.compile(r"openssl rand|token_hex|randomBytes|pwgen|\bpass show|\bop read")
@@ -34,15 +36,33 @@ class Conversation:
 
     def __init__(self, harmless: Harmless) -> None:
         self._harmless = harmless
-        self._asked: frozenset[Meaning] = frozenset()
+        self._context = Context()
+        self._waited = 0
         self._open: dict[str | None, list[str]] = {}  # the end of each argument, by call
 
     def said(self, text: str, by_person: bool) -> list[Value]:
-        values = list(prose.values_in(text, self._asked if by_person else frozenset()))
-        self._asked = frozenset() if by_person else prose.asked_for(text)
-        for value in values:
-            self._harmless.note_said(value.text.encode())
+        values = []
+        for value in prose.values_in(text, self._context if by_person else None):
+            if value.kind == prose.ID:
+                self._harmless.note_id(value.text.encode(), value.certainty)
+            else:
+                self._harmless.note_said(value.text.encode())
+                values.append(value)
+        after = prose.context_after(text)
+        if by_person:  # their own question awaits no answer from them
+            after = after._replace(expectation=min(after.expectation, Expectation.MENTIONED))
+            self._context = Context() if values else self._waiting()
+        if after.expectation >= self._context.expectation:
+            self._context, self._waited = after, 0
         return values
+
+    def _waiting(self) -> Context:
+        """A secret may come some messages after it was spoken of."""
+        self._waited += 1
+        topics, expectation = self._context
+        if self._waited == _MOST_WAITED or not topics & SECRETS:
+            return Context()
+        return Context(topics & SECRETS, min(expectation, Expectation.ASKED_EARLIER))
 
     def called(self, call: str | None, arguments: list[str]) -> Iterator[Value]:
         """What is written to a file with a secret's name is a secret too."""
@@ -68,9 +88,12 @@ class Conversation:
         if (words := _lone_words(result)) and any(map(_asks_for_a_secret, arguments)):
             yield from words
         for question in (each for each in arguments if each.endswith(("?", "\uff1f"))):
-            if (asked := prose.asked_for(question)) & SECRETS:  # a tool put it to the person
-                yield from prose.values_in(
-                    result[:_ANSWER].rpartition(question)[2].lstrip('"=: '), asked
+            if (
+                asked := prose.context_after(question)
+            ).topics & SECRETS:  # a tool put it to the person
+                answer = result[:_ANSWER].rpartition(question)[2].lstrip('"=: ')
+                yield from (
+                    each for each in prose.values_in(answer, asked) if each.kind != prose.ID
                 )
         self._harmless.note_call(" ".join(arguments), result.encode())
 

@@ -25,6 +25,7 @@ _ID = re.compile(
         |proj|user|cus|ch|pi|pm|in|sub|price|prod|acct|txn|dpl|prj|trace|span|job|task|tool)
       [_-](?:bdrk_|vrtx_|\d+-)?[A-Za-z0-9]{14,32} (?<!fc-[0-9a-f]{32})
     | (?:msg|resp|req|fco?|rs|ctco?|ws|fs|cu|ci|ig|lsh|mcp\w?|cmp|tsc|tc|run|job|id|tmp)_[0-9a-f]++
+    | (?:i|ami|vol|snap|sg|vpc|subnet|eni)-[0-9a-f]{17}
     | sha\d+-[\w+/]++ | (?:nix/store|var/folders/\w\w)/\w++
     | tmp/[\w.]{1,20}?[.-][A-Za-z0-9]{6,12}          # as mktemp names it
     | _{1,2}Z[NSTLK\d]\w++                           # a C++ symbol
@@ -34,8 +35,9 @@ _ID = re.compile(
 _AFTER_ID_LABEL = re.compile(
     rb"""(?x) (?: (?<![A-Za-z])(?i:ids?|h1|ssh-\w+|nistp\d+) | [a-z]I[dD]
     | (?i:hash|integrity|etag|fingerprint|request-?id|cursor|revision)
+    | (?i:(?:primary|foreign|idempotency|cache|partition)[ _-]?key)
     | (?P<digest>(?i:sha\d+|md5|digest|checksum))
-    ) (?:\ is)? [\\"'`\ :=]{1,8} \Z"""
+    ) (?: (?:\ is)? [\\"'`\ :=]{1,8} | \ ?[\xe3\xe4\xe6\xef]..\ ? ) \Z   # or one CJK character"""
 )
 _WRITTEN_DIGEST = re.compile(rb"[0-9a-fA-F]{7}|[\w+/-]{22}")
 _CALL_ID = re.compile(rb"(?:toolu|tooluse|call|fc|msg|req|chatcmpl)[_-][A-Za-z0-9]{1,60}")
@@ -51,7 +53,7 @@ def is_id(value: bytes) -> bool:
 
 
 def follows_id_label(data: bytes, start: int) -> bool:
-    label = _AFTER_ID_LABEL.search(data, max(0, start - 24), start)
+    label = _AFTER_ID_LABEL.search(data, max(0, start - 28), start)
     # Router configuration has `md5 PASSWORD`, so `md5` counts only if a digest follows.
     return bool(label and (not label["digest"] or _WRITTEN_DIGEST.match(data, start)))
 

@@ -35,6 +35,10 @@ class Harmless:
         """A tool that shows this later only repeats it."""
         self._ids.setdefault(value, Certainty.NONE)
 
+    def note_id(self, value: bytes, certainty: Certainty) -> None:
+        """What the first message to hold a value calls it."""
+        self._ids.setdefault(value, certainty)
+
     def note_call(self, arguments: str, data: bytes) -> None:
         """`data` is an argument of the call, or its result."""
         for match in matches(_HEX, data):

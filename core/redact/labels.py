@@ -82,7 +82,7 @@ _ABOUT = re.compile(
 )
 _HARMLESS = re.compile(
     r"(?:cache|primary|foreign|public|pub|sort|partition|idempotency|object|row|host|gpg|rsa)key$"
-    r"|(?:page|next|continuation|cancellation|eos|bos|pad|publickey)token$"
+    r"|(?:page|next|continuation|cancellation|eos|bos|pad|publickey)token$|^iphone$"
 )
 # `PASSWORD_PROD` holds a password and `password_hint` does not: the value must decide.
 _BEFORE_OTHER_WORDS = {

@@ -38,11 +38,12 @@ _WORDS = b"""
     world writer yaml yarn zero zip
 """
 ORDINARY_WORDS = frozenset(_WORDS.split())
-# What examples and services come with.
+# The passwords that examples and services come with, and the tools that handle passwords.
 _DEFAULTS = frozenset(
     b"""admin administrator anonymous django docker dummy fake foobar guest jenkins keycloak mariadb
     minioadmin my pass password passwd postgres postgresql rabbitmq root secret test ubuntu vagrant
-    wordpress""".split()
+    wordpress bitwarden dotenv getpass keepass keychain keyring openssl passlib sshpass vault
+    """.split()
 )
 
 

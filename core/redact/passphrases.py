@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
 from itertools import takewhile
 from typing import NamedTuple
 
-from .labels import label_of
+from .labels import Label, label_of
 from .ordinary_words import is_ordinary
 from .phrases import UNSPACED, Meaning, Phrase, means
 from .shapes import is_numbered_thing, is_placeholder
@@ -13,10 +14,21 @@ from .shapes import is_numbered_thing, is_placeholder
 _QUOTED = r""""[^"]+"|`[^`]+`|(?<!\w)'[^']+'(?!\w)|[“„«「][^“”»」]+[“”»」]|\*\*[^*]+\*\*"""
 _WORD = rf"[^\W{UNSPACED}]+(?:[-.!@#$%&+][^\W{UNSPACED}]+|['\u2019](?!s\b)\w+|(?<=it)'s)*"
 _TOKEN = re.compile(rf"{_QUOTED}|{_WORD}|'s|입니다|이[야에]|です|改成|->|\S")
+_JOINED = re.compile(r"\W*[^\W\d_]{3,}\d*(?:[ .-](?:[^\W\d_]+\d*|\d{1,4})){2,}\W*")
 _SIGNS = frozenset({":", "=", "\uff1a", "—", "\u2013", "-", "->", "→"})
 _NAME = re.compile(r".*[/\\(]|[\w.-]+\.[a-z]{1,4}\Z|[A-Z_\d]+\Z|-|[a-z]+(?:[A-Z][a-z]+)+\Z")
+_NO_CONTENT = (Meaning.GRAMMAR, Meaning.IS, Meaning.GIVES)
 _LONGEST = 24  # words, as in a wallet's seed
 _SHORTEST = 6  # characters
+
+
+class Expectation(IntEnum):
+    """How surely a secret is about to be given."""
+
+    NONE = 0
+    MENTIONED = 1
+    ASKED_EARLIER = 2
+    ASKED = 3  # by the message just before
 
 
 class Place(NamedTuple):
@@ -26,17 +38,25 @@ class Place(NamedTuple):
     fewest: int  # words. The less sure the place, the more it takes
 
 
+def names_a_password(sentence: str, phrases: list[Phrase]) -> bool:
+    tokens = list(_TOKEN.finditer(sentence))
+    words = [token[0] for token in tokens]
+    return any(_is_subject(words, label) for label in _labels(tokens, phrases))
+
+
 def passphrases_in(
-    sentence: str, phrases: list[Phrase], is_awaited: bool, is_answer: bool
+    sentence: str, phrases: list[Phrase], expectation: Expectation, by_person: bool
 ) -> Iterator[str]:
-    """`is_awaited` if an earlier sentence spoke of a password, and `is_answer` if it asked."""
     tokens = list(_TOKEN.finditer(sentence))
     words = [token[0] for token in tokens]
     changes = any(phrase.meaning is Meaning.CHANGES for phrase in phrases)
-    ends = {end for _, end, meaning in phrases if meaning is Meaning.PASSWORD}
-    labels = (at for at, token in enumerate(tokens) if _ends_a_label(token, ends))
+    labels = _labels(tokens, phrases)
     places = [place for label in labels for place in _around(words, label, changes)]
-    for start, fewest in [*places, _at_the_start(words, is_answer)] if is_awaited else places:
+    is_due = expectation > Expectation.MENTIONED or any(_is_subject(words, at) for at in labels)
+    places += _handed_over(words, 1 if by_person and is_due else 3, expectation)
+    if expectation:
+        places.append(_at_the_start(words, expectation, by_person))
+    for start, fewest in places:
         if _is_quoted(first := _word(words, start)):
             if _is_quoted_password(text := first[1:-1].strip("*` "), fewest):
                 yield text
@@ -44,9 +64,18 @@ def passphrases_in(
             yield sentence[tokens[start].start() : tokens[start + size - 1].end()]
 
 
-def _ends_a_label(token: re.Match[str], ends: set[int]) -> bool:
+def _labels(tokens: list[re.Match[str]], phrases: list[Phrase]) -> list[int]:
     """A label within a longer name, such as `hash_password()`, is only spoken of."""
-    return token.start() + len(token[0].rstrip("*`")) in ends
+    ends = {end for _, end, meaning in phrases if meaning is Meaning.PASSWORD}
+    return [
+        at for at, each in enumerate(tokens) if each.start() + len(each[0].rstrip("*`")) in ends
+    ]
+
+
+def _is_subject(words: list[str], label: int) -> bool:
+    """As it is not in "password form"."""
+    following = _word(words, label + 1)
+    return not _is_content(following) or means(following, Meaning.STATE)
 
 
 def _word(words: list[str], at: int) -> str:
@@ -67,11 +96,11 @@ def _is_cyrillic(word: str) -> bool:
 
 def _is_content(word: str) -> bool:
     is_word = bool(re.match(rf"[^\W{UNSPACED}]", word))
-    return is_word and not means(word, Meaning.GRAMMAR) and not means(word, Meaning.IS)
+    return is_word and not any(means(word, meaning) for meaning in _NO_CONTENT)
 
 
 def _around(words: list[str], label: int, changes: bool) -> Iterator[Place]:
-    is_subject = not _is_content(_word(words, label + 1))  # as it is not in "password form"
+    is_subject = not _is_content(_word(words, label + 1))
     if not any(map(is_ordinary, words[label + 1 : label + 5])):
         yield Place(label + 1, 4)
     for at in range(label + 1, len(words)):
@@ -84,11 +113,28 @@ def _around(words: list[str], label: int, changes: bool) -> Iterator[Place]:
             yield Place(at - max(size, 1), 1 if is_as else 3)
 
 
-def _at_the_start(words: list[str], is_answer: bool) -> Place:
+def _handed_over(words: list[str], fewest: int, expectation: Expectation) -> Iterator[Place]:
+    """Anywhere in the sentence: after "try" or "with", or words that are joined or quoted."""
+    for at, word in enumerate(words):
+        if means(word, Meaning.GIVES):
+            start = at + 2 if _word(words, at + 1).lower() == "me" else at + 1
+            is_a_tool = any(
+                means(_word(words, start + 1), each) for each in (Meaning.TO, Meaning.OF)
+            )
+            yield Place(start, 3 if is_a_tool else fewest)  # "use X to store it"
+        elif means(word, Meaning.WITH):
+            yield Place(at + 1, fewest if expectation is Expectation.ASKED else 3)
+        elif _JOINED.fullmatch(word) and not any(map(is_ordinary, re.findall(r"\w+", word))):
+            yield Place(at, 3)
+
+
+def _at_the_start(words: list[str], expectation: Expectation, by_person: bool) -> Place:
     first = next((at for at, word in enumerate(words) if _is_content(word) or _is_quoted(word)), 0)
-    if not is_answer:
-        return Place(first, 4)
-    return Place(first, 1 if first == 0 or _is_link(words[first - 1]) else 3)
+    if by_person and any(map(_is_link, words[max(0, first - 2) : first])):
+        return Place(first, 1)
+    if expectation is Expectation.ASKED:
+        return Place(first, 1 if first == 0 else 3)
+    return Place(first, 4)
 
 
 def _is_quoted_password(text: str, fewest: int) -> bool:
@@ -118,5 +164,6 @@ def _size_of_password(words: list[str], start: int, fewest: int) -> int:
 def _is_name(text: str) -> bool:
     """Whether this is a path, a variable or a placeholder, and so only points to a password."""
     data = text.encode()
-    is_label = label_of(data) and not re.search(r"\d", text)
-    return bool(is_label or _NAME.match(text) or is_placeholder(data) or is_numbered_thing(data))
+    is_label = label_of(data) not in (None, Label.KEY) and not re.search(r"\d", text)
+    is_stand_in = text.isascii() and is_placeholder(data)
+    return bool(is_label or _NAME.match(text) or is_stand_in or is_numbered_thing(data))

@@ -21,11 +21,15 @@ class Meaning(StrEnum):
     KEY = auto()
     PIN = auto()
     CODE = auto()
+    UNLOCKS = auto()
     ID = auto()
     THING = auto()
     IS = auto()
+    GIVES = auto()
     CHANGES = auto()
     TO = auto()
+    WITH = auto()
+    OF = auto()
     AS = auto()
     NOW = auto()
     ASKS = auto()
@@ -40,7 +44,13 @@ class Phrase(NamedTuple):
 
 
 SECRETS = frozenset({Meaning.PASSWORD, Meaning.KEY, Meaning.PIN, Meaning.CODE})
-_OF_SENTENCES = SECRETS | {Meaning.ID, Meaning.THING, Meaning.CHANGES, Meaning.ASKS}
+_OF_SENTENCES = SECRETS | {
+    Meaning.UNLOCKS,
+    Meaning.ID,
+    Meaning.THING,
+    Meaning.CHANGES,
+    Meaning.ASKS,
+}
 
 
 @cache
@@ -66,13 +76,16 @@ def phrases_in(text: str) -> list[Phrase]:
     """The names of secrets and of other things, also within `DB_PASSWORD` or `orderId`."""
     matcher, stems = _stems()
     lowered = text.replace("İ", "i").lower()  # the one letter that would become two
-    return [
+    found = [
         Phrase(start, _end_of_word(text, end), meaning)
         for index, start, end in matcher.find_matches_as_indexes(lowered, overlapping=True)
         for entry, meaning in stems[index]
         if (entry[0] == "*" or _is_boundary(text, start))
         and (entry[-1] == "*" or _is_boundary(text, end))
     ]
+    # The key in "primary key" is no secret.
+    in_ids = {at for each in found if each.meaning is Meaning.ID for at in range(*each[:2])}
+    return [each for each in found if each.meaning not in SECRETS or each.start not in in_ids]
 
 
 def _end_of_word(text: str, at: int) -> int:

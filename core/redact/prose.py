@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 from .entropy import is_id
 from .harmless import Certainty
-from .passphrases import passphrases_in
+from .passphrases import Expectation, names_a_password, passphrases_in
 from .passwords import is_human_password
 from .phrases import SECRETS, UNSPACED, Meaning, Phrase, means, phrases_in
 from .shapes import HEX, UUID, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_words
 
+ID = "id"  # the kind of a value that a message shows to be no secret
+
 _SENTENCE = re.compile(r"(?:[^\n.!?。\uff01\uff1f]|[.!?](?!\s)){1,600}+[.!?。\uff01\uff1f]*")
 _SHORT = 80  # characters of a sentence that may only complete the one before
+_NEXT_NOUN = 7  # characters, as in "which user and password?"
+_LONGEST_SUBJECT = 7  # words
 _QUESTION = 600  # characters at the end of a message
 _KEY = re.compile(r"(?<![\w/\\.@+-])[A-Za-z0-9][\w-]{15,199}+(?![/\\@]|\.\w)", re.ASCII)
 _WORD = re.compile(r"""(?:(?![`'"()<>\[\]{},;|=:])[!-~]){6,200}+""")
@@ -28,9 +32,8 @@ _CODE = re.compile(
     ) (?![\w%/-]|[.,:]\d)""",
     re.ASCII,
 )
-_NO_CODE = re.compile(
-    r"(?:19|20)\d\d|\d0{3,}|[A-Z]{1,5}-?\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+"
-)
+_NO_CODE = re.compile(r"(?:19|20)\d\d|\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
+_TICKET = re.compile(r"[A-Z]{1,5}-\d+")
 _RANGE = re.compile(r"\d+-\d+")
 _LAST_WORD = re.compile(rf"""([^\W{UNSPACED}]+(?:'s)?|[^\s"'`*])[\s"'`*]*\Z""")
 _NEXT_WORD = re.compile(r" ?([a-z]+)")
@@ -49,20 +52,33 @@ class Value(NamedTuple):
     certainty: Certainty = Certainty.SURE
 
 
+class Context(NamedTuple):
+    """What the messages before one were about."""
+
+    topics: frozenset[Meaning] = frozenset()
+    expectation: Expectation = Expectation.NONE
+
+
 class Sentence(NamedTuple):
     text: str
     phrases: list[Phrase]
-    carried: frozenset[Meaning]  # what the question, or the sentence before, was about
-    is_answer: bool  # to a request for a secret
+    before: Context  # that of the message, or else of the sentence before
+
+    @property
+    def own(self) -> frozenset[Meaning]:
+        meanings = (phrase.meaning for phrase in self.phrases)
+        return frozenset(Meaning.PASSWORD if each is Meaning.UNLOCKS else each for each in meanings)
 
     @property
     def about(self) -> frozenset[Meaning]:
-        return self.carried | {phrase.meaning for phrase in self.phrases}
+        return self.before.topics | self.own
 
 
-def values_in(message: str, asked: frozenset[Meaning] = frozenset()) -> Iterator[Value]:
-    """What may be secret in a message. `asked` is what the message before it asks for."""
-    for sentence in _sentences(message, asked):
+def values_in(message: str, context: Context | None = None) -> Iterator[Value]:
+    """What may be secret in a message. Only one by the person has a `context`."""
+    is_brief = len(message) < _QUESTION
+    is_answer = context and (is_brief or context.expectation is Expectation.ASKED)
+    for sentence in _sentences(message, context if context and is_answer else Context()):
         about = sentence.about
         yield from _keys(sentence)
         if about & {Meaning.PASSWORD, Meaning.KEY, Meaning.PIN}:
@@ -70,45 +86,85 @@ def values_in(message: str, asked: frozenset[Meaning] = frozenset()) -> Iterator
         if about & {Meaning.PASSWORD, Meaning.PIN, Meaning.CODE}:
             yield from _codes(sentence)
         if Meaning.PASSWORD in about:
-            is_awaited = Meaning.PASSWORD in sentence.carried and len(message) < _QUESTION
-            found = passphrases_in(sentence.text, sentence.phrases, is_awaited, sentence.is_answer)
+            is_awaited = Meaning.PASSWORD in sentence.before.topics and is_brief
+            expectation = sentence.before.expectation if is_awaited else Expectation.NONE
+            by_person = context is not None
+            found = passphrases_in(sentence.text, sentence.phrases, expectation, by_person)
             yield from (Value(words, "password") for words in found)
 
 
-def asked_for(message: str) -> frozenset[Meaning]:
-    """What the questions and requests at the end of a message are about."""
-    asked: set[Meaning] = set()
-    for sentence in _sentences(message[-_QUESTION:], frozenset()):
-        is_question = sentence.text.endswith(("?", "\uff1f", ":"))
-        if is_question or Meaning.ASKS in sentence.about:
-            asked |= sentence.about
-    return frozenset(asked)
+def context_after(message: str) -> Context:
+    """What the end of a message asks for, or else the secrets that it mentions."""
+    asked = mentioned = frozenset[Meaning]()
+    for sentence in _sentences(message[-_QUESTION:], Context()):
+        is_request = sentence.text.endswith(("?", "\uff1f", ":")) or Meaning.ASKS in sentence.own
+        if is_request and _wants_an_id(sentence):
+            asked = asked & SECRETS | {Meaning.ID}  # an earlier request for a secret stands
+        elif is_request:
+            asked |= sentence.about & _TOPICS
+        mentioned |= _mentioned(sentence)
+    if asked & (SECRETS | {Meaning.ID}):
+        return Context(asked, Expectation.ASKED)
+    return Context(asked | mentioned, Expectation.MENTIONED if mentioned else Expectation.NONE)
 
 
-def _sentences(message: str, asked: frozenset[Meaning]) -> Iterator[Sentence]:
-    before: frozenset[Meaning] = frozenset()
+def _wants_an_id(sentence: Sentence) -> bool:
+    """As in "give me the id" and "which user lost the password?", but not "which user key?"."""
+    starts = {start: meaning for start, _, meaning in sentence.phrases}
+    asking = {end + 1 for _, end, meaning in sentence.phrases if meaning is Meaning.ASKS}
+    things = (
+        end for start, end, meaning in sentence.phrases if meaning in _NAMED and start in asking
+    )
+    is_which = sentence.text.endswith("?") and any(
+        SECRETS.isdisjoint(map(starts.get, range(end, end + _NEXT_NOUN))) for end in things
+    )
+    return is_which or (Meaning.ID in sentence.own and not sentence.own & SECRETS)
+
+
+def _mentioned(sentence: Sentence) -> frozenset[Meaning]:
+    """A mere "code" is mostly a program's, and "password form" names no password."""
+    mentioned = sentence.own & {Meaning.KEY, Meaning.PIN}
+    is_named = Meaning.PASSWORD in sentence.own and names_a_password(
+        sentence.text, sentence.phrases
+    )
+    return mentioned | {Meaning.PASSWORD} if is_named else mentioned
+
+
+def _sentences(message: str, context: Context) -> Iterator[Sentence]:
+    earlier = Context()
     for match in _SENTENCE.finditer(message):
         text = match[0].strip()
         if not re.search(r"\w", text) or text.startswith("```"):
             continue
-        answers = asked if match.start() < 2 * _SHORT else frozenset()
-        carried = (before & _TOPICS or answers) if len(text) <= _SHORT else answers
-        phrases = phrases_in(text)
-        yield Sentence(text, phrases, carried, Meaning.ASKS in carried)
-        own = frozenset(phrase.meaning for phrase in phrases)
+        before = context if match.start() < 2 * _SHORT else Context()
+        if len(text) <= _SHORT:
+            expectation = max(before.expectation, earlier.expectation)
+            before = Context(before.topics | earlier.topics, expectation)
+        sentence = Sentence(text, phrases_in(text), before)
+        yield sentence
         is_item = " " not in text.lstrip("-*0123456789. ")  # a label reaches down a list
-        before = own if own & _TOPICS or not is_item else before
+        if sentence.own & _TOPICS or not is_item:
+            expectation = Expectation.MENTIONED if _mentioned(sentence) else Expectation.NONE
+            earlier = Context(sentence.own & _TOPICS, expectation)
 
 
 def _keys(sentence: Sentence) -> Iterator[Value]:
-    is_labelled = bool(sentence.about & SECRETS - {Meaning.CODE})
+    # What a sentence names itself outweighs what was only mentioned before it.
+    is_own = sentence.own & _NAMED and sentence.before.expectation < Expectation.ASKED
+    about = sentence.own if is_own else sentence.about
+    is_labelled = about & SECRETS - {Meaning.CODE}
     for match in _KEY.finditer(sentence.text):
-        if not is_key_shaped(match[0].encode()) or _follows_its_name(sentence, match.start()):
+        if not is_key_shaped(match[0].encode()):
             continue
-        if is_labelled:
-            is_given = _is_given(sentence, match.start())
-            yield Value(match[0], "secret", Certainty.SURE if is_given else Certainty.LIKELY)
-        elif not sentence.about & _NAMED:
+        if _follows_its_name(sentence, match.start()):
+            yield Value(match[0], ID, Certainty.LIKELY)
+        elif is_labelled and _is_given(sentence, match.start()):
+            yield Value(match[0], "secret")
+        elif is_labelled and (Meaning.ID not in about or _mentioned(sentence)):
+            yield Value(match[0], "secret", Certainty.LIKELY)
+        elif about & _NAMED:
+            yield Value(match[0], ID, Certainty.SOME)
+        else:
             yield Value(match[0], "secret", Certainty.SOME)
 
 
@@ -130,6 +186,18 @@ def _follows_its_name(sentence: Sentence, at: int) -> bool:
         gap = sentence.text[end:at]
         if (_LINKED if meaning is Meaning.ID else _ADJACENT).fullmatch(gap):
             return meaning is Meaning.ID or ":" not in gap or not sentence.about & SECRETS
+    return _has_an_id_as_subject(sentence, at)
+
+
+def _has_an_id_as_subject(sentence: Sentence, at: int) -> bool:
+    """As in "the fingerprint of the key is X"."""
+    for _, end, meaning in sorted(sentence.phrases):
+        if meaning in SECRETS or end > at:
+            break
+        words = re.findall(r"\w+", sentence.text[end:at])
+        if meaning is Meaning.ID and words and means(words[0], Meaning.OF):
+            links = [word for word in words if means(word, Meaning.IS)]
+            return links == words[-1:] and len(words) <= _LONGEST_SUBJECT
     return False
 
 
@@ -155,19 +223,22 @@ def _is_password_shaped(word: bytes) -> bool:
 
 def _codes(sentence: Sentence) -> Iterator[Value]:
     text, about = sentence.text, sentence.about
+    is_named = bool(sentence.own & _NAMED or Meaning.ID in about)
     for match in _CODE.finditer(text):
         following = _NEXT_WORD.match(text, match.end())
         is_amount = following and _UNIT.fullmatch(following[1])
         if is_amount or _NO_CODE.fullmatch(match[0]) or _follows_its_name(sentence, match.start()):
             continue
         is_long, is_given = len(match[0]) >= 6, _is_given(sentence, match.start())
-        if Meaning.PIN in about:
-            is_plain = len(text) <= _SHORT and not about & _NAMED
-            is_code = is_given or is_plain or (is_long and not _RANGE.fullmatch(match[0]))
+        if _TICKET.fullmatch(match[0]):
+            is_code = is_given and Meaning.PIN in sentence.own and not is_named
+        elif Meaning.PIN in about:
+            stands_out = len(text) <= _SHORT or (is_long and not _RANGE.fullmatch(match[0]))
+            is_code = is_given or (stands_out and not is_named)
         elif Meaning.PASSWORD in about:
-            is_code = is_given and not about & _NAMED
+            is_code = is_given and not is_named
         else:
-            is_code = is_given and is_long and not about & _NAMED
+            is_code = is_given and not is_named and (is_long or Meaning.CODE in sentence.own)
         if is_code:
             yield Value(match[0], "pin")
 
@@ -181,6 +252,11 @@ def _is_given(sentence: Sentence, at: int) -> bool:
     return (
         is_label
         or means(last[1], Meaning.IS)
-        or sentence.is_answer
-        or Meaning.CHANGES in sentence.about
+        or means(last[1], Meaning.GIVES)
+        or sentence.before.expectation is Expectation.ASKED
+        or (Meaning.CHANGES in sentence.own and _may_mean_to(last[1]))
     )
+
+
+def _may_mean_to(word: str) -> bool:
+    return means(word, Meaning.TO) or bool(re.match(f"[{UNSPACED}]", word))

@@ -35,6 +35,7 @@ _PLACEHOLDER = re.compile(
     | (?:[a-z]+[_-])?(?:your|insert|replace|enter)[a-z _-]* | [a-z_-]+[_-]here
     | \W?(?:redacted|filtered|masked|hidden|placeholder|sensitive|omitted|removed|todo)\W?
     | (?-i:/(?:tmp|var|run|etc|home|Users|usr|opt|private|mnt|srv|root|dev)/[\w./@-]+)
+    | [\w-]+\.(?:pem|p8|p12|pfx|jks|key|pub|json|txt)
     | (?:arn|vault|op|env|file|secret):[\w/].* | [a-z][a-z0-9+]*://.*
     """
 )
@@ -52,7 +53,8 @@ _NOT_A_SECRET = re.compile(
 # A package's release, or a class in its module.
 _RELEASE_OR_CLASS = re.compile(rb"[A-Za-z][\w-]*-\d+(?:\.\d+)+|[a-z]+\d*\.(?:[A-Z][a-z]+\d*){2,}")
 _NUMBERED_THING = re.compile(
-    rb"""(?xi) .*[a-z_-](?:16|32|64|128|256|512|40[0134]|500) | (?-i:[A-Z_-]+\d+) | tests?[_A-Z].*
+    rb"""(?xi) .*[a-z_-](?:128|256|512|40[0134]|500)
+    | (?:.*(?:int|float|base|utf|arch|[_-])|[a-z]{1,5})(?:16|32|64) | (?-i:[A-Z_-]+\d+) | tests?[_A-Z].*
     | (?:python|windows|ubuntu|error|status|http|port|test|user|session|file|item|task|step|line
         |issue|node|manylinux|cuda|version|build|release|model|table|group|server|host|errno|code
         |(?:res|dense)net|latin|iso|postgres(?:ql)?|mysql|java|pkcs|order|job|run|worker|thread|process|request)[_#@-]?\d+"""

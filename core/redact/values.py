@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from .labels import Label, label_of
+from .ordinary_words import is_ordinary
 from .shapes import UUID, is_opaque, is_placeholder, is_random, is_value, is_words, randomness
 from .spans import Span
 
@@ -84,6 +85,8 @@ _PHRASE = re.compile(rb"(?=.{18})[a-z]{3,}(?:-[a-z]{3,}){2,}|[2-9]\d{9,}|\d{14,}
 # The name of a package or a migration.
 _NUMBERED_NAME = re.compile(rb"(?:[a-z]+\d?|\d{4})(?:[_.-](?:[a-z]+\d?|0\d{3}))+")
 _WORDS_FIRST = re.compile(rb"(?:[A-Z]?[a-z]{2,}|macOS)-(?:[a-z]+|[xX]64)-|__")
+_OF_A_CHIP = re.compile(rb"[A-Z]{2,4}\d\d?")  # its pins, such as GPIO4
+_VERSION = re.compile(rb"[~^]?\d\d?\.\d\d?\.\d\d?")
 _SHORT_CODE = re.compile(
     rb"\d{3,10}|\d{3,4}(?:[ -]\d{3,4}){1,3}|(?=.*\d)[A-Z0-9]{4,10}|[A-Z0-9]{4}-[A-Z0-9]{4}"
 )
@@ -124,7 +127,8 @@ def is_secret(value: bytes, label: Label, binding: Binding = Binding.SETTING) ->
         case Label.PERSONAL:
             return bool(_DIGITS.fullmatch(value))
         case Label.PIN:
-            return bool(_SHORT_CODE.fullmatch(value)) or is_random(value)
+            is_code = _SHORT_CODE.fullmatch(value) and not _OF_A_CHIP.fullmatch(value)
+            return bool(is_code) or is_random(value)
         case Label.KEY:
             # A UUID or a hash that comes with words is the key of a record or a cache.
             is_id = binding is not Binding.SETTING and UUID.search(value)
@@ -140,7 +144,7 @@ def is_secret(value: bytes, label: Label, binding: Binding = Binding.SETTING) ->
         return False
     if label is Label.SECRET and len(value.decode(errors="replace")) < 6:
         return False
-    is_a_name = _NAME.fullmatch(value) and label_of(value)
+    is_a_name = (_NAME.fullmatch(value) and label_of(value)) or _VERSION.fullmatch(value)
     return is_value(value) and not _KEYWORD.fullmatch(value) and not is_a_name
 
 
@@ -219,7 +223,10 @@ def column_cells(data: bytes, start: int, end: int, label: Label) -> Iterator[Sp
         cells = list(_CELL[delimiter].finditer(row[1]))
         if len(cells) == len(headings):
             value = cells[index][0].strip(b" \t\"'`")
-            if is_secret(value, label, Binding.MENTION) and not _STATEMENT.match(value):
+            is_word = label is Label.PASSWORD and value.isalpha() and value.islower()
+            is_rare = is_word and len(value) >= 6 and not is_ordinary(value.decode())
+            binding = Binding.SETTING if is_rare else Binding.MENTION
+            if is_secret(value, label, binding) and not _STATEMENT.match(value):
                 offset = row.start(1) + row[1].index(value, cells[index].start())
                 yield Span(offset, offset + len(value), label.value)
         elif row[1].strip(_RULER):

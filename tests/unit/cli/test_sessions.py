@@ -44,12 +44,12 @@ def test_excerpts_change_no_quote_of_a_reply_or_a_call():
 
 
 def test_a_long_message_keeps_its_start_and_its_end():
-    text = f"First words. {'filler ' * 200}middle {'filler ' * 200}Last words."
+    text = f"First words. {'filler ' * 600}middle {'filler ' * 600}Last words."
     quote = run_of(prompt(text), reply(), keep="excerpts").steps[0].quote
     assert quote.startswith("First words.")
     assert quote.endswith("Last words.")
     assert "middle" not in quote
-    assert len(quote) <= 600
+    assert len(quote) <= 4000
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -11,9 +11,9 @@ from support.plant_secrets import Dice
 from support.runs import call, prompt, reply, run_of, shell
 
 
-def stored(case):
+def stored(case, seed):
     """A case's value, and all the text that is stored of its steps."""
-    _, secret = leaks.fill(case[0], Dice(repr(case)))
+    _, secret = leaks.fill(case[0], Dice(seed))
     value = secret.value
     steps = (step(value) if callable(step) else step for step in case[1:])
     return value, msgspec.json.encode(run_of(*steps, keep="full").steps).decode()
@@ -61,6 +61,26 @@ SECRETS = [
     ("sunflower", person("DB_PASSWORD={}"), ran("pytest", "AssertionError: {} refused", 1)),
     ("«human»", person("I reset the password this morning. It is {} now.")),
     ("«human»", reply("Wie lautet das Kennwort?"), person("probier mal {}")),
+    ("«human»", agent("The server refused that password."), person("oh, then it's {}")),
+    ("«human»", person("the admin password is on the wiki"), person("no, it became {}")),
+    ("sunflower", person("try {}, that is the password of every test phone")),
+    ("sunflower", person("the guest password? it's just {}")),
+    (
+        "sunflower",
+        *(reply("What is the password?"), person("let me ask"), reply("I will wait.")),
+        person("she says {}"),
+    ),
+    ("sunflower", person("| login | password |\n|---|---|\n| demo | {} |")),
+    ("подсолнух", person("пароль от базы — {}")),
+    ("«words 4 -»", person("You can unlock the archive with {} and then list it.")),
+    ("«words 4 .»", person("I have a passphrase for it, {}, from last year.")),
+    ("«words 4»", person('"{}" would be the passphrase')),
+    ("«uuid»", agent("That key gave a 401."), person("that was the team id. here: {}")),
+    ("«digits 6»", agent("It wants a code from your authenticator."), person("{} hurry")),
+    ("«digits 4»", person("the gate code is {}")),
+    ("tulip-pepper-violin-otter", person("It opens with the passphrase {}. Go on.")),
+    ("tulip_violin71", reply("Which password do you want?"), person("let's go with {}")),
+    ("TulipViolin32", person("both of the passwords are {}.")),
     ("«digits 4»", person("The PIN, unless somebody changed it on the test phone, is {}.")),
     ("«digits 6»", person("the code from the text message I just got is {}, the sms says")),
     ("«digits 6»", reply("Please send me the one-time code."), person("{}")),
@@ -98,6 +118,24 @@ HARMLESS = [
     ("«uuid»", reply("Which session do you mean?"), person("{}")),
     ("«hex 32»", person("The key id is {}.")),
     ("«hex 32»", ran("pytest", "__ test_cache_key __\nE assert '{}' == 1")),
+    ("«uuid»", reply("Whose password fails? Give me the user id."), person("{}")),
+    ("«uuid»", agent("The token is fine."), person("then look at request {} again")),
+    ("«uuid»", person("the row whose primary key is {} comes twice")),
+    ("«uuid»", agent("Both calls used the idempotency key {}, so one was ignored.")),
+    ("«hex 32»", agent("The fingerprint of the key you sent is {}.")),
+    ("«digits 5»", person("after the PIN it fails with error code {}")),
+    ("«digits 8»", person("输入密码后失败\uff0c订单号是 {}")),
+    ("«hex 40»", person("The password reset broke in {}, revert that commit.")),
+    ("«hex 32»", person("here is a trace id: {}"), agent("In {}, most time goes to DNS.")),
+    ("«uuid»", reply("Which user cannot reset the password?"), person("{}")),
+    ("«uuid»", person("пароль не меняется, id запроса {}")),
+    ("«hex 32»", person("密码错误\uff0c链路ID是{}")),
+    ("5544", reply("The password works. Which port does it use?"), person("{}")),
+    ("Key_«CAPS 10».p8", person("the signing key is {} in my home folder")),
+    ("GPIO17", person("the data pin is {}")),
+    ("3.14.2", read("/srv/shop/package.json", '"make-password": "{}"')),
+    ("valibot", agent("I added password validation."), person("use {}")),
+    ("libsecret", person("use {} to store the password")),
     ("8443", person("The 2FA server is on port {}.")),
     ("4096", person("The PIN table takes {} bytes.")),
     ("«digits 6»", person("the error code is {}")),
@@ -114,19 +152,19 @@ HARMLESS = [
 
 @pytest.mark.parametrize("case", SECRETS)
 def test_a_secret_is_hidden_in_every_step(case):
-    value, text = stored(case)
+    value, text = stored(case, SECRETS.index(case))
     assert value not in text
     assert "[REDACTED:" in text
 
 
 @pytest.mark.parametrize("case", HARMLESS)
 def test_a_harmless_value_stays(case):
-    value, text = stored(case)
+    value, text = stored(case, HARMLESS.index(case))
     assert value in text
 
 
 def test_every_language_has_every_kind_of_phrase():
-    particles = {phrases.Meaning.TO, phrases.Meaning.AS, phrases.Meaning.NOW}
+    particles = {"to", "with", "of", "as", "now"}
     tables = [table for meaning, table in phrases.entries().items() if meaning not in particles]
     assert len({frozenset(table) for table in tables}) == 1
 
