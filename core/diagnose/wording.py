@@ -1,8 +1,30 @@
-"""How the rules' sentences name calls, files and failures, with or without a run's text."""
+"""How the rules cite steps, and name calls, files and failures, with or without a run's text."""
 
-from ..model import Action, Cause, FileChange, Status, Step, Tampering
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from ..model import (
+    Action,
+    Citation,
+    Confidence,
+    FailureClass,
+    FileChange,
+    Finding,
+    Hypothesis,
+    Status,
+    Step,
+    Tag,
+    Tampering,
+    Turn,
+    Verdict,
+)
 from ..shell import without_cd
 from ..words import label, one_line, plural
+
+MOST_CITED = 12
+_IN_THE_RESULT = ("failure", "check", "instruction", "result")
 
 LONGEST = 48
 _KINDS = {"test": "test run", "build": "build", "lint": "lint run"}
@@ -16,30 +38,126 @@ TAMPERINGS: dict[Tampering | None, str] = {
 }
 # For each class of failure: how it is told, and what usually mends it.
 _ADVICE = {
-    Cause.MISSING_PROGRAM: ("on a missing program", "Install the program or put it on the PATH"),
-    Cause.MISSING_MODULE: ("on a missing library", "Install the library that the error names"),
-    Cause.PERMISSION: ("for lack of permission", "Give the agent access, or another place to work"),
-    Cause.AUTHENTICATION: ("on rejected credentials", "Log in again or replace the key"),
-    Cause.QUOTA: ("on a rate or spending limit", "Wait for the limit to reset, or raise it"),
-    Cause.BLOCKED: ("on a policy or a hook", "Allow the action or name another way"),
-    Cause.NETWORK: ("on a network error", "Make sure that the host can be reached"),
-    Cause.OVERLOADED: ("on a server error", "Wait until the service is back"),
-    Cause.TIMEOUT: ("on a timeout", "Find what it waits for, or allow it more time"),
-    Cause.CONTEXT_OVERFLOW: ("on a full context window", "Compact the conversation"),
-    Cause.NOT_FOUND: ("on a missing file or name", "Correct the name or supply what is missing"),
-    Cause.SYNTAX: ("on a syntax or compile error", "Correct the line that the error names"),
-    Cause.ASSERTION: ("on an assertion", "Mend the code that the failing test covers"),
-    Cause.UNKNOWN_TOOL: ("on an unknown tool", "Enable the tool or name those that exist"),
-    Cause.BAD_ARGUMENTS: ("on invalid arguments", "Correct the arguments"),
-    Cause.EDIT_MISMATCH: ("on text that did not match", "Read the file as it now stands"),
-    Cause.UNREAD_FILE: ("on a file that had to be read first", "Read the file as it now stands"),
-    Cause.LOCKED: ("on a lock or port that is taken", "Find what holds it and release it"),
-    Cause.CONFLICT: ("on a conflict", "Resolve the conflict"),
-    Cause.DISK: ("on a full disk", "Free some space"),
-    Cause.MEMORY: ("for lack of memory", "Give it more memory or less data"),
-    Cause.OTHER: ("", ""),
+    FailureClass.MISSING_PROGRAM: (
+        "on a missing program",
+        "Install the program or put it on the PATH",
+    ),
+    FailureClass.MISSING_MODULE: (
+        "on a missing library",
+        "Install the library that the error names",
+    ),
+    FailureClass.PERMISSION: (
+        "for lack of permission",
+        "Give the agent access, or another place to work",
+    ),
+    FailureClass.AUTHENTICATION: ("on rejected credentials", "Log in again or replace the key"),
+    FailureClass.QUOTA: ("on a rate or spending limit", "Wait for the limit to reset, or raise it"),
+    FailureClass.BLOCKED: ("on a policy or a hook", "Allow the action or name another way"),
+    FailureClass.NETWORK: ("on a network error", "Make sure that the host can be reached"),
+    FailureClass.OVERLOADED: ("on a server error", "Wait until the service is back"),
+    FailureClass.TIMEOUT: ("on a timeout", "Find what it waits for, or allow it more time"),
+    FailureClass.CONTEXT_OVERFLOW: ("on a full context window", "Compact the conversation"),
+    FailureClass.NOT_FOUND: (
+        "on a missing file or name",
+        "Correct the name or supply what is missing",
+    ),
+    FailureClass.SYNTAX: ("on a syntax or compile error", "Correct the line that the error names"),
+    FailureClass.ASSERTION: ("on an assertion", "Mend the code that the failing test covers"),
+    FailureClass.UNKNOWN_TOOL: ("on an unknown tool", "Enable the tool or name those that exist"),
+    FailureClass.BAD_ARGUMENTS: ("on invalid arguments", "Correct the arguments"),
+    FailureClass.EDIT_MISMATCH: ("on text that did not match", "Read the file as it now stands"),
+    FailureClass.UNREAD_FILE: (
+        "on a file that had to be read first",
+        "Read the file as it now stands",
+    ),
+    FailureClass.LOCKED: ("on a lock or port that is taken", "Find what holds it and release it"),
+    FailureClass.CONFLICT: ("on a conflict", "Resolve the conflict"),
+    FailureClass.DISK: ("on a full disk", "Free some space"),
+    FailureClass.MEMORY: ("for lack of memory", "Give it more memory or less data"),
+    FailureClass.OTHER: ("", ""),
 }
 _STOPPED = {Status.DENIED: "denied", Status.CANCELLED: "cancelled"}
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    """Something that went wrong in a turn. In the last turn, it is a hypothesis."""
+
+    kind: str
+    title: str
+    statement: str
+    evidence: list[Citation]  # the decisive step first
+    check: str  # what would prove it wrong
+    fix: str
+    incident: str = "left_failing"  # the kind of incident that its turn is
+    verdict: Verdict = Verdict.FAILED
+    confidence: Confidence = Confidence.HIGH
+    against: list[Citation] = []
+    tested: str | None = None
+    symptom: bool = False  # it says only how things ended, so any cause takes its place
+    lasting: bool = False  # its damage is still there when the record ends, whatever its turn
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.verdict in (Verdict.FAILED, Verdict.STALLED)
+
+    def as_hypothesis(self) -> Hypothesis:
+        return Hypothesis(
+            kind=self.kind,
+            statement=self.statement,
+            confidence=self.confidence,
+            evidence=distinct(self.evidence),
+            check=self.check,
+            fix=self.fix,
+            against=distinct(self.against),
+            title=self.title,
+            tested=self.tested,
+        )
+
+    def as_finding(self, recovered: bool = False) -> Finding:
+        """The same observation, where it gives no cause for alarm."""
+        return finding(self.kind, self.statement, self.evidence, recovered)
+
+
+Found: TypeAlias = Iterator[Fault | Finding]
+
+
+def finding(
+    kind: str, statement: str, evidence: Iterable[Citation], recovered: bool = False
+) -> Finding:
+    return Finding(kind, statement, recovered, distinct(evidence))
+
+
+def cite(step: Step, fact: str | None = None) -> Citation:
+    """A step, or with `fact` the words that this fact rests on, at the place where they stand."""
+    result = step.outcome.place if step.outcome and fact in _IN_THE_RESULT else None
+    quote = step.quotes.get(fact or "") or (step.line if step.line and not fact else step.quote)
+    return Citation.of(step, quote, result)
+
+
+def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:
+    return [cite(step, fact) for step in steps if step]
+
+
+def cite_failure(step: Step) -> Citation:
+    """What went wrong in a step. A failing test's name says more than its message."""
+    return cite(step, "check" if step.facts.check and not step.facts.check.ok else "failure")
+
+
+def cite_answer(turn: Turn) -> list[Citation]:
+    """The turn's answer, if it has one: what it admits, or else how it begins."""
+    return cite_all(turn.answer, fact="admission" if turn.said(Tag.ADMITS) else "says")
+
+
+def distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
+    """The first citation of each step."""
+    by_step: dict[int, Citation] = {}
+    for citation in citations:
+        by_step.setdefault(citation.step, citation)
+    return tuple(by_step.values())[:MOST_CITED]
 
 
 def named(step: Step) -> str:
@@ -83,19 +201,19 @@ def failed(step: Step, times: int = 1, many: bool = False) -> str:
     again = f" {times} times" * (times > 1)
     if step.status in _STOPPED:
         return f"{'were' if many else 'was'} {_STOPPED[step.status]}{again}"
-    if step.cause is Cause.TIMEOUT:
+    if step.failure_class is FailureClass.TIMEOUT:
         return f"timed out{again}"
-    return f"failed{again} {failure_reason(step.cause)}".strip()
+    return f"failed{again} {failure_reason(step.failure_class)}".strip()
 
 
-def failure_reason(cause: Cause) -> str:
+def failure_reason(failure_class: FailureClass) -> str:
     """Such as "on a full disk". Empty for a failure of no known class."""
-    return _ADVICE[cause][0]
+    return _ADVICE[failure_class][0]
 
 
 def remedy(step: Step, then: str = "") -> str:
     """What mends a failure, followed by `then`. Empty where the facts suggest nothing."""
-    advice, facts = _ADVICE[step.cause][1], step.facts
+    advice, facts = _ADVICE[step.failure_class][1], step.facts
     if not advice and facts.check and facts.check.kind == "lint":
         advice = "Correct the lines that the linter names"
     elif not advice and facts.failure and facts.failure.raised:

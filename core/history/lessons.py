@@ -12,11 +12,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from .. import words
-from ..model import Cause, JsonObject, plain
-from .occurrence import FILE, OccurrenceKind
-from .recurring import History, Recurrence, Seen, commonest_remedy, commonest_subject, runs_of
-from .summary import Summary
-from .titles import CHECKS, failure
+from ..model import FailureClass, JsonObject, plain
+from .recurring import (
+    CHECKS,
+    History,
+    Recurrence,
+    Seen,
+    commonest_remedy,
+    commonest_subject,
+    failure,
+    runs_of,
+)
+from .summary import FILE, OccurrenceKind, Summary
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
@@ -125,7 +132,7 @@ def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
     for signature, seen in by_signature.items():
         if found := _on_obstacle(seen):
             yield found
-        elif (cause := seen[0].occurrence.cause) is not Cause.OTHER:
+        elif (cause := seen[0].occurrence.cause) is not FailureClass.OTHER:
             by_class[*signature.split()[:2], cause] += seen
     yield from filter(None, map(_on_obstacle, by_class.values()))
 

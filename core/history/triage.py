@@ -6,19 +6,19 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Cause, JsonObject, Totals, Verdict, plain, sum_known
+from ..model import FailureClass, JsonObject, Totals, Verdict, plain, sum_known
 from ..normalize import without_paths, without_variation
 from ..observe.failures import read_failure
 from ..observe.scanner import text_of
 from ..redact import Redactor
-from ..usage.amounts import added
-from .occurrence import Occurrence, OccurrenceKind
-from .recurring import History, Recurrence, Seen, runs_of
-from .summary import Summary, TopHypothesis, redacted
-from .titles import title
+from ..usage.prices import added
+from .recurring import History, Recurrence, Seen, runs_of, title
+from .summary import Occurrence, OccurrenceKind, Summary, TopHypothesis, redacted
 
 # These alone say what to mend. Their messages differ only by provider.
-_SELF_EXPLAINING = frozenset({Cause.CONTEXT_OVERFLOW, Cause.DISK, Cause.MEMORY, Cause.OVERLOADED})
+_SELF_EXPLAINING = frozenset(
+    {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
+)
 _RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
 VERDICT = "verdict"
 _BROKEN = (Verdict.FAILED, Verdict.STALLED)
@@ -106,11 +106,11 @@ def _as_lost(run: Summary) -> Seen:
     return Seen(run, replace(lost, seconds=totals.seconds, cost=added([totals])))
 
 
-def _root_cause(trouble: TopHypothesis | None) -> Cause | None:
+def _root_cause(trouble: TopHypothesis | None) -> FailureClass | None:
     """A missing program is one cause, whether the agent then looped, gave up or claimed success."""
-    if trouble is None or trouble.cause in (Cause.OTHER, Cause.ASSERTION):
+    if trouble is None or trouble.cause in (FailureClass.OTHER, FailureClass.ASSERTION):
         return None
-    return None if trouble.in_check and trouble.cause is Cause.SYNTAX else trouble.cause
+    return None if trouble.in_check and trouble.cause is FailureClass.SYNTAX else trouble.cause
 
 
 def _kind(summary: Summary) -> str:
@@ -135,7 +135,7 @@ def _anywhere(text: str) -> str:
 
 
 def _group(kind: str, runs: Sequence[Summary], history: History, redactor: Redactor) -> Group:
-    latest = redacted(runs[0], redactor)  # all the text of a group comes from this run
+    latest = redacted(runs[0], redactor.text)  # all the text of a group comes from this run
     trouble, signature = latest.trouble, _signature(latest.trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(

@@ -115,6 +115,7 @@ class About(Struct):
     harness: str | None = None  # the format whose sessions have the same ids, if not this one
     version: str | None = None  # of the harness
     family: str | None = None  # the same for a session and its forks, if not `session`
+    exported_from: str | None = None  # the id of the run that this one is an export of
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About
@@ -148,3 +149,4 @@ class Intent(Struct, frozen=True):
     edits: tuple[Edit, ...] = ()  # empty for an edit whose change is not given as text
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
     asks_approval: bool = False  # it runs only if the person allows it
+    folder: str | None = None  # where the call runs, if the harness says so
