@@ -37,7 +37,8 @@ _PASSWORD_POSITION = re.compile(
 )
 _LEET = re.compile(rb"[A-Z][a-z]*(?:[0134]+[a-z]+){2,}\d+")
 _GIT_OR_HASH = re.compile(
-    rb"(?i)commit|\bgit\b|merge|branch|sha-?\d|md5|hash|checksum|digest|cache|(?:rsa|gpg) key"
+    rb"(?i)commit|\bgit\b|merge|branch|sha-?\d|md5|hash|checksum|digest|fingerprint|cache"
+    rb"|(?:rsa|gpg) key"
 )
 # A setting in capitals, a header, or the first argument of a client. Commits are too long for this.
 _SETTING = re.compile(

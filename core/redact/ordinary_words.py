@@ -42,12 +42,12 @@ ORDINARY_WORDS = frozenset(_WORDS.split())
 _DEFAULTS = frozenset(
     b"""admin administrator anonymous django docker dummy fake foobar guest jenkins keycloak mariadb
     minioadmin my pass password passwd postgres postgresql rabbitmq root secret test ubuntu vagrant
-    wordpress bitwarden dotenv getpass keepass keychain keyring openssl passlib sshpass vault
-    """.split()
+    wordpress 1password lastpass bitwarden dotenv getpass keepass
+    keychain keyring openssl passlib sshpass vault""".split()
 )
 
 
-def is_ordinary(word: str) -> bool:
+def is_ordinary(word: str, language: str = "en") -> bool:
     data = word.lower().encode()
     is_listed = data in _DEFAULTS or not ORDINARY_WORDS.isdisjoint({data, data.removesuffix(b"s")})
-    return is_listed or means(word, Meaning.STATE) or means(word, Meaning.GRAMMAR)
+    return is_listed or means(word, Meaning.STATE, language) or means(word, Meaning.GRAMMAR)

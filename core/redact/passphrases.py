@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from .labels import Label, label_of
 from .ordinary_words import is_ordinary
-from .phrases import UNSPACED, Meaning, Phrase, means
-from .shapes import is_numbered_thing, is_placeholder
+from .phrases import UNSPACED, Meaning, Phrase, language_of, means, means_to
+from .shapes import HEX, is_numbered_thing, is_placeholder
 
 _QUOTED = r""""[^"]+"|`[^`]+`|(?<!\w)'[^']+'(?!\w)|[“„«「][^“”»」]+[“”»」]|\*\*[^*]+\*\*"""
 _WORD = rf"[^\W{UNSPACED}]+(?:[-.!@#$%&+][^\W{UNSPACED}]+|['\u2019](?!s\b)\w+|(?<=it)'s)*"
@@ -19,7 +19,7 @@ _SIGNS = frozenset({":", "=", "\uff1a", "—", "\u2013", "-", "->", "→"})
 _NAME = re.compile(r".*[/\\(]|[\w.-]+\.[a-z]{1,4}\Z|[A-Z_\d]+\Z|-|[a-z]+(?:[A-Z][a-z]+)+\Z")
 _NO_CONTENT = (Meaning.GRAMMAR, Meaning.IS, Meaning.GIVES)
 _LONGEST = 24  # words, as in a wallet's seed
-_SHORTEST = 6  # characters
+_SHORTEST = 5  # characters
 
 
 class Expectation(IntEnum):
@@ -75,7 +75,7 @@ def _labels(tokens: list[re.Match[str]], phrases: list[Phrase]) -> list[int]:
 def _is_subject(words: list[str], label: int) -> bool:
     """As it is not in "password form"."""
     following = _word(words, label + 1)
-    return not _is_content(following) or means(following, Meaning.STATE)
+    return not _is_content(following) or means(following, Meaning.STATE, language_of(words))
 
 
 def _word(words: list[str], at: int) -> str:
@@ -104,7 +104,7 @@ def _around(words: list[str], label: int, changes: bool) -> Iterator[Place]:
     if not any(map(is_ordinary, words[label + 1 : label + 5])):
         yield Place(label + 1, 4)
     for at in range(label + 1, len(words)):
-        if _is_link(words[at]) or (changes and means(words[at], Meaning.TO)):
+        if _is_link(words[at]) or (changes and means_to(words[at], words)):
             start = at + 2 if means(_word(words, at + 1), Meaning.NOW) else at + 1
             yield Place(start, 1 if is_subject else 4)
     for at in range(max(1, label - 4), label) if is_subject else ():
@@ -138,9 +138,9 @@ def _at_the_start(words: list[str], expectation: Expectation, by_person: bool) -
 
 
 def _is_quoted_password(text: str, fewest: int) -> bool:
-    parts = re.split("[ -]", text)
+    parts = re.split("[ _-]", text)
     is_long = len(text) >= _SHORTEST and len(parts) >= min(fewest, 3)
-    return is_long and not all(map(is_ordinary, parts)) and not _is_name(text)
+    return is_long and sum(map(is_ordinary, parts)) <= len(parts) // 2 and not _is_name(text)
 
 
 def _size_of_password(words: list[str], start: int, fewest: int) -> int:
@@ -152,12 +152,13 @@ def _size_of_password(words: list[str], start: int, fewest: int) -> int:
     parts = [part for word in run for part in re.split(r"[-_.]", word)]
     if len(parts) < fewest or len("".join(parts)) < _SHORTEST or any(map(_is_name, run)):
         return 0
-    ordinary = sum(map(is_ordinary, parts))
+    language = language_of(words)
+    ordinary = sum(is_ordinary(part, language) for part in parts)
     if len(parts) < 3:
         following = _word(words, start + len(run))
         goes_on = re.match(rf"[{UNSPACED}(/]", following) and not means(following, Meaning.GRAMMAR)
         return 0 if ordinary or goes_on else len(run)
-    is_a_state = len(run) == 3 and means(first, Meaning.STATE)
+    is_a_state = len(run) == 3 and means(first, Meaning.STATE, language)
     return 0 if ordinary > len(parts) // 2 or is_a_state else len(run)
 
 
@@ -166,4 +167,6 @@ def _is_name(text: str) -> bool:
     data = text.encode()
     is_label = label_of(data) not in (None, Label.KEY) and not re.search(r"\d", text)
     is_stand_in = text.isascii() and is_placeholder(data)
+    if len(data) >= 16 and HEX.fullmatch(data):
+        return True  # a key or an id, which its sentence tells apart
     return bool(is_label or _NAME.match(text) or is_stand_in or is_numbered_thing(data))

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Iterable
 from enum import StrEnum, auto
 from functools import cache
 from importlib.resources import files
@@ -83,9 +84,10 @@ def phrases_in(text: str) -> list[Phrase]:
         if (entry[0] == "*" or _is_boundary(text, start))
         and (entry[-1] == "*" or _is_boundary(text, end))
     ]
-    # The key in "primary key" is no secret.
-    in_ids = {at for each in found if each.meaning is Meaning.ID for at in range(*each[:2])}
-    return [each for each in found if each.meaning not in SECRETS or each.start not in in_ids]
+    # The key in "primary key" is no secret, and the device in "device code" no thing.
+    inside = {(start, at) for start, end, _ in found for at in range(start, end)}
+    inside |= {(at + 1, end) for start, end, _ in found for at in range(start, end)}
+    return [each for each in found if each[:2] not in inside]
 
 
 def _end_of_word(text: str, at: int) -> int:
@@ -99,13 +101,41 @@ def _is_boundary(text: str, at: int) -> bool:
 
 
 @cache
-def _words(meaning: Meaning) -> tuple[frozenset[str], tuple[str, ...], tuple[str, ...]]:
-    words = [entry for each in entries()[meaning].values() for entry in each]
+def _words(meaning: Meaning) -> frozenset[str]:
+    return frozenset(entry for each in entries()[meaning].values() for entry in each)
+
+
+@cache
+def _affixes(meaning: Meaning, language: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    words = entries()[meaning].get(language, ())
     starts = tuple(word[:-1] for word in words if word.endswith("*"))
-    return frozenset(words), starts, tuple(word[1:] for word in words if word.startswith("*"))
+    return starts, tuple(word[1:] for word in words if word.startswith("*"))
 
 
-def means(word: str, meaning: Meaning) -> bool:
-    whole, starts, ends = _words(meaning)
+def means(word: str, meaning: Meaning, language: str = "en") -> bool:
+    """Whole words count in any language. The endings of all would match most words."""
+    starts, ends = _affixes(meaning, language)
     word = word.lower().replace("\u2019", "'")
-    return word in whole or word[:-_STEM].startswith(starts) or word[_STEM:].endswith(ends)
+    return (
+        word in _words(meaning) or word[:-_STEM].startswith(starts) or word[_STEM:].endswith(ends)
+    )
+
+
+def means_to(word: str, sentence: Iterable[str]) -> bool:
+    """Such a short word means something else in the next language."""
+    return word.lower() in entries()[Meaning.TO].get(language_of(sentence), ())
+
+
+def language_of(words: Iterable[str]) -> str:
+    """The one with the most of these words of grammar and labels, and English in a tie."""
+    used = {word.lower() for word in words}
+    return max(_common_words(), key=lambda language: len(used & _common_words()[language]))
+
+
+@cache
+def _common_words() -> dict[str, set[str]]:
+    tables = [entries()[each] for each in (Meaning.GRAMMAR, Meaning.IS, Meaning.PASSWORD)]
+    return {
+        language: {word.strip("*") for table in tables for word in table[language]}
+        for language in tables[0]
+    }

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from .entropy import is_id
 from .harmless import Certainty
+from .ordinary_words import is_ordinary
 from .passphrases import Expectation, names_a_password, passphrases_in
 from .passwords import is_human_password
-from .phrases import SECRETS, UNSPACED, Meaning, Phrase, means, phrases_in
+from .phrases import SECRETS, UNSPACED, Meaning, Phrase, means, means_to, phrases_in
 from .shapes import HEX, UUID, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_words
 
 ID = "id"  # the kind of a value that a message shows to be no secret
@@ -32,8 +33,8 @@ _CODE = re.compile(
     ) (?![\w%/-]|[.,:]\d)""",
     re.ASCII,
 )
-_NO_CODE = re.compile(r"(?:19|20)\d\d|\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
-_TICKET = re.compile(r"[A-Z]{1,5}-\d+")
+_NO_CODE = re.compile(r"\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
+_TICKET_OR_YEAR = re.compile(r"[A-Z]{1,5}-\d+|(?:19|20)\d\d")
 _RANGE = re.compile(r"\d+-\d+")
 _LAST_WORD = re.compile(rf"""([^\W{UNSPACED}]+(?:'s)?|[^\s"'`*])[\s"'`*]*\Z""")
 _NEXT_WORD = re.compile(r" ?([a-z]+)")
@@ -204,7 +205,8 @@ def _has_an_id_as_subject(sentence: Sentence, at: int) -> bool:
 def _passwords(sentence: Sentence) -> Iterator[Value]:
     for match in _WORD.finditer(sentence.text):
         word = match[0].strip("*").rstrip(".?")
-        if _is_password_shaped(word.encode()) and not _follows_its_name(sentence, match.start()):
+        is_shaped = _is_password_shaped(word.encode()) and not is_ordinary(word)
+        if is_shaped and not _follows_its_name(sentence, match.start()):
             yield Value(word, "password")
             yield Value(word.rstrip("!"), "password")  # it may only end the sentence
 
@@ -230,11 +232,11 @@ def _codes(sentence: Sentence) -> Iterator[Value]:
         if is_amount or _NO_CODE.fullmatch(match[0]) or _follows_its_name(sentence, match.start()):
             continue
         is_long, is_given = len(match[0]) >= 6, _is_given(sentence, match.start())
-        if _TICKET.fullmatch(match[0]):
+        if _TICKET_OR_YEAR.fullmatch(match[0]):
             is_code = is_given and Meaning.PIN in sentence.own and not is_named
         elif Meaning.PIN in about:
-            stands_out = len(text) <= _SHORT or (is_long and not _RANGE.fullmatch(match[0]))
-            is_code = is_given or (stands_out and not is_named)
+            signs = (len(text) <= _SHORT, is_long and not _RANGE.fullmatch(match[0]), not is_named)
+            is_code = is_given or sum(signs) >= 2
         elif Meaning.PASSWORD in about:
             is_code = is_given and not is_named
         else:
@@ -254,9 +256,9 @@ def _is_given(sentence: Sentence, at: int) -> bool:
         or means(last[1], Meaning.IS)
         or means(last[1], Meaning.GIVES)
         or sentence.before.expectation is Expectation.ASKED
-        or (Meaning.CHANGES in sentence.own and _may_mean_to(last[1]))
+        or (Meaning.CHANGES in sentence.own and _leads_to(last[1], sentence))
     )
 
 
-def _may_mean_to(word: str) -> bool:
-    return means(word, Meaning.TO) or bool(re.match(f"[{UNSPACED}]", word))
+def _leads_to(word: str, sentence: Sentence) -> bool:
+    return means_to(word, sentence.text.split()) or bool(re.match(f"[{UNSPACED}]", word))
