@@ -38,23 +38,29 @@ class Conversation:
         self._harmless = harmless
         self._context = Context()
         self._waited = 0
+        self._last_result = ""
         self._open: dict[str | None, list[str]] = {}  # the end of each argument, by call
 
     def said(self, text: str, by_person: bool) -> list[Value]:
-        values = []
+        if by_person and self._last_result:  # a program may have asked, or refused a password
+            self._note(prose.context_after(self._last_result), Expectation.ASKED_EARLIER)
+        self._last_result, values = "", []
         for value in prose.values_in(text, self._context if by_person else None):
             if value.kind == prose.ID:
                 self._harmless.note_id(value.text.encode(), value.certainty)
             else:
                 self._harmless.note_said(value.text.encode())
                 values.append(value)
-        after = prose.context_after(text)
-        if by_person:  # their own question awaits no answer from them
-            after = after._replace(expectation=min(after.expectation, Expectation.MENTIONED))
+        if by_person:
             self._context = Context() if values else self._waiting()
-        if after.expectation >= self._context.expectation:
-            self._context, self._waited = after, 0
+        # The person's own question awaits no answer from them.
+        most = Expectation.MENTIONED if by_person else Expectation.ASKED
+        self._note(prose.context_after(text), most)
         return values
+
+    def _note(self, context: Context, most: Expectation) -> None:
+        if (expectation := min(context.expectation, most)) >= self._context.expectation:
+            self._context, self._waited = Context(context.topics, expectation), 0
 
     def _waiting(self) -> Context:
         """A secret may come some messages after it was spoken of."""
@@ -84,6 +90,7 @@ class Conversation:
             yield from words
 
     def answered(self, call: str | None, result: str) -> Iterator[Value]:
+        self._last_result = result[-_QUESTION:]
         arguments = self._open.get(call) or self._open.get(None, [])
         if (words := _lone_words(result)) and any(map(_asks_for_a_secret, arguments)):
             yield from words

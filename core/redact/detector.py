@@ -100,7 +100,9 @@ class Detector:
                 self.suspect(value, kind, Certainty.SURE if is_home else Certainty.LIKELY)
                 continue
             self._remember(value, kind)
-            if kind == "password" and _is_distinctive(value):
+            if (kind == "password" and _is_distinctive(value)) or (
+                kind == "pin" and end > start + 5
+            ):
                 self.suspect(value, kind, Certainty.LIKELY)
         if depth and (unescaped := decoding.Unescaped(data).data):
             self.learn(unescaped, depth=depth - 1)

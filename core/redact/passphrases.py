@@ -16,7 +16,9 @@ _WORD = rf"[^\W{UNSPACED}]+(?:[-.!@#$%&+][^\W{UNSPACED}]+|['\u2019](?!s\b)\w+|(?
 _TOKEN = re.compile(rf"{_QUOTED}|{_WORD}|'s|입니다|이[야에]|です|改成|->|\S")
 _JOINED = re.compile(r"\W*[^\W\d_]{3,}\d*(?:[ .-](?:[^\W\d_]+\d*|\d{1,4})){2,}\W*")
 _SIGNS = frozenset({":", "=", "\uff1a", "—", "\u2013", "-", "->", "→"})
-_NAME = re.compile(r".*[/\\(]|[\w.-]+\.[a-z]{1,4}\Z|[A-Z_\d]+\Z|-|[a-z]+(?:[A-Z][a-z]+)+\Z")
+_NAME = re.compile(
+    r"20\d\d-\d\d-|.*[/\\(]|[\w.-]+\.[a-z]{1,4}\Z|[A-Z_\d]+\Z|-|[a-z]+(?:[A-Z][a-z]+)+\Z"
+)
 _NO_CONTENT = (Meaning.GRAMMAR, Meaning.IS, Meaning.GIVES)
 _LONGEST = 24  # words, as in a wallet's seed
 _SHORTEST = 5  # characters
@@ -130,7 +132,7 @@ def _handed_over(words: list[str], fewest: int, expectation: Expectation) -> Ite
 
 def _at_the_start(words: list[str], expectation: Expectation, by_person: bool) -> Place:
     first = next((at for at, word in enumerate(words) if _is_content(word) or _is_quoted(word)), 0)
-    if by_person and any(map(_is_link, words[max(0, first - 2) : first])):
+    if by_person and words[-1] != "?" and any(map(_is_link, words[max(0, first - 2) : first])):
         return Place(first, 1)
     if expectation is Expectation.ASKED:
         return Place(first, 1 if first == 0 else 3)

@@ -35,6 +35,8 @@ _CODE = re.compile(
 )
 _NO_CODE = re.compile(r"\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
 _TICKET_OR_YEAR = re.compile(r"[A-Z]{1,5}-\d+|(?:19|20)\d\d")
+_DIGIT_GROUPS = re.compile(rb"\d{5,6}(?:-\d{5,6}){3,}")  # a recovery or a product key
+_APPOSITION = re.compile(r"[\w-]+`?, (?![`\d])")
 _RANGE = re.compile(r"\d+-\d+")
 _LAST_WORD = re.compile(rf"""([^\W{UNSPACED}]+(?:'s)?|[^\s"'`*])[\s"'`*]*\Z""")
 _NEXT_WORD = re.compile(r" ?([a-z]+)")
@@ -79,10 +81,12 @@ def values_in(message: str, context: Context | None = None) -> Iterator[Value]:
     """What may be secret in a message. Only one by the person has a `context`."""
     is_brief = len(message) < _QUESTION
     is_answer = context and (is_brief or context.expectation is Expectation.ASKED)
-    for sentence in _sentences(message, context if context and is_answer else Context()):
+    sentences = list(_sentences(message, context if context and is_answer else Context()))
+    in_message = frozenset().union(*(each.about for each in sentences if context and is_brief))
+    for sentence in sentences:
         about = sentence.about
         yield from _keys(sentence)
-        if about & {Meaning.PASSWORD, Meaning.KEY, Meaning.PIN}:
+        if (about | in_message) & {Meaning.PASSWORD, Meaning.KEY, Meaning.PIN}:
             yield from _passwords(sentence)
         if about & {Meaning.PASSWORD, Meaning.PIN, Meaning.CODE}:
             yield from _codes(sentence)
@@ -170,6 +174,8 @@ def _keys(sentence: Sentence) -> Iterator[Value]:
 
 
 def is_key_shaped(value: bytes) -> bool:
+    if _DIGIT_GROUPS.fullmatch(value):
+        return True
     if value.isdigit() or len(set(value)) < 8 or is_id(value) or is_placeholder(value):
         return False
     if HEX.fullmatch(value) or UUID.fullmatch(value):
@@ -192,7 +198,8 @@ def _follows_its_name(sentence: Sentence, at: int) -> bool:
 
 def _has_an_id_as_subject(sentence: Sentence, at: int) -> bool:
     """As in "the fingerprint of the key is X"."""
-    for _, end, meaning in sorted(sentence.phrases):
+    clause = max(sentence.text.rfind(sign, 0, at) for sign in ",;")
+    for _, end, meaning in sorted(each for each in sentence.phrases if each.start > clause):
         if meaning in SECRETS or end > at:
             break
         words = re.findall(r"\w+", sentence.text[end:at])
@@ -225,8 +232,9 @@ def _is_password_shaped(word: bytes) -> bool:
 
 def _codes(sentence: Sentence) -> Iterator[Value]:
     text, about = sentence.text, sentence.about
-    is_named = bool(sentence.own & _NAMED or Meaning.ID in about)
     for match in _CODE.finditer(text):
+        before = [each for each in sentence.phrases if each.start < match.start()]
+        is_named = Meaning.ID in about or (bool(before) and max(before).meaning in _NAMED)
         following = _NEXT_WORD.match(text, match.end())
         is_amount = following and _UNIT.fullmatch(following[1])
         if is_amount or _NO_CODE.fullmatch(match[0]) or _follows_its_name(sentence, match.start()):
@@ -255,6 +263,8 @@ def _is_given(sentence: Sentence, at: int) -> bool:
         is_label
         or means(last[1], Meaning.IS)
         or means(last[1], Meaning.GIVES)
+        or (means(last[1], Meaning.WITH) and Meaning.PASSWORD in sentence.about)
+        or (last[1] == "," and bool(_APPOSITION.match(sentence.text, at)))
         or sentence.before.expectation is Expectation.ASKED
         or (Meaning.CHANGES in sentence.own and _leads_to(last[1], sentence))
     )

@@ -55,7 +55,7 @@ _RELEASE_OR_CLASS = re.compile(rb"[A-Za-z][\w-]*-\d+(?:\.\d+)+|[a-z]+\d*\.(?:[A-
 _NUMBERED_THING = re.compile(
     rb"""(?xi) .*[a-z_-](?:128|256|512|40[0134]|500)
     | (?:.*(?:int|float|base|utf|arch|[_-])|[a-z]{1,5})(?:16|32|64)
-    | (?-i:[A-Z_-]+\d+) | tests?[_A-Z].*
+    | argon2i?d? | (?-i:[A-Z_-]+\d+) | tests?[_A-Z].*
     | (?:python|windows|ubuntu|error|status|http|port|test|user|session|file|item|task|step|line
         |issue|node|manylinux|cuda|version|build|release|model|table|group|server|host|errno|code
         |(?:res|dense)net|latin|iso|postgres(?:ql)?|mysql|java|pkcs|order|job|run|worker|thread|process|request)[_#@-]?\d+"""

@@ -86,7 +86,7 @@ _PHRASE = re.compile(rb"(?=.{18})[a-z]{3,}(?:-[a-z]{3,}){2,}|[2-9]\d{9,}|\d{14,}
 _NUMBERED_NAME = re.compile(rb"(?:[a-z]+\d?|\d{4})(?:[_.-](?:[a-z]+\d?|0\d{3}))+")
 _WORDS_FIRST = re.compile(rb"(?:[A-Z]?[a-z]{2,}|macOS)-(?:[a-z]+|[xX]64)-|__")
 _OF_A_CHIP = re.compile(rb"[A-Z]{2,4}\d\d?")  # its pins, such as GPIO4
-_VERSION = re.compile(rb"[~^]?\d\d?\.\d\d?\.\d\d?")
+_VERSION_OR_DATE = re.compile(rb"[~^]?\d\d?\.\d\d?\.\d\d?|20\d\d-\d\d-\d\d")
 _SHORT_CODE = re.compile(
     rb"\d{3,10}|\d{3,4}(?:[ -]\d{3,4}){1,3}|(?=.*\d)[A-Z0-9]{4,10}|[A-Z0-9]{4}-[A-Z0-9]{4}"
 )
@@ -144,7 +144,7 @@ def is_secret(value: bytes, label: Label, binding: Binding = Binding.SETTING) ->
         return False
     if label is Label.SECRET and len(value.decode(errors="replace")) < 6:
         return False
-    is_a_name = (_NAME.fullmatch(value) and label_of(value)) or _VERSION.fullmatch(value)
+    is_a_name = (_NAME.fullmatch(value) and label_of(value)) or _VERSION_OR_DATE.fullmatch(value)
     return is_value(value) and not _KEYWORD.fullmatch(value) and not is_a_name
 
 
