@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from rundebug.adapters import last_turn
-from rundebug.cli.guard.wording import DATA
+from rundebug.cli.guard.judge import DATA
 from rundebug.core import settings
 from support.harnesses import (
     claude_line,
@@ -234,7 +234,7 @@ def test_wrong_words_do_not_exit_2_at_which_a_host_sends_the_agent_back(cli, wor
 
 
 def test_at_the_time_limit_the_agent_may_stop():
-    code = "from rundebug.cli import guard, main; guard.hook.TIME_LIMIT = 0.1; main(['guard'])"
+    code = "from rundebug.cli import guard, main; guard.TIME_LIMIT = 0.1; main(['guard'])"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:  # its input never ends
         assert process.wait(60) == 0
