@@ -31,7 +31,6 @@ NO_STEP = -1  # a condition that no step of a script can stand for
 ELLIPSIS = "…"
 # Before a folder that a line ended in. Only some harnesses start the next call there.
 _PERHAPS = "$PWD/"
-# formats whose next call does not stay outside the project
 # What a cut line is known to end in, if its facts say that it commits.
 _CUT_COMMIT = Invocation(
     "git commit",
