@@ -28,8 +28,7 @@ from .finding import (
 )
 from .finding import find_sessions as find_sessions
 from .finding import places as places
-from .results import Outcomes
-from .usage import Requests, usage_first
+from .results import Outcomes, Requests, usage_first
 
 NOT_ASKED = Gap(
     "subagents",

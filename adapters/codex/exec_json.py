@@ -26,8 +26,7 @@ from ..shared.content import text_of
 from ..shared.results import result_event
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_text, dig
 from ..source import Source
-from .results import AGENT_STATES, TIMED_OUT
-from .usage import tokens_of
+from .results import AGENT_STATES, TIMED_OUT, tokens_of
 
 MARKS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.failed")
 CALLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call")

@@ -85,7 +85,7 @@ def earlier_rollouts(rollout: Path) -> list[Path]:
     for path in chain:
         with suppress(InputError, OSError):
             if thread := header_of(first_records(path)).earlier_thread:
-                named = (each for each in _rollouts(tree_of(rollout)) if f"-{thread}" in each.name)
+                named = _rollouts(tree_of(rollout), f"-{thread}")
                 chain += sorted(
                     each for each in named if each not in chain and not each.is_symlink()
                 )
@@ -97,13 +97,13 @@ def has_whole_history(rollout: Path) -> bool:
     return any(not header_of(first_records(each)).points_back for each in earlier_rollouts(rollout))
 
 
-def _rollouts(folders: Iterable[Path]) -> list[Path]:
+def _rollouts(folders: Iterable[Path], named: str = "") -> list[Path]:
     """Only folders of years, months and days are entered."""
     paths = []
     for folder in folders:
         for parent, below, names in os.walk(folder):
             below[:] = filter(str.isdigit, below)
-            paths += [Path(parent, name) for name in names]
+            paths += [Path(parent, name) for name in names if named in name]
     return list(filter(is_rollout, paths))
 
 

@@ -17,8 +17,7 @@ from ..records import Record
 from ..shared.content import stop_of
 from ..shared.values import as_dict, as_int, decoded
 from ..source import Source
-from .containers import RawSpan, raw_spans
-from .conventions import interpret
+from .conventions import RawSpan, interpret, raw_spans
 from .messages import Message, ToolPart, tool_arguments, tool_result
 from .tree import Outline, Role, Span, Tree
 
