@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .adapters.old_estimates import without_old_estimates
 from .core import settings
 from .core.diagnose import diagnose
 from .core.errors import HOW_TO_REPAIR, RundebugError
@@ -19,7 +18,7 @@ from .core.model import Diagnosis, Keep, Review, Run, SessionInfo
 from .core.relative_paths import with_relative_paths, without_folder
 from .core.render import export
 from .core.render.report import Report
-from .core.store import Store
+from .core.store import FromFile, Store
 from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
 
@@ -47,7 +46,7 @@ class Workbench:
 
     def __init__(self, home: str | Path | None = None) -> None:
         self.home = expanded(home) if home else settings.home_folder()
-        self.store = Store(self.home)
+        self.store = Store(self.home, self._upgraded)
         self.warn: Callable[[str], None] = logging.getLogger(__name__).warning
 
     @property
@@ -122,6 +121,11 @@ class Workbench:
 
         return redact_again(stored, self.redactor())
 
+    def _upgraded(self, run: Run) -> Run:
+        from .upgrade import upgraded
+
+        return upgraded(run, self.redactor())
+
     def _stored(self, run: str | Imported, text: bool) -> Run:
         ref = run.run_id if isinstance(run, Imported) else run
         return priced(self._prepared(self.store.load(self.store.resolve(ref), text)))
@@ -129,7 +133,7 @@ class Workbench:
     def _prepared(self, run: Run) -> Run:
         if run.altered:
             self.warn(f"Run {run.id} no longer matches its digest. {HOW_TO_REPAIR}")
-        return replace(without_old_estimates(run), prices=self.settings.prices)
+        return replace(run, prices=self.settings.prices)
 
     def history(self, run_ids: Collection[str] | None = None) -> "AbstractContextManager[History]":
         """A snapshot for the views across runs. With `run_ids`, other runs may be missing."""
@@ -228,7 +232,7 @@ class Workbench:
         if fingerprint and (known := self.store.imported(fingerprint)):
             return known
         runs = policy.redacted(items, format)
-        return self.store.add(fingerprint, (streamed(run, forked_from) for run in runs))
+        return self.store.save(FromFile(fingerprint), (streamed(run, forked_from) for run in runs))
 
 
 def base_name(path: str | Path) -> str:

@@ -31,6 +31,7 @@ from ..core.model import (
     Usage,
 )
 from ..core.render.exports.v1 import seal
+from ..core.store.upgrade import renamed_facts
 from ..core.streams import split_before
 from .records import Record
 from .shared.usage import tier_of
@@ -191,7 +192,9 @@ def _observed(
     has_text = keep is Keep.FULL or event.text or (event.result and event.result.text)
     if "facts" in value and (keeps_facts or (unedited and current) or not has_text):
         try:
-            facts = msgspec.convert(value["facts"], Facts)
+            facts = msgspec.convert(
+                value["facts"] if current else renamed_facts(value["facts"]), Facts
+            )
         except msgspec.ValidationError:
             raise InputError(f"this version cannot read the facts at line {record.line}") from None
         event.observed = Observation(

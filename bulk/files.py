@@ -5,10 +5,10 @@ from functools import partial
 
 from ..adapters.files import Progress
 from ..core.errors import InputError
-from ..core.store import Store
+from ..core.store import FromFile, Store
 from ..policy import Policy
 from ..workbench import Imported, base_name
-from .jobs import Fault, Job, Result, fingerprint, redact, stored
+from .jobs import Job, Refusal, Result, fingerprint, redact, stored
 from .workers import Workers
 
 
@@ -22,8 +22,8 @@ def import_files(
     )
     for job in jobs:
         result = known.get(job) or next(fresh)
-        ids = result if isinstance(result, Fault) else _store(store, policy, job, result)
-        if isinstance(ids, Fault):
+        ids = result if isinstance(result, Refusal) else _store(store, policy, job, result)
+        if isinstance(ids, Refusal):
             yield InputError(f"{job.name}: {ids.reason}")
         elif isinstance(result, Result):
             yield from (Imported(run_id, base_name(job.name), result.format) for run_id in ids)
@@ -43,7 +43,7 @@ def _already_stored(
     }
 
 
-def _store(store: Store, policy: Policy, job: Job, result: Result) -> list[str] | Fault:
+def _store(store: Store, policy: Policy, job: Job, result: Result) -> list[str] | Refusal:
     if result.runs is None and (ids := store.imported(result.fingerprint)):
         return ids
-    return stored(policy, job, result, partial(store.add, result.fingerprint))
+    return stored(policy, job, result, partial(store.save, FromFile(result.fingerprint)))

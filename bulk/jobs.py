@@ -33,7 +33,7 @@ class Job(NamedTuple):
     open: Callable[[Progress | None], Trace]  # a worker must be able to unpickle it
 
 
-class Fault(Struct, frozen=True):
+class Refusal(Struct, frozen=True):
     """Why an input gave no run."""
 
     reason: str
@@ -66,7 +66,7 @@ def size_of(*paths: Path) -> int:
     return total
 
 
-def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Fault:
+def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
     def work() -> Result:
         trace = job.open(progress)
         return Result(trace.format, policy.fingerprint(trace.digest(), trace.format))
@@ -74,7 +74,7 @@ def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> R
     return _or_fault(work)
 
 
-def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Fault:
+def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
     def work() -> Result:
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
@@ -87,11 +87,13 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
 def stored(
     policy: Policy,
     job: Job,
-    result: Result,
+    result: Result | Refusal,
     store: Callable[[Iterable[NewRecords]], T],
     progress: Progress | None = None,
-) -> T | Fault:
+) -> T | Refusal:
     """Give a job's runs to `store`, reading them here if they were too large for a worker."""
+    if isinstance(result, Refusal):
+        return result
     if result.runs is not None:
         return store([run.records() for run in result.runs])
     return _or_fault(
@@ -111,18 +113,16 @@ def _held(run: "RedactedRun", policy: Policy) -> HeldRun:
     return HeldRun(encoded, header, session, derived)
 
 
-def _or_fault(work: Callable[[], T]) -> T | Fault:
+def _or_fault(work: Callable[[], T]) -> T | Refusal:
     """Only our own errors leave a worker, since the message of another could quote the trace."""
     try:
         return work()
     except (InputError, OSError, MemoryError) as error:
-        return Fault(
+        return Refusal(
             fault_in(error), isinstance(error, InputError), isinstance(error, EmptyInputError)
         )
-    except (
-        RundebugError
-    ):  # not this input's fault: a full disk, or a hide pattern that is not valid
-        raise
+    except RundebugError:
+        raise  # not this input's fault: a full disk, or a hide pattern that is not valid
     except Exception as error:
         raise_if_interrupted(error)
-        return Fault(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug")
+        return Refusal(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug")

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ..adapters import discovery
 from ..adapters.files import Progress, open_found
+from ..core.model import Keep
 from ..core.normalize import private_key
-from ..core.store import Scanned, Store
+from ..core.store import FromScan, Scanned, Store
 from ..policy import Policy
 from ..workbench import base_name
-from .jobs import Fault, Job, redact, size_of, stored
+from .jobs import Job, Refusal, Result, redact, size_of, stored
 from .workers import Workers
 
 
@@ -71,43 +73,66 @@ def find(
     ]
 
 
+class _Change(NamedTuple):
+    session: Session
+    before: Scanned
+    policy: Policy
+    origin: FromScan
+
+
 def update(
-    store: Store, sessions: Sequence[Session], policy: Policy, workers: Workers, progress: Progress
+    store: Store,
+    sessions: Sequence[Session],
+    policy: Policy,
+    workers: Workers,
+    progress: Progress,
+    asked: Keep | None = None,
 ) -> Iterator[Outcome]:
     """Import the sessions, given newest first, that have changed or whose runs are damaged.
 
     The newest goes first, and so becomes `last` in an empty store. The others go oldest first.
+    `policy` has the level of `scan.keep`, and `asked` is one that was given just for these.
     """
-    known, changed = store.scanned.known(), []
+    known, changes = store.scanned.known(), []
     damaged = store.scanned.damaged({session.identity for session in sessions})
     for session in [*sessions[:1], *sessions[:0:-1]]:
         before = known.get(session.identity, Scanned())
-        is_current = before.stamp == _stamp(session, policy) and session.identity not in damaged
-        if before.deleted or is_current:
+        own = policy._replace(keep=_level(before, policy.keep, asked))
+        stamp = own.fingerprint(f"{session.stamp} {policy.keep}", session.format)
+        if before.deleted or (before.stamp == stamp and session.identity not in damaged):
             yield _outcome(session, before, State.UNCHANGED)
         else:
-            changed.append((session, before))
-    results = workers.map(partial(redact, policy), [each.job for each, _ in changed], progress)
-    for (session, before), result in zip(changed, results, strict=True):
-        stamp = _stamp(session, policy)
-        write = partial(store.scanned.update, session.identity, stamp)
-        alone = progress if len(changed) == 1 else None
-        after = (
-            result
-            if isinstance(result, Fault)
-            else stored(policy, session.job, result, write, alone)
-        )
-        if isinstance(after, Scanned):
-            yield _outcome(session, after, State.UPDATED if before.run_id else State.NEW)
-            continue
-        fault = None if after.empty else after.reason
-        if after.lasting:
-            store.scanned.failed(session.identity, stamp, fault)
-        yield _outcome(session, Scanned(before.run_id, stamp, fault), State.UNCHANGED)
+            origin = FromScan(session.identity, stamp, session.modified, policy.keep)
+            changes.append(_Change(session, before, own, origin))
+    for keep in Keep:
+        same = [change for change in changes if change.policy.keep is keep]
+        work = partial(redact, policy._replace(keep=keep))
+        results = workers.map(work, [change.session.job for change in same], progress)
+        for change, result in zip(same, results, strict=True):
+            yield _save(store, change, result, progress if len(changes) == 1 else None)
 
 
-def _stamp(session: Session, policy: Policy) -> str:
-    return policy.fingerprint(session.stamp, session.format)
+def _level(before: Scanned, setting: Keep, asked: Keep | None) -> Keep:
+    """A run loses text only when `scan.keep` has been lowered since it was written."""
+    wanted = asked or setting
+    is_lowered = before.setting and before.setting.exceeds(setting)
+    return before.keep if before.keep and before.keep.exceeds(wanted) and not is_lowered else wanted
+
+
+def _save(
+    store: Store, change: _Change, result: Result | Refusal, progress: Progress | None
+) -> Outcome:
+    session, before, policy, origin = change
+    saved = stored(policy, session.job, result, partial(store.save, origin), progress)
+    if isinstance(saved, Refusal):
+        fault = None if saved.empty else saved.reason
+        if saved.lasting:
+            store.scanned.failed(session.identity, origin.stamp, fault)
+        return _outcome(session, Scanned(before.run_id, fault=fault), State.UNCHANGED)
+    if not saved:  # it was deleted meanwhile
+        return _outcome(session, store.scanned.known()[session.identity], State.UNCHANGED)
+    after = Scanned(saved[0], fault=store.scanned.fault(session.identity))
+    return _outcome(session, after, State.UPDATED if before.run_id else State.NEW)
 
 
 def _outcome(session: Session, scanned: Scanned, otherwise: State) -> Outcome:

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import islice
 
 from ..adapters.files import Progress
-from .jobs import Fault, Job, Result
+from .jobs import Job, Refusal, Result
 
-Work = Callable[[Job, Progress | None], Result | Fault]
+Work = Callable[[Job, Progress | None], Result | Refusal]
 
 AHEAD = 8  # results that may wait, for each worker. With fewer, one long job idles the others.
-DIED = Fault("the worker that read it died, perhaps for lack of memory")
+DIED = Refusal("the worker that read it died, perhaps for lack of memory")
 
 
 class Workers:
@@ -20,7 +20,9 @@ class Workers:
 
     is_remote = False
 
-    def map(self, work: Work, jobs: Sequence[Job], progress: Progress) -> Iterator[Result | Fault]:
+    def map(
+        self, work: Work, jobs: Sequence[Job], progress: Progress
+    ) -> Iterator[Result | Refusal]:
         total, done = sum(job.size + 1 for job in jobs), 0
 
         def advance(job: Job, share: float) -> None:
@@ -48,9 +50,9 @@ class Workers:
     def close(self) -> None:
         """Stop the work that is still going on."""
 
-    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[Result | Fault]:
+    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[Result | Refusal]:
         remaining = iter(jobs)
-        started: deque[tuple[Job, Future[Result | Fault]]] = deque()
+        started: deque[tuple[Job, Future[Result | Refusal]]] = deque()
         while True:
             for job in islice(remaining, ahead - len(started)):
                 started.append((job, self._submit(work, job)))
@@ -65,21 +67,21 @@ class Workers:
                 job, future = started.popleft()
                 yield self._alone(work, job) if _is_broken(future) else future.result()
 
-    def _alone(self, work: Work, job: Job) -> Result | Fault:
+    def _alone(self, work: Work, job: Job) -> Result | Refusal:
         if not _is_broken(future := self._submit(work, job)):
             return future.result()
         self.replace_broken()
         return DIED
 
-    def _submit(self, work: Work, job: Job) -> Future[Result | Fault]:
+    def _submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
         try:
             return self.executor().submit(work, job, None)
         except BrokenExecutor as error:
-            failed: Future[Result | Fault] = Future()
+            failed: Future[Result | Refusal] = Future()
             failed.set_exception(error)
             return failed
 
 
-def _is_broken(future: Future[Result | Fault]) -> bool:
+def _is_broken(future: Future[Result | Refusal]) -> bool:
     """It waits for the future."""
     return isinstance(future.exception(), BrokenExecutor)

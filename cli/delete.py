@@ -63,6 +63,7 @@ def command(
 
 
 def _old(store: Store, older_than: float | None, keep_last: int | None) -> list[str]:
-    candidates = store.entries()[: -keep_last if keep_last else None]
+    oldest_first = sorted(store.entries(), key=lambda entry: entry.active_at)
+    candidates = oldest_first[: -keep_last if keep_last else None]
     now = time.time()
     return [e.id for e in candidates if older_than is None or now - e.stored_at > older_than]

@@ -1,17 +1,12 @@
 """One stored run under review: the prompts for it, and the answers to them."""
 
-from contextlib import suppress
-
-from msgspec.structs import replace
-
 from ..core import words
-from ..core.errors import DamagedRunError, RundebugError
+from ..core.errors import RundebugError
 from ..core.ingest.second_redaction import redact_again
-from ..core.model import Keep, Run, Step
+from ..core.model import Keep
 from ..core.relative_paths import with_relative_paths
 from ..core.review.answer import Checked, Checker
 from ..core.review.prompt import Part, parts
-from ..core.store import Store
 from ..workbench import Imported, Workbench
 
 
@@ -29,7 +24,6 @@ class Reviewing:
                 f"Run {stored.id} keeps no messages. Review its trace file, at --keep excerpts."
             )
         self._store, self._redactor = workbench.store, workbench.redactor()
-        stored = _with_earlier_reviews(stored, self._store)
         self.run = with_relative_paths(redact_again(stored, self._redactor))
         self._all = parts(self.run, characters)
         self._unread = self._all if again else parts(self.run, characters, stored.reviews)
@@ -60,33 +54,5 @@ class Reviewing:
 
     def _stored(self, checked: Checked) -> Checked:
         if checked.is_usable:
-            self._store.add_review(self.run.id, checked.review)
+            self._store.add_to(self.run, checked.review)
         return checked
-
-
-def _with_earlier_reviews(run: Run, store: Store) -> Run:
-    """A grown file is imported as a new run. It takes over the reviews of its beginning."""
-    if run.reviews or not run.session.identity:
-        return run
-    for earlier in _reviewed_runs(run.session.identity, store):
-        if list(map(_gist, earlier.steps)) == list(map(_gist, run.steps[: len(earlier.steps)])):
-            for review in earlier.reviews:
-                store.add_review(run.id, review)
-            return replace(run, reviews=earlier.reviews)
-    return run
-
-
-def _reviewed_runs(identity: str, store: Store) -> list[Run]:
-    """Those of one session that can be read, the latest first."""
-    runs = []
-    with store.snapshot() as snapshot:
-        for entry in reversed(snapshot.entries()):
-            if entry.reviews and entry.identity == identity:
-                with suppress(DamagedRunError):
-                    runs.append(snapshot.load(entry.id))
-    return runs
-
-
-def _gist(step: Step) -> object:
-    """What stays the same of a step when its session grows."""
-    return step.kind, step.place, step.facts.size

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ..adapters import discovery, registry
+from ..adapters.files import errors_named
 from ..adapters.projects import Project, projects_around
 from ..bulk import scan
 from ..bulk.pool import local_workers
@@ -35,12 +36,24 @@ def newest_session(workbench: Workbench, keep: str | None = None) -> Imported:
         if outcome.run_id:
             workbench.store.make_last(outcome.run_id)
             note(f"Newest session: {session.job.name}")
-            return _imported(session, outcome.run_id)
+            return _imported(session, _with_no_more_text(workbench, outcome, keep))
     raise RundebugError(
         f"No session of this project can be read. Give a trace file: {program()} explain FILE"
         if sessions
         else f"{none_found(workbench, folder)} Or give a trace file: {program()} explain FILE"
     )
+
+
+def _with_no_more_text(workbench: Workbench, outcome: Outcome, keep: str | None) -> str:
+    """A session's run never loses its messages for one look, so that gets a run of its own."""
+    run_id, job = outcome.run_id or "", outcome.session.job
+    if not (keep and Keep.EXCERPTS.exceeds(Keep(keep))):
+        return run_id
+    if not workbench.store.load(run_id).header.keep.exceeds(Keep(keep)):
+        return run_id
+    with errors_named(job.name):
+        trace = job.open(None)
+        return workbench.add(trace.items, trace.format, keep, trace.digest())[0]
 
 
 def sessions_since(
@@ -94,10 +107,11 @@ def update(
 ) -> list[Outcome]:
     """Bring the sessions' runs up to date, and name those that cannot be read. Newest first."""
     settings, outcomes = workbench.settings, {}
-    policy = Policy(Keep(keep or settings.scan_keep), settings.redact, settings.prices)
+    policy = Policy(settings.scan_keep, settings.redact, settings.prices)
+    asked = Keep(keep) if keep else None
     label = f"Reading {words.plural(len(sessions), 'session')}"
     with closing(local_workers(workers)) as pool, progress(label) as advance:
-        for each in scan.update(workbench.store, sessions, policy, pool, advance):
+        for each in scan.update(workbench.store, sessions, policy, pool, advance, asked):
             outcomes[each.session.identity] = each
             if each.fault:
                 earlier = f". Run {each.run_id} has what it held before" if each.run_id else ""

@@ -252,7 +252,7 @@ def _first_pass(
         if isinstance(item, About) and item.folder:
             folder = clean(item.folder)
         elif isinstance(item, NewRun):
-            keep = min(keep, item.keep, key=list(Keep).index)
+            keep = item.keep if keep.exceeds(item.keep) else keep
     return Ingest(format, keep, redactor, describe, folder) if has_events else None
 
 

@@ -1,4 +1,4 @@
-"""Takes out of a stored run the words that an export leaves behind."""
+"""Takes out of a stored run the words that an export, or a lower level, leaves behind."""
 
 import re
 from collections.abc import Iterable
@@ -6,13 +6,52 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ..model import Action, Citation, Kind, Redacted, Review, Run, Step
+from ..model import Action, Citation, Keep, Kind, Redacted, Review, Run, Step
 
 RUN_OF_WORDS = 4  # fewer are shared by any two texts on one subject, unless they are quoted
 # The facts whose quotes come from a tool or the harness. Any other is taken for a message's.
 _NO_PROSE = ("failure", "check", "uncommitted", "instruction", "approval")
 _WORD = re.compile(r"\w+")
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018](.+?)["'\u201d\u2019](?!\w)""")
+
+NO_STATEMENT = Redacted("A model reported this. Its words are not kept at this level.")
+
+
+def at_level(run: Run, keep: Keep) -> Run:
+    """A run that was loaded without its bodies, with no more text than `keep` allows."""
+    if not Keep.EXCERPTS.exceeds(keep):
+        return _with_level(run, keep)
+    steps = (replace(step, excerpt=None) for step in run.steps)
+    run = replace(
+        run,
+        steps=tuple(steps),
+        reviews=without_prompts(run).reviews,
+        session=replace(run.session, title=None),
+    )
+    return _with_level(_without_text(run) if keep is Keep.METADATA else run, keep)
+
+
+def _with_level(run: Run, keep: Keep) -> Run:
+    return (
+        replace(run, header=replace(run.header, keep=keep))
+        if run.header.keep.exceeds(keep)
+        else run
+    )
+
+
+def _without_text(run: Run) -> Run:
+    def review(each: Review) -> Review:
+        incidents = (replace(one, quote=None, statement=NO_STATEMENT) for one in each.incidents)
+        return replace(each, incidents=tuple(incidents))
+
+    steps = (replace(step, line=None, paths=(), recorded_paths=(), quotes={}) for step in run.steps)
+    return replace(
+        run,
+        steps=tuple(steps),
+        reviews=tuple(map(review, run.reviews)),
+        experiments=tuple(replace(each, command=Redacted("COMMAND")) for each in run.experiments),
+        session=replace(run.session, folder=None),
+    )
 
 
 def without_prompts(run: Run) -> Run:

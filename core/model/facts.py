@@ -3,7 +3,7 @@
 Facts hold enums, counts and per-run numbers (file 3, signature 2), never text or a hash of it.
 Equal things get the same number within one run.
 
-The names of fields are keys in the store. A field that is renamed keeps its key by `rename`.
+The names of fields are keys in the store and in exports, so renaming one takes a migration.
 """
 
 from enum import StrEnum
@@ -139,7 +139,7 @@ CheckKind = Literal["test", "build", "lint"]
 CLAIMS = (Tag.TESTS_PASS, Tag.BUILD_PASSES, Tag.LINT_PASSES, Tag.DONE)
 
 
-class Failure(Data, frozen=True, rename={"failure_class": "cause", "shows_edits": "echoes"}):
+class Failure(Data, frozen=True):
     failure_class: FailureClass
     signature: int  # the message without the numbers, ids and times that vary
     hidden: bool = False  # only the output shows it: the harness reported success
@@ -181,9 +181,7 @@ class FileChange(Data, frozen=True):
         return self.whole and self.after is None
 
 
-class Message(
-    Data, frozen=True, rename={"tags": "says", "failed_topics": "regrets", "done_topics": "vouches"}
-):
+class Message(Data, frozen=True):
     """What a prompt asks for, or what a reply claims and admits."""
 
     tags: tuple[Tag, ...] = ()
@@ -203,17 +201,7 @@ class Message(
     crashes: bool = False  # it holds a stack trace that it does not merely quote
 
 
-_STORED_AS = {
-    "message": "speech",
-    "failed_edit": "aim",
-    "redoes": "fulfils",
-    "similar": "gist",
-    "programs": "purposes",
-    "setup": "chore",
-}
-
-
-class Facts(Data, frozen=True, rename=_STORED_AS):
+class Facts(Data, frozen=True):
     """A name is a file's or a module's, without folder or suffix. A topic is a word's stem."""
 
     action: Action | None = None  # set on calls

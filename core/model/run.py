@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from .events import Edit
-from .steps import Step
+from .steps import Step, step_keys
 from .terms import Data, Gap, Keep, Purpose, Redacted, Scope, Tier, Tokens
 from .turns import Turn, turns_of
 
@@ -121,6 +121,14 @@ class Run(Struct, frozen=True, dict=True):
     @cached_property
     def turns(self) -> list[Turn]:
         return turns_of(self.steps, self.turn_of)
+
+    @cached_property
+    def step_keys(self) -> list[str]:
+        return step_keys(self.steps)
+
+    @cached_property
+    def numbers_by_key(self) -> dict[str, int]:
+        return {key: step.number for key, step in zip(self.step_keys, self.steps, strict=True)}
 
     def position(self, number: int) -> int:
         """Where in `steps` the step with this number is."""

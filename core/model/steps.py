@@ -1,5 +1,9 @@
 """A step as it is stored: its facts, and only redacted text."""
 
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import blake2s
+
 from msgspec import field
 
 from .facts import Facts, FailureClass, Message
@@ -133,3 +137,23 @@ class Step(Data, frozen=True):
         """How long a call took."""
         ended = self.outcome.time if self.outcome else None
         return None if self.time is None or ended is None else max(0.0, ended - self.time)
+
+
+def step_keys(steps: Iterable[Step]) -> list[str]:
+    """A key for each step, which stays the same when its session grows, at any level of `Keep`.
+
+    A number does not: a subagent's steps can come between earlier ones, and so can a subagent.
+    """
+    counts: Counter[str] = Counter()
+
+    def distinct(name: str) -> str:
+        counts[name] += 1
+        return f"{name} {counts[name]}"
+
+    agents, keys = {0: ""}, []
+    for step in steps:
+        if step.agent not in agents:
+            agents[step.agent] = distinct(f"since {step.time}")
+        name = distinct(f"{agents[step.agent]} {step.time or step.call_id}")
+        keys.append(blake2s(name.encode(), digest_size=8).hexdigest())
+    return keys

@@ -25,6 +25,9 @@ class Keep(StrEnum):
     EXCERPTS = "excerpts"
     FULL = "full"
 
+    def exceeds(self, other: "Keep") -> bool:
+        return list(Keep).index(self) > list(Keep).index(other)
+
 
 class Kind(StrEnum):
     """What an event or a step is."""

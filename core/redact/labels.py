@@ -102,6 +102,11 @@ _GLUED = re.compile(
 _LONGEST = 100
 
 
+def is_word_for_password(word: bytes) -> bool:
+    """As in a file of translations."""
+    return word.decode(errors="replace").lower() in _SUFFIXES[Label.PASSWORD]
+
+
 def label_of(name: bytes) -> Label | None:
     return _label_of(name[-_LONGEST:])
 

@@ -35,6 +35,7 @@ _AFTER_FLAG = re.compile(rb"""\s[-/][HkpPtw] ["']?\Z""")
 _PASSWORD_POSITION = re.compile(
     rb"""(?:["':][a-z]+:|\([^()\[\]{}\n]+, ?b?["']|["'],["']|\becho ["']?)\Z"""
 )
+_NEAR_A_COMMIT = 30  # bytes before a value of a commit's length, in which a label counts
 _LEET = re.compile(rb"[A-Z][a-z]*(?:[0134]+[a-z]+){2,}\d+")
 _GIT_OR_HASH = re.compile(
     rb"(?i)commit|\bgit\b|merge|branch|sha-?\d|md5|hash|checksum|digest|fingerprint|cache"
@@ -154,7 +155,7 @@ def _is_hexadecimal_key(value: bytes, before: bytes, after: bytes) -> bool:
     if line.endswith((b'"', b"'", b":", b": ")) or after.startswith((b" is ", b" as ")):
         text = before + b" " + after  # a literal or a field, not a commit in a log
     elif line.strip(b" \t0123456789*>-") or after.strip():
-        text = line
+        text = line[-_NEAR_A_COMMIT:] if len(value) == 40 else line
     else:
         text = above.rstrip(b" \t\n`0123456789").rpartition(b"\n")[2]
     is_named = _labels(text) - {Label.KEY} or _NAMES_OR_MAKES_A_KEY.search(text)

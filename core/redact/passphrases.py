@@ -169,6 +169,6 @@ def _is_name(text: str) -> bool:
     data = text.encode()
     is_label = label_of(data) not in (None, Label.KEY) and not re.search(r"\d", text)
     is_stand_in = text.isascii() and is_placeholder(data)
-    if len(data) >= 16 and HEX.fullmatch(data):
+    if len(data) >= 16 and HEX.fullmatch(data.replace(b"-", b"")):
         return True  # a key or an id, which its sentence tells apart
     return bool(is_label or _NAME.match(text) or is_stand_in or is_numbered_thing(data))

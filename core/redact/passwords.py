@@ -9,7 +9,7 @@ from .labels import Label
 from .rules import Match, Rule, captured
 from .shapes import HEX, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_value
 from .spans import Span
-from .values import Binding, read_value
+from .values import MARGIN, Binding, read_value
 
 _WORD = re.compile(
     rb"""(?:(?<![^\s"'`=:,>(|\[\x80-\xff])|(?<=admin/)|(?<=root/))(?<!user\ )(?<!user\ ["'])
@@ -103,6 +103,8 @@ _PROGRAMS = (
     _option(r"sqlcmd|bcp|isql|ipmitool|mosquitto_\w+|zip|unzip", f"-P{_GAP}?"),
     _option(r"redis-cli|valkey-cli", f"-a{_GAP}"),
     _option(r"ldap[a-z]+|security add-\w+-password", f"-w{_GAP}"),
+    _option(r"security (?:[a-z-]*keychain[a-z-]*|import)", f"-[pP]{_GAP}"),
+    _option(r"security set-key-partition-list", f"-k{_GAP}"),
     _option(r"openssl", f"-[kK]{_GAP}|pass:"),
     _option(r"ssh-keygen", f"-[NP]{_GAP}"),
     _option(r"secret set", f"(?:-b|--body|--value){_GAP}"),
@@ -146,7 +148,7 @@ _STATEMENTS = (
         r"(?i)\binsert into \S+ ?\(([^()]+)\)\s*values",
         lambda match: values.sql_values(match.string, match.end(), match[1]),
     ),
-    _after(r"(?m)(?:^[ \t]*(?:requirepass|masterauth|rootpw)|\blogin \S+\s+password) +"),
+    _after(rf"(?m)(?:^{MARGIN}[ \t]*(?:requirepass|masterauth|rootpw)|\blogin \S+\s+password) +"),
     _after(r"""\b(?:AUTH|PASS)"? (?:default |PLAIN |LOGIN )?""", Binding.MENTION),
     _after(
         r"\b(?:(?:secret|password|key) [05789]|server community) ", Binding.MENTION

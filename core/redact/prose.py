@@ -6,6 +6,7 @@ A value in the shape of a key needs no label: it is the words for an id that kee
 
 import re
 from collections.abc import Iterator
+from string import digits
 from typing import NamedTuple
 
 from .entropy import is_id
@@ -82,10 +83,11 @@ def values_in(message: str, context: Context | None = None) -> Iterator[Value]:
     is_brief = len(message) < _QUESTION
     is_answer = context and (is_brief or context.expectation is Expectation.ASKED)
     sentences = list(_sentences(message, context if context and is_answer else Context()))
-    in_message = frozenset().union(*(each.about for each in sentences if context and is_brief))
+    # In the person's short message, a label reaches all of it.
+    in_message = frozenset().union(*map(_mentioned, sentences if context and is_brief else ()))
     for sentence in sentences:
         about = sentence.about
-        yield from _keys(sentence)
+        yield from _keys(sentence, in_message)
         if (about | in_message) & {Meaning.PASSWORD, Meaning.KEY, Meaning.PIN}:
             yield from _passwords(sentence)
         if about & {Meaning.PASSWORD, Meaning.PIN, Meaning.CODE}:
@@ -153,11 +155,12 @@ def _sentences(message: str, context: Context) -> Iterator[Sentence]:
             earlier = Context(sentence.own & _TOPICS, expectation)
 
 
-def _keys(sentence: Sentence) -> Iterator[Value]:
+def _keys(sentence: Sentence, in_message: frozenset[Meaning]) -> Iterator[Value]:
     # What a sentence names itself outweighs what was only mentioned before it.
     is_own = sentence.own & _NAMED and sentence.before.expectation < Expectation.ASKED
     about = sentence.own if is_own else sentence.about
     is_labelled = about & SECRETS - {Meaning.CODE}
+    is_mentioned = _mentioned(sentence) or (in_message and Meaning.ID not in about)
     for match in _KEY.finditer(sentence.text):
         if not is_key_shaped(match[0].encode()):
             continue
@@ -165,7 +168,7 @@ def _keys(sentence: Sentence) -> Iterator[Value]:
             yield Value(match[0], ID, Certainty.LIKELY)
         elif is_labelled and _is_given(sentence, match.start()):
             yield Value(match[0], "secret")
-        elif is_labelled and (Meaning.ID not in about or _mentioned(sentence)):
+        elif is_mentioned or (is_labelled and not about & _NAMED):
             yield Value(match[0], "secret", Certainty.LIKELY)
         elif about & _NAMED:
             yield Value(match[0], ID, Certainty.SOME)
@@ -202,9 +205,9 @@ def _has_an_id_as_subject(sentence: Sentence, at: int) -> bool:
     for _, end, meaning in sorted(each for each in sentence.phrases if each.start > clause):
         if meaning in SECRETS or end > at:
             break
-        words = re.findall(r"\w+", sentence.text[end:at])
+        words = re.findall(r"\w+|[:\u2014]", sentence.text[end:at])
         if meaning is Meaning.ID and words and means(words[0], Meaning.OF):
-            links = [word for word in words if means(word, Meaning.IS)]
+            links = [word for word in words if word in _SIGNS or means(word, Meaning.IS)]
             return links == words[-1:] and len(words) <= _LONGEST_SUBJECT
     return False
 
@@ -221,9 +224,11 @@ def _passwords(sentence: Sentence) -> Iterator[Value]:
 def _is_password_shaped(word: bytes) -> bool:
     if len(word) >= 16 and is_key_shaped(word):
         return False  # `_keys` decides
+    if re.fullmatch(rb"[A-Z]{5,}\d{3,}", word) and not is_ordinary(word.decode().rstrip(digits)):
+        return True
     if not is_opaque(word) or is_id(word) or is_numbered_thing(word) or HEX.fullmatch(word):
         return False
-    if re.search(rb"[/\\]|\.[a-z]|^[-@#$]|^[\w.]+\(", word):
+    if re.search(rb"[/\\]|\.[a-z]|^[-@#$]|^[\w.]+\(|^[a-z]{3,}(?:[A-Z]+[a-z]{3,}\d?){2}", word):
         return False
     is_generated = len(word) >= 8 and is_noisy(word) and not re.search(rb"[._-]", word)
     is_name = re.fullmatch(rb"[a-z]+(?:[_-][a-z]*\d*)+", word)  # of a host or a branch as often

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from .labels import Label, label_of
+from .labels import Label, is_word_for_password, label_of
 from .ordinary_words import is_ordinary
 from .shapes import UUID, is_opaque, is_placeholder, is_random, is_value, is_words, randomness
 from .spans import Span
@@ -145,7 +145,8 @@ def is_secret(value: bytes, label: Label, binding: Binding = Binding.SETTING) ->
     if label is Label.SECRET and len(value.decode(errors="replace")) < 6:
         return False
     is_a_name = (_NAME.fullmatch(value) and label_of(value)) or _VERSION_OR_DATE.fullmatch(value)
-    return is_value(value) and not _KEYWORD.fullmatch(value) and not is_a_name
+    is_a_word = _KEYWORD.fullmatch(value) or (value.istitle() and is_word_for_password(value))
+    return is_value(value) and not is_a_word and not is_a_name
 
 
 def _reads_as_words(groups: bytes) -> bool:
@@ -154,7 +155,10 @@ def _reads_as_words(groups: bytes) -> bool:
 
 def _is_prose(value: bytes) -> bool:
     """Whether words are a message about a password, and no passphrase."""
-    return any(_KEYWORD.fullmatch(word) or label_of(word) for word in value.split()[:20])
+    words = value.split()[:20]
+    return any(
+        _KEYWORD.fullmatch(word) or label_of(word) not in (None, Label.KEY) for word in words
+    )
 
 
 def _is_code(data: bytes, start: int, end: int, binding: Binding) -> bool:

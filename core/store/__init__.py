@@ -2,16 +2,19 @@
 
 from .derived import DerivedRows
 from .records import EncodedStep, NewRecords, digest_of, encode_step
+from .saving import FromCapture, FromFile, FromScan
 from .scanned import Scanned
-from .store import Store, StoredRun
+from .store import Store
 
 __all__ = [
     "DerivedRows",
     "EncodedStep",
+    "FromCapture",
+    "FromFile",
+    "FromScan",
     "NewRecords",
     "Scanned",
     "Store",
-    "StoredRun",
     "digest_of",
     "encode_step",
 ]

@@ -4,10 +4,9 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -35,34 +34,83 @@ _FAULTS = {
 _opening = threading.Lock()
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[Connection]:
-    """One consistent view. Where there is no store it is an empty one, and nothing is created."""
-    with _as_store_errors(path):
-        if _exists(path):
-            with _connected(path) as db:
-                if _version(db, path):
-                    _upgrade_to_read(db, path)
-                    db.execute("begin")
-                    yield db
-                    return
-        with _empty() as empty:
-            yield empty
+class Database:
+    """Each use opens its own connection, so threads may share it.
 
+    `upgrade_runs` is called once for an older store, after its tables have been migrated.
+    """
 
-@contextmanager
-def writing(path: Path, timeout: float = LOCK_TIMEOUT) -> Iterator[Connection]:
-    """One transaction, which holds the write lock from its start."""
-    try:
-        with _opening:
-            make_file(path)
-    except OSError as error:
-        raise StoreError(f"Cannot create the store {path}: {error.strerror}.") from None
-    with _as_store_errors(path), _connected(path) as db:
-        _upgrade(db, path, timeout)
+    def __init__(self, path: Path, upgrade_runs: Callable[[Connection], None]) -> None:
+        self.path, self._upgrade_runs = path, upgrade_runs
+        self._migrated: Connection | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view. Where there is no store it is empty, and nothing is created."""
+        with _as_store_errors(self.path), ExitStack() as stack:
+            db = stack.enter_context(_connected(self.path)) if _exists(self.path) else None
+            if not (db and _version(db, self.path)):
+                db = stack.enter_context(_empty())
+            elif not self._try_to_migrate(db):
+                db = stack.enter_context(self._in_memory(db))
+            db.execute("begin")
+            yield db
+
+    @contextmanager
+    def writing(self, timeout: float = LOCK_TIMEOUT) -> Iterator[Connection]:
+        """One transaction, which holds the write lock from its start."""
+        try:
+            with _opening:
+                make_file(self.path)
+        except OSError as error:
+            raise StoreError(f"Cannot create the store {self.path}: {error.strerror}.") from None
+        with _as_store_errors(self.path), _connected(self.path) as db:
+            self._migrate(db, timeout)
+            _retry_while_busy(db, "begin immediate", timeout)
+            yield db
+            db.commit()  # after a fault, closing rolls back instead
+
+    def _migrate(self, db: Connection, timeout: float) -> None:
+        if _version(db, self.path) == SCHEMA_VERSION:
+            # A damaged schema can still be valid SQL.
+            schema = "".join(sql or "" for (sql,) in db.execute("select sql from sqlite_master"))
+            if not (schema.isascii() and _columns(db) >= _expected_columns()):
+                raise sqlite3.DatabaseError
+            return
+        _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
         _retry_while_busy(db, "begin immediate", timeout)
-        yield db
-        db.commit()  # after a fault, closing rolls back instead
+        version = _version(db, self.path)  # another process may have got the lock first
+        for statement in statements_after(version):
+            db.execute(statement)
+        if 0 < version < SCHEMA_VERSION:
+            self._upgrade_runs(db)
+        db.execute(f"pragma application_id = {APPLICATION_ID}")
+        db.execute(f"pragma user_version = {SCHEMA_VERSION}")
+        db.commit()
+
+    def _try_to_migrate(self, db: Connection) -> bool:
+        try:
+            self._migrate(db, LOCK_TIMEOUT)
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_READONLY:
+                raise
+            db.rollback()
+            return False
+        return True
+
+    def _in_memory(self, older: Connection) -> closing[Connection]:
+        """An older store that is read-only is migrated in a copy, of which each use gets one."""
+        if not self._migrated:
+            migrated = _copy(older)
+            self._migrate(migrated, 0)
+            self._migrated = migrated
+        return closing(_copy(self._migrated))
+
+
+def _copy(source: Connection) -> Connection:
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    source.backup(db)
+    return _configured(db)
 
 
 def named_rows(db: Connection, query: str, values: list[Any]) -> Iterator[dict[str, Any]]:
@@ -154,9 +202,13 @@ def _connect(path: Path, mode: str) -> closing[Connection]:
         connection = sqlite3.connect(
             f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=0.1, isolation_level=None
         )
+    return closing(_configured(connection))
+
+
+def _configured(db: Connection) -> Connection:
     # One bad byte in a title must not keep every run from being listed.
-    connection.text_factory = lambda data: data.decode(errors="replace")
-    return closing(connection)
+    db.text_factory = lambda data: data.decode(errors="replace")
+    return db
 
 
 def _retry_while_busy(db: Connection, sql: str, timeout: float) -> sqlite3.Cursor:
@@ -189,13 +241,9 @@ def _version(db: Connection, path: Path) -> int:
 
 def _empty() -> closing[Connection]:
     db = sqlite3.connect(":memory:", isolation_level=None)
-    _migrate(db, 0)
-    return closing(db)
-
-
-def _migrate(db: Connection, version: int) -> None:
-    for statement in statements_after(version):
+    for statement in statements_after(0):
         db.execute(statement)
+    return closing(db)
 
 
 def _columns(db: Connection) -> set[tuple[str, str, str, int]]:
@@ -211,37 +259,3 @@ def _columns(db: Connection) -> set[tuple[str, str, str, int]]:
 def _expected_columns() -> set[tuple[str, str, str, int]]:
     with _empty() as empty:
         return _columns(empty)
-
-
-def _upgrade_to_read(db: Connection, path: Path) -> None:
-    """An older store that is read-only gets the tables and columns that it lacks, empty."""
-    try:
-        _upgrade(db, path, LOCK_TIMEOUT)
-    except sqlite3.OperationalError as error:
-        if _code(error) != sqlite3.SQLITE_READONLY:
-            raise
-        db.rollback()
-        db.execute("pragma temp_store = memory")
-        present = {column[:2] for column in _columns(db)}
-        for table, columns in groupby(sorted(_expected_columns()), key=lambda column: column[0]):
-            lacking = [name for _, name, *_ in columns if (table, name) not in present]
-            if all(table != other for other, _ in present):
-                db.execute(f"create temp table {table} ({', '.join(lacking)})")
-            elif lacking:
-                nulls = ", ".join(f"null as {name}" for name in lacking)
-                db.execute(f"create temp view {table} as select *, {nulls} from main.{table}")
-
-
-def _upgrade(db: Connection, path: Path, timeout: float) -> None:
-    if _version(db, path) == SCHEMA_VERSION:
-        # A damaged schema can still be valid SQL.
-        schema = "".join(sql or "" for (sql,) in db.execute("select sql from sqlite_master"))
-        if not (schema.isascii() and _columns(db) >= _expected_columns()):
-            raise sqlite3.DatabaseError
-        return
-    _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
-    _retry_while_busy(db, "begin immediate", timeout)
-    _migrate(db, _version(db, path))  # another process may have got the lock first
-    db.execute(f"pragma application_id = {APPLICATION_ID}")
-    db.execute(f"pragma user_version = {SCHEMA_VERSION}")
-    db.commit()

@@ -7,14 +7,13 @@ import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
-from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from ..errors import StoreError
-from . import database
+from .database import Database, is_damage
 
 Row = dict[str, Any]
 
@@ -57,7 +56,7 @@ _CURRENT = """
     select run from main.history_basis as basis join runs on runs.key = run
     where version = ? and basis.digest = runs.digest
     and experiments = (select count(*) from experiments where run = runs.key)
-    and reviews = (select count(*) from reviews where run = runs.key)
+    and reviews = (select count(*) from session_reviews where run = runs.key)
 """
 _LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
     f" - (select count(*) from main.{name})" for name in _TABLES
@@ -111,13 +110,13 @@ class DerivedTables:
 
     def __init__(
         self,
-        path: Path,
+        database: Database,
         snapshot: Connection,
         version: str,
         derive: Callable[[str], DerivedRows | None],
         run_ids: Collection[str] | None = None,
     ) -> None:
-        self.db, self._path = snapshot, path
+        self.db, self._database = snapshot, database
         self._derive = derive
         self._done: list[Callable[[], None]] = []  # the setups
         self.db.execute("pragma temp_store = memory")
@@ -141,7 +140,7 @@ class DerivedTables:
         try:
             return self._select(shape, query, values, setups)
         except sqlite3.DatabaseError as error:
-            if not database.is_damage(error):
+            if not is_damage(error):
                 raise
             self._discard()
             return self._select(shape, query, values, setups)
@@ -188,10 +187,10 @@ class DerivedTables:
         wanted, is_stored = list(self._wanted().values()), False
         with suppress(StoreError):
             for start in range(0, len(wanted), _BATCH):
-                with database.writing(self._path, timeout=0):
+                with self._database.writing(timeout=0):
                     pass  # so that nothing is derived twice for a store that cannot be written
                 derived = {run_id: self._derive(run_id) for run_id in wanted[start:][:_BATCH]}
-                with database.writing(self._path, timeout=0) as db:
+                with self._database.writing(timeout=0) as db:
                     for run_id, rows in derived.items():
                         found = db.execute("select key from runs where id = ?", [run_id]).fetchone()
                         if found and rows and rows.is_storable:
@@ -221,7 +220,7 @@ class DerivedTables:
 
     def _discard(self) -> None:
         """Do without the stored rows, since some are damaged. Newer temporary tables go too."""
-        with suppress(StoreError), database.writing(self._path, timeout=0) as db:
+        with suppress(StoreError), self._database.writing(timeout=0) as db:
             _drop(db)
         for kind, name in self._temporary_tables() - self._temporary:
             self.db.execute(f"drop {kind} temp.{name}")

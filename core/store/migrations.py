@@ -86,6 +86,22 @@ create table secret (
 insert into secret values (randomblob(32));
 drop table memos;
 delete from file_notes;
+alter table runs add column active_at real;
+alter table runs add column earlier_state_of integer references runs on delete cascade;
+create index runs_by_later_state on runs (earlier_state_of);
+alter table scanned add column setting text;
+alter table reviews add column steps text;
+alter table experiments add column steps text;
+create view session_reviews as
+    select own.run, reviews.run as owner from sessions as own
+    join sessions as other on other.run = own.run or other.identity = own.identity
+    join reviews on reviews.run = other.run;
+create table unidentified (  -- the runs that were stored before sessions were
+    run integer primary key references runs on delete cascade,
+    format text,
+    began real
+);
+create index unidentified_by_start on unidentified (format, began);
 """
 
 _MIGRATIONS = (_INITIAL, _SESSIONS, _FAMILIES)

@@ -1,4 +1,4 @@
-"""The store's operations. Each call opens its own connection, so threads may share it."""
+"""The store's operations. Threads may share it."""
 
 import re
 import sqlite3
@@ -15,21 +15,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import DamagedRunError, StoreError
-from ..model import Body, Experiment, Header, Review, Run, SessionInfo, Step
-from . import database
-from .derived import DerivedRows, DerivedTables
-from .records import (
-    ID_LENGTH,
-    Batch,
-    NewRecords,
-    Writer,
-    decode_steps,
-    is_intact,
-    known_ids,
-    move_to_end,
-    stored_records,
-)
+from ..model import Experiment, Gap, Review, Run
+from . import additions, database, records, saving
+from .derived import DerivedRows, DerivedTables, write_rows
+from .records import ID_LENGTH, NewRecords
 from .scanned import ScannedSessions, mark_deleted
+from .upgrade import upgrade_runs
 
 FILE_NAME = "rundebug.db"
 
@@ -40,18 +31,15 @@ class StoredRun(Struct, frozen=True):
     id: str
     digest: str
     stored_at: float  # when it was first imported or last grew, in seconds since the epoch
-    experiments: int
-    reviews: int
-    identity: str | None  # this and the next three are those of `SessionInfo`
-    project_key: str | None
-    project: str | None
-    title: str | None
+    active_at: float  # when it was last imported or, if a scan found it, last worked in
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, upgraded: Callable[[Run], Run] = lambda run: run) -> None:
+        """`upgraded` is applied once to each run that an older version stored."""
         self.path = home / FILE_NAME
-        self.scanned = ScannedSessions(self.path)
+        self.database = database.Database(self.path, partial(upgrade_runs, upgraded=upgraded))
+        self.scanned = ScannedSessions(self.database)
         self._snapshot: Connection | None = None
 
     @contextmanager
@@ -72,23 +60,22 @@ class Store:
         """A snapshot of the derived tables, brought up to date. `derive` reads from a snapshot."""
         for may_store in (True, False):
             with self.snapshot() as fixed, fixed._reading() as db:
-                tables = DerivedTables(self.path, db, version, partial(derive, fixed), run_ids)
+                tables = DerivedTables(self.database, db, version, partial(derive, fixed), run_ids)
                 if not (may_store and tables.store_stale()):
                     tables.overlay_stale()
                     yield tables
                     return
 
     def _reading(self) -> AbstractContextManager[Connection]:
-        return nullcontext(self._snapshot) if self._snapshot else database.reading(self.path)
+        return nullcontext(self._snapshot) if self._snapshot else self.database.reading()
 
     def imported(self, fingerprint: str) -> list[str]:
         """The runs of an input that is already stored. Asking makes them the most recent."""
         with self._reading() as db:
-            ids = known_ids(db, fingerprint)
-            if not ids or ids[-1] == _last(db):
+            ids = saving.ids_of(db, saving.intact_runs(db, fingerprint))
+            if not ids or ids[-1] == saving.last_id(db):
                 return ids
-        with self.importing(fingerprint) as batch:
-            return batch.known
+        return self.save(saving.FromFile(fingerprint), ())
 
     def fingerprints(self) -> set[str]:
         """Those of the inputs that are stored whole."""
@@ -99,66 +86,30 @@ class Store:
             """)
             return {fingerprint for (fingerprint,) in rows}
 
-    def add(self, fingerprint: str | None, runs: Iterable[NewRecords]) -> list[str]:
-        with self.importing(fingerprint) as batch:
-            # Another process may have stored it meanwhile.
-            return batch.known or [batch.add(run) for run in runs]
-
-    @contextmanager
-    def importing(self, fingerprint: str | None) -> Iterator[Batch]:
+    def save(self, origin: saving.Origin, runs: Iterable[NewRecords]) -> list[str]:
         """One transaction: the runs of an input are stored whole or not at all."""
-        with database.writing(self.path) as db:
-            batch = Batch(db, fingerprint)
-            yield batch
-            batch.close()
-
-    def append(
-        self,
-        run_id: str | None,
-        steps: Iterable[Step],
-        header: Header,
-        provisional: Iterable[Step] = (),
-        session: SessionInfo | None = None,
-    ) -> str:
-        """Add steps to a run that is still going, or begin one. It keeps its first id.
-
-        `provisional` steps, such as a call in flight, stand only until the next append.
-        """
-        with database.writing(self.path) as db:
-            batch = Batch(db, None)
-            writer = batch.new_run() if run_id is None else Writer(db, _key(db, run_id))
-            writer.add(steps)
-            if session:
-                writer.describe(session)
-            run_id = writer.finish(header, provisional)
-            batch.close()
-            return run_id
+        with self.database.writing() as db:
+            if isinstance(origin, saving.FromCapture) and origin.run_id:
+                _key(db, origin.run_id)  # it may have been deleted
+            return saving.save(db, origin, runs)
 
     def make_last(self, run_id: str) -> None:
         if self.resolve("last") != run_id:
-            with database.writing(self.path) as db:
-                move_to_end(db, _key(db, run_id))
+            with self.database.writing() as db:
+                saving.make_last(db, _key(db, run_id))
 
-    def add_experiment(self, run_id: str, experiment: Experiment) -> None:
-        with database.writing(self.path) as db:
-            record = msgspec.json.encode(experiment).decode()
-            db.execute("insert into experiments values (null, ?, ?)", [_key(db, run_id), record])
-
-    def add_review(self, run_id: str, review: Review) -> None:
-        with database.writing(self.path) as db:
-            record = msgspec.json.encode(review).decode()
-            db.execute("insert into reviews values (null, ?, ?)", [_key(db, run_id), record])
+    def add_to(self, run: Run, addition: Review | Experiment) -> None:
+        """Its step numbers are those of `run`, which may have grown in the store since."""
+        with self.database.writing() as db:
+            additions.add(db, _key(db, run.id), run, addition)
 
     def delete(self, run_ids: Sequence[str]) -> None:
         """Leave nothing of these runs but their ids, the time and the digests of their sessions."""
         if not run_ids:
             return
-        with database.writing(self.path) as db:
-            for run_id in run_ids:
-                key = _key(db, run_id)
-                mark_deleted(db, key, run_id)
-                db.execute("delete from runs where key = ?", [key])
-                db.execute("replace into tombstones values (?, ?)", [run_id, time.time()])
+        with self.database.writing() as db:
+            for key in [_key(db, run_id) for run_id in run_ids]:
+                _delete(db, key)
         try:
             database.scrub(self.path)
         except StoreError as error:
@@ -169,12 +120,7 @@ class Store:
     def entries(self) -> list[StoredRun]:
         """Every run, the most recently imported last."""
         with self._reading() as db:
-            query = """
-                select id, digest, stored_at, identity, project_key, project, title,
-                       (select count(*) from reviews where run = runs.key) as reviews,
-                       (select count(*) from experiments where run = runs.key) as experiments
-                from runs left join sessions on sessions.run = runs.key order by recency
-            """
+            query = "select id, digest, stored_at, active_at from runs order by recency"
             try:
                 rows = database.named_rows(db, query, [])
                 return msgspec.convert(list(rows), list[StoredRun])
@@ -201,7 +147,7 @@ class Store:
         """The id that an id, a unique prefix or `last` stands for."""
         with self._reading() as db:
             if ref == "last":
-                if last := _last(db):
+                if last := saving.last_id(db):
                     return last
                 raise StoreError("No run is stored yet. Import a trace first, or use `scan`.")
             ids = _starting_with(db, "runs", ref)
@@ -215,26 +161,44 @@ class Store:
         """A run. Only with `text` do its steps have their bodies."""
         with self._reading() as db:
             key = _key(db, run_id)
-            try:
-                return _load(db, key, text)
-            except (msgspec.DecodeError, ValueError, sqlite3.DatabaseError) as error:
-                if isinstance(error, sqlite3.Error) and not database.is_damage(error):
-                    raise
-                raise DamagedRunError(run_id) from None
+            if not (run := records.read(db, key, text)):
+                raise DamagedRunError(run_id)
+            query = "select id from runs where earlier_state_of = ? order by key"
+            earlier = [each for (each,) in db.execute(query, [key])]
+            return replace(
+                additions.with_all(db, key, run),
+                header=replace(run.header, gaps=(*run.header.gaps, *map(_steps_in, earlier))),
+                altered=run.altered or not additions.are_readable(db, key),
+            )
 
     def verify(self) -> list[str]:
         """The runs that no longer match their digests."""
         with self._reading() as db:
             rows = db.execute("select key, id from runs order by recency").fetchall()
-            altered = [run_id for key, run_id in rows if not is_intact(db, key)]
+            altered = [run_id for key, run_id in rows if not saving.is_intact(db, key)]
             if not altered and db.execute("pragma integrity_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
             return altered
 
 
-def _last(db: Connection) -> str | None:
-    row = db.execute("select id from runs order by recency desc limit 1").fetchone()
-    return row[0] if row else None
+def _steps_in(earlier: str) -> Gap:
+    return Gap(
+        "removed_steps",
+        f"Some steps are no longer in the session's files. Run {earlier} keeps them.",
+        f"Open run {earlier}.",
+    )
+
+
+def _delete(db: Connection, key: int) -> None:
+    """A session's earlier states go with its run, and so does what its reviews led to."""
+    query = "select key, id from runs where key = ?1 or earlier_state_of = ?1 order by key"
+    for each, run_id in db.execute(query, [key]).fetchall():
+        query = "select distinct run from session_reviews where owner = ?"
+        for (showing,) in db.execute(query, [each]).fetchall():
+            write_rows(db, showing, None)
+        mark_deleted(db, each, run_id)
+        db.execute("delete from runs where key = ?", [each])
+        db.execute("replace into tombstones values (?, ?)", [run_id, time.time()])
 
 
 def _is_prefix(ref: str) -> bool:
@@ -261,30 +225,3 @@ def _key(db: Connection, run_id: str) -> int:
     if not isinstance(row[0], int):  # a damaged index
         raise sqlite3.DatabaseError
     return row[0]
-
-
-def _load(db: Connection, key: int, text: bool) -> Run:
-    run_id, digest, count = db.execute(
-        "select id, digest, steps from runs where key = ?", [key]
-    ).fetchone()
-    header = msgspec.json.decode(b"".join(stored_records(db, "headers", key)), type=Header)
-    steps, gaps = decode_steps(stored_records(db, "steps", key, "number"))
-    if len(steps) != count or any(step.number != at for at, step in enumerate(steps, 1)):
-        raise ValueError("Steps are missing.")
-    if text:
-        query = "select number, cast(record as blob) from bodies where run = ?"
-        rows = db.execute(query, [key])
-        bodies = {number: msgspec.json.decode(record, type=Body) for number, record in rows}
-        steps = [replace(step, body=bodies.get(step.number)) for step in steps]
-    experiments = tuple(
-        msgspec.json.decode(record, type=Experiment)
-        for record in stored_records(db, "experiments", key)
-    )
-    reviews = tuple(
-        msgspec.json.decode(each, type=Review) for each in stored_records(db, "reviews", key)
-    )
-    described = next(database.named_rows(db, "select * from sessions where run = ?", [key]), {})
-    session = msgspec.convert(described, SessionInfo)
-    header = replace(header, gaps=header.gaps + gaps)
-    altered = not is_intact(db, key)
-    return Run(run_id, digest, header, tuple(steps), experiments, session, reviews, altered=altered)

@@ -154,7 +154,7 @@ def bisect(
     statement = redactor.text(found.statement)
     kept = redactor.text("COMMAND") if run.header.keep is Keep.METADATA else command
     experiment = Experiment(kept, statement, blamed, bool(found.cause), found.cleared)
-    workbench.store.add_experiment(run.id, experiment)
+    workbench.store.add_to(run, experiment)
     return Bisection(
         run_id=run.id,
         command=command,

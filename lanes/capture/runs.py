@@ -13,6 +13,7 @@ from ...adapters.tools import describe
 from ...adapters.unread import Unread
 from ...core.ingest import Ingest, learn
 from ...core.model import About, Gap, Item, Omitted, Place, Private, Purpose
+from ...core.store import FromCapture, NewRecords, encode_step
 from ...workbench import Workbench
 from . import HookCall, asks_for_review
 from .events import OPEN_TURN, Agent, dropped_events, usage_of
@@ -79,8 +80,9 @@ class Recording:
         waiting, header = self._ingest.waiting(), self._ingest.header()
         header = replace(header, gaps=(*header.gaps, *self._gaps()))
         if self._run_id or steps or waiting:
-            store, session = self.workbench.store, self._ingest.session()
-            self._run_id = store.append(self._run_id, steps, header, waiting, session)
+            rest = header, self._ingest.session()
+            run = NewRecords(map(encode_step, steps), lambda: rest, None, map(encode_step, waiting))
+            [self._run_id] = self.workbench.store.save(FromCapture(self._run_id), [run])
 
     def _gaps(self) -> Iterator[Gap]:
         if any(agent.turn for agent in self.agents.values()):

@@ -6,17 +6,16 @@ from contextlib import nullcontext
 import pytest
 
 from rundebug.core.model import Experiment
-from rundebug.core.store import database
 from support import homes
-from support.stored import put, steps_of, tamper
+from support.stored import add_experiment, put, steps_of, tamper
 
 VIEWS = ("list", "triage", "lessons", "cost")
 UNREADABLE = [
     "update steps set record = 'not json' where run = 1 and number = 1",
     "delete from steps where run = 1 and number = 2",
     "delete from headers where run = 1",
-    "insert into reviews (run, record) values (1, '{')",
 ]
+DAMAGED_REVIEW = "insert into reviews (run, record) values (1, '{')"
 ALTERED = "update steps set record = json_set(record, '$.time', 1) where run = 1 and number = 1"
 
 
@@ -33,7 +32,7 @@ def traces(home, tmp_path, monkeypatch):
 
 def damage(workbench, change):
     """Gives the id of the run that is changed, then that of the other."""
-    with database.reading(workbench.store.path) as db:
+    with workbench.store.database.reading() as db:
         ids = [run_id for (run_id,) in db.execute("select id from runs order by key")]
     tamper(workbench.store, f"{change}; drop table if exists history_basis")
     return ids
@@ -50,7 +49,7 @@ def test_views_across_runs_go_on_and_name_a_damaged_run(cli, workbench, traces, 
     assert cli("explain", damaged).exit_code == 2
 
 
-@pytest.mark.parametrize("change", [*UNREADABLE, ALTERED])
+@pytest.mark.parametrize("change", [*UNREADABLE, ALTERED, DAMAGED_REVIEW])
 @pytest.mark.parametrize("way", ["scan", "one by one", "together"])
 def test_reading_the_trace_again_repairs_a_run_in_place(cli, workbench, traces, way, change):
     commands = {
@@ -62,7 +61,7 @@ def test_reading_the_trace_again_repairs_a_run_in_place(cli, workbench, traces, 
         cli(*words)
     store = workbench.store
     for run_id in store.ids():
-        store.add_experiment(run_id, Experiment("make", "It passes."))
+        add_experiment(store, run_id, Experiment("make", "It passes."))
     before = {run_id: store.load(run_id) for run_id in store.ids()}
     damaged, _ = damage(workbench, change)
     assert store.verify() == [damaged]
@@ -70,9 +69,10 @@ def test_reading_the_trace_again_repairs_a_run_in_place(cli, workbench, traces, 
     assert {run_id: store.load(run_id) for run_id in store.ids()} == before
 
 
-def test_a_run_that_fails_its_digest_is_shown_with_a_warning(cli, workbench, traces):
+@pytest.mark.parametrize("change", [ALTERED, DAMAGED_REVIEW])
+def test_a_run_that_fails_its_digest_is_shown_with_a_warning(cli, workbench, traces, change):
     cli("import", *traces)
-    altered, sound = damage(workbench, ALTERED)
+    altered, sound = damage(workbench, change)
     for words in [*zip(VIEWS), *((each, altered) for each in ("explain", "timeline", "cost"))]:
         done = cli(*words)
         assert (done.exit_code, done.stderr.count(f"Run {altered} no longer matches")) == (0, 1)
@@ -102,7 +102,7 @@ def test_damaged_derived_rows_cost_nothing(cli, workbench, traces, change, is_bu
     cli("import", *traces)
     before = [cli(view, "--json").stdout for view in VIEWS]
     tamper(workbench.store, change)
-    with database.writing(workbench.store.path) if is_busy else nullcontext():
+    with workbench.store.database.writing() if is_busy else nullcontext():
         assert [cli(view, "--json").stdout for view in VIEWS] == before
 
 

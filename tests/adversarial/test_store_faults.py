@@ -16,9 +16,10 @@ from pathlib import Path
 import pytest
 
 from rundebug.core.errors import StoreError
-from rundebug.core.store import Store, database
+from rundebug.core.model import Run
+from rundebug.core.store import FromFile, NewRecords, Store, saving
 from rundebug.workbench import Workbench
-from support.stored import files_in, put, said, steps_of, tamper
+from support.stored import HEADER, files_in, put, said, steps_of, tamper
 
 STEPS = 300
 fork = multiprocessing.get_context("fork")
@@ -135,11 +136,12 @@ def test_threads_share_one_store(store):
 
 def test_a_reader_does_not_wait_for_an_import_and_a_writer_gives_up_in_the_end(store):
     before = put(store, "f", steps_of("a"))
-    with store.importing("g") as batch:
-        batch.new_run().add(long_run("unfinished"))
+    with store.database.writing() as db:
+        unfinished = NewRecords.of(Run("", "", HEADER, tuple(long_run("unfinished"))))
+        saving.save(db, FromFile("g"), [unfinished])
         assert store.ids() == before
         assert [run.run_id for run in Workbench(store.path.parent).summaries()] == before
-        with pytest.raises(StoreError, match="kept busy"), database.writing(store.path, 0.05):
+        with pytest.raises(StoreError, match="kept busy"), store.database.writing(0.05):
             pass
 
 

@@ -14,7 +14,7 @@ from rundebug.core.model import (
     SessionInfo,
     Step,
 )
-from rundebug.core.store import NewRecords, encode_step
+from rundebug.core.store import FromCapture, FromFile, NewRecords, encode_step
 
 HEADER = Header("v1", Keep.FULL, FACTS_VERSION)
 
@@ -31,7 +31,18 @@ def steps_of(*texts):
 def put(store, fingerprint, *runs):
     """Imports one input the way the workbench does. Each run is an iterable of steps."""
     records = (NewRecords(map(encode_step, each), lambda: (HEADER, SessionInfo())) for each in runs)
-    return store.add(fingerprint, records)
+    return store.save(FromFile(fingerprint), records)
+
+
+def append(store, run_id, steps, header=HEADER, provisional=()):
+    """Begins a run or adds to it, the way capture does."""
+    rest = header, SessionInfo()
+    run = NewRecords(map(encode_step, steps), lambda: rest, None, map(encode_step, provisional))
+    return store.save(FromCapture(run_id), [run])[0]
+
+
+def add_experiment(store, run_id, experiment):
+    store.add_to(store.load(run_id), experiment)
 
 
 def tamper(store, sql):

@@ -12,14 +12,17 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rundebug import __version__
 from rundebug.adapters.files import open_file
 from rundebug.bulk import scan
 from rundebug.bulk.jobs import Job
 from rundebug.bulk.workers import Workers
 from rundebug.core import settings
-from rundebug.core.model import Experiment
+from rundebug.core.model import Experiment, Review, ReviewedIncident
 from rundebug.core.normalize import private_key
+from rundebug.core.store import FromCapture, NewRecords, encode_step
 from rundebug.policy import Policy
 from rundebug.workbench import Workbench
 
@@ -41,6 +44,11 @@ def describe(run):
     }
 
 
+def by_a_model(workbench, run_id):
+    incidents = workbench.explain(run_id).incidents
+    return [[each.turn, each.by, each.evidence[0].step] for each in incidents if each.by != "rules"]
+
+
 def scanned(workbench, name):
     """The run of a trace that is stored as a scan stores a session."""
     job = Job(name, 0, partial(open_file, TRACES / f"{name}.jsonl", None, False))
@@ -60,14 +68,19 @@ def main():
         workbench.import_file(TRACES / f"{name}.jsonl", keep=keep)
 
     first, second, _ = (store.load(run_id, text=True) for run_id in store.ids())
-    store.add_experiment(second.id, Experiment("pytest", "It passes with every edit applied."))
-    store.append(None, first.steps[:2], first.header, provisional=first.steps[2:3])
+    store.add_to(second, Experiment("pytest", "It passes with every edit applied."))
+    started = NewRecords.of(replace(first, steps=first.steps[:2]))
+    store.save(FromCapture(None), [started._replace(provisional=[encode_step(first.steps[2])])])
     workbench.summaries()
     deleted, current = scanned(workbench, "ok_tdd"), scanned(workbench, "false_success")
     store.delete([deleted])
+    reviewed = store.load(current)
+    incident = ReviewedIncident("incomplete", len(reviewed.steps), None, "A part was left out.")
+    store.add_to(reviewed, Review("a model", 1, len(reviewed.steps), (incident,)))
 
     runs = {run_id: describe(store.load(run_id, text=True)) for run_id in store.ids()}
     expected = {"runs": runs, "deleted": deleted, "scanned": [deleted, current]}
+    expected["reviewed"] = {current: by_a_model(workbench, current)}
     (home / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

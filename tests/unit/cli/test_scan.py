@@ -15,7 +15,7 @@ from rundebug.core.model import Experiment, Keep
 from rundebug.core.normalize import private_key
 from support import homes
 from support.harnesses import jsonl
-from support.stored import files_in
+from support.stored import add_experiment, files_in
 
 
 @pytest.fixture(autouse=True)
@@ -78,8 +78,8 @@ def test_bare_explain_takes_the_newest_session_of_this_project(
     assert 'billing · "Add VAT"' in done.stdout
     assert "2026-05-28" in done.stdout
     assert json.loads(cli("explain", "--json").stdout)["source"] == "newer.jsonl"
-    [entry] = workbench.store.entries()
-    assert entry.project_key == private_key(str(project))
+    [run_id] = workbench.store.ids()
+    assert workbench.load(run_id).session.project_key == private_key(str(project))
 
 
 def test_with_no_session_it_says_where_it_looked_and_makes_no_store(cli, home, workbench):
@@ -110,7 +110,7 @@ def test_a_session_has_one_project_however_it_is_imported(cli, session, home, pr
     homes.gemini_session(home, project, "g")
     cli("import", session("a", folder=project / "src"))
     cli("scan")
-    entries = workbench.store.entries()
+    entries = [workbench.load(run_id).session for run_id in workbench.store.ids()]
     assert {(each.project, each.project_key) for each in entries} == {
         ("billing", private_key(str(project)))
     }
@@ -150,7 +150,7 @@ def test_a_grown_session_keeps_its_id_and_what_was_added_to_it(scan, session, wo
     session("newest", 2)
     before, store = scan(), workbench.store
     run_id = before["grows"]["run_id"]
-    store.add_experiment(run_id, Experiment("pytest", "It passes."))
+    add_experiment(store, run_id, Experiment("pytest", "It passes."))
     session("grows", 3, turns=3)
     assert scan()["grows"] == before["grows"] | {"state": "updated"}
     run = store.load(run_id)

@@ -14,6 +14,7 @@ from rundebug.core.history.summary import overview
 from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
 from rundebug.core.normalize import private_key
 from rundebug.core.render.terminal.history import render_overview, render_runs
+from rundebug.core.store import FromFile, NewRecords
 from support.runs import call, event, prompt, reply, run_of, shell
 
 DAY = 86_400
@@ -42,12 +43,9 @@ def add(workbench, tmp_path):
         timed = [{"time": at} | each if at else each for each in (prompt(), *events)]
         trace = run_of(*timed)
         key = private_key(str(tmp_path / project))
-        with workbench.store.importing(str(number)) as batch:
-            writer = batch.new_run()
-            writer.add(trace.steps)
-            run_id = writer.finish(trace.header)
-            writer.describe(SessionInfo(session or str(number), key, project, None, title))
-        return run_id
+        info = SessionInfo(session or str(number), key, project, None, title)
+        records = NewRecords.of(replace(trace, session=info))
+        return workbench.store.save(FromFile(str(number)), [records])[0]
 
     return add
 

@@ -5,8 +5,8 @@ from itertools import count, permutations
 import pytest
 
 from rundebug.core.history.queries import Filter
-from rundebug.core.model import Review, ReviewedIncident, SessionInfo
-from rundebug.core.store import NewRecords, encode_step
+from rundebug.core.model import Keep, Review, ReviewedIncident, SessionInfo
+from rundebug.core.store import FromFile, FromScan, NewRecords, encode_step
 from support import histories, homes
 from support.histories import agent, bash, edit, needs_bundler, person, rows, task
 from support.runs import event, prompt, reply, run_of, shell
@@ -39,8 +39,8 @@ def add(workbench):
         session = SessionInfo(identity, "key", "shop", family=family)
         records = [NewRecords(map(encode_step, run.steps), lambda: (run.header, session))]
         if scanned:
-            return workbench.store.scanned.update(identity, "stamp", records).run_id
-        return workbench.store.add(str(next(numbers)), records)[0]
+            return workbench.store.save(FromScan(identity, "stamp", 0, Keep.FULL), records)[0]
+        return workbench.store.save(FromFile(str(next(numbers))), records)[0]
 
     return add
 
@@ -72,7 +72,7 @@ def views(cli):
 def review(workbench, run_id):
     step = next(step for step in workbench.load(run_id).steps if step.kind == "reply").number
     found = ReviewedIncident("misread", step, "Here it is.", "It answers another question.")
-    workbench.store.add_review(run_id, Review("m", 1, step, (found,)))
+    workbench.store.add_to(workbench.load(run_id), Review("m", 1, step, (found,)))
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

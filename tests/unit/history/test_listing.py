@@ -6,7 +6,7 @@ from rundebug.core.history import queries
 from rundebug.core.model import Experiment
 from rundebug.core.store import Store
 from support.runs import prompt, reply, shell, write_trace
-from support.stored import HEADER, put, said, steps_of, tamper
+from support.stored import HEADER, add_experiment, append, put, said, steps_of, tamper
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_list_shows_each_run_as_explain_does_the_latest_first(cli, workbench, tm
 def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, loads, monkeypatch):
     store = workbench.store
     [still] = put(store, "f", steps_of("a"))
-    growing = store.append(None, steps_of("b"), HEADER)
+    growing = append(store, None, steps_of("b"), HEADER)
 
     def loaded():
         loads.clear()
@@ -49,10 +49,10 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
 
     assert loaded() == [growing, still]
     assert loaded() == []
-    store.append(growing, [said(2, "c")], HEADER)
+    append(store, growing, [said(2, "c")], HEADER)
     assert loaded() == [growing]
     assert workbench.summaries([growing])[0].totals.steps == 2
-    store.add_experiment(still, Experiment("make", "It passes."))
+    add_experiment(store, still, Experiment("make", "It passes."))
     assert loaded() == [still]
     tamper(store, "update history_basis set version = 'older' where run = 1")
     assert loaded() == [still]

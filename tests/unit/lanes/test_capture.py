@@ -177,8 +177,7 @@ def test_a_subagent_is_part_of_its_parents_run(chat, workbench):
     chat.fire("subagent_stop", child_session_id="child-session", child_status="timeout")
     steps = [(step.kind, step.agent, step.parent) for step in chat.run.steps[2:]]
     assert steps == [("prompt", 1, 2), ("limit", 1, 2)]
-    [entry] = workbench.store.entries()
-    assert entry.identity == private_key("hermes", "main-session")
+    assert chat.run.session.identity == private_key("hermes", "main-session")
 
 
 def test_a_resumed_session_begins_with_its_history(chat, workbench):

@@ -9,11 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from rundebug.core.errors import StoreError
-from rundebug.core.model import Experiment, Facts, Keep
+from rundebug.core.model import Experiment, Keep
 from rundebug.core.store import Store, migrations
 from rundebug.workbench import Workbench
 from support import DATA
-from support.stored import HEADER, files_in, put, said, steps_of, tamper
+from support.stored import HEADER, add_experiment, append, files_in, put, said, steps_of, tamper
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_folders_and_files_are_private_whatever_the_umask(store, umask):
     before = os.umask(umask)
     try:
         put(store, "f", steps_of("a"))
-        with store.importing("g"):
+        with store.database.writing():
             modes = {path.name: mode(path) for path in store.path.parent.iterdir()}
     finally:
         os.umask(before)
@@ -134,11 +134,11 @@ def test_memory_does_not_grow_with_the_text_of_a_run(store):
 
 def test_a_growing_run_keeps_its_id_and_ends_with_the_digest_of_the_whole(store):
     steps = steps_of("a", "b", "c")
-    run_id = store.append(None, steps[:1], HEADER, provisional=[said(2, "in flight")])
+    run_id = append(store, None, steps[:1], HEADER, provisional=[said(2, "in flight")])
     assert store.load(run_id).steps[1].quote == "in flight"
     assert store.verify() == []
     [whole] = put(store, "f", steps)
-    assert store.append(run_id, steps[1:], HEADER) == run_id
+    assert append(store, run_id, steps[1:], HEADER) == run_id
     assert store.load(run_id, text=True).steps == tuple(steps)
     assert store.load(run_id).digest == store.load(whole).digest
     assert store.resolve("last") == whole
@@ -148,7 +148,7 @@ def test_experiments_are_added_in_order_and_leave_the_digest_alone(store):
     [run_id] = put(store, "f", steps_of("a"))
     experiments = (Experiment("make", "first"), Experiment("make", "second", first_bad=1))
     for experiment in experiments:
-        store.add_experiment(run_id, experiment)
+        add_experiment(store, run_id, experiment)
     assert store.load(run_id).experiments == experiments
     assert store.verify() == []
 
@@ -179,31 +179,15 @@ def test_a_run_with_steps_missing_is_refused_and_can_be_deleted(store):
     assert store.ids() == []
 
 
-@pytest.mark.parametrize(
-    ("facts", "gaps"),
-    [
-        ('{"size": 7, "not_invented_yet": [1]}', []),
-        ('{"size": 7, "failure": {"cause": "retired", "signature": 1}}', ["older_facts"]),
-        ('{"size": 7, "check": {}}', ["older_facts"]),
-    ],
-)
-def test_facts_from_another_version_open_as_far_as_they_can_be_read(store, facts, gaps):
-    [run_id] = put(store, "f", steps_of("a"))
-    tamper(store, f"update steps set record = json_set(record, '$.facts', json('{facts}'))")
-    run = store.load(run_id)
-    assert run.steps[0].facts == Facts(size=7)
-    assert [gap.kind for gap in run.header.gaps] == gaps
-
-
 def test_nothing_of_a_deleted_run_is_left_even_in_a_journal_that_stays_open(store):
     put(store, "kept", steps_of("a"))
     with closing(sqlite3.connect(store.path)) as bystander:
         bystander.execute("select * from runs").fetchall()
         run_id = None
         for number in range(1, 40):  # interleaved, so that its rows share pages with others
-            run_id = store.append(run_id, [said(number, "doomed " * 30 * number)], HEADER)
+            run_id = append(store, run_id, [said(number, "doomed " * 30 * number)], HEADER)
             put(store, f"kept {number}", steps_of("spared"))
-        store.add_experiment(run_id, Experiment("doomed", "doomed"))
+        add_experiment(store, run_id, Experiment("doomed", "doomed"))
         assert Workbench(store.path.parent).summaries()
         digest = store.load(run_id).digest
         assert b"doomed" in files_in(store.path.parent)["rundebug.db-wal"]
@@ -218,7 +202,7 @@ def test_a_deleted_run_says_so_until_it_is_imported_again(store):
     [run_id] = put(store, "private-fingerprint", steps_of("a"))
     store.delete([run_id])
     assert b"private-fingerprint" not in store.path.read_bytes()
-    for ask in (store.resolve, store.load, lambda id_: store.append(id_, [], HEADER)):
+    for ask in (store.resolve, store.load, lambda id_: append(store, id_, [], HEADER)):
         with pytest.raises(StoreError, match=f"Run {run_id} was deleted"):
             ask(run_id)
     assert store.imported("private-fingerprint") == []

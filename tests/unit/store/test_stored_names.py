@@ -6,6 +6,7 @@ import pytest
 from msgspec import inspect
 
 from rundebug.core.model import Experiment, Header, Step
+from rundebug.core.store.upgrade import renamed_facts
 from support import DATA
 
 RELEASED = sorted((DATA / "stores").glob("names-*.json"))
@@ -35,6 +36,14 @@ def current_names():
     }
 
 
+def name_today(name):
+    path, sign, value = name.partition("=")
+    if not path.startswith("step.facts."):
+        return name
+    keys = (next(iter(renamed_facts({key: None}))) for key in path.split("."))
+    return ".".join(keys) + sign + value
+
+
 @pytest.mark.parametrize("released", RELEASED, ids=lambda path: path.stem)
 def test_every_released_name_is_still_read(released):
-    assert set(json.loads(released.read_text())) - current_names() == set()
+    assert set(map(name_today, json.loads(released.read_text()))) - current_names() == set()

@@ -9,13 +9,14 @@ from genai_prices.data import providers
 from msgspec.structs import replace
 
 from rundebug.core.history import queries
-from rundebug.core.model import Charge, Tokens, totals_of
+from rundebug.core.model import Charge, Run, Tokens, totals_of
 from rundebug.core.usage import prices, rates
 from rundebug.core.usage.prices import list_price
 from rundebug.core.usage.rates import Rate, Rates, rates_of
+from rundebug.upgrade import upgraded
 from support.formats import imported
 from support.runs import event, prompt, reply, run_of, write_trace
-from support.stored import HEADER, steps_of
+from support.stored import HEADER, append, steps_of
 
 JUNE = datetime(2026, 6, 1, 12, tzinfo=UTC).timestamp()
 USED = event("usage", model="gpt-4o", input_tokens=1_000_000, output_tokens=0)
@@ -224,7 +225,8 @@ def test_only_our_own_estimates_of_the_first_release_are_redone(
 ):
     charge = Charge(Tokens(1_000_000, 0), 1, "gpt-4o", 1.0, estimated=True, total=total)
     header = replace(HEADER, format=format, facts_version=1, charges=(charge,))
-    run_id = workbench.store.append(None, steps_of("a"), header)
+    header = upgraded(Run("", "", header, ()), workbench.redactor()).header
+    run_id = append(workbench.store, None, steps_of("a"), header)
     raise_prices(monkeypatch)
     assert cost(workbench, run_id) == workbench.summaries()[0].totals.cost_usd == expected
 

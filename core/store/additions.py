@@ -1,0 +1,152 @@
+"""Reviews and experiments, which are added to a run and are in no digest.
+
+Each is stored with the keys of the steps that it names, and loaded with the numbers that those
+steps have now. A review belongs to the session, so every import of that session shows it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from sqlite3 import Connection
+
+import msgspec
+from msgspec.structs import replace
+
+from ..model import Experiment, Redacted, Review, Run
+from . import records
+
+Numbers = Mapping[int, int]  # a step's number now, by the number that it had
+
+_TABLES: dict[str, type[Review | Experiment]] = {"reviews": Review, "experiments": Experiment}
+_NAMED_STEPS = re.compile(r"\b[Ss]teps? \d+(?:(?:, | and | to |-)\d+\b(?! more))*")
+
+
+def add(db: Connection, key: int, run: Run, addition: Review | Experiment) -> None:
+    """`run` is the run as the addition's maker saw it. The stored one may have grown since."""
+    if isinstance(addition, Review):
+        table, named = "reviews", {*range(addition.first, addition.last + 1)}
+        for each in addition.incidents:
+            named |= {each.step, each.reaction or each.step, *_steps_in(each.statement)}
+    else:
+        table = "experiments"
+        named = {addition.first_bad or 0, *addition.cleared, *_steps_in(addition.statement)}
+    keys = {number: step for number, step in enumerate(run.step_keys, 1) if number in named}
+    row = [key, msgspec.json.encode(addition).decode(), msgspec.json.encode(keys).decode()]
+    db.execute(f"insert into {table} (run, record, steps) values (?, ?, ?)", row)
+
+
+def replace_all(db: Connection, key: int, run: Run) -> None:
+    for table in _TABLES:
+        db.execute(f"delete from {table} where run = ?", [key])
+    for review in run.reviews:
+        add(db, key, run, review)
+    for experiment in run.experiments:
+        add(db, key, run, experiment)
+
+
+def move(db: Connection, table: str, old: int, new: int) -> None:
+    """Give one run's additions to another, but for those that cannot be read."""
+    for row, stored in list(_rows(db, table, old)):
+        if stored:
+            db.execute(f"update {table} set run = ? where key = ?", [new, row])
+
+
+def are_readable(db: Connection, key: int) -> bool:
+    return all(stored for table in _TABLES for _, stored in _rows(db, table, key))
+
+
+def with_own(db: Connection, key: int, run: Run) -> Run:
+    """The run with the additions that were made to it."""
+    found = [each for table in _TABLES for _, each in _own(db, table, key, run)]
+    reviews = tuple(each for each in found if isinstance(each, Review))
+    experiments = tuple(each for each in found if isinstance(each, Experiment))
+    return replace(run, reviews=reviews, experiments=experiments)
+
+
+def with_all(db: Connection, key: int, run: Run) -> Run:
+    """Also with the reviews of its session's other runs, the oldest first."""
+    run = with_own(db, key, run)
+    query = "select distinct owner from session_reviews where run = ? and owner != run"
+    if not (others := db.execute(query, [key]).fetchall()):
+        return run
+    found = dict(_own(db, "reviews", key, run))
+    for (other,) in others:
+        found |= _borrowed(db, other, run)
+    reviews = (each for _, each in sorted(found.items()) if isinstance(each, Review))
+    return replace(run, reviews=tuple(reviews))
+
+
+def _borrowed(db: Connection, key: int, run: Run) -> dict[int, Review]:
+    """Another run's reviews, with no more text than this run keeps."""
+    from ..ingest.withheld import at_level
+
+    if not (owner := records.read(db, key)):
+        return {}
+    rows = {row: each for row, each in _own(db, "reviews", key, owner) if isinstance(each, Review)}
+    reviews = at_level(replace(owner, reviews=tuple(rows.values())), run.header.keep).reviews
+    steps = dict(zip(run.step_keys, run.steps, strict=True))
+    pairs = zip(owner.steps, map(steps.get, owner.step_keys), strict=True)
+    numbers = {
+        was.number: now.number for was, now in pairs if now and now.facts.size == was.facts.size
+    }
+    return {row: _review(each, numbers) for row, each in zip(rows, reviews, strict=True)}
+
+
+def _own(
+    db: Connection, table: str, key: int, run: Run
+) -> Iterator[tuple[int, Review | Experiment]]:
+    for row, stored in _rows(db, table, key):
+        if stored:
+            addition, keys = stored
+            now = run.numbers_by_key
+            numbers = {number: now[step] for number, step in keys.items() if step in now}
+            if isinstance(addition, Review):
+                yield row, _review(addition, numbers)
+            elif len(numbers) == len(keys):  # without one of its edits, it proves nothing
+                yield row, _experiment(addition, numbers)
+
+
+def _rows(
+    db: Connection, table: str, key: int
+) -> Iterator[tuple[int, tuple[Review | Experiment, dict[int, str]] | None]]:
+    query = f"select key, cast(record as blob), cast(steps as blob) from {table} where run = ?"
+    for row, record, steps in db.execute(f"{query} order by key", [key]):
+        try:
+            addition = msgspec.json.decode(record, type=_TABLES[table])
+            yield row, (addition, msgspec.json.decode(steps, type=dict[int, str]))
+        except (msgspec.DecodeError, ValueError):
+            yield row, None
+
+
+def _review(review: Review, numbers: Numbers) -> Review:
+    incidents = tuple(
+        replace(
+            each,
+            step=numbers[each.step],
+            reaction=numbers.get(each.reaction or 0),
+            statement=_statement(each.statement, numbers),
+        )
+        for each in review.incidents
+        if each.step in numbers
+    )
+    read = [now for was, now in numbers.items() if review.first <= was <= review.last]
+    return Review(review.model, min(read, default=1), max(read, default=0), incidents)
+
+
+def _experiment(experiment: Experiment, numbers: Numbers) -> Experiment:
+    return replace(
+        experiment,
+        statement=_statement(experiment.statement, numbers),
+        first_bad=numbers.get(experiment.first_bad or 0),
+        cleared=tuple(numbers[step] for step in experiment.cleared if step in numbers),
+    )
+
+
+def _steps_in(statement: str) -> Iterator[int]:
+    return map(int, re.findall(r"\d{1,9}", " ".join(_NAMED_STEPS.findall(statement))))
+
+
+def _statement(statement: Redacted, numbers: Numbers) -> Redacted:
+    def renumbered(named: re.Match[str]) -> str:
+        return re.sub(r"\d{1,9}", lambda was: str(numbers.get(int(was[0]), was[0])), named[0])
+
+    return Redacted(_NAMED_STEPS.sub(renumbered, statement))

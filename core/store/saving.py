@@ -1,0 +1,257 @@
+"""The one way in which a session enters the store, whether imported, scanned or captured."""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from sqlite3 import Connection
+from typing import Any, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from ..model import Header, Keep, Kind, Run, SessionInfo
+from ..normalize import private_key
+from . import additions, records
+from .derived import write_rows
+from .records import NewRecords
+
+SHRUNK = "its files now hold less than when they were last read"
+
+_CONVERSATION = (Kind.PROMPT, Kind.REPLY, Kind.CALL)
+
+
+class FromFile(NamedTuple):
+    """Its runs never change. The same fingerprint again is a no-op, or repairs them."""
+
+    fingerprint: str | None
+
+
+class FromScan(NamedTuple):
+    """A session that rundebug found. Its run is replaced as it grows, and keeps its id."""
+
+    identity: str
+    stamp: str  # of the state of its files, and of the options
+    modified: float
+    setting: Keep  # `scan.keep`, which may be lower than the level that was asked for
+
+
+class FromCapture(NamedTuple):
+    """A run that is still going. The steps follow those that it has."""
+
+    run_id: str | None  # None begins one
+
+
+Origin = FromFile | FromScan | FromCapture
+
+
+def save(db: Connection, origin: Origin, runs: Iterable[NewRecords]) -> list[str]:
+    """Store an input's runs, and give their ids. A scan leaves out the deleted ones."""
+    last = last_id(db)
+    keys = intact_runs(db, origin.fingerprint) if isinstance(origin, FromFile) else []
+    if not keys:  # another process may have stored it meanwhile
+        saved = [_save_run(db, origin, position, run) for position, run in enumerate(runs)]
+        keys = [key for key in saved if key]
+    is_new_capture = isinstance(origin, FromCapture) and not origin.run_id
+    active_at = origin.modified if isinstance(origin, FromScan) else time.time()
+    for key in keys:
+        query = "update runs set siblings = ?, active_at = ? where key = ?"
+        db.execute(query, [len(keys), active_at, key])
+        if is_new_capture or not isinstance(origin, FromCapture):
+            make_last(db, key)
+    if last and isinstance(origin, FromScan):  # only a look at a run moves `last`
+        make_last(db, _one(db, "select key from runs where id = ?", last))
+    return ids_of(db, keys)
+
+
+def ids_of(db: Connection, keys: Iterable[int]) -> list[str]:
+    return [_id(db, key) for key in keys]
+
+
+def last_id(db: Connection) -> str | None:
+    return cast(str | None, _one(db, "select id from runs order by recency desc limit 1"))
+
+
+def make_last(db: Connection, key: int) -> None:
+    db.execute(
+        "update runs set recency = 1 + (select coalesce(max(recency), 0) from runs) where key = ?",
+        [key],
+    )
+
+
+def intact_runs(db: Connection, fingerprint: str | None) -> list[int]:
+    """The runs of an input, if every one of them is stored and intact."""
+    query = "select key, siblings from runs where fingerprint = ? order by position"
+    rows = db.execute(query, [fingerprint]).fetchall()
+    is_whole = all(siblings == len(rows) and is_intact(db, key) for key, siblings in rows)
+    return [key for key, _ in rows] if is_whole else []
+
+
+def is_intact(db: Connection, key: int) -> bool:
+    return records.matches_digest(db, key) and additions.are_readable(db, key)
+
+
+def _save_run(db: Connection, origin: Origin, position: int, run: NewRecords) -> int | None:
+    match origin:
+        case FromScan():
+            # A file can hold further sessions.
+            identity = f"{origin.identity}+{position}" if position else origin.identity
+            return _save_scanned(db, origin._replace(identity=identity), run)
+        case FromCapture(run_id):
+            key = _one(db, "select key from runs where id = ?", run_id)
+            return _write(db, key or _insert(db), run)
+        case FromFile(fingerprint):
+            query = "select key from runs where fingerprint = ? and position = ?"
+            old: int | None = _one(db, query, fingerprint, position)
+            if old and is_intact(db, old):
+                deque(run.steps, maxlen=0)  # the next run follows these in the input
+                return old
+            key = _write(db, _insert(db), run, old)
+            if old:
+                _take_over(db, old, key)
+            query = "update runs set fingerprint = ?, position = ? where key = ?"
+            db.execute(query, [fingerprint, position, key])
+            return key
+
+
+def _save_scanned(db: Connection, origin: FromScan, run: NewRecords) -> int | None:
+    """Only `delete` takes steps out of the store, so an old run that has more of them stays."""
+
+    def rest() -> tuple[Header, SessionInfo]:
+        header, session = run.rest()
+        return header, replace(session, identity=origin.identity)
+
+    # The owner may have deleted it while it was being read.
+    if _one(db, "select 1 from deleted_sessions where identity = ?", origin.identity):
+        deque(run.steps, maxlen=0)
+        return None
+    old = _one(db, "select run from scanned where identity = ?", origin.identity)
+    key, fault = _write(db, _insert(db), run._replace(rest=rest), old), None
+    if old:
+        after = cast(Run, records.read(db, key))
+        _lower(db, old, after.header.keep)
+        before = records.read(db, old)
+        has_lost = bool(before and not before.altered and _has_lost(db, before, after))
+        if before and has_lost and _contents(after) <= _contents(before):
+            db.execute("delete from runs where key = ?", [key])
+            key, fault = old, SHRUNK
+        else:
+            _take_over(db, old, key, keep_old=has_lost)
+            _lower(db, key, after.header.keep)  # the additions of a run that could not be read
+    row = [origin.identity, origin.stamp, key, fault, origin.setting]
+    db.execute("replace into scanned values (?, ?, ?, ?, ?)", row)
+    return key
+
+
+def _insert(db: Connection) -> int:
+    return cast(int, db.execute("insert into runs (chain, settled) values (x'', 0)").lastrowid)
+
+
+def _write(db: Connection, key: int, run: NewRecords, replaces: int | None = None) -> int:
+    header, session = records.append(db, key, run)
+    write_rows(db, key, run.derived)
+    if not (replaces or _id(db, key)):
+        _name(db, key)
+    join_family(db, key, header.exported_from or _id(db, replaces or key), session)
+    return key
+
+
+def _name(db: Connection, key: int) -> None:
+    (digest,) = db.execute("select digest from runs where key = ?", [key]).fetchone()
+    ids = records.candidate_ids(digest)
+    run_id = next(each for each in ids if not _one(db, "select 1 from runs where id = ?", each))
+    db.execute("update runs set id = ? where key = ?", [run_id, key])
+    db.execute("delete from tombstones where id = ?", [run_id])
+
+
+def join_family(db: Connection, key: int, origin: str, session: SessionInfo) -> None:
+    """Put a run in one family with the other imports and the exports of its session.
+
+    `origin` is the id of the run that it was exported from, or else its own.
+    """
+    by_origin = private_key("run", origin)
+    query = "select family from sessions join runs on run = key where id = ?"
+    family = session.family or _one(db, query, origin) or by_origin
+    if session.identity:  # those that were stored with none are known by when they began
+        query = """
+            update sessions set identity = ? where identity is null and run in (
+                select run from unidentified where (format, began) = (
+                    select json_extract(headers.record, '$.format'),
+                           json_extract(steps.record, '$.time')
+                    from headers join steps using (run) where run = ? and number = 1
+                )
+            )
+        """
+        db.execute(query, [session.identity, key])
+    query = """
+        update sessions set family = ?1 where run = ?2 or family = ?3
+        or family in (select family from sessions where identity = ?4 and family != ?1)
+    """
+    db.execute(query, [family, key, by_origin, session.identity])
+
+
+def _take_over(db: Connection, old: int, new: int, keep_old: bool = False) -> None:
+    """The new run gets the old one's id and additions. A kept one gets another id.
+
+    It also keeps its reviews, which the new one shows as far as it has their steps.
+    """
+    run_id, recency = db.execute("select id, recency from runs where key = ?", [old]).fetchone()
+    additions.move(db, "experiments", old, new)
+    db.execute("update runs set earlier_state_of = ?2 where earlier_state_of = ?1", [old, new])
+    if keep_old:
+        query = "update runs set id = null, recency = 0, earlier_state_of = ? where key = ?"
+        db.execute(query, [new, old])
+    else:
+        additions.move(db, "reviews", old, new)
+        db.execute("delete from runs where key = ?", [old])
+    db.execute("update runs set id = ?, recency = ? where key = ?", [run_id, recency, new])
+    if keep_old:
+        _name(db, old)
+
+
+def _contents(run: Run) -> set[tuple[str, bool]]:
+    """The key of each message and call, and again, with True, of each that has a result."""
+    return {
+        (key, is_result)
+        for key, step in zip(run.step_keys, run.steps, strict=True)
+        for is_result in (False, bool(step.outcome and step.outcome.place))
+        if step.kind in _CONVERSATION
+    }
+
+
+def _has_lost(db: Connection, before: Run, after: Run) -> bool:
+    """Whether the earlier reading of a session holds something that no other run does."""
+    had, has = _contents(before), _contents(after)
+    lost = had - has - {(key, False) for key in after.step_keys}
+    if has - had:  # a reply that was still being written may have become part of a call
+        last = {step.agent: step for step in before.steps if step.kind in _CONVERSATION}
+        replies = (step for step in last.values() if step.kind is Kind.REPLY)
+        lost -= {(before.step_keys[step.number - 1], False) for step in replies}
+    query = "select run from sessions where family = ? and identity != ?"
+    own = [after.session.family, after.session.identity]
+    for (other,) in db.execute(query, own).fetchall() if lost else ():
+        if original := records.read(db, other):  # of which a fork began with a copy
+            lost -= _contents(original)
+    return bool(lost)
+
+
+def _lower(db: Connection, key: int, keep: Keep) -> None:
+    """Take the text above this level out of a run, its earlier states and their additions."""
+    from ..ingest.withheld import at_level
+
+    query = "select key from runs where key = ?1 or earlier_state_of = ?1"
+    for (each,) in db.execute(query, [key]).fetchall():
+        if run := records.read(db, each):
+            run = additions.with_own(db, each, run)
+            lowered = at_level(run, keep)
+            if lowered.header != run.header:
+                records.rewrite(db, each, lowered)
+                write_rows(db, each, None)
+            if (lowered.reviews, lowered.experiments) != (run.reviews, run.experiments):
+                additions.replace_all(db, each, lowered)
+
+
+def _id(db: Connection, key: int) -> str:
+    return cast(str, _one(db, "select id from runs where key = ?", key))
+
+
+def _one(db: Connection, query: str, *values: object) -> Any:
+    return next((value for (value,) in db.execute(query, values)), None)
