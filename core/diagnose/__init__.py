@@ -21,7 +21,7 @@ from .incidents import incidents
 from .index import Index
 from .rules import RULES
 from .suspects import MOST_SUSPECTS, suspects
-from .verdict import concluded, within
+from .verdict import concluded, steps_in, within
 from .wording import cite, file_of
 
 MOST_HYPOTHESES = 5
@@ -47,6 +47,9 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     if not (wrong and run.steps):
         return diagnosis
     places = [_placed(each, index) for each in suspects(index, incidents(index, found))]
+    if run.header.scope:
+        own = steps_in(run.header.scope, run)
+        places = [place for place in places if place.step in own]
     return replace(diagnosis, hypotheses=_with_suspects(diagnosis.hypotheses, places))
 
 

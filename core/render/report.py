@@ -31,7 +31,6 @@ from ..review.prompt import first_unread
 from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from .filters import FileIndex, find, kinds_of
 
-NOT_PROOF = "That does not show that the work is correct."
 RULES_MISS = "Rules miss about half of the turns that go wrong."
 
 _KEPT = {
@@ -118,6 +117,15 @@ class Report(Struct, frozen=True, dict=True):
     def counts_turns(self) -> bool:
         """Whether the headline says how many turns went wrong."""
         return bool(self.diagnosis.incidents and self.run.turns[1:] and not self.run.header.scope)
+
+    @property
+    def caveat(self) -> str:
+        """For a summary that names no failure."""
+        found = self.diagnosis
+        is_quiet = found.verdict is Verdict.NO_FINDINGS and not (
+            found.incidents or found.failing_check
+        )
+        return "That does not show that the work is correct." if is_quiet else ""
 
     @property
     def coverage(self) -> str:
@@ -322,6 +330,8 @@ class Report(Struct, frozen=True, dict=True):
         if number not in self.turns:
             has = words.plural(len(self.turns), "turn")
             raise RundebugError(f"Run {self.run.id} has no turn {number}: it has {has}.")
+        if self.in_scope.isdisjoint(step.number for step in self.turns[number].steps):
+            raise RundebugError(f"Run {self.run.id} is an export of only {self.run.header.scope}.")
         return self.turns[number]
 
     def of_turn(self, number: int) -> "Report":

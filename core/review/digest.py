@@ -24,7 +24,7 @@ _SPEAKERS = {
 _SILENT = (Kind.NOTE, Kind.END)
 _ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
 
-# A tag would close the record's frame. `@path` would make Claude Code attach that file.
+# A tag would close the record's frame. `@path` would make a coding agent attach that file.
 _ACTIVE = re.compile(r"<(?=\s*/?\s*record)|@", re.IGNORECASE)
 _ESCAPES = {"<": r"\u003c", "@": r"\u0040"}
 

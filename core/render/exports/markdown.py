@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ... import words
-from ...model import Citation, Finding, Incident, Kind, Step, Verdict
+from ...model import Citation, Finding, Incident, Kind, Step
 from ..filters import highlights
-from ..report import NOT_PROOF, Report, confidence_label, is_said
+from ..report import Report, confidence_label, is_said
 from ..terminal.layout import Screen
 from ..terminal.timeline import Columns, marks_legend, step_rows
 
@@ -51,9 +51,7 @@ def _whole(report: Report) -> Iterator[str]:
     run, diagnosis = report.run, report.diagnosis
     yield f"# Run {prose(run.id)}: {report.headline}"
     yield prose(diagnosis.summary)
-    if diagnosis.verdict is Verdict.NO_FINDINGS:
-        yield NOT_PROOF
-    yield prose(report.coverage)
+    yield from (report.caveat, prose(report.coverage))
     yield _pairs({"Format": diagnosis.format, **report.totals})
     yield from _what_went_wrong(report)
     if run.experiments:

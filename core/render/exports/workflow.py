@@ -39,7 +39,8 @@ def render(workflow: Workflow) -> str:
 
 def _parameter(parameter: Parameter) -> str:
     described = _HELP[parameter.reason].format(words.one_line(parameter.example, 50))
-    described += " (give it as one argument, after =)" * parameter.options
+    if parameter.options:
+        described += " (give it as one argument, after =)"
     flags = {
         "several=True": parameter.several,
         "quoted=True": parameter.options,
@@ -61,18 +62,24 @@ def _step(step: StepTemplate) -> str:
     if notes := _notes(step):
         given.append(f"note={' '.join(notes)!r}")
     fill_in = f"# FILL IN: a list of arguments that does what the note says.\n{INDENT * 2}"
-    return fill_in * (not step.words) + _listed("Step(", given, ")", 2)
+    return ("" if step.words else fill_in) + _listed("Step(", given, ")", 2)
 
 
 def _notes(step: StepTemplate) -> list[str]:
     notes = [f"The sessions ran: {step.shell_text}"] if step.shell_text else []
     notes += [f"It ran after `{step.after}`, so do that first."] if step.after else []
-    return notes + ["The record is cut short: more arguments may have followed."] * step.cut
+    return (
+        [*notes, "The record is cut short: more arguments may have followed."]
+        if step.cut
+        else notes
+    )
 
 
 def _word(word: Template) -> str:
     return " + ".join(
-        repr(piece) if isinstance(piece, str) else f"{'*' * piece.several}given.{piece.name}"
+        repr(piece)
+        if isinstance(piece, str)
+        else f"{'*' if piece.several else ''}given.{piece.name}"
         for piece in word
     )
 

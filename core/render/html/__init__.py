@@ -4,12 +4,18 @@ All of it is written here, escaped by jinja2, so it reads without scripts. They 
 filters and keys, and they never make markup.
 """
 
+from base64 import b64encode
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
 from ... import words
 from ...usage.breakdown import breakdown
 from .. import details, usage
-from ..report import NOT_PROOF, Report, confidence_label, is_said
+from ..report import Report, confidence_label, is_said
 from . import charts, tree
-from .document import document
 from .passages import Passages, prose
 
 _STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
@@ -28,7 +34,6 @@ def render(report: Report) -> str:
         prose=prose,
         is_said=is_said,
         confidence_label=confidence_label,
-        not_proof=NOT_PROOF,
         report=report,
         run=run,
         diagnosis=report.diagnosis,
@@ -43,3 +48,34 @@ def render(report: Report) -> str:
         gantt=charts.gantt_chart(report),
         by_step=charts.step_charts(report),
     )
+
+
+def document(template: str, styles: Sequence[str], scripts: Sequence[str], **given: object) -> str:
+    """Fills a template. The page carries its own styles and scripts, and may load nothing."""
+    style, script = ("\n".join(map(_source, names)) for names in (styles, scripts))
+    templates = Environment(
+        loader=FunctionLoader(_source),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(given)  # so that imported macros see them too
+    policy = _policy(style, script)
+    return templates.get_template(template).render(policy=policy, style=style, script=script)
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _policy(style: str, script: str) -> str:
+    """Allows this style and this script, and nothing else."""
+    return (
+        f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def _hash(source: str) -> str:
+    return "sha256-" + b64encode(sha256(source.encode()).digest()).decode()

@@ -36,6 +36,7 @@ class Bar(NamedTuple):
     height: float = 100
     step: int = 0  # the step that it links to
     title: str = ""
+    label: str = ""  # of a turn, where there is room
 
 
 class Flag(NamedTuple):
@@ -44,15 +45,6 @@ class Flag(NamedTuple):
     x: float
     step: int
     labelled: bool
-
-
-class TurnBand(NamedTuple):
-    x: float
-    width: float
-    style: str
-    step: int  # its first
-    title: str
-    label: str  # empty where there is no room
 
 
 class Tick(NamedTuple):
@@ -89,13 +81,13 @@ def flags(report: Report, place: Callable[[Step], float | None]) -> list[Flag]:
     return placed
 
 
-def turn_bands(report: Report, starts: dict[int, float]) -> list[TurnBand]:
+def turn_bands(report: Report, starts: dict[int, float]) -> list[Bar]:
     """A band for each turn that is wide enough to see or went wrong, given where each starts."""
     if len(starts) < 2:
         return []
     spans = dict(zip(starts, pairwise([*starts.values(), 100.0]), strict=True))
     apart = _DIGIT * (len(str(max(starts))) + 0.5)
-    bands: list[TurnBand] = []
+    bands: list[Bar] = []
     labelled: list[float] = []
     # Where labels would collide, a turn that went wrong keeps its own, and then the widest.
     for number in sorted(spans, key=lambda n: (n not in report.incident_in, sub(*spans[n]))):
@@ -111,7 +103,7 @@ def turn_bands(report: Report, starts: dict[int, float]) -> list[TurnBand]:
         first = report.turns[number].steps[0].number
         said = words.joined(f"Turn {number}", "went wrong" if went_wrong else None, spent)
         label = str(number) if is_free else ""
-        bands.append(TurnBand(drawn.x, drawn.width, drawn.style, first, said, label))
+        bands.append(drawn._replace(step=first, title=said, label=label))
     return sorted(bands)
 
 
@@ -132,7 +124,7 @@ class GanttChart(NamedTuple):
     lanes: list[Lane]
     flags: list[Flag]
     ticks: list[Tick]
-    turns: list[TurnBand]
+    turns: list[Bar]
 
 
 def gantt_chart(report: Report) -> GanttChart | None:
@@ -224,7 +216,7 @@ class StepCharts(NamedTuple):
     steps_a_column: int
     flags: list[Flag]
     ticks: list[Tick]
-    turns: list[TurnBand]
+    turns: list[Bar]
 
 
 def step_charts(report: Report) -> StepCharts:

@@ -19,7 +19,7 @@ from ...history.triage import recurring
 from ...redact import Redactor
 from ...usage.prices import Amount, added
 from ..terminal.recurring import lost, when
-from .document import document
+from . import document
 from .passages import prose
 
 DAY = 86_400

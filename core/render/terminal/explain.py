@@ -238,9 +238,10 @@ def _next(report: Report, program: str) -> Iterator[Line]:
         yield aside(report.coverage)
     for index, command in enumerate(commands):
         yield field("" if index else "Next", f"{program} {command}", 7)
+    reacted = any(each.reaction for each in report.told)
     if run.header.keep is Keep.METADATA:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
-    elif run.header.keep is Keep.EVIDENCE and any(each.reaction for each in report.told):
+    elif run.header.keep is Keep.EVIDENCE and reacted and not run.header.exported_from:
         yield aside("To see your own words here, import with --keep excerpts.")
 
 

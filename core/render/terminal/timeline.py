@@ -81,7 +81,7 @@ def _tree(
     yield BLANK
     if len(entries) < len(run.steps):
         yield aside(f"{len(entries):,} of {words.plural(len(run.steps), 'step')} match.")
-    elif len(report.turns) > 1:
+    elif len(report.turns) > 1 and not run.header.scope:
         turns = words.plural(len(report.turns), "turn")
         yield Line(usage.spent(Spend(diagnosis.totals, False)), "dim", ((f"{turns}  ", "bold"),))
     if run.header.keep is not Keep.FULL:

@@ -111,6 +111,14 @@ def test_a_turn_reads_back_with_its_numbers_and_its_diagnosis(
     assert workbench.report(again).headline.startswith(f"turn {turn} of 4: ")
 
 
+def test_a_turn_that_an_export_left_out_is_not_called_quiet(export, cli, tmp_path):
+    [path] = Debugger().export("last", tmp_path / "turn.py", turn=1)
+    refused = cli("explain", path, "--turn", 4)
+    assert (refused.exit_code, "an export of only turn 1" in refused.stderr) == (2, True)
+    places = json.loads(cli("explain", path, "--wrong", "--json").stdout)["hypotheses"]
+    assert all(each["evidence"][0]["step"] <= 3 for each in places)
+
+
 def test_a_range_of_steps_reads_back_under_its_numbers_and_not_as_a_failure(export, tmp_path):
     debugger = Debugger()
     [path] = debugger.export("last", tmp_path / "steps.py", first=2, last=5)
