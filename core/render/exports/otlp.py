@@ -24,7 +24,7 @@ USAGE = {
     "input_tokens": "gen_ai.usage.input_tokens",
     "output_tokens": "gen_ai.usage.output_tokens",
     "cache_read_tokens": "gen_ai.usage.cache_read.input_tokens",
-    "cache_write_tokens": "gen_ai.usage.cache_creation.input_tokens",  # the name that receivers read
+    "cache_write_tokens": "gen_ai.usage.cache_creation.input_tokens",  # as receivers name it
     "cost_usd": "gen_ai.usage.cost",
 }
 FINISH_REASONS = {
