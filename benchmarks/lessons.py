@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from rundebug.adapters.allow_rules import allow_rule
 from rundebug.core.history.lessons import lessons
 from rundebug.core.history.recurring import Sessions
-from rundebug.core.history.summary import sessions
+from rundebug.core.history.summary import OccurrenceKind
 from rundebug.core.history.triage import recurring
 from rundebug.workbench import Workbench
 
@@ -45,8 +45,9 @@ def seconds(runs, count: int) -> float:
 
 
 def main(project: str) -> None:
-    stored = sessions(Workbench().summaries(occurrences=True))
-    runs = Sessions(run for run in stored if run.project == project).runs
+    with Workbench().history() as history:
+        stored = history.sessions(kinds=list(OccurrenceKind))
+    runs = [run for run in stored if run.project == project]
     recurrence(runs)
     few, many = (min(seconds(runs, count) for _ in range(3)) for count in (1_000, 10_000))
     print(f"1,000 runs: {few:.2f} s; 10,000 runs: {many:.2f} s; {many / few:.1f} times")

@@ -15,7 +15,6 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from rundebug.core.history.summary import sessions
 from rundebug.workbench import Workbench
 
 TRACES = sorted((Path(__file__).parents[1] / "tests/data/hermes/traces").glob("*.jsonl"))
@@ -51,6 +50,13 @@ def multiply(store, times):
     """Copy the rows. Each copy has its own title and messages, so that no cache flatters."""
     with closing(sqlite3.connect(store.path)) as db:
         runs = db.execute("select max(key) from runs").fetchone()[0]
+        derived = dict(
+            db.execute("""
+                select tables.name, group_concat(columns.name) from sqlite_master as tables
+                join pragma_table_info(tables.name) as columns
+                where tables.name glob 'history_*' and columns.name != 'run' group by 1
+            """)
+        )
         for copy in range(1, times):
             key = f"run + {copy * runs}"
             db.executescript(f"""
@@ -62,11 +68,15 @@ def multiply(store, times):
                 insert into sessions (run, identity, project_key, project, title)
                 select {key}, {key}, {copy % 40}, 'project-{copy % 40}', 'Mend part ' || ({key})
                 from sessions where run <= {runs};
-                insert into memos
-                select {key}, replace(record, '"message":"', '"message":"' || ({key}) || ' '),
-                       occurrences
-                from memos where run <= {runs};
             """)
+            for table, columns in derived.items():
+                copied = f"select {key}, {columns} from {table} where run <= {runs}"
+                db.execute(f"insert into {table} {copied}")
+        db.execute("""
+            update history_runs
+            set trouble = replace(trouble, '"message":"', '"message":"' || run || ' ')
+        """)
+        db.commit()
 
 
 def growth(scratch):
@@ -74,7 +84,7 @@ def growth(scratch):
     cpu_seconds(few, RUNDEBUG, "import", many_traces(scratch / "few-traces", FEW))
     shutil.copytree(few, many)
     multiply(Workbench(many).store, MANY // FEW)
-    assert len(sessions(Workbench(many).summaries())) == MANY
+    assert sum(not run.superseded_by for run in Workbench(many).summaries()) == MANY
     for words in (["list"], ["list", "--json"], ["triage"], ["lessons"], ["cost", "--all"]):
         pairs = [[cpu_seconds(home, RUNDEBUG, *words) for home in (few, many)] for _ in range(3)]
         small, large = map(min, zip(*pairs, strict=True))

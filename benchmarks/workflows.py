@@ -16,7 +16,6 @@ from pathlib import Path
 from triage import RUNDEBUG, cpu_seconds, multiply
 
 from rundebug.cli.workflows import find_workflows
-from rundebug.core.history.summary import sessions
 from rundebug.core.history.workflows.stretches import stretches_of
 from rundebug.workbench import Workbench
 
@@ -61,15 +60,17 @@ def growth(scratch):
                 update sessions set project_key = 'one';
                 update steps set record = replace(record, 'KEY', run);  -- so no cache flatters
             """)
-        stored = sessions(workbench.summaries())
-        assert len(stored) == runs
-        assert len(find_workflows(workbench, stored[:SEEDS])) == len(ROUTINES)
+        with workbench.history() as history:
+            stored = history.sessions()
+            assert len(stored) == runs
+            assert len(find_workflows(workbench, history, stored[:SEEDS])) == len(ROUTINES)
         seconds = min(cpu_seconds(home, RUNDEBUG, "workflows", "--all") for _ in range(2))
         print(f"{seconds:6.2f} s  {runs:,} runs", flush=True)
 
 
 def recurrence(workbench):
-    stored = sessions(workbench.summaries())
+    with workbench.history() as history:
+        stored = history.sessions()
     for name, count in Counter(run.project for run in stored).most_common(3):
         runs = sorted((r for r in stored if r.project == name), key=lambda r: r.started_at or 0)
         older, newer = runs[: count // 2], runs[count // 2 :]
@@ -79,7 +80,7 @@ def recurrence(workbench):
             for run in newer
             for stretch in stretches_of(workbench.load(run.run_id), {})
         ]
-        for workflow in find_workflows(workbench, older, as_one=True):
+        for workflow in find_workflows(workbench, history, older, as_one=True):
             wanted = names(workflow.found.example)
             again = {run_id for run_id, stretch in ran if wanted in stretch}
             print(f"  in {len(again)} newer: {'; '.join(s.command() for s in workflow.steps)}")

@@ -43,7 +43,7 @@ def command(
         path = _write_page(workbench, projects, refusals, expanded(out), with_prompts)
         emit({"path": str(path)}) if as_json else say(str(path))
         return
-    groups = [*triage(runs, workbench.redactor()), *recurring(projects)]
+    groups = [*triage(runs), *recurring(projects)]
     if as_json:
         for group in groups:
             emit(group.as_json())

@@ -1,7 +1,8 @@
 """Where the money of many sessions went, and the changes that would have saved most."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from collections.abc import Iterator, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -11,6 +12,7 @@ from ..diagnose.incidents import TITLES
 from ..usage.prices import Amount, added, at_most
 from .families import AMOUNT
 from .queries import Filter, History
+from .recurring import Evidence
 from .summary import Source, Summary
 
 _TOKENS = "sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens"
@@ -28,15 +30,23 @@ _PARTS = f"""
         from spent left join sessions on run = session group by 2, project_key
     ) order by day desc, coalesce(cost_usd, 0) desc, input_tokens desc
 """
+# By source, and `by_cause` by that too. No session loses more than it spent.
 _LOSSES = f"""
-    , ranked as (
-        select *, row_number() over (
-            partition by session, source, cause order by cost_usd desc, step
-        ) = 1 as is_costliest from counted_losses
+    , by_session as (
+        select session, source, iif(:by_cause, shown(cast(cause as blob)), '') as cause,
+               count(*) as count, {AMOUNT}
+        from counted_losses where cause != '' or not :by_cause group by 1, 2, 3
     )
-    select session, source, shown(cast(cause as blob)) as cause, count(*) as count, {AMOUNT},
-           max(iif(is_costliest, id, null)) as run_id, max(is_costliest * step) as step
-    from ranked join runs on runs.key = run group by session, source, ranked.cause
+    select source, cause, sum(count) as count, count(*) as sessions, {AMOUNT} from (
+        select source, cause, count, min(lost.cost_usd, spent.cost_usd) as cost_usd,
+               lost.cost_estimated, lost.lower_bound
+        from by_session as lost join counted_sessions as spent on spent.run = lost.session
+    ) group by source, cause order by cost_usd desc
+"""
+_COSTLIEST = """
+    select id as run_id, step from counted_losses join runs on runs.key = run
+    where source = :source and cause != '' and shown(cast(cause as blob)) = :cause
+    order by sum(cost_usd) over (partition by session) desc, cost_usd desc, step limit 1
 """
 _LISTED = 3
 _AGAINST_MISSES = {
@@ -56,55 +66,29 @@ _AGAINST_INCIDENTS = {
 }
 
 
-class Saving(Struct, frozen=True):
+class Loss(Struct, frozen=True):
     source: Source
-    cause: str
-    change: str
-    what: str  # that the money went on
+    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
     count: int
     sessions: int
     cost: Amount
+
+
+class Saving(Loss, frozen=True):
+    change: str
+    what: str  # that the money went on
     run_id: str  # the run that lost most to it
     step: int
 
 
-class _Loss(Struct, frozen=True):
-    """What a session lost to one cause."""
-
-    session: int
-    source: Source
-    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
-    count: int
-    cost: Amount
-    run_id: str  # this and the next say where it lost most
-    step: int
-
-
-def _savings(losses: Iterable[_Loss], spent: Mapping[int, float | None]) -> tuple[Saving, ...]:
-    alike = defaultdict(list)
-    for loss in losses:
+def _savings(history: History, wanted: Filter) -> Iterator[Saving]:
+    for loss in history.counted(Loss, _LOSSES, wanted, by_cause=True):
+        source, cause = loss.source, loss.cause
         # No change can be named for a miss whose cause the record does not show.
-        if loss.cause and (loss.source is not Source.CACHE_MISSES or loss.cause in _AGAINST_MISSES):
-            alike[loss.source, loss.cause].append(loss)
-    found = [_saving(each, _lost(each, spent)) for each in alike.values()]
-    found.sort(key=lambda saving: saving.cost.cost_usd or 0, reverse=True)
-    return tuple(saving for saving in found[:_LISTED] if saving.cost.cost_usd)
-
-
-def _saving(losses: Sequence[_Loss], cost: Amount) -> Saving:
-    worst = max(losses, key=lambda loss: loss.cost.cost_usd or 0)
-    source, cause, count = worst.source, worst.cause, sum(loss.count for loss in losses)
-    what, change = _wording(source, cause, count)
-    sessions = len({loss.session for loss in losses})
-    return Saving(source, cause, change, what, count, sessions, cost, worst.run_id, worst.step)
-
-
-def _lost(losses: Iterable[_Loss], spent: Mapping[int, float | None]) -> Amount:
-    """No session loses more than it `spent`."""
-    by_session = defaultdict(list)
-    for loss in losses:
-        by_session[loss.session].append(loss.cost)
-    return added(at_most(added(costs), spent[session]) for session, costs in by_session.items())
+        if loss.cost.cost_usd and (source is not Source.CACHE_MISSES or cause in _AGAINST_MISSES):
+            [worst] = history.counted(Evidence, _COSTLIEST, wanted, source=source, cause=cause)
+            what, change = _wording(source, cause, loss.count)
+            yield Saving(source, cause, loss.count, loss.sessions, loss.cost, change, what, worst.run_id, worst.step)
 
 
 def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:
@@ -153,18 +137,16 @@ class Spending(Struct, frozen=True):
 
 
 def spending(history: History, wanted: Filter) -> Spending:
-    runs, losses = history.sessions(wanted, "cost"), history.counted(_Loss, _LOSSES, wanted)
-    spent = {run.session: run.totals.cost_usd for run in runs}
+    runs = history.sessions(wanted, "cost")
+    lost = {each.source: each.cost for each in history.counted(Loss, _LOSSES, wanted, by_cause=False)}
     parts = defaultdict(list)
     for part in history.counted(_SplitPart, _PARTS, wanted):
         parts[part.split].append(Part(*astuple(part)[:-1]))
     return Spending(
         total=replace(parts["total"][0], sessions=len(runs), cost=added(r.totals for r in runs)),
-        unpriced=sum(cost is None for cost in spent.values()),
-        lost={
-            each: _lost((loss for loss in losses if loss.source is each), spent) for each in Source
-        },
-        savings=_savings(losses, spent),
+        unpriced=sum(run.totals.cost_usd is None for run in runs),
+        lost={source: lost.get(source, Amount(0.0)) for source in Source},
+        savings=tuple(islice(_savings(history, wanted), _LISTED)),
         days=tuple(parts["days"]),
         projects=tuple(parts["projects"]),
         models=tuple(parts["models"]),

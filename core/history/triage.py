@@ -52,14 +52,14 @@ class Group(Struct, frozen=True):
         return row | seen
 
 
-def triage(summaries: Iterable[Summary], redactor: Redactor) -> list[Group]:
+def triage(summaries: Iterable[Summary]) -> list[Group]:
     """The troubled runs by cause, worst first: most runs broken, then most runs, then cost."""
     stored, alike = list(summaries), defaultdict(list)
     for summary in stored:
         if summary.verdict is not Verdict.NO_FINDINGS:
-            alike[_kind(summary), _signature(summary.trouble)].append(summary)
+            alike[_kind(summary), _signature(summary.trouble)[0]].append(summary)
     sessions = Sessions(stored)
-    groups = [_group(kind, runs, sessions, redactor) for (kind, _), runs in alike.items()]
+    groups = [_group(kind, runs, sessions) for (kind, _), runs in alike.items()]
     return sorted(groups, key=_harm, reverse=True)
 
 
@@ -117,31 +117,28 @@ def _kind(summary: Summary) -> str:
     return str(_root_cause(trouble) or (trouble.kind if trouble else summary.verdict))
 
 
-def _signature(trouble: TopHypothesis | None) -> str | None:
-    """Signatures in facts are numbers within one run, so this is read again from the quote."""
+def _signature(trouble: TopHypothesis | None) -> tuple[str | None, str | None]:
+    """With its subject. Signatures in facts hold within one run, so this reads the quote again."""
     if trouble is None or not trouble.message or trouble.cause in _SELF_EXPLAINING:
-        return None
-    return _subject(trouble) or read_failure(_anywhere(trouble.message), None).signature
-
-
-def _subject(trouble: TopHypothesis | None) -> str | None:
-    subject = read_failure(trouble.message, None).subject if trouble and trouble.message else None
-    return _anywhere(text_of(subject)) if subject else None
+        return None, None
+    found = read_failure(trouble.message, None).subject
+    subject = _anywhere(text_of(found)) if found else None
+    return subject or read_failure(_anywhere(trouble.message), None).signature, subject
 
 
 def _anywhere(text: str) -> str:
     return without_paths(without_variation(text))
 
 
-def _group(kind: str, runs: Sequence[Summary], sessions: Sessions, redactor: Redactor) -> Group:
-    latest = runs[0].with_texts(redactor.text)  # all the text of a group comes from this run
-    trouble, signature = latest.trouble, _signature(latest.trouble)
+def _group(kind: str, runs: Sequence[Summary], sessions: Sessions) -> Group:
+    latest, trouble = runs[0], runs[0].trouble
+    signature, subject = _signature(trouble)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(
         kind=kind,
         title=named or kind.replace("_", " ").capitalize(),
         signature=signature,
-        subject=_subject(trouble) if signature else None,
+        subject=subject,
         count=len(runs),
         verdicts=_verdicts(runs),
         totals=_together([run.totals for run in runs]),

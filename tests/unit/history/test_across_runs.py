@@ -125,6 +125,20 @@ def test_hide_rules_reach_titles_projects_models_and_tools(cli, add, words):
     assert "bluebird" not in cli(*words.split()).stdout
 
 
+def test_a_hide_rule_reaches_the_groups_of_triage_and_what_grep_matches(cli, add, rows):
+    add(shell("bluebird", "bash: bluebird: command not found", 127), reply("I could not run it."))
+    assert "bluebird" in cli("triage", "--json").stdout
+    assert rows("list", "--grep", "bluebird")
+    cli("config", "add", "redact.hide_literals", "bluebird")
+    assert "bluebird" not in cli("triage", "--json").stdout
+    assert not rows("list", "--grep", "bluebird")
+
+
+def test_runs_are_paged_in_order(workbench, three):
+    with workbench.history() as history:
+        assert [run.run_id for run in history.runs(order="cost", limit=1, skip=1)] == three[:1]
+
+
 def test_a_session_counts_once_by_its_longest_run(cli, add, rows):
     grown = add(paid(1), reply("One."), prompt(), paid(2), *FALSE_CLAIM, session="s")
     early = add(paid(1), *FALSE_CLAIM, session="s")

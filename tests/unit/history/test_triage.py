@@ -10,8 +10,6 @@ from rundebug.core.render.terminal.recurring import render_triage
 from support.runs import prompt, reply, shell, write_trace
 
 
-def grouped(runs):
-    return triage(runs, Redactor())
 
 
 def ended(verdict="failed", cause=None, message=None, kind="unrecovered", cost=None):
@@ -23,7 +21,7 @@ def ended(verdict="failed", cause=None, message=None, kind="unrecovered", cost=N
 
 
 def test_one_missing_command_is_one_group_whatever_the_shell_or_the_symptom():
-    [group] = grouped(
+    [group] = triage(
         [
             ended(
                 "failed", "missing_program", "bash: line 1: terraform: command not found", cost=1
@@ -51,11 +49,11 @@ def test_one_missing_command_is_one_group_whatever_the_shell_or_the_symptom():
     ],
 )
 def test_failures_are_alike_but_for_what_varies_between_runs(cause, first, second, groups):
-    assert len(grouped([ended("failed", cause, first), ended("failed", cause, second)])) == groups
+    assert len(triage([ended("failed", cause, first), ended("failed", cause, second)])) == groups
 
 
 def test_a_group_with_no_subject_shows_its_message_as_it_was_written():
-    groups = grouped([ended("failed", "quota", "HTTP 429: Slow down")])
+    groups = triage([ended("failed", "quota", "HTTP 429: Slow down")])
     assert "HTTP 429: Slow down" in render_triage(groups, 1, 10, "rundebug").plain()
 
 
@@ -68,7 +66,7 @@ def test_the_worst_come_first_and_healthy_runs_not_at_all():
         ended("failed", kind="dear", cost=9),
         *[ended("stalled", kind="loop")] * 2,
     ]
-    groups = grouped(runs)
+    groups = triage(runs)
     assert [group.kind for group in groups] == ["loop", "dear", "cheap", "cut", "waste"]
     assert groups[0].totals.cost_usd is None
 
