@@ -21,8 +21,6 @@ from ..workbench import Workbench
 from .filtering import Filters, all_option, filters_runs, here_unless
 from .output import emit, json_option, note, program, progress, say, show
 
-_RETURNING = ("claude", "codex")  # formats whose next call does not stay outside the project
-
 
 @click.command("workflows")
 @click.argument("rank", metavar="[N]", type=click.IntRange(min=1), required=False)
@@ -80,9 +78,7 @@ def find_workflows(
             for summary in own:
                 run = workbench.load(summary.run_id, text=summary.keep is Keep.FULL)
                 counted = history.own_steps(summary)
-                for stretch in stretches_of(
-                    run, _whole_lines(run), run.header.format.startswith(_RETURNING)
-                ):
+                for stretch in stretches_of(run, _whole_lines(run)):
                     if counted is None or stretch[0].step in counted:
                         stretches.append(stretch)
                 advance((done := done + 1) / len(runs))

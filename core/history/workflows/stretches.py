@@ -185,13 +185,10 @@ class Use(Struct, frozen=True, gc=False):
 Stretch = list[Use]
 
 
-def stretches_of(
-    run: Run, whole_lines: Mapping[int, str], returns: bool = False
-) -> Iterator[Stretch]:
+def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
     """A prompt or an edit ends a stretch. Looks are passed over.
 
-    `whole_lines` has, by step, the lines that are known beyond `Step.line`. With `returns`, the
-    harness starts no call outside the project, wherever the last one ended.
+    `whole_lines` has, by step, the lines that are known beyond `Step.line`.
     """
     late = {step.parent: step for step in run.steps if step.kind is Kind.RESULT}
     for agent, steps in by_agent(run.steps).items():
@@ -203,9 +200,10 @@ def stretches_of(
             parts: list[Part | None] = [None] if _interrupts(step) else []
             ending = late.get(step.number, step)
             if step.facts.shell and step.kind is Kind.CALL:
-                parts, folder = _read(step, whole_lines, run.session.folder, folder)
-                is_outside = folder.removeprefix(_PERHAPS).startswith(("/", "~", "..", "$"))
-                folder = "." if is_outside and returns else folder
+                root = run.session.folder
+                start = join_folder("", _relative(step.folder, root)) if step.folder else folder
+                parts, left = _read(step, whole_lines, root, start)
+                folder = folder if step.folder else left  # a call's own folder is its alone
             # Without usage for each request, every call counts as one.
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
             for part in parts:
