@@ -48,7 +48,8 @@ _RELATIVES = """
 # With `min`, SQLite takes the other columns from the row of the first rank.
 _SHARED_ROWS = """
     create temp table shared_{table} as
-    select own.*, session, min(rank) as rank from relatives join history_{table} as own using (run)
+    select own.*, session, min(rank) as rank
+    from relatives cross join history_{table} as own using (run)
     where rank is not null and (run = session or {added}) group by family, key
 """
 # The figures of the sessions that share rows, from the rows that count for them.

@@ -1,15 +1,15 @@
 """Where the money of many sessions went, and the changes that would have saved most."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
-from collections.abc import Iterator, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from .. import words
 from ..diagnose.incidents import TITLES
-from ..usage.prices import Amount, added, at_most
+from ..usage.prices import Amount, added
 from .families import AMOUNT
 from .queries import Filter, History
 from .recurring import Evidence
@@ -88,7 +88,17 @@ def _savings(history: History, wanted: Filter) -> Iterator[Saving]:
         if loss.cost.cost_usd and (source is not Source.CACHE_MISSES or cause in _AGAINST_MISSES):
             [worst] = history.counted(Evidence, _COSTLIEST, wanted, source=source, cause=cause)
             what, change = _wording(source, cause, loss.count)
-            yield Saving(source, cause, loss.count, loss.sessions, loss.cost, change, what, worst.run_id, worst.step)
+            yield Saving(
+                source,
+                cause,
+                loss.count,
+                loss.sessions,
+                loss.cost,
+                change,
+                what,
+                worst.run_id,
+                worst.step,
+            )
 
 
 def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:
@@ -138,7 +148,9 @@ class Spending(Struct, frozen=True):
 
 def spending(history: History, wanted: Filter) -> Spending:
     runs = history.sessions(wanted, "cost")
-    lost = {each.source: each.cost for each in history.counted(Loss, _LOSSES, wanted, by_cause=False)}
+    lost = {
+        each.source: each.cost for each in history.counted(Loss, _LOSSES, wanted, by_cause=False)
+    }
     parts = defaultdict(list)
     for part in history.counted(_SplitPart, _PARTS, wanted):
         parts[part.split].append(Part(*astuple(part)[:-1]))

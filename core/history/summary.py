@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Literal
 
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
@@ -120,7 +121,7 @@ class Summary(Struct, frozen=True):
 
     def as_json(self) -> JsonObject:
         """A row of `list --json`."""
-        return {key: value for key, value in plain(self).items() if key not in _UNLISTED}
+        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in _UNLISTED}
 
     def with_texts(self, change: Callable[[str], str]) -> "Summary":
         trouble = self.trouble

@@ -5,11 +5,8 @@ import pytest
 from rundebug.core.history.summary import Summary, TopHypothesis
 from rundebug.core.history.triage import triage
 from rundebug.core.model import FailureClass, Keep, Totals, Verdict
-from rundebug.core.redact import Redactor
 from rundebug.core.render.terminal.recurring import render_triage
 from support.runs import prompt, reply, shell, write_trace
-
-
 
 
 def ended(verdict="failed", cause=None, message=None, kind="unrecovered", cost=None):
