@@ -54,8 +54,9 @@ def _root(run: Run) -> str:
 
 
 def _guessed_root(run: Run) -> str:
-    paths = {with_slashes(p) for step in run.steps for p in (*step.paths, *step.recorded_paths)}
-    root = project_root(paths)
+    named = {path for step in run.steps for path in step.paths}
+    recorded = {with_slashes(p) for step in run.steps for p in step.recorded_paths or step.paths}
+    root, paths = project_root(recorded) or project_root(named), recorded | named
     if not is_project_folder(root):
         return ""
     inside = {path for path in paths if path.startswith(root)}

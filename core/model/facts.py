@@ -237,7 +237,7 @@ class Facts(Data, frozen=True, rename=_STORED_AS):
     programs: tuple[int, ...] = ()  # the programs that it runs, or else its tool
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
     requested: bool = False  # the turn's request names one of its topics, or allows its harm
-    names: tuple[int, ...] = ()  # of its files
+    names: tuple[int, ...] = ()  # of its files, or of the revision or package that it looks at
     mentions: tuple[int, ...] = ()  # names that its file imports, or its error or goal cites
     pauses: bool = False  # it sleeps, as polling does
     harm: Harm | None = None

@@ -38,6 +38,7 @@ class ParsedCall(Struct):
     files: list[File] = []
     edits: list[tuple[File, Edit | None]] = []  # also those by a glob, which is not in `files`
     harmed: list[str] = []
+    subjects: list[str] = []  # its files, and whatever else it looks at
 
     @property
     def similarity_key(self) -> tuple[str, ...]:
@@ -48,7 +49,7 @@ class ParsedCall(Struct):
     @property
     def topics(self) -> list[str]:
         names = [program.partition(".")[0] for program in self.effect.programs]
-        names = names or [name_of(file.name) for file in self.files]
+        names = names or [name_of(subject) for subject in self.subjects]
         names += map(name_of, self.effect.packages)
         names += ["format"] if self.effect.formats else []
         words = (word.lower() for name in names for word in _WORD.findall(name))
@@ -82,6 +83,7 @@ def parse_call(event: Event, intent: Intent, names: FileNames) -> ParsedCall:
         folder=intent.folder,
         files=[file for file in files if file.name != "." and "*" not in file.name][:MAX_FILES],
         edits=[(file, edit and replace(edit, path=file.name)) for file, edit in edits],
+        subjects=[*(file.name for file in files), *call.effect.subjects][:MAX_FILES],
         harmed=[file.name for file in harmed],
     )
 

@@ -9,7 +9,7 @@ from ..model import Action, Edit, Excerpt, Harm
 from ..shell import Command, Word, commands_of
 from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, Moves, word_set
 from .checks import CheckCommand, check_run_by
-from .operands import INSTALLER, INSTALLS, files_of, has_suffix, is_path
+from .operands import INSTALLER, INSTALLS, files_of, has_suffix, is_path, subjects_of
 from .paths import FILE, Spelling, base_of
 from .scanner import text_of
 
@@ -67,6 +67,7 @@ class Effect(Struct):
 
     actions: set[Action] = set()
     reads: list[Spelling] = []
+    subjects: list[str] = []  # what it looks at besides files: a revision, a package, an issue
     edits: list[tuple[Spelling, Edit | None]] = []
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
@@ -162,8 +163,9 @@ def _add(effect: Effect, command: Command) -> None:
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths)
         effect.folders += [path.word.text for path in paths if program == "mkdir"]
-    elif not command.piped:
-        effect.reads += paths if action else []
+    elif action and not command.piped:
+        effect.reads += paths
+        effect.subjects += [] if paths else subjects_of(command)
     if not command.piped and program not in ("cd", "sleep", "export"):
         effect.operands += [program, document, *map(base_of, operands)]
 

@@ -106,7 +106,7 @@ class Observer:
             programs=numbers.each("program", call.effect.programs),
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._messages.was_requested(topics),
-            names=numbers.names(files),
+            names=numbers.names(call.subjects),
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,

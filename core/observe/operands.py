@@ -84,6 +84,13 @@ def files_of(command: Command, globs: bool = False) -> list[Spelling]:
     ]
 
 
+def subjects_of(command: Command) -> list[str]:
+    """What a command that takes no files looks at, such as a revision or a package."""
+    if command.name in _TAKE_FILES or command.name in ("find", "git:grep"):
+        return []
+    return [word.text for word in command.operands if is_path(word)]
+
+
 def _candidates(command: Command) -> list[Word]:
     name, words = command.name, command.arguments
     if name in _TAKE_FILES:

@@ -131,3 +131,9 @@ def test_a_secret_that_only_the_whole_command_shows_is_in_no_name(line):
     (step,) = steps_of(shell(line.format(word)), hide=[rf"(?:cat|cd) {word}"])
     assert step.paths
     assert word not in repr(step)
+
+
+def test_looks_at_things_that_are_no_files_are_still_told_apart():
+    first, second = steps_of(shell("npm view left"), shell("npm view right"))
+    assert first.paths == second.paths == ()
+    assert first.facts.names != second.facts.names
