@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from ..records import Record
 from ..search import Found, Search, SessionHead, harness_home
 from ..shared.content import text_of
 from ..shared.values import as_dict, as_int, as_str, as_text, as_time, dig
-from ..source import Source, first_records, plain_name
+from ..source import Source, first_records, first_value, plain_name
 
 BY_DAY, ARCHIVE = "sessions", "archived_sessions"
 ROLLOUT = "rollout-*.jsonl"
@@ -85,7 +85,7 @@ def earlier_rollouts(rollout: Path) -> list[Path]:
     for path in chain:
         with suppress(InputError, OSError):
             if thread := header_of(first_records(path)).earlier_thread:
-                named = (each for each in _rollouts(tree_of(rollout)) if f"-{thread}" in each.name)
+                named = _rollouts(tree_of(rollout), f"-{thread}")
                 chain += sorted(
                     each for each in named if each not in chain and not each.is_symlink()
                 )
@@ -97,13 +97,13 @@ def has_whole_history(rollout: Path) -> bool:
     return any(not header_of(first_records(each)).points_back for each in earlier_rollouts(rollout))
 
 
-def _rollouts(folders: Iterable[Path]) -> list[Path]:
+def _rollouts(folders: Iterable[Path], named: str = "") -> list[Path]:
     """Only folders of years, months and days are entered."""
     paths = []
     for folder in folders:
         for parent, below, names in os.walk(folder):
             below[:] = filter(str.isdigit, below)
-            paths += [Path(parent, name) for name in names]
+            paths += [Path(parent, name) for name in names if named in name]
     return list(filter(is_rollout, paths))
 
 
@@ -137,7 +137,7 @@ class Header(Struct, frozen=True):
 
 
 def header_of(records: Iterator[Record]) -> Header:
-    first = next((record.value for record in records), {})
+    first = first_value(records)
     if first.get("type") == "session_meta":
         return _header(as_dict(first.get("payload")))
     if "instructions" not in first:
@@ -145,6 +145,14 @@ def header_of(records: Iterator[Record]) -> Header:
     texts = (text_of(each.value.get("content")) for each in islice(records, CONTEXT_WITHIN))
     folder = next((found[1] for found in map(FOLDER.match, texts) if found), None)
     return _header(first | {"cwd": folder})
+
+
+def first_thread(source: Source) -> str | None:
+    """The thread that a rollout descends from. A copy begins with its ancestors' headers."""
+    values = (record.value for record in source.records())
+    metas = takewhile(lambda value: value.get("type") == "session_meta", values)
+    *_, oldest = Header(), *(_header(as_dict(value.get("payload"))) for value in metas)
+    return oldest.parent or oldest.forked_from or oldest.thread
 
 
 def _header(meta: dict[str, Json]) -> Header:
