@@ -121,7 +121,9 @@ class Summary(Struct, frozen=True):
 
     def as_json(self) -> JsonObject:
         """A row of `list --json`."""
-        return {key: value for key, value in msgspec.to_builtins(self).items() if key not in _UNLISTED}
+        return {
+            key: value for key, value in msgspec.to_builtins(self).items() if key not in _UNLISTED
+        }
 
     def with_texts(self, change: Callable[[str], str]) -> "Summary":
         trouble = self.trouble
