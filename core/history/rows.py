@@ -51,7 +51,7 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
     ]
     losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
     found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
-    reviews = _keys([each.model, *(i.statement for i in each.incidents)] for each in run.reviews)
+    reviews = _keys([each.model, *(i.kind for i in each.incidents)] for each in run.reviews)
     contents = {
         "steps": array("q", step_keys).tobytes(),
         "reviews": array("q", reviews).tobytes(),

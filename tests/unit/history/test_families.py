@@ -156,13 +156,13 @@ def test_looking_at_a_real_file_changes_no_view(cli, tmp_path):
     assert views(cli) == before
 
 
-def test_a_reviewed_run_is_not_superseded(cli, workbench, add, counted):
+def test_a_review_counts_whichever_run_of_its_session_does(cli, workbench, add, counted):
     reviewed = add(SHARED, "s")
     review(workbench, reviewed)
-    again = add(SHARED, "s", keep="full")
+    again = add(SHARED, "s", keep="metadata")
     assert superseded(workbench) == {again: reviewed}
     grown = add(SHARED + ORIGINAL, "s", scanned=True)
-    assert superseded(workbench) == {again: grown}
+    assert superseded(workbench) == {again: grown, reviewed: grown}
     assert counted() == {grown: (2, 3)}
     assert rows(cli("cost", "--json"))[0]["sessions"][0]["incidents"] == 1
 
