@@ -105,3 +105,16 @@ def test_a_variable_moves_the_sessions(cli, tmp_path, monkeypatch, name, variabl
     monkeypatch.setenv(variable, str(tmp_path / path))
 
     assert len(scan(cli)) == len(SCRIPTED[name])
+
+
+@pytest.mark.parametrize("name", ["opencode", "pi", "droid"])
+def test_importing_a_scanned_fork_and_its_parent_by_path_adds_no_tokens(cli, home, name):
+    def output_tokens():
+        return json.loads(cli("cost", "--all", "--json").stdout)["total"]["output_tokens"]
+
+    lay_out(home, name)
+    scan(cli)
+    scanned = output_tokens()
+    for path in (RECORDED / name).rglob("*.jsonl"):
+        cli("import", path, "--subagents")
+    assert scanned == output_tokens() == 10 * sum(each[1] for each in SCRIPTED[name])

@@ -325,3 +325,14 @@ def test_a_folder_that_cannot_be_read_is_named(cli, session, project, monkeypatc
     done = cli(*words)
     assert f"Skipped {closed}: permission denied" in done.stderr
     assert done.exit_code == 0
+
+
+def test_where_nothing_tells_a_fork_both_are_whole_and_count_once(cli, scan, home, project):
+    shared = homes.claude_turn(project, "one")
+    for second, name in enumerate(("one", "two"), 1):
+        copy = [each | {"sessionId": name} for each in shared]
+        records = copy + homes.claude_turn(project, name, second)
+        homes.write(homes.claude_path(home, project, name), records, second)
+    runs = [json.loads(cli("explain", each["run_id"], "--json").stdout) for each in scan().values()]
+    assert [run["totals"]["input_tokens"] for run in runs] == [200, 200]
+    assert json.loads(cli("cost", "--all", "--json").stdout)["total"]["input_tokens"] == 300
