@@ -85,15 +85,14 @@ def read(source: Source) -> Iterator[Item]:
     children = {
         key: each for key, each in exports.items() if _parent(each) in exports.keys() - {key}
     }
-    for key, export in exports.items():
-        if key not in children:
-            info = export.value.get("info")
-            yield NewRun()
-            folder, title, version = (
-                as_str(dig(info, name)) for name in ("directory", "title", "version")
-            )
-            yield About(key or None, folder, title, version=version)
-            yield from _session(export, children, source.own_turns, 0)
+    for export in [each for key, each in exports.items() if key not in children]:
+        info = export.value.get("info")
+        folder, title, version = (
+            as_str(dig(info, key)) for key in ("directory", "title", "version")
+        )
+        yield NewRun()
+        yield About(_id(export) or None, folder, title, version=version)
+        yield from _session(export, children, source.own_turns, 0)
 
 
 def _is_export(record: Record) -> bool:
