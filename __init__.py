@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from .core import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .adapters.records import Record as Record
     from .adapters.search import Search as Search
     from .adapters.search import SessionHead as SessionHead
+    from .adapters.shared.values import Record as Record
     from .adapters.source import Source as Source
     from .core.errors import RundebugError as RundebugError
     from .core.model import About as About

@@ -1,48 +1,23 @@
 """ATIF, the trajectory format of Harbor: steps that hold their calls, results and usage."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.model import (
-    Event,
-    Gap,
-    Item,
-    Json,
-    Kind,
-    NewRun,
-    Place,
-    Private,
-    Result,
-    Status,
-    Stop,
-    Tokens,
-    Usage,
-)
-from .records import Record
-from .sessions import DEEPEST
+from ..core.model import Event, Gap, Item, Json, Kind, Private, Result, Status, Stop, Tokens, Usage
+from .sessions import DEEPEST, RunPerRecord
 from .shared.chat import call_in, response_events, split_by_author
-from .shared.content import attachments_of, listed, of_subagent, reply_text, stop_of, text_of
+from .shared.content import attachments_of, of_subagent, reply_text, stop_of, text_of
 from .shared.results import STATUSES, read_result, result_of
 from .shared.usage import total_usage
-from .shared.values import (
-    added,
-    as_dict,
-    as_float,
-    as_int,
-    as_list,
-    as_str,
-    as_text,
-    as_time,
-    dig,
-)
+from .shared.values import Record, added, as_str, as_text, dig, joined
 from .source import Source
 
-Step = dict[str, Json]
-
 SPELLED_CALL = "<function="  # how OpenHands has a model call tools without function calling
+RESULTS = ("observation", "results")
+COUNTED = ("prompt", "completion", "cached")
 NO_OUTCOME = Gap(
     "outcome",
     "ATIF records no provider error, timeout or reward, so it cannot show why a run stopped.",
@@ -73,122 +48,108 @@ ECHO_LENGTH = 60  # characters of a command that fit on the line of its prompt
 MOST_COMMANDS = 100
 
 
-def recognise(head: Sequence[Record]) -> bool:
-    return any(map(_is_trajectory, head))
-
-
-def read(source: Source) -> Iterator[Item]:
-    for record in filter(_is_trajectory, source.records()):
-        yield NewRun()
-        yield from _Run(source).read(record)
+def _items(record: Record, source: Source) -> Iterator[Item]:
+    run, requests = _Run(source), []
+    for item in run.trajectory(record):
+        if isinstance(item, Usage):
+            requests.append(item)
+        yield item
+    yield from _stated_total(record, requests)
+    yield from [OTHER_FILES, NO_OUTCOME] if run.lacks_a_file else [NO_OUTCOME]
 
 
 def _is_trajectory(record: Record) -> bool:
-    return as_text(record.value.get("schema_version")).startswith("ATIF")
+    return record.text("schema_version").startswith("ATIF")
 
 
 class _Run:
     def __init__(self, source: Source) -> None:
+        self.lacks_a_file = False
         self._source = source
         self._opened: set[str | None] = set()
-        self._unread = False
 
-    def read(self, record: Record) -> Iterator[Item]:
-        requests = []
-        for item in self._trajectory(record.value, record.at()):
-            if isinstance(item, Usage):
-                requests.append(item)
-            yield item
-        yield from _stated_total(record.value, requests)
-        yield from [OTHER_FILES, NO_OUTCOME] if self._unread else [NO_OUTCOME]
-
-    def _trajectory(self, trajectory: Step, place: Place, depth: int = 0) -> Iterator[Item]:
-        if session := as_str(trajectory.get("session_id")):
+    def trajectory(self, trajectory: Record, depth: int = 0) -> Iterator[Item]:
+        if session := trajectory.string("session_id"):
             yield Private(session)
+        children = enumerate(trajectory.children("subagent_trajectories"))
         embedded = {
-            as_text(child.get("trajectory_id") or index): (child, at)
-            for index, (child, at) in enumerate(listed(trajectory, place, "subagent_trajectories"))
+            as_text(child.get("trajectory_id") or index): child for index, child in children
         }
         prompt = None
-        for step, at in listed(trajectory, place, "steps"):
+        for step in trajectory.children("steps"):
             if step.get("is_copied_context") is True:
                 continue
             if step.get("source") == "agent":
-                yield from _agent_step(step, at, as_dict(trajectory.get("agent")))
+                yield from _agent_step(step.timed("timestamp"), trajectory.child("agent"))
             # Hermes's exporter repeats the prompt before every request.
-            elif not (dig(step, "extra", "llm_request") and step.get("message") in ("", prompt)):
-                yield from _other_step(step, at)
+            elif not (step.get("extra", "llm_request") and step.get("message") in ("", prompt)):
+                yield from _other_step(step.timed("timestamp"))
             if step.get("source") == "user" and step.get("message"):
-                prompt = step["message"]
-            for call_id, reference in _references(step):
-                child = embedded.pop(as_text(reference.get("trajectory_id")), None)
-                child = child or self._open(reference.get("trajectory_path"), depth)
-                yield from self._subagent(child, call_id, depth)
+                prompt = step.get("message")
+            for result in step.children(*RESULTS):
+                for reference in result.children("subagent_trajectory_ref"):
+                    child = embedded.pop(reference.text("trajectory_id"), None)
+                    if child := child or self._open(reference.get("trajectory_path"), depth):
+                        yield from self._subagent(child, result.string("source_call_id"), depth)
         for child in embedded.values():
             yield from self._subagent(child, None, depth)
         following = trajectory.get("continued_trajectory_ref")
         if following and (rest := self._open(following, depth)):
-            yield from self._trajectory(*rest, depth + 1)
+            yield from self.trajectory(rest, depth + 1)
 
-    def _subagent(
-        self, child: tuple[Step, Place] | None, call_id: str | None, depth: int
-    ) -> Iterator[Item]:
-        if child:
-            yield from of_subagent(self._trajectory(*child, depth + 1), repr(child[1]), call_id)
+    def _subagent(self, child: Record, call_id: str | None, depth: int) -> Iterator[Item]:
+        return of_subagent(self.trajectory(child, depth + 1), repr(child.at()), call_id)
 
-    def _open(self, path: Json, depth: int) -> tuple[Step, Place] | None:
+    def _open(self, path: Json, depth: int) -> Record | None:
         part = self._source.part(Path(path)) if as_str(path) and depth < DEEPEST else None
         record = next(filter(_is_trajectory, list(part.records())), None) if part else None
         if record is None:
-            self._unread = True
+            self.lacks_a_file = True
         elif record.part not in self._opened:
             self._opened.add(record.part)
-            return record.value, record.at()
+            return record
         return None
 
 
-def _other_step(step: Step, place: Place) -> Iterator[Event]:
-    message, time = step.get("message"), as_time(step.get("timestamp"))
+def _other_step(step: Record) -> Iterator[Event]:
+    message = step.get("message")
     if step.get("source") == "user":
         for kind, text in split_by_author(text_of(message)):
-            yield Event(kind, place, text, time=time, attachments=attachments_of(message))
-        return
-    texts = [text_of(dig(result, "content")) for result in _results(step)]
-    kind = Kind.COMPACTION if dig(step, "extra", "context_management") else Kind.NOTE
-    yield Event(kind, place, "\n".join(filter(None, [text_of(message), *texts])), time=time)
+            yield step.event(kind, text, attachments=attachments_of(message))
+    else:
+        texts = [text_of(result.get("content")) for result in step.children(*RESULTS)]
+        kind = Kind.COMPACTION if step.get("extra", "context_management") else Kind.NOTE
+        yield step.event(kind, joined([text_of(message), *texts]))
 
 
-def _agent_step(step: Step, place: Place, agent: Step) -> Iterator[Item]:
-    time, text = as_time(step.get("timestamp")), reply_text(step.get("message"))
-    if usage := _usage(as_dict(step.get("metrics"))):
-        usage.model, usage.time = as_str(step.get("model_name") or agent.get("model_name")), time
+def _agent_step(step: Record, agent: Record) -> Iterator[Item]:
+    if usage := _usage(step.child("metrics")):
+        usage.model = as_str(step.get("model_name") or agent.get("model_name"))
         if agent.get("name") == "claude-code":  # it repeats a response's usage, with no id
-            usage.key = f"{place.part} {usage.tokens.input} {usage.tokens.cache_read}"
+            usage.key = f"{step.part} {usage.tokens.input} {usage.tokens.cache_read}"
         yield usage
-    keys = "tool_call_id", "function_name"
-    calls = [call_in(call, at, *keys) for call, at in listed(step, place, "tool_calls")]
-    unclaimed, extra = _pair(calls, step, place), step.get("extra")
-    reason = dig(extra, "llm_response", "finish_reason") or dig(extra, "stop_reason")
+    calls = [call_in(call, "tool_call_id", "function_name") for call in step.children("tool_calls")]
+    unclaimed, text = _pair(calls, step), reply_text(step.get("message"))
+    reason = step.get("extra", "llm_response", "finish_reason") or step.get("extra", "stop_reason")
     stop = Stop.CALLS if unclaimed else stop_of(reason)
-    thinking = as_text(step.get("reasoning_content"))
-    yield from response_events(calls, place, text, thinking, time=time, stop=stop)
+    yield from response_events(calls, step, text, step.text("reasoning_content"), stop)
     for result in unclaimed:
-        yield Event(Kind.RESULT, result.place, time=time, result=result)
+        yield Event(Kind.RESULT, result.place, time=step.time, result=result)
     if not calls and SPELLED_CALL in text:
         yield CALLS_AS_TEXT
     if not calls and TERMINUS_DONE.search(text):
-        yield Event(Kind.END, place, time=time)
+        yield step.event(Kind.END)
 
 
-def _pair(calls: list[Event], step: Step, place: Place) -> list[Result]:
+def _pair(calls: list[Event], step: Record) -> list[Result]:
     """Give each call its result, by id or else by position, and return the results left over."""
     waiting: dict[str | None, list[Event]] = {}
     for call in reversed(calls):
         waiting.setdefault(call.call_id, []).append(call)
     unnamed = []
-    for entry, at in listed(step, place, "observation", "results"):
-        result = _result(entry, step, at)
-        if (call_id := as_str(entry.get("source_call_id"))) and waiting.get(call_id):
+    for entry in step.children(*RESULTS):
+        result = _result(entry, step)
+        if (call_id := entry.string("source_call_id")) and waiting.get(call_id):
             waiting[call_id].pop().result = result
         else:
             unnamed.append(result)
@@ -200,52 +161,38 @@ def _pair(calls: list[Event], step: Step, place: Place) -> list[Result]:
     return unnamed[len(open_calls) :]
 
 
-def _result(entry: Step, step: Step, place: Place) -> Result:
-    """The format has no error flag, but some producers add one."""
-    marks = (dig(owner, "extra", "tool_result_is_error") for owner in (entry, step))
-    failed = next((mark for mark in marks if isinstance(mark, bool)), None)
+def _result(entry: Record, step: Record) -> Result:
+    """The format has no error flag, but some producers add one. A result has no time."""
     content = entry.get("content")
-    if status := dig(entry, "extra", "metadata", "status"):  # Hermes
-        result = read_result(text_of(content), place)
+    if status := entry.get("extra", "metadata", "status"):  # Hermes
+        result = read_result(text_of(content), entry.at())
         result.status = result.status or STATUSES.get(as_text(status), Status.OK)
     else:
-        result = result_of(text_of(content), place, failed)
-    result.attachments = attachments_of(content)
-    return result
+        marks = (owner.get("extra", "tool_result_is_error") for owner in (entry, step))
+        failed = next((mark for mark in marks if isinstance(mark, bool)), None)
+        result = result_of(text_of(content), entry.at(), failed)
+    return replace(result, attachments=attachments_of(content))
 
 
-def _references(step: Step) -> Iterator[tuple[str | None, Step]]:
-    for result in _results(step):
-        for reference in as_list(dig(result, "subagent_trajectory_ref")):
-            yield as_str(dig(result, "source_call_id")), as_dict(reference)
-
-
-def _results(step: Step) -> list[Json]:
-    return as_list(dig(step, "observation", "results"))
-
-
-def _usage(metrics: dict[str, Json], prefix: str = "") -> Usage | None:
-    given, output, read = (
-        as_int(metrics.get(f"{prefix}{name}_tokens")) for name in ("prompt", "completion", "cached")
-    )
-    if given is None and output is None and "prompt_tokens" not in metrics:
+def _usage(metrics: Record, prefix: str = "") -> Usage | None:
+    given, output, read = (metrics.integer(f"{prefix}{name}_tokens") for name in COUNTED)
+    if given is None and output is None and not metrics.has("prompt_tokens"):
         return None
-    written = as_int(dig(metrics, "extra", f"{prefix}cache_creation_input_tokens"))
+    written = metrics.integer("extra", f"{prefix}cache_creation_input_tokens")
     if given is not None and written and given < (read or 0) + written:
         given = added(given, written)  # an early converter left it out
-    cost = as_float(metrics.get(f"{prefix}cost_usd")) or None
-    return Usage(Tokens(given, output, read, written), cost_usd=cost)
+    cost = metrics.number(f"{prefix}cost_usd") or None
+    return Usage(Tokens(given, output, read, written), cost_usd=cost, time=metrics.time)
 
 
-def _stated_total(trajectory: dict[str, Json], requests: list[Usage]) -> Iterator[Usage | Gap]:
+def _stated_total(trajectory: Record, requests: list[Usage]) -> Iterator[Usage | Gap]:
     """What the stated total adds to the steps' own usage."""
-    stated = _usage(as_dict(trajectory.get("final_metrics")), "total_")
+    stated = _usage(trajectory.child("final_metrics"), "total_")
     if stated is None:
         return
     unlisted = (stated.tokens.input or 0) - sum(each.tokens.input or 0 for each in requests)
     if not requests:
-        stated.total, stated.model = True, as_str(dig(trajectory, "agent", "model_name"))
-        yield stated
+        yield replace(stated, total=True, model=trajectory.string("agent", "model_name"))
     elif unlisted > 0:
         yield UNLISTED_USAGE
     elif stated.cost_usd and not (unlisted or any(each.cost_usd or each.key for each in requests)):
@@ -268,3 +215,6 @@ def _split_terminus_screen(result: Result, calls: list[Event]) -> list[Result]:
             owner, screen = index, after.partition("\n")[2]
     outputs[owner] += screen
     return [replace(result, text=output) for output in outputs]
+
+
+adapter = RunPerRecord(_is_trajectory, _items)

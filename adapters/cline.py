@@ -7,20 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.model import (
-    About,
-    Event,
-    Item,
-    Json,
-    Kind,
-    Place,
-    Private,
-    Purpose,
-    Result,
-    Status,
-    Usage,
-)
-from .records import Record
+from ..core.model import About, Event, Item, Json, Kind, Private, Purpose, Result, Status, Usage
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import (
     ItemOrUnknown,
@@ -32,20 +19,10 @@ from .sessions import (
     with_unknown_as_gap,
 )
 from .shared.chat import message_events
-from .shared.content import listed, text_of
+from .shared.content import text_of
 from .shared.usage import model_id, tokens_named, unrecorded_request
-from .shared.values import (
-    as_dict,
-    as_float,
-    as_list,
-    as_str,
-    as_text,
-    as_time,
-    as_time_ms,
-    decoded,
-    dig,
-)
-from .source import Source, first_value, plain_name
+from .shared.values import Record, as_dict, as_list, as_text, as_time, decoded, joined
+from .source import Source, first_record, plain_name
 
 MESSAGES = ".messages.json"
 COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -63,22 +40,21 @@ FAILURES = {
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(map(_is_session, head))
+    sessions = (record for record in head if record.has("sessionId", "agent"))
+    return any(isinstance(record.get("messages"), list) for record in sessions)
 
 
 def read(source: Source) -> Iterator[Item]:
     name = plain_name(source.path).name.removesuffix(MESSAGES) if source.path else ""
     manifest = source.sidecar(f"{name}.json", "manifest")
-    yield About(
-        folder=as_str(manifest.get("cwd")), title=as_str(dig(manifest, "metadata", "title"))
-    )
-    forked_at = as_time(dig(manifest, "metadata", "fork", "forkedAt"))
+    yield About(folder=manifest.string("cwd"), title=manifest.string("metadata", "title"))
+    forked_at = as_time(manifest.get("metadata", "fork", "forkedAt"))
     # Only a session's own folder holds nothing but its subagents.
     folder = source.path.absolute().parent if source.path else None
     files = sorted(folder.glob(f"*{MESSAGES}")) if folder and folder.name == name else []
     subagents = subagents_in(source, files, _session, suffixes=2)
     yield from with_subagents(_session(source, forked_at), subagents)
-    if source.sidecar(f"{name}.compaction.json", "compaction"):
+    if source.sidecar(f"{name}.compaction.json", "compaction").value:
         yield unrecorded_request(None, Purpose.COMPACTION)
 
 
@@ -104,44 +80,38 @@ def is_part(path: Path) -> bool:
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    return SessionHead(folder=as_str(first_value(records).get("cwd")))
-
-
-def _is_session(record: Record) -> bool:
-    value = record.value
-    return isinstance(value.get("messages"), list) and value.keys() >= {"sessionId", "agent"}
+    return SessionHead(folder=first_record(records).string("cwd"))
 
 
 def _session(source: Source, forked_at: float | None = None) -> Iterator[Item]:
     for record in source.records():
-        session = as_str(record.value.get("sessionId"))
+        session = record.string("sessionId")
         yield from (Private(session or ""), About(session))
-        if prompt := as_str(record.value.get("system_prompt")):
+        if prompt := record.string("system_prompt"):
             yield Event(Kind.NOTE, record.at("system_prompt"), prompt)
         yield from with_unknown_as_gap(_messages(record, forked_at, source.own_turns))
 
 
 def _messages(record: Record, forked_at: float | None, own_turns: bool) -> Iterator[ItemOrUnknown]:
-    messages = list(listed(record.value, record.at(), "messages"))
-    yield from (family_of(first.get("id"), first.get("ts")) for first, _ in messages[:1])
-    for message, place in messages:
-        time = as_time_ms(message.get("ts"))
-        items = _message(message, place, time)
-        yield from fork_copy(items, own_turns) if is_copy(time, forked_at) else items
+    messages = [message.timed("ts") for message in record.children("messages")]
+    yield from (family_of(first.get("id"), first.get("ts")) for first in messages[:1])
+    for message in messages:
+        items = _message(message)
+        yield from fork_copy(items, own_turns) if is_copy(message.time, forked_at) else items
 
 
-def _message(message: dict[str, Json], place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
-    marks, counts = as_dict(message.get("metadata")), message.get("metrics")
-    if counts or ("metrics" in message and message.get("role") == "assistant"):
-        cost, info = as_float(dig(counts, "cost")) or None, as_dict(message.get("modelInfo"))
-        model = model_id(info.get("provider"), info.get("id"))
-        yield Usage(tokens_named(counts, COUNTS), model, cost, estimated=bool(cost), time=time)
+def _message(message: Record) -> Iterator[ItemOrUnknown]:
+    marks, counts = message.child("metadata"), message.get("metrics")
+    if counts or (message.has("metrics") and message.get("role") == "assistant"):
+        tokens, cost = tokens_named(counts, COUNTS), message.number("metrics", "cost") or None
+        model = model_id(message.get("modelInfo", "provider"), message.get("modelInfo", "id"))
+        yield Usage(tokens, model, cost, estimated=bool(cost), time=message.time)
     if message.get("role") not in ("user", "assistant"):
-        yield place
+        yield message.at()
     elif marks.get("displayRole") == "error":
-        yield Event(Kind.ERROR, place, text_of(message.get("content")), time=time)
+        yield message.event(Kind.ERROR, text_of(message.get("content")))
     else:
-        for event in message_events(message, place, time):
+        for event in message_events(message):
             if event.result:
                 _read_result(event.result)
             elif event.kind is Kind.PROMPT:
@@ -149,20 +119,15 @@ def _message(message: dict[str, Json], place: Place, time: float | None) -> Iter
                 event.kind = _user_kind(event.text, marks)
             yield event
             if event.result and event.result.status is Status.CANCELLED:
-                yield Event(Kind.INTERRUPT, event.place, time=time)
+                yield Event(Kind.INTERRUPT, event.place, time=event.time)
 
 
-def _user_kind(text: str, marks: dict[str, Json]) -> Kind:
+def _user_kind(text: str, marks: Record) -> Kind:
     """`userRunSpan` is the number of the person's turns that a message stands for."""
-    kind = as_text(marks.get("kind"))
-    injected = marks.get("userRunSpan") == 0 or marks.get("displayRole") == "system"
-    if kind in NOTICES:
-        return NOTICES[kind]
-    return (
-        Kind.NOTE
-        if injected or kind.endswith("_notice") or text.startswith(INJECTED)
-        else Kind.PROMPT
-    )
+    kind = marks.text("kind")
+    marked = marks.get("userRunSpan") == 0 or marks.get("displayRole") == "system"
+    injected = marked or kind.endswith("_notice") or text.startswith(INJECTED)
+    return NOTICES.get(kind, Kind.NOTE if injected else Kind.PROMPT)
 
 
 def _read_result(result: Result) -> None:
@@ -171,7 +136,7 @@ def _read_result(result: Result) -> None:
     entries = [as_dict(each) for each in as_list(body) or [body]]
     if not all("query" in each or (flagged and "error" in each) for each in entries):
         return
-    result.text = "\n".join(filter(None, map(_output, entries)))
+    result.text = joined(map(_output, entries))
     errors = [as_text(each.get("error")) for each in entries if not each.get("success")]
     if errors:
         named = (status for status, words in FAILURES.items() if words.search(errors[-1]))
@@ -182,4 +147,4 @@ def _read_result(result: Result) -> None:
 
 def _output(entry: dict[str, Json]) -> str:
     output, error = EXIT_MARK.sub("", text_of(entry.get("result"))), as_text(entry.get("error"))
-    return output if EXITED.match(error) else "\n".join(filter(None, (output, error)))
+    return output if EXITED.match(error) else joined((output, error))

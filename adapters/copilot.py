@@ -9,13 +9,10 @@ from msgspec.structs import replace
 from ..core.model import (
     About,
     Action,
-    Attachment,
     Event,
     Gap,
     Item,
-    Json,
     Kind,
-    Place,
     Private,
     Purpose,
     Result,
@@ -23,14 +20,13 @@ from ..core.model import (
     Stop,
     Usage,
 )
-from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events
-from .shared.content import listed
+from .shared.content import attachments_named
 from .shared.results import Background, exited, footer_in
 from .shared.usage import tokens_named
-from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
+from .shared.values import Record, as_dict, as_str
 from .source import Source
 
 MARKS = ("session.start", "user.message", "assistant.message", "tool.execution_complete")
@@ -70,7 +66,7 @@ OLD_COUNTS = ("input", "output", "cachedInput")
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(each.value.get("type") in MARKS and "data" in each.value for each in head)
+    return any(each.get("type") in MARKS and each.has("data") for each in head)
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -87,12 +83,11 @@ def read(source: Source) -> Iterator[Item]:
 
 def _items(source: Source, session: "Session") -> Iterator[ItemOrUnknown]:
     """A fork has its own first record, then the copy, and then a note that it is a fork."""
-    copied_to = max((each.line for each in source.records() if _ends_copy(each.value)), default=0)
-    values = (record.value for record in source.records())
-    first = next((value for value in values if value.get("type") == "user.message"), {})
+    copied_to = max((each.line for each in filter(_ends_copy, source.records())), default=0)
+    first = source.first(lambda record: record.get("type") == "user.message")
     yield family_of(first.get("id"), first.get("timestamp"))
     for record in source.records():
-        if record.line < copied_to and record.value.get("type") != "session.start":
+        if record.line < copied_to and record.get("type") != "session.start":
             yield from fork_copy(session.read(record), source.own_turns, billed=False)
         elif record.line == copied_to:
             session.bill = Bill(session.bill.model, is_fork=True)
@@ -100,9 +95,9 @@ def _items(source: Source, session: "Session") -> Iterator[ItemOrUnknown]:
             yield from session.read(record)
 
 
-def _ends_copy(value: dict[str, Json]) -> bool:
-    is_note = value.get("type") == "session.info" and dig(value, "data", "infoType") == "fork"
-    return is_note and as_text(dig(value, "data", "message")).startswith("Forked from")
+def _ends_copy(record: Record) -> bool:
+    is_note = record.get("type") == "session.info" and record.get("data", "infoType") == "fork"
+    return is_note and record.text("data", "message").startswith("Forked from")
 
 
 class Session:
@@ -116,103 +111,81 @@ class Session:
         self._request: dict[str | None, str] = {}  # each agent's current one
 
     def read(self, record: Record) -> Iterator[ItemOrUnknown]:
-        value, data = record.value, as_dict(record.value.get("data"))
-        agent = as_str(value.get("agentId") or data.get("parentToolCallId"))
-        time = as_time(value.get("timestamp"))
-        kind = as_text(value.get("type"))
-        self._remember(kind, data, record.at(), agent)
-        yield from self._usage(kind, data, agent, time)
-        for item in self._items(kind, data, record.at(), agent, time):
+        kind, data = record.text("type"), record.timed("timestamp").holding(record.get("data"))
+        agent = as_str(record.get("agentId") or data.get("parentToolCallId"))
+        self._remember(kind, data, agent)
+        yield from self.bill.read(kind, data, agent)
+        for item in self._items(kind, data, agent):
             if isinstance(item, Event):
-                item.time, item.agent = time, agent
-                item.parent_call = self._started_by.get(agent, agent)
+                item.agent, item.parent_call = agent, self._started_by.get(agent, agent)
             yield item
 
-    def _remember(self, kind: str, data: dict[str, Json], place: Place, agent: str | None) -> None:
-        call_id = as_str(data.get("toolCallId"))
+    def _remember(self, kind: str, data: Record, agent: str | None) -> None:
+        call_id = data.string("toolCallId")
         match kind:
             case "assistant.turn_start":
-                self._request[agent] = repr(place)
+                self._request[agent] = repr(data.at())
             case "tool.user_requested":
                 self._tools[call_id] = ""
             case "permission.completed":
-                self._feedback[call_id] = as_text(dig(data, "result", "feedback"))
+                self._feedback[call_id] = data.text("result", "feedback")
             case "subagent.started" if agent:
                 self._started_by[agent] = call_id
-        if not agent and (model := as_str(data.get("newModel") or data.get("selectedModel"))):
-            self.bill.model = model
 
-    def _usage(
-        self, kind: str, data: dict[str, Json], agent: str | None, time: float | None
-    ) -> Iterator[Item]:
-        match kind:
-            case "session.usage_record":
-                yield self.bill.request(data.get("usage"), agent, time)
-            case "assistant.message":
-                self.bill.reply(data, agent, time)
-            case "session.compaction_complete":
-                yield from self.bill.compaction(data.get("compactionTokensUsed"), agent, time)
-            case "session.resume":
-                self.bill.resume()
-            case "session.shutdown":
-                self.bill.shutdown(data, time)
-
-    def _items(
-        self, kind: str, data: dict[str, Json], place: Place, agent: str | None, time: float | None
-    ) -> Iterator[ItemOrUnknown]:
-        text = as_text(data.get("content"))
+    def _items(self, kind: str, data: Record, agent: str | None) -> Iterator[ItemOrUnknown]:
+        text = data.text("content")
         match kind:
             case "session.start":
-                session, folder = as_str(data.get("sessionId")), dig(data, "context", "cwd")
+                session, version = data.string("sessionId"), data.string("copilotVersion")
                 yield Private(session or "")
-                yield About(session, as_str(folder), version=as_str(data.get("copilotVersion")))
+                yield About(session, data.string("context", "cwd"), version=version)
             case "user.message":
-                yield _user(data, place, agent)
+                yield _user(data, agent)
             case "system.message" if text not in self._instructions:  # it is repeated every turn
                 self._instructions.add(text)
-                yield Event(Kind.NOTE, place, text)
+                yield data.event(Kind.NOTE, text)
             case "assistant.message":
-                yield from self._assistant(data, place, self._request.get(agent))
-            case "tool.execution_start" if as_str(data.get("toolCallId")) not in self._tools:
-                yield self._call(data, "toolName", place)
+                yield from self._assistant(data, self._request.get(agent))
+            case "tool.execution_start" if data.string("toolCallId") not in self._tools:
+                yield self._call(data, "toolName")
             case "tool.execution_complete":
-                yield from self._completion(data, place, time)
+                yield from self._completion(data)
             case "system.notification":
-                code = as_int(dig(data, "kind", "exitCode"))
-                result = exited(Result(place, text, Status.OK, time=time), code)
-                shell = None if code is None else dig(data, "kind", "shellId")
-                yield self._background.notice(as_str(shell), result)
+                code = data.integer("kind", "exitCode")
+                shell = None if code is None else data.string("kind", "shellId")
+                yield self._background.notice(shell, exited(data.result(text, Status.OK), code))
             case "session.compaction_complete" if data.get("success"):
-                yield Event(Kind.COMPACTION, place, as_text(data.get("summaryContent")))
-            case "session.error" | "abort":
-                yield _stop(data, place, aborted=kind == "abort")
+                yield data.event(Kind.COMPACTION, data.text("summaryContent"))
+            case "session.error":
+                yield data.event(Kind.ERROR, data.text("message"))
+            case "abort":
+                reason = data.text("reason").replace("_", " ")
+                yield data.event(Kind.LIMIT if reason.endswith("limit") else Kind.INTERRUPT, reason)
             case _ if not kind.startswith(BOOKKEEPING):
-                yield place
+                yield data.at()
 
-    def _assistant(self, data: dict[str, Json], place: Place, request: str | None) -> list[Event]:
+    def _assistant(self, data: Record, request: str | None) -> list[Event]:
         """One request can give several messages. All but the last say that more is to come."""
-        requests = listed({"data": data}, place, "data", "toolRequests")
-        calls = [self._call(call, "name", at) for call, at in requests]
-        chunks_left = (
-            (as_int(data.get("chunkCount")) or 1) - (as_int(data.get("chunkIndex")) or 0) - 1
-        )
+        requests = data.holding(data.value, "data").children("toolRequests")
+        calls = [self._call(call, "name") for call in requests]
+        chunks_left = (data.integer("chunkCount") or 1) - (data.integer("chunkIndex") or 0) - 1
         stop = Stop.CALLS if chunks_left or data.get("phase") == "commentary" else Stop.DONE
-        text, thinking = as_text(data.get("content")), as_text(data.get("reasoningText"))
-        return response_events(calls, place, text, thinking, stop=stop, response=request)
+        events = response_events(
+            calls, data, data.text("content"), data.text("reasoningText"), stop
+        )
+        return [replace(event, response=request) for event in events]
 
-    def _call(self, given: dict[str, Json], name_key: str, place: Place) -> Event:
-        call = call_in(given, place, "toolCallId", name_key)
+    def _call(self, given: Record, name_key: str) -> Event:
+        call = call_in(given, "toolCallId", name_key)
         self._tools[call.call_id] = call.tool or ""
         call.action = Action.PLAN if call.tool == "sql" else None  # it holds the to-do list
         return call
 
-    def _completion(
-        self, data: dict[str, Json], place: Place, time: float | None
-    ) -> Iterator[Event]:
-        call_id = as_str(data.get("toolCallId"))
-        result, shell = _result(data, place, time)
+    def _completion(self, data: Record) -> Iterator[Event]:
+        call_id = data.string("toolCallId")
+        result, shell = _result(data)
         if data.get("isUserRequested"):  # the person's own command
-            yield Event(Kind.NOTE, place, result.text)
+            yield data.event(Kind.NOTE, result.text)
             return
         reason = self._feedback.pop(call_id, "") if result.status is Status.DENIED else ""
         result.text = result.text.replace(reason, "")
@@ -220,26 +193,17 @@ class Session:
             self._background.forget(shell)
         yield from self._background.answer(shell, result, call_id)
         if reason:
-            yield Event(Kind.PROMPT, place, reason, mid_turn=True)
+            yield data.event(Kind.PROMPT, reason, mid_turn=True)
 
 
-def _stop(data: dict[str, Json], place: Place, aborted: bool) -> Event:
-    if not aborted:
-        return Event(Kind.ERROR, place, as_text(data.get("message")))
-    reason = as_text(data.get("reason")).replace("_", " ")
-    return Event(Kind.LIMIT if reason.endswith("limit") else Kind.INTERRUPT, place, reason)
-
-
-def _user(data: dict[str, Json], place: Place, agent: str | None) -> Event:
-    source, text = as_text(data.get("source")), as_text(data.get("content"))
+def _user(data: Record, agent: str | None) -> Event:
+    source, text = data.text("source"), data.text("content")
     is_goal = agent is not None and source.startswith("agent-")
     if data.get("isAutopilotContinuation") or not (source in ("", "user") or is_goal):
-        return Event(Kind.NOTE, place, text)
-    attached = (as_text(dig(each, "type")) or "file" for each in as_list(data.get("attachments")))
+        return data.event(Kind.NOTE, text)
+    attached = attachments_named(data.children("attachments"), "type")
     steers = data.get("delivery") == "steering"
-    return Event(
-        Kind.PROMPT, place, text, attachments=tuple(map(Attachment, attached)), mid_turn=steers
-    )
+    return data.event(Kind.PROMPT, text, attachments=attached, mid_turn=steers)
 
 
 def places() -> list[Path]:
@@ -247,41 +211,34 @@ def places() -> list[Path]:
 
 
 def find_sessions(search: Search) -> Iterator[Found]:
-    for file in search.files(places()[0], "*.jsonl"):
-        if not (head := search.head(file, _head)).empty:
-            yield search.found(file, head)
+    yield from search.found_among(search.files(places()[0], "*.jsonl"), _head)
     for folder in search.folders(places()[0]):
-        for file in search.files(folder, EVENTS):
-            if not (head := search.head(file, _head)).empty:
-                named = SessionHead(folder.name, head.folder)
-                yield search.found(file, named, search.files(folder, WORKSPACE))
+        for file, head, _ in search.sessions(search.files(folder, EVENTS), _head):
+            named = SessionHead(folder.name, head.folder)
+            yield search.found(file, named, search.files(folder, WORKSPACE))
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
     folder = None
     for record in records:
-        folder = folder or as_str(dig(record.value, "data", "context", "cwd"))
-        if record.value.get("type") == "user.message":
+        folder = folder or record.string("data", "context", "cwd")
+        if record.get("type") == "user.message":
             return SessionHead(folder=folder)
     return SessionHead(empty=True)
 
 
-def _result(data: dict[str, Json], place: Place, time: float | None) -> tuple[Result, str | None]:
+def _result(data: Record) -> tuple[Result, str | None]:
     """The result, and the id of the shell that it is about."""
-    text, error = as_text(dig(data, "result", "content")), data.get("error")
+    text = data.text("result", "content")
     if data.get("success") is False:
-        said = as_text(dig(error, "message")) or text
-        status = Status.DENIED if dig(error, "code") in REFUSALS else Status.ERROR
-        return Result(place, said, status, time=time), None
-    binaries = as_list(dig(data, "result", "binaryResultsForLlm"))
-    shown = tuple(Attachment(as_text(dig(each, "mimeType")) or "file") for each in binaries)
-    result = Result(place, text, Status.OK, time=time, attachments=shown)
+        status = Status.DENIED if data.get("error", "code") in REFUSALS else Status.ERROR
+        return data.result(data.text("error", "message") or text, status), None
+    shown = attachments_named(data.children("result", "binaryResultsForLlm"), "mimeType")
+    result = data.result(text, Status.OK, attachments=shown)
     footer = footer_in(text, FOOTER, FOOTER_SIZE)
-    if not footer:
-        return result, None
-    if ended := EXITED.match(footer[1]):
-        return exited(Result(place, text[: footer.start()], time=time), int(ended[2])), ended[1]
-    if running := RUNNING.match(footer[1]):
+    if footer and (ended := EXITED.match(footer[1])):
+        return exited(data.result(text[: footer.start()]), int(ended[2])), ended[1]
+    if footer and (running := RUNNING.match(footer[1])):
         result.status, result.text = Status.RUNNING, text[: footer.start()]
         return result, running[1] or running[2]
     return result, None
@@ -303,34 +260,33 @@ class Bill:
         self._last_totals: list[Usage] = []
         self._last_requests = 0
 
-    def request(self, counts: Json, agent: str | None, time: float | None) -> Usage:
-        self._itemised = True
-        self._open.append(self._usage(counts, agent, time))
-        return self._open[-1]
+    def read(self, kind: str, data: Record, agent: str | None) -> Iterator[Usage]:
+        if not agent and (model := as_str(data.get("newModel") or data.get("selectedModel"))):
+            self.model = model
+        match kind:
+            case "session.usage_record":
+                self._itemised = True
+                self._open.append(self._usage(data.child("usage"), agent))
+                yield self._open[-1]
+            case "assistant.message" if not self._itemised:
+                # With no input count, it would distort the context's size, so it is held back.
+                self._needs_totals = True
+                counts = {key: data.get(key) for key in ("outputTokens", "model")}
+                self._open.append(self._usage(data.holding(counts), agent))
+            case "session.compaction_complete":
+                usage = self._usage(data.child("compactionTokensUsed"), agent)
+                usage.purpose = Purpose.COMPACTION
+                self._uncovered.append(usage)
+                if not self._needs_totals:
+                    yield usage
+            case "session.resume":  # requests are still open if the last process was killed
+                self._uncovered += self._open
+                self._open, self._itemised = [], False
+            case "session.shutdown" if metrics := as_dict(data.get("modelMetrics")):
+                self._shutdown({model: data.holding(each) for model, each in metrics.items()})
 
-    def reply(self, data: dict[str, Json], agent: str | None, time: float | None) -> None:
-        """A request with no input count would distort the context's size, so it is held back."""
-        if not self._itemised:
-            self._needs_totals = True
-            counts = {key: data.get(key) for key in ("outputTokens", "model")}
-            self._open.append(self._usage(counts, agent, time))
-
-    def compaction(self, counts: Json, agent: str | None, time: float | None) -> Iterator[Usage]:
-        usage = replace(self._usage(counts, agent, time), purpose=Purpose.COMPACTION)
-        self._uncovered.append(usage)
-        if not self._needs_totals:
-            yield usage
-
-    def resume(self) -> None:
-        """Requests are still open if the last process was killed."""
-        self._uncovered += self._open
-        self._open, self._itemised = [], False
-
-    def shutdown(self, data: dict[str, Json], time: float | None) -> None:
-        metrics = as_dict(data.get("modelMetrics"))
-        if not metrics:
-            return
-        requests = sum(as_int(dig(each, "requests", "count")) or 0 for each in metrics.values())
+    def _shutdown(self, metrics: dict[str, Record]) -> None:
+        requests = sum(each.integer("requests", "count") or 0 for each in metrics.values())
         if self._is_fork and requests > self._last_requests + len(self._open):
             return  # the totals have the parent's requests in them
         # Some versions start again from zero when a session is resumed, and others count on.
@@ -339,7 +295,7 @@ class Bill:
             self._last_totals = []
         self._totals += self._last_totals
         self._last_totals = [
-            replace(self._usage(dig(each, "usage"), None, time), model=model)
+            replace(self._usage(each.child("usage"), None), model=model)
             for model, each in metrics.items()
         ]
         self._last_requests, self._open = requests, []
@@ -356,8 +312,7 @@ class Bill:
         requests = (*self._uncovered, *self._open)
         return any(usage.tokens.input is None and not usage.purpose for usage in requests)
 
-    def _usage(self, given: Json, agent: str | None, time: float | None) -> Usage:
-        counts = as_dict(given)
-        tokens = tokens_named(counts, OLD_COUNTS if "input" in counts else COUNTS)
-        model = as_str(counts.get("model")) or self.model
-        return Usage(tokens, model, partial=tokens.input is None, agent=agent, time=time)
+    def _usage(self, counts: Record, agent: str | None) -> Usage:
+        tokens = tokens_named(counts.value, OLD_COUNTS if counts.has("input") else COUNTS)
+        model = counts.string("model") or self.model
+        return Usage(tokens, model, partial=tokens.input is None, agent=agent, time=counts.time)

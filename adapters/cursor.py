@@ -6,22 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Result, Status
+from ..core.model import About, Event, Gap, Item, Kind, Place, Private, Result, Status
 from .projects import slug
-from .records import Record
 from .search import File, Found, Search, SessionHead, harness_home
-from .sessions import (
-    ItemOrUnknown,
-    subagents_in,
-    with_subagents,
-    with_unknown_as_gap,
-)
-from .shared.chat import message_events
+from .sessions import ItemOrUnknown, subagents_in, with_subagents, with_unknown_as_gap
+from .shared.chat import anthropic_reply
 from .shared.content import text_of
-from .shared.values import as_dict, as_text
+from .shared.values import Record
 from .source import Source, plain_name
 
 OPENING = 4096  # characters
+ROLES = ("user", "assistant")
 QUERY, QUERY_END = "<user_query>", "</user_query>"
 HIDDEN_REASONING = re.compile(r"^\[REDACTED\]$", re.MULTILINE)
 NO_RESULTS = Gap(
@@ -44,7 +39,10 @@ class Section(NamedTuple):
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_message(record.value) for record in head)
+    """Other harnesses have the role inside the message, or a type beside it."""
+    said = (each for each in head if each.get("role") in ROLES and not each.has("type"))
+    messages = (each.child("message") for each in said)
+    return any(message.has("content") and not message.has("role") for message in messages)
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -59,13 +57,6 @@ def read(source: Source) -> Iterator[Item]:
     yield NO_RESULTS
 
 
-def _is_message(value: dict[str, Json]) -> bool:
-    """Other harnesses have the role inside the message, or a type beside it."""
-    message = as_dict(value.get("message"))
-    is_bare = "type" not in value and "role" not in message
-    return is_bare and value.get("role") in ("user", "assistant") and "content" in message
-
-
 def _transcript(source: Source) -> Iterator[Item]:
     with source.text() as stream:
         is_text = recognise_text(stream.read(OPENING))
@@ -75,13 +66,15 @@ def _transcript(source: Source) -> Iterator[Item]:
 
 
 def _record(record: Record) -> Iterator[ItemOrUnknown]:
-    value, message = record.value, as_dict(record.value.get("message"))
-    if value.get("type") == "turn_ended":
-        yield _ending(record)
-    elif value.get("role") == "user" and message:
-        yield from _user(text_of(message.get("content")), record.at("message"))
-    elif value.get("role") == "assistant" and message:
-        for event in message_events(message | {"role": "assistant"}, record.at("message")):
+    message, status, error = record.child("message"), record.get("status"), record.text("error")
+    if record.get("type") == "turn_ended":
+        aborted = status in ("aborted", "cancelled") or error.startswith("User aborted")
+        kind = Kind.ERROR if error or status == "error" else Kind.END
+        yield record.event(Kind.INTERRUPT if aborted else kind, error)
+    elif record.get("role") == "user" and message.value:
+        yield from _user(text_of(message.get("content")), message.at())
+    elif record.get("role") == "assistant" and message.value:
+        for event in anthropic_reply(message):
             yield from _from_the_model(event)
     else:
         yield record.at()
@@ -92,7 +85,8 @@ def _section(section: Section) -> Iterator[Event]:
     if section.marker == "user":
         yield from _user(text, place)
     elif section.marker == "Tool call":
-        tool, arguments = section.lines[0].strip(), arguments_of(section)
+        tool, given = section.lines[0].strip(), ARGUMENT.split("\n".join(section.lines[1:]))
+        arguments = dict(zip(given[1::2], map(str.rstrip, given[2::2]), strict=True))
         yield from _from_the_model(Event(Kind.CALL, place, tool=tool, arguments=arguments))
     elif section.marker == "assistant":
         yield from _from_the_model(Event(Kind.REPLY, place, text))
@@ -122,13 +116,6 @@ def _user(text: str, place: Place) -> Iterator[Event]:
     if context := (before + after).strip():
         yield Event(Kind.NOTE, place, context)
     yield Event(Kind.PROMPT, place, typed.strip())
-
-
-def _ending(record: Record) -> Event:
-    status, error = record.value.get("status"), as_text(record.value.get("error"))
-    if status in ("aborted", "cancelled") or error.startswith("User aborted"):
-        return Event(Kind.INTERRUPT, record.at(), error)
-    return Event(Kind.ERROR if error or status == "error" else Kind.END, record.at(), error)
 
 
 def places() -> list[Path]:
@@ -185,8 +172,3 @@ def sections(lines: Iterable[str]) -> Iterator[Section]:
                 section = Section("assistant", number, [])
             section.lines.append(line)
     yield from [section] if section else []
-
-
-def arguments_of(call: Section) -> dict[str, str]:
-    _, *found = ARGUMENT.split("\n".join(call.lines[1:]))
-    return {name: value.rstrip() for name, value in zip(found[::2], found[1::2], strict=True)}

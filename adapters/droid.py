@@ -4,13 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ..core.errors import InputError
 from ..core.model import About, Event, Gap, Item, Json, Kind, Private, Result, Status, Tokens, Usage
-from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import (
     NOT_READ,
@@ -26,8 +23,8 @@ from .shared.chat import message_events
 from .shared.content import text_of
 from .shared.results import footer_in
 from .shared.usage import cached_apart
-from .shared.values import as_dict, as_list, as_str, as_text, as_time, dig
-from .source import Source, first_records, first_value, plain_name
+from .shared.values import Record, as_dict, as_text, dig
+from .source import Source, first_record, header_in, plain_name
 
 BOOKKEEPING = ("todo_state", "session_end")
 SETTINGS = ".settings.json"
@@ -53,7 +50,8 @@ NO_USAGE = Gap(
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_header(record.value) for record in head)
+    headers = (each for each in head if each.get("type") == "session_start" and each.has("id"))
+    return any(each.has("title") or each.has("sessionTitle") for each in headers)
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -81,20 +79,14 @@ def is_part(path: Path) -> bool:
     """Whether `--subagents` reads this file with a session beside it."""
     session = path.name.removesuffix(SETTINGS) if path.name.endswith(SETTINGS) else None
     if not session and path.with_name(_settings_name(path)).is_file():
-        with suppress(InputError, OSError):
-            session = _head(first_records(path)).parent
+        session = header_in(path).string("callingSessionId")
     return bool(session) and os.path.isfile(path.parent / f"{session}.jsonl")  # noqa: PTH113
 
 
-def _is_header(value: dict[str, Json]) -> bool:
-    named = "title" in value or "sessionTitle" in value
-    return value.get("type") == "session_start" and "id" in value and named
-
-
 def _head(records: Iterator[Record]) -> SessionHead:
-    header = first_value(records)
-    parent = as_str(header.get("callingSessionId"))
-    return SessionHead(as_str(header.get("id")), as_str(header.get("cwd")), bool(parent), parent)
+    header = first_record(records)
+    parent = header.string("callingSessionId")
+    return SessionHead(header.string("id"), header.string("cwd"), bool(parent), parent)
 
 
 def _settings_name(session: Path) -> str:
@@ -107,24 +99,20 @@ def _subagents(source: Source) -> Iterator[Subagent]:
         return
     children = defaultdict(list)
     for path in source.subagent_files or sorted(source.path.parent.glob("*.jsonl")):
-        with suppress(InputError, OSError):
-            header = first_value(first_records(path))
-            children[as_str(header.get("callingSessionId"))].append((path, header))
-    sessions = [as_text(source.first().get("id"))]
+        header = header_in(path)
+        children[header.string("callingSessionId")].append((path, header))
+    sessions = [source.first().text("id")]
     for session in sessions:
         for path, header in children.pop(session, []):
             for subagent in subagents_in(source, [path], partial(_session, selected=source)):
-                sessions.append(as_text(header.get("id")))
-                call_id = as_str(header.get("callingToolUseId"))
-                yield subagent._replace(key=sessions[-1], call_id=call_id)
+                sessions.append(header.text("id"))
+                yield subagent._replace(key=sessions[-1], call_id=header.string("callingToolUseId"))
 
 
 def _session(file: Source, selected: Source) -> Iterator[Item]:
-    settings = selected.sidecar(_settings_name(file.path), "settings") if file.path else {}
+    settings = selected.sidecar(_settings_name(file.path or Path()), "settings")
     if counts := as_dict(settings.get("tokenUsage")):
-        yield Usage(
-            cached_apart(*map(counts.get, COUNTS)), as_str(settings.get("model")), total=True
-        )
+        yield Usage(cached_apart(*map(counts.get, COUNTS)), settings.string("model"), total=True)
     else:
         yield NO_USAGE
     yield from with_unknown_as_gap(_records(file))
@@ -132,76 +120,61 @@ def _session(file: Source, selected: Source) -> Iterator[Item]:
 
 def _records(source: Source) -> Iterator[ItemOrUnknown]:
     last_copy = source.first().get("forkedAtMessageId")
-    copies = (each.line for each in source.records() if each.value.get("id") == last_copy)
-    copied_to = next(copies, 0) if last_copy else 0
-    values = (record.value for record in source.records())
-    yield family_of(
-        next((each.get("id") for each in values if each.get("type") == "message"), None)
-    )
+    copied_to = source.first(lambda each: each.get("id") == last_copy).line if last_copy else 0
+    yield family_of(source.first(lambda each: each.get("type") == "message").get("id"))
     last = None  # the kind of the last event
     for record in source.records():
-        items = _record(record, last)
-        if record.value.get("type") == "session_start":
-            items = _about(record.value)
-        elif record.line <= copied_to:  # the settings have only the fork's own usage
+        items = _record(record.timed("timestamp"), last)
+        if record.line <= copied_to and record.get("type") != "session_start":
+            # The settings have only the fork's own usage.
             items = fork_copy(items, source.own_turns, billed=False)
         for item in items:
             last = item.kind if isinstance(item, Event) else last
             yield item
 
 
-def _about(header: dict[str, Json]) -> Iterator[Item]:
-    titles = (as_str(header.get(key)) for key in ("sessionTitle", "title"))
-    title = next((title for title in titles if title and title != "New Session"), None)
-    yield Private(as_text(header.get("id")))
-    yield About(as_str(header.get("id")), as_str(header.get("cwd")), title)
-
-
 def _record(record: Record, last: Kind | None) -> Iterator[ItemOrUnknown]:
-    value, place = record.value, record.at()
-    time = as_time(value.get("timestamp"))
-    match value.get("type"):
-        case "message" if dig(value, "message", "role"):
-            yield from _message(value["message"], record, time)
-        case "message" if value.get("role"):  # some subagents' files have no inner object
-            flat = {"role": value["role"], "content": as_text(value.get("text"))}
-            yield from message_events(flat, place, time)
+    match record.get("type"):
+        case "session_start":
+            titles = map(record.string, ("sessionTitle", "title"))
+            title = next((title for title in titles if title and title != "New Session"), None)
+            yield Private(record.text("id"))
+            yield About(record.string("id"), record.string("cwd"), title)
+        case "message" if record.get("message", "role"):
+            yield from _message(record.child("message"))
+        case "message" if role := record.get("role"):  # some subagents' files have no inner object
+            flat = {"role": role, "content": record.text("text")}
+            yield from message_events(record.holding(flat))
         case "compaction_state":
-            yield Event(Kind.COMPACTION, place, as_text(value.get("summaryText")), time=time)
+            yield record.event(Kind.COMPACTION, record.text("summaryText"))
         case "agent_turn_outcome":
-            reason = as_text(value.get("reason"))
-            kind = ENDINGS.get(reason, Kind.ERROR)
+            kind = ENDINGS.get(reason := record.text("reason"), Kind.ERROR)
             if last not in (None, kind):  # a notice may have said so already
-                yield Event(kind, place, "" if kind is Kind.END else reason.replace("_", " "))
+                yield Event(kind, record.at(), "" if kind is Kind.END else reason.replace("_", " "))
         case kind if kind not in BOOKKEEPING:
-            yield place
+            yield record.at()
 
 
-def _message(message: dict[str, Json], record: Record, time: float | None) -> Iterator[Event]:
-    place, content = record.at("message"), message.get("content")
-    blocks = as_list(content)
+def _message(message: Record) -> Iterator[Event]:
+    blocks = message.array("content")
     has_results = any(dig(block, "type") == "tool_result" for block in blocks)
     if message.get("visibility") in ("user_only", "llm_only") and not has_results:
-        if text := text_of(content):
-            yield Event(_notice_kind(text), place, text, time=time)
+        if text := text_of(message.get("content")):
+            kind = Kind.ERROR if PROVIDER_ERROR.match(text) else Kind.NOTE
+            yield message.event(Kind.INTERRUPT if STOPPED.match(text) else kind, text)
         return
     flagged = any("is_error" in as_dict(block) for block in blocks)
     attached = [block for block in blocks[1:] if ATTACHED.match(as_text(dig(block, "text")))]
     if attached and message.get("role") == "user":
-        yield Event(Kind.NOTE, place, text_of(attached), time=time)
-        message = message | {"content": [{} if block in attached else block for block in blocks]}
-    for event in message_events(message, place, time):
+        yield message.event(Kind.NOTE, text_of(attached))
+        typed: list[Json] = [{} if block in attached else block for block in blocks]
+        message = message.holding({"content": typed})
+    for event in message_events(message):
         if event.result:
             _read_result(event.result, flagged)
         elif event.kind in (Kind.PROMPT, Kind.REPLY) and STOPPED.fullmatch(event.text.strip(" .")):
             event.kind = Kind.INTERRUPT
         yield event
-
-
-def _notice_kind(text: str) -> Kind:
-    if STOPPED.match(text):
-        return Kind.INTERRUPT
-    return Kind.ERROR if PROVIDER_ERROR.match(text) else Kind.NOTE
 
 
 def _read_result(result: Result, flagged: bool) -> None:

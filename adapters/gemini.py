@@ -3,12 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.errors import InputError
 from ..core.model import (
     About,
     Event,
@@ -16,37 +14,53 @@ from ..core.model import (
     Json,
     Kind,
     NewRun,
-    Place,
     Private,
     Result,
     Status,
     Tokens,
     Usage,
 )
-from .records import Record
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import NOT_READ, ItemOrUnknown, with_unknown_as_gap
 from .shared.chat import call_in, response_events
-from .shared.content import listed, of_subagent, text_of
+from .shared.content import of_subagent, text_of
+from .shared.results import by_opening
 from .shared.usage import unrecorded_request
-from .shared.values import added, as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
-from .source import Source, first_records, first_value, plain_name
+from .shared.values import (
+    Record,
+    added,
+    as_dict,
+    as_int,
+    as_list,
+    as_str,
+    as_text,
+    decoded,
+    dig,
+    joined,
+)
+from .source import Source, first_record, header_in, plain_name
 
-Message = dict[str, Json]
-Session = dict[str, tuple[Message, Place]]  # by id, in the order in which each first appeared
+Session = dict[str, Record]  # its messages by id, in the order in which each first appeared
 
 INJECTED = ("<session_context>", "<hook_context>", "System: ", "This is the Gemini CLI.")
 NOTICES = {
-    "Request cancelled": Kind.INTERRUPT,
-    "User cancelled the request": Kind.INTERRUPT,
-    "The session has reached the maximum number of turns": Kind.LIMIT,
-    "A potential loop was detected": Kind.LIMIT,
-    "IMPORTANT: This conversation": Kind.COMPACTION,
+    Kind.INTERRUPT: ("Request cancelled", "User cancelled the request"),
+    Kind.LIMIT: (
+        "The session has reached the maximum number of turns",
+        "A potential loop was detected",
+    ),
+    Kind.COMPACTION: ("IMPORTANT: This conversation",),
 }
 MOST_SUBAGENTS = 200  # which also bounds how deep they nest
+HEADER = ("sessionId", "projectHash")
 
 STATUSES = {"success": Status.OK, "error": Status.ERROR, "cancelled": Status.CANCELLED}
 REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy")
+SHELL_STATUSES = {
+    Status.TIMEOUT: "Command was automatically cancelled",
+    Status.CANCELLED: "Command was cancelled by user",
+    Status.RUNNING: "Command moved to background",
+}
 # The shell tool succeeds whatever the exit code. Newer versions print that only if it is not 0.
 OUTPUT = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
 FOOTER_LINE = re.compile(
@@ -59,7 +73,8 @@ TERMINATIONS = {"GOAL": Status.OK, "TIMEOUT": Status.TIMEOUT, "ABORTED": Status.
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_header(record) or _has_replies(record) for record in head)
+    types = (message.get("type") for record in head for message in record.children("messages"))
+    return any(record.has(*HEADER) for record in head) or "gemini" in types
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -93,18 +108,16 @@ def find_sessions(search: Search) -> Iterator[Found]:
 
 def _folders_by_name(search: Search) -> dict[str, str]:
     """A project's folder has the name that a list gives it or, formerly, its path's hash."""
-    names: dict[str, Json] = {}
-    for file in search.files(places()[0].parent, "projects.json"):
-        with suppress(InputError, OSError):
-            names = as_dict(first_value(first_records(file.path)).get("projects"))
+    lists = (header_in(file.path) for file in search.files(places()[0].parent, "projects.json"))
+    names = as_dict(first_record(lists).get("projects"))
     paths = [*names, *(search.project.folders if search.project else ())]
     hashed = {hashlib.sha256(each.encode(errors="replace")).hexdigest(): each for each in paths}
     return hashed | {as_text(name): path for path, name in names.items()}
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    first = first_value(records)
-    return SessionHead(as_str(first.get("sessionId")), subagent=first.get("kind") == "subagent")
+    first = first_record(records)
+    return SessionHead(first.string("sessionId"), subagent=first.get("kind") == "subagent")
 
 
 def _session(
@@ -112,11 +125,10 @@ def _session(
 ) -> Iterator[ItemOrUnknown]:
     """A subagent's file is named by its id, in a folder that is named by the main session's."""
     seen: set[str] = set()
-    for message, place in session.values():
-        yield from _message(message, place, seen)
-        for call, _ in listed(message, place, "toolCalls"):
-            agent = as_str(call.get("agentId"))
-            if not agent or agent in opened:
+    for message in session.values():
+        yield from _message(message.timed("timestamp"), seen)
+        for call in message.children("toolCalls"):
+            if not (agent := call.string("agentId")) or agent in opened:
                 continue
             opened.add(agent)
             file = Path(folder, f"{agent}.jsonl")
@@ -125,15 +137,7 @@ def _session(
                 yield NOT_READ
             for child in _sessions(part.records(), {}).values() if part else ():
                 items = with_unknown_as_gap(_session(child, source, folder, opened))
-                yield from (Private(agent), *of_subagent(items, agent, as_str(call.get("id"))))
-
-
-def _has_replies(record: Record) -> bool:
-    return any(dig(each, "type") == "gemini" for each in as_list(record.value.get("messages")))
-
-
-def _is_header(record: Record) -> bool:
-    return record.value.keys() >= {"sessionId", "projectHash"}
+                yield from (Private(agent), *of_subagent(items, agent, call.string("id")))
 
 
 def _sessions(records: Iterable[Record], titles: dict[str, str]) -> dict[str, Session]:
@@ -141,46 +145,41 @@ def _sessions(records: Iterable[Record], titles: dict[str, str]) -> dict[str, Se
     sessions: dict[str, Session] = {}
     current = ""
     for record in records:
-        value, place = record.value, record.at()
-        current = as_text(value["sessionId"]) if _is_header(record) else current
+        current = record.text("sessionId") if record.has(*HEADER) else current
         session = sessions.setdefault(current, {})
-        if title := as_str(value.get("summary") or dig(value, "$set", "summary")):
+        if title := as_str(record.get("summary") or record.get("$set", "summary")):
             titles[current] = title
-        for message, at in listed(value, place, "$set", "messages"):
-            session.setdefault(_key(message, at), (message, at))
-        for message, at in listed(value, place, "messages"):
-            session[_key(message, at)] = message, at
-        if "$rewindTo" in value:
-            session[repr(place)] = {"type": "info", "content": "Rewound to an earlier turn."}, place
-        elif not (_is_header(record) or "$set" in value or "messages" in value):
-            session[_key(value, place)] = value, place
+        for message in record.children("$set", "messages"):
+            session.setdefault(_key(message), message)
+        session |= {_key(message): message for message in record.children("messages")}
+        if record.has("$rewindTo"):
+            note = record.holding({"type": "info", "content": "Rewound to an earlier turn."})
+            session[_key(note)] = note
+        elif not (record.has(*HEADER) or record.has("$set") or record.has("messages")):
+            session[_key(record)] = record
     return sessions
 
 
-def _key(message: Message, place: Place) -> str:
-    return as_str(message.get("id")) or repr(place)
+def _key(record: Record) -> str:
+    return record.string("id") or repr(record.at())
 
 
-def _message(message: Message, place: Place, seen: set[str]) -> Iterator[ItemOrUnknown]:
-    text, time = _words(message.get("content")), as_time(message.get("timestamp"))
-    kind = message.get("type")
+def _message(message: Record, seen: set[str]) -> Iterator[ItemOrUnknown]:
+    text, kind = _words(message.get("content")), message.get("type")
     if kind == "gemini":
         if counts := as_dict(message.get("tokens")):
-            yield Usage(_tokens(counts), as_str(message.get("model")), time=time)
-        elif text or "tokens" in message:  # else it only has the calls of the message before it
-            yield unrecorded_request(time)
-        thoughts = (as_text(dig(each, "description")) for each in as_list(message.get("thoughts")))
-        calls = _calls(message, place, seen)
-        yield from response_events(calls, place, text, "\n".join(thoughts), time=time)
+            yield Usage(_tokens(counts), message.string("model"), time=message.time)
+        elif text or message.has("tokens"):  # else it only has the calls of the message before it
+            yield unrecorded_request(message.time)
+        thoughts = (thought.text("description") for thought in message.children("thoughts"))
+        yield from response_events(_calls(message, seen), message, text, "\n".join(thoughts))
     elif kind not in ("user", "info", "warning", "error"):
-        yield place
+        yield message.at()
     elif text and kind == "user":
-        yield Event(Kind.NOTE if text.startswith(INJECTED) else Kind.PROMPT, place, text, time=time)
+        yield message.event(Kind.NOTE if text.startswith(INJECTED) else Kind.PROMPT, text)
     elif text:
-        notice = next((each for start, each in NOTICES.items() if text.startswith(start)), None)
-        yield Event(
-            notice or (Kind.ERROR if kind == "error" else Kind.NOTE), place, text, time=time
-        )
+        otherwise = Kind.ERROR if kind == "error" else Kind.NOTE
+        yield message.event(by_opening(text, NOTICES) or otherwise, text)
 
 
 def _tokens(counts: dict[str, Json]) -> Tokens:
@@ -193,11 +192,11 @@ def _tokens(counts: dict[str, Json]) -> Tokens:
     return Tokens(side("input", "tool"), side("output", "thoughts"), as_int(counts.get("cached")))
 
 
-def _calls(message: Message, place: Place, seen: set[str]) -> Iterator[Event]:
-    for call, at in listed(message, place, "toolCalls"):
-        if _key(call, at) not in seen:
-            seen.add(_key(call, at))
-            yield replace(call_in(call, at, given="args"), result=_result(call, at))
+def _calls(message: Record, seen: set[str]) -> Iterator[Event]:
+    for call in message.children("toolCalls"):
+        if _key(call) not in seen:
+            seen.add(_key(call))
+            yield replace(call_in(call, given="args"), result=_result(call.timed("timestamp")))
 
 
 def _words(content: Json) -> str:
@@ -206,15 +205,15 @@ def _words(content: Json) -> str:
     return text_of([part for part in said if not dig(part, "thought")])
 
 
-def _result(call: dict[str, Json], place: Place) -> Result | None:
+def _result(call: Record) -> Result | None:
     """A call's own status says only whether the tool ran, so its text is read too."""
-    status, parts = STATUSES.get(as_text(call.get("status"))), call.get("result")
+    status, parts = STATUSES.get(call.text("status")), call.get("result")
     if status is None:
         return None
     responses = [dig(part, "functionResponse", "response") for part in as_list(parts) or [parts]]
     said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
-    text = "\n".join(filter(None, said)) or _words(parts) or as_str(call.get("resultDisplay")) or ""
-    result = Result(place, text, status, time=as_time(call.get("timestamp")))
+    text = joined(said) or _words(parts) or call.string("resultDisplay") or ""
+    result = call.result(text, status)
     if status is not Status.OK and REFUSED.search(text, 0, 200):
         result.status = Status.DENIED
     elif call.get("name") == "run_shell_command":
@@ -225,12 +224,8 @@ def _result(call: dict[str, Json], place: Place) -> Result | None:
 
 
 def _read_shell(result: Result) -> None:
-    if result.text.startswith("Command was automatically cancelled"):
-        result.status = Status.TIMEOUT
-    elif result.text.startswith("Command was cancelled by user"):
-        result.status = Status.CANCELLED
-    elif result.text.startswith("Command moved to background"):
-        result.status = Status.RUNNING
+    if status := by_opening(result.text, SHELL_STATUSES):
+        result.status = status
     elif start := OUTPUT.search(result.text):
         lines = result.text[start.end() :].rstrip().rsplit("\n", FOOTER_LINES)
         footer = {}

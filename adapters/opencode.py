@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from ..core.model import (
     About,
-    Attachment,
     Event,
     Gap,
     Item,
     Json,
     Kind,
     NewRun,
-    Place,
     Private,
     Purpose,
     Result,
@@ -23,29 +23,12 @@ from ..core.model import (
 )
 from .opencode_database import find_sessions as find_sessions
 from .opencode_database import places as places
-from .records import Record
-from .sessions import (
-    DEEPEST,
-    ItemOrUnknown,
-    family_of,
-    fork_copy,
-    is_copy,
-    with_unknown_as_gap,
-)
-from .shared.content import listed, of_subagent, stop_of, within
-from .shared.results import footer_in
+from .sessions import DEEPEST, ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
+from .shared.chat import call_in
+from .shared.content import attachments_named, of_subagent, stop_of
+from .shared.results import by_opening, footer_in
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
-from .shared.values import (
-    added,
-    as_dict,
-    as_float,
-    as_int,
-    as_list,
-    as_str,
-    as_text,
-    as_time_ms,
-    dig,
-)
+from .shared.values import NO_RECORD, Record, added, as_dict, as_int, as_time, joined
 from .source import Source
 
 SUBAGENTS = Gap(
@@ -54,22 +37,21 @@ SUBAGENTS = Gap(
     "Use `rundebug scan`, or append that session's export to this file.",
 )
 
-Parts = list[tuple[dict[str, Json], Place]]
+Parts = list[Record]
 Child = Callable[[str, str | None], Iterator[Item]]  # from a session's id and its call's
 
 KNOWN_PARTS = (
     *("text", "reasoning", "tool", "file", "subtask", "retry"),
     *("step-start", "step-finish", "patch", "snapshot", "compaction", "agent"),  # bookkeeping
 )
+CREATED, COMPLETED = ("info", "time", "created"), ("info", "time", "completed")
 OWN_COMMAND = "The following tool was executed by the user"  # it is recorded as the model's call
 COMMAND_AND_OUTPUT = (("input", "command"), ("output",))
 REJECTED = "The user rejected permission"
 FEEDBACK = " with the following feedback: "
 FAILURES = {
-    "Tool execution aborted": Status.CANCELLED,
-    REJECTED: Status.DENIED,
-    "The user dismissed this question": Status.DENIED,
-    "The user has specified a rule": Status.DENIED,
+    Status.CANCELLED: ("Tool execution aborted",),
+    Status.DENIED: (REJECTED, "The user dismissed this question", "The user has specified a rule"),
 }
 SHELL_FOOTER = re.compile(r"<(?:shell|bash)_metadata>\n([^<]{0,2000})</\w+>\s*\Z")
 FOOTER_SIZE = 2100
@@ -81,39 +63,34 @@ def recognise(head: Sequence[Record]) -> bool:
 
 def read(source: Source) -> Iterator[Item]:
     """A file may hold several exports. One whose parent is among them is a subagent."""
-    exports = {_id(record): record for record in source.records() if _is_export(record)}
+    exports = {each.text("info", "id"): each for each in filter(_is_export, source.records())}
     children = {
         key: each for key, each in exports.items() if _parent(each) in exports.keys() - {key}
     }
-    for export in [each for key, each in exports.items() if key not in children]:
-        info = export.value.get("info")
-        folder, title, version = (
-            as_str(dig(info, key)) for key in ("directory", "title", "version")
-        )
-        yield NewRun()
-        yield About(_id(export) or None, folder, title, version=version)
-        yield from _session(export, children, source.own_turns, 0)
+    for key in [key for key in exports if key not in children]:
+        info = exports[key].child("info")
+        folder, title, version = map(info.string, ("directory", "title", "version"))
+        yield from (NewRun(), About(key or None, folder, title, version=version))
+        yield from _session(exports[key], children, source.own_turns, 0)
 
 
 def _is_export(record: Record) -> bool:
-    messages = record.value.get("messages")
-    has_parts = any(dig(each, "info") and "parts" in each for each in as_list(messages)[:1])
-    return has_parts or (_id(record).startswith("ses_") and isinstance(messages, list))
-
-
-def _id(export: Record) -> str:
-    return as_text(dig(export.value, "info", "id"))
+    has_parts = any(
+        each.get("info") and each.has("parts") for each in record.children("messages")[:1]
+    )
+    is_named = record.text("info", "id").startswith("ses_")
+    return has_parts or (is_named and isinstance(record.get("messages"), list))
 
 
 def _parent(export: Record) -> str | None:
-    return as_str(dig(export.value, "info", "parentID"))
+    return export.string("info", "parentID")
 
 
 def _session(
     export: Record, children: dict[str, Record], own_turns: bool, depth: int
 ) -> Iterator[Item]:
     """Each child is taken out of `children` as it is read."""
-    session, started = _id(export), set()
+    session, started = export.text("info", "id"), set()
 
     def child(key: str, call_id: str | None) -> Iterator[Item]:
         if key in children and depth < DEEPEST:
@@ -124,13 +101,12 @@ def _session(
         started.add(key)
 
     def messages() -> Iterator[ItemOrUnknown]:
-        began = as_time_ms(dig(export.value, "info", "time", "created"))
-        found = list(listed(export.value, export.at(), "messages"))
-        around: list[Json] = [None, *(message for message, _ in found), None]
-        yield family_of(dig(around[1], "info", "time", "created"))  # a copy gets new ids
-        for (message, place), before, after in zip(found, around, around[2:], strict=False):
-            items = message_items(message, place, before, after, child)
-            copied = is_copy(as_time_ms(dig(message, "info", "time", "created")), began)
+        found = [message.timed(*CREATED) for message in export.children("messages")]
+        around = [NO_RECORD, *found, NO_RECORD]
+        yield family_of(around[1].get(*CREATED))  # a copy gets new ids
+        for message, before, after in zip(found, around, around[2:], strict=False):
+            items = _message(message, before, after, child)
+            copied = is_copy(message.time, as_time(export.get(*CREATED)))
             yield from fork_copy(items, own_turns) if copied else items
 
     yield Private(session)
@@ -139,140 +115,129 @@ def _session(
         yield from child(key, None)
 
 
-def message_items(
-    message: dict[str, Json], place: Place, before: Json, after: Json, child: Child
+def _message(
+    message: Record, before: Record, after: Record, child: Child
 ) -> Iterator[ItemOrUnknown]:
-    """`before` and `after` are the neighbouring messages."""
-    info, parts = as_dict(message.get("info")), list(listed(message, place, "parts"))
-    yield from (at for part, at in parts if part.get("type") not in KNOWN_PARTS)
-    if info.get("role") == "user":
-        yield from _user(info, parts, place, dig(before, "info"))
-    elif any(dig(part, "text") == OWN_COMMAND for part in as_list(dig(before, "parts"))):
-        states = [part.get("state") for part, _ in _of(parts, "tool")]
-        ran = (as_text(dig(each, *keys)) for each in states for keys in COMMAND_AND_OUTPUT)
-        yield Event(Kind.NOTE, place, "\n".join(ran))
-    elif info.get("role") == "assistant":
-        for request, own in _requests(info, parts):
-            yield from _assistant(request, own, place, child)
-        yield from _ending(info, parts, place, goes_on=dig(after, "info", "role") == "assistant")
+    role, parts = message.get("info", "role"), message.children("parts")
+    yield from (part.at() for part in parts if part.get("type") not in KNOWN_PARTS)
+    if role == "user":
+        yield from _user(message, parts, before)
+    elif any(part.get("text") == OWN_COMMAND for part in before.children("parts")):
+        ran = (
+            part.text("state", *keys) for part in _of(parts, "tool") for keys in COMMAND_AND_OUTPUT
+        )
+        yield Event(Kind.NOTE, message.at(), "\n".join(ran))
+    elif role == "assistant":
+        for info, own in _requests(as_dict(message.get("info")), parts):
+            yield from _assistant(message.holding(info), own, child)
+        goes_on = after.get("info", "role") == "assistant"
+        yield from _ending(message.timed(*COMPLETED), parts, goes_on)
     else:
-        yield place
+        yield message.at()
 
 
-def _user(info: dict[str, Json], parts: Parts, place: Place, before: Json) -> Iterator[Event]:
-    time = as_time_ms(dig(info, "time", "created"))
-    injected = [each for each in parts if each[0].get("synthetic") or each[0].get("ignored")]
-    typed = [each for each in parts if each not in injected]
+def _user(message: Record, parts: Parts, before: Record) -> Iterator[Event]:
+    injected = [part for part in parts if part.get("synthetic") or part.get("ignored")]
+    typed = [part for part in parts if part not in injected]
     text = _words(typed, "text") or _words(typed, "subtask", "prompt")
-    files = tuple(Attachment(as_text(part.get("mime")) or "file") for part, _ in _of(typed, "file"))
-    if text or files:
-        answered = as_time_ms(dig(before, "time", "completed"))
-        busy = dig(before, "finish") == "tool-calls" and (time or 0) < (answered or 0)
-        yield Event(Kind.PROMPT, place, text, time=time, attachments=files, mid_turn=busy)
+    if (files := attachments_named(_of(typed, "file"), "mime")) or text:
+        answered = as_time(before.get(*COMPLETED)) or 0
+        busy = before.get("info", "finish") == "tool-calls" and (message.time or 0) < answered
+        yield message.event(Kind.PROMPT, text, attachments=files, mid_turn=busy)
     if note := _words(injected, "text"):
-        yield Event(Kind.NOTE, place, note, time=time)
+        yield message.event(Kind.NOTE, note)
 
 
 def _requests(info: dict[str, Json], parts: Parts) -> Iterator[tuple[dict[str, Json], Parts]]:
     """Early versions put a whole turn in one message, whose own counts are only the last step's."""
-    ends = [index for index, (part, _) in enumerate(parts) if part.get("type") == "step-finish"]
+    ends = [index + 1 for index, part in enumerate(parts) if part.get("type") == "step-finish"]
     if len(ends) < 2:
         yield info, parts
         return
-    for start, end in pairwise([0, *(index + 1 for index in ends), len(parts)]):
-        last = parts[end - 1][0] if end > start else {}
+    for start, end in pairwise([0, *ends, len(parts)]):
+        last = parts[end - 1] if end > start else NO_RECORD
         counts = {"tokens": last.get("tokens"), "cost": last.get("cost")}
         yield info | counts | {"finish": last.get("reason")}, parts[start:end]
 
 
-def _assistant(info: dict[str, Json], parts: Parts, place: Place, child: Child) -> Iterator[Item]:
-    time, text = as_time_ms(dig(info, "time", "created")), _words(parts, "text")
-    thinking, calls = _words(parts, "reasoning"), _of(parts, "tool")
-    for part, at in _of(parts, "retry"):
-        yield Event(Kind.RETRY, at, _error_text(part.get("error")), time=time)
-    if usage := _usage(info, time):
+def _assistant(info: Record, parts: Parts, child: Child) -> Iterator[Item]:
+    text, thinking, calls = _words(parts, "text"), _words(parts, "reasoning"), _of(parts, "tool")
+    for part in _of(parts, "retry"):
+        yield part.event(Kind.RETRY, _error_text(part.child("error")))
+    if usage := _usage(info):
         yield usage
     elif not info.get("finish") and (text or thinking or calls):  # cut short, and still billed
-        yield unrecorded_request(time)
+        yield unrecorded_request(info.time)
     if info.get("summary") is True:
         if text:
-            yield Event(Kind.COMPACTION, place, text, time=time)
+            yield info.event(Kind.COMPACTION, text)
     elif not calls and (text or (info.get("finish") and not info.get("error"))):
-        reason = as_text(info.get("finish")).replace("-", "_")
-        ended = as_time_ms(dig(info, "time", "completed"))
+        reason, ended = (
+            info.text("finish").replace("-", "_"),
+            as_time(info.get("time", "completed")),
+        )
         stop = stop_of(reason) if reason or ended else Stop.CALLS
-        yield Event(Kind.REPLY, place, text, thinking, time=ended or time, stop=stop)
-    for part, at in calls:
-        call = _call(part, at, time)
+        yield Event(Kind.REPLY, info.at(), text, thinking, time=ended or info.time, stop=stop)
+    for part in calls:
+        call, *feedback = _call(part)
         call.text, call.thinking, text, thinking = text, thinking, "", ""
-        reason = _rejection_reason(call.result)
-        yield call
-        if reason:
-            yield Event(Kind.PROMPT, at, reason, time=call.time, mid_turn=True)
-        if call.tool == "task" and (session := as_str(dig(part, "state", "metadata", "sessionId"))):
+        yield from (call, *feedback)
+        if call.tool == "task" and (session := part.string("state", "metadata", "sessionId")):
             yield from child(session, call.call_id)
 
 
-def _ending(info: dict[str, Json], parts: Parts, place: Place, goes_on: bool) -> Iterator[Event]:
+def _ending(message: Record, parts: Parts, goes_on: bool) -> Iterator[Event]:
     """A call that the person rejects without a reason ends the turn, as an interrupt does."""
-    time, error = as_time_ms(dig(info, "time", "completed")), info.get("error")
-    errors = (_error_of(part.get("state")) for part, _ in _of(parts, "tool"))
-    if dig(error, "name") == "MessageAbortedError":
-        yield Event(Kind.INTERRUPT, within(place, "info", "error"), _error_text(error), time=time)
-    elif error:
-        kind = Kind.RETRY if goes_on else Kind.ERROR
-        yield Event(kind, within(place, "info", "error"), _error_text(error), time=time)
+    error = message.child("info", "error")
+    errors = (_error_of(part.child("state")) for part in _of(parts, "tool"))
+    if error.get("name") == "MessageAbortedError":
+        yield error.event(Kind.INTERRUPT, _error_text(error))
+    elif message.get("info", "error"):
+        yield error.event(Kind.RETRY if goes_on else Kind.ERROR, _error_text(error))
     elif not goes_on and any(each.startswith(REJECTED) and FEEDBACK not in each for each in errors):
-        yield Event(Kind.INTERRUPT, place, time=time)
+        yield message.event(Kind.INTERRUPT)
 
 
-def _usage(info: dict[str, Json], time: float | None) -> Usage | None:
-    counts = as_dict(info.get("tokens"))
-    cached = dig(counts, "cache", "read"), dig(counts, "cache", "write")
-    output, reasoning = as_int(counts.get("output")), as_int(counts.get("reasoning")) or 0
+def _usage(info: Record) -> Usage | None:
+    counts = info.child("tokens")
+    output, reasoning = counts.integer("output"), counts.integer("reasoning") or 0
+    cached = counts.get("cache", "read"), counts.get("cache", "write")
     tokens = cached_apart(counts.get("input"), output, *cached)
-    if is_unused(tokens) or not (counts or info.get("finish")):
+    if is_unused(tokens) or not (counts.value or info.get("finish")):
         return None
     # Older versions count reasoning inside the output, and the oldest have no total to tell by.
-    total = as_int(counts.get("total"))
-    if output is not None and (
-        reasoning > output or total == added(tokens.input, output, reasoning)
-    ):
-        tokens = cached_apart(counts.get("input"), output + reasoning, *cached)
-    cost = as_float(info.get("cost")) or None  # 0 is a subscription, or a model with no price
+    adds_up = counts.integer("total") == added(tokens.input, output, reasoning)
+    if output is not None and (adds_up or reasoning > output):
+        tokens = replace(tokens, output=as_int(output + reasoning))
+    cost = info.number("cost") or None  # 0 is a subscription, or a model with no price
     model = model_id(info.get("providerID"), info.get("modelID"))
     purpose = Purpose.COMPACTION if info.get("summary") is True else None
-    return Usage(tokens, model, cost, estimated=bool(cost), time=time, purpose=purpose)
+    return Usage(tokens, model, cost, estimated=bool(cost), time=info.time, purpose=purpose)
 
 
-def _call(part: dict[str, Json], place: Place, time: float | None) -> Event:
-    state, tool = as_dict(part.get("state")), as_text(part.get("tool"))
-    return Event(
-        Kind.CALL,
-        place,
-        time=as_time_ms(dig(state, "time", "start")) or time,
-        call_id=as_str(part.get("callID")),
-        tool=tool,
-        arguments=as_dict(state.get("input")),
-        result=_result(tool, state, within(place, "state") if state else place),
-    )
+def _call(part: Record) -> Iterator[Event]:
+    """A call and, as a prompt of its own, what the person typed when they rejected it."""
+    state, call = part.child("state"), call_in(part, "callID", "tool")
+    call.time = as_time(state.get("time", "start")) or part.time
+    result, reason = _result(call.tool, state if state.value else part.holding({})), ""
+    if result.status is Status.DENIED:
+        result.text, _, reason = result.text.partition(FEEDBACK)
+    yield replace(call, arguments=as_dict(state.get("input")), result=result)
+    if reason.strip():
+        yield Event(Kind.PROMPT, call.place, reason.strip(), time=call.time, mid_turn=True)
 
 
-def _result(tool: str, state: dict[str, Json], place: Place) -> Result:
-    time = as_time_ms(dig(state, "time", "end"))
+def _result(tool: str | None, state: Record) -> Result:
+    state, error = state.timed("time", "end"), _error_of(state)
     if state.get("status") == "error":
-        text = _error_of(state)
-        named = (status for start, status in FAILURES.items() if text.startswith(start))
-        return Result(place, text, next(named, Status.ERROR), time=time)
+        return state.result(error, by_opening(error, FAILURES) or Status.ERROR)
     if state.get("status") != "completed":
-        return Result(place, status=Status.MISSING)
+        return Result(state.at(), status=Status.MISSING)
     # A call to a tool that does not exist is recorded as a call to this one, which completes.
-    status = Status.ERROR if tool == "invalid" else Status.OK
-    result = Result(place, as_text(state.get("output")), status, time=time)
-    shown = listed(state, place, "attachments")
-    result.attachments = tuple(Attachment(as_text(each.get("mime")) or "file") for each, _ in shown)
+    result = state.result(state.text("output"), Status.ERROR if tool == "invalid" else Status.OK)
+    result.attachments = attachments_named(state.children("attachments"), "mime")
     if tool in ("bash", "shell"):
-        _read_shell(result, as_int(dig(state, "metadata", "exit")))
+        _read_shell(result, state.integer("metadata", "exit"))
     return result
 
 
@@ -290,27 +255,19 @@ def _read_shell(result: Result, exit_code: int | None) -> None:
     result.text = output.removeprefix("(no output)") + (footer[1] if footer else "")
 
 
-def _rejection_reason(result: Result | None) -> str:
-    """Take the person's own words out of a result."""
-    if not (result and result.status is Status.DENIED):
-        return ""
-    result.text, _, reason = result.text.partition(FEEDBACK)
-    return reason.strip()
+def _error_of(state: Record) -> str:
+    return state.text("error").removeprefix("Error: ")
 
 
-def _error_of(state: Json) -> str:
-    return as_text(dig(state, "error")).removeprefix("Error: ")
-
-
-def _error_text(error: Json) -> str:
+def _error_text(error: Record) -> str:
     """The rest of an error can hold response headers."""
-    said = dig(error, "name"), dig(error, "data", "statusCode"), dig(error, "data", "message")
-    return " ".join(filter(None, map(as_text, said)))
+    said = error.text("name"), error.text("data", "statusCode"), error.text("data", "message")
+    return joined(said, " ")
 
 
 def _of(parts: Parts, kind: str) -> Parts:
-    return [each for each in parts if each[0].get("type") == kind]
+    return [part for part in parts if part.get("type") == kind]
 
 
 def _words(parts: Parts, kind: str, key: str = "text") -> str:
-    return "\n".join(filter(None, (as_str(part.get(key)) for part, _ in _of(parts, kind))))
+    return joined(part.string(key) for part in _of(parts, kind))

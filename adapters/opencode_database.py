@@ -13,7 +13,7 @@ from typing import TypeVar
 from ..core.errors import InputError
 from ..core.model import Json
 from .search import File, Found, Search, harness_home
-from .shared.values import as_dict, as_str, as_time_ms, decoded
+from .shared.values import as_dict, as_str, as_time, decoded
 
 T = TypeVar("T")
 Session = dict[str, Json]  # an export's `info`
@@ -71,7 +71,7 @@ def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
                 family += children.pop(member, [])
             states = [db.execute(STATE, {"id": member}).fetchone() for member in family]
             times = [session["time"]["updated"], *(changed for _, changed, _ in states)]
-            modified = max(as_time_ms(time) or 0.0 for time in times)
+            modified = max(as_time(time) or 0.0 for time in times)
             stamp = repr((session["time"], states))
             rows = partial(export, file.path, family)
             found.append(Found(file.path, key, folder, modified, stamp, export=rows))

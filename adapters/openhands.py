@@ -4,24 +4,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from ..core.model import (
-    Event,
-    Item,
-    Json,
-    JsonObject,
-    Kind,
-    NewRun,
-    Place,
-    Result,
-    Status,
-    Usage,
-)
-from .records import Record
+from msgspec.structs import replace
+
+from ..core.model import Event, Item, Json, Kind, NewRun, Result, Status, Usage
 from .sessions import ItemOrUnknown, with_unknown_as_gap
-from .shared.content import attachments_of, listed, text_of
+from .shared.chat import call_in
+from .shared.content import attachments_of, text_of
 from .shared.results import Background, result_event
 from .shared.usage import chat_tokens, request_key, tokens_named
 from .shared.values import (
+    NO_RECORD,
+    Record,
     as_arguments,
     as_dict,
     as_float,
@@ -29,10 +22,10 @@ from .shared.values import (
     as_list,
     as_str,
     as_text,
-    as_time,
     dig,
 )
 from .source import Source
+from .tools import Arguments
 
 HOLDERS = ("history", "events", "items", "trajectory")
 
@@ -66,58 +59,52 @@ V0_BOOKKEEPING = ("null", "recall", "change_agent_state", "condense", "condensat
 V1_BOOKKEEPING = ("TokenEvent", "LLMCompletionLogEvent", "HookExecutionEvent")
 OTHER_KINDS = ("Condensation", "UserRejectObservation")
 V1_STATES = {"finished": Kind.END, "paused": Kind.INTERRUPT}
+V1_SOURCES = {"user": Kind.PROMPT, "agent": Kind.REPLY}
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_event(record.value) or _held(record) for record in head)
+    return any(_is_event(record) or _held(record) for record in head)
 
 
 def read(source: Source) -> Iterator[Item]:
     whole_runs = False
     for record in source.records():
-        if (events := _held(record)) or _never_started(record):
+        # An evaluation that fails to start a run still writes its line, with only the error.
+        if (events := _held(record)) or (record.has("instance_id") and record.get("error")):
             whole_runs = True
             yield NewRun()
             yield from with_unknown_as_gap(_run(events, record))
     if not whole_runs:
-        loose = ((each.value, each.at()) for each in source.records())
-        yield from with_unknown_as_gap(_run(loose, None))
+        yield from with_unknown_as_gap(_run(source.records(), NO_RECORD))
 
 
-def _is_event(value: Json) -> bool:
-    event = as_dict(value)
-    return "source" in event and (_is_v0(event) or _is_v1(event))
+def _is_event(event: Record) -> bool:
+    bodies = (("action", "args"), ("observation", "extras"))
+    is_v0 = any(event.string(kind) is not None and event.has(body) for kind, body in bodies)
+    return event.has("source") and (is_v0 or _is_v1(event))
 
 
-def _never_started(record: Record) -> bool:
-    """An evaluation that fails to start a run still writes its line, with only the error."""
-    return "instance_id" in record.value and bool(record.value.get("error"))
-
-
-def _held(record: Record) -> list[tuple[dict[str, Json], Place]]:
-    key = next((key for key in HOLDERS if as_list(record.value.get(key))), HOLDERS[0])
-    events = listed(record.value, record.at(), key)
+def _held(record: Record) -> list[Record]:
+    key = next(filter(record.array, HOLDERS), HOLDERS[0])
     # Early evaluation output pairs each action with its observation.
     pairs = (
-        (as_dict(event), record.at(key, index, side))
-        for index, pair in enumerate(as_list(record.value.get(key)))
+        record.holding(event, key, index, side)
+        for index, pair in enumerate(record.array(key))
         for side, event in enumerate(as_list(pair))
     )
-    return [(event, place) for event, place in chain(events, pairs) if _is_event(event)]
+    return list(filter(_is_event, chain(record.children(key), pairs)))
 
 
-def _run(
-    events: Iterable[tuple[dict[str, Json], Place]], outer: Record | None
-) -> Iterator[ItemOrUnknown]:
+def _run(events: Iterable[Record], outer: Record) -> Iterator[ItemOrUnknown]:
     session = Session()
-    for event, place in events:
+    for event in events:
         read_event = _read_v1 if _is_v1(event) else _read_v0
-        for item in read_event(event, place, session):
+        for item in read_event(event.timed("timestamp"), session):
             session.note(item)
             yield item
-    if outer and (error := as_text(outer.value.get("error"))):
-        yield from session.fail(error, outer.at("error"), None)
-    yield from total(outer.value.get("metrics") if outer else None) or session.totals
+    if error := outer.text("error"):
+        yield from session.fail(error, outer.child("error"))
+    yield from total(outer.get("metrics")) or session.totals
 
 
 class Session:
@@ -136,16 +123,14 @@ class Session:
         if asked.get("command") == "" or asked.get("is_input") in (True, "true"):
             self._polls.add(item.call_id)
 
-    def end(self, kind: Kind, place: Place, time: float | None) -> Iterator[Event]:
+    def end(self, kind: Kind, record: Record) -> Iterator[Event]:
         """The state changes also before the first turn and after the last."""
         if self._ending is None:
-            yield Event(kind, place, time=time)
+            yield record.event(kind)
 
-    def fail(self, reason: str, place: Place, time: float | None) -> Iterator[Event]:
+    def fail(self, reason: str, record: Record) -> Iterator[Event]:
         if self._ending not in (Kind.ERROR, Kind.LIMIT):
-            yield Event(
-                Kind.LIMIT if LIMIT.search(reason) else Kind.ERROR, place, reason, time=time
-            )
+            yield record.event(Kind.LIMIT if LIMIT.search(reason) else Kind.ERROR, reason)
 
     def command_ended(self, result: Result, metadata: Json, call_id: str | None) -> list[Event]:
         """A command that falls silent is left running, and later calls poll it or type to it."""
@@ -165,10 +150,6 @@ class Session:
         return self._background.answer(job, result, call_id)
 
 
-def user_message(text: str, place: Place, time: float | None) -> Event:
-    return Event(Kind.NOTE if text.startswith(NUDGE) else Kind.PROMPT, place, text, time=time)
-
-
 def total(metrics: Json) -> list[Usage]:
     """The sum that OpenHands keeps for a model. Its cost is 0 where it has no price."""
     used = dig(metrics, "accumulated_token_usage")
@@ -180,183 +161,141 @@ def total(metrics: Json) -> list[Usage]:
     return [Usage(tokens, as_str(dig(first, "model")), cost, total=True)]
 
 
-def _is_v0(event: JsonObject) -> bool:
-    return any(
-        isinstance(event.get(kind), str) and body in event
-        for kind, body in (("action", "args"), ("observation", "extras"))
-    )
-
-
-def _read_v0(event: JsonObject, place: Place, session: Session) -> Iterator[ItemOrUnknown]:
-    time = as_time(event.get("timestamp"))
-    if "action" in event:
-        yield from _action(event, place, time)
-    elif event.get("observation") == "agent_state_changed":
-        state = as_text(dig(event, "extras", "agent_state"))
+def _read_v0(event: Record, session: Session) -> Iterator[ItemOrUnknown]:
+    seen, state = event.text("observation"), event.text("extras", "agent_state")
+    answers_the_agent = seen in STATUSES or (seen in TOOLS and event.get("source") == "agent")
+    if event.has("action"):
+        yield from _action(event)
+    elif seen == "agent_state_changed":
         if state == "error":
-            yield from session.fail(as_text(dig(event, "extras", "reason")), place, time)
+            yield from session.fail(event.text("extras", "reason"), event)
         elif state in V0_STATES:
-            yield from session.end(V0_STATES[state], place, time)
-    elif _answers_the_agent(event):
-        yield from _v0_observation(event, place, time, session)
-    elif event.get("observation") not in (*TOOLS, *V0_BOOKKEEPING):
-        yield place
+            yield from session.end(V0_STATES[state], event)
+    elif answers_the_agent or event.get("tool_call_metadata"):
+        yield from _v0_observation(event, session)
+    elif seen not in (*TOOLS, *V0_BOOKKEEPING):
+        yield event.at()
 
 
-def _action(event: JsonObject, place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
-    action, given = as_text(event["action"]), as_dict(event.get("args"))
-    text, from_agent = as_text(given.get("content")), event.get("source") == "agent"
+def _action(event: Record) -> Iterator[ItemOrUnknown]:
+    action, text = event.text("action"), event.text("args", "content")
+    from_agent = event.get("source") == "agent"
     if event.get("tool_call_metadata") or (from_agent and action in TOOLS):
-        yield from _v0_call(event, place, time)
+        yield from _v0_call(event)
     elif action == "message" and not from_agent:
-        yield user_message(text, place, time)
+        yield event.event(Kind.NOTE if text.startswith(NUDGE) else Kind.PROMPT, text)
     elif action in ("message", "finish"):
-        said = text or as_text(given.get("final_thought") or event.get("message"))
-        yield Event(Kind.REPLY, place, said, time=time)
+        closing = as_text(event.get("args", "final_thought") or event.get("message"))
+        yield event.event(Kind.REPLY, text or closing)
     elif action == "system":
-        yield Event(Kind.NOTE, place, text, time=time)
+        yield event.event(Kind.NOTE, text)
     elif action == "condensation":
-        yield Event(Kind.COMPACTION, place, as_text(given.get("summary")), time=time)
+        yield event.event(Kind.COMPACTION, event.text("args", "summary"))
     elif action not in (*TOOLS, *V0_BOOKKEEPING):
-        yield place
+        yield event.at()
 
 
-def _v0_call(event: JsonObject, place: Place, time: float | None) -> Iterator[Item]:
-    metadata, given = as_dict(event.get("tool_call_metadata")), as_dict(event.get("args"))
-    response = as_dict(metadata.get("model_response"))
+def _v0_call(event: Record) -> Iterator[Item]:
+    metadata, given = event.child("tool_call_metadata"), dict(event.child("args").value)
+    response = metadata.child("model_response")
     if response.get("usage"):
         # A plain reply carries no usage, so these are never all of it.
-        tokens, model = chat_tokens(response["usage"]), as_str(response.get("model"))
+        tokens, model = chat_tokens(response.get("usage")), response.string("model")
         key = request_key(response.get("id"), tokens)
-        yield Usage(tokens, model, partial=True, key=key, time=time)
-    own = {key: value for key, value in given.items() if key != "thought"}
-    yield Event(
-        Kind.CALL,
-        place,
-        as_text(given.get("thought")),
-        time=time,
-        call_id=as_text(event.get("id")),  # some providers give every tool call the same id
-        tool=as_str(metadata.get("function_name")) or TOOLS.get(as_text(event["action"]), ""),
-        arguments=_as_asked(metadata) or own,
-    )
-    if event["action"] == "finish":  # nothing answers it
-        yield result_event(Result(place, time=time), as_text(event.get("id")))
-        yield Event(Kind.END, place, time=time)
+        yield Usage(tokens, model, partial=True, key=key, time=event.time)
+    call_id = event.text("id")  # some providers give every tool call the same id
+    tool = metadata.string("function_name") or TOOLS.get(event.text("action"), "")
+    said, arguments = as_text(given.pop("thought", None)), _as_asked(metadata) or given
+    yield event.event(Kind.CALL, said, call_id=call_id, tool=tool, arguments=arguments)
+    if event.get("action") == "finish":  # nothing answers it
+        yield from (result_event(event.result(), call_id), event.event(Kind.END))
 
 
-def _as_asked(metadata: JsonObject) -> JsonObject | None:
+def _as_asked(metadata: Record) -> Arguments | None:
     """The arguments as the model wrote them. An action's own vary with the version."""
-    asked = [
-        dig(call, "function", "arguments")
-        for choice in as_list(dig(metadata, "model_response", "choices"))
-        for call in as_list(dig(choice, "message", "tool_calls"))
-        if dig(call, "id") == metadata.get("tool_call_id")
-    ]
-    return as_arguments(asked[0]) if len(asked) == 1 else None
+    choices = metadata.children("model_response", "choices")
+    calls = (call for choice in choices for call in choice.children("message", "tool_calls"))
+    asked = [call for call in calls if call.get("id") == metadata.get("tool_call_id")]
+    return as_arguments(asked[0].get("function", "arguments")) if len(asked) == 1 else None
 
 
-def _answers_the_agent(event: JsonObject) -> bool:
-    kind = as_text(event.get("observation"))
-    own = kind in TOOLS and event.get("source") == "agent"
-    return own or kind in STATUSES or bool(event.get("tool_call_metadata"))
-
-
-def _v0_observation(
-    event: JsonObject, place: Place, time: float | None, session: Session
-) -> list[Event]:
-    extras, call_id = as_dict(event.get("extras")), as_text(event.get("cause")) or None
+def _v0_observation(event: Record, session: Session) -> list[Event]:
+    extras, call_id = event.child("extras"), event.text("cause") or None
     text = as_text(extras.get("formatted_output_and_error") or event.get("content"))
+    seen, metadata = event.text("observation"), extras.get("metadata")
+    if seen == "run":
+        code = as_int(dig(metadata or extras.value, "exit_code"))
+        result = event.result(text, Status.OK, exit_code=code)
+        return session.command_ended(result, metadata, call_id)
     failed = text.startswith("ERROR:") or extras.get("error") is True
-    status = STATUSES.get(as_text(event.get("observation")), Status.ERROR if failed else Status.OK)
-    result = Result(place, text, status, time=time)
-    if event.get("observation") == "run":
-        result.status = Status.OK
-        result.exit_code = as_int(as_dict(extras.get("metadata") or extras).get("exit_code"))
-        return session.command_ended(result, extras.get("metadata"), call_id)
-    if event.get("observation") == "run_ipython":
-        result.status = None  # a cell's exception shows only in its output
-    return [result_event(result, call_id)]
+    status = STATUSES.get(seen, Status.ERROR if failed else Status.OK)
+    # A cell's exception shows only in its output.
+    return [result_event(event.result(text, None if seen == "run_ipython" else status), call_id)]
 
 
-def _is_v1(event: JsonObject) -> bool:
-    kind = as_text(event.get("kind"))
-    return kind.endswith("Event") or kind in OTHER_KINDS
+def _is_v1(event: Record) -> bool:
+    return event.text("kind").endswith("Event") or event.get("kind") in OTHER_KINDS
 
 
-def _read_v1(event: JsonObject, place: Place, session: Session) -> Iterator[ItemOrUnknown]:
-    time, call_id = as_time(event.get("timestamp")), as_str(event.get("tool_call_id"))
-    match event["kind"]:
+def _read_v1(event: Record, session: Session) -> Iterator[ItemOrUnknown]:
+    match event.get("kind"):
         case "SystemPromptEvent":
-            yield Event(Kind.NOTE, place, text_of([event.get("system_prompt")]), time=time)
+            yield event.event(Kind.NOTE, text_of([event.get("system_prompt")]))
         case "MessageEvent":
-            yield _message(event, place, time)
+            yield _v1_message(event)
         case "ActionEvent":
-            yield _v1_call(event, place, time)
+            yield _v1_action(event)
         case "ObservationEvent":
-            yield from _v1_observation(event, place, time, session)
+            yield from _v1_observation(event, session)
         case "AgentErrorEvent" | "UserRejectObservation":
             said = as_text(event.get("error") or event.get("rejection_reason"))
-            status = Status.ERROR if "error" in event else Status.DENIED
-            yield result_event(Result(place, said, status, time=time), call_id)
+            status = Status.ERROR if event.has("error") else Status.DENIED
+            yield result_event(event.result(said, status), event.string("tool_call_id"))
         case "Condensation":
-            yield Event(Kind.COMPACTION, place, as_text(event.get("summary")), time=time)
+            yield event.event(Kind.COMPACTION, event.text("summary"))
         case "ConversationErrorEvent":
-            said = f"{as_text(event.get('code'))}: {as_text(event.get('detail'))}"
-            yield from session.fail(said, place, time)
+            yield from session.fail(f"{event.text('code')}: {event.text('detail')}", event)
         case "PauseEvent":
-            yield from session.end(Kind.INTERRUPT, place, time)
+            yield from session.end(Kind.INTERRUPT, event)
         case "ConversationStateUpdateEvent":
-            yield from _state(event, place, time, session)
+            yield from _state(event, session)
         case kind if kind not in V1_BOOKKEEPING:
-            yield place
+            yield event.at()
 
 
-def _message(event: JsonObject, place: Place, time: float | None) -> Event:
-    content = dig(event, "llm_message", "content")
-    message = user_message(text_of(content), place, time)
-    if event.get("source") != "user":
-        message.kind = Kind.REPLY if event.get("source") == "agent" else Kind.NOTE
-    message.thinking = as_text(dig(event, "llm_message", "reasoning_content"))
-    message.attachments = attachments_of(content)
-    return message
+def _v1_message(event: Record) -> Event:
+    content, thinking = (event.get("llm_message", key) for key in ("content", "reasoning_content"))
+    text, kind = text_of(content), V1_SOURCES.get(event.text("source"), Kind.NOTE)
+    kind = Kind.NOTE if kind is Kind.PROMPT and text.startswith(NUDGE) else kind
+    return event.event(kind, text, thinking=as_text(thinking), attachments=attachments_of(content))
 
 
-def _v1_call(event: JsonObject, place: Place, time: float | None) -> Event:
+def _v1_action(event: Record) -> Event:
+    call = call_in(event, "tool_call_id", "tool_name")
+    call.text = text_of(event.get("thought")).rpartition("</think>")[2].strip()
     # There is no action if the model's arguments were invalid.
     parsed = {key: value for key, value in as_dict(event.get("action")).items() if key != "kind"}
-    return Event(
-        Kind.CALL,
-        place,
-        text_of(event.get("thought")).rpartition("</think>")[2].strip(),
-        as_text(event.get("reasoning_content")),
-        time=time,
-        call_id=as_str(event.get("tool_call_id")),
-        tool=as_text(event.get("tool_name")),
-        arguments=parsed or as_arguments(dig(event, "tool_call", "arguments")),
-    )
+    call.arguments = parsed or as_arguments(event.get("tool_call", "arguments"))
+    return replace(call, thinking=event.text("reasoning_content"))
 
 
-def _v1_observation(
-    event: JsonObject, place: Place, time: float | None, session: Session
-) -> list[Event]:
-    seen, call_id = as_dict(event.get("observation")), as_str(event.get("tool_call_id"))
+def _v1_observation(event: Record, session: Session) -> list[Event]:
+    seen, call_id = event.child("observation"), event.string("tool_call_id")
     content = seen.get("content") or seen.get("output") or seen.get("error")
     status = Status.ERROR if seen.get("is_error") or seen.get("error") else Status.OK
-    code = as_int(seen.get("exit_code"))
-    result = Result(place, text_of(content or None), status, code, time, attachments_of(content))
-    if "exit_code" in seen:
+    result = event.result(text_of(content or None), status, attachments=attachments_of(content))
+    if seen.has("exit_code"):
+        result.exit_code = seen.integer("exit_code")
         return session.command_ended(result, seen.get("metadata"), call_id)
     return [result_event(result, call_id)]
 
 
-def _state(
-    event: JsonObject, place: Place, time: float | None, session: Session
-) -> Iterator[Event]:
+def _state(event: Record, session: Session) -> Iterator[Event]:
     key, value = event.get("key"), event.get("value")
     if key == "stats":
         by_use = as_dict(dig(value, "usage_to_metrics")).values()
         session.totals = [usage for metrics in by_use for usage in total(metrics)]
     elif key == "execution_status" and value == "stuck":
-        yield from session.fail("execution_status: stuck", place, time)
-    elif key == "execution_status" and as_text(value) in V1_STATES:
-        yield from session.end(V1_STATES[as_text(value)], place, time)
+        yield from session.fail("execution_status: stuck", event)
+    elif key == "execution_status" and (kind := V1_STATES.get(as_text(value))):
+        yield from session.end(kind, event)

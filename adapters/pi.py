@@ -6,47 +6,26 @@ Entries are read in file order, so a branch that was left counts too: it was pai
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..core.model import (
-    About,
-    Event,
-    Item,
-    Json,
-    Kind,
-    Place,
-    Private,
-    Purpose,
-    Result,
-    Status,
-    Stop,
-    Usage,
-)
-from .records import Record
+from ..core.model import About, Event, Item, Kind, Private, Purpose, Result, Status, Stop, Usage
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events, thinking_in
-from .shared.content import attachments_of, listed, text_of
+from .shared.content import attachments_of, text_of
 from .shared.results import exited, footer_in, result_event
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
-from .shared.values import (
-    as_dict,
-    as_float,
-    as_int,
-    as_str,
-    as_text,
-    as_time,
-    as_time_ms,
-    dig,
-)
-from .source import Source, first_value
+from .shared.values import Record, as_dict, as_text, as_time
+from .source import Source, first_record
 
 BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "context_edit", "usage")
 NOTE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
 HEARTBEAT = "Read HEARTBEAT.md"  # OpenClaw's timer sends it with the user's role
 STOPS = {"stop": Stop.DONE, "length": Stop.LENGTH}
+CUT_SHORT = {"aborted": Kind.INTERRUPT, "error": Kind.ERROR}
 PURPOSES = {"assistant": None, "toolResult": Purpose.TOOL, "compaction": Purpose.COMPACTION}
 COMMAND_ENDING = re.compile(
     r"^Command (?:exited with code (-?\d{1,9})|(aborted)|timed out after \S+ seconds)\s*\Z",
@@ -57,7 +36,11 @@ SESSION_FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_header(record.value) or _is_reply(record.value) for record in head)
+    return any(
+        (entry.get("type") == "session" and entry.has("id", "timestamp", "cwd"))
+        or (entry.get("type") == "message" and entry.child("message").has("stopReason"))
+        for entry in head
+    )
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -72,118 +55,97 @@ def places() -> list[Path]:
 def find_sessions(search: Search) -> Iterator[Found]:
     for place in places():
         for folder in (place, *search.project_folders(place)):
-            for file in search.files(folder, "*.jsonl"):
-                if not (head := search.head(file, _head)).empty:
-                    yield search.found(file, head)
+            yield from search.found_among(search.files(folder, "*.jsonl"), _head)
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    first = first_value(records)
-    return SessionHead(as_str(first.get("id")), as_str(first.get("cwd")), empty=not first)
-
-
-def _is_header(entry: dict[str, Json]) -> bool:
-    return entry.get("type") == "session" and entry.keys() >= {"id", "timestamp", "cwd"}
-
-
-def _is_reply(entry: dict[str, Json]) -> bool:
-    return entry.get("type") == "message" and "stopReason" in as_dict(entry.get("message"))
+    first = first_record(records)
+    return SessionHead(first.string("id"), first.string("cwd"), empty=not first.value)
 
 
 def _entries(source: Source) -> Iterator[ItemOrUnknown]:
     forked_at, model, working = None, None, False
-    first = next((each.value for each in source.records() if "message" in each.value), {})
-    yield family_of(first.get("id"), dig(first, "message", "timestamp"))
-    for record in source.records():
-        entry, message = record.value, as_dict(record.value.get("message"))
-        time = as_time(entry.get("timestamp"))
+    first = source.first(lambda entry: entry.has("message"))
+    yield family_of(first.get("id"), first.get("message", "timestamp"))
+    for entry in (record.timed("timestamp") for record in source.records()):
         if entry.get("type") == "session":
-            session = as_str(entry.get("id"))
-            forked_at = time if entry.get("parentSession") or entry.get("branchedFrom") else None
-            yield from (Private(session or ""), About(session, as_str(entry.get("cwd"))))
+            is_fork = entry.get("parentSession") or entry.get("branchedFrom")
+            session, forked_at = entry.string("id"), entry.time if is_fork else None
+            yield from (Private(session or ""), About(session, entry.string("cwd")))
             continue
-        holder = message or entry
+        message = entry.child("message")
+        holder = message if message.value else entry
         named = holder.get("model") or entry.get("modelId")
         model = model_id(holder.get("provider"), named) or model
-        items = _entry(record, _usage(holder, model, time), time)
+        items = chain(_usage(holder, model), _entry(entry))
         # The 2025 form gives a copied entry a new time, but not the message in it.
-        if is_copy(as_time_ms(message.get("timestamp")) or time, forked_at):
-            items = fork_copy(items, source.own_turns, billed=is_copy(time, forked_at))
-        for item in items:
+        copied = is_copy(as_time(message.get("timestamp")) or entry.time, forked_at)
+        billed = is_copy(entry.time, forked_at)
+        for item in fork_copy(items, source.own_turns, billed) if copied else items:
             if isinstance(item, Event) and item.kind is not Kind.NOTE:
                 # Only a message that steers a running turn comes straight after a result.
                 item.mid_turn = working and item.kind is Kind.PROMPT
-                working = item.mid_turn or _lets_the_turn_go_on(item)
+                goes_on = item.result is not None and not item.result.text.endswith("aborted")
+                working = item.mid_turn or goes_on
             yield item
 
 
-def _lets_the_turn_go_on(event: Event) -> bool:
-    return event.result is not None and not event.result.text.endswith("aborted")
-
-
-def _entry(record: Record, usage: Usage | None, time: float | None) -> Iterator[ItemOrUnknown]:
-    entry, place = record.value, record.at()
-    if usage:
-        yield usage
+def _entry(entry: Record) -> Iterator[ItemOrUnknown]:
     match entry.get("type"):
         case "message" if isinstance(entry.get("message"), dict):
-            yield from _message(entry["message"], record.at("message"), time)
-        case "compaction" | "branch_summary" as kind:
-            if kind == "branch_summary" and not (entry.get("usage") or entry.get("fromHook")):
-                yield unrecorded_request(time, Purpose.OTHER)
-            summary = as_text(entry.get("summary"))
-            yield Event(
-                Kind.COMPACTION if kind == "compaction" else Kind.NOTE, place, summary, time=time
-            )
+            yield from _message(entry.child("message"))
+        case "compaction":
+            yield entry.event(Kind.COMPACTION, entry.text("summary"))
+        case "branch_summary":
+            if not (entry.get("usage") or entry.get("fromHook")):
+                yield unrecorded_request(entry.time, Purpose.OTHER)
+            yield entry.event(Kind.NOTE, entry.text("summary"))
         case "custom_message":
-            yield Event(Kind.NOTE, place, text_of(entry.get("content")), time=time)
+            yield entry.event(Kind.NOTE, text_of(entry.get("content")))
         case "session_info":
-            yield About(title=as_str(entry.get("name")))
+            yield About(title=entry.string("name"))
         case kind if kind not in BOOKKEEPING:
-            yield place
+            yield entry.at()
 
 
-def _message(message: dict[str, Json], place: Place, time: float | None) -> Iterator[ItemOrUnknown]:
-    content = message.get("content")
-    text, attachments = text_of(content), attachments_of(content)
+def _message(message: Record) -> Iterator[ItemOrUnknown]:
+    text, attachments = text_of(message.get("content")), attachments_of(message.get("content"))
     match message.get("role"):
         case "user":
             kind = Kind.NOTE if text.startswith(HEARTBEAT) else Kind.PROMPT
-            yield Event(kind, place, text, time=time, attachments=attachments)
+            yield message.event(kind, text, attachments=attachments)
         case "assistant":
-            yield from _assistant(message, place, time)
+            yield from _assistant(message, text)
         case "toolResult":
-            result = Result(place, text, Status.OK, time=time, attachments=attachments)
+            result = message.result(text, Status.OK, attachments=attachments)
             if message.get("isError"):
                 _read_failure(result)
             elif text == "(no output)":
                 result.text = ""
-            yield result_event(result, as_str(message.get("toolCallId")))
+            yield result_event(result, message.string("toolCallId"))
         case "bashExecution":  # the person's own command
-            ran = f"$ {as_text(message.get('command'))}\n{as_text(message.get('output'))}"
-            yield Event(Kind.NOTE, place, ran, time=time)
+            yield message.event(Kind.NOTE, f"$ {message.text('command')}\n{message.text('output')}")
         case role if role in NOTE_ROLES:
             sections = map(as_text, as_dict(message.get("sections")).values())
-            if said := text or as_text(message.get("summary")) or "\n".join(sections):
-                yield Event(Kind.NOTE, place, said, time=time)
+            if said := text or message.text("summary") or "\n".join(sections):
+                yield message.event(Kind.NOTE, said)
         case _:
-            yield place
+            yield message.at()
 
 
-def _assistant(message: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
-    blocks, reason = list(listed(message, place, "content")), as_text(message.get("stopReason"))
-    text, cut_short = text_of(message.get("content")), reason in ("aborted", "error")
-    calls = [call_in(block, at) for block, at in blocks if block.get("type") == "toolCall"]
+def _assistant(message: Record, text: str) -> Iterator[Item]:
+    blocks, reason = message.children("content"), message.text("stopReason")
+    cut_short = CUT_SHORT.get(reason)
+    calls = [call_in(block) for block in blocks if block.get("type") == "toolCall"]
     for call in calls if cut_short else ():
         call.result = Result(call.place, status=Status.MISSING)  # it never ran
-    if cut_short and blocks and not _usage(message, None, None):
-        yield unrecorded_request(time)
+    if cut_short and blocks and not any(_usage(message, None)):
+        yield unrecorded_request(message.time)
     if calls or text or not cut_short:
-        thinking, stop = thinking_in(message.get("content")), STOPS.get(reason, Stop.CALLS)
-        yield from response_events(calls, place, text, thinking, time=time, stop=stop)
+        stop = STOPS.get(reason, Stop.CALLS)
+        yield from response_events(calls, message, text, thinking_in(blocks), stop)
     if cut_short:
-        kind = Kind.INTERRUPT if reason == "aborted" else Kind.ERROR
-        yield Event(kind, place, as_text(message.get("errorMessage")), time=time)
+        yield message.event(cut_short, message.text("errorMessage"))
 
 
 def _read_failure(result: Result) -> None:
@@ -198,17 +160,16 @@ def _read_failure(result: Result) -> None:
         result.status = Status.CANCELLED if ending[2] else Status.TIMEOUT
 
 
-def _usage(holder: dict[str, Json], model: str | None, time: float | None) -> Usage | None:
+def _usage(holder: Record, model: str | None) -> Iterator[Usage]:
     """Replies, summaries, results of tools that ask a model, and `usage` entries all have one."""
-    counts = as_dict(holder.get("usage"))
+    counts = holder.child("usage")
     tokens = cached_apart(*map(counts.get, ("input", "output", "cacheRead", "cacheWrite")))
-    if "usage" not in holder or is_unused(tokens):
-        return None
-    cost = as_float(dig(counts, "cost", "total")) or None
-    estimated = bool(cost) and not dig(counts, "cost", "totalFromProvider")
-    tokens = replace(tokens, cache_write_1h=as_int(counts.get("cacheWrite1h")) or None)
-    purpose = PURPOSES.get(as_text(holder.get("role") or holder.get("type")), Purpose.OTHER)
-    return Usage(tokens, model, cost, estimated, time=time, purpose=purpose)
+    if holder.has("usage") and not is_unused(tokens):
+        cost = counts.number("cost", "total") or None
+        estimated = bool(cost) and not counts.get("cost", "totalFromProvider")
+        tokens = replace(tokens, cache_write_1h=counts.integer("cacheWrite1h") or None)
+        purpose = PURPOSES.get(holder.text("role") or holder.text("type"), Purpose.OTHER)
+        yield Usage(tokens, model, cost, estimated, time=holder.time, purpose=purpose)
 
 
 def _with_retries(items: Iterable[Item]) -> Iterator[Item]:

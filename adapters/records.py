@@ -10,8 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from ..core.errors import InputError
-from ..core.model import Json, Place
+from ..core.model import Json
 from . import limits
+from .shared.values import Record
 
 CHUNK = 1 << 20
 BLANK = re.compile(r"[\s\x00\ufeff]*")  # a crash leaves NULs; joined files leave BOMs
@@ -24,19 +25,6 @@ _decode_line = msgspec.json.Decoder(dict).decode
 
 TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[\]{}]', re.DOTALL)
 CLOSING = {"[": "]", "{": "}"}
-
-
-class Record(Struct, frozen=True):
-    """A JSON object at the top of a file, or in an array that is at the top."""
-
-    value: dict[str, Json]
-    line: int
-    pointer: str = ""  # "/3" for an element of an array
-    part: str | None = None
-
-    def at(self, *keys: str | int) -> Place:
-        """The place of the value under `keys`. Give only keys that the format fixes."""
-        return Place(self.line, self.pointer + "".join(f"/{key}" for key in keys), self.part)
 
 
 class Reader:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 from ..core.errors import EmptyInputError, InputError
 from ..core.model import Item
 from . import cursor, replay
-from .records import NOT_UTF8, UNDECODED, Record
+from .records import NOT_UTF8, UNDECODED
+from .shared.values import Record
 from .source import Source
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ FORMATS = {
     "v1": "v1",
     "agent-run-debugger": "neutral",
     "hermes": "hermes.sessions",
-    "hermes-trace": "hermes.trace",
-    "sharegpt": "hermes.sharegpt",
+    "hermes-trace": "hermes.trace:adapter",
+    "sharegpt": "hermes.sharegpt:adapter",
     "claude": "claude",
     "claude-stream": "claude.stream",
     "codex": "codex",
@@ -40,9 +41,9 @@ FORMATS = {
     "droid": "droid",
     "otel": "otel",
     "langfuse": "langfuse",
-    "atif": "atif",
-    "swe-agent": "swe_agent",
-    "mini-swe-agent": "mini_swe",
+    "atif": "atif:adapter",
+    "swe-agent": "swe_agent:adapter",
+    "mini-swe-agent": "mini_swe:adapter",
     "openhands": "openhands",
     "anthropic": "messages:anthropic",
     "openai": "messages:openai",

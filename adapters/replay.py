@@ -10,7 +10,7 @@ from ..core.errors import InputError
 from ..core.model import Gap, Item
 from ..core.render.exports.replay import FIRST_LINE
 from . import limits, v1
-from .records import Record
+from .shared.values import Record
 from .source import Source
 
 CODE_NOT_RUN = Gap(

@@ -20,7 +20,7 @@ from ..core.filesystem import expanded
 from ..core.normalize import private_key
 from ..core.store.notes import Notes
 from .projects import Project, project_marks
-from .records import Record
+from .shared.values import Record
 from .source import Lines, Source, first_records, plain_name
 
 
@@ -143,6 +143,9 @@ class Search:
                 for member in tree:
                     tree += children.pop(member, [])
                 yield file, head, tree[1:]
+
+    def found_among(self, files: Iterable[File], parse: Parse) -> Iterator[Found]:
+        return (self.found(*session) for session in self.sessions(files, parse))
 
     def is_stored(self, session: str) -> bool:
         return self._identity(session) in self._stored

@@ -1,6 +1,6 @@
 """What many harnesses' sessions have: forks, subagents, and records of an unknown type."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from ..core.model import (
 )
 from ..core.words import plural
 from .shared.content import of_subagent
-from .shared.values import as_text
+from .shared.values import Record, as_text
 from .source import Source
 from .tools import describe
 
@@ -92,6 +92,21 @@ def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
         yield item
     if places:
         yield _unknown_gap(places)
+
+
+class RunPerRecord(NamedTuple):
+    """The adapter of a format in which one record holds a whole run."""
+
+    is_run: Callable[[Record], bool]
+    items: Callable[[Record, Source], Iterable[ItemOrUnknown]]
+
+    def recognise(self, head: Sequence[Record]) -> bool:
+        return any(map(self.is_run, head))
+
+    def read(self, source: Source) -> Iterator[Item]:
+        for record in filter(self.is_run, source.records()):
+            yield NewRun()
+            yield from with_unknown_as_gap(self.items(record, source))
 
 
 def _unknown_gap(places: list[Place]) -> Gap:

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 from ..core.errors import InputError
 from ..core.model import Gap, Json
 from . import limits
-from .records import CHUNK, Reader, Record, repair_truncated
-from .shared.values import decoded
+from .records import CHUNK, Reader, repair_truncated
+from .shared.values import NO_RECORD, Record, decoded
 from .unread import fields_in
 
 if TYPE_CHECKING:
@@ -75,8 +75,8 @@ class Source:
         first = _FirstBytes(open_bytes(self._origin, self._codec), self.size, self.on_progress)
         return _decoded(io.BufferedReader(first, READ_BYTES))
 
-    def first(self) -> dict[str, Json]:
-        return first_value(self.records())
+    def first(self, wanted: Callable[[Record], object] | None = None) -> Record:
+        return first_record(filter(wanted, self.records()))
 
     def part(self, path: Path, within: Sequence[Path] = (), name: str = "") -> "Source | None":
         """A subagent's file, if the user asked for those and it lies in the trace's own folder.
@@ -99,12 +99,12 @@ class Source:
             return None
         return self._parts[real]
 
-    def sidecar(self, file_name: str, name: str) -> dict[str, Json]:
+    def sidecar(self, file_name: str, name: str) -> Record:
         """The object in a file beside the trace. It is empty wherever `part` gives None."""
-        part = self.part(Path(file_name), name=name)
         with suppress(InputError, OSError):
-            return part.first() if part else {}
-        return {}
+            if part := self.part(Path(file_name), name=name):
+                return part.first()
+        return NO_RECORD
 
     def raw_values(self) -> Iterator[Json]:
         """Every record, and what is left of each damaged line, here and in the parts read."""
@@ -193,8 +193,16 @@ def first_records(path: Path) -> Iterator[Record]:
         raise InputError("it does not begin with a record")
 
 
-def first_value(records: Iterable[Record]) -> dict[str, Json]:
-    return next((record.value for record in records), {})
+def first_record(records: Iterable[Record]) -> Record:
+    """It is empty if there is none."""
+    return next(iter(records), NO_RECORD)
+
+
+def header_in(path: Path) -> Record:
+    """A file's first record, which is empty if the file cannot be read."""
+    with suppress(InputError, OSError):
+        return first_record(first_records(path))
+    return NO_RECORD
 
 
 def piped(stream: BinaryIO) -> bytes:

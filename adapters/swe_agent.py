@@ -1,28 +1,16 @@
 """A SWE-agent `.traj`: each step is a line of text for its shell, and what that printed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from ..core.model import (
-    Action,
-    Event,
-    Gap,
-    Item,
-    Json,
-    Kind,
-    NewRun,
-    Place,
-    Result,
-    Status,
-    Tokens,
-    Usage,
-)
+from ..core.model import Action, Event, Gap, Item, Kind, Result, Status, Tokens, Usage
 from ..core.shell import words_of
-from .records import Record
-from .shared.content import listed, text_of, within
-from .shared.values import as_float, as_int, as_list, as_str, as_text, decoded, dig
+from .sessions import RunPerRecord
+from .shared.content import text_of
+from .shared.values import Record, as_str, decoded, dig
 from .source import Source
+from .tools import Arguments
 
 # SWE-agent's own commands, and what their words mean. All else is for bash.
 COMMANDS = {
@@ -67,41 +55,28 @@ NO_EXIT_CODES = Gap(
 )
 
 
-def recognise(head: Sequence[Record]) -> bool:
-    return any(map(_is_run, head))
-
-
-def read(source: Source) -> Iterator[Item]:
-    for record in filter(_is_run, source.records()):
-        yield NewRun()
-        run, place = record.value, record.at()
-        yield from _opening(run, place)
-        yield from (_call(step, at) for step, at in listed(run, place, "trajectory"))
-        yield from _closing(run, place)
-        yield NO_EXIT_CODES
-
-
 def _is_run(record: Record) -> bool:
-    steps = record.value.get("trajectory")
-    first = next(iter(as_list(steps)), None)
-    started = isinstance(first, dict) and first.keys() >= {"action", "observation"}
-    return started or (steps == [] and "history" in record.value)
+    started = any(step.has("action", "observation") for step in record.children("trajectory")[:1])
+    return started or (record.get("trajectory") == [] and record.has("history"))
 
 
-def _opening(run: Json, place: Place) -> Iterator[Event]:
-    """The task is only in `history`, which goes on to repeat the trajectory."""
-    own = (each for each in listed(run, place, "history") if not each[0].get("is_demo"))
-    for message, at in takewhile(lambda each: each[0].get("role") != "assistant", own):
+def _run(run: Record, _: Source) -> Iterator[Item]:
+    # The task is only in `history`, which goes on to repeat the trajectory.
+    own = (message for message in run.children("history") if not message.get("is_demo"))
+    for message in takewhile(lambda each: each.get("role") != "assistant", own):
         kind = Kind.PROMPT if message.get("role") == "user" else Kind.NOTE
-        yield Event(kind, at, text_of(message.get("content")))
+        yield message.event(kind, text_of(message.get("content")))
+    yield from map(_call, run.children("trajectory"))
+    yield from _closing(run)
+    yield NO_EXIT_CODES
 
 
-def _call(step: dict[str, Json], place: Place) -> Event:
-    action, text = as_text(step.get("action")).strip(), as_text(step.get("observation"))
-    call = Event(Kind.CALL, place, as_text(step.get("thought")).strip(), tool="bash")
+def _call(step: Record) -> Event:
+    action, text = step.text("action").strip(), step.text("observation")
+    call = step.event(Kind.CALL, step.text("thought").strip(), tool="bash")
     call.arguments = {"command": action}
     said = next((status for status, told in HARNESS_SAYS.items() if told.search(text)), None)
-    call.result = Result(within(place, "observation") if text else place, text, said)
+    call.result = Result(step.at("observation") if text else step.at(), text, said)
     name = (action.split(maxsplit=1) or ["exit"])[0]
     if name == "exit" or name.startswith("exit_"):  # the step in which the harness ends the run
         call.tool, call.arguments, call.action = name, {}, Action.OTHER
@@ -113,7 +88,7 @@ def _call(step: dict[str, Json], place: Place) -> Event:
     return call
 
 
-def _arguments(name: str, action: str) -> dict[str, Json]:
+def _arguments(name: str, action: str) -> Arguments:
     if lines := LINE_EDIT.match(action):
         return {"lines": lines[1], "text": lines[2].removesuffix("end_of_edit")}
     if not (words := words_of(action)):
@@ -124,18 +99,18 @@ def _arguments(name: str, action: str) -> dict[str, Json]:
     return dict(zip(COMMANDS[name], words[1:], strict=False)) | flags
 
 
-def _closing(run: Json, place: Place) -> Iterator[Item]:
-    stats = dig(run, "info", "model_stats")
-    tokens = Tokens(as_int(dig(stats, "tokens_sent")), as_int(dig(stats, "tokens_received")))
+def _closing(run: Record) -> Iterator[Item]:
+    stats = run.child("info", "model_stats")
+    tokens = Tokens(stats.integer("tokens_sent"), stats.integer("tokens_received"))
     if tokens.input or tokens.output:  # a replay records zeros
         model = as_str(dig(decoded(run.get("replay_config")), "agent", "model", "name"))
-        yield Usage(tokens, model, as_float(dig(stats, "instance_cost")) or None, total=True)
-    if status := as_str(dig(run, "info", "exit_status")):
-        at = within(place, "info", "exit_status")
+        yield Usage(tokens, model, stats.number("instance_cost") or None, total=True)
+    if status := run.string("info", "exit_status"):
         # "submitted (exit_cost)" is what the harness saved of a run that it had to end.
         reason = status.removeprefix("submitted (").removesuffix(")")
-        if reason in ("submitted", "exit_command"):
-            yield Event(Kind.END, at)
-        else:
-            kind, meaning = EXITS.get(reason, (Kind.ERROR, "the harness ended the run"))
-            yield Event(kind, at, f"{status}: {meaning}")
+        kind, meaning = EXITS.get(reason, (Kind.ERROR, "the harness ended the run"))
+        at, in_order = run.at("info", "exit_status"), reason in ("submitted", "exit_command")
+        yield Event(Kind.END, at) if in_order else Event(kind, at, f"{status}: {meaning}")
+
+
+adapter = RunPerRecord(_is_run, _run)

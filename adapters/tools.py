@@ -2,14 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from ..core.model import Action, Edit, Intent, Json, Todo
 from ..core.shell import without_cd
-from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded
+from .shared.values import as_arguments, as_dict, as_int, as_list, as_str, as_text, decoded, joined
 
 Arguments = dict[str, Json]
 
@@ -131,9 +131,8 @@ def _unwrapped(tool: str, arguments: Arguments) -> Intent:
     if name == "tool_call" and (inner := as_str(arguments.get("name"))):  # Hermes's bridge
         name, arguments = plain_tool_name(inner), as_arguments(arguments.get("arguments"))
     if name == "exec" and (calls := inner_calls(as_text(arguments.get("input")))):
-        return _script(
-            [_describe(plain_tool_name(inner), given) for inner, given in calls], arguments
-        )
+        intents = [_describe(plain_tool_name(inner), given) for inner, given in calls]
+        return _script(intents, arguments)
     return _describe(name, arguments)
 
 
@@ -144,10 +143,28 @@ def goals(arguments: Arguments) -> list[str]:
 
 
 def _describe(name: str, arguments: Arguments) -> Intent:
-    action = action_named(name) or _action_shaped(arguments)
-    if action is Action.EDIT:
-        return _edit(name, arguments)
-    return DESCRIBERS[action](arguments) if action in DESCRIBERS else Intent(action)
+    match action := action_named(name) or _action_shaped(arguments):
+        case Action.READ:
+            return Intent(action, paths=_paths(arguments))
+        case Action.SEARCH:
+            several = next(filter(None, (as_list(arguments.get(key)) for key in PATTERN)), [])
+            pattern = _first(arguments, PATTERN) or " ".join(map(as_text, several))
+            return Intent(action, paths=_paths(arguments), text=pattern or None)
+        case Action.EDIT:
+            return _edit(name, arguments)
+        case Action.RUN:
+            return replace(_command_intent(arguments), folder=_first(arguments, FOLDER) or None)
+        case Action.DELEGATE:
+            return Intent(action, text="\n".join(goals(arguments)) or None)
+        case Action.ASK:
+            asked = map(as_dict, as_list(arguments.get("questions")) or [arguments])
+            return Intent(action, text=joined(_first(each, QUESTION) for each in asked) or None)
+        case Action.PLAN:
+            return _plan(arguments)
+        case Action.FINISH:
+            answer = next((arguments[key] for key in ANSWER if key in arguments), arguments or None)
+            return Intent(action, text=None if answer is None else as_text(answer))
+    return Intent(action)
 
 
 def _script(intents: list[Intent], arguments: Arguments) -> Intent:
@@ -175,20 +192,6 @@ def _action_shaped(arguments: Arguments) -> Action:
     if _paths(arguments) and _first(arguments, OLD) and _first(arguments, NEW):
         return Action.EDIT
     return Action.OTHER
-
-
-def _read(arguments: Arguments) -> Intent:
-    return Intent(Action.READ, paths=_paths(arguments))
-
-
-def _search(arguments: Arguments) -> Intent:
-    several = (as_list(arguments.get(key)) for key in PATTERN)
-    pattern = _first(arguments, PATTERN) or " ".join(map(as_text, next(filter(None, several), [])))
-    return Intent(Action.SEARCH, paths=_paths(arguments), text=pattern or None)
-
-
-def _run(arguments: Arguments) -> Intent:
-    return replace(_command_intent(arguments), folder=_first(arguments, FOLDER) or None)
 
 
 def _command_intent(arguments: Arguments) -> Intent:
@@ -230,7 +233,7 @@ def _command_line(command: Json) -> str:
 def _edit(name: str, arguments: Arguments) -> Intent:
     operation = as_str(arguments.get("command")) or name  # an editor tool has several
     if operation == "view":
-        return _read(arguments)
+        return Intent(Action.READ, paths=_paths(arguments))
     if BEGIN in (patch := _first(arguments, PATCH) or ""):
         return describe_patch(patch)
     paths = _paths(arguments)
@@ -260,16 +263,6 @@ def _replacement(path: str, change: Arguments) -> Edit | None:
     return Edit(path, old or None, new or "", everywhere)  # replacing nothing creates the file
 
 
-def _delegate(arguments: Arguments) -> Intent:
-    return Intent(Action.DELEGATE, text="\n".join(goals(arguments)) or None)
-
-
-def _ask(arguments: Arguments) -> Intent:
-    asked = map(as_dict, as_list(arguments.get("questions")) or [arguments])
-    questions = filter(None, (_first(question, QUESTION) for question in asked))
-    return Intent(Action.ASK, text="\n".join(questions) or None)
-
-
 def _plan(arguments: Arguments) -> Intent:
     for key in TODO_LIST:
         if isinstance(items := decoded(arguments.get(key)), list):
@@ -285,11 +278,6 @@ def _todo(item: Arguments) -> Todo:
     return Todo(_first(item, TODO_TEXT) or "", done)
 
 
-def _finish(arguments: Arguments) -> Intent:
-    answer = next((arguments[key] for key in ANSWER if key in arguments), arguments or None)
-    return Intent(Action.FINISH, text=None if answer is None else as_text(answer))
-
-
 def _first(arguments: Arguments, keys: tuple[str, ...]) -> str | None:
     return next((arguments[key] for key in keys if isinstance(arguments.get(key), str)), None)
 
@@ -298,17 +286,6 @@ def _paths(arguments: Arguments) -> tuple[str, ...]:
     found = next((arguments[key] for key in PATH if arguments.get(key)), None)
     named = (as_str(each) or _first(as_dict(each), PATH) for each in as_list(found) or [found])
     return tuple(filter(None, named))
-
-
-DESCRIBERS: dict[Action, Callable[[Arguments], Intent]] = {
-    Action.READ: _read,
-    Action.SEARCH: _search,
-    Action.RUN: _run,
-    Action.DELEGATE: _delegate,
-    Action.ASK: _ask,
-    Action.PLAN: _plan,
-    Action.FINISH: _finish,
-}
 
 
 def _by_word(table: dict[Action, str]) -> dict[str, Action]:

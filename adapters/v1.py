@@ -33,9 +33,8 @@ from ..core.model import (
 from ..core.render.exports.v1 import seal
 from ..core.store.upgrade import renamed_facts
 from ..core.streams import split_before
-from .records import Record
 from .shared.usage import tier_of
-from .shared.values import as_dict, as_float, as_int, as_list, as_time
+from .shared.values import Record, as_dict, as_float, as_int, as_list, as_time
 from .source import Source
 
 VIOLATIONS_NAMED = 3

@@ -12,16 +12,18 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...core.errors import InputError
-from ...core.model import About, Event, Gap, Item, Json, Kind, Omitted, Status
-from ..records import Record
+from ...core.model import About, Event, Gap, Item, Kind, Omitted, Status
+from ...core.model import Json as Json
 from ..search import SessionHead
 from ..sessions import DEEPEST, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.chat import split_by_author
 from ..shared.content import text_of
-from ..shared.values import as_dict, as_str, as_text, as_time, dig
+from ..shared.values import Record, as_text, as_time, dig
+from ..shared.values import as_dict as as_dict
+from ..shared.values import as_str as as_str
 from ..source import Source, first_records, plain_name
 from .costs import CostState
-from .finding import earlier_files, session_head
+from .finding import earlier_files, is_main_message, session_head
 from .finding import find_sessions as find_sessions
 from .finding import places as places
 from .transcript import CONVERSATION, Transcript, with_outcomes
@@ -32,19 +34,19 @@ NOT_STARTED = ("InputValidationError", "Agent type ", "Sibling tool call errored
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_ours(record.value) for record in head)
+    return any(map(_is_ours, head))
 
 
 def read(source: Source) -> Iterator[Item]:
     return with_outcomes(with_unknown_as_gap(_Session(source).items()))
 
 
-def _is_ours(value: dict[str, Json]) -> bool:
-    if value.get("type") in CONVERSATION:
+def _is_ours(record: Record) -> bool:
+    if record.get("type") in CONVERSATION:
         # Qwen Code has the same envelope around `parts`.
-        enveloped = "sessionId" in value or "parentUuid" in value
-        return enveloped and "content" in as_dict(value.get("message"))
-    return value.get("type") in MARKS or "leafUuid" in value
+        enveloped = record.has("sessionId") or record.has("parentUuid")
+        return enveloped and record.child("message").has("content")
+    return record.get("type") in MARKS or record.has("leafUuid")
 
 
 class _Session:
@@ -58,56 +60,48 @@ class _Session:
 
     def items(self) -> Iterator[ItemOrUnknown]:
         # A subagent's file, when it is the one selected, is a run like any other.
-        has_main = any(
-            record.value.get("type") in CONVERSATION and not record.value.get("isSidechain")
-            for record in self._source.records()
-        )
+        has_main = any(map(is_main_message, self._source.records()))
         queue, description = PromptQueue(self._source), Description()
         for record in self._source.records():
-            description.add(record.value)
-            if self._is_copy(record):
+            description.add(record)
+            if any(first <= record.line <= last for first, last in self._source.copied):
                 yield from fork_copy(self._copy(record), own_turns=True)
-            elif has_main and record.value.get("isSidechain"):
-                yield from self._record(record, *self._sidechains.owner(record.value), depth=1)
-            elif record.value.get("type") == "queue-operation":
+            elif has_main and record.get("isSidechain"):
+                yield from self._record(record, *self._sidechains.owner(record), depth=1)
+            elif record.get("type") == "queue-operation":
                 yield from queue.read(record)
-            elif record.value.get("type") == "progress":
+            elif record.get("type") == "progress":
                 yield from self._progress(record)
             else:
                 yield from self._record(record, None, None, depth=0)
-        for agent in self._files.unread():
+        for agent in list(self._files.unread):
             yield from self._file(agent, None, depth=1)
         yield from queue.unsent()
         head = session_head(self._source.records())
         about = description.about(self._source.path, is_subagent=not has_main)
-        is_fork = (
-            self._source.copied or head.continues or head.forked_from not in (None, about.session)
-        )
-        yield from self._costs.usage(has_parents_costs=bool(is_fork))
+        is_fork = head.continues or head.forked_from not in (None, about.session)
+        yield from self._costs.usage(has_parents_costs=is_fork or bool(self._source.copied))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
         yield replace(about, family=_family(self._source, head))
 
     def _copy(self, record: Record) -> Iterator[ItemOrUnknown]:
         """The file of a subagent that the parent started is read only for its secrets."""
-        if agent := as_str(dig(record.value, "toolUseResult", "agentId")):
+        if agent := record.string("toolUseResult", "agentId"):
             self._source.part(Path(f"agent-{agent}.jsonl"), name="the parent's subagent")
         return self._copies.read(record, None, None)
-
-    def _is_copy(self, record: Record) -> bool:
-        return any(first <= record.line <= last for first, last in self._source.copied)
 
     def _record(
         self, record: Record, agent: str | None, parent_call: str | None, depth: int
     ) -> Iterator[ItemOrUnknown]:
         self._unseen.discard(parent_call)
-        self._costs.add_record(record.value)
+        self._costs.add_record(record)
         for item in self._transcript.read(record, agent, parent_call):
             self._costs.add_item(item)
             if isinstance(item, Event) and item.result and item.call_id in self._unseen:
                 if item.result.status is Status.DENIED or item.result.text.startswith(NOT_STARTED):
                     self._unseen.discard(item.call_id)
-                child = as_str(dig(record.value, "toolUseResult", "agentId"))
+                child = record.string("toolUseResult", "agentId")
                 yield from self._file(child, item.call_id, depth + 1)
             yield item
             if isinstance(item, Event) and item.kind is Kind.CALL and item.tool in DELEGATING:
@@ -124,17 +118,19 @@ class _Session:
         if part := self._files.take(agent):
             for record in part.records():
                 yield from self._record(record, agent, parent_call, depth)
-        elif self._files.was_taken(agent):  # an agent that was resumed
+        elif agent in self._files.taken:  # an agent that was resumed
             self._unseen.discard(parent_call)
 
     def _progress(self, record: Record) -> Iterator[ItemOrUnknown]:
         """Early 2.1 mirrors a subagent here. That stands in for its file, if the file is gone."""
-        agent = as_str(dig(record.value, "data", "agentId"))
+        agent = record.string("data", "agentId")
         if agent and self._source.subagents:
-            parent_call = as_str(record.value.get("parentToolUseID"))
+            parent_call = record.string("parentToolUseID")
             yield from self._file(agent, parent_call, depth=1)
-            if not self._files.was_taken(agent):
-                yield from self._record(mirrored(record), agent, parent_call, depth=1)
+            if agent not in self._files.taken:
+                yield from self._record(
+                    record.child("data", "message"), agent, parent_call, depth=1
+                )
 
 
 def _family(source: Source, head: SessionHead) -> str | None:
@@ -161,13 +157,13 @@ class SubagentFiles:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._unread: dict[str, Source] = {}
+        self.unread: dict[str, Source] = {}
         self._sought: set[str] = set()
-        self._taken: set[str] = set()
+        self.taken: set[str] = set()
         self._by_goal: dict[str, deque[str]] = defaultdict(deque)
         for _, path, part, goal in sorted(_own_folder(source), key=lambda found: found[:2]):
             agent = plain_name(path).stem.removeprefix("agent-")
-            self._unread[agent] = part
+            self.unread[agent] = part
             self._by_goal[goal].append(agent)
 
     def asked(self, goal: str) -> str | None:
@@ -180,16 +176,10 @@ class SubagentFiles:
             return None
         self._sought.add(agent)
         # Version 2.0 keeps the files of all sessions side by side, so we open only those named.
-        part = self._unread.pop(agent, None) or self._source.part(Path(f"agent-{agent}.jsonl"))
+        part = self.unread.pop(agent, None) or self._source.part(Path(f"agent-{agent}.jsonl"))
         if part:
-            self._taken.add(agent)
+            self.taken.add(agent)
         return part
-
-    def was_taken(self, agent: str) -> bool:
-        return agent in self._taken
-
-    def unread(self) -> list[str]:
-        return list(self._unread)
 
 
 class Sidechains:
@@ -203,27 +193,21 @@ class Sidechains:
     def expect(self, goal: str, call_id: str | None) -> None:
         self._calls[goal].append(call_id)
 
-    def owner(self, value: dict[str, Json]) -> tuple[str, str | None]:
+    def owner(self, record: Record) -> tuple[str, str | None]:
         """A record's agent, and the call that started it."""
-        uuid, parent = as_text(value.get("uuid")), as_str(value.get("parentUuid"))
-        owner = self._owners.get(parent or as_str(value.get("logicalParentUuid")))
+        uuid, parent = record.text("uuid"), record.string("parentUuid")
+        owner = self._owners.get(parent or record.string("logicalParentUuid"))
         if owner is None and parent:  # a child can precede its parent
             owner = self._latest
         if owner is None:
-            calls = self._calls.get(goal_of(value))
-            owner = as_str(value.get("agentId")) or uuid, calls.pop() if calls else None
+            calls = self._calls.get(goal_of(record))
+            owner = record.string("agentId") or uuid, calls.pop() if calls else None
         self._owners[uuid] = self._latest = owner
         return owner
 
 
-def goal_of(value: dict[str, Json]) -> str:
-    return text_of(dig(value, "message", "content"))
-
-
-def mirrored(record: Record) -> Record:
-    """The subagent's record that a progress record of its parent repeats."""
-    value = as_dict(dig(record.value, "data", "message"))
-    return Record(value, record.line, f"{record.pointer}/data/message", record.part)
+def goal_of(record: Record) -> str:
+    return text_of(record.get("message", "content"))
 
 
 def _own_folder(source: Source) -> Iterator[tuple[str, Path, Source, str]]:
@@ -233,8 +217,8 @@ def _own_folder(source: Source) -> Iterator[tuple[str, Path, Source, str]]:
     session = plain_name(source.path.resolve())
     for path in sorted((session.parent / session.stem / "subagents").rglob("agent-*.jsonl*")):
         if plain_name(path).suffix == ".jsonl" and (part := source.part(path)):
-            first = next((each.value for each in part.records() if "message" in each.value), {})
-            yield as_text(first.get("timestamp")), path, part, goal_of(first)
+            first = part.first(lambda record: record.has("message"))
+            yield first.text("timestamp"), path, part, goal_of(first)
 
 
 class Description:
@@ -246,26 +230,25 @@ class Description:
         self._folder: str | None = None
         self._version: str | None = None
         self._agent: str | None = None
-        self._titles: dict[str, str] = {}
+        self._given_title = self._written_title = ""  # by the person, and by the model
         self._summaries: dict[str | None, str | None] = {}  # by the record that each leads up to
         self._ids: set[str | None] = set()
 
-    def add(self, value: dict[str, Json]) -> None:
-        self._sessions.add(session := as_str(value.get("sessionId")))
-        self._ids.add(as_str(value.get("uuid")))
-        match value:
-            case {"type": "custom-title" as kind, "customTitle": str(title)} | {
-                "type": "ai-title" as kind,
-                "aiTitle": str(title),
-            }:
-                self._titles[kind] = title
+    def add(self, record: Record) -> None:
+        self._sessions.add(session := record.string("sessionId"))
+        self._ids.add(record.string("uuid"))
+        match record.value:
+            case {"type": "custom-title", "customTitle": str(title)}:
+                self._given_title = title
+            case {"type": "ai-title", "aiTitle": str(title)}:
+                self._written_title = title
             case {"type": "summary", "summary": str(title), "leafUuid": str(leaf)}:
                 self._summaries[leaf] = title
             case {"type": kind} if kind in CONVERSATION:
                 self._latest = session or self._latest
-                self._folder = self._folder or as_str(value.get("cwd"))
-                self._version = as_str(value.get("version")) or self._version
-                self._agent = self._agent or as_str(value.get("agentId"))
+                self._folder = self._folder or record.string("cwd")
+                self._version = record.string("version") or self._version
+                self._agent = self._agent or record.string("agentId")
 
     def about(self, path: Path | None, is_subagent: bool) -> About:
         # A file can begin with another session's id, and with summaries of other sessions.
@@ -274,8 +257,7 @@ class Description:
         if session and is_subagent:  # its file has the id of its parent
             session = f"{session}/{self._agent or name}"
         own = [title for leaf, title in self._summaries.items() if leaf in self._ids]
-        titles = [self._titles.get("custom-title"), self._titles.get("ai-title"), *reversed(own)]
-        title = next(filter(None, titles), None)
+        title = next(filter(None, [self._given_title, self._written_title, *reversed(own)]), None)
         return About(session, self._folder, title, version=self._version)
 
 
@@ -286,7 +268,7 @@ class PromptQueue:
         self._taken_back: list[Record] = []
 
     def read(self, record: Record) -> Iterator[Event]:
-        operation = record.value.get("operation")
+        operation = record.get("operation")
         if operation == "enqueue":
             self._waiting.append(record)
         elif operation == "popAll":  # the person took them back to edit
@@ -295,21 +277,21 @@ class PromptQueue:
         elif self._waiting:
             oldest = self._waiting.popleft()
             if operation == "remove":
-                yield from self._prompt(oldest, as_time(record.value.get("timestamp")))
+                yield from self._prompt(oldest, as_time(record.get("timestamp")))
 
     def unsent(self) -> Iterator[Omitted]:
         for queued in (*self._taken_back, *self._waiting):
-            yield Omitted([Event(Kind.PROMPT, queued.at(), text_of(queued.value.get("content")))])
+            yield Omitted([Event(Kind.PROMPT, queued.at(), text_of(queued.get("content")))])
 
     @cached_property
     def _attached(self) -> set[str]:
         """The messages that the session also records as attachments, where they are read."""
-        found = (dig(record.value, "attachment") for record in self._source.records())
+        found = (record.get("attachment") for record in self._source.records())
         queued = (each for each in found if dig(each, "type") == "queued_command")
         return {text_of(dig(each, "prompt")) for each in queued}
 
     def _prompt(self, queued: Record, time: float | None) -> Iterator[Event]:
-        text = text_of(queued.value.get("content"))
+        text = text_of(queued.get("content"))
         # The harness queues its own notices and slash commands too.
         if text.strip() and not text.startswith(("{", "<", "/")) and text not in self._attached:
             for kind, part in split_by_author(text):

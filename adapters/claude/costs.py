@@ -13,7 +13,7 @@ from ...core.model import Event, Json, Kind, Purpose, Tokens, Usage, sum_known
 from ...core.usage.rates import without_context_size
 from ..sessions import ItemOrUnknown
 from ..shared.usage import cached_apart, summed
-from ..shared.values import as_dict, as_float, as_int, as_str, dig
+from ..shared.values import NO_RECORD, Record, as_dict, as_float, as_int, dig
 
 BUCKETS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 # Claude Code may leave out what the provider did within a request, but for an advisor.
@@ -37,16 +37,16 @@ class CostState:
     """Feed it every record of the session and its subagents, and the items read from them."""
 
     def __init__(self) -> None:
-        self._state: dict[str, Json] = {}
+        self._state = NO_RECORD
         self._requests: dict[str | int, Usage] = {}
         self._served: dict[str, str] = {}  # the model that answered, by the one that was asked for
         self._went_on: float | None = None  # when the main agent next worked after the state
 
-    def add_record(self, value: dict[str, Json]) -> None:
-        asked, served = as_str(value.get("requestedModel")), as_str(dig(value, "message", "model"))
-        if value.get("type") == "cost-state":
-            self._state, self._went_on = value, None
-        elif asked and served and not value.get("isApiErrorMessage"):
+    def add_record(self, record: Record) -> None:
+        asked, served = record.string("requestedModel"), record.string("message", "model")
+        if record.get("type") == "cost-state":
+            self._state, self._went_on = record, None
+        elif asked and served and not record.get("isApiErrorMessage"):
             self._served[asked] = served
 
     def add_item(self, item: ItemOrUnknown) -> None:

@@ -17,9 +17,8 @@ from msgspec.structs import replace
 
 from ...core.errors import InputError
 from ...core.store.notes import Notes
-from ..records import Record
 from ..search import File, Found, Search, SessionHead, creation_time, harness_home
-from ..shared.values import as_str, as_time, dig
+from ..shared.values import Record, as_time
 from ..source import Lines, Source, plain_name
 from .transcript import CONVERSATION
 
@@ -33,16 +32,21 @@ def places() -> list[Path]:
 
 
 def find_sessions(search: Search) -> Iterator[Found]:
-    sessions = [
-        session
-        for folder in search.project_folders(places()[0])
-        for session in _in_folder(folder, search)
-        if search.wants(session[1].folder)
-    ]
-    copied = _copies({file: head for file, head, _ in sessions}, search)
+    folders = search.project_folders(places()[0])
+    every = (session for folder in folders for session in _in_folder(folder, search))
+    sessions = [(file, head, rest) for file, head, rest in every if search.wants(head.folder)]
+    _settle({file: head for file, head, _ in sessions}, search)
+    paths = {head.session or "": file.path for file, head, _ in sessions}
+    forks = search.forks(paths)  # a copy is left out while its original is stored or can still be
     for file, head, subagents in sessions:
-        found = search.found(file, head, subagents, copied[file].lines)
-        yield replace(found, earlier_files=copied[file].earlier_files)
+        fork = forks.get(session := head.session or "")
+        # A copy that starts in the middle has its earlier turns in its originals' files.
+        chain = [session] if head.continues else []
+        for member in chain:
+            if member in forks and (original := forks[member].original) not in (None, *chain):
+                chain.append(original or "")
+        found = search.found(file, head, subagents, fork.lines if fork else ())
+        yield replace(found, earlier_files=tuple(paths[each] for each in chain[1:]))
 
 
 def earlier_files(path: Path, head: SessionHead) -> list[Path]:
@@ -80,28 +84,26 @@ def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead
 def session_head(records: Iterator[Record]) -> SessionHead:
     began = None
     for record in records:
-        value = record.value
-        began = began or as_time(value.get("timestamp"))
-        if value.get("type") in CONVERSATION and not value.get("isSidechain"):
+        began = began or as_time(record.get("timestamp"))
+        if is_main_message(record):
             return SessionHead(
-                folder=as_str(value.get("cwd")),
+                folder=record.string("cwd"),
                 began=began,
-                first_record=as_str(value.get("uuid")),
-                first_time=as_time(value.get("timestamp")),
-                forked_from=as_str(dig(value, "forkedFrom", "sessionId") or value.get("sessionId")),
-                continues=bool(value.get("isCompactSummary") or value.get("forkedFrom")),
+                first_record=record.string("uuid"),
+                first_time=as_time(record.get("timestamp")),
+                forked_from=record.string("forkedFrom", "sessionId") or record.string("sessionId"),
+                continues=bool(record.get("isCompactSummary") or record.get("forkedFrom")),
             )
     return SessionHead(empty=True)
 
 
+def is_main_message(record: Record) -> bool:
+    return record.get("type") in CONVERSATION and not record.get("isSidechain")
+
+
 def _subagent_head(records: Iterator[Record]) -> SessionHead:
-    sessions = (as_str(record.value.get("sessionId")) for record in records)
+    sessions = (record.string("sessionId") for record in records)
     return SessionHead(subagent=True, parent=next(filter(None, sessions), None))
-
-
-class Copy(NamedTuple):
-    lines: Lines = ()
-    earlier_files: tuple[Path, ...] = ()  # with the turns before a copy that starts in the middle
 
 
 class _Age(NamedTuple):
@@ -115,23 +117,6 @@ class _Age(NamedTuple):
 
     def is_before(self, other: "_Age") -> bool:
         return self[:-1] < other[:-1] or (self < other and other.created < inf)
-
-
-def _copies(sessions: Mapping[File, SessionHead], search: Search) -> dict[File, Copy]:
-    """What to leave out of each: a copy, while its original is stored or can still be."""
-    _settle(sessions, search)
-    files = {head.session or "": file for file, head in sessions.items()}
-    forks = search.forks(files)
-
-    def copy(session: str) -> Copy:
-        chain = [session] if sessions[files[session]].continues else []
-        for member in chain:
-            if member in forks and (original := forks[member].original) not in (None, *chain):
-                chain.append(original or "")
-        lines = forks[session].lines if session in forks else ()
-        return Copy(lines, tuple(files[each].path for each in chain[1:]))
-
-    return {file: copy(head.session or "") for file, head in sessions.items()}
 
 
 def _settle(sessions: Mapping[File, SessionHead], search: Search) -> None:
@@ -193,8 +178,8 @@ def _ids_and_creation(path: Path) -> tuple[dict[int, str], float]:
     ids, last = {}, None
     with suppress(InputError, OSError):
         for record in Source(path).records():
-            if uuid := as_str(record.value.get("uuid")):
-                ids[record.line], last = uuid, record.value.get("timestamp") or last
+            if uuid := record.string("uuid"):
+                ids[record.line], last = uuid, record.get("timestamp") or last
     created = creation_time(path) or inf
     return ids, created if created <= (as_time(last) or 0) + WRITE_DELAY else inf
 

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...core.model import Event, Item, Json, Kind, Private, Purpose, Result, Tokens, Usage
-from ..records import Record
+from msgspec.structs import replace
+
+from ...core.model import Event, Item, Kind, Private, Purpose, Result, Tokens, Usage
 from ..sessions import ItemOrUnknown
 from ..shared.chat import message_events
 from ..shared.content import text_of
 from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background
 from ..shared.usage import anthropic_usage, tokens_of
-from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
+from ..shared.values import Record, as_str, as_text, dig, joined
 
 CONVERSATION = ("user", "assistant")
 # Records that hold nothing of the conversation, or only repeat it.
@@ -65,40 +66,39 @@ class Transcript:
     def read(
         self, record: Record, agent: str | None, parent_call: str | None
     ) -> Iterator[ItemOrUnknown]:
-        value = record.value
-        if value.get("type") not in KNOWN:
+        record = record.timed("timestamp")
+        if record.get("type") not in KNOWN:
             yield record.at()
-        session = as_str(value.get("sessionId") or value.get("session_id"))
+        session = as_str(record.get("sessionId") or record.get("session_id"))
         if session and session not in self._sessions:
             self._sessions.add(session)
             yield Private(session)
-        response = self._responses.key(value, agent)
-        for usage in self._usage(value, response):
-            usage.agent, usage.time = agent, as_time(value.get("timestamp"))
+        response = self._responses.key(record, agent)
+        for usage in self._usage(record, response):
+            usage.agent, usage.time = agent, record.time
             yield usage
-        uuid = as_str(value.get("uuid"))
-        if uuid and self._repeats(uuid, as_str(value.get("timestamp"))):
+        if (uuid := record.string("uuid")) and self._repeats(uuid, record.string("timestamp")):
             return
         for event in _events(record):
             event.response = event.response and response
             if event.call_id and event.response and self._repeats(event.response, event.call_id):
                 continue
             if event.kind is Kind.COMPACTION:
-                is_boundary = value.get("type") == "system"
+                is_boundary = record.get("type") == "system"
                 event.kind = Kind.NOTE if self._compacted and not is_boundary else event.kind
                 self._compacted = is_boundary
             if event.kind is Kind.CALL:  # the shell stays where the last command left it
-                event.folder = as_str(value.get("cwd"))
+                event.folder = record.string("cwd")
             event.agent, event.parent_call = agent, parent_call
             yield event
 
-    def _usage(self, value: dict[str, Json], response: str | None) -> Iterator[Usage]:
-        message = as_dict(value.get("message"))
-        if value.get("type") == "user":
-            yield from _tool_request(value, self._model)
-        elif value.get("type") == "assistant" and message.get("model") != SYNTHETIC:
-            self._model = as_str(message.get("model"))
-            for usage in anthropic_usage(message, response) if "usage" in message else ():
+    def _usage(self, record: Record, response: str | None) -> Iterator[Usage]:
+        message = record.child("message")
+        if record.get("type") == "user":
+            yield from _tool_request(record, self._model)
+        elif record.get("type") == "assistant" and message.get("model") != SYNTHETIC:
+            self._model = message.string("model")
+            for usage in anthropic_usage(message, response) if message.has("usage") else ():
                 # Until the response has stopped, its output count is an early snapshot.
                 usage.partial |= not (usage.purpose or message.get("stop_reason"))
                 yield usage
@@ -109,103 +109,90 @@ class Transcript:
         return seen
 
 
-def _tool_request(value: dict[str, Json], model: str | None) -> Iterator[Usage]:
+def _tool_request(record: Record, model: str | None) -> Iterator[Usage]:
     """WebSearch and WebFetch ask a model, and only the count of searches is recorded of that."""
-    result = as_dict(value.get("toolUseResult") or value.get("tool_use_result"))
-    searched = {"query", "results", "durationSeconds"} <= result.keys()
-    if model and (searched or {"url", "code", "result"} <= result.keys()):
-        listed = sum(isinstance(each, dict) for each in as_list(result.get("results")))
-        yield Usage(
-            Tokens(0, 0),
-            model,
-            partial=True,
-            key=as_str(value.get("uuid")),
-            purpose=Purpose.TOOL,
-            web_searches=as_int(result.get("searchCount")) or listed,
-        )
+    result = record.holding(record.get("toolUseResult") or record.get("tool_use_result"))
+    searched = result.has("query", "results", "durationSeconds")
+    if model and (searched or result.has("url", "code", "result")):
+        searches = result.integer("searchCount") or len(result.children("results"))
+        usage = Usage(Tokens(0, 0), model, partial=True, purpose=Purpose.TOOL)
+        yield replace(usage, key=record.string("uuid"), web_searches=searches)
 
 
 def _events(record: Record) -> Iterator[Event]:
-    value = record.value
     # Hermes exports this shape too, with the time of the export and no error flags.
-    native = value.get("version") != "hermes-agent"
-    time = as_time(value.get("timestamp")) if native else None
-    message = as_dict(value.get("message"))
-    match value.get("type"):
-        case "assistant" if message.get("model") == SYNTHETIC or value.get("isApiErrorMessage"):
+    native = record.get("version") != "hermes-agent"
+    record = record if native else replace(record, time=None)
+    message = record.child("message")
+    match record.get("type"):
+        case "assistant" if message.get("model") == SYNTHETIC or record.get("isApiErrorMessage"):
             text = text_of(message.get("content"))
-            yield Event(_synthetic_kind(value, text), record.at("message"), text, time=time)
-        case "assistant" | "user" as role if message:
-            message["role"] = role
-            for event in message_events(message, record.at("message"), time, flagged=native):
+            yield message.event(_synthetic_kind(record, text), text)
+        case "assistant" | "user" as role if message.value:
+            message.value["role"] = role
+            for event in message_events(message, flagged=native):
                 if event.kind is Kind.PROMPT and not event.mid_turn:
-                    event.kind = _prompt_kind(value)
+                    event.kind = _prompt_kind(record)
                 yield event
         case "system":
-            yield from _system(record, time)
+            yield from _system(record)
         case "attachment":
-            yield from _attachment(record, time)
+            yield from _attachment(record.child("attachment"))
 
 
-def _synthetic_kind(value: dict[str, Json], text: str) -> Kind:
+def _synthetic_kind(record: Record, text: str) -> Kind:
     if text.startswith(ABORTED):
         return Kind.INTERRUPT
-    is_error = value.get(
-        "isApiErrorMessage", bool(value.get("error")) or text.startswith("API Error")
-    )
+    looks_like_one = record.get("error") or text.startswith("API Error")
+    is_error = record.value.get("isApiErrorMessage", looks_like_one)
     return Kind.ERROR if is_error and not text.startswith(NO_FAULT) else Kind.NOTE
 
 
-def _prompt_kind(value: dict[str, Json]) -> Kind:
-    if value.get("isCompactSummary"):
+def _prompt_kind(record: Record) -> Kind:
+    if record.get("isCompactSummary"):
         return Kind.COMPACTION
-    injected = (
-        value.get("isMeta") or value.get("isSynthetic") or value.get("promptSource") == "system"
-    )
-    return Kind.NOTE if injected else Kind.PROMPT
+    injected = record.get("isMeta") or record.get("isSynthetic")
+    return Kind.NOTE if injected or record.get("promptSource") == "system" else Kind.PROMPT
 
 
-def _system(record: Record, time: float | None) -> Iterator[Event]:
-    value = record.value
-    subtype = as_text(value.get("subtype"))
-    kind = SYSTEM_KINDS.get(subtype, Kind.NOTE)
+def _system(record: Record) -> Iterator[Event]:
+    kind, text = SYSTEM_KINDS.get(record.text("subtype"), Kind.NOTE), record.string("content")
     if kind is Kind.RETRY:
-        text = _api_error(value)
-    elif subtype == "task_notification":
-        text = notification(*(as_text(value.get(key)) for key in ("task_id", "status", "summary")))
-    else:
-        text = as_str(value.get("content")) or ""
+        text = _api_error(record)
+    elif record.get("subtype") == "task_notification":  # the stream has the notice's tags as fields
+        fields = {"task-id": "task_id", "status": "status", "summary": "summary"}
+        tags = (f"<{tag}>{record.text(key)}</{tag}>" for tag, key in fields.items())
+        text = NOTIFICATION + "".join(tags)
     if text or kind is not Kind.NOTE:
-        yield Event(kind, record.at(), text, time=time)
+        yield record.event(kind, text or "")
 
 
-def _api_error(value: dict[str, Json]) -> str:
+def _api_error(record: Record) -> str:
     """The status and the innermost message. The rest of the error can hold response headers."""
-    error = value.get("error")
-    status = as_text(dig(error, "status") or value.get("error_status"))
+    error = record.get("error")
+    status = as_text(dig(error, "status") or record.get("error_status"))
     said = (
-        as_str(error) or as_str(dig(error, "cause", "code")) or as_str(dig(value, "cause", "code"))
+        as_str(error) or record.string("error", "cause", "code") or record.string("cause", "code")
     )
     while isinstance(error, dict):
         said, error = as_str(error.get("message")) or said, error.get("error")
-    return " ".join(filter(None, ("API Error:", status, said)))
+    return joined(("API Error:", status, said), " ")
 
 
-def _attachment(record: Record, time: float | None) -> Iterator[Event]:
-    attachment, place = as_dict(record.value.get("attachment")), record.at("attachment")
+def _attachment(attachment: Record) -> Iterator[Event]:
     kind = attachment.get("type")
     if kind == "queued_command":  # sent while the model was working
-        for event in message_events({"content": attachment.get("prompt")}, place, time):
+        for event in message_events(attachment.holding({"content": attachment.get("prompt")})):
             if event.kind is Kind.PROMPT:
                 event.kind = _prompt_kind(attachment)
                 event.mid_turn = event.kind is Kind.PROMPT
             yield event
     elif kind == "max_turns_reached":
-        yield Event(Kind.LIMIT, place, "Reached the maximum number of turns", time=time)
+        yield attachment.event(Kind.LIMIT, "Reached the maximum number of turns")
     elif kind in CONTEXT:
-        found = (dig(attachment, *keys) for keys in CONTEXT_TEXT)
+        found = (attachment.get(*keys) for keys in CONTEXT_TEXT)
         if text := text_of(next((each for each in found if isinstance(each, str | list)), None)):
-            yield Event(Kind.NOTE, place, text, time=time)
+            yield attachment.event(Kind.NOTE, text)
 
 
 class _Response(NamedTuple):
@@ -220,15 +207,15 @@ class Responses:
         self._known: dict[tuple[object, ...], _Response] = {}
         self._streaming: dict[str | None, tuple[_Response, bool]] = {}  # and whether it has counts
 
-    def key(self, value: dict[str, Json], agent: str | None) -> str | None:
+    def key(self, record: Record, agent: str | None) -> str | None:
         """The same for every record of a response. Call it with each record, in order."""
         streaming, counted = self._streaming.get(agent, (None, False))
-        if value.get("type") == "user" and counted:
+        if record.get("type") == "user" and counted:
             del self._streaming[agent]
-        message = as_dict(value.get("message"))
-        request = as_str(value.get("requestRef") or value.get("requestId"))
-        id = as_str(message.get("id")) or request
-        if value.get("type") != "assistant" or not id:
+        message = record.child("message")
+        request = as_str(record.get("requestRef") or record.get("requestId"))
+        id = message.string("id") or request
+        if record.get("type") != "assistant" or not id:
             return None
         tokens = tokens_of(message.get("usage"))
         sent = (id, tokens.input, tokens.cache_read)
@@ -266,12 +253,6 @@ def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
             if item.tool in POLLS and item.arguments:
                 polled[item.call_id] = as_text(item.arguments.get(POLLS[item.tool]))
             yield item
-
-
-def notification(task: str, status: str, summary: str) -> str:
-    """A notice as a session file has it, for the stream, which gives it as fields."""
-    fields = {"task-id": task, "status": status, "summary": summary}
-    return NOTIFICATION + "".join(f"<{name}>{text}</{name}>" for name, text in fields.items())
 
 
 def _task_outcome(note: Event) -> Result | None:

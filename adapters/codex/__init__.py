@@ -8,12 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...core.model import About, Event, Gap, Item, Json, Kind, Place, Private, Stop
-from ..records import Record
+from ...core.model import About, Event, Gap, Item, Kind, Private, Stop
+from ...core.model import Json as Json
+from ...core.model import Place as Place
 from ..sessions import DEEPEST, LEFT_OUT, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.usage import tier_of
-from ..shared.values import as_arguments, as_dict, as_list, as_str, as_text, as_time, decoded, dig
+from ..shared.values import Record, as_arguments, as_dict, as_str, as_text, decoded
+from ..shared.values import as_list as as_list
+from ..shared.values import as_time as as_time
+from ..shared.values import dig as dig
 from ..source import Source
 from .finding import (
     TURN_STARTS,
@@ -96,15 +100,14 @@ class SubagentRollouts:
         return (thread for thread in self._listed if thread not in self._taken)
 
 
-def spawned(event: dict[str, Json]) -> tuple[str | None, str] | None:
+def spawned(event: Record) -> tuple[str | None, str] | None:
     """The call that started a subagent, and that one's thread, if this event names them."""
-    fields = as_dict(event.get("item")) or event
-    thread = as_str(dig(fields, "agent_thread_id")) if fields.get("kind") == "started" else None
-    return (as_str(fields.get("event_id") or fields.get("id")), thread) if thread else None
+    thread = event.string("agent_thread_id") if event.get("kind") == "started" else None
+    return (as_str(event.get("event_id") or event.get("id")), thread) if thread else None
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_ours(record.value) for record in head)
+    return any(map(_is_ours, head))
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -123,9 +126,7 @@ def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[
     if not depth and copied <= 1 and header.points_back:  # the first record is the header
         yield HISTORY_ELSEWHERE
     # Injected context has the user's role too. Where a file has these events, they are the person.
-    announced = any(
-        dig(each.value, "payload", "type") == "user_message" for each in source.records()
-    )
+    announced = any(each.get("payload", "type") == "user_message" for each in source.records())
     rollout = _Rollout(announced)
     items = rollout.read(source.records(), rollouts.turns, copied, bool(depth or source.own_turns))
     for item in usage_first(with_unknown_as_gap(items)):
@@ -146,11 +147,11 @@ def _subagent(
         yield rollouts.missing
 
 
-def _is_ours(value: dict[str, Json]) -> bool:
-    if isinstance(value.get("payload"), dict):
-        return value.get("type") in ENVELOPES
+def _is_ours(record: Record) -> bool:
+    if isinstance(record.get("payload"), dict):
+        return record.get("type") in ENVELOPES
     # Until September 2025 there was no envelope.
-    return value.get("record_type") == "state" or {"id", "timestamp", "instructions"} <= set(value)
+    return record.get("record_type") == "state" or record.has("id", "timestamp", "instructions")
 
 
 class _Rollout:
@@ -169,19 +170,17 @@ class _Rollout:
     ) -> Iterator[ItemOrUnknown]:
         of_copy = _Rollout(self._announced) if own_turns else self
         for index, record in enumerate(records):
-            if turn := turn_started(record.value):
+            if turn := turn_started(record):
                 turns.add(turn)
-            if index >= copied or record.value.get("type") in ("session_meta", "turn_context"):
+            if index >= copied or record.get("type") in ("session_meta", "turn_context"):
                 yield from self._record(record)
             else:  # the parent's history, whose token count goes on in this file
                 yield from fork_copy(of_copy._record(record), own_turns, billed=False)
-                self._requests.counter.advance(dig(record.value, "payload", "info"))
+                self._requests.counter.advance(record.get("payload", "info"))
 
     def _record(self, record: Record) -> Iterator[ItemOrUnknown]:
-        time = as_time(record.value.get("timestamp"))
-        for item in self._items(record, time):
+        for item in self._items(record.timed("timestamp")):
             if isinstance(item, Event):
-                item.time = time
                 if item.kind in (Kind.REPLY, Kind.CALL):
                     item.response = str(self._responses)
                 else:
@@ -198,111 +197,106 @@ class _Rollout:
         elif event.kind in (Kind.ERROR, Kind.INTERRUPT, Kind.LIMIT, Kind.END):
             self._answer = None
 
-    def _items(self, record: Record, time: float | None) -> Iterator[ItemOrUnknown]:
-        payload, place = as_dict(record.value.get("payload")), record.at("payload")
-        match record.value.get("type") if payload else None:
+    def _items(self, record: Record) -> Iterator[ItemOrUnknown]:
+        payload = record.child("payload")
+        match record.get("type") if payload.value else None:
             case "response_item":
-                yield from self._response_item(payload, place, time)
+                yield from self._response_item(payload)
             case "event_msg":
-                yield from self._event(payload, place, time)
+                yield from self._event(payload)
             case "session_meta":
                 yield from self._session(payload)
             case "turn_context":
-                self._folder = as_str(payload.get("cwd"))
-                self._requests.model = as_str(payload.get("model")) or self._requests.model
-                if "service_tier" in payload:
-                    self._requests.tier = tier_of(payload["service_tier"])
+                self._folder = payload.string("cwd")
+                self._requests.model = payload.string("model") or self._requests.model
+                if payload.has("service_tier"):
+                    self._requests.tier = tier_of(payload.get("service_tier"))
             case "token_usage_record":
-                self._requests.recorded(payload)
+                self._requests.uncounted = payload
             case "compacted":  # its replacement_history repeats earlier items
-                yield from self._requests.compacted(payload, repr(place), time)
-                yield Event(Kind.COMPACTION, place, as_text(payload.get("message")))
-            case None if "instructions" in record.value:
-                yield from self._session(record.value)
-            case None if "record_type" not in record.value:
-                yield from self._response_item(record.value, record.at(), time)
+                yield from self._requests.compacted(payload)
+                yield payload.event(Kind.COMPACTION, payload.text("message"))
+            case None if record.has("instructions"):
+                yield from self._session(record)
+            case None if not record.has("record_type"):
+                yield from self._response_item(record)
             case kind if kind not in (None, *BOOKKEEPING):
                 yield record.at()
 
-    def _session(self, meta: dict[str, Json]) -> Iterator[Item]:
-        ids = (as_str(meta.get(key)) for key in ("id", "forked_from_id"))
-        yield from map(Private, filter(None, ids))
+    def _session(self, meta: Record) -> Iterator[Item]:
+        return map(Private, filter(None, map(meta.string, ("id", "forked_from_id"))))
 
-    def _response_item(
-        self, item: dict[str, Json], place: Place, time: float | None
-    ) -> Iterator[ItemOrUnknown]:
+    def _response_item(self, item: Record) -> Iterator[ItemOrUnknown]:
         kind = item.get("type")
         if kind in CALLS:
-            yield from self._call(item, place)
+            yield self._call(item)
         elif kind in OUTPUTS:
-            yield from self.outcomes.answered(item, place, time)
+            yield from self.outcomes.answered(item)
         elif kind == "message":
-            yield from self._message(item, place, time)
+            yield from self._message(item)
         elif kind == "reasoning":
             if thinking := text_of(item.get("content") or item.get("summary")):
-                yield Event(Kind.REPLY, place, thinking=thinking, stop=Stop.CALLS)
+                yield item.event(Kind.REPLY, thinking=thinking, stop=Stop.CALLS)
         elif kind == "agent_message":
-            yield from self.outcomes.agent_wrote(item, place, time)
+            yield from self.outcomes.agent_wrote(item)
         elif kind == "web_search_call":  # the provider's own, with neither id nor result
-            self._requests.web_searches += dig(item, "action", "type") == "search"
-            yield Event(Kind.NOTE, place, f"Web search: {as_text(item.get('action'))}")
+            self._requests.web_searches += item.get("action", "type") == "search"
+            yield item.event(Kind.NOTE, f"Web search: {item.text('action')}")
         elif kind not in BOOKKEEPING:
-            yield place
+            yield item.at()
 
-    def _call(self, item: dict[str, Json], place: Place) -> Iterator[Event]:
-        call_id = as_str(item.get("call_id")) or as_str(item.get("id"))
-        given = item.get("arguments") or item.get("input") or item.get("action")
-        tool = as_str(item.get("name")) or item["type"].removesuffix("_call")
-        call = Event(Kind.CALL, place, call_id=call_id, tool=tool, arguments=as_arguments(given))
-        call.folder = self._folder
+    def _call(self, item: Record) -> Event:
+        call_id = item.string("call_id") or item.string("id")
+        given = as_arguments(item.get("arguments") or item.get("input") or item.get("action"))
+        tool = item.string("name") or item.text("type").removesuffix("_call")
+        call = item.event(
+            Kind.CALL, call_id=call_id, tool=tool, arguments=given, folder=self._folder
+        )
         self.outcomes.called(call)
-        yield call
+        return call
 
-    def _message(self, item: dict[str, Json], place: Place, time: float | None) -> Iterator[Event]:
-        role, content = item.get("role"), item.get("content")
-        text = text_of(content)
+    def _message(self, item: Record) -> Iterator[Event]:
+        role, text = item.get("role"), text_of(item.get("content"))
         if role == "assistant":
-            yield Event(Kind.REPLY, place, text, stop=PHASES.get(as_text(item.get("phase"))))
+            yield item.event(Kind.REPLY, text, stop=PHASES.get(item.text("phase")))
         elif text.startswith(AGENT_NOTICE):
             notice = as_dict(decoded(text.removeprefix(AGENT_NOTICE).rpartition("</")[0]))
             agent = as_text(notice.get("agent_id") or notice.get("agent_path"))
-            yield from self.outcomes.agent_ended(agent, notice.get("status"), place, time)
+            yield from self.outcomes.agent_ended(agent, notice.get("status"), item)
         elif role != "user" or INJECTED.match(text):
-            yield Event(Kind.NOTE, place, text)
+            yield item.event(Kind.NOTE, text)
         elif not self._announced:
-            yield Event(Kind.PROMPT, place, text, attachments=attachments_of(content))
+            yield item.event(Kind.PROMPT, text, attachments=attachments_of(item.get("content")))
 
-    def _event(self, event: dict[str, Json], place: Place, time: float | None) -> Iterator[Item]:
-        kind, message = as_text(event.get("type")), as_text(event.get("message"))
+    def _event(self, event: Record) -> Iterator[Item]:
+        kind, message = event.text("type"), event.text("message")
+        subject = event.child("item") if as_dict(event.get("item")) else event
         if kind in (*TURN_STARTS, *TURN_ENDS, "turn_aborted"):
             self._in_turn, self._working = kind in TURN_STARTS, False
         if kind == "token_count":
-            yield from self._requests.counted(event.get("info"), repr(place), time)
+            yield from self._requests.counted(event)
         elif kind == "thread_settings_applied":
-            self._requests.tier = tier_of(dig(event, "thread_settings", "service_tier"))
+            self._requests.tier = tier_of(event.get("thread_settings", "service_tier"))
         elif kind == "user_message":
-            images = [{"type": "image", "image_url": url} for url in as_list(event.get("images"))]
+            images = [{"type": "image", "image_url": url} for url in event.array("images")]
             said = Kind.NOTE if event.get("kind") not in (None, "plain") else Kind.PROMPT
-            yield Event(said, place, message, attachments=attachments_of(images))
+            yield event.event(said, message, attachments=attachments_of(images))
         elif kind == "thread_name_updated":
-            yield About(title=as_str(event.get("thread_name")))
-        elif child := spawned(event):
+            yield About(title=event.string("thread_name"))
+        elif child := spawned(subject):
             self.outcomes.threads.update([child])
         elif kind in SIDE_EVENTS:
-            self.outcomes.ended(as_dict(event.get("item")) or event)
+            self.outcomes.ended(subject)
         elif kind in ERROR_KINDS:
-            yield Event(ERROR_KINDS[kind], place, message)
+            yield event.event(ERROR_KINDS[kind], message)
         elif kind == "turn_aborted":
-            reason = as_text(event.get("reason"))
-            yield Event(ABORTS.get(reason, Kind.INTERRUPT), place, f"Turn aborted: {reason}")
+            reason = event.text("reason")
+            yield event.event(ABORTS.get(reason, Kind.INTERRUPT), f"Turn aborted: {reason}")
         elif kind in TURN_ENDS and self._answer is not None:
-            yield from self._turn_ended(event, place)
+            yield from self._turn_ended(event)
 
-    def _turn_ended(self, event: dict[str, Json], place: Place) -> Iterator[Item]:
-        answer = as_str(event.get("last_agent_message")) or self._answer or ""
-        if error := as_str(dig(event, "error", "message")):
-            yield Event(Kind.ERROR, place, error)
-        else:
-            yield Event(Kind.END, place, answer)
-            if not answer:
-                yield NO_ANSWER
+    def _turn_ended(self, event: Record) -> list[Item]:
+        if error := event.string("error", "message"):
+            return [event.event(Kind.ERROR, error)]
+        end = event.event(Kind.END, event.string("last_agent_message") or self._answer or "")
+        return [end] if end.text else [end, NO_ANSWER]

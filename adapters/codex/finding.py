@@ -8,15 +8,13 @@ from fnmatch import fnmatchcase
 from itertools import islice, takewhile
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core.errors import InputError
-from ...core.model import Json
-from ..records import Record
 from ..search import Found, Search, SessionHead, harness_home
 from ..shared.content import text_of
-from ..shared.values import as_dict, as_int, as_str, as_text, as_time, dig
-from ..source import Source, first_records, first_value, plain_name
+from ..shared.values import Record, as_dict, as_str, as_time, dig
+from ..source import Source, first_record, first_records, plain_name
 
 BY_DAY, ARCHIVE = "sessions", "archived_sessions"
 ROLLOUT = "rollout-*.jsonl"
@@ -39,20 +37,7 @@ def places() -> list[Path]:
 
 def find_sessions(search: Search) -> Iterator[Found]:
     files = (file for place in places() for file in search.files(place, ROLLOUT, below=True))
-    for file, head, subagents in search.sessions(files, _head):
-        yield search.found(file, head, subagents)
-
-
-def _head(records: Iterator[Record]) -> SessionHead:
-    header = header_of(records)
-    return SessionHead(
-        header.session,
-        header.folder,
-        header.subagent,
-        header.parent,
-        began=header.time,
-        thread=header.thread,
-    )
+    return search.found_among(files, header_of)
 
 
 def thread_of(path: Path) -> str:
@@ -86,9 +71,7 @@ def earlier_rollouts(rollout: Path) -> list[Path]:
         with suppress(InputError, OSError):
             if thread := header_of(first_records(path)).earlier_thread:
                 named = _rollouts(tree_of(rollout), f"-{thread}")
-                chain += sorted(
-                    each for each in named if each not in chain and not each.is_symlink()
-                )
+                chain += sorted({each for each in named if not each.is_symlink()} - set(chain))
     return chain[1:]
 
 
@@ -121,61 +104,55 @@ def read_by_parent(paths: Iterable[Path]) -> set[Path]:
     }
 
 
-class Header(Struct, frozen=True):
-    thread: str | None = None
-    session: str | None = None  # the thread, or one stretch of a thread that has several files
-    folder: str | None = None
-    time: float | None = None
-    subagent: bool = False
+class Header(SessionHead, frozen=True):
+    """Its `session` is the thread, or one stretch of a thread that has several files."""
+
     spawned: bool = False  # a subagent that a call started, unlike a review
-    parent: str | None = None  # of a subagent
-    forked_from: str | None = None
     own_from: int | None = None  # the ordinal at which a subagent's own records start
     points_back: bool = False  # its earlier history stays in another file
-    version: str | None = None
     earlier_thread: str | None = None  # whose file that is
+    version: str | None = None
 
 
 def header_of(records: Iterator[Record]) -> Header:
-    first = first_value(records)
+    first = first_record(records)
     if first.get("type") == "session_meta":
-        return _header(as_dict(first.get("payload")))
-    if "instructions" not in first:
+        return _header(first.child("payload"))
+    if not first.has("instructions"):
         return Header()
-    texts = (text_of(each.value.get("content")) for each in islice(records, CONTEXT_WITHIN))
+    texts = (text_of(each.get("content")) for each in islice(records, CONTEXT_WITHIN))
     folder = next((found[1] for found in map(FOLDER.match, texts) if found), None)
-    return _header(first | {"cwd": folder})
+    return replace(_header(first), folder=folder)
 
 
 def first_thread(source: Source) -> str | None:
     """The thread that a rollout descends from. A copy begins with its ancestors' headers."""
-    values = (record.value for record in source.records())
-    metas = takewhile(lambda value: value.get("type") == "session_meta", values)
-    *_, oldest = Header(), *(_header(as_dict(value.get("payload"))) for value in metas)
+    metas = takewhile(lambda record: record.get("type") == "session_meta", source.records())
+    *_, oldest = Header(), *(_header(meta.child("payload")) for meta in metas)
     return oldest.parent or oldest.forked_from or oldest.thread
 
 
-def _header(meta: dict[str, Json]) -> Header:
-    thread, forked_from = as_str(meta.get("id")), as_str(meta.get("forked_from_id"))
-    kind, base = dig(meta, "source", "subagent"), as_dict(meta.get("history_base"))
-    own_from = as_int(meta.get("subagent_history_start_ordinal"))
+def _header(meta: Record) -> Header:
+    thread, forked_from = meta.string("id"), meta.string("forked_from_id")
+    kind, base = meta.get("source", "subagent"), meta.child("history_base")
+    own_from = meta.integer("subagent_history_start_ordinal")
     subagent = bool(kind) or meta.get("thread_source") in SUBAGENT_SOURCES or own_from is not None
     parent = meta.get("parent_thread_id") or dig(kind, "thread_spawn", "parent_thread_id")
     # A thread that is taken back to an earlier turn goes on in a new file, under the same id.
-    goes_on = thread and base and base.get("thread_id") != forked_from
+    goes_on = thread and base.value and base.get("thread_id") != forked_from
     return Header(
-        thread,
-        f"{thread}/{as_int(base.get('end_ordinal_exclusive'))}" if goes_on else thread,
-        as_str(meta.get("cwd")),
-        as_time(meta.get("timestamp")),
-        subagent,
-        subagent and (not kind or "thread_spawn" in as_dict(kind)),
-        (as_str(parent) or forked_from) if subagent else None,
-        forked_from,
-        own_from,
-        bool(base),
-        as_str(meta.get("cli_version")),
-        (as_str(base.get("thread_id")) or forked_from) if base else None,
+        session=f"{thread}/{base.integer('end_ordinal_exclusive')}" if goes_on else thread,
+        folder=meta.string("cwd"),
+        subagent=subagent,
+        parent=(as_str(parent) or forked_from) if subagent else None,
+        began=as_time(meta.get("timestamp")),
+        thread=thread,
+        forked_from=forked_from,
+        spawned=subagent and (not kind or "thread_spawn" in as_dict(kind)),
+        own_from=own_from,
+        points_back=bool(base.value),
+        earlier_thread=(base.string("thread_id") or forked_from) if base.value else None,
+        version=meta.string("cli_version"),
     )
 
 
@@ -183,49 +160,45 @@ def copied_records(source: Source, header: Header, parent_turns: Container[str] 
     """How many records come before the file's own. `parent_turns`, if the parent was read."""
     if header.own_from is not None:
         for index, record in enumerate(source.records()):
-            if (as_int(record.value.get("ordinal")) or index) >= header.own_from:
+            if (record.integer("ordinal") or index) >= header.own_from:
                 return index
     if parent_turns is None and not (header.forked_from or header.subagent):
         return 0
-    forked = _minted(header.thread or "") or header.time
+    forked = _minted(header.thread or "") or header.began
     has_copy = has_turns = False
     count, before = 0, None
     for record in source.records():
-        value, time = record.value, as_time(record.value.get("timestamp"))
-        own = _is_own_turn(value, forked, parent_turns)
+        time = as_time(record.get("timestamp"))
+        own = _is_own_turn(record, forked, parent_turns)
         paused = bool(time and before and time - before > PAUSE)
         if own or (paused and not has_turns and own is None):
             break
         has_turns |= own is False
-        has_copy |= has_turns or _is_other_header(value, header)
+        is_header = record.get("type") == "session_meta"
+        has_copy |= has_turns or (is_header and record.get("payload", "id") != header.thread)
         count, before = count + 1, time
     return count if has_copy else 0
 
 
-def turn_started(value: dict[str, Json]) -> str | None:
+def turn_started(record: Record) -> str | None:
     """The id of the turn that a record starts, which is empty in old versions."""
-    payload = as_dict(value.get("payload"))
-    starts = payload.get("type") in TURN_STARTS or value.get("type") == "turn_context"
-    return as_text(payload.get("turn_id")) if starts else None
+    starts = record.get("payload", "type") in TURN_STARTS or record.get("type") == "turn_context"
+    return record.text("payload", "turn_id") if starts else None
 
 
 def _is_own_turn(
-    value: dict[str, Json], forked: float | None, parent_turns: Container[str] | None
+    record: Record, forked: float | None, parent_turns: Container[str] | None
 ) -> bool | None:
     """None if the record starts no turn, or does not tell."""
-    if not (turn := turn_started(value)):
+    if not (turn := turn_started(record)):
         return None
     if parent_turns is not None and turn in parent_turns:
         return False
     if forked and (minted := _minted(turn)):
         return minted >= forked
-    if forked and (started := as_time(dig(value, "payload", "started_at"))):
+    if forked and (started := as_time(record.get("payload", "started_at"))):
         return started >= int(forked)  # it is in whole seconds
     return True if parent_turns is not None else None
-
-
-def _is_other_header(value: dict[str, Json], header: Header) -> bool:
-    return value.get("type") == "session_meta" and dig(value, "payload", "id") != header.thread
 
 
 def _minted(uuid: str) -> float | None:

@@ -8,23 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import astuple, replace
 
-from ...core.model import (
-    Event,
-    Item,
-    Json,
-    Kind,
-    Place,
-    Purpose,
-    Result,
-    Status,
-    Tier,
-    Tokens,
-    Usage,
-)
+from ...core.model import Event, Item, Json, Kind, Purpose, Result, Status, Tier, Tokens, Usage
 from ..shared.content import attachments_of, text_of
 from ..shared.results import Background, exited, status_named
 from ..shared.usage import is_unused, tokens_named
-from ..shared.values import as_dict, as_int, as_list, as_str, as_text, decoded, dig
+from ..shared.values import Record, as_dict, as_int, as_list, as_str, as_text, decoded, dig
 from ..tools import inner_calls
 
 HEADERS = ("Chunk ID:", "Wall time", "Exit code:", "Process ", "Script ")
@@ -68,21 +56,21 @@ class Outcomes:
         for _, given in inner_calls(as_text(dig(call.arguments, "input"))):
             self._scripts[as_text(given.get("cmd"))] = call.call_id
 
-    def ended(self, event: dict[str, Json]) -> None:
+    def ended(self, event: Record) -> None:
         """Note what an event says of how a call ended, for an output that will not say it."""
         call_id = as_str(event.get("call_id") or event.get("id"))
-        if call_id not in self._open and (words := as_list(event.get("command"))):
+        if call_id not in self._open and (words := event.array("command")):
             call_id = self._scripts.get(as_text(words[-1]))
         if call_id in self._open and Status.ERROR not in self._side.get(call_id, ()):
-            code, answer = as_int(event.get("exit_code")), as_dict(event.get("result"))
+            code, answer = event.integer("exit_code"), as_dict(event.get("result"))
             refused = event.get("success") is False or event.get("status") == "failed"
             failed = code or refused or "Err" in answer or dig(answer, "Ok", "isError")
             self._side[call_id] = Status.ERROR if failed else Status.OK, code
 
-    def answered(self, item: dict[str, Json], place: Place, time: float | None) -> list[Event]:
-        call_id, output = as_str(item.get("call_id")), item.get("output", item.get("tools"))
+    def answered(self, item: Record) -> list[Event]:
+        call_id, output = item.string("call_id"), item.value.get("output", item.get("tools"))
         tool, polled = self._open.pop(call_id, (None, None))
-        result, handle = _read(output, Result(place, time=time))
+        result, handle = _read(output, item.result())
         side = self._side.pop(call_id, None)
         if result.status is None and side and tool != "wait_agent":  # that one is handled below
             result.status, result.exit_code = side
@@ -100,26 +88,26 @@ class Outcomes:
         events = self._background.answer(job, result, call_id)
         if tool in ("wait", "wait_agent"):
             for agent, state in as_dict(dig(decoded(result.text), "status")).items():
-                events += self.agent_ended(agent, state, place, time)
+                events += self.agent_ended(agent, state, item)
         return events
 
-    def agent_wrote(self, item: dict[str, Json], place: Place, time: float | None) -> list[Event]:
+    def agent_wrote(self, item: Record) -> list[Event]:
         """A message between agents: a subagent's task, its final answer, or something else."""
         text = text_of(item.get("content"))
         header, _, said = text.partition("\nPayload:\n")
         if header.startswith("Message Type: NEW_TASK"):
-            return [Event(Kind.PROMPT, place, said)]
+            return [item.event(Kind.PROMPT, said)]
         state = None
         if header.startswith("Message Type: FINAL_ANSWER"):
             state = {"errored" if said.startswith("Agent errored") else "completed": said or text}
-        ended = self.agent_ended(as_text(item.get("author")), state, place, time)
-        return ended or [Event(Kind.NOTE, place, text)]
+        ended = self.agent_ended(item.text("author"), state, item)
+        return ended or [item.event(Kind.NOTE, text)]
 
-    def agent_ended(self, agent: str, state: Json, place: Place, time: float | None) -> list[Event]:
+    def agent_ended(self, agent: str, state: Json, item: Record) -> list[Event]:
         """The late result of the call that spawned this agent, if the state is its first ending."""
         for word, status in AGENT_STATES.items():
             if word in as_dict(state) and agent in self._starters:
-                result = Result(place, as_text(state[word]), status, time=time)
+                result = item.result(as_text(state[word]), status)
                 event = self._background.notice(self._starters.pop(agent), result)
                 return [event] if event.kind is Kind.RESULT else []
         return []
@@ -127,9 +115,8 @@ class Outcomes:
 
 def _polled(arguments: dict[str, Json]) -> str | None:
     if script := as_str(arguments.get("input")):
-        arguments = next(
-            (given for tool, given in inner_calls(script) if tool == "write_stdin"), {}
-        )
+        polls = (given for tool, given in inner_calls(script) if tool == "write_stdin")
+        arguments = next(polls, {})
     handles = (name for name in ("session", "cell") if f"{name}_id" in arguments)
     return next((f"{name} {as_text(arguments[f'{name}_id'])}" for name in handles), None)
 
@@ -216,32 +203,28 @@ class Requests:
         self.model: str | None = None
         self.tier: Tier | None = None
         self.web_searches = 0  # since the last count
+        self.uncounted: Record | None = None  # a `token_usage_record` that no count has followed
         self._latest: Usage | None = None
-        self._uncounted: dict[str, Json] = {}  # a `token_usage_record` that no count has followed
 
-    def recorded(self, record: dict[str, Json]) -> None:
-        self._uncounted = record
-
-    def counted(self, info: Json, key: str, time: float | None) -> Iterator[Usage]:
-        if tokens := self.counter.advance(info):
-            self._latest = self._usage(tokens, key, time)
-            self._uncounted, self.web_searches = {}, 0
+    def counted(self, event: Record) -> Iterator[Usage]:
+        if tokens := self.counter.advance(event.get("info")):
+            self._latest = replace(self._usage(tokens, event), web_searches=self.web_searches)
+            self.uncounted, self.web_searches = None, 0
             yield self._latest
 
-    def compacted(self, payload: dict[str, Json], key: str, time: float | None) -> Iterator[Usage]:
+    def compacted(self, event: Record) -> Iterator[Usage]:
         """The running count has a summary that Codex asked for, but not the provider's own."""
-        record, latest = self._uncounted, self._latest
-        self._uncounted, self._latest = {}, None
-        if record and record.get("response_id") == payload.get("compaction_response_id"):
-            usage = self._usage(tokens_of(record.get("usage")), key, time)
-            model = as_str(record.get("model")) or self.model
-            yield replace(usage, model=model, purpose=Purpose.COMPACTION, web_searches=0)
-        elif latest and payload.get("message"):
+        record, latest = self.uncounted, self._latest
+        self.uncounted = self._latest = None
+        if record and record.get("response_id") == event.get("compaction_response_id"):
+            usage = self._usage(tokens_of(record.get("usage")), event)
+            model = record.string("model") or self.model
+            yield replace(usage, model=model, purpose=Purpose.COMPACTION)
+        elif latest and event.get("message"):
             yield replace(latest, purpose=Purpose.COMPACTION)  # the same key, so in its place
 
-    def _usage(self, tokens: Tokens, key: str, time: float | None) -> Usage:
-        searches = self.web_searches
-        return Usage(tokens, self.model, key=key, time=time, tier=self.tier, web_searches=searches)
+    def _usage(self, tokens: Tokens, event: Record) -> Usage:
+        return Usage(tokens, self.model, key=repr(event.at()), time=event.time, tier=self.tier)
 
 
 def tokens_of(usage: Json) -> Tokens:

@@ -3,25 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from ...core.model import Event, Gap, Json, Kind, Place, Result, Status, Stop
-from ..shared.chat import (
-    HERMES_SUMMARIES,
-    assistant_events,
-    hermes_user_kind,
-    kind_by_opening,
-    with_reason,
-)
+from ...core.model import Event, Gap, Json, Kind, Place, Status, Stop
+from ..shared.chat import HERMES_SUMMARIES, assistant_events, hermes_user_kind, with_reason
 from ..shared.content import attachments_of, text_of
 from ..shared.results import (
     Background,
     Report,
+    by_opening,
     delegation_result,
     exited,
     read_result,
     reports_in,
     split_result,
 )
-from ..shared.values import as_str, as_text, as_time
+from ..shared.values import Record, as_text
 
 SUMMARY_END = "respond to the message below, not the summary above ---"
 ASSISTANT_ROLE = {
@@ -57,30 +52,29 @@ class Conversation:
         self._background = Background()
         self._open: dict[str | None, Event] = {}  # calls, by id
 
-    def read(self, message: dict[str, Json], place: Place) -> Iterator[Event]:
-        text, time = text_of(message.get("content")), as_time(message.get("timestamp"))
+    def read(self, row: dict[str, Json], place: Place) -> Iterator[Event]:
+        message = Record(row, place.line, place.pointer, place.part).timed("timestamp")
+        text = text_of(message.get("content"))
         match message.get("role"):
             case "assistant":
-                yield from self._assistant(message, text, place, time)
+                yield from self._assistant(message, text)
             case "tool":
-                yield from self._tool(message, text, place, time)
+                yield from self._tool(message, text)
             case "user":
-                yield from self._user(message, text, place, time)
+                yield from self._user(message, text)
             case "system" | "developer":
-                yield Event(Kind.NOTE, place, text, time=time)
+                yield message.event(Kind.NOTE, text)
             case role if role != "session_meta":  # a gateway's list of tools, with no text
                 self.gaps.add(UNKNOWN_ROLE)
-                yield from [Event(Kind.NOTE, place, text, time=time)] if text else ()
+                yield from [message.event(Kind.NOTE, text)] if text else ()
 
-    def _assistant(
-        self, message: dict[str, Json], text: str, place: Place, time: float | None
-    ) -> Iterator[Event]:
-        if kind := kind_by_opening(text, ASSISTANT_ROLE):
-            yield Event(kind, place, text, time=time)
+    def _assistant(self, message: Record, text: str) -> Iterator[Event]:
+        if kind := by_opening(text, ASSISTANT_ROLE):
+            yield message.event(kind, text)
             if not message.get("tool_calls"):
                 return
-            message = {**message, "content": None}
-        for event in assistant_events(message, place, time):
+            message = message.holding(message.value | {"content": None})
+        for event in assistant_events(message):
             if message.get("finish_reason") in NOT_ACCEPTED:
                 event.stop = Stop.CALLS
             elif event.kind is Kind.REPLY and message.get("content") == "(empty)":
@@ -89,35 +83,30 @@ class Conversation:
                 self._open[event.call_id] = event
             yield event
 
-    def _user(
-        self, message: dict[str, Json], text: str, place: Place, time: float | None
-    ) -> Iterator[Event]:
+    def _user(self, message: Record, text: str) -> Iterator[Event]:
         # A hook sees the host's nudges, which are flagged like this and never exported.
-        is_nudge = any(key.endswith("_synthetic") and flag for key, flag in message.items())
-        kind = Kind.NOTE if is_nudge else hermes_user_kind(text)
+        is_nudge = any(key.endswith("_synthetic") and flag for key, flag in message.value.items())
+        kind, place = Kind.NOTE if is_nudge else hermes_user_kind(text), message.at()
         if done := DELEGATION_DONE.match(text):
             self.reports[place] = reports = _reports_in_notice(text)
-            yield self._background.notice(done[1], delegation_result(reports, place, time))
+            yield self._background.notice(done[1], delegation_result(reports, place, message.time))
         elif done := PROCESS_DONE.match(text):
             output = text.partition("\nOutput:\n")[2].removesuffix("]")
-            result = exited(Result(place, output, time=time), int(done[3]))
+            result = exited(message.result(output), int(done[3]))
             result.status = Status.CANCELLED if done[2].startswith("terminated") else result.status
             yield self._background.notice(done[1], result)
         else:
-            attachments = attachments_of(message.get("content"))
-            yield Event(kind, place, text, time=time, attachments=attachments)
+            yield message.event(kind, text, attachments=attachments_of(message.get("content")))
         # A summary can be put in front of what the user really said.
         if kind is Kind.COMPACTION and (said := text.partition(SUMMARY_END)[2].strip()):
-            yield Event(hermes_user_kind(said), place, said, time=time)
+            yield message.event(hermes_user_kind(said), said)
 
-    def _tool(
-        self, message: dict[str, Json], text: str, place: Place, time: float | None
-    ) -> Iterator[Event]:
-        result, call_id = read_result(text, place, time), as_str(message.get("tool_call_id"))
+    def _tool(self, message: Record, text: str) -> Iterator[Event]:
+        result = read_result(text, message.at(), message.time)
         result.attachments = attachments_of(message.get("content"))
         found, rest = split_result(text)
-        body = found or {}
-        self.reports[place] = reports_in(body)
+        body, call_id = found or {}, message.string("tool_call_id")
+        self.reports[result.place] = reports_in(body)
         if body.get("error"):
             self.refused.add(call_id)
         call = self._open.pop(call_id, None)
@@ -126,16 +115,15 @@ class Conversation:
             asked["todos"] = body["todos"]  # a merge names only the items that change
         job = body.get("delegation_id") or body.get("session_id") or asked.get("session_id")
         # Reading a process's log, or writing to it, does not tell how it ended.
-        tells = (
-            result.status is Status.RUNNING or "exit_code" in body or body.get("status") == "killed"
-        )
+        ended = "exit_code" in body or body.get("status") == "killed"
+        tells = ended or result.status is Status.RUNNING
         if result.status is Status.DENIED:
             yield from with_reason(result, call_id)
         else:
             yield from self._background.answer(as_text(job) if tells else None, result, call_id)
         if found and STEERING in rest:
             said = rest.partition(STEERING)[2].partition("]")[2].partition("[/OUT-OF-BAND")[0]
-            yield Event(Kind.PROMPT, place, said.strip(), time=time, mid_turn=True)
+            yield message.event(Kind.PROMPT, said.strip(), mid_turn=True)
 
 
 def _reports_in_notice(notice: str) -> list[Report]:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core.model import (
     About,
@@ -24,11 +25,11 @@ from ...core.model import (
     Tokens,
     Usage,
 )
-from ..records import Record
 from ..shared.content import text_of
 from ..shared.results import Report
 from ..shared.usage import cached_apart
 from ..shared.values import (
+    Record,
     as_dict,
     as_float,
     as_int,
@@ -46,6 +47,7 @@ from .messages import Conversation
 PERSONAL = ("id", "user_id", "session_key", "chat_id", "thread_id", "parent_session_id")
 SAME_SAVE = 0.01  # seconds within which a compaction writes its rows
 DEEPEST = 50
+ENDINGS = {Status.ERROR: Kind.ERROR, Status.TIMEOUT: Kind.LIMIT, Status.CANCELLED: Kind.INTERRUPT}
 
 PROVIDER_ERRORS = Gap(
     "provider_errors",
@@ -123,7 +125,7 @@ class ChildSessions:
         conversation = Conversation()
         events = _events(session, conversation)
         started = _started_by(events, children, conversation.refused)
-        yield from _private(session.row)
+        yield from (Private(as_text(session.row[key])) for key in PERSONAL if session.row.get(key))
         if agent is None and (title := as_str(session.row.get("title"))):
             yield About(title=title)
         yield from conversation.gaps
@@ -197,35 +199,19 @@ def _endings(reports: list[Report], children: list[Session], result: Event) -> I
     for index, report in enumerate(reports):
         child = children[index] if len(children) == len(reports) else None
         if kind := _ending(report, child):
-            yield Event(
-                kind,
-                result.place,
-                report.summary or report.said,
-                time=result.time,
-                agent=child.id if child else f"{result.call_id} {index}",
-                parent_call=result.call_id,
-            )
+            agent = child.id if child else f"{result.call_id} {index}"
+            ending = Event(kind, result.place, report.summary or report.said, time=result.time)
+            yield replace(ending, agent=agent, parent_call=result.call_id)
 
 
 def _ending(report: Report, child: Session | None) -> Kind | None:
-    match report.status:
-        case Status.ERROR:
-            return Kind.ERROR
-        case Status.TIMEOUT:
-            return Kind.LIMIT
-        case Status.CANCELLED:
-            return Kind.INTERRUPT
-    if not report.unfinished:
-        return None
+    if report.status in ENDINGS or not report.unfinished:
+        return ENDINGS.get(report.status)
     if child is None:
         return Kind.LIMIT
     # A child that ran out of turns says so in its own record, and closes with a reply.
     closed = child.messages and child.messages[-1].get("role") == "assistant"
     return None if closed else Kind.ERROR
-
-
-def _private(row: dict[str, Json]) -> Iterator[Private]:
-    return (Private(as_text(row[key])) for key in PERSONAL if row.get(key))
 
 
 def tokens_of(counts: dict[str, Json]) -> Tokens:
@@ -242,19 +228,12 @@ def usage_of(row: dict[str, Json], agent: str | None, partial: bool = False) -> 
     billed = as_float(row.get("actual_cost_usd")) if status == "actual" else None
     priced = status in ("estimated", "actual", "included")  # else the host writes 0 for unknown
     cost = billed or (as_float(row.get("estimated_cost_usd")) if priced else None)
-    yield Usage(
-        tokens,
-        model=as_str(row.get("model")),
-        cost_usd=cost,
-        estimated=status == "estimated",
-        partial=partial,
-        total=True,
-        agent=agent,
-    )
+    model, estimated = as_str(row.get("model")), status == "estimated"
+    yield Usage(tokens, model, cost, estimated, partial, total=True, agent=agent)
 
 
 def recognise(head: Sequence[Record]) -> bool:
-    return any(_is_session(record) and "started_at" in record.value for record in head)
+    return any(_is_session(record) and record.has("started_at") for record in head)
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -276,4 +255,4 @@ def _sessions(source: Source) -> Iterator[Session]:
 
 
 def _is_session(record: Record) -> bool:
-    return "id" in record.value and isinstance(record.value.get("messages"), list)
+    return record.has("id") and isinstance(record.get("messages"), list)

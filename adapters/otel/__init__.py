@@ -13,9 +13,8 @@ from msgspec.structs import replace
 from ...core.model import Event, Gap, Item, Kind, NewRun, Private, Stop, Usage
 from ...core.render.exports.otlp import ARGUMENTS, EVENTS, HEADER, RESULT
 from .. import v1
-from ..records import Record
 from ..shared.content import stop_of
-from ..shared.values import as_dict, as_int, decoded
+from ..shared.values import Record, as_dict, as_int, decoded, joined
 from ..source import Source
 from .conventions import RawSpan, interpret, raw_spans
 from .messages import Message, ToolPart, tool_arguments, tool_result
@@ -47,26 +46,16 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    ours, others = [], []
+    ours: dict[str, dict[int, Record]] = defaultdict(dict)  # by trace and position
+    others = []
     for record in source.records():
-        for span in raw_spans(record):
-            if _is_own_export(span):
-                ours.append(span)
+        for raw in raw_spans(record):
+            if EVENTS in raw.attributes:
+                ours[raw.span.trace].update(_own_records(raw))
             else:
-                others.append(interpret(span))
+                others.append(interpret(raw))
     yield from runs(others)
-    yield from _read_own(ours)
-
-
-def _is_own_export(span: RawSpan) -> bool:
-    return EVENTS in span.attributes
-
-
-def _read_own(spans: list[RawSpan]) -> Iterator[Item]:
-    traces: dict[str, dict[int, Record]] = defaultdict(dict)
-    for span in spans:
-        traces[span.trace].update(_own_records(span))
-    for by_position in traces.values():
+    for by_position in ours.values():
         records = [by_position[position] for position in sorted(by_position)]
         for item in v1.read_records(partial(iter, records)):
             if isinstance(item, Event) and item.result:
@@ -74,8 +63,8 @@ def _read_own(spans: list[RawSpan]) -> Iterator[Item]:
             yield item
 
 
-def _own_records(span: RawSpan) -> Iterator[tuple[int, Record]]:
-    attributes, line, pointer = span.attributes, span.place.line, span.place.pointer
+def _own_records(raw: RawSpan) -> Iterator[tuple[int, Record]]:
+    attributes, line, pointer = raw.attributes, raw.span.place.line, raw.span.place.pointer
     if head := as_dict(decoded(attributes.get(HEADER))):
         yield -1, Record(head, line, pointer)
     for position, carried in as_dict(decoded(attributes.get(EVENTS))).items():
@@ -159,7 +148,7 @@ class _TraceEvents:
     def _reply(self, span: Span) -> Iterator[Event | Gap]:
         if span.error is not None:
             kind = Kind.ERROR if span in self._outline.last_requests else Kind.RETRY
-            yield Event(kind, span.place, span.error, time=span.end)
+            yield span.event(kind, span.error)
             return
         said = span.outputs[0] if span.outputs else Message("assistant")
         calls = [call for message in span.outputs for call in message.calls]
@@ -170,18 +159,11 @@ class _TraceEvents:
             yield NO_TOOL_SPANS
         if not span.outputs:
             yield NO_CONTENT
-        text = "\n".join(filter(None, (message.text for message in span.outputs)))
-        thinking = "\n".join(filter(None, (message.thinking for message in span.outputs)))
+        text = joined(message.text for message in span.outputs)
+        thinking = joined(message.thinking for message in span.outputs)
         if text or thinking or (span.outputs and not calls) or stop in (Stop.LENGTH, Stop.REFUSAL):
-            yield Event(
-                Kind.REPLY,
-                span.place,
-                text,
-                thinking,
-                time=span.end,
-                response=span.id,
-                stop=Stop.CALLS if calls and stop is not Stop.LENGTH else stop,
-            )
+            stop = Stop.CALLS if calls and stop is not Stop.LENGTH else stop
+            yield span.event(Kind.REPLY, text, thinking=thinking, response=span.id, stop=stop)
 
     def _call(self, span: Span) -> Iterator[Event | Gap]:
         arguments = span.arguments
@@ -217,7 +199,7 @@ class _TraceEvents:
         if self._last.get(agent) in BAD_ENDINGS:
             return  # it only propagated that failure
         if span.role is Role.STEP:
-            yield Event(Kind.NOTE, span.place, span.error or "", time=span.end)
+            yield span.event(Kind.NOTE, span.error or "")
         else:
             yield _error_event(span)
 
@@ -232,19 +214,17 @@ class _TraceEvents:
             for message in () if last is Kind.REPLY else top.outputs[-1:]:
                 if message.text and message.role == "assistant":
                     kind = Kind.LIMIT if message.text.startswith(OUT_OF_STEPS) else Kind.REPLY
-                    yield Event(kind, top.place, message.text, time=top.end)
+                    yield top.event(kind, message.text)
             if not (top.outputs or self._response):
                 yield NO_CONTENT
-            yield Event(Kind.END, top.place, time=top.end)
+            yield top.event(Kind.END)
         elif stop_of(final.finish_reason) is Stop.DONE and not final.outputs:
-            yield Event(Kind.END, final.place, time=final.end)
+            yield final.event(Kind.END)
         elif last is None:  # a request of which only the usage is known is still a run
-            yield Event(Kind.NOTE, final.place, time=final.end)
+            yield final.event(Kind.NOTE)
 
 
 def _error_event(span: Span) -> Event:
     error = span.error or ""
     kind = Kind.LIMIT if LIMIT.search(error) else Kind.ERROR
-    return Event(
-        Kind.INTERRUPT if INTERRUPT.match(error) else kind, span.place, error, time=span.end
-    )
+    return span.event(Kind.INTERRUPT if INTERRUPT.match(error) else kind, error)

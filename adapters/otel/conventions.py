@@ -7,14 +7,14 @@ the dialects of some frameworks.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.model import Json, Place, Usage, sum_known
-from ..records import Record
+from ...core.model import Json, Usage, sum_known
 from ..shared.usage import cached_tokens, tier_of
 from ..shared.values import (
+    Record,
     added,
     as_dict,
     as_float,
@@ -25,15 +25,28 @@ from ..shared.values import (
     as_time,
     decoded,
     dig,
+    joined,
 )
 from .messages import latest, messages, tool_arguments, tool_result
 from .tree import Role, Span
 
 Attributes = dict[str, Json]
-Keys = tuple[str | int, ...]
+Events = list[tuple[str, Attributes]]
 
 RESOURCES = ("resourceSpans", "resource_spans", "batches")
 SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+OTLP_START = ("startTimeUnixNano", "start_time_unix_nano")
+# Where each container has a span's fields.
+FIELDS = {
+    "trace": ("traceId", "trace_id", "context.trace_id", "traceID"),
+    "id": ("spanId", "span_id", "context.span_id", "spanID"),
+    "parent": ("parentSpanId", "parent_span_id", "parent_id", "parent.span_id", "parentSpanID"),
+    "name": ("name", "operationName"),
+    "start": (*OTLP_START, "start_time"),
+    "end": ("endTimeUnixNano", "end_time_unix_nano", "end_time"),
+    "status": ("status.code", "status.status_code", "status_code"),
+    "message": ("status.message", "status.description", "status_message"),
+}
 ERROR_CODES = ("2", "ERROR", "STATUS_CODE_ERROR")
 NANO, MICRO = 10**9, 10**6
 
@@ -97,108 +110,69 @@ MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 NESTING = 10
 
 
-class RawSpan(Struct):
-    """A span in no container's terms. Ids are only compared, so their encoding does not matter."""
+class RawSpan(NamedTuple):
+    """A span whose attributes are not yet interpreted."""
 
-    place: Place
-    trace: str
-    id: str
-    parent: str
-    name: str
-    start: float | None
-    end: float | None
+    span: Span
     attributes: Attributes
-    events: list[tuple[str, Attributes]]
-    failed: bool
-    status_message: str
+    events: Events
 
 
 def raw_spans(record: Record) -> Iterator[RawSpan]:
-    value = record.value
     # Tempo's second API and Jaeger's third put the same OTLP under one more key.
-    for keys in ((), ("trace",), ("result",)):
-        for at, resource in _each(dig(value, *keys), RESOURCES, keys):
-            for scope_at, scope in _each(resource, SCOPES, at):
-                for span_at, span in _each(scope, ("spans",), scope_at):
-                    yield _otlp(span, record.at(*span_at))
-    for at, trace in [((), value), *_each(value, ("data",), ())]:
-        for span_at, span in [(at, trace), *_each(trace, ("spans",), at)]:
-            if "spanID" in span and "operationName" in span:
-                yield _jaeger(span, record.at(*span_at))
-            elif "span_id" in as_dict(span.get("context")):
-                yield _dumped(span, record.at(*span_at))
-            elif "startTimeUnixNano" in span or "start_time_unix_nano" in span:
-                yield _otlp(span, record.at(*span_at))
+    for holder in (record, record.child("trace"), record.child("result")):
+        for resource in _each(holder, RESOURCES):
+            for scope in _each(resource, SCOPES):
+                yield from map(_raw_span, scope.children("spans"))
+    for trace in (record, *record.children("data")):
+        for span in (trace, *trace.children("spans")):
+            if span.has("spanID", "operationName"):
+                yield _jaeger_span(span)
+            elif span.child("context").has("span_id") or any(map(span.has, OTLP_START)):
+                yield _raw_span(span)
 
 
-def _each(owner: Json, names: tuple[str, ...], at: Keys) -> Iterator[tuple[Keys, Attributes]]:
-    for name in names:
-        for index, each in enumerate(as_list(dig(owner, name))):
-            yield (*at, name, index), as_dict(each)
+def _each(owner: Record, names: tuple[str, ...]) -> Iterator[Record]:
+    return (each for name in names for each in owner.children(name))
 
 
-def _otlp(span: Attributes, place: Place) -> RawSpan:
-    return RawSpan(
-        place,
-        trace=as_text(span.get("traceId") or span.get("trace_id")),
-        id=as_text(span.get("spanId") or span.get("span_id")),
-        parent=as_text(span.get("parentSpanId") or span.get("parent_span_id")),
-        name=as_text(span.get("name")),
-        start=_time(span.get("startTimeUnixNano") or span.get("start_time_unix_nano"), NANO),
-        end=_time(span.get("endTimeUnixNano") or span.get("end_time_unix_nano"), NANO),
-        attributes=_attributes(span.get("attributes")),
-        events=_events(span),
-        failed=as_text(dig(span, "status", "code")) in ERROR_CODES,
-        status_message=as_text(dig(span, "status", "message")),
-    )
+def _field(span: Record, name: str) -> Json:
+    return next(filter(None, (span.get(*path.split(".")) for path in FIELDS[name])), None)
 
 
-def _jaeger(span: Attributes, place: Place) -> RawSpan:
-    tags = _attributes(span.get("tags"))
-    logs = [_attributes(dig(log, "fields")) for log in as_list(span.get("logs"))]
-    parents = [dig(reference, "spanID") for reference in as_list(span.get("references"))]
-    start = _time(span.get("startTime"), MICRO)
-    return RawSpan(
-        place,
-        trace=as_text(span.get("traceID")),
-        id=as_text(span.get("spanID")),
-        parent=as_text(parents[0] if parents else span.get("parentSpanID")),
-        name=as_text(span.get("operationName")),
-        start=start,
-        end=start and start + (as_float(span.get("duration")) or 0) / MICRO,
-        attributes=tags,
-        events=[(as_text(fields.get("event")), fields) for fields in logs],
-        failed=tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR",
-        status_message=as_text(tags.get("otel.status_description")),
-    )
+def _raw_span(record: Record) -> RawSpan:
+    """Ids are only compared, so their encoding does not matter."""
+    trace, id, parent = (as_text(_field(record, key)) for key in ("trace", "id", "parent"))
+    start, end = (_time(_field(record, key), NANO) for key in ("start", "end"))
+    name, status = as_text(_field(record, "name")), as_text(_field(record, "status"))
+    span = Span(record.at(), trace, id, parent, Role.UNRELATED, name, start, end)
+    attributes = {"openinference.span.kind": record.get("span_kind")}
+    attributes |= _attributes(record.get("attributes"))
+    events = [(e.text("name"), _attributes(e.get("attributes"))) for e in record.children("events")]
+    if status.upper() in ERROR_CODES or attributes.get("success") is False:
+        span.error = _failure(events, _field(record, "message"), attributes)
+    return RawSpan(span, attributes, events)
 
 
-def _dumped(span: Attributes, place: Place) -> RawSpan:
-    """As an SDK prints a span, or as Phoenix exports one."""
-    return RawSpan(
-        place,
-        trace=as_text(dig(span, "context", "trace_id")),
-        id=as_text(dig(span, "context", "span_id")),
-        parent=as_text(span.get("parent_id") or dig(span, "parent", "span_id")),
-        name=as_text(span.get("name")),
-        start=_time(span.get("start_time"), NANO),
-        end=_time(span.get("end_time"), NANO),
-        attributes={
-            "openinference.span.kind": span.get("span_kind"),
-            **_attributes(span.get("attributes")),
-        },
-        events=_events(span),
-        failed=as_text(dig(span, "status", "status_code") or span.get("status_code")).upper()
-        in ERROR_CODES,
-        status_message=as_text(dig(span, "status", "description") or span.get("status_message")),
-    )
+def _jaeger_span(record: Record) -> RawSpan:
+    span, tags = _raw_span(record).span, _attributes(record.get("tags"))
+    logs = [_attributes(log.get("fields")) for log in record.children("logs")]
+    events = [(as_text(fields.get("event")), fields) for fields in logs]
+    span.parent = next((each.text("spanID") for each in record.children("references")), span.parent)
+    span.start = _time(record.get("startTime"), MICRO)
+    span.end = span.start and span.start + (record.number("duration") or 0) / MICRO
+    failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
+    if failed or tags.get("success") is False:
+        span.error = _failure(events, tags.get("otel.status_description"), tags)
+    return RawSpan(span, tags, events)
 
 
-def _events(span: Attributes) -> list[tuple[str, Attributes]]:
-    return [
-        (as_text(dig(event, "name")), _attributes(dig(event, "attributes")))
-        for event in as_list(span.get("events"))
-    ]
+def _failure(events: Events, status_message: Json, attributes: Attributes) -> str:
+    for name, fields in reversed(events):
+        if name == "exception":
+            kind = as_text(fields.get("exception.type")).rpartition(".")[2]
+            return joined([kind, as_text(fields.get("exception.message"))], ": ")
+    return as_text(status_message) or as_text(_first(attributes, ("error", "error.type")))
 
 
 def _attributes(value: Json) -> Attributes:
@@ -231,23 +205,22 @@ def _time(value: Json, per_second: int) -> float | None:
 
 def interpret(raw: RawSpan) -> Span:
     named = {**_from_events(raw), **raw.attributes, **_unflattened(raw.attributes)}
-    role = _role(raw)
-    span = Span(raw.place, raw.trace, raw.id, raw.parent, role, raw.name, raw.start, raw.end)
-    span.error = _error(raw)
+    span, role = raw.span, _role(raw)
+    span.role = role
     if role is Role.UNRELATED:
         return span
     span.session = as_text(_first(named, SESSION)) or None
     span.usage = _usage(raw)
     if role is Role.TOOL:
-        span.name = as_text(_first(named, TOOL)) or raw.name.removeprefix("execute_tool ")
+        span.name = as_text(_first(named, TOOL)) or span.name.removeprefix("execute_tool ")
         span.call_id = as_text(_first(named, CALL_ID)) or None
         bare = {ours: named[key] for key, ours in CLAUDE_CODE_ARGUMENTS.items() if key in named}
         parameters = as_dict(decoded(named.get("tool.parameters")))
         span.arguments = tool_arguments(bare or _first(named, ARGUMENTS), parameters)
-        span.result = tool_result(_first(named, RESULT), span.error, raw.place, raw.end)
+        span.result = tool_result(_first(named, RESULT), span.error, span.place, span.end)
         return span
     if role is Role.AGENT:
-        span.name = as_text(_first(named, AGENT)) or raw.name
+        span.name = as_text(_first(named, AGENT)) or span.name
     span.inputs = latest(messages(_first(named, INPUT), "user"))
     span.outputs = messages(_first(named, OUTPUT), "assistant")
     reasons = decoded(_first(named, FINISH_REASON))
@@ -256,8 +229,8 @@ def interpret(raw: RawSpan) -> Span:
 
 
 def _role(raw: RawSpan) -> Role:
-    if raw.name in CLAUDE_CODE:
-        return CLAUDE_CODE[raw.name]
+    if raw.span.name in CLAUDE_CODE:
+        return CLAUDE_CODE[raw.span.name]
     if raw.attributes.get("gen_ai.tool.name") == MERGED_CALLS:
         return Role.STEP
     kinds = [as_text(raw.attributes[key]).lower() for key in KIND if raw.attributes.get(key)]
@@ -268,29 +241,14 @@ def _role(raw: RawSpan) -> Role:
     return Role.STEP if kinds else Role.UNRELATED
 
 
-def _error(raw: RawSpan) -> str | None:
-    if not (raw.failed or raw.attributes.get("success") is False):
-        return None
-    for name, fields in reversed(raw.events):
-        if name == "exception":
-            kind = as_text(fields.get("exception.type")).rpartition(".")[2]
-            return ": ".join(filter(None, [kind, as_text(fields.get("exception.message"))]))
-    return raw.status_message or as_text(_first(raw.attributes, ("error", "error.type")))
-
-
 def _usage(raw: RawSpan) -> Usage | None:
-    bare = raw.name in CLAUDE_CODE
+    bare = raw.span.name in CLAUDE_CODE
     names = (("input_tokens",), ("output_tokens",)) if bare else (INPUT_TOKENS, OUTPUT_TOKENS)
     given, output = (as_int(decoded(_first(raw.attributes, each))) for each in names)
     if given is None and output is None:
         return None
-    cached = cached_tokens(
-        {
-            USAGE_PREFIX.sub("", name): count
-            for name, count in raw.attributes.items()
-            if bare or USAGE_PREFIX.match(name)
-        }
-    )
+    counted = (name for name in raw.attributes if bare or USAGE_PREFIX.match(name))
+    cached = cached_tokens({USAGE_PREFIX.sub("", name): raw.attributes[name] for name in counted})
     in_cache = (cached.cache_read or 0) + (cached.cache_write or 0)
     # The conventions count the cache in the input, but some instrumentations do not.
     if given is not None and (bare or in_cache > given):
@@ -298,17 +256,19 @@ def _usage(raw: RawSpan) -> Usage | None:
     parts = (as_float(raw.attributes.get(name)) for name in COST_PARTS)
     cost = as_float(_first(raw.attributes, COST)) or sum_known(parts) or None
     model = as_text(_first(raw.attributes, MODEL)) or None
-    tokens, tier = (
-        replace(cached, input=given, output=output),
-        tier_of(_first(raw.attributes, TIER)),
-    )
+    tokens = replace(cached, input=given, output=output)
+    tier = tier_of(_first(raw.attributes, TIER))
     return Usage(tokens, model, cost, estimated=cost is not None, tier=tier)
 
 
 def _from_events(raw: RawSpan) -> Attributes:
     """Content that older conventions put in events."""
     found: Attributes = {"gen_ai.prompt": [], "gen_ai.completion": []}
-    for name, fields in _logged(raw):
+    logged = map(as_dict, as_list(decoded(raw.attributes.get("events"))))  # Pydantic AI before 1.0
+    for name, fields in (
+        *raw.events,
+        *((as_text(each.get("event.name")), each) for each in logged),
+    ):
         body = decoded(fields.get("gen_ai.event.content"))
         message = body if isinstance(body, dict) else fields
         if role := MESSAGE_EVENT.fullmatch(name):
@@ -318,13 +278,6 @@ def _from_events(raw: RawSpan) -> Attributes:
             found["gen_ai.completion"].append(said if isinstance(said, dict) else {"content": said})
     carried = {key: value for _, fields in raw.events for key, value in fields.items()}
     return {**found, **{key: carried[key] for key in (*INPUT, *OUTPUT) if key in carried}}
-
-
-def _logged(raw: RawSpan) -> Iterator[tuple[str, Attributes]]:
-    yield from raw.events
-    for fields in as_list(decoded(raw.attributes.get("events"))):  # Pydantic AI before 1.0
-        if isinstance(fields, dict):
-            yield as_text(fields.get("event.name")), fields
 
 
 def _unflattened(attributes: Attributes) -> Attributes:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...core.model import Json, Place, Result, Status
 from ..shared.results import result_of
-from ..shared.values import as_arguments, as_dict, as_list, as_text, decoded, dig
+from ..shared.values import as_arguments, as_dict, as_list, as_text, decoded, dig, first_of, joined
 
 MESSAGE_ROLES = {
     "human": "user",
@@ -110,14 +110,15 @@ def _message(value: dict[str, Json], default_role: str) -> Message:
     reason = as_text(value.get("finish_reason") or value.get("stop_reason"))
     message = Message(role or default_role, finish_reason=reason)
     content = value.get("parts") or value.get("contents") or value.get("content")
+    types = [dig(part, "type") for part in as_list(content)]
     if value.get("type") in CALLS + RESULTS:
         content = [value]
-    elif role == "tool" and "parts" not in value and "tool-result" not in _types(content):
+    elif role == "tool" and "parts" not in value and "tool-result" not in types:
         content = [{**value, "type": "tool_result"}]
     words: dict[str, list[str]] = {"text": [], "thinking": []}
     for part in content if isinstance(content, list) else [as_text(content)]:
         _add(message, words, dig(part, "message_content") or part)
-    message.text, message.thinking = ("\n".join(filter(None, each)) for each in words.values())
+    message.text, message.thinking = map(joined, words.values())
     calls = value.get("tool_calls") or dig(value, "additional_kwargs", "tool_calls")
     message.calls += [_call(dig(call, "tool_call") or call) for call in as_list(calls)]
     if "tool.name" in value:
@@ -129,11 +130,13 @@ def _add(message: Message, words: dict[str, list[str]], part: Json) -> None:
     if isinstance(part, str):
         part = {"text": part}
     kind = dig(part, "type")
-    text = as_text(_field(part, "text", "content", "thinking"))
-    if call := part if kind in CALLS else _field(part, "function_call", "functionCall"):
+    text = as_text(first_of(part, "text", "content", "thinking"))
+    if call := part if kind in CALLS else first_of(part, "function_call", "functionCall"):
         message.calls.append(_call(call))
-    elif held := part if kind in RESULTS else _field(part, "function_response", "functionResponse"):
-        output = _field(held, "response", "result", "output", "content")
+    elif (
+        held := part if kind in RESULTS else first_of(part, "function_response", "functionResponse")
+    ):
+        output = first_of(held, "response", "result", "output", "content")
         message.results.append(ToolPart(_id(held), as_text(dig(held, "name")), output))
     elif kind in ("reasoning", "thinking") or dig(part, "thought"):
         words["thinking"].append(text)
@@ -143,17 +146,9 @@ def _add(message: Message, words: dict[str, list[str]], part: Json) -> None:
 
 def _call(call: Json) -> ToolPart:
     function = dig(call, "function") or call
-    name = as_text(_field(function, "name", "toolName"))
-    return ToolPart(_id(call), name, _field(function, "arguments", "args", "input"))
+    name = as_text(first_of(function, "name", "toolName"))
+    return ToolPart(_id(call), name, first_of(function, "arguments", "args", "input"))
 
 
 def _id(part: Json) -> str:
-    return as_text(_field(part, "tool_call_id", "tool_use_id", "toolCallId", "call_id", "id"))
-
-
-def _types(parts: Json) -> list[Json]:
-    return [dig(part, "type") for part in as_list(parts)]
-
-
-def _field(owner: Json, *keys: str) -> Json:
-    return next((found for key in keys if (found := as_dict(owner).get(key)) is not None), None)
+    return as_text(first_of(part, "tool_call_id", "tool_use_id", "toolCallId", "call_id", "id"))

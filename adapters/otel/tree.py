@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from ...core.model import Action, Json, Place, Result, Usage
+from ...core.model import Action, Event, Json, Kind, Place, Result, Usage
 from .messages import Message, tool_result
 
 
@@ -40,6 +40,10 @@ class Span(Struct, eq=False):
     call_id: str | None = None
     arguments: dict[str, Json] | None = None  # None if they were not recorded
     result: Result | None = None
+
+    def event(self, kind: Kind, text: str = "", **fields: Json) -> Event:
+        """What happened as the span ended."""
+        return Event(kind, self.place, text, time=self.end, **fields)
 
 
 class Tree:

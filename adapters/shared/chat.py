@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ...core.model import Event, Json, Kind, Place, Result, Status, Stop
-from .content import attachments_of, listed, reply_text, stop_of, text_of, within
-from .results import REMINDER, REMINDER_END, result_event, result_of
-from .values import as_arguments, as_dict, as_list, as_str, as_text, dig
+from msgspec.structs import replace
+
+from ...core.model import Event, Kind, Result, Status, Stop
+from .content import attachments_of, reply_text, stop_of, text_of
+from .results import REMINDER, REMINDER_END, by_opening, result_event, result_of
+from .values import Record, as_arguments, as_dict, as_list, as_str, dig, joined
 
 REJECTION_REASON = re.compile(
     r" (?:To tell you how to proceed, the user said"  # Claude Code
@@ -50,67 +52,50 @@ SLASH_COMMAND = re.compile(
 
 
 def response_events(
-    calls: Iterable[Event],
-    place: Place,
-    text: str,
-    thinking: str = "",
-    *,
-    time: float | None = None,
-    stop: Stop | None = None,
-    response: str | None = None,
+    calls: Iterable[Event], message: Record, text: str, thinking: str, stop: Stop | None = None
 ) -> list[Event]:
     """A model's response: one reply or, if it has calls, an event each. The first has the words."""
-    events = list(calls) or [Event(Kind.REPLY, place, stop=stop)]
+    events = list(calls) or [message.event(Kind.REPLY, stop=stop)]
     events[0].text, events[0].thinking = text, thinking
-    for event in events:
-        event.time, event.response = time, response
     return events
 
 
-def call_in(
-    call: dict[str, Json],
-    place: Place,
-    id: str = "id",
-    name: str = "name",
-    given: str = "arguments",
-) -> Event:
+def call_in(call: Record, id: str = "id", name: str = "name", given: str = "arguments") -> Event:
     """A call, from the keys under which a harness has its id, its tool and its arguments."""
-    tool, arguments = as_text(call.get(name)), as_arguments(call.get(given))
-    return Event(Kind.CALL, place, call_id=as_str(call.get(id)), tool=tool, arguments=arguments)
+    arguments = as_arguments(call.get(given))
+    return call.event(Kind.CALL, call_id=call.string(id), tool=call.text(name), arguments=arguments)
 
 
-def thinking_in(blocks: Json) -> str:
-    return "\n".join(filter(None, (as_str(dig(block, "thinking")) for block in as_list(blocks))))
+def thinking_in(blocks: Iterable[Record]) -> str:
+    return joined(block.string("thinking") for block in blocks)
 
 
-def assistant_events(
-    message: dict[str, Json], place: Place, time: float | None = None
-) -> list[Event]:
+def assistant_events(message: Record) -> list[Event]:
     """The events of an assistant's message in OpenAI's shape."""
-    calls = [call_event(call, at) for call, at in listed(message, place, "tool_calls")]
-    if legacy := as_dict(message.get("function_call")):
-        calls.append(call_event(legacy, within(place, "function_call")))
+    calls = [call_event(call) for call in message.children("tool_calls")]
+    if (legacy := message.child("function_call")).value:
+        calls.append(call_event(legacy))
     content, stop = message.get("content"), stop_of(message.get("finish_reason"))
-    thinking = as_str(message.get("reasoning_content")) or as_str(message.get("reasoning")) or ""
-    events = response_events(calls, place, reply_text(content), thinking, time=time, stop=stop)
+    thinking = message.string("reasoning_content") or message.string("reasoning") or ""
+    events = response_events(calls, message, reply_text(content), thinking, stop)
     events[0].attachments = attachments_of(content)
-    if refusal := as_str(message.get("refusal")):
+    if refusal := message.string("refusal"):
         events[0].text, events[0].stop = refusal, Stop.REFUSAL
-    for event in events:
-        event.speaker = as_str(message.get("name"))
-    return events
+    return [replace(event, speaker=message.string("name")) for event in events]
 
 
-def call_event(call: dict[str, Json], place: Place) -> Event:
-    function = as_dict(call.get("function")) or as_dict(call.get("custom")) or call
+def call_event(call: Record) -> Event:
+    function = as_dict(call.get("function")) or as_dict(call.get("custom")) or call.value
     given = function.get("arguments", function.get("args", function.get("input")))
-    return Event(
-        Kind.CALL,
-        place,
-        call_id=as_str(call.get("id")) or as_str(call.get("call_id")),
-        tool=as_str(function.get("name")) or "",
-        arguments=as_arguments(given),
-    )
+    key, tool = call.string("id") or call.string("call_id"), as_str(function.get("name")) or ""
+    return call.event(Kind.CALL, call_id=key, tool=tool, arguments=as_arguments(given))
+
+
+def result_in(message: Record, failed: bool | None = None) -> Result:
+    """The result that is a message's or a block's `content`."""
+    content = message.get("content")
+    result = result_of(text_of(content), message.at(), failed, message.time)
+    return replace(result, attachments=attachments_of(content))
 
 
 def with_reason(result: Result, call_id: str | None) -> Iterator[Event]:
@@ -123,39 +108,30 @@ def with_reason(result: Result, call_id: str | None) -> Iterator[Event]:
         yield Event(Kind.PROMPT, result.place, reason, time=result.time, mid_turn=True)
 
 
-def message_events(
-    message: dict[str, Json], place: Place, time: float | None = None, *, flagged: bool = True
-) -> Iterator[Event]:
+def message_events(message: Record, *, flagged: bool = True) -> Iterable[Event]:
     """`flagged` says that whoever wrote the message marks each failed result with `is_error`."""
-    if message.get("role") == "assistant":
-        return _assistant(message, place, time)
-    return _user(message.get("content"), place, time, flagged)
+    is_reply = message.get("role") == "assistant"
+    return anthropic_reply(message) if is_reply else _user(message, flagged)
 
 
-def _assistant(message: dict[str, Json], place: Place, time: float | None) -> Iterator[Event]:
-    content, response = message.get("content"), as_str(message.get("id"))
-    blocks = list(listed(message, place, "content"))
-    calls = (
-        call_in(each, at, given="input") for each, at in blocks if each.get("type") == "tool_use"
-    )
-    stop = stop_of(message.get("stop_reason"))
-    if blocks and all("thinking" in as_text(block.get("type")) for block, _ in blocks):
+def anthropic_reply(message: Record) -> list[Event]:
+    blocks, stop = message.children("content"), stop_of(message.get("stop_reason"))
+    calls = (call_in(each, given="input") for each in blocks if each.get("type") == "tool_use")
+    if blocks and all("thinking" in block.text("type") for block in blocks):
         stop = stop or Stop.CALLS  # the rest of the response was still to come
-    text, thinking = reply_text(content), thinking_in(content)
-    yield from response_events(
-        calls, place, text, thinking, time=time, stop=stop, response=response
-    )
+    text = reply_text(message.get("content"))
+    events = response_events(calls, message, text, thinking_in(blocks), stop)
+    return [replace(event, response=message.string("id")) for event in events]
 
 
-def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Iterator[Event]:
+def _user(message: Record, flagged: bool) -> Iterator[Event]:
     unmarked = False if flagged else None  # whether a result without `is_error` failed
+    content = message.get("content")
     said: dict[Kind, list[str]] = {}
     for index, block in enumerate(as_list(content) or [content]):
         if dig(block, "type") == "tool_result":
             failed = True if block.get("is_error") is True else unmarked
-            text = text_of(block.get("content"))
-            result = result_of(text, within(place, "content", index), failed, time)
-            result.attachments = attachments_of(block.get("content"))
+            result = result_in(message.holding(block, "content", index), failed)
             yield from with_reason(result, as_str(block.get("tool_use_id")))
         elif words := as_str(block) or as_str(dig(block, "text")):
             for kind, part in split_by_author(words):
@@ -164,7 +140,7 @@ def _user(content: Json, place: Place, time: float | None, flagged: bool) -> Ite
         said.setdefault(Kind.PROMPT, [])
     for kind, parts in said.items():
         shown = attachments if kind is Kind.PROMPT else ()
-        yield Event(kind, place, "\n".join(parts), time=time, attachments=shown)
+        yield message.event(kind, "\n".join(parts), attachments=shown)
 
 
 def split_by_author(text: str) -> list[tuple[Kind, str]]:
@@ -177,13 +153,9 @@ def split_by_author(text: str) -> list[tuple[Kind, str]]:
         return [(Kind.PROMPT, f"{command[1]} {command[2] or ''}".strip())]
     if text.rstrip().endswith(SIMULATION_OVER):
         return [(Kind.NOTE, text)]
-    return [(kind_by_opening(text, OPENINGS) or hermes_user_kind(text), text)]
+    return [(by_opening(text, OPENINGS) or hermes_user_kind(text), text)]
 
 
 def hermes_user_kind(text: str) -> Kind:
     """The kind of a user-role message, going by Hermes's conventions alone."""
-    return kind_by_opening(text, HERMES_OPENINGS) or Kind.PROMPT
-
-
-def kind_by_opening(text: str, openings: dict[Kind, tuple[str, ...]]) -> Kind | None:
-    return next((kind for kind, starts in openings.items() if text.startswith(starts)), None)
+    return by_opening(text, HERMES_OPENINGS) or Kind.PROMPT

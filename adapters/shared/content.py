@@ -1,9 +1,9 @@
-"""Nested content: a message's parts, the places of inner objects, and a subagent's items."""
+"""Nested content: a message's parts, and a subagent's items."""
 
 from collections.abc import Iterable, Iterator
 
-from ...core.model import About, Attachment, Event, Item, Json, Place, Stop, Usage
-from .values import as_dict, as_list, as_str, as_text, dig
+from ...core.model import About, Attachment, Event, Item, Json, Stop, Usage
+from .values import Record, as_dict, as_list, as_str, as_text, dig, joined
 
 BINARY_PARTS = (
     *("image", "image_url", "input_image", "document", "file", "input_file"),
@@ -24,7 +24,7 @@ def text_of(content: Json) -> str:
     """The words in some content. Data that is no list of parts is given as JSON."""
     if not isinstance(content, list) or not all(map(_is_part, content)):
         return as_text(content)
-    return "\n".join(filter(None, map(_words, content)))
+    return joined(map(_words, content))
 
 
 def reply_text(content: Json) -> str:
@@ -37,13 +37,13 @@ def attachments_of(content: Json) -> tuple[Attachment, ...]:
     return tuple(_attachment(part) for part in parts if part.get("type") in BINARY_PARTS)
 
 
+def attachments_named(files: Iterable[Record], type_key: str) -> tuple[Attachment, ...]:
+    """For a harness that lists files apart from the content."""
+    return tuple(Attachment(file.text(type_key) or "file") for file in files)
+
+
 def stop_of(reason: Json) -> Stop | None:
     return STOPS.get(as_text(reason).lower())
-
-
-def within(place: Place, *keys: str | int) -> Place:
-    """The place of a value inside the one at `place`."""
-    return Place(place.line, place.pointer + "".join(f"/{key}" for key in keys), place.part)
 
 
 def _is_part(part: Json) -> bool:
@@ -68,13 +68,6 @@ def _attachment(part: dict[str, Json]) -> Attachment:
     if not data:
         return Attachment(part["type"])
     return Attachment(media_type or part["type"], len(data.rstrip("=")) * 3 // 4)
-
-
-def listed(owner: Json, place: Place, *keys: str) -> Iterator[tuple[dict[str, Json], Place]]:
-    """Each object in the list under `keys`, with its place."""
-    for index, each in enumerate(as_list(dig(owner, *keys))):
-        if isinstance(each, dict):
-            yield each, within(place, *keys, index)
 
 
 def of_subagent(items: Iterable[Item], agent: str, parent_call: str | None) -> Iterator[Item]:

@@ -4,12 +4,13 @@ import json
 import re
 from collections import deque
 from collections.abc import Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.model import Event, Json, Kind, Place, Result, Status
-from .values import as_dict, as_int, as_list, as_str, as_text
+from .values import as_dict, as_int, as_list, as_str, as_text, joined
 
 EXIT_CODE = re.compile(
     r"(?:Error: )?Exit code:? (-?\d{1,9})\b\n?"  # Claude Code
@@ -88,6 +89,7 @@ PROVIDER_ERROR = re.compile(
     r"|(?:First r|R)esponse truncated due|I apologize, but I encountered"
 )
 _decode = json.JSONDecoder().raw_decode
+T = TypeVar("T")
 
 
 def result_of(
@@ -119,6 +121,10 @@ def footer_in(text: str, pattern: re.Pattern[str], size: int = EDGE) -> re.Match
 
 def status_named(text: str, openings: Mapping[Status, re.Pattern[str]]) -> Status | None:
     return next((status for status, opening in openings.items() if opening.match(text)), None)
+
+
+def by_opening(text: str, openings: Mapping[T, str | tuple[str, ...]]) -> T | None:
+    return next((meaning for meaning, starts in openings.items() if text.startswith(starts)), None)
 
 
 Parsed = tuple[Status, int | None, str]
@@ -307,7 +313,7 @@ def _text_of_body(body: dict[str, Json]) -> str:
     error = as_text(body.get("error") or None)
     if output is None and not error:
         return _listing(body) if "total_count" in body else as_text(body)
-    return "\n".join(filter(None, (output, "" if error in (output or "") else error)))
+    return joined((output, "" if error in (output or "") else error))
 
 
 def _listing(found: dict[str, Json]) -> str:

@@ -7,10 +7,12 @@ from msgspec.structs import astuple, replace
 
 from ...core.model import Json, Purpose, Tier, Tokens, Usage
 from ...core.usage.rates import is_free
-from .values import added, as_dict, as_int, as_list, as_str, as_text, decoded, dig
+from .values import Record, added, as_dict, as_int, as_str, as_text, decoded, dig
 
 TIERS = {"priority": Tier.FAST} | {tier.value: tier for tier in Tier}
 ITERATIONS = {"advisor_message": Purpose.ADVISOR, "compaction": Purpose.COMPACTION}
+ANTHROPIC_CACHE = ("cache_read_input_tokens", "cache_creation_input_tokens")
+ANTHROPIC_COUNTS = ("input_tokens", "output_tokens", *ANTHROPIC_CACHE)
 
 WORD = re.compile(r"\d+[mh]|[A-Z]?[a-z]+")
 FILLER = frozenset(
@@ -32,38 +34,27 @@ def request_key(response_id: Json, tokens: Tokens) -> str | None:
     return f"{response_id} {tokens.input} {tokens.cache_read}" if as_str(response_id) else None
 
 
-def anthropic_usage(message: dict[str, Json], key: str | None) -> Iterator[Usage]:
+def anthropic_usage(message: Record, key: str | None) -> Iterator[Usage]:
     """A response's usage, then that of the requests that the provider made within it."""
-    usage, model = as_dict(message.get("usage")), as_str(message.get("model"))
-    geo = usage.get("inference_geo") == "us"
+    usage, model = message.child("usage"), message.string("model")
     # Anthropic's priority tier is capacity that was bought ahead, at no price per request.
     batch = Tier.BATCH if usage.get("service_tier") == "batch" else None
-    yield Usage(
-        tokens_of(usage),
-        model,
-        key=key,
-        tier=tier_of(usage.get("speed")) or batch,
-        inference_geo=geo,
-        web_searches=as_int(dig(usage, "server_tool_use", "web_search_requests")) or 0,
-    )
-    iterations = list(map(as_dict, as_list(usage.get("iterations"))))
+    geo, tier = usage.get("inference_geo") == "us", tier_of(usage.get("speed")) or batch
+    whole = Usage(tokens_of(usage.value), model, key=key, tier=batch, inference_geo=geo)
+    searches = usage.integer("server_tool_use", "web_search_requests") or 0
+    yield replace(whole, tier=tier, web_searches=searches)
+    iterations = usage.children("iterations")
     fell_back = any(each.get("type") == "fallback_message" for each in iterations)
     for index, each in enumerate(iterations):
-        tokens, own_model = tokens_of(each), as_str(each.get("model")) or model
+        tokens, own_model = tokens_of(each.value), each.string("model") or model
         declined = fell_back and each.get("type") == "message" and own_model != model
-        purpose = Purpose.OTHER if declined else ITERATIONS.get(as_text(each.get("type")))
+        purpose = Purpose.OTHER if declined else ITERATIONS.get(each.text("type"))
         if purpose and (tokens.input or tokens.output):
+            own = replace(whole, model=own_model, key=key and f"{key} iteration {index}")
             # An attempt that was declined before any output is billed only for some reasons.
             unsure = declined and not tokens.output
-            yield Usage(
-                Tokens(0, 0) if unsure else tokens,
-                own_model,
-                partial=unsure,
-                key=key and f"{key} iteration {index}",
-                purpose=purpose,
-                tier=batch,
-                inference_geo=geo,
-            )
+            billed = Tokens(0, 0) if unsure else tokens
+            yield replace(own, tokens=billed, partial=unsure, purpose=purpose)
 
 
 def summed(requests: Iterable[Usage]) -> Tokens:
@@ -91,13 +82,7 @@ def model_id(provider: Json, model: Json) -> str | None:
 
 def tokens_of(usage: Json) -> Tokens:
     """Anthropic leaves both cache counts out of `input_tokens`."""
-    usage = as_dict(usage)
-    tokens = cached_apart(
-        usage.get("input_tokens"),
-        usage.get("output_tokens"),
-        usage.get("cache_read_input_tokens"),
-        usage.get("cache_creation_input_tokens"),
-    )
+    tokens = cached_apart(*(dig(usage, name) for name in ANTHROPIC_COUNTS))
     for_an_hour = as_int(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
     return replace(tokens, cache_write_1h=for_an_hour) if for_an_hour else tokens
 
@@ -122,17 +107,19 @@ def cached_apart(fresh: Json, output: Json, cache_read: Json, cache_write: Json)
 def chat_tokens(usage: Json) -> Tokens:
     """From the `usage` of either API. LiteLLM adds the cache counts of other providers to it."""
     chat = "prompt_tokens" in as_dict(usage)
-    given, output = ("prompt", "completion") if chat else ("input", "output")
-    details = as_dict(dig(usage, f"{given}_tokens_details"))
+    sides = ("prompt", "completion") if chat else ("input", "output")
+    given, output = (as_int(dig(usage, f"{side}_tokens")) for side in sides)
+    details = as_dict(dig(usage, f"{sides[0]}_tokens_details"))
     hours = dig(details, "cache_creation_token_details") or dig(usage, "cache_creation")
+    for_an_hour = as_int(dig(hours, "ephemeral_1h_input_tokens")) or None
     cached = cached_tokens({**as_dict(usage), **details})
-    return Tokens(
-        input=as_int(dig(usage, f"{given}_tokens")),
-        output=as_int(dig(usage, f"{output}_tokens")),
-        cache_read=cached.cache_read,
-        cache_write=cached.cache_write,
-        cache_write_1h=as_int(dig(hours, "ephemeral_1h_input_tokens")) or None,
-    )
+    return replace(cached, input=given, output=output, cache_write_1h=for_an_hour)
+
+
+def response_usage(response: Record) -> Usage:
+    """Of a response of either of OpenAI's APIs."""
+    tokens, tier = chat_tokens(response.get("usage")), tier_of(response.get("service_tier"))
+    return Usage(tokens, response.string("model"), time=response.time, tier=tier)
 
 
 def cached_tokens(counts: Mapping[str, Json]) -> Tokens:

@@ -1,9 +1,12 @@
-"""Typed reads of untrusted JSON: a value of the wrong type counts as absent."""
+"""Records, and typed reads of untrusted JSON: a value of the wrong type counts as absent."""
 
 import json
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from ...core.model import Json
+from msgspec import Struct
+
+from ...core.model import Event, Json, Kind, Place, Result, Status
 
 LARGEST = 2**53  # beyond this a count is damage, not data
 YEAR_3000 = 32_503_680_000
@@ -45,27 +48,33 @@ def as_text(value: Json) -> str:
 
 
 def as_time(value: Json) -> float | None:
-    """Epoch seconds, from epoch seconds or ISO 8601. A time without a zone is taken as UTC."""
+    """Epoch seconds, from those, milliseconds or ISO 8601. A time without a zone is UTC."""
     if isinstance(value, str):
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
             return None
         value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    elif (as_float(value) or 0) >= YEAR_3000:
+        value /= 1000
     seconds = as_float(value)
     return seconds if seconds is not None and 0 < seconds < YEAR_3000 else None
-
-
-def as_time_ms(value: Json) -> float | None:
-    """As `as_time`, and also from epoch milliseconds."""
-    return as_time(value) or as_time((as_float(value) or 0) / 1000)
 
 
 def dig(value: Json, *keys: str) -> Json:
     """The value under a path of keys, or None."""
     for key in keys:
-        value = as_dict(value).get(key)
+        value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def first_of(owner: Json, *keys: str) -> Json:
+    """The value under the first of these keys that has one."""
+    return next((found for key in keys if (found := dig(owner, key)) is not None), None)
+
+
+def joined(texts: Iterable[str | None], separator: str = "\n") -> str:
+    return separator.join(filter(None, texts))
 
 
 def decoded(value: Json) -> Json:
@@ -82,3 +91,63 @@ def as_arguments(value: Json) -> dict[str, Json]:
     if isinstance(found, dict):
         return found
     return {"input": value} if value else {}
+
+
+class Record(Struct, frozen=True):
+    """A JSON object of a trace, with where it stands. Each `keys` is a path into it."""
+
+    value: dict[str, Json]
+    line: int
+    pointer: str = ""  # "/3" for an element of an array
+    part: str | None = None
+    time: float | None = None  # for the events that are made of it, or of an object inside it
+
+    def at(self, *keys: str | int) -> Place:
+        """The place of the value under `keys`. Give only keys that the format fixes."""
+        return Place(self.line, "/".join([self.pointer, *map(str, keys)]), self.part)
+
+    def has(self, *names: str) -> bool:
+        return all(map(self.value.__contains__, names))
+
+    def get(self, *keys: str) -> Json:
+        return dig(self.value, *keys)
+
+    def text(self, *keys: str) -> str:
+        return as_text(dig(self.value, *keys))
+
+    def string(self, *keys: str) -> str | None:
+        return as_str(dig(self.value, *keys))
+
+    def integer(self, *keys: str) -> int | None:
+        return as_int(dig(self.value, *keys))
+
+    def number(self, *keys: str) -> float | None:
+        return as_float(dig(self.value, *keys))
+
+    def array(self, *keys: str) -> list[Json]:
+        return as_list(dig(self.value, *keys))
+
+    def child(self, *keys: str) -> "Record":
+        return self.holding(self.get(*keys), *keys)
+
+    def children(self, *keys: str) -> "list[Record]":
+        """The objects in a list. Anything else in it is passed over."""
+        entries = enumerate(self.array(*keys))
+        return [self.holding(each, *keys, at) for at, each in entries if isinstance(each, dict)]
+
+    def holding(self, value: Json, *keys: str | int) -> "Record":
+        """A record of another value, which stands here or under `keys`."""
+        return Record(as_dict(value), self.line, self.at(*keys).pointer, self.part, self.time)
+
+    def timed(self, *keys: str) -> "Record":
+        """The same record, with the time that it has under `keys`."""
+        return Record(self.value, self.line, self.pointer, self.part, as_time(self.get(*keys)))
+
+    def event(self, kind: Kind, text: str = "", **fields: Json) -> Event:
+        return Event(kind, self.at(), text, time=self.time, **fields)
+
+    def result(self, text: str = "", status: Status | None = None, **fields: Json) -> Result:
+        return Result(self.at(), text, status, time=self.time, **fields)
+
+
+NO_RECORD = Record({}, 0)
