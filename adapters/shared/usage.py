@@ -82,14 +82,14 @@ def model_id(provider: Json, model: Json) -> str | None:
 
 def tokens_of(usage: Json) -> Tokens:
     """Anthropic leaves both cache counts out of `input_tokens`."""
-    tokens = cached_apart(*(dig(usage, name) for name in ANTHROPIC_COUNTS))
+    tokens = cached_apart(*map(as_dict(usage).get, ANTHROPIC_COUNTS))
     for_an_hour = as_int(dig(usage, "cache_creation", "ephemeral_1h_input_tokens"))
     return replace(tokens, cache_write_1h=for_an_hour) if for_an_hour else tokens
 
 
 def tokens_named(counts: Json, names: Iterable[str]) -> Tokens:
     """`names` are the keys of the input, the output, and the cache's reads and writes."""
-    return Tokens(*(as_int(dig(counts, name)) for name in names))
+    return Tokens(*map(as_int, map(as_dict(counts).get, names)))
 
 
 def is_unused(tokens: Tokens) -> bool:

@@ -26,8 +26,8 @@ def as_str(value: Json) -> str | None:
 
 def as_int(value: Json) -> int | None:
     """Tools with one type of number, such as pandas and protobuf's Struct, write 7 as 7.0."""
-    number = as_float(value)
-    return int(number) if number is not None and number.is_integer() else None
+    is_whole = type(value) is int or (type(value) is float and value.is_integer())
+    return int(value) if is_whole and abs(value) < LARGEST else None
 
 
 def as_float(value: Json) -> float | None:
@@ -93,7 +93,7 @@ def as_arguments(value: Json) -> dict[str, Json]:
     return {"input": value} if value else {}
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, gc=False):
     """A JSON object of a trace, with where it stands. Each `keys` is a path into it."""
 
     value: dict[str, Json]
@@ -104,19 +104,20 @@ class Record(Struct, frozen=True):
 
     def at(self, *keys: str | int) -> Place:
         """The place of the value under `keys`. Give only keys that the format fixes."""
-        return Place(self.line, "/".join([self.pointer, *map(str, keys)]), self.part)
+        return Place(self.line, self._pointer_to(keys), self.part)
 
-    def has(self, *names: str) -> bool:
-        return all(map(self.value.__contains__, names))
+    def has(self, name: str, *others: str) -> bool:
+        return name in self.value and (not others or all(map(self.value.__contains__, others)))
 
-    def get(self, *keys: str) -> Json:
-        return dig(self.value, *keys)
+    def get(self, key: str, *keys: str) -> Json:
+        return dig(self.value.get(key), *keys) if keys else self.value.get(key)
 
-    def text(self, *keys: str) -> str:
-        return as_text(dig(self.value, *keys))
+    def text(self, key: str, *keys: str) -> str:
+        return as_text(dig(self.value.get(key), *keys) if keys else self.value.get(key))
 
-    def string(self, *keys: str) -> str | None:
-        return as_str(dig(self.value, *keys))
+    def string(self, key: str, *keys: str) -> str | None:
+        value = dig(self.value.get(key), *keys) if keys else self.value.get(key)
+        return value if isinstance(value, str) else None
 
     def integer(self, *keys: str) -> int | None:
         return as_int(dig(self.value, *keys))
@@ -128,26 +129,38 @@ class Record(Struct, frozen=True):
         return as_list(dig(self.value, *keys))
 
     def child(self, *keys: str) -> "Record":
-        return self.holding(self.get(*keys), *keys)
+        value = as_dict(dig(self.value, *keys))
+        return Record(value, self.line, self._pointer_to(keys), self.part, self.time)
 
     def children(self, *keys: str) -> "list[Record]":
         """The objects in a list. Anything else in it is passed over."""
-        entries = enumerate(self.array(*keys))
-        return [self.holding(each, *keys, at) for at, each in entries if isinstance(each, dict)]
+        pointer = self._pointer_to(keys)
+        return [
+            Record(each, self.line, f"{pointer}/{index}", self.part, self.time)
+            for index, each in enumerate(self.array(*keys))
+            if isinstance(each, dict)
+        ]
 
     def holding(self, value: Json, *keys: str | int) -> "Record":
         """A record of another value, which stands here or under `keys`."""
-        return Record(as_dict(value), self.line, self.at(*keys).pointer, self.part, self.time)
+        return Record(as_dict(value), self.line, self._pointer_to(keys), self.part, self.time)
 
     def timed(self, *keys: str) -> "Record":
         """The same record, with the time that it has under `keys`."""
-        return Record(self.value, self.line, self.pointer, self.part, as_time(self.get(*keys)))
+        time = as_time(dig(self.value, *keys))
+        return Record(self.value, self.line, self.pointer, self.part, time)
 
     def event(self, kind: Kind, text: str = "", **fields: Json) -> Event:
         return Event(kind, self.at(), text, time=self.time, **fields)
 
     def result(self, text: str = "", status: Status | None = None, **fields: Json) -> Result:
         return Result(self.at(), text, status, time=self.time, **fields)
+
+    def _pointer_to(self, keys: tuple[str | int, ...]) -> str:
+        pointer = self.pointer
+        for key in keys:
+            pointer = f"{pointer}/{key}"
+        return pointer
 
 
 NO_RECORD = Record({}, 0)

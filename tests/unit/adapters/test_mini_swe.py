@@ -1,6 +1,6 @@
 import pytest
 
-from rundebug.adapters import mini_swe
+from rundebug.adapters.mini_swe import adapter as mini_swe
 from rundebug.core.model import Usage
 from support.harnesses import answers, calls, events, items, kinds, mini_run, only, says, user
 
