@@ -50,7 +50,7 @@ _SHARED_ROWS = """
     create temp table shared_{table} as
     select own.*, session, min(rank) as rank
     from relatives cross join history_{table} as own using (run)
-    where rank is not null and (run = session or {added}) group by family, key
+    where rank is not null and (run = session or {added}) group by family, key order by step
 """
 # The figures of the sessions that share rows, from the rows that count for them.
 _SHARED_RUNS = f"""
@@ -161,7 +161,7 @@ class Families:
                     )
 
     def add_shared_rows(self) -> None:
-        self._db.create_function("is_new", 2, lambda run, step: step in self.shares[run].new_steps)
+        self._tables.define("is_new", lambda run, step: step in self.shares[run].new_steps)
         for table in SHARED:
             added = "adds_requests and" if table == "requests" else "adds_review or"
             self._db.execute(_SHARED_ROWS.format(table=table, added=f"{added} is_new(run, step)"))

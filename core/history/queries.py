@@ -88,6 +88,11 @@ class Filter(Struct, frozen=True):
 EVERYTHING = Filter()
 
 
+class _Project(Struct):
+    key: str
+    name: str | None
+
+
 class History:
     """The derived tables in one snapshot. `shown` applies the owner's hide rules, if any."""
 
@@ -95,8 +100,8 @@ class History:
         self._tables, self._shown = tables, shown and cache(shown)
         self._families = Families(tables)
         self._setups = self._families.add_relatives, self._add_view, self._families.add_shared_rows
-        tables.db.create_function("shown", 1, self._shown_bytes, deterministic=True)
-        tables.db.create_function("contains", -1, _contains, deterministic=True)
+        tables.define("shown", self._shown_bytes)
+        tables.define("contains", _contains)
 
     def runs(
         self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1, skip: int = 0
@@ -129,9 +134,7 @@ class History:
         own = defaultdict(list)
         for each in self.occurrences(wanted, kinds) if kinds else ():
             own[each.session].append(each)
-        return (
-            [replace(run, occurrences=tuple(own[run.session])) for run in found] if own else found
-        )
+        return [replace(run, occurrences=tuple(own[run.session])) for run in found]
 
     def occurrences(self, wanted: Filter, kinds: Collection[OccurrenceKind]) -> list[Occurrence]:
         query = """
@@ -144,10 +147,10 @@ class History:
     def projects(self) -> dict[str, str | None]:
         """The names of the stored projects, by their keys."""
         query = """
-            select project_key, shown(cast(project as blob)) from sessions
+            select project_key as key, shown(cast(project as blob)) as name from sessions
             where project_key is not null group by project_key
         """
-        return dict(self._tables.db.execute(query))
+        return {each.key: each.name for each in self._tables.select(_Project, query, {})}
 
     def own_steps(self, session: Summary) -> Container[int] | None:
         """The numbers of the steps that count for it, if another run counts for some."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, astuple, replace
 
 from .. import words
 from ..diagnose.incidents import TITLES
@@ -88,17 +88,7 @@ def _savings(history: History, wanted: Filter) -> Iterator[Saving]:
         if loss.cost.cost_usd and (source is not Source.CACHE_MISSES or cause in _AGAINST_MISSES):
             [worst] = history.counted(Evidence, _COSTLIEST, wanted, source=source, cause=cause)
             what, change = _wording(source, cause, loss.count)
-            yield Saving(
-                source,
-                cause,
-                loss.count,
-                loss.sessions,
-                loss.cost,
-                change,
-                what,
-                worst.run_id,
-                worst.step,
-            )
+            yield Saving(**asdict(loss), change=change, what=what, **asdict(worst))
 
 
 def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:

@@ -19,6 +19,7 @@ from . import database
 Row = dict[str, Any]
 
 T = TypeVar("T")
+_FUNCTION_RAISED = "user-defined function raised exception"
 _BATCH = 100  # runs whose rows are written in one transaction
 
 _AMOUNT = "cost_usd real, cost_estimated integer, lower_bound integer"
@@ -119,6 +120,7 @@ class DerivedTables:
     ) -> None:
         self.db, self._path = snapshot, path
         self._derive = derive
+        self._raised: Exception | None = None
         self._done: list[Callable[[], None]] = []  # the setups
         self.db.execute("pragma temp_store = memory")
         self._temporary = self._temporary_tables()
@@ -131,6 +133,18 @@ class DerivedTables:
                 for (key,) in self.db.execute(_CURRENT, [version]):
                     self._stale.pop(key, None)
 
+    def define(self, name: str, function: Callable[..., Any]) -> None:
+        """Make a function callable in queries. SQLite loses what it raises, so that is kept."""
+
+        def called(*values: object) -> Any:
+            try:
+                return function(*values)
+            except Exception as error:
+                self._raised = error
+                raise
+
+        self.db.create_function(name, -1, called, deterministic=True)
+
     def select(
         self, shape: type[T], query: str, values: Mapping[str, Any], *setups: Callable[[], None]
     ) -> list[T]:
@@ -141,6 +155,8 @@ class DerivedTables:
         try:
             return self._select(shape, query, values, setups)
         except sqlite3.DatabaseError as error:
+            if str(error) == _FUNCTION_RAISED:  # only Ctrl-C escapes what `define` catches
+                raise self._raised or KeyboardInterrupt from None
             if not database.is_damage(error):
                 raise
             self._discard()

@@ -156,6 +156,22 @@ def test_looking_at_a_real_file_changes_no_view(cli, tmp_path):
     assert views(cli) == before
 
 
+@pytest.mark.parametrize("is_parent_recorded", [False, True])
+def test_a_forks_file_counts_once_beside_its_original(cli, home, is_parent_recorded):
+    shared = homes.claude_turn("/app", "parent", 0)
+    copy = [each | {"sessionId": "parent" if is_parent_recorded else "fork"} for each in shared]
+    files = [
+        homes.write(homes.claude_path(home, "/app", name), start + homes.claude_turn("/app", name, at))
+        for name, start, at in (("parent", shared, 1), ("fork", copy, 2))
+    ]
+    cli("scan", "--all")
+    before = views(cli)
+    total = before[0][0]["total"]
+    assert (total["sessions"], total["input_tokens"]) == (2, 300)
+    assert cli("explain", *files).exit_code == 0
+    assert views(cli) == before
+
+
 def test_a_reviewed_run_is_not_superseded(cli, workbench, add, counted):
     reviewed = add(SHARED, "s")
     review(workbench, reviewed)

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -60,6 +61,17 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
     assert loaded() == [growing, still]
     monkeypatch.setattr(queries, "rates_version", lambda own: "other prices")
     assert loaded() == [growing, still]
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_what_stops_a_query_is_not_taken_for_damage(workbench, loads, monkeypatch, error):
+    put(workbench.store, "f", steps_of("a"))
+    workbench.summaries()
+    loads.clear()
+    monkeypatch.setattr(queries.History, "_shown_bytes", Mock(side_effect=error))
+    with pytest.raises(error):
+        workbench.summaries()
+    assert loads == []
 
 
 def test_status_shows_the_store_and_each_lane(cli, workbench):
