@@ -161,7 +161,9 @@ def test_a_forks_file_counts_once_beside_its_original(cli, home, is_parent_recor
     shared = homes.claude_turn("/app", "parent", 0)
     copy = [each | {"sessionId": "parent" if is_parent_recorded else "fork"} for each in shared]
     files = [
-        homes.write(homes.claude_path(home, "/app", name), start + homes.claude_turn("/app", name, at))
+        homes.write(
+            homes.claude_path(home, "/app", name), start + homes.claude_turn("/app", name, at)
+        )
         for name, start, at in (("parent", shared, 1), ("fork", copy, 2))
     ]
     cli("scan", "--all")
