@@ -90,6 +90,7 @@ def _keyed(rows: Sequence[Row], identities: Iterable[object]) -> list[Row]:
 
 def _summary(reading: Reading) -> Row:
     run, diagnosis = reading.run, reading.diagnosis
+    trouble = _top_hypothesis(run, diagnosis)
     cost, repairs = diagnosis.totals.cost_usd, added(reading.repair_costs.values())
     return {
         **asdict(diagnosis.totals),
@@ -98,7 +99,8 @@ def _summary(reading: Reading) -> Row:
         "keep": run.header.keep,
         "verdict": diagnosis.verdict,
         "summary": diagnosis.summary,
-        "trouble": _top_hypothesis(run, diagnosis),
+        "trouble": trouble,
+        "signature": trouble and trouble.signature()[0],
         "forked_from": run.header.forked_from,
         "altered": run.altered,
         "turns": len(run.turns),

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from .. import __version__
 from ..model import FailureClass, JsonObject, Keep, Totals, Verdict, plain
+from ..normalize import without_paths, without_variation
 from ..settings import Settings
 from ..store import Store
 from ..usage.prices import Amount, added
@@ -18,9 +19,13 @@ from ..usage.prices import Amount, added
 ANY_CHECK = "any"  # the signature of a late failure that does not say which kind of check it was
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND = "file", "program", "command"
+# These alone say what to mend. Their messages differ only by provider.
+_SELF_EXPLAINING = frozenset(
+    {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
+)
 BROKEN = (Verdict.FAILED, Verdict.STALLED)
 _WORTH_OPENING = 3
-_UNLISTED = ("session", "project_key", "occurrences")
+_UNLISTED = ("session", "project_key", "signature", "occurrences")
 
 
 class OccurrenceKind(StrEnum):
@@ -82,6 +87,21 @@ class TopHypothesis(Struct, frozen=True):
     message: str | None = None
     in_check: bool = False  # the failure is that of a test, a compiler or a linter
 
+    def signature(self) -> tuple[str | None, str | None]:
+        """With its subject. Those in facts hold within one run, so this reads the quote again."""
+        from ..observe.failures import read_failure  # slow to load, and only `triage` needs it
+        from ..observe.scanner import text_of
+
+        if not self.message or self.cause in _SELF_EXPLAINING:
+            return None, None
+        found = read_failure(self.message, None).subject
+        subject = _anywhere(text_of(found)) if found else None
+        return subject or read_failure(_anywhere(self.message), None).signature, subject
+
+
+def _anywhere(text: str) -> str:
+    return without_paths(without_variation(text))
+
 
 class Source(StrEnum):
     """What money is lost on."""
@@ -113,6 +133,7 @@ class Summary(Struct, frozen=True):
     incident_cost: Amount = Amount()
     session: int = 0  # the key of that run, or its own
     project_key: str | None = None  # a private digest
+    signature: str | None = None  # of its trouble, to group by. No later hide rule applies to it.
     occurrences: tuple[Occurrence, ...] = ()  # only where they were asked for
 
     @property

@@ -14,10 +14,6 @@ from ..usage.prices import added
 from .recurring import Recurrence, Seen, Sessions, runs_of, title
 from .summary import BROKEN, Occurrence, OccurrenceKind, Summary, TopHypothesis
 
-# These alone say what to mend. Their messages differ only by provider.
-_SELF_EXPLAINING = frozenset(
-    {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
-)
 RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
 VERDICT = "verdict"
 
@@ -56,7 +52,7 @@ def triage(summaries: Iterable[Summary]) -> list[Group]:
     stored, alike = list(summaries), defaultdict(list)
     for summary in stored:
         if summary.verdict is not Verdict.NO_FINDINGS:
-            alike[_kind(summary), _signature(summary.trouble)[0]].append(summary)
+            alike[_kind(summary), summary.signature].append(summary)
     sessions = Sessions(stored)
     groups = [_group(kind, runs, sessions) for (kind, _), runs in alike.items()]
     return sorted(groups, key=_harm, reverse=True)
@@ -116,22 +112,9 @@ def _kind(summary: Summary) -> str:
     return str(_root_cause(trouble) or (trouble.kind if trouble else summary.verdict))
 
 
-def _signature(trouble: TopHypothesis | None) -> tuple[str | None, str | None]:
-    """With its subject. Signatures in facts hold within one run, so this reads the quote again."""
-    if trouble is None or not trouble.message or trouble.cause in _SELF_EXPLAINING:
-        return None, None
-    found = read_failure(trouble.message, None).subject
-    subject = _anywhere(text_of(found)) if found else None
-    return subject or read_failure(_anywhere(trouble.message), None).signature, subject
-
-
-def _anywhere(text: str) -> str:
-    return without_paths(without_variation(text))
-
-
 def _group(kind: str, runs: Sequence[Summary], sessions: Sessions) -> Group:
     latest, trouble = runs[0], runs[0].trouble
-    signature, subject = _signature(trouble)
+    signature, subject = trouble.signature() if trouble else (None, None)
     named = trouble and not _root_cause(trouble) and trouble.title
     return Group(
         kind=kind,

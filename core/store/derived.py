@@ -33,8 +33,9 @@ _TABLES = {
         version text, digest text, experiments integer, reviews integer, rows integer
     """,
     "history_runs": f"""
-        format text, keep text, verdict text, summary text, trouble text, forked_from text,
-        altered integer, turns integer, {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
+        format text, keep text, verdict text, summary text, trouble text, signature text,
+        forked_from text, altered integer, turns integer,
+        {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
         incident_count integer, incidents text, incidents_by text, incident_cost text
     """,
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",

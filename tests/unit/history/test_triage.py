@@ -12,9 +12,8 @@ from support.runs import prompt, reply, shell, write_trace
 def ended(verdict="failed", cause=None, message=None, kind="unrecovered", cost=None):
     totals = Totals(2, 1, 1, None, None, None, None, cost, False, False, None)
     trouble = TopHypothesis(kind, kind.capitalize(), 2, cause and FailureClass(cause), message)
-    return Summary(
-        "abcdabcd", "v1", Keep.EVIDENCE, 0, Verdict(verdict), "So.", totals, trouble, None
-    )
+    known = "abcdabcd", "v1", Keep.EVIDENCE, 0, Verdict(verdict), "So.", totals, trouble, None
+    return Summary(*known, signature=trouble.signature()[0])
 
 
 def test_one_missing_command_is_one_group_whatever_the_shell_or_the_symptom():
