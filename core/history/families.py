@@ -56,6 +56,7 @@ _SHARED_ROWS = """
 _SHARED_RUNS = f"""
     create temp table shared_runs as
     select * from history_runs where run in (select session from relatives where rank is not null);
+    create index shared_runs_by_run on shared_runs (run);
     update shared_runs set (turns, steps, tool_calls, tool_errors, seconds) = (
         select count(*), total(steps), total(tool_calls),
                iif(shared_runs.tool_errors is null, null, total(tool_errors)),

@@ -38,9 +38,12 @@ _LOSSES = f"""
         from counted_losses where cause != '' or not :by_cause group by 1, 2, 3
     )
     select source, cause, sum(count) as count, count(*) as sessions, {AMOUNT} from (
-        select source, cause, count, min(lost.cost_usd, spent.cost_usd) as cost_usd,
-               lost.cost_estimated, lost.lower_bound
-        from by_session as lost join counted_sessions as spent on spent.run = lost.session
+        select source, cause, count, cost_estimated, lower_bound,
+               iif(cost_usd, min(cost_usd, coalesce(
+                   (select cost_usd from shared_runs where run = session),
+                   (select cost_usd from history_runs where run = session)
+               )), cost_usd) as cost_usd
+        from by_session
     ) group by source, cause order by cost_usd desc
 """
 _COSTLIEST = """

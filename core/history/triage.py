@@ -7,9 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import FailureClass, JsonObject, Totals, Verdict, plain, sum_known
-from ..normalize import without_paths, without_variation
-from ..observe.failures import read_failure
-from ..observe.scanner import text_of
 from ..usage.prices import added
 from .recurring import Recurrence, Seen, Sessions, runs_of, title
 from .summary import BROKEN, Occurrence, OccurrenceKind, Summary, TopHypothesis

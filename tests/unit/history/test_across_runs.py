@@ -187,6 +187,15 @@ def test_misses_and_large_results_are_priced_as_they_were_billed(add, rows):
     assert carry["cost"]["cost_usd"] == pytest.approx(0.01 * (3.75 + 0.3 + 0.3))
 
 
+def test_results_that_seem_to_cost_more_than_their_session_lose_no_more_than_it(add, rows):
+    add(
+        sent(100), call("read", output="word " * 90_000), sent(200), shell("ls"), sent(300), reply()
+    )
+    [spent] = rows("cost")
+    losses = spent["lost"]["large_results"], spent["savings"][0]["cost"]
+    assert [each["cost_usd"] for each in losses] == [spent["total"]["cost"]["cost_usd"]] * 2
+
+
 def test_overlapping_repairs_are_counted_once():
     run = run_of(prompt(), *[paid(1), shell("ls")] * 6)
 
