@@ -23,19 +23,12 @@ AMOUNT = """
 """
 SHARED = ("turns", "requests", "incidents", "losses", "occurrences")
 
-# Runs of one identity are of one family, even if an older version did not know which.
 _MEMBERS = """
-    with known as (
-        select identity, max(nullif(family, identity)) as family from sessions group by identity
-    ), members as (
-        select run, identity, coalesce(known.family, sessions.family, identity) as family
-        from sessions left join known using (identity)
-    )
-    select members.*, history_contents.*, id as run_id, keep,
+    select history_contents.*, identity, family, id as run_id, keep,
            run in (select run from scanned where run is not null) as is_scanned
-    from members join history_contents using (run) join history_runs using (run)
+    from sessions join history_contents using (run) join history_runs using (run)
     join runs on runs.key = run
-    where family in (select family from members group by family having count(*) > 1)
+    where family in (select family from sessions group by family having count(*) > 1)
     and (:keys is null or run in (select value from json_each(:keys))) order by family
 """
 # The runs that do not simply count whole. One without a rank counts for nothing.

@@ -65,11 +65,10 @@ _LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
 )
 _WITH_FAMILIES = """
     with named as (
-        select key, identity, family from runs left join sessions on run = key
+        select key, family from runs left join sessions on run = key
         where id in (select value from json_each(?))
     )
-    select key from named union select run from sessions
-    where identity in (select identity from named) or family in (select family from named)
+    select key from named union select run from sessions where family in (select family from named)
 """
 
 
