@@ -174,8 +174,7 @@ class Workbench:
         At `excerpts`, so do the agent's, but for what the diagnosis cites.
         """
         from .adapters.tools import describe
-        from .core.ingest.export_finders import export_finders
-        from .core.ingest.second_redaction import redact_again
+        from .core.ingest.second_redaction import export_finders, redact_again
         from .core.ingest.withheld import without_prompts, without_uncited_prose
 
         stored = self._stored(run, text=True)
@@ -204,8 +203,7 @@ class Workbench:
 
     def export_redactor(self, run_ids: Iterable[str]) -> "Redactor":
         """For an export that draws on these runs. It has learned from all their text."""
-        from .core.ingest.export_finders import export_finders
-        from .core.ingest.second_redaction import learn_stored
+        from .core.ingest.second_redaction import export_finders, learn_stored
 
         runs = [self.store.load(run_id, False) for run_id in run_ids]
         redactor = new_redactor(self.settings.redact, export_finders(runs))

@@ -8,8 +8,7 @@ from ..core.errors import InputError
 from ..core.store import FromFile, Store
 from ..policy import Policy
 from ..workbench import Imported, base_name
-from .jobs import Job, Refusal, Result, fingerprint, redact, stored
-from .workers import Workers
+from .jobs import Job, Refusal, Result, Workers, fingerprint, redact, stored
 
 
 def import_files(

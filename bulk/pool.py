@@ -13,8 +13,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .jobs import Job
-from .workers import Workers
+from .jobs import Job, Workers
 
 T = TypeVar("T")
 

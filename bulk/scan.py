@@ -15,8 +15,7 @@ from ..core.normalize import private_key
 from ..core.store import FromScan, Scanned, Store
 from ..policy import Policy
 from ..workbench import base_name
-from .jobs import Job, Refusal, Result, redact, size_of, stored
-from .workers import Workers
+from .jobs import Job, Refusal, Result, Workers, redact, size_of, stored
 
 
 class Session(Struct, frozen=True):

@@ -11,9 +11,8 @@ import click
 
 from ..adapters.files import open_file, traces_in
 from ..bulk.files import import_files
-from ..bulk.jobs import Job, size_of
+from ..bulk.jobs import Job, Workers, size_of
 from ..bulk.pool import local_workers
-from ..bulk.workers import Workers
 from ..core import words
 from ..core.errors import InputError
 from ..core.filesystem import expanded

@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from ..bulk.jobs import Job
-from ..bulk.workers import DIED, Workers
+from ..bulk.jobs import DIED, Job, Workers
 from ..core import __version__
 from ..core.errors import RundebugError, missing_extra
 from ..core.model import FACTS_VERSION

@@ -1,12 +1,18 @@
 """Redacts a stored run again, by today's rules and settings."""
 
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
 
 import msgspec
 from msgspec.structs import replace
 
 from ..model import Attachment, Body, Redacted, Review, Run, Step
 from ..redact import Redactor
+from ..redact.identities import Authors, Hosts, Owners
+from ..redact.presidio import Identifiers, People
+from ..redact.spans import Finder
+from ..relative_paths import shortener
 from .retain import retain_gap
 
 
@@ -89,3 +95,18 @@ def _body_again(body: Body, redactor: Redactor) -> Body:
 
 def _optional(text: Redacted | None, redactor: Redactor) -> Redacted | None:
     return text and redactor.text(text)
+
+
+def export_finders(runs: Sequence[Run], names: bool = False) -> list[Finder]:
+    """They have yet to be shown the runs' text."""
+    authors, projects, folders = Authors(), set[str | None](), set[str]()
+    for run in runs:
+        projects |= {run.session.project, PureWindowsPath(run.session.folder or "").name}
+        relative = shortener(run)
+        for step in run.steps:
+            paths = (PureWindowsPath(relative(path)) for path in step.paths)  # either separator
+            folders.update(part for path in paths if not path.root for part in path.parts)
+            if step.line and step.body and step.body.result:
+                authors.learn_output(step.line, step.body.result)
+    finders: list[Finder] = [Hosts(), Owners(filter(None, projects), folders), authors]
+    return [*finders, Identifiers(), *([People()] if names else [])]

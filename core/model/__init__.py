@@ -30,6 +30,7 @@ from .facts import (
     Tampering,
 )
 from .run import (
+    LOST_STEPS,
     Charge,
     Experiment,
     Header,
@@ -38,6 +39,11 @@ from .run import (
     ReviewedIncident,
     Run,
     SessionInfo,
+    Totals,
+    billed_charges,
+    sum_known,
+    totals_of,
+    uncounted,
 )
 from .steps import Body, Outcome, Step
 from .terms import (
@@ -62,5 +68,4 @@ from .terms import (
     Tokens,
     plain,
 )
-from .totals import LOST_STEPS, Totals, billed_charges, sum_known, totals_of, uncounted
 from .turns import IDLE, StepLists, Turn, by_agent, started_by, turns_of

@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .run import Totals
 from .steps import Step
 from .terms import Gap, JsonObject, Place, Redacted, plain
-from .totals import Totals
 
 MOST_CITED = 12
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from .ordinary_words import ORDINARY_WORDS
+from .phrases import ORDINARY_WORDS
 from .rules import MOST_MATCHES, Match, Rule, ScanError, captured
 from .spans import Span
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from . import prose
 from .entropy import is_id
-from .harmless import Harmless
+from .known import Harmless
 from .labelled import labels_in
 from .labels import Label
 from .passphrases import Expectation

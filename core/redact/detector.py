@@ -17,10 +17,9 @@ from . import (
     providers,
     syntaxes,
 )
-from .harmless import Certainty, Harmless
-from .known import KnownSecrets
+from .known import Certainty, Harmless, KnownSecrets
 from .labels import label_of
-from .ordinary_words import is_ordinary
+from .phrases import is_ordinary
 from .rules import CustomPatterns, RuleSet
 from .shapes import is_opaque
 from .spans import Finder, Span, markers_in, merge, subtract

@@ -7,8 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from .labels import Label, label_of
-from .ordinary_words import is_ordinary
-from .phrases import UNSPACED, Meaning, Phrase, language_of, means, means_to
+from .phrases import UNSPACED, Meaning, Phrase, is_ordinary, language_of, means, means_to
 from .shapes import HEX, is_numbered_thing, is_placeholder
 
 _QUOTED = r""""[^"]+"|`[^`]+`|(?<!\w)'[^']+'(?!\w)|[“„«「][^“”»」]+[“”»」]|\*\*[^*]+\*\*"""

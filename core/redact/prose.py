@@ -10,11 +10,10 @@ from string import digits
 from typing import NamedTuple
 
 from .entropy import is_id
-from .harmless import Certainty
-from .ordinary_words import is_ordinary
+from .known import Certainty
 from .passphrases import Expectation, names_a_password, passphrases_in
 from .passwords import is_human_password
-from .phrases import SECRETS, UNSPACED, Meaning, Phrase, means, means_to, phrases_in
+from .phrases import SECRETS, UNSPACED, Meaning, Phrase, is_ordinary, means, means_to, phrases_in
 from .shapes import HEX, UUID, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_words
 
 ID = "id"  # the kind of a value that a message shows to be no secret

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from .labels import Label, is_word_for_password, label_of
-from .ordinary_words import is_ordinary
+from .phrases import is_ordinary
 from .shapes import UUID, is_opaque, is_placeholder, is_random, is_value, is_words, randomness
 from .spans import Span
 

@@ -170,6 +170,9 @@ def join_family(db: Connection, key: int, origin: str, session: SessionInfo) -> 
     by_origin = private_key("run", origin)
     query = "select family from sessions join runs on run = key where id = ?"
     family = session.family or _one(db, query, origin) or by_origin
+    if family == session.identity:  # it names no other, but an earlier import may have
+        query = "select family from sessions where identity = ?1 and family != ?1"
+        family = _one(db, query, family) or family
     if session.identity:  # those that were stored with none are known by when they began
         query = """
             update sessions set identity = ? where identity is null and run in (

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from rundebug.core.redact import Redactor, names
+from rundebug.core.redact import Redactor, presidio
 from support.runs import prompt, reply, shell, write_trace
 
 needs_model = pytest.mark.skipif(
@@ -37,7 +37,7 @@ def test_names_are_hidden_only_on_request(trace, cli, tmp_path):
 @needs_model
 def test_a_name_is_found_far_into_a_text_that_is_not_ascii():
     filler = "größer als gedacht. " * 999  # the name lies across the border of two chunks
-    hidden = Redactor(finders=[names.People()]).text(f"{filler}I spoke to Margaret Thompson today.")
+    hidden = Redactor(finders=[presidio.People()]).text(f"{filler}I spoke to Margaret Thompson today.")
     assert hidden.endswith("I spoke to [REDACTED:name#1] today.")
 
 
@@ -50,8 +50,8 @@ def test_a_name_found_once_is_hidden_where_the_model_would_miss_it(trace, cli, t
 
 
 def test_without_a_model_it_refuses_and_says_what_to_install(trace, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(names, "_MODELS", ("no_such_model",))
-    names.load.cache_clear()
+    monkeypatch.setattr(presidio, "_MODELS", ("no_such_model",))
+    presidio.load.cache_clear()
     result = cli("export", trace, "--names", "--out", tmp_path / "report.md")
     assert result.exit_code == 2
     assert "spacy download en_core_web_sm" in result.stderr

@@ -17,8 +17,7 @@ from msgspec.structs import replace
 from rundebug import __version__
 from rundebug.adapters.files import open_file
 from rundebug.bulk import scan
-from rundebug.bulk.jobs import Job
-from rundebug.bulk.workers import Workers
+from rundebug.bulk.jobs import Job, Workers
 from rundebug.core import settings
 from rundebug.core.model import Experiment, Review, ReviewedIncident
 from rundebug.core.normalize import private_key

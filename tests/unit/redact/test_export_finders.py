@@ -6,10 +6,8 @@ import sys
 import pytest
 
 from rundebug.core.redact import Redactor
-from rundebug.core.redact.authors import Authors
-from rundebug.core.redact.hosts import Hosts
-from rundebug.core.redact.identifiers import LABELS, Identifiers, _key, recognizers
-from rundebug.core.redact.owners import Owners
+from rundebug.core.redact.identities import Authors, Hosts, Owners
+from rundebug.core.redact.presidio import LABELS, Identifiers, _key, recognizers
 from support.runs import shell, write_trace
 
 

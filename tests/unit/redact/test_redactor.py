@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rundebug.core.errors import RundebugError
 from rundebug.core.model import Excerpt
-from rundebug.core.redact import Redactor, clean, providers, rules, validators
+from rundebug.core.redact import Redactor, clean, personal, providers, rules
 from rundebug.core.redact.redactor import DROPPED
 from rundebug.core.redact.rules import check_pattern
 from rundebug.core.redact.spans import Span, merge, subtract
