@@ -44,7 +44,10 @@ def _without_text(run: Run) -> Run:
         incidents = (replace(one, quote=None, statement=NO_STATEMENT) for one in each.incidents)
         return replace(each, incidents=tuple(incidents))
 
-    steps = (replace(step, line=None, paths=(), recorded_paths=(), quotes={}) for step in run.steps)
+    steps = (
+        replace(step, line=None, paths=(), recorded_paths=(), folder=None, quotes={})
+        for step in run.steps
+    )
     return replace(
         run,
         steps=tuple(steps),

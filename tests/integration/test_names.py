@@ -37,7 +37,9 @@ def test_names_are_hidden_only_on_request(trace, cli, tmp_path):
 @needs_model
 def test_a_name_is_found_far_into_a_text_that_is_not_ascii():
     filler = "größer als gedacht. " * 999  # the name lies across the border of two chunks
-    hidden = Redactor(finders=[presidio.People()]).text(f"{filler}I spoke to Margaret Thompson today.")
+    hidden = Redactor(finders=[presidio.People()]).text(
+        f"{filler}I spoke to Margaret Thompson today."
+    )
     assert hidden.endswith("I spoke to [REDACTED:name#1] today.")
 
 

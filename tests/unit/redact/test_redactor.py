@@ -74,7 +74,7 @@ def test_a_number_with_a_wrong_check_digit_stays():
 def test_checking_an_address_fetches_nothing(monkeypatch):
     attempts = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: attempts.append(address))
-    validators._host_parts.cache_clear()
+    personal._host_parts.cache_clear()
     assert redact("from ola.berg@fjord.co.uk") == "from [REDACTED:email#1]"
     assert attempts == []
 
