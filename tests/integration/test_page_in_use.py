@@ -191,7 +191,13 @@ def test_a_chart_shows_the_turns_and_leads_to_each(page, visit, chart):
     [
         ("metadata", "No text was kept", "not kept", "The text (12 characters)", "(5 characters)"),
         ("evidence", "Only commands", "not kept", "The text (12 characters)", "(5 characters)"),
-        ("excerpts", "uncited replies are left out", "left out", "--with-prompts", "(5 characters)"),
+        (
+            "excerpts",
+            "uncited replies are left out",
+            "left out",
+            "--with-prompts",
+            "(5 characters)",
+        ),
     ],
 )
 def test_missing_text_is_explained_on_the_first_screen_and_at_its_step(
