@@ -12,7 +12,7 @@ import click
 from ..core import __version__
 from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_interrupt
 
-# Each command is loaded when it is used, from the attribute `command` of its module.
+# Each command is loaded when it is used, from `module:attribute`, by default `command`.
 MODULES = {
     "explain": "explain",
     "scan": "scan",
@@ -29,8 +29,8 @@ MODULES = {
     "lessons": "lessons",
     "workflows": "workflows",
     "guard": "guard",
-    "bisect": "bisect",
-    "rerun": "rerun",
+    "bisect": "experiments:bisect",
+    "rerun": "experiments:rerun",
     "status": "status",
     "config": "config",
     "delete": "delete",
@@ -60,7 +60,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
             return None
-        command: click.Command = import_module(f".{MODULES[cmd_name]}", __name__).command
+        module, _, name = MODULES[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f".{module}", __name__), name or "command")
         command.name = cmd_name
         return command
 

@@ -125,7 +125,7 @@ class Bisection(Struct, frozen=True):
     output: str  # the end of what the command printed with all the edits, redacted
 
 
-def bisect(
+def run_bisection(
     workbench: Workbench,
     run_id: str,
     trace: Iterable[Item] | None,

@@ -1,17 +1,22 @@
-"""`bisect`: find the edit that makes a command fail, by trying the edits on a copy."""
+"""`bisect` tries a run's edits on a copy, and `rerun` lets a model go on from one of its steps."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from ..core.errors import RundebugError
+from ..core.model import Keep
 from ..core.settings import require_lane
+from .models import model_options, select_model, show_request
 from .output import emit, json_option, note, program, show, timeout_option
 from .selecting import Selection, is_file, one_run, selects
 
 COMMAND = "bisect.command"
+
+COUNT = click.IntRange(min=1)
 
 
 class WithCommand(click.Command):
@@ -51,7 +56,7 @@ class WithCommand(click.Command):
     help="For each process.",
 )
 @json_option
-def command(selection: Selection, root: str | None, as_json: bool, **limits: Any) -> None:
+def bisect(selection: Selection, root: str | None, as_json: bool, **limits: Any) -> None:
     """Find the edit from which COMMAND fails (lane sandbox).
 
     The run's edits are made in a throw-away copy of DIR, and COMMAND runs there under
@@ -63,7 +68,7 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
     if not words:
         raise click.UsageError("Give the command to try after --, as in `-- pytest -q`.")
     from ..adapters import files, registry
-    from ..lanes.bisect import bisect, render_bisection, sandbox, trial_line
+    from ..lanes.bisect import render_bisection, run_bisection, sandbox, trial_line
 
     sandbox.bubblewrap()
     path = next(iter([*filter(is_file, selection.words), *selection.files]), None)
@@ -77,8 +82,71 @@ def command(selection: Selection, root: str | None, as_json: bool, **limits: Any
             source = files.open_source(path, selection.subagents)
             trace = files.items_in(source, *registry.choose(source, selection.format))
     box = sandbox.Sandbox(words, **limits)
-    result = bisect(workbench, run_id, trace, box, root, lambda trial: note(trial_line(trial)))
+    result = run_bisection(
+        workbench, run_id, trace, box, root, lambda trial: note(trial_line(trial))
+    )
     if as_json:
         emit(result)
     else:
         show(render_bisection(workbench.load(run_id), result, program()))
+
+
+@click.command()
+@selects("RUN")
+@click.option(
+    "--from", "last", type=COUNT, required=True, metavar="N", help="The last step to keep."
+)
+@click.option("--note", "hint", metavar="TEXT", help="A hint, added as a message from the user.")
+@click.option(
+    "--max-calls", type=COUNT, default=20, show_default=True, metavar="N", help="Tool calls."
+)
+@click.option(
+    "--max-tokens",
+    type=COUNT,
+    default=500_000,
+    show_default=True,
+    metavar="N",
+    help="Sent and received, over all requests.",
+)
+@model_options
+@json_option
+def rerun(
+    selection: Selection,
+    last: int,
+    hint: str | None,
+    max_calls: int,
+    max_tokens: int,
+    name: str | None,
+    seconds: float,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Let a model go on after step N, and compare (lane model).
+
+    Its calls are answered from the recording, and nothing is executed. RUN is a run kept in
+    full, or a file such as an edited replay.py, which is then imported in full.
+    """
+    workbench = selection.workbench
+    model = select_model(workbench, name, seconds, dry_run)
+    from ..core.compare.diff import compare
+    from ..core.render.terminal.diff import render_diff
+    from ..lanes.model.fork import Fork, Limits, StopReason, render_fork
+
+    selection.keep = selection.keep or Keep.FULL
+    if not (run_id := one_run(selection)):
+        return
+    fork = Fork(workbench, run_id, last, hint, model, Limits(max_calls, max_tokens))
+    if dry_run:
+        show_request(model, fork.request(), as_json)
+        return
+    forked = fork.play()
+    difference = compare(
+        *(workbench.shareable(each, whole_paths=True) for each in (run_id, forked.run_id))
+    )
+    if as_json:
+        emit({**asdict(forked), "diff": difference})
+    else:
+        show(render_fork(forked))
+        show(render_diff(difference))
+    if forked.stopped is StopReason.ERROR:
+        raise RundebugError(forked.statement)
