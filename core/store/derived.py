@@ -98,8 +98,12 @@ def write_rows(db: Connection, key: int, rows: DerivedRows | None) -> None:
         _drop(db)
         for statement in _SCHEMA.values():
             db.execute(statement)
-    for table, records in _records(key, rows) if rows else ():
-        _insert(db, table, records)
+    if rows:
+        import sqlite_utils  # slow to load, and reading does without it
+
+        writer = sqlite_utils.Database(db, recursive_triggers=False, execute_plugins=False)
+        for table, records in _records(key, rows):
+            writer.table(table).insert_all([["run", *_COLUMNS[table]], *records])
 
 
 class DerivedTables:
@@ -232,7 +236,8 @@ class DerivedTables:
         for key, run_id in self._wanted().items():
             if rows := self._derive(run_id):
                 for table, records in _records(key, rows):
-                    _insert(self.db, f"fresh_{table}", records)
+                    values = ", ".join("?" for _ in records[0])  # sqlite-utils sees no temp table
+                    self.db.executemany(f"insert into fresh_{table} values ({values})", records)
 
     def _discard(self) -> None:
         """Do without the stored rows, since some are damaged. Newer temporary tables go too."""
@@ -286,7 +291,3 @@ def _cell(row: Row, name: str) -> Any:
 
 def _json(values: Collection[object]) -> str:
     return json.dumps(list(values))
-
-
-def _insert(db: Connection, table: str, records: list[list[Any]]) -> None:
-    db.executemany(f"insert into {table} values ({', '.join('?' for _ in records[0])})", records)

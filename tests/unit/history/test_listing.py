@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -91,3 +93,16 @@ def test_verify_names_the_altered_run_and_exits_1(cli, workbench):
     assert result.exit_code == 1
     assert altered in result.stdout
     assert sound not in result.stdout
+
+
+def test_a_view_of_current_tables_loads_neither_their_writer_nor_the_observer(workbench):
+    put(workbench.store, "f", steps_of("a"))
+    workbench.summaries()
+    code = f"""
+import sys
+from rundebug.workbench import Workbench
+assert Workbench({str(workbench.home)!r}).summaries()
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sqlite_utils", "rundebug.core.observe.failures"}.intersection(loaded)
