@@ -33,7 +33,7 @@ _CODE = re.compile(
     ) (?![\w%/-]|[.,:]\d)""",
     re.ASCII,
 )
-_NO_CODE = re.compile(r"\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
+_NO_CODE = re.compile(r"CVE-.*|\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
 _TICKET_OR_YEAR = re.compile(r"[A-Z]{1,5}-\d+|(?:19|20)\d\d")
 _DIGIT_GROUPS = re.compile(rb"\d{5,6}(?:-\d{5,6}){3,}")  # a recovery or a product key
 _APPOSITION = re.compile(r"[\w-]+`?, (?![`\d])")
@@ -245,7 +245,8 @@ def _codes(sentence: Sentence) -> Iterator[Value]:
             continue
         is_long, is_given = len(match[0]) >= 6, _is_given(sentence, match.start())
         if _TICKET_OR_YEAR.fullmatch(match[0]):
-            is_code = is_given and Meaning.PIN in sentence.own and not is_named
+            is_asked = sentence.before.expectation is Expectation.ASKED
+            is_code = is_given and Meaning.PIN in (about if is_asked else sentence.own) and not is_named
         elif Meaning.PIN in about:
             signs = (len(text) <= _SHORT, is_long and not _RANGE.fullmatch(match[0]), not is_named)
             is_code = is_given or sum(signs) >= 2

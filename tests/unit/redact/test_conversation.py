@@ -90,6 +90,7 @@ SECRETS = [
     ("tulipviolin", ran("security unlock-keychain -p {} ci.keychain")),
     ("scramble", person("the password is just {}")),
     ("Zwilling", person("Das Passwort für die Kasse lautet {}.")),
+    ("1987", reply("What is the PIN?"), person("{}")),
     ("1987", person("{} is the PIN of the card")),
     ("«digits 3» «digits 3»", person("the 2fa app is showing {} now")),
     ("«digits 4»", person("the gate code is {}")),
