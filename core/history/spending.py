@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, astuple, replace
 
 from .. import words
 from ..diagnose.incidents import TITLES
@@ -38,9 +38,12 @@ _LOSSES = f"""
         from counted_losses where cause != '' or not :by_cause group by 1, 2, 3
     )
     select source, cause, sum(count) as count, count(*) as sessions, {AMOUNT} from (
-        select source, cause, count, min(lost.cost_usd, spent.cost_usd) as cost_usd,
-               lost.cost_estimated, lost.lower_bound
-        from by_session as lost join counted_sessions as spent on spent.run = lost.session
+        select source, cause, count, cost_estimated, lower_bound,
+               iif(cost_usd, min(cost_usd, coalesce(
+                   (select cost_usd from shared_runs where run = session),
+                   (select cost_usd from history_runs where run = session)
+               )), cost_usd) as cost_usd
+        from by_session
     ) group by source, cause order by cost_usd desc
 """
 _COSTLIEST = """
@@ -88,17 +91,7 @@ def _savings(history: History, wanted: Filter) -> Iterator[Saving]:
         if loss.cost.cost_usd and (source is not Source.CACHE_MISSES or cause in _AGAINST_MISSES):
             [worst] = history.counted(Evidence, _COSTLIEST, wanted, source=source, cause=cause)
             what, change = _wording(source, cause, loss.count)
-            yield Saving(
-                source,
-                cause,
-                loss.count,
-                loss.sessions,
-                loss.cost,
-                change,
-                what,
-                worst.run_id,
-                worst.step,
-            )
+            yield Saving(**asdict(loss), change=change, what=what, **asdict(worst))
 
 
 def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:

@@ -18,6 +18,7 @@ from .database import Database, is_damage
 Row = dict[str, Any]
 
 T = TypeVar("T")
+_FUNCTION_RAISED = "user-defined function raised exception"
 _BATCH = 100  # runs whose rows are written in one transaction
 
 _AMOUNT = "cost_usd real, cost_estimated integer, lower_bound integer"
@@ -31,8 +32,9 @@ _TABLES = {
         version text, digest text, experiments integer, reviews integer, rows integer
     """,
     "history_runs": f"""
-        format text, keep text, verdict text, summary text, trouble text, forked_from text,
-        altered integer, turns integer, {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
+        format text, keep text, verdict text, summary text, trouble text, signature text,
+        forked_from text, altered integer, turns integer,
+        {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
         incident_count integer, incidents text, incidents_by text, incident_cost text
     """,
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
@@ -63,11 +65,10 @@ _LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
 )
 _WITH_FAMILIES = """
     with named as (
-        select key, identity, family from runs left join sessions on run = key
+        select key, family from runs left join sessions on run = key
         where id in (select value from json_each(?))
     )
-    select key from named union select run from sessions
-    where identity in (select identity from named) or family in (select family from named)
+    select key from named union select run from sessions where family in (select family from named)
 """
 
 
@@ -118,6 +119,7 @@ class DerivedTables:
     ) -> None:
         self.db, self._database = snapshot, database
         self._derive = derive
+        self._raised: Exception | None = None
         self._done: list[Callable[[], None]] = []  # the setups
         self.db.execute("pragma temp_store = memory")
         self._temporary = self._temporary_tables()
@@ -130,6 +132,18 @@ class DerivedTables:
                 for (key,) in self.db.execute(_CURRENT, [version]):
                     self._stale.pop(key, None)
 
+    def define(self, name: str, function: Callable[..., Any]) -> None:
+        """Make a function callable in queries. SQLite loses what it raises, so that is kept."""
+
+        def called(*values: object) -> Any:
+            try:
+                return function(*values)
+            except Exception as error:
+                self._raised = error
+                raise
+
+        self.db.create_function(name, -1, called, deterministic=True)
+
     def select(
         self, shape: type[T], query: str, values: Mapping[str, Any], *setups: Callable[[], None]
     ) -> list[T]:
@@ -140,6 +154,8 @@ class DerivedTables:
         try:
             return self._select(shape, query, values, setups)
         except sqlite3.DatabaseError as error:
+            if str(error) == _FUNCTION_RAISED:  # only Ctrl-C escapes what `define` catches
+                raise self._raised or KeyboardInterrupt from None
             if not is_damage(error):
                 raise
             self._discard()

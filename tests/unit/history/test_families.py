@@ -156,6 +156,24 @@ def test_looking_at_a_real_file_changes_no_view(cli, tmp_path):
     assert views(cli) == before
 
 
+@pytest.mark.parametrize("is_parent_recorded", [False, True])
+def test_a_forks_file_counts_once_beside_its_original(cli, home, is_parent_recorded):
+    shared = homes.claude_turn("/app", "parent", 0)
+    copy = [each | {"sessionId": "parent" if is_parent_recorded else "fork"} for each in shared]
+    files = [
+        homes.write(
+            homes.claude_path(home, "/app", name), start + homes.claude_turn("/app", name, at)
+        )
+        for name, start, at in (("parent", shared, 1), ("fork", copy, 2))
+    ]
+    cli("scan", "--all")
+    before = views(cli)
+    total = before[0][0]["total"]
+    assert (total["sessions"], total["input_tokens"]) == (2, 300)
+    assert cli("explain", *files).exit_code == 0
+    assert views(cli) == before
+
+
 def test_a_review_counts_whichever_run_of_its_session_does(cli, workbench, add, counted):
     reviewed = add(SHARED, "s")
     review(workbench, reviewed)
@@ -164,6 +182,13 @@ def test_a_review_counts_whichever_run_of_its_session_does(cli, workbench, add, 
     grown = add(SHARED + ORIGINAL, "s", scanned=True)
     assert superseded(workbench) == {again: grown, reviewed: grown}
     assert counted() == {grown: (2, 3)}
+    assert rows(cli("cost", "--json"))[0]["sessions"][0]["incidents"] == 1
+
+
+def test_a_review_of_an_export_counts_for_its_session(cli, workbench, add, counted):
+    original, export = add(SHARED + ORIGINAL, "s"), add(SHARED, None)
+    review(workbench, export)
+    assert (superseded(workbench), counted()) == ({}, {original: (2, 3)})
     assert rows(cli("cost", "--json"))[0]["sessions"][0]["incidents"] == 1
 
 
