@@ -28,7 +28,7 @@ def claude_session(path, *calls, said="Done.", folder=FOLDER):
         messages += [("assistant", [use]), ("user", [result | {"is_error": bool(output)}])]
     messages.append(("assistant", [{"type": "text", "text": said}]))
     records = (
-        {"type": role, "uuid": f"u{n}", "parentUuid": f"u{n - 1}" if n else None}
+        {"type": role, "uuid": f"{path.stem}-{n}"}
         | {"sessionId": path.stem, "cwd": folder, "message": {"role": role, "content": content}}
         for n, (role, content) in enumerate(messages)
     )
