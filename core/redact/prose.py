@@ -246,7 +246,9 @@ def _codes(sentence: Sentence) -> Iterator[Value]:
         is_long, is_given = len(match[0]) >= 6, _is_given(sentence, match.start())
         if _TICKET_OR_YEAR.fullmatch(match[0]):
             is_asked = sentence.before.expectation is Expectation.ASKED
-            is_code = is_given and Meaning.PIN in (about if is_asked else sentence.own) and not is_named
+            is_code = (
+                is_given and Meaning.PIN in (about if is_asked else sentence.own) and not is_named
+            )
         elif Meaning.PIN in about:
             signs = (len(text) <= _SHORT, is_long and not _RANGE.fullmatch(match[0]), not is_named)
             is_code = is_given or sum(signs) >= 2
