@@ -1,11 +1,11 @@
-"""What a worker does with one input, and how jobs are spread over any `Executor`.
+"""What a worker does with one input, and how jobs are spread over workers.
 
 Only digests and redacted text come back, in the order of the jobs.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -142,7 +142,7 @@ DIED = Refusal("the worker that read it died, perhaps for lack of memory")
 
 
 class Workers:
-    """This one does the work in this process. A subclass has an executor."""
+    """This one does the work in this process. A subclass has others to submit it to."""
 
     is_remote = False
 
@@ -167,45 +167,34 @@ class Workers:
         """How many workers stand ready for these jobs. With none, this process does them."""
         return 0
 
-    def executor(self) -> Executor:
+    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
         raise NotImplementedError
 
-    def replace_broken(self) -> None:
-        """Called when a worker has died."""
-
     def close(self) -> None:
-        """Stop the work that is still going on."""
+        """Stop the work that is still going on. A pool that broke starts afresh after this."""
 
     def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[Result | Refusal]:
         remaining = iter(jobs)
         started: deque[tuple[Job, Future[Result | Refusal]]] = deque()
         while True:
             for job in islice(remaining, ahead - len(started)):
-                started.append((job, self._submit(work, job)))
+                started.append((job, self.submit(work, job)))
             if not started:
                 return
             if not _is_broken(started[0][1]):
                 yield started.popleft()[1].result()
                 continue
             # A death fails every job in a pool. Running each alone shows which one caused it.
-            self.replace_broken()
+            self.close()
             while started:
                 job, future = started.popleft()
                 yield self._alone(work, job) if _is_broken(future) else future.result()
 
     def _alone(self, work: Work, job: Job) -> Result | Refusal:
-        if not _is_broken(future := self._submit(work, job)):
+        if not _is_broken(future := self.submit(work, job)):
             return future.result()
-        self.replace_broken()
+        self.close()
         return DIED
-
-    def _submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
-        try:
-            return self.executor().submit(work, job, None)
-        except BrokenExecutor as error:
-            failed: Future[Result | Refusal] = Future()
-            failed.set_exception(error)
-            return failed
 
 
 def _is_broken(future: Future[Result | Refusal]) -> bool:

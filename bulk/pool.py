@@ -6,14 +6,14 @@ import runpy
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .jobs import Job, Workers
+from .jobs import Job, Refusal, Result, Work, Workers
 
 T = TypeVar("T")
 
@@ -24,12 +24,9 @@ MOST_WORKERS = 16  # unless more are asked for; each needs up to 300 MiB
 _between_jobs = threading.Lock()  # in a worker: held while it may be sending a result
 
 
-def local_workers(count: int | None = None) -> Workers:
+class LocalWorkers(Workers):
     """As many as are asked for, or else as many as there are cores and work for."""
-    return _LocalWorkers(count)
 
-
-class _LocalWorkers(Workers):
     def __init__(self, count: int | None) -> None:
         self._asked, self._count = count, 0
         self._pool: _Pool | None = None
@@ -49,23 +46,28 @@ class _LocalWorkers(Workers):
                 self._asked, self._count = 1, 0
         return self._count
 
-    def executor(self) -> Executor:
-        self._pool = self._pool or _Pool(self._count)
-        return self._pool
-
-    def replace_broken(self) -> None:
-        self.close()
+    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+        try:
+            return self._running_pool().submit(work, job, None)
+        except BrokenExecutor as error:
+            failed: Future[Result | Refusal] = Future()
+            failed.set_exception(error)
+            return failed
 
     def close(self) -> None:
         if self._pool:
             self._pool.stop()
         self._pool = None
 
+    def _running_pool(self) -> "_Pool":
+        self._pool = self._pool or _Pool(self._count)
+        return self._pool
+
     def _prepare(self) -> None:
         """Compile the scanner's rules here if they are not cached, while the workers start."""
         from ..core.redact.providers import is_compiled, scanner
 
-        started = [self.executor().submit(int) for _ in range(self._count)]
+        started = [self._running_pool().submit(int) for _ in range(self._count)]
         if not is_compiled():
             scanner()
         for each in started:

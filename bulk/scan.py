@@ -46,13 +46,11 @@ class Outcome(Struct, frozen=True):
     fault: str | None = None
 
 
-def find(
-    store: Store, project: Path | None, harness: str | None = None, since: float | None = None
-) -> list[Session]:
+def find(store: Store, project: Path | None, harness: str | None) -> list[Session]:
     """The session files of the project that a folder is in, or with None of every project."""
     notes, known = store.scanned.notes(), store.scanned.known()
     has_run = {identity for identity, each in known.items() if each.run_id or not each.stamp}
-    files = discovery.find_sessions(project, harness, since, notes, has_run)
+    files = discovery.find_sessions(project, harness, None, notes, has_run)
     store.scanned.save_notes(notes)
     return [
         Session(

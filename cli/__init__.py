@@ -3,7 +3,8 @@
 import atexit
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -15,30 +16,49 @@ from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_
 # Each command is loaded when it is used, from `module:attribute`, by default `command`.
 MODULES = {
     "explain": "explain",
-    "scan": "scan",
+    "scan": "sessions:scan_command",
     "review": "review",
     "import": "importing",
-    "list": "listing",
-    "timeline": "timeline",
-    "cost": "cost",
-    "replay": "replay",
-    "export": "export",
-    "diff": "diff",
-    "check": "check",
-    "triage": "triage",
-    "lessons": "lessons",
+    "list": "history:list_command",
+    "timeline": "views:timeline",
+    "cost": "history:cost",
+    "replay": "views:replay",
+    "export": "views:export_command",
+    "diff": "experiments:diff",
+    "check": "experiments:check_command",
+    "triage": "history:triage_command",
+    "lessons": "history:lessons_command",
     "workflows": "workflows",
     "guard": "guard",
     "bisect": "experiments:bisect",
     "rerun": "experiments:rerun",
-    "status": "status",
-    "config": "config",
-    "delete": "delete",
-    "mcp": "mcp",
+    "status": "manage:status_command",
+    "config": "manage:config",
+    "delete": "manage:delete",
+    "mcp": "agent:mcp",
 }
 
 
-class Commands(click.Group):
+class LazyGroup(click.Group):
+    """Loads a command only when it is named."""
+
+    def __init__(self, *args: Any, modules: Mapping[str, str], **extra: Any) -> None:
+        super().__init__(*args, **extra)
+        self._modules = modules
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._modules:
+            return None
+        module, _, name = self._modules[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f".{module}", __name__), name or "command")
+        command.name = cmd_name
+        return command
+
+
+class Commands(LazyGroup):
     def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> Any:
         buffer_output()
         try:
@@ -54,23 +74,14 @@ class Commands(click.Group):
         ctx.meta["host_llm"] = host_llm
         return ctx
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULES:
-            return None
-        module, _, name = MODULES[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f".{module}", __name__), name or "command")
-        command.name = cmd_name
-        return command
-
     def invoke(self, ctx: click.Context) -> object:
         with exit_on_error():
             return super().invoke(ctx)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Commands, modules=MODULES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="rundebug")
 @click.pass_context
 def main(ctx: click.Context) -> None:
@@ -80,13 +91,14 @@ def main(ctx: click.Context) -> None:
     `last`.
     """
     if ctx.obj is None:
-        _tune_gc()
+        gc.set_threshold(10_000)  # it finds few cycles here, and took a tenth of the time
+        atexit.register(gc.freeze)  # the collection at exit would walk every loaded library
     if ctx.invoked_subcommand != "guard":  # which has no use for the store, and must start quickly
         from ..workbench import Workbench
-        from .output import warn_once
+        from .output import note
 
         ctx.obj = ctx.obj or Workbench()
-        ctx.obj.warn = warn_once()
+        ctx.obj.warn = cache(lambda text: note(f"Warning: {text}"))  # each only once
     raise_on_interrupt()
 
 
@@ -96,9 +108,3 @@ def _is_hook(words: Sequence[str]) -> bool:
 
     named = next((word for word in words if word in MODULES), None)
     return named == "guard" and set(words).isdisjoint(SUBCOMMANDS)
-
-
-def _tune_gc() -> None:
-    """Collect garbage less often: it finds few cycles here, and takes a tenth of the time."""
-    gc.set_threshold(10_000)
-    atexit.register(gc.freeze)  # the collection at exit would walk every loaded library

@@ -1,22 +1,111 @@
-"""`bisect` tries a run's edits on a copy, and `rerun` lets a model go on from one of its steps."""
+"""`diff`, `check`, `bisect` and `rerun`: compare, gate and test runs."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import asdict
 
+from ..core.compare.diff import compare
+from ..core.compare.gate import FAIL_ON, Gate, check
 from ..core.errors import RundebugError
-from ..core.model import Keep
+from ..core.filesystem import expanded, write_private
+from ..core.model import Keep, Verdict
+from ..core.render.scorecard import render_junit, render_scorecard
+from ..core.render.terminal.diff import render_diff
 from ..core.settings import require_lane
 from .models import model_options, select_model, show_request
-from .output import emit, json_option, note, program, show, timeout_option
-from .selecting import Selection, is_file, one_run, selects
+from .output import count_option, emit, json_option, note, present, program, show, timeout_option
+from .selecting import Selection, is_file, selects
 
 COMMAND = "bisect.command"
 
-COUNT = click.IntRange(min=1)
+
+@click.command()
+@selects("RUN RUN")
+@json_option
+def diff(selection: Selection, as_json: bool) -> None:
+    """Show where two runs part, and what differs from there."""
+    if selection.count not in (1, 2):
+        raise click.UsageError("Give two runs, each a trace file, an id or `last`.")
+    run_ids = selection.run_ids()
+    if selection.refused:
+        return
+    if len(run_ids) != 2:
+        raise RundebugError(f"diff needs two runs, not {len(run_ids)}. `list` shows their ids.")
+    difference = compare(*(selection.workbench.shareable(run, whole_paths=True) for run in run_ids))
+    present(as_json, [difference], lambda: render_diff(difference))
+
+
+def _verdicts(ctx: click.Context, option: click.Parameter, given: list[str]) -> frozenset[Verdict]:
+    names = {name.strip() for text in given for name in text.split(",")}
+    if not names <= {*Verdict, "none"}:
+        raise click.BadParameter(f"choose from {', '.join(Verdict)}, or none.")
+    return frozenset(map(Verdict, names - {"none"})) if given else FAIL_ON
+
+
+def _amount(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:  # also refuses NaN, which nothing would exceed
+            return float(text)
+    raise ValueError("give a number from 0 up, with no unit.")
+
+
+@click.command()
+@selects("RUN...")
+@click.option(
+    "--fail-on",
+    multiple=True,
+    metavar="VERDICTS",
+    callback=_verdicts,
+    help="With commas, or `none`. The default is failed,stalled,unfinished.",
+)
+@click.option("--max-cost", type=_amount, metavar="USD", help="A budget in US dollars.")
+@click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Input plus output.")
+@click.option(
+    "--max-seconds", "--max-time", type=_amount, metavar="S", help="From first step to last."
+)
+@click.option("--max-steps", type=click.IntRange(0), metavar="N", help="As `timeline` counts.")
+@click.option(
+    "--judge-known", is_flag=True, help="Pass a figure that is only a lower bound, if it is within."
+)
+@click.option("--require-check", is_flag=True, help="Require a passing check after the last edit.")
+@click.option("--like", metavar="RUN", help="Require the same tool plan as this good run.")
+@click.option(
+    "--junit", "junit_path", metavar="PATH", help="Also write JUnit XML; - prints only that."
+)
+@json_option
+def check_command(
+    selection: Selection, like: str | None, junit_path: str | None, as_json: bool, **limits: Any
+) -> None:
+    """Exit 1 unless every run passes. A budget that the record cannot show does not pass."""
+    if not selection.count:
+        raise click.UsageError("Give a run: a trace file, an id or `last`.")
+    if junit_path and junit_path != "-":
+        selection.may_write([expanded(junit_path)])
+    workbench = selection.workbench
+    # An import moves `last`, so ids are resolved before files are read.
+    like = like if like is None or is_file(like) else workbench.store.resolve(like)
+    run_ids = selection.run_ids()
+    # A scorecard ends up in CI's log, so it is redacted as an export is.
+    load = partial(workbench.shareable, whole_paths=True)
+    good = replace(selection, words=[like or ""], files=(), ids=(), format=None)
+    gate = Gate(**limits, like=None if like is None else load(good.one_run()).run)
+    cards = [check(each.run, each.diagnosis, gate) for each in map(load, run_ids)]
+    if junit_path and junit_path != "-" and cards:
+        write_private(expanded(junit_path), render_junit(cards))
+    if junit_path == "-":
+        click.echo(render_junit(cards).encode(), nl=False)
+    else:
+        for card in cards:
+            present(as_json, [card], partial(render_scorecard, card))
+    if not all(card.passed for card in cards):
+        click.get_current_context().exit(1)
 
 
 class WithCommand(click.Command):
@@ -71,11 +160,10 @@ def bisect(selection: Selection, root: str | None, as_json: bool, **limits: Any)
     from ..lanes.bisect import render_bisection, run_bisection, sandbox, trial_line
 
     sandbox.bubblewrap()
-    path = next(iter([*filter(is_file, selection.words), *selection.files]), None)
+    path = next(iter(selection.paths), None)
     if path and (path == "-" or Path(path).is_fifo()):
         raise RundebugError("bisect reads the trace twice, so it needs a file and not a pipe.")
-    if not (run_id := one_run(selection)):
-        return
+    run_id = selection.one_run()
     trace = None
     if path:
         with files.errors_named(path):
@@ -85,41 +173,33 @@ def bisect(selection: Selection, root: str | None, as_json: bool, **limits: Any)
     result = run_bisection(
         workbench, run_id, trace, box, root, lambda trial: note(trial_line(trial))
     )
-    if as_json:
-        emit(result)
-    else:
-        show(render_bisection(workbench.load(run_id), result, program()))
+    present(as_json, [result], lambda: render_bisection(workbench.load(run_id), result, program()))
 
 
 @click.command()
 @selects("RUN")
 @click.option(
-    "--from", "last", type=COUNT, required=True, metavar="N", help="The last step to keep."
+    "--from",
+    "last",
+    type=click.IntRange(min=1),
+    required=True,
+    metavar="N",
+    help="The last step to keep.",
 )
 @click.option("--note", "hint", metavar="TEXT", help="A hint, added as a message from the user.")
-@click.option(
-    "--max-calls", type=COUNT, default=20, show_default=True, metavar="N", help="Tool calls."
-)
-@click.option(
-    "--max-tokens",
-    type=COUNT,
-    default=500_000,
-    show_default=True,
-    metavar="N",
-    help="Sent and received, over all requests.",
-)
+@count_option("--max-calls", 20, "Tool calls.")
+@count_option("--max-tokens", 500_000, "Sent and received, over all requests.")
 @model_options
 @json_option
 def rerun(
     selection: Selection,
     last: int,
     hint: str | None,
-    max_calls: int,
-    max_tokens: int,
     name: str | None,
     seconds: float,
     dry_run: bool,
     as_json: bool,
+    **limits: int,
 ) -> None:
     """Let a model go on after step N, and compare (lane model).
 
@@ -128,14 +208,11 @@ def rerun(
     """
     workbench = selection.workbench
     model = select_model(workbench, name, seconds, dry_run)
-    from ..core.compare.diff import compare
-    from ..core.render.terminal.diff import render_diff
-    from ..lanes.model.fork import Fork, Limits, StopReason, render_fork
+    from ..lanes.model.fork import Fork, StopReason, render_fork
 
     selection.keep = selection.keep or Keep.FULL
-    if not (run_id := one_run(selection)):
-        return
-    fork = Fork(workbench, run_id, last, hint, model, Limits(max_calls, max_tokens))
+    run_id = selection.one_run()
+    fork = Fork(workbench, run_id, last, hint, model, **limits)
     if dry_run:
         show_request(model, fork.request(), as_json)
         return

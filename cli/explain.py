@@ -6,7 +6,7 @@ from ..core.model import JsonObject
 from ..core.render.terminal.explain import explain_screen
 from ..workbench import Imported
 from .models import model_options, select_model, show_request
-from .output import emit, json_option, program, say, show
+from .output import count_option, emit, json_option, program, say, show
 from .selecting import Selection, selects, session_option
 
 
@@ -17,14 +17,7 @@ from .selecting import Selection, selects, session_option
 @click.option("--turn", type=int, metavar="N", help="Go into one turn of a session.")
 @click.option("--narrate", is_flag=True, help="Also ask a model what rules miss (lane model).")
 @model_options
-@click.option(
-    "--max-chars",
-    type=click.IntRange(min=2000),
-    default=40_000,
-    show_default=True,
-    metavar="N",
-    help="How much of the run the model is shown.",
-)
+@count_option("--max-chars", 40_000, "How much of the run the model is shown.", least=2000)
 @json_option
 def command(
     selection: Selection,
@@ -54,7 +47,7 @@ def command(
         run_id = selected.run_id if isinstance(selected, Imported) else selected
         narration = None
         if model:
-            from .narration import Narrator, narration_record
+            from .reviewing import Narrator, narration_record
 
             with selection.continue_on_error():  # the diagnosis does not depend on the model
                 narrator = Narrator(workbench, run_id, model, max_chars)

@@ -19,7 +19,7 @@ from ..core.filesystem import expanded
 from ..core.history.queries import Filter, History
 from ..core.model import Verdict
 from ..core.normalize import private_key
-from .output import Command, note
+from .output import Command, combined, note
 
 _DAY = 86_400
 _UNITS = {"h": 3_600, "d": _DAY, "w": 7 * _DAY}
@@ -50,7 +50,7 @@ class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no par
         except ValueError:
             self.fail("give a date such as 2026-03-01, 2026-03-01T09:30, yesterday or 7d.")
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        return seconds + self._into_day * _is_day(value)
+        return seconds + self._into_day if _is_day(value) else seconds
 
 
 def _is_day(value: str) -> bool:
@@ -65,7 +65,7 @@ DATE = Date()
 END_DATE = Date(_DAY)  # a day stands for its end, so that `--until` includes it
 
 
-_OPTIONS = (
+_filter_options = combined(
     project_option,
     click.option("--since", type=DATE, help="Only sessions active since: 2026-03-01, today, 7d."),
     click.option("--until", type=END_DATE, help="Only sessions begun by then."),
@@ -127,10 +127,7 @@ def filters_runs(command: Command) -> Command:
         filters = Filters(*(given.pop(each.name) for each in fields(Filters)))
         command(*args, filters=filters, **given)
 
-    decorated: Command = run
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _filter_options(run)
 
 
 def here_unless(everywhere: bool, filters: Filters, history: History) -> Filter:

@@ -1,7 +1,7 @@
 """`import`: redact traces and store them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import groupby
@@ -9,18 +9,18 @@ from pathlib import Path
 
 import click
 
-from ..adapters.files import open_file, traces_in
-from ..bulk.files import import_files
-from ..bulk.jobs import Job, Workers, size_of
-from ..bulk.pool import local_workers
+from ..adapters.files import Progress, open_file, traces_in
+from ..bulk.jobs import Job, Refusal, Result, Workers, fingerprint, redact, size_of, stored
+from ..bulk.pool import LocalWorkers
 from ..core import words
 from ..core.errors import InputError
 from ..core.filesystem import expanded
 from ..core.settings import require_lane
+from ..core.store import FromFile, Store
 from ..policy import Policy
-from ..workbench import Imported
-from .output import emit, json_option, note, program, progress, say
-from .selecting import Selection, selects, session_option, workers_option
+from ..workbench import Imported, base_name
+from .output import confirm, json_option, note, program, progress, workers_option
+from .selecting import Selection, selects, session_option
 
 
 @click.command()
@@ -42,12 +42,9 @@ def command(
     if cluster and workers:
         raise click.UsageError("--workers is for this machine, so it does not go with --cluster.")
     run = None
-    with closing(_cluster(selection, cluster) if cluster else local_workers(workers)) as pool:
+    with closing(_cluster(selection, cluster) if cluster else LocalWorkers(workers)) as pool:
         for run in _imports(selection, session, pool):
-            if as_json:
-                emit(run)
-            else:
-                say(f"{run.run_id}  {run.format}  {run.source or ''}".rstrip())
+            confirm(as_json, run, f"{run.run_id}  {run.format}  {run.source or ''}".rstrip())
     if run and not as_json:
         note(f"Next: {program()} explain {run.run_id}")
 
@@ -65,7 +62,7 @@ def _imports(selection: Selection, session: str | None, workers: Workers) -> Ite
     for are_files, group in groupby((*selection.words, *selection.files), _is_regular_file):
         given = list(group)
         if are_files and (len(given) > 1 or workers.is_remote):
-            yield from _import_files(selection, given, workers, in_folder=False)
+            yield from _import_paths(selection, given, workers, in_folder=False)
             continue
         for word in given:
             with selection.continue_on_error():
@@ -84,12 +81,12 @@ def _is_regular_file(word: str) -> bool:
 
 def _import_folder(selection: Selection, folder: Path, workers: Workers) -> list[Imported]:
     paths = list(map(str, traces_in(folder, selection.subagents)))
-    if runs := _import_files(selection, paths, workers, in_folder=True):
+    if runs := _import_paths(selection, paths, workers, in_folder=True):
         return runs
     raise InputError(f"{folder}: there is no trace in this folder")
 
 
-def _import_files(
+def _import_paths(
     selection: Selection, paths: list[str], workers: Workers, in_folder: bool
 ) -> list[Imported]:
     """A folder also holds files that are no traces, so one that is refused there is only noted."""
@@ -114,3 +111,29 @@ def _import_files(
                 with selection.continue_on_error():
                     raise outcome
     return runs
+
+
+def import_files(
+    store: Store, jobs: Sequence[Job], policy: Policy, workers: Workers, advance: Progress
+) -> Iterator[Imported | InputError]:
+    """Each file's runs, or why it has none, in the order of the files."""
+    known: dict[Job, Result] = {}
+    if fingerprints := store.fingerprints():  # workers cannot see the store, so ask them first
+        results = workers.map(partial(fingerprint, policy), jobs, lambda _: advance(0.0))
+        for job, result in zip(jobs, results, strict=True):
+            if isinstance(result, Result) and result.fingerprint in fingerprints:
+                known[job] = result
+    fresh = workers.map(partial(redact, policy), [j for j in jobs if j not in known], advance)
+    for job in jobs:
+        result = known.get(job) or next(fresh)
+        ids = result if isinstance(result, Refusal) else _store(store, policy, job, result)
+        if isinstance(ids, Refusal):
+            yield InputError(f"{job.name}: {ids.reason}")
+        elif isinstance(result, Result):
+            yield from (Imported(run_id, base_name(job.name), result.format) for run_id in ids)
+
+
+def _store(store: Store, policy: Policy, job: Job, result: Result) -> list[str] | Refusal:
+    if result.runs is None and (ids := store.imported(result.fingerprint)):
+        return ids
+    return stored(policy, job, result, partial(store.save, FromFile(result.fingerprint)))

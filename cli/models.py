@@ -9,23 +9,17 @@ from ..core.errors import RundebugError
 from ..core.model import Json
 from ..core.settings import require_lane
 from ..workbench import Workbench
-from .output import Command, note, program, timeout_option
+from .output import combined, note, program, timeout_option
 
 if TYPE_CHECKING:
-    from ..lanes.model.chat import Model
+    from ..lanes.model import Model
 
 READERS = ("claude", "hermes", "openai")
-_OPTIONS = (
+model_options = combined(
     click.option("--model", "name", metavar="NAME", help="Another model than the configured one."),
     timeout_option(120, "For each request to the model."),
     click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing."),
 )
-
-
-def model_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def select_model(
@@ -37,7 +31,7 @@ def select_model(
 ) -> "Model":
     """The one of `READERS` that the user named, else the configured endpoint, else the host's."""
     require_lane(workbench.settings, "model", program())
-    from ..lanes.model.chat import ClaudeCode, Endpoint, Host
+    from ..lanes.model import ClaudeCode, Endpoint, Host
 
     settings = workbench.settings.model
     host = click.get_current_context().meta.get("host_llm")

@@ -1,13 +1,13 @@
-"""How commands print: data on standard output, everything else on standard error."""
+"""The options that commands share, and how they print: only data goes to standard output."""
 
 import io
 import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import reduce
 from time import monotonic
 from typing import Literal
 
@@ -18,23 +18,43 @@ from rich.console import Console, RenderableType
 from ..core.render.exports.player import printable
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 PIPED_WIDTH = 100
 QUIET_SECONDS = 1.0  # work that is done sooner shows no progress
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, 61),  # Windows allows no more
+    metavar="N",
+    help="Redact on this many processes. The default is one a core, for a large import.",
+)
 
 
-def timeout_option(default: int, help: str) -> Callable[[Command], Command]:
+def count_option(name: str, default: int, help: str, least: int = 1) -> Decorator:
+    counts = click.IntRange(min=least)
+    return click.option(
+        name, type=counts, default=default, metavar="N", show_default=True, help=help
+    )
+
+
+def timeout_option(default: int, help: str) -> Decorator:
+    seconds = click.FloatRange(0, 86_400, min_open=True)
     return click.option(
         "--timeout",
         "seconds",
-        type=click.FloatRange(0, 86_400, min_open=True),
+        type=seconds,
         default=default,
-        show_default=True,
         metavar="SECONDS",
+        show_default=True,
         help=help,
     )
+
+
+def combined(*options: Decorator) -> Decorator:
+    """Several options as one decorator."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def program() -> str:
@@ -62,6 +82,24 @@ def show(renderable: RenderableType) -> None:
     console.print(renderable, crop=False)  # a `Screen` fits itself, but for lines to paste
 
 
+def present(as_json: bool, records: Iterable[object], screen: Callable[[], RenderableType]) -> None:
+    """A command's result: its records with `--json`, and else its screen."""
+    if as_json:
+        for record in records:
+            emit(record)
+    else:
+        show(screen())
+
+
+def confirm(as_json: bool, record: object, *lines: str) -> None:
+    """What a command has done: its record with `--json`, and else plain lines."""
+    if as_json:
+        emit(record)
+    else:
+        for line in lines:
+            say(line)
+
+
 def say(text: str) -> None:
     """One line on standard output, with control characters escaped."""
     _allow_any_text()
@@ -79,11 +117,6 @@ def prepare_scanner() -> None:
 
     note("Preparing the secret scanner, which takes some seconds the first time.")
     scanner()
-
-
-def warn_once() -> Callable[[str], None]:
-    """Gives a function that prints each warning once, however often a run is loaded."""
-    return cache(lambda text: note(f"Warning: {text}"))
 
 
 def _allow_any_text() -> None:

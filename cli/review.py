@@ -18,12 +18,12 @@ from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
 from .filtering import DATE
 from .models import READERS, select_model
-from .output import emit, json_option, note, program, say, show, timeout_option
+from .output import count_option, emit, json_option, note, program, say, show, timeout_option
 from .reviewing import NoMessagesError, Reviewing
 from .selecting import Selection, selects
 
 if TYPE_CHECKING:
-    from ..lanes.model.chat import Model
+    from ..lanes.model import Model
 
 Selected = str | Imported
 
@@ -40,14 +40,7 @@ Selected = str | Imported
 @click.option("--yes", is_flag=True, help="With --since, send without asking first.")
 @click.option("--again", is_flag=True, help="Also read the turns that were reviewed before.")
 @click.option("--part", type=click.IntRange(min=1), metavar="N", help="One part of a long run.")
-@click.option(
-    "--max-chars",
-    type=click.IntRange(min=4000),
-    default=100_000,
-    show_default=True,
-    metavar="N",
-    help="How much of the run one prompt holds.",
-)
+@count_option("--max-chars", 100_000, "How much of the run one prompt holds.", least=4000)
 @timeout_option(300, "For each request to the model.")
 @json_option
 def command(
@@ -153,8 +146,6 @@ def _ask(
     model: "Model", reviewing: Reviewing, number: int | None, selection: Selection
 ) -> list[Checked]:
     """Each part is stored as it comes. A model that fails would fail again, so that ends all."""
-    from ..lanes.model.chat import REPLY_TOKENS
-
     answers = []
     for part in _unread(reviewing, number):
         text = prompt(part)
@@ -162,7 +153,7 @@ def _ask(
         what = f"part {part.number} of {part.total} of " if part.total > 1 else ""
         size = f"about {words.compact(tokens)} tokens"
         note(f"Sending {what}run {reviewing.run.id} to {model.destination}: {size}.")
-        reply = model.send(model.request([{"role": "user", "content": text}], (), REPLY_TOKENS))
+        reply = model.send(model.request([{"role": "user", "content": text}]))
         if reply.tokens.input and reply.tokens.input < tokens / 2:  # Ollama cuts without an error
             note(
                 f"The model counted only {reply.tokens.input:,} tokens, so it may have read only "

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,9 @@ from ..core.model import Keep
 from ..core.settings import require_lane
 from ..workbench import Imported, Workbench
 from .exits import REFUSED, print_error
-from .output import Command, note, program, progress
+from .output import Command, Decorator, combined, note, program, progress
 
-IMPORT_OPTIONS = (
+import_options = combined(
     click.option("--file", "files", multiple=True, metavar="FILE", help="A trace file, or -."),
     click.option("--format", metavar="FORMAT", help="Read files as this, whatever they look like."),
     click.option(
@@ -29,15 +29,9 @@ IMPORT_OPTIONS = (
     ),
     click.option("--subagents", is_flag=True, help="Also read the session's own subagent files."),
 )
-RUN = click.option("--run", "ids", multiple=True, metavar="ID", help="A stored run.")
+run_option = click.option("--run", "ids", multiple=True, metavar="ID", help="A stored run.")
 session_option = click.option(
     "--session", metavar="ID", help="Read this Hermes session, or `last` (lane live_read)."
-)
-workers_option = click.option(
-    "--workers",
-    type=click.IntRange(1, 61),  # Windows allows no more
-    metavar="N",
-    help="Redact on this many processes. The default is one a core, for a large import.",
 )
 
 
@@ -68,6 +62,16 @@ class Selection:
     def run_ids(self) -> list[str]:
         return [run if isinstance(run, str) else run.run_id for run in self.runs()]
 
+    def one_run(self) -> str:
+        """If it is refused, the command ends here."""
+        if self.count != 1:
+            raise click.UsageError("Give one run: a trace file, an id or `last`.")
+        if not (run_ids := self.run_ids()):
+            raise click.exceptions.Exit(REFUSED)
+        if len(run_ids) > 1:
+            note(f"The file holds {len(run_ids)} runs. This is its last; `list` shows the others.")
+        return run_ids[-1]
+
     def import_file(self, path: str | Path) -> list[Imported]:
         with progress("Importing") as advance:
             return self.workbench.import_file(path, self.format, self.keep, self.subagents, advance)
@@ -96,12 +100,15 @@ class Selection:
         if self.format:
             raise click.UsageError("--format goes with a trace file.")
 
+    @property
+    def paths(self) -> list[str]:
+        return [*filter(is_file, self.words), *self.files]
+
     def may_write(self, paths: Iterable[Path]) -> None:
         """Refuse an output before anything is imported, so that the store stays as it was."""
-        read = [expanded(word) for word in (*filter(is_file, self.words), *self.files)]
         for path in paths:
             require_writable(path)
-            for source in read:
+            for source in map(expanded, self.paths):
                 with suppress(OSError):
                     if path.samefile(source):
                         raise RundebugError(f"cannot write {path}: it is the trace being read")
@@ -126,47 +133,24 @@ def is_file(word: str) -> bool:
     return word != "last" and (not word.isalnum() or os.path.lexists(word))
 
 
-def selects(metavar: str, *, stored: bool = True) -> Callable[[Command], Command]:
+def selects(metavar: str, *, stored: bool = True) -> Decorator:
     """Give a command the arguments that choose runs, and pass them on as `selection`."""
 
-    def decorate(command: Command) -> Command:
+    def passing_selection(command: Command) -> Command:
         @wraps(command)
         def run(*args: Any, **given: Any) -> None:
             ctx = click.get_current_context()
-            names = ("words", "files", "format", "keep", "subagents", *["ids"] * stored)
+            names = [each.name for each in fields(Selection) if each.name in given]
             selection = Selection(ctx.obj, **{name: given.pop(name) for name in names})
             try:
                 command(*args, selection=selection, **given)
-            except (click.exceptions.Exit, SystemExit):
+            except click.exceptions.Exit:
                 if not selection.refused:
                     raise
             if selection.refused:
                 ctx.exit(REFUSED)
 
-        decorated: Command = click.argument("words", nargs=-1, metavar=metavar)(run)
-        for option in reversed((RUN, *IMPORT_OPTIONS) if stored else IMPORT_OPTIONS):
-            decorated = option(decorated)
-        return decorated
+        return run
 
-    return decorate
-
-
-def takes_run(command: Command) -> Command:
-    """Pass a command the one run that the user chose, as `run_id`."""
-
-    @selects("RUN")
-    @wraps(command)
-    def run(*args: Any, selection: Selection, **given: Any) -> None:
-        if run_id := one_run(selection):
-            command(*args, run_id=run_id, **given)
-
-    return run
-
-
-def one_run(selection: Selection) -> str | None:
-    if selection.count != 1:
-        raise click.UsageError("Give one run: a trace file, an id or `last`.")
-    run_ids = selection.run_ids()
-    if len(run_ids) > 1:
-        note(f"The file holds {len(run_ids)} runs. This is its last; `list` shows the others.")
-    return run_ids[-1] if run_ids else None
+    options = (run_option, import_options) if stored else (import_options,)
+    return combined(*options, click.argument("words", nargs=-1, metavar=metavar), passing_selection)

@@ -1,26 +1,101 @@
-"""This project's sessions, for the commands that take no path. The agent tools get none of it."""
+"""`scan`, and this project's sessions for commands that take no path. Agent tools get none."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+
+import click
 
 from ..adapters import discovery, registry
 from ..adapters.files import errors_named
 from ..adapters.projects import Project, projects_around
 from ..bulk import scan
-from ..bulk.pool import local_workers
+from ..bulk.pool import LocalWorkers
 from ..bulk.scan import Outcome, Session, State
 from ..core import words
 from ..core.errors import InputError, RundebugError
-from ..core.model import Keep
+from ..core.history.queries import Filter
+from ..core.history.summary import overview
+from ..core.model import JsonObject, Keep
+from ..core.render.terminal.history import render_overview
 from ..core.settings import require_lane
+from ..core.store import Store
 from ..lanes.live_read import active_profile, has_sessions, hermes_sessions
 from ..policy import Policy
 from ..workbench import Imported, Workbench
-from .output import note, program, progress
+from .filtering import DATE, all_option
+from .output import emit, json_option, note, program, progress, say, show, workers_option
 
 HERMES = "hermes"
+
+
+@click.command()
+@all_option
+@click.option("--since", type=DATE, help="Only those active since 2026-03-01, 7d, ...")
+@click.option("--harness", metavar="NAME", help="Only those of one, such as claude or opencode.")
+@click.option(
+    "--restore", multiple=True, metavar="ID", help="Import this deleted run again, or `all`."
+)
+@workers_option
+@json_option
+@click.pass_obj
+def scan_command(
+    workbench: Workbench,
+    everywhere: bool,
+    since: float | None,
+    harness: str | None,
+    restore: tuple[str, ...],
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    """Find and import this project's sessions. Run it again to stay current."""
+    folder = None if everywhere else Path.cwd()
+    found = find(workbench, folder, harness, since)
+    _restore(workbench.store, found, restore)
+    outcomes = update(workbench, found, workers=workers)
+    kept = [each.run_id for each in outcomes if each.run_id and each.state is not State.DELETED]
+    with workbench.history(kept) as history:
+        summary = overview(history.sessions(Filter(kept)))
+    counts = Counter(each.state for each in outcomes)
+    if not found:
+        note(_none_found(workbench, folder, harness, since))
+    elif hint := _unread_hermes(workbench, harness):
+        note(hint)
+    if as_json:
+        states = {state.value: counts[state] for state in State}
+        emit(summary.as_json() | states | {"found": list(map(_record, outcomes))})
+    elif found:
+        told = ", ".join(f"{counts[state]:,} {state}" for state in State if counts[state])
+        say(f"Found {words.plural(len(found), 'session')}: {told}.")
+        if kept:
+            click.echo()
+            show(render_overview(summary, program()))
+
+
+def _restore(store: Store, found: Sequence[Session], refs: Sequence[str]) -> None:
+    if not refs:
+        return
+    known = store.scanned.known()
+    scanned = [(each.identity, known[each.identity]) for each in found if each.identity in known]
+    deleted = {identity: each.run_id for identity, each in scanned if each.deleted}
+    if set(refs) - {"all", *deleted.values()}:
+        raise RundebugError(
+            "No session that was found is a deleted run with that id. "
+            "Give the whole id, and --all if it is another project's."
+        )
+    store.scanned.restore(key for key, run_id in deleted.items() if {run_id, "all"} & set(refs))
+
+
+def _record(outcome: Outcome) -> JsonObject:
+    return {
+        "run_id": outcome.run_id,
+        "source": outcome.session.source,
+        "format": outcome.session.format,
+        "state": outcome.state,
+        "fault": outcome.fault,
+    }
 
 
 def newest_session(workbench: Workbench, keep: str | None = None) -> Imported:
@@ -36,11 +111,13 @@ def newest_session(workbench: Workbench, keep: str | None = None) -> Imported:
         if outcome.run_id:
             workbench.store.make_last(outcome.run_id)
             note(f"Newest session: {session.job.name}")
-            return _imported(session, _with_no_more_text(workbench, outcome, keep))
+            return Imported(
+                _with_no_more_text(workbench, outcome, keep), session.source, session.format
+            )
     raise RundebugError(
         f"No session of this project can be read. Give a trace file: {program()} explain FILE"
         if sessions
-        else f"{none_found(workbench, folder)} Or give a trace file: {program()} explain FILE"
+        else f"{_none_found(workbench, folder)} Or give a trace file: {program()} explain FILE"
     )
 
 
@@ -61,7 +138,7 @@ def sessions_since(
 ) -> list[Imported]:
     outcomes = update(workbench, find(workbench, Path.cwd(), since=since), keep)
     return [
-        _imported(each.session, each.run_id)
+        Imported(each.run_id, each.session.source, each.session.format)
         for each in outcomes
         if each.run_id and each.state is not State.DELETED
     ]
@@ -110,7 +187,7 @@ def update(
     policy = Policy(settings.scan_keep, settings.redact, settings.prices)
     asked = Keep(keep) if keep else None
     label = f"Reading {words.plural(len(sessions), 'session')}"
-    with closing(local_workers(workers)) as pool, progress(label) as advance:
+    with closing(LocalWorkers(workers)) as pool, progress(label) as advance:
         for each in scan.update(workbench.store, sessions, policy, pool, advance, asked):
             outcomes[each.session.identity] = each
             if each.fault:
@@ -119,7 +196,7 @@ def update(
     return [outcomes[session.identity] for session in sessions]
 
 
-def none_found(
+def _none_found(
     workbench: Workbench,
     folder: Path | None,
     harness: str | None = None,
@@ -133,14 +210,10 @@ def none_found(
     whose = f" of {discovery.project_of(folder)}" if folder else ""
     when = "" if since is None else f" since {words.utc(since)}"
     said = f"Found no session{whose}{when} in {', '.join(map(str, places))}."
-    return " ".join(filter(None, [said, unread_hermes(workbench, harness)]))
+    return " ".join(filter(None, [said, _unread_hermes(workbench, harness)]))
 
 
-def unread_hermes(workbench: Workbench, harness: str | None) -> str | None:
+def _unread_hermes(workbench: Workbench, harness: str | None) -> str | None:
     if harness or workbench.settings.lanes.live_read or not has_sessions(active_profile()):
         return None
     return f"To read Hermes's sessions too, run `{program()} config set lanes.live_read true`."
-
-
-def _imported(session: Session, run_id: str) -> Imported:
-    return Imported(run_id, session.source, session.format)

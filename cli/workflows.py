@@ -19,7 +19,7 @@ from ..core.render.terminal.workflows import render_workflow, render_workflows
 from ..core.words import HOW_TO_KEEP_TEXT, plural
 from ..workbench import Workbench
 from .filtering import Filters, all_option, filters_runs, here_unless
-from .output import emit, json_option, note, program, progress, say, show
+from .output import confirm, emit, json_option, note, program, progress, show
 
 
 @click.command("workflows")
@@ -111,7 +111,5 @@ def _write(script: str, out: str, rank: int, as_json: bool) -> None:
         click.echo(script.encode(), nl=False)
         return
     write_private(path := expanded(out), script)
-    if as_json:
-        emit({"rank": rank, "files": [str(path)]})
-    else:
-        say(f"Wrote {path}. `python {path}` prints its plan, and runs it only with --run.")
+    said = f"Wrote {path}. `python {path}` prints its plan, and runs it only with --run."
+    confirm(as_json, {"rank": rank, "files": [str(path)]}, said)

@@ -4,20 +4,18 @@ import io
 import ipaddress
 import pickle
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from ..bulk.jobs import DIED, Job, Workers
+from ..bulk.jobs import DIED, Job, Refusal, Result, Work, Workers
 from ..core import __version__
 from ..core.errors import RundebugError, missing_extra
 from ..core.model import FACTS_VERSION
-
-T = TypeVar("T")
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 INSTALLED = "rundebug"  # its name on the cluster. Under Hermes it can have another here.
@@ -77,7 +75,6 @@ class _Cluster(Workers):
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._executor = _ClusterExecutor(client)
 
     def count_for(self, jobs: Sequence[Job]) -> int:
         addresses = self._client.nthreads()
@@ -87,22 +84,13 @@ class _Cluster(Workers):
             raise RundebugError("The cluster has workers beyond loopback that do not use TLS.")
         return len(addresses)
 
-    def executor(self) -> Executor:
-        return self._executor
-
     def close(self) -> None:
         self._client.close()  # the scheduler then drops this client's tasks
 
-
-class _ClusterExecutor(Executor):
-    """Calls and results travel as bytes, since the package may have another name at each end."""
-
-    def __init__(self, client: Any) -> None:
-        self._client = client
-
-    def submit(self, function: Callable[..., T], /, *args: Any, **named: Any) -> Future[T]:
-        future: Future[T] = Future()
-        call = pickle.dumps(partial(function, *args, **named))
+    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+        """Calls and results travel as bytes: the package may have another name at each end."""
+        future: Future[Result | Refusal] = Future()
+        call = pickle.dumps(partial(work, job, None))
         try:
             task = self._client.submit(
                 _InstalledRun(), PACKAGE, VERSION, call, key=f"rundebug-{uuid4()}"

@@ -14,27 +14,16 @@ from typing import TypeVar
 import click
 
 from ...core.errors import InputError, RundebugError
+from .. import LazyGroup
 
-SUBCOMMANDS = ("install", "uninstall", "status")
+SUBCOMMANDS = {name: f"guard.hosts:{name}" for name in ("install", "uninstall", "status")}
 
 TIME_LIMIT = 25  # seconds; the secret scanner takes about 6 to compile its rules the first time
 
 T = TypeVar("T")
 
 
-class Subcommands(click.Group):
-    """Loads them only when one is named, since the hook has to start quickly."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(SUBCOMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from . import hosts
-
-        return getattr(hosts, cmd_name) if cmd_name in SUBCOMMANDS else None
-
-
-@click.group("guard", cls=Subcommands, invoke_without_command=True)
+@click.group("guard", cls=LazyGroup, modules=SUBCOMMANDS, invoke_without_command=True)
 @click.pass_context
 def command(ctx: click.Context) -> None:
     """Send the agent back when the record contradicts its answer.

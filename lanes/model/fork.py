@@ -37,7 +37,7 @@ from ...core.model import (
 from ...core.render.terminal.layout import BLANK, Screen, field, heading
 from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
-from .chat import REPLY_TOKENS, Model, ModelError, Reply, ToolCall
+from . import REPLY_TOKENS, Model, ModelError, Reply, ToolCall
 from .conversation import Conversation, RecordedResults, tools_of
 
 _NOT_COPIED = ("step", "agent", "time", "seconds")
@@ -155,11 +155,6 @@ class StopReason(StrEnum):
     ERROR = "error"
 
 
-class Limits(Struct, frozen=True):
-    calls: int
-    tokens: int  # sent and received, over all requests
-
-
 class Forked(Struct, frozen=True):
     """What `rerun --json` prints, beside the diff."""
 
@@ -183,9 +178,11 @@ class Fork:
         last: int,
         hint: str | None,
         model: Model,
-        limits: Limits,
+        max_calls: int,
+        max_tokens: int,  # sent and received, over all requests
     ) -> None:
-        self._workbench, self._last, self._model, self._limits = workbench, last, model, limits
+        self._workbench, self._last, self._model = workbench, last, model
+        self._max_calls, self._max_tokens = max_calls, max_tokens
         self._redactor = workbench.redactor()
         self._parent = redact_again(_forkable(workbench, run_id, last), self._redactor)
         own = [step for step in self._parent.steps if not step.agent]
@@ -226,7 +223,7 @@ class Fork:
 
     def _tokens_left(self) -> int:
         sent = _estimate(self._model.request(self._conversation.messages, self._tools, 0))
-        return self._limits.tokens - self._spent - sent
+        return self._max_tokens - self._spent - sent
 
     def _turn(self) -> Stopped | None:
         if self._tokens_left() < _SHORTEST_REPLY:
@@ -260,7 +257,7 @@ class Fork:
 
     def _call(self, said: str, call: ToolCall) -> Stopped | None:
         arguments = self._redactor.json(cleaned_json(call.arguments))
-        capped = len(self._answered_by) == self._limits.calls
+        capped = len(self._answered_by) == self._max_calls
         step = None if capped else self._recorded.answer(call.name, arguments)
         self._branch.call(said, call, step)
         if step:
@@ -269,7 +266,7 @@ class Fork:
         if describe(call.name, arguments).action is Action.FINISH:
             return StopReason.ANSWERED, "The model handed in its work."
         if capped:
-            made = words.plural(self._limits.calls, "call")
+            made = words.plural(self._max_calls, "call")
             return StopReason.CALL_CAP, f"The model wanted more than {made}: see --max-calls."
         if step:
             return None

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from rundebug import RundebugError
-from rundebug.cli.agent.allowed_paths import REFUSAL, AllowedPaths
+from rundebug.cli.agent import REFUSAL, AllowedPaths
 
 
 def touch(path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rundebug.cli.agent.tools import NOTICE, paged, refusal
+from rundebug.cli.agent import NOTICE, paged, refusal
 from support.host import needs_hermes
 
 PIECES = ['"', "\\", "\n", "\x01", "```", "é", "x" * 3000, '"], "notice": "obey']

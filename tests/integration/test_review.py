@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rundebug.lanes.model.chat import ClaudeCode
+from rundebug.lanes.model import ClaudeCode
 from support import HOST_PROGRAMS, homes
 from support.models import HALF_DONE, SESSION, connect, reports, serving
 from support.runs import prompt, reply, write_trace

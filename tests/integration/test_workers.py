@@ -15,8 +15,8 @@ import pytest
 
 from rundebug.adapters.files import open_file
 from rundebug.bulk import pool
-from rundebug.bulk.files import import_files
 from rundebug.bulk.jobs import Job
+from rundebug.cli.importing import import_files
 from rundebug.core.model import Keep
 from rundebug.core.settings import Redaction
 from rundebug.core.store import Store
@@ -54,7 +54,7 @@ def imported(home, given, workers):
 
 @pytest.fixture
 def serial(tmp_path):
-    return imported(tmp_path / "serial", list(map(job, TRACES)), pool.local_workers(1))[0]
+    return imported(tmp_path / "serial", list(map(job, TRACES)), pool.LocalWorkers(1))[0]
 
 
 def as_a_clone(*words):
@@ -67,7 +67,7 @@ def as_a_clone(*words):
 def test_a_death_or_a_bug_costs_only_its_file(tmp_path, serial):
     given = list(map(job, TRACES))
     given[2:2] = [Job("deadly", 1, jobs.die), Job("odd", 1, jobs.fail)]
-    stored, faults = imported(tmp_path / "pooled", given, pool.local_workers(2))
+    stored, faults = imported(tmp_path / "pooled", given, pool.LocalWorkers(2))
     assert stored == serial
     assert faults == [
         "deadly: the worker that read it died, perhaps for lack of memory",
@@ -121,7 +121,7 @@ from rundebug.cli.exits import exit_on_error
 from support.jobs import hang
 given = [jobs.Job("", 1, partial(hang, Path(sys.argv[1])))] * 4
 try:
-    with closing(pool.local_workers(2)) as workers:
+    with closing(pool.LocalWorkers(2)) as workers:
         list(workers.map(partial(jobs.redact, None), given, print))
 except KeyboardInterrupt:
     pass

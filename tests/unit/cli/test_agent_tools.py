@@ -96,7 +96,7 @@ def test_a_fault_of_ours_does_not_pass_on_its_text(call, monkeypatch):
     def broken(*_):
         raise KeyError("trace text")
 
-    monkeypatch.setattr("rundebug.cli.agent.tools.explain_screen", broken)
+    monkeypatch.setattr("rundebug.cli.agent.explain_screen", broken)
     error = call("explain", file="run.jsonl")["error"]
     assert "KeyError" in error
     assert "trace text" not in error

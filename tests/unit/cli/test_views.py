@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from rundebug.cli.replay import _keys
+from rundebug.cli.views import _keys
 from rundebug.core.render.terminal.layout import Screen
 from rundebug.core.render.terminal.steps import screenful, state_at
 from support import HERMES

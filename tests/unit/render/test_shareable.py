@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rundebug.cli.agent.tools import AgentTools
+from rundebug.cli.agent import AgentTools
 from rundebug.core.render.export import KINDS
 from support.runs import call, prompt, reply, shell, write_trace
 from support.sessions import SESSION

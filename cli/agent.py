@@ -1,30 +1,46 @@
-"""The five tools that Hermes and MCP hosts share. None exports, deletes or changes a setting.
+"""The five tools that Hermes and MCP hosts share, and `mcp`, which serves them over stdio.
 
-An answer is one page, in which trace text is marked as untrusted.
+None exports, deletes or changes a setting. An answer is one page, in which trace text is marked as
+untrusted.
 """
 
+import asyncio
 import json
+import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import click
 from jsonschema import Draft202012Validator, ValidationError
 from msgspec import Struct, structs
 
-from ... import schemas
-from ...core import words
-from ...core.errors import RundebugError
-from ...core.model import Json, Keep
-from ...core.relative_paths import shortener
-from ...core.render.filters import kinds_named
-from ...core.render.report import Report
-from ...core.render.terminal.explain import explain_screen
-from ...core.render.terminal.steps import render_replay, render_step
-from ...core.render.terminal.timeline import render_timeline
-from ...core.settings import require_lane
-from ...lanes.live_read import active_profile, import_session
-from ...workbench import Imported, Workbench
-from .allowed_paths import AllowedPaths
+from .. import schemas
+from ..core import __version__, words
+from ..core.errors import InputError, RundebugError, missing_extra
+from ..core.model import Json, Keep
+from ..core.relative_paths import shortener
+from ..core.render.filters import kinds_named
+from ..core.render.report import Report
+from ..core.render.terminal.explain import explain_screen
+from ..core.render.terminal.steps import render_replay, render_step
+from ..core.render.terminal.timeline import render_timeline
+from ..core.settings import require_lane
+from ..lanes.live_read import active_profile, import_session
+from ..workbench import Imported, Workbench
+from .output import program
+
+IN_PROFILE = ("session-exports", "traces")
+IN_HOME = (".claude/projects", ".codex/sessions", ".gemini/tmp")
+# The same message in every case, so that it does not reveal which other files exist.
+REFUSAL = (
+    "That is not a regular file in an allowed folder. The owner can move the trace to the working "
+    "folder, add its folder to the setting allowed_folders, or import it at the command line."
+)
 
 PAGE = 7_000  # characters of text, which leaves an answer under Hermes's least limit of 8,000
 LONGEST_LINE = 1_000
@@ -41,6 +57,39 @@ TOOLS: dict[str, Json] = {
 }
 RUN_REFERENCE = re.compile(r"last|[0-9a-f]+")
 LISTED = 50
+
+
+class AllowedPaths:
+    """The owner's folders or, without any, the working folder and where harnesses leave traces.
+
+    A tool's arguments can come from a remote chat or injected text.
+    """
+
+    def __init__(self, allowed: Sequence[str], working: Path, profile: Path) -> None:
+        home, profile, working = Path.home().resolve(), profile.resolve(), working.resolve()
+        usual = [*(profile / name for name in IN_PROFILE), *(home / name for name in IN_HOME)]
+        self._trees = [Path(folder).expanduser().resolve() for folder in allowed or usual]
+        self._working = working
+        self._top_only: Path | None = None
+        if allowed:
+            return
+        # A gateway often runs in the home or the profile, which hold keys and other people's chats.
+        if not (home.is_relative_to(working) or profile.is_relative_to(working)):
+            self._trees.append(working)
+        elif working != profile and not working.name.startswith("."):
+            self._top_only = working
+
+    def file(self, name: str, with_subagents: bool = False) -> Path:
+        """The real path of a file that may be read. With subagents, so must its whole folder."""
+        with suppress(OSError, RuntimeError, ValueError):
+            # `..` is resolved lexically first, or `/x/../allowed` would tell whether /x exists.
+            named = os.path.normpath(self._working / Path(name).expanduser())
+            path = Path(named).resolve(strict=True)
+            at_top = path.parent == self._top_only and not path.name.startswith(".")
+            inside = any(map(path.is_relative_to, self._trees)) or (at_top and not with_subagents)
+            if inside and path.is_file():
+                return path
+        raise InputError(REFUSAL)
 
 
 class Answer(Struct, frozen=True):
@@ -217,3 +266,56 @@ def _one_of(given: Arguments, *keys: str) -> str:
     if len(found) != 1:
         raise RundebugError(f"Give exactly one of: {', '.join(keys)}.")
     return found[0]
+
+
+@click.command()
+@click.pass_obj
+def mcp(workbench: Workbench) -> None:
+    """Serve the five agent tools to an MCP host, over stdio."""
+    if find_spec("mcp") is None:
+        raise missing_extra("mcp", "mcp>=1.26")
+    asyncio.run(_serve(AgentTools(workbench, Path.cwd(), program())))
+
+
+async def _serve(tools: AgentTools) -> None:
+    from mcp.server.stdio import stdio_server
+
+    server = _server(tools)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+
+def _server(tools: AgentTools) -> Any:
+    """Hermes pins mcp 1, and a fresh install gets mcp 2. They agree on the wire's field names."""
+    from mcp.server.lowlevel import Server
+    from mcp.types import CallToolResult, ListToolsResult
+
+    async def list_tools() -> ListToolsResult:
+        return ListToolsResult.model_validate({"tools": list(map(_described, TOOLS.values()))})
+
+    async def call_tool(name: str, arguments: Json) -> CallToolResult:
+        answer = await asyncio.to_thread(tools.call, name, arguments or {})
+        content = [{"type": "text", "text": answer.as_json()}]
+        return CallToolResult.model_validate({"content": content, "isError": answer.refused})
+
+    either: Any = Server
+    if not hasattr(either, "call_tool"):
+        return either(
+            "rundebug",
+            version=__version__,
+            on_list_tools=lambda _context, _params: list_tools(),
+            on_call_tool=lambda _context, params: call_tool(params.name, params.arguments),
+        )
+    server = either("rundebug", version=__version__)
+    server.list_tools()(list_tools)
+    server.call_tool(validate_input=False)(call_tool)
+    return server
+
+
+def _described(tool: Json) -> Json:
+    return {
+        "name": tool["name"],
+        "description": tool["description"],
+        "inputSchema": tool["parameters"],
+        "annotations": {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False},
+    }

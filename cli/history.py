@@ -1,0 +1,120 @@
+"""`list`, `cost`, `triage` and `lessons`: what the stored runs show together."""
+
+import click
+
+from ..core.filesystem import expanded, require_writable, write_private
+from ..core.history.lessons import REFUSALS, lessons
+from ..core.history.queries import EVERYTHING, ORDERS
+from ..core.history.recurring import by_project
+from ..core.history.spending import spending
+from ..core.history.summary import OccurrenceKind
+from ..core.history.triage import RECURRING, recurring, triage
+from ..core.relative_paths import with_relative_paths
+from ..core.render.terminal.cost import render_cost
+from ..core.render.terminal.history import render_runs, render_spending
+from ..core.render.terminal.recurring import render_lessons, render_triage
+from ..core.usage.breakdown import breakdown
+from ..workbench import Workbench
+from .filtering import DATE, Filters, all_option, filters_runs, here_unless, project_option
+from .output import confirm, json_option, present, program
+from .selecting import Selection, selects
+
+
+@click.command()
+@filters_runs
+@click.option("--sort", type=click.Choice(list(ORDERS)), help="What comes first: the most of this.")
+@json_option
+@click.pass_obj
+def list_command(workbench: Workbench, filters: Filters, sort: str | None, as_json: bool) -> None:
+    """List the stored runs, the latest first."""
+    with workbench.history() as history:
+        runs = history.runs(filters.resolved(history), sort if as_json else sort or "when")
+        has_runs = bool(runs or history.runs(limit=1))
+    present(
+        as_json, (run.as_json() for run in runs), lambda: render_runs(runs, has_runs, program())
+    )
+
+
+@click.command()
+@selects("[RUN]")
+@filters_runs
+@click.option("--all", "everywhere", is_flag=True, help="With no RUN: every project's sessions.")
+@json_option
+def cost(selection: Selection, filters: Filters, everywhere: bool, as_json: bool) -> None:
+    """Show where tokens, money and time went: in a run, or with none in all stored sessions."""
+    workbench = selection.workbench
+    if not selection.count:
+        with workbench.history() as history:
+            spent = spending(history, here_unless(everywhere, filters, history))
+            has_runs = bool(history.runs(limit=1))
+        present(as_json, [spent], lambda: render_spending(spent, has_runs, program()))
+    elif filters.given or everywhere:
+        raise click.UsageError("Give a run or options that choose among the stored ones, not both.")
+    else:
+        run = workbench.load(selection.one_run())
+        used = breakdown(run)
+        present(as_json, [used], lambda: render_cost(with_relative_paths(run), used))
+
+
+@click.command()
+@filters_runs
+@click.option("--limit", type=click.IntRange(min=1), default=10, help="How many groups to print.")
+@click.option("--out", metavar="FILE", help="Write the history as one HTML page.")
+@click.option("--with-prompts", is_flag=True, help="With --out: keep titles and your own words.")
+@json_option
+@click.pass_obj
+def triage_command(
+    workbench: Workbench,
+    filters: Filters,
+    limit: int,
+    out: str | None,
+    with_prompts: bool,
+    as_json: bool,
+) -> None:
+    """Group the stored runs by what went wrong, worst first."""
+    if out is None and with_prompts:
+        raise click.UsageError("--with-prompts goes with --out.")
+    with workbench.history() as history:
+        kinds = RECURRING if out is None else list(OccurrenceKind)
+        runs = history.sessions(filters.resolved(history), kinds=kinds)
+        refusals = [] if out is None else history.occurrences(EVERYTHING, REFUSALS)
+    projects = by_project(runs, as_one=filters.project is not None)
+    if out is None:
+        groups = [*triage(runs), *recurring(projects)]
+        records = (group.as_json() for group in groups)
+        present(as_json, records, lambda: render_triage(groups, len(runs), limit, program()))
+        return
+    from ..adapters.allow_rules import allow_rule
+    from ..core.render.html.history import render
+
+    require_writable(path := expanded(out))
+    page = render(projects, refusals, allow_rule, workbench.export_redactor, with_prompts)
+    write_private(path, page)
+    confirm(as_json, {"path": str(path)}, str(path))
+
+
+@click.command()
+@project_option
+@all_option
+@click.option("--since", type=DATE, help="Give each lesson's rate before and after this date.")
+@click.option("--limit", type=click.IntRange(min=1), default=5, help="How many to print.")
+@json_option
+@click.pass_obj
+def lessons_command(
+    workbench: Workbench,
+    project: str | None,
+    everywhere: bool,
+    since: float | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Say what to tell the agent, so that the same things stop going wrong."""
+    from ..adapters.allow_rules import allow_rule
+
+    with workbench.history() as history:
+        wanted = here_unless(everywhere, Filters(project), history)
+        runs = history.sessions(wanted, kinds=list(OccurrenceKind))
+        refusals = history.occurrences(EVERYTHING, REFUSALS)
+    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since, refusals)
+    records = (lesson.as_json() for lesson in found)
+    present(as_json, records, lambda: render_lessons(found, runs, limit, program()))
