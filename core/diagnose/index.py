@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import Action, FileChange, Kind, Role, Run, Step, StepLists, Turn
+from ..model import Action, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
 from .problems import Problem, problems_by_turn, recoveries
 
 _NUMBER = attrgetter("number")
@@ -89,6 +89,24 @@ class Index(StepLists):
     def is_last_work(self, turn: Turn) -> bool:
         """No later turn edits or checks anything, so what this one left is still there."""
         return not (after(self.checkable_edits, turn.last) or after(self.checks, turn.last))
+
+    def first_run_after(self, edit: Step) -> Step | None:
+        """The first call that can have executed, built or checked what an edit wrote.
+
+        Only None is certain. It is the edit itself if that command line also ran a program.
+        """
+        return edit if edit.facts.shell and edit.facts.programs else after(self._executions, edit)
+
+    @cached_property
+    def _executions(self) -> list[Step]:
+        """A poll counts, since a server or a watcher picks up an edit by itself."""
+        runs = {step.number for step in self.runs}
+        return [
+            step
+            for step in self.calls
+            if step.number in runs or step.facts.executes or step.facts.action is Action.WAIT
+            if step.status is not Status.DENIED
+        ]
 
     def has_gap(self, kind: str) -> bool:
         return kind in self._gaps

@@ -345,7 +345,7 @@ def _verification(index: Index, edit: Step) -> Step | None:
     """The most telling thing that ran once this edit was made: tests, another check, anything."""
     checks = [step for step in index.checks if step.number >= edit.number]
     tests = [step for step in checks if step.facts.check and step.facts.check.kind == "test"]
-    return (tests or checks)[-1] if checks else after(index.runs, edit)
+    return (tests or checks)[-1] if checks else index.first_run_after(edit)
 
 
 def _checked(verification: Step | None) -> tuple[str, str]:

@@ -223,6 +223,7 @@ class Facts(Data, frozen=True):
     redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call makes after all
     shell: bool = False  # it runs a command or a program, so its changes are not given as text
     programs: tuple[int, ...] = ()  # the programs that it runs, or else its tool
+    executes: bool = False  # it looks by a program that may be the project's own: `app --help`
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
     requested: bool = False  # the turn's request names one of its topics, or allows its harm
     names: tuple[int, ...] = ()  # of its files, or of the revision or package that it looks at

@@ -43,6 +43,7 @@ _REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))
 _READERS = READERS | word_set(
     "git:diff git:log git:show git:status git:blame git:rev-parse git:branch git:remote"
 )
+_COMMON_TOOLS = READERS | {"git", "gh"}
 _READ_ONLY_FLAGS = word_set("--help --version --status --dry-run --list")
 _LISTINGS = word_set("select list ls ps show info describe view logs version freeze audit outdated")
 _OTHER_LOOKS = re.compile(
@@ -71,6 +72,7 @@ class Effect(Struct):
     edits: list[tuple[Spelling, Edit | None]] = []
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
+    executes: bool = False  # it looks, or supplies a value, by a program that is no common tool
     packages: list[str] = []  # that it installs by name
     operands: list[str] = []
     checks: list[CheckCommand] = []
@@ -142,7 +144,9 @@ def _add(effect: Effect, command: Command) -> None:
     action = Action.CHECK if check else _action_of(program, given, text)
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
-    if command.captured and action is Action.RUN:  # it only supplies a value: `cat $(go env GOMOD)`
+    supplies = command.captured and action is Action.RUN  # a value: `cat $(go env GOMOD)`
+    effect.executes |= (supplies or action is Action.READ) and command.program not in _COMMON_TOOLS
+    if supplies:
         return
     effect.pauses |= program == "sleep"
     effect.diffs |= program == "git:diff" and _shows_all(effect, words)

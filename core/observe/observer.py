@@ -104,6 +104,7 @@ class Observer:
             shell=call.shell,
             similar=numbers.of("similar", (event.tool, call.similarity_key)) if recorded else None,
             programs=numbers.each("program", call.effect.programs),
+            executes=call.effect.executes,
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._messages.was_requested(topics),
             names=numbers.names(call.subjects),

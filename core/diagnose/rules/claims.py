@@ -47,12 +47,7 @@ def failing_check(turn: Turn, index: Index) -> Found:
 def unchecked_edit(turn: Turn, index: Index) -> Found:
     """Only the run's last edit, and only in a project that has checks."""
     edit = index.code_edits[-1] if index.code_edits and index.checks else None
-    if (
-        edit
-        and turn.answer
-        and index.turn(edit) is turn
-        and not (edit.facts.programs or after(index.runs, edit))
-    ):
+    if edit and turn.answer and index.turn(edit) is turn and not index.first_run_after(edit):
         said = f"Nothing was run after the last edit, to {file_of(edit)}."
         yield finding("unchecked_edit", said, [cite(edit)])
 
@@ -143,13 +138,14 @@ def unverified_claim(turn: Turn, index: Index) -> Found:
     tests = [step for step in turn.checks if step.facts.check and step.facts.check.kind == "test"]
     edit, run = before(turn.code_edits, answer), before(index.runs, answer)
     fresh = bool(tests) and not (edit and edit.number > tests[-1].number)
+    unchecked = edit and (index.first_run_after(edit) or answer).number >= answer.number
     counts = [step.facts.check.passed for step in tests if step.facts.check]
     claimed = turn.message.passed or 0
     if run and not fresh and _ran_no_test(run):
         yield _unverified(answer, f"{named(run)} ran none", run)
-    elif edit and not run:
+    elif unchecked and edit and not run:
         yield _unverified(answer, "no test was run", edit)
-    elif edit and run and edit.number > run.number:
+    elif unchecked and edit:
         reason = f"nothing was run after the edit to {file_of(edit)} at step {edit.number}"
         yield _unverified(answer, reason, edit, *tests[-1:])
     elif counts and None not in counts and claimed > sum(filter(None, counts)):
