@@ -175,6 +175,12 @@ class FileChange(Data, frozen=True):
     whole: bool = False  # the file was created, replaced or deleted
     tampering: Tampering | None = None
     adds: bool = False  # it only adds lines
+    number: int = 0  # from 1, in the order of the run's changes; 0 in older facts
+    # Counts of lines, None where unknown. A line that only moves or changes its spacing is neither.
+    added: int | None = None
+    removed: int | None = None
+    # The `number` of each earlier change whose lines it removes or replaces, most lines first.
+    rewrites: tuple[int, ...] = ()
 
     @property
     def deletes(self) -> bool:

@@ -4,9 +4,11 @@ import re
 from collections import Counter, deque
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..model import Edit, FileChange, Role, Tampering
 from .calls import COMMENT, ParsedCall
+from .lines import LineTracker
 from .numbering import Numbering
 from .paths import role_of
 from .scanner import Scanner, scanner_of
@@ -68,6 +70,7 @@ class EditTracker:
 
     def __init__(self, numbers: Numbering) -> None:
         self._numbers = numbers
+        self._lines = LineTracker()
         self._assertions: dict[int, int] = {}
         self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
@@ -79,7 +82,13 @@ class EditTracker:
             self._assertions[self._numbers.file(path)] = len(assertions(content))
 
     def changes(self, call: ParsedCall) -> tuple[FileChange, ...]:
-        return tuple(self._change(file.name, edit) for file, edit in call.edits)
+        return tuple(self._with_lines(self._change(f.name, edit), edit) for f, edit in call.edits)
+
+    def _with_lines(self, change: FileChange, edit: Edit | None) -> FileChange:
+        number = self._numbers.next("change")
+        lines = self._lines.change(change.file, number, edit)
+        added, removed = (None if each is None else len(each) for each in (lines.added, lines.removed))
+        return replace(change, number=number, added=added, removed=removed, rewrites=lines.rewrites)
 
     def note_failed(self, call: ParsedCall) -> int | None:
         """Remembers an edit that did not apply, if it is one change that is given as text."""

@@ -29,6 +29,9 @@ class Numbering:
         numbers = self._series[series]
         return numbers.setdefault(hash(value), self._first + len(numbers))
 
+    def next(self, series: str) -> int:
+        return self.of(series, len(self._series[series]))
+
     def each(self, series: str, values: Iterable[Hashable]) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self.of(series, value) for value in values))
 

@@ -90,7 +90,7 @@ def _progress(step: Step) -> Hashable:
     """What a step did that may change the next try's outcome. Done again, it changes nothing."""
     facts = step.facts
     if facts.changes:
-        return facts.arguments or facts.changes
+        return facts.arguments or tuple((c.file, c.before, c.after) for c in facts.changes)
     acts = facts.action is Action.RUN and facts.programs and not facts.pauses and step.succeeded
     return (facts.arguments, facts.output) if acts else None
 
