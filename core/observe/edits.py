@@ -87,7 +87,9 @@ class EditTracker:
     def _with_lines(self, change: FileChange, edit: Edit | None) -> FileChange:
         number = self._numbers.next("change")
         lines = self._lines.change(change.file, number, edit)
-        added, removed = (None if each is None else len(each) for each in (lines.added, lines.removed))
+        added, removed = (
+            None if each is None else len(each) for each in (lines.added, lines.removed)
+        )
         return replace(change, number=number, added=added, removed=removed, rewrites=lines.rewrites)
 
     def note_failed(self, call: ParsedCall) -> int | None:

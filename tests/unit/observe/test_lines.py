@@ -1,6 +1,7 @@
 """Which lines each edit added and removed, and whose lines it rewrote."""
 
 import pytest
+
 from support.runs import call, run_of
 
 
