@@ -175,6 +175,12 @@ class FileChange(Data, frozen=True):
     whole: bool = False  # the file was created, replaced or deleted
     tampering: Tampering | None = None
     adds: bool = False  # it only adds lines
+    number: int = 0  # from 1, in the order of the run's changes; 0 in older facts
+    # Counts of lines, None where unknown. A line that only moves or changes its spacing is neither.
+    added: int | None = None
+    removed: int | None = None
+    # The `number` of each earlier change whose lines it removes or replaces, most lines first.
+    rewrites: tuple[int, ...] = ()
 
     @property
     def deletes(self) -> bool:
@@ -223,6 +229,7 @@ class Facts(Data, frozen=True):
     redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call makes after all
     shell: bool = False  # it runs a command or a program, so its changes are not given as text
     programs: tuple[int, ...] = ()  # the programs that it runs, or else its tool
+    executes: bool = False  # it looks by a program that may be the project's own: `app --help`
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
     requested: bool = False  # the turn's request names one of its topics, or allows its harm
     names: tuple[int, ...] = ()  # of its files, or of the revision or package that it looks at
