@@ -23,19 +23,12 @@ AMOUNT = """
 """
 SHARED = ("turns", "requests", "incidents", "losses", "occurrences")
 
-# Runs of one identity are of one family, even if an older version did not know which.
 _MEMBERS = """
-    with known as (
-        select identity, max(nullif(family, identity)) as family from sessions group by identity
-    ), members as (
-        select run, identity, coalesce(known.family, sessions.family, identity) as family
-        from sessions left join known using (identity)
-    )
-    select members.*, history_contents.*, id as run_id, keep,
+    select history_contents.*, identity, family, id as run_id, keep,
            run in (select run from scanned where run is not null) as is_scanned
-    from members join history_contents using (run) join history_runs using (run)
+    from sessions join history_contents using (run) join history_runs using (run)
     join runs on runs.key = run
-    where family in (select family from members group by family having count(*) > 1)
+    where family in (select family from sessions group by family having count(*) > 1)
     and (:keys is null or run in (select value from json_each(:keys))) order by family
 """
 # The runs that do not simply count whole. One without a rank counts for nothing.
@@ -50,12 +43,13 @@ _SHARED_ROWS = """
     create temp table shared_{table} as
     select own.*, session, min(rank) as rank
     from relatives cross join history_{table} as own using (run)
-    where rank is not null and (run = session or {added}) group by family, key
+    where rank is not null and (run = session or {added}) group by family, key order by step
 """
 # The figures of the sessions that share rows, from the rows that count for them.
 _SHARED_RUNS = f"""
     create temp table shared_runs as
     select * from history_runs where run in (select session from relatives where rank is not null);
+    create index shared_runs_by_run on shared_runs (run);
     update shared_runs set (turns, steps, tool_calls, tool_errors, seconds) = (
         select count(*), total(steps), total(tool_calls),
                iif(shared_runs.tool_errors is null, null, total(tool_errors)),
@@ -161,7 +155,7 @@ class Families:
                     )
 
     def add_shared_rows(self) -> None:
-        self._db.create_function("is_new", 2, lambda run, step: step in self.shares[run].new_steps)
+        self._tables.define("is_new", lambda run, step: step in self.shares[run].new_steps)
         for table in SHARED:
             added = "adds_requests and" if table == "requests" else "adds_review or"
             self._db.execute(_SHARED_ROWS.format(table=table, added=f"{added} is_new(run, step)"))

@@ -10,11 +10,10 @@ from string import digits
 from typing import NamedTuple
 
 from .entropy import is_id
-from .harmless import Certainty
-from .ordinary_words import is_ordinary
+from .known import Certainty
 from .passphrases import Expectation, names_a_password, passphrases_in
 from .passwords import is_human_password
-from .phrases import SECRETS, UNSPACED, Meaning, Phrase, means, means_to, phrases_in
+from .phrases import SECRETS, UNSPACED, Meaning, Phrase, is_ordinary, means, means_to, phrases_in
 from .shapes import HEX, UUID, is_noisy, is_numbered_thing, is_opaque, is_placeholder, is_words
 
 ID = "id"  # the kind of a value that a message shows to be no secret
@@ -34,7 +33,7 @@ _CODE = re.compile(
     ) (?![\w%/-]|[.,:]\d)""",
     re.ASCII,
 )
-_NO_CODE = re.compile(r"\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
+_NO_CODE = re.compile(r"CVE-.*|\d0{3,}|[A-Z]{1,5}\d+|[A-Z]{3,}(?:-[A-Z]{5,})+|[a-z]{4,}-\d+")
 _TICKET_OR_YEAR = re.compile(r"[A-Z]{1,5}-\d+|(?:19|20)\d\d")
 _DIGIT_GROUPS = re.compile(rb"\d{5,6}(?:-\d{5,6}){3,}")  # a recovery or a product key
 _APPOSITION = re.compile(r"[\w-]+`?, (?![`\d])")
@@ -246,7 +245,10 @@ def _codes(sentence: Sentence) -> Iterator[Value]:
             continue
         is_long, is_given = len(match[0]) >= 6, _is_given(sentence, match.start())
         if _TICKET_OR_YEAR.fullmatch(match[0]):
-            is_code = is_given and Meaning.PIN in sentence.own and not is_named
+            is_asked = sentence.before.expectation is Expectation.ASKED
+            is_code = (
+                is_given and Meaning.PIN in (about if is_asked else sentence.own) and not is_named
+            )
         elif Meaning.PIN in about:
             signs = (len(text) <= _SHORT, is_long and not _RANGE.fullmatch(match[0]), not is_named)
             is_code = is_given or sum(signs) >= 2

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -62,6 +65,17 @@ def test_a_run_is_diagnosed_again_only_when_it_or_the_code_changes(workbench, lo
     assert loaded() == [growing, still]
 
 
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_what_stops_a_query_is_not_taken_for_damage(workbench, loads, monkeypatch, error):
+    put(workbench.store, "f", steps_of("a"))
+    workbench.summaries()
+    loads.clear()
+    monkeypatch.setattr(queries.History, "_shown_bytes", Mock(side_effect=error))
+    with pytest.raises(error):
+        workbench.summaries()
+    assert loads == []
+
+
 def test_status_shows_the_store_and_each_lane(cli, workbench):
     put(workbench.store, "f", steps_of("a"), steps_of("b"))
     cli("config", "set", "lanes.capture", "true")
@@ -79,3 +93,16 @@ def test_verify_names_the_altered_run_and_exits_1(cli, workbench):
     assert result.exit_code == 1
     assert altered in result.stdout
     assert sound not in result.stdout
+
+
+def test_a_view_of_current_tables_loads_neither_their_writer_nor_the_observer(workbench):
+    put(workbench.store, "f", steps_of("a"))
+    workbench.summaries()
+    code = f"""
+import sys
+from rundebug.workbench import Workbench
+assert Workbench({str(workbench.home)!r}).summaries()
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sqlite_utils", "rundebug.core.observe.failures"}.intersection(loaded)
