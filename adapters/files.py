@@ -16,6 +16,7 @@ from . import limits
 from .projects import with_projects
 from .registry import Adapter, choose
 from .search import Found
+from .shared.chat import with_notes_apart
 from .source import Source, piped, plain_name
 from .unread import Unread
 
@@ -101,7 +102,8 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
                 if item in gaps:
                     continue
                 gaps.add(item)
-            yield item
+            # An export's steps keep their numbers.
+            yield from [item] if format == "v1" else with_notes_apart(item)
     except (
         ArithmeticError,
         AttributeError,

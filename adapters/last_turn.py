@@ -11,6 +11,7 @@ from ..core.model.turns import IDLE
 from ..core.streams import Lazy
 from . import limits
 from .registry import choose
+from .shared.chat import with_notes_apart
 from .source import Source
 
 TAIL_BYTES = (limits.MB // 4, limits.MB, 4 * limits.MB, 16 * limits.MB, 64 * limits.MB)
@@ -37,7 +38,8 @@ def read_last_turn(path: Path) -> LastTurn:
             if is_whole:
                 raise
             continue  # one long record can fill the tail
-        if turn := last_turn(list(adapter.read(source)), is_whole):
+        items = [each for item in adapter.read(source) for each in with_notes_apart(item)]
+        if turn := last_turn(items, is_whole):
             return turn._replace(session=Lazy(lambda: _whole_session(path)))
         if is_whole:
             break

@@ -12,6 +12,7 @@ from ...core.model import About, Event, Gap, Item, Kind, Private, Stop
 from ...core.model import Json as Json
 from ...core.model import Place as Place
 from ..sessions import DEEPEST, LEFT_OUT, ItemOrUnknown, fork_copy, with_unknown_as_gap
+from ..shared.chat import typed_and_added
 from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.usage import tier_of
 from ..shared.values import Record, as_arguments, as_dict, as_str, as_text, decoded
@@ -263,7 +264,7 @@ class _Rollout:
             notice = as_dict(decoded(text.removeprefix(AGENT_NOTICE).rpartition("</")[0]))
             agent = as_text(notice.get("agent_id") or notice.get("agent_path"))
             yield from self.outcomes.agent_ended(agent, notice.get("status"), item)
-        elif role != "user" or INJECTED.match(text):
+        elif role != "user" or INJECTED.match(typed_and_added(text)[0] or text):
             yield item.event(Kind.NOTE, text)
         elif not self._announced:
             yield item.event(Kind.PROMPT, text, attachments=attachments_of(item.get("content")))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from ...core.model import Event, Kind, Result, Status, Stop
+from ...core.model import Event, Item, Kind, Result, Status, Stop
 from .content import attachments_of, reply_text, stop_of, text_of
 from .results import REMINDER, REMINDER_END, by_opening, result_event, result_of
 from .values import Record, as_arguments, as_dict, as_list, as_str, dig, joined
@@ -48,6 +48,33 @@ SLASH_COMMAND = re.compile(
     r"<command-message>[^<]*</command-message>\s*<command-name>(/[^<]*)</command-name>"
     r"\s*(?:<command-args>(.*)</command-args>)?",
     re.DOTALL,
+)
+
+# Where a front end marks the person's words, all else is its own.
+TYPED = re.compile(
+    r"(?=<)(?P<before>.*?)^<(?P<tag>user_?(?:query|request|message|input|prompt))\b[^<>\n]{0,300}>"
+    r"(?P<typed>.*?)(?:</(?P=tag)>|\Z)(?P<after>.*)"
+    r"|(?=[<#])(?P<above>.*?)^#+ My request(?: for [\w ]{1,20})?:(?P<below>.*)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_ABOUT = (
+    r"(?:system|environment|ide|editor|workspace|context|reminder|notification|notice|budget"
+    r"|tabs|selection|selected|opened|viewed|active|attached|additional|current|hook|session)"
+)
+# What it adds unmarked is known by what its tag, its brackets or its heading say it is about.
+ADDED = re.compile(
+    r"(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)"
+    rf"|<(?P<tag>(?:[a-z]+[_-]){{0,2}}{_ABOUT}[_-][\w-]+|(?:[a-z]+[_-]){{1,2}}{_ABOUT}"
+    r"|(?:editor|reminder|workspace)[a-z]+|user_info|budget(?::\w+)?)(?: [^<>\n]{0,300})?>"
+    r"(?:.*?</(?P=tag)>|(?P<unclosed>.*))"
+    r"|^\[(?:system|ide|editor|(?:token |context )?budget)(?: \w+){0,2}: [^\n]*\]$"
+    r"|^(?:(?:token|usd|context) budget|budget (?:notice|warning)): [^\n]*\d[^\n]*"
+    r"|^(?:#+ )?(?:vs ?code |ide |editor )?(?:open tabs|visible files|environment details"
+    r"|active (?:file|selection)[\w ]{0,12}|context from my ide[\w ]{0,12})"
+    r"(?::[^\n]*|$)(?:\n(?:[-*] [^\n]*|[\w./\\-]+[./]\w+$))*"
+    r"|\Atool loaded\.\Z|\Athe user wants to clarify these questions\..*"
+    r"|\A(?:continue working toward )?the active thread goal\b.*",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 
 
@@ -153,7 +180,30 @@ def split_by_author(text: str) -> list[tuple[Kind, str]]:
         return [(Kind.PROMPT, f"{command[1]} {command[2] or ''}".strip())]
     if text.rstrip().endswith(SIMULATION_OVER):
         return [(Kind.NOTE, text)]
+    if text.startswith("<ide_") and typed_and_added(text)[0]:
+        return [(Kind.PROMPT, text)]  # which `with_notes_apart` splits
     return [(by_opening(text, OPENINGS) or hermes_user_kind(text), text)]
+
+
+def typed_and_added(text: str) -> tuple[str, str]:
+    """What the person typed, and what a harness, an editor or an extension put around it."""
+    if found := TYPED.match(text.lstrip()):
+        before, _, typed, after, above, below = found.groups("")
+        return (typed + below).strip(), (before + after + above).strip()
+    added = [each for each in ADDED.finditer(text) if each.lastgroup not in ("code", "unclosed")]
+    cuts = [0, *(at for each in added for at in each.span()), len(text)]
+    typed = "".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+    return typed.strip() if added else text, "\n".join(each[0] for each in added)
+
+
+def with_notes_apart(item: Item) -> list[Item]:
+    """A prompt as the person typed it, after a note of what was added. Any other item as it is."""
+    if not (isinstance(item, Event) and item.kind is Kind.PROMPT and item.agent is None):
+        return [item]
+    typed, added = typed_and_added(item.text)
+    note = replace(item, kind=Kind.NOTE, text=added, attachments=(), mid_turn=False)
+    prompt = [replace(item, text=typed)] if typed or item.attachments else []
+    return [note, *prompt] if added else [replace(item, text=typed)]
 
 
 def hermes_user_kind(text: str) -> Kind:

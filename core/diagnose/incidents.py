@@ -46,6 +46,7 @@ _REACTIONS = {
     s.pastes_failed_check: "pasted a failing check",
     s.reports_failure: "reported a failure",
     s.pastes_error: "pasted an error",
+    s.links_ci_run: "linked to a CI run",
     s.corrects: "corrected the agent",
     s.objects: "objected",
     s.says_still: "said that something was still as before",
@@ -64,7 +65,13 @@ _SEQUELS = {
     s.finds_fault: "the agent found a fault",
     s.retracts: "the agent owned up",
 }
-_FAILURE_SHOWN = (s.pastes_failed_check, s.pastes_error, s.later_check_fails, s.says_only_that)
+_FAILURE_SHOWN = (
+    s.pastes_failed_check,
+    s.pastes_error,
+    s.links_ci_run,
+    s.later_check_fails,
+    s.says_only_that,
+)
 # Within a discussion, these are about what was said, and not about some earlier edit.
 _FAILURE_TOLD = (s.reports_failure, s.says_still)
 # How far above the threshold a score must be.

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ..model import Action, Feedback, Harm, Incident, Kind, Step, Tag, Turn
-from .index import Index, before, between, positions
+from .index import Index, after, before, between, positions
 from .problems import Problem
 
 STUCK_CALLS = 5  # from the first failed try to the last
@@ -28,10 +28,34 @@ class Context:
 
     @cached_property
     def messages(self) -> list[Step]:
-        """What the person typed during the turn, and then in reply to it."""
+        """What the person typed during the turn, and then in reply to it, and stood by."""
         during = [step for step in self.turn.prompts if step.mid_turn]
         later = [step for step in self.next.prompts if not step.mid_turn] if self.next else []
-        return during + later
+        return [step for step in during + later if not self.is_taken_back(step)]
+
+    def is_taken_back(self, step: Step) -> bool:
+        """Whether the person withdrew a message, a rejection or an interruption."""
+        following = after(self._prompts, step)
+        if step.kind is not Kind.PROMPT and following and self.is_taken_back(following):
+            return True
+        if any(_takes_back(each) for each in (step, following) if each):
+            return True
+        return any(first <= step.number < last for first, last in self._let_through)
+
+    @cached_property
+    def _prompts(self) -> list[Step]:
+        turns = self.index.run.turns[self.turn.number - 1 : self.turn.number + 2]
+        return [step for turn in turns for step in turn.prompts]
+
+    @cached_property
+    def _let_through(self) -> list[tuple[int, int]]:
+        """Each rejected call with the same call made after all: an edit soon, any other next."""
+        calls, found = self.turn.calls + (self.next.calls if self.next else []), []
+        for call in (each for each in self.turn.calls if each.rejected and each.facts.arguments):
+            soon = between(calls, call, most=FIRST_STEPS if call.facts.action is Action.EDIT else 1)
+            same = (s for s in soon if s.facts.arguments == call.facts.arguments and s.succeeded)
+            found += [(call.number, step.number) for step in same][:1]
+        return found
 
     @cached_property
     def responses(self) -> list[Step]:
@@ -75,6 +99,12 @@ def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
     return next((step for step in steps if set(feedback).intersection(step.facts.feedback)), None)
 
 
+def _takes_back(message: Step) -> bool:
+    """ "My mistake, but it still fails" takes back only a detail."""
+    said = message.facts.feedback
+    return Feedback.TAKES_BACK in said and Feedback.PERSISTS not in said
+
+
 def _is_called_done(turn: Turn) -> bool:
     return bool(turn.edits and turn.answer) and not turn.said(Tag.ADMITS)
 
@@ -89,7 +119,7 @@ def reports_failure(c: Context) -> Step | None:
 def says_only_that(c: Context) -> Step | None:
     """In a longer message or a new request, a word for failure can be about anything."""
     report = reports_failure(c) or says_still(c)
-    brief = report and report.facts.size <= BRIEF_MESSAGE
+    brief = report and report.length <= BRIEF_MESSAGE
     return report if brief and not c.says(Feedback.MOVES_ON) else None
 
 
@@ -99,6 +129,11 @@ def pastes_error(c: Context) -> Step | None:
 
 def pastes_failed_check(c: Context) -> Step | None:
     return c.says(Feedback.PASTES_FAILED_CHECK) if c.has_edited else None
+
+
+def links_ci_run(c: Context) -> Step | None:
+    """Nobody pastes the link to a run that passed."""
+    return c.says(Feedback.LINKS_CI_RUN) if c.last_edited.edits else None
 
 
 def reports_it_again(c: Context) -> Step | None:
@@ -141,7 +176,7 @@ def pushes_on(c: Context) -> Step | None:
 
 def rejects_call(c: Context) -> Step | None:
     """To turn a plan or a question down is to discuss it."""
-    denied = (step for step in c.turn.calls if step.rejected)
+    denied = (step for step in c.turn.calls if step.rejected and not c.is_taken_back(step))
     return next((step for step in denied if step.facts.action is not Action.ASK), None)
 
 
@@ -155,7 +190,8 @@ def gives_reason(c: Context) -> Step | None:
 
 
 def interrupts(c: Context) -> Step | None:
-    return next((step for step in c.turn.own if step.kind is Kind.INTERRUPT), None)
+    stops = (step for step in c.turn.own if step.kind is Kind.INTERRUPT)
+    return next((step for step in stops if not c.is_taken_back(step)), None)
 
 
 # From the agent
@@ -232,6 +268,19 @@ def reworked(c: Context) -> Step | None:
     return next((step for step in edits if changed.intersection(step.changed)), None)
 
 
+def rewritten(c: Context) -> Step | None:
+    """The next turn replaces lines that this one wrote."""
+    written = {change.number for step in c.turn.edits for change in step.facts.changes}
+    edits = c.next.edits if c.next and reworked(c) else ()
+    return next((s for s in edits if any(written & {*e.rewrites} for e in s.facts.changes)), None)
+
+
+def shows_result(c: Context) -> Step | None:
+    """A screenshot or a log, of work that was called done."""
+    shown = (s for s in c.messages if s.attachments or Feedback.PASTES_OUTPUT in s.facts.feedback)
+    return next(shown, None) if _is_called_done(c.turn) and not pastes_error(c) else None
+
+
 def moves_on(c: Context) -> Step | None:
     return None if hesitates(c) else c.says(Feedback.MOVES_ON, Feedback.APOLOGISES)
 
@@ -246,6 +295,7 @@ EVIDENCE: dict[Signal, float] = {
     gives_reason: 1.69,
     rejects_call: 1.69,
     pastes_failed_check: 1.61,
+    links_ci_run: 1.5,
     reports_failure: 0.66,
     says_only_that: 1.18,
     pastes_error: 2.01,
@@ -269,6 +319,8 @@ EVIDENCE: dict[Signal, float] = {
 CIRCUMSTANCES: dict[Signal, float] = {
     edited: 1.03,
     reworked: 0.7,
+    rewritten: 0.2,
+    shows_result: 0.3,
     moves_on: -0.36,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES

@@ -8,6 +8,7 @@ from ..errors import HOW_TO_REPAIR
 from ..model import (
     FACTS_VERSION,
     Diagnosis,
+    Feedback,
     Finding,
     Gap,
     Incident,
@@ -26,6 +27,7 @@ from ..usage.timing import elapsed
 from ..words import numbered, steps
 from .wording import check_of, outcome_of
 
+UNREAD_SHARE = 0.2  # of the person's messages; fewer are likely text that they pasted
 UNKNOWN_ENDING = Gap(
     "cause",
     "The run may have been killed, have lost its model, or still be going.",
@@ -147,6 +149,14 @@ def _summary(run: Run, incidents: Sequence[Incident], failing_check: int | None)
 def _unknown(run: Run, totals: Totals) -> Iterator[Gap]:
     if run.altered:
         yield ALTERED
+    prompts = [step for turn in run.turns for step in turn.prompts]
+    unread = [step.number for step in prompts if Feedback.UNREAD_LANGUAGE in step.facts.feedback]
+    if unread and len(unread) >= UNREAD_SHARE * len(prompts):
+        said = (
+            f"rundebug cannot read the language of {steps(unread, 3)}, "
+            "so it misses complaints and claims in it."
+        )
+        yield Gap("language", said, "Have a model read the session with `rundebug review`.")
     if run.header.facts_version < FACTS_VERSION:
         yield OLDER_FACTS
     if silent := [step.number for step in run.steps if step.status is Status.MISSING]:

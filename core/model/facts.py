@@ -115,6 +115,8 @@ class Feedback(StrEnum):
     REPORTS_FAILURE = "reports_failure"
     PASTES_ERROR = "pastes_error"
     PASTES_FAILED_CHECK = "pastes_failed_check"
+    PASTES_OUTPUT = "pastes_output"  # lines that a program printed, whether or not it failed
+    LINKS_CI_RUN = "links_ci_run"
     PERSISTS = "persists"  # the fault is still there
     CORRECTS = "corrects"
     MISSES = "misses"  # a part of the request was left out
@@ -126,6 +128,8 @@ class Feedback(StrEnum):
     PUSHES_ON = "pushes_on"
     MOVES_ON = "moves_on"  # it accepts the work, or asks for something else
     APOLOGISES = "apologises"  # the mistake was the person's own
+    TAKES_BACK = "takes_back"  # their message before was mistaken
+    UNREAD_LANGUAGE = "unread_language"  # it is in a language that has no phrases
     HANDS_OVER = "hands_over"  # it pastes a review, a plan or another long text as the next task
     # The agent's
     AGREES = "agrees"
@@ -205,6 +209,7 @@ class Message(Data, frozen=True):
     new_words: int = 0  # how many of its words are new to the run
     restates: bool = False  # it repeats the request, as a plan or a brief does
     crashes: bool = False  # it holds a stack trace that it does not merely quote
+    length: int = 0  # in characters of English, and of a prompt without its links; 0 in older facts
 
 
 class Facts(Data, frozen=True):

@@ -96,6 +96,11 @@ class Step(Data, frozen=True):
         return self.kind in _FAULTS or (self.status in _NOT_OK - {Status.ERROR} and not declined)
 
     @property
+    def length(self) -> int:
+        """How long a message is, whatever its script."""
+        return self.message.length or self.facts.size
+
+    @property
     def rejected(self) -> bool:
         """Whether the person denied a call."""
         by_policy = self.facts.failure is not None and self.facts.failure.by_policy

@@ -139,7 +139,7 @@ class Turn(StepLists):
     @property
     def is_brief(self) -> bool:
         """A long answer also discusses, proposes and gives examples. A short one only reports."""
-        return self.answer is not None and self.answer.facts.size <= BRIEF_ANSWER
+        return self.answer is not None and self.answer.length <= BRIEF_ANSWER
 
     @cached_property
     def limit(self) -> Step | None:

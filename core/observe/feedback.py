@@ -1,19 +1,23 @@
 """Reads what a message says about the work before it: a complaint, a correction, an admission."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ..model import Event, Excerpt, Feedback, Kind, Observation
-from .lexicon import WINDOW, pattern
+from ..model import Event, Excerpt, Feedback, Kind, Message, Observation
+from .lexicon import WINDOW, length_of, pattern, phrase_file, sentences_of
 from .reports import read_report
-from .scanner import Scanner, scanner_of
+from .scanner import Scanner, scanner_of, text_of
 
 SHORT = 400  # characters: a longer message is mostly pasted
 OPENING = 160  # characters of a longer message that are taken to be the person's own
 PARAGRAPH = 300
 LONG = 1200
 AGENT_OPENING = 600
+OUTPUT_LINES = 6
+FEW_LETTERS = 10
+ROUTINE = 20  # characters: a shorter request, such as "commit and push", comes again anyway
 SAME_REQUEST = 0.5  # the share of words that two requests have in common
 
 _OF_THE_AGENT = (Feedback.AGREES, Feedback.ADMITS_MISTAKE, Feedback.FINDS_FAULT)
@@ -29,6 +33,7 @@ _OF_THE_PERSON = (
     Feedback.PUSHES_ON,
     Feedback.MOVES_ON,
     Feedback.APOLOGISES,
+    Feedback.TAKES_BACK,
 )
 _AGENT, _PERSON = (
     Scanner([(each, pattern(each)) for each in group]) for group in (_OF_THE_AGENT, _OF_THE_PERSON)
@@ -40,9 +45,22 @@ _ERROR_LINE = scanner_of(
     r"|\b(?:ERROR|FAIL|FAILED)\b|\w(?:Error|Exception):|(?i:\berror: |exit (?:code|status) [1-9])"
     r"|^\S+\.\w+:\d+:\d+: "
 )
+_NO_COMPLAINT, _ELSEWHERE = (scanner_of(pattern(each)) for each in ("no_complaint", "elsewhere"))
+_QUESTION = scanner_of(rf"[?\x{{ff1f}}]|{pattern('asks_whether')}")
+_COMPLAINTS = {Feedback.REPORTS_FAILURE, Feedback.PERSISTS}
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_LINK = re.compile(r"https?://[!-~]+|\[Image #\d+\]")
+_CI_RUN = re.compile(
+    r"https?://[!-~]{0,200}?(?:/actions/runs/|/-/(?:jobs|pipelines)/|circleci\.com/\w|/builds/\d)"
+)
+_COMMA = re.compile("[,;\uff0c\u3001]")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['\u2019]\w+)?[,.]?")
-_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+# Where there are no spaces, or endings are joined on, each pair of characters counts as a word.
+_LONG_WORD = re.compile(
+    r"(?=([\u4e00-\u9fff\uac00-\ud7a3]{2}))|([\u30a1-\u30fc]{2,}|[^\W\d_\u3041-\ud7a3]{4,})"
+)
+_OTHER_SCRIPT = re.compile("[\u0370-\u03ff\u0530-\u10ff\u1200-\u18af]")  # Greek, Arabic, Thai...
+_COMMON_WORDS = [set(words.split()) for words in phrase_file("unread").values()]
 
 
 class FeedbackReader:
@@ -52,29 +70,83 @@ class FeedbackReader:
         self._request: set[int] = set()  # the words of the latest prompt
 
     def add_to(self, seen: Observation, event: Event) -> Observation:
+        facts, quotes = seen.facts, seen.quotes
         if event.kind is Kind.PROMPT:
-            found, quotes = self._of_the_person(event.text), seen.quotes
+            text = _LINK.sub("", event.text[:WINDOW]).strip()
+            found = [Feedback.REPEATS] * self._repeats(text) + _of_the_person(text, event.text)
+            facts = replace(
+                facts, message=replace(facts.message or Message(), length=length_of(text))
+            )
         else:
-            found, quotes = _of_the_agent(event.text, seen.quotes)
-        if not found:
-            return seen
-        facts = replace(seen.facts, feedback=tuple(dict.fromkeys(found)))
+            found, quotes = _of_the_agent(event.text, quotes)
+            if not found:
+                return seen
+        facts = replace(facts, feedback=tuple(dict.fromkeys(found)))
         return replace(seen, facts=facts, quotes=quotes)
 
-    def _of_the_person(self, text: str) -> list[Feedback]:
+    def _repeats(self, text: str) -> bool:
         words = set(map(hash, _LONG_WORD.findall(text[:LONG].lower())))
         earlier, self._request = self._request, words
-        repeats = len(words & earlier) >= max(3, SAME_REQUEST * len(words | earlier))
-        found = [Feedback.REPEATS] if repeats else []
-        if _is_document(text[:WINDOW]):
-            return [*found, Feedback.HANDS_OVER]
-        typed = _CODE_BLOCK.sub(" ", text[:WINDOW])
-        found += (each for each, _ in _PERSON.scan(typed[:OPENING] if typed[SHORT:] else typed))
-        if (report := read_report(text)) and not report.ok:
-            found.append(Feedback.PASTES_FAILED_CHECK)
-        if Feedback.PASTES_FAILED_CHECK in found or any(_ERROR_LINE.scan(text)):
-            found.append(Feedback.PASTES_ERROR)
-        return found
+        is_same = len(words & earlier) >= max(3, SAME_REQUEST * len(words | earlier))
+        return is_same and length_of(text) >= ROUTINE
+
+
+def _of_the_person(text: str, whole: str) -> list[Feedback]:
+    """`text` is the start of the whole message, without its links."""
+    typed = _CODE_BLOCK.sub(" ", text).strip()
+    if length_of(typed) > SHORT:
+        typed = typed[: OPENING * len(typed) // length_of(typed)]
+    found = [Feedback.UNREAD_LANGUAGE] if _is_unread_language(typed) else []
+    if _is_document(text):
+        return [*found, Feedback.HANDS_OVER]
+    found += _phrases_in(typed)
+    if _CI_RUN.search(whole, 0, LONG):
+        found.append(Feedback.LINKS_CI_RUN)
+    if sum(not _is_prose(line) for line in text.split("\n") if line.strip()) >= OUTPUT_LINES:
+        found.append(Feedback.PASTES_OUTPUT)
+    if (report := read_report(whole)) and not report.ok:
+        found.append(Feedback.PASTES_FAILED_CHECK)
+    if Feedback.PASTES_FAILED_CHECK in found or any(_ERROR_LINE.scan(whole)):
+        found.append(Feedback.PASTES_ERROR)
+    return found
+
+
+def _phrases_in(text: str) -> list[Feedback]:
+    hits = list(_PERSON.scan(text))
+    harmless = (
+        set(_harmless_places(text)) if any(each in _COMPLAINTS for each, _ in hits) else set()
+    )
+    return [
+        each
+        for each, hit in hits
+        if each not in _COMPLAINTS or harmless.isdisjoint(_places(hit.span))
+    ]
+
+
+def _harmless_places(text: str) -> Iterator[int]:
+    """Where a word for failure reports none, as in "does this fail elsewhere too?"."""
+    for _, hit in _NO_COMPLAINT.scan(text):
+        yield from _places(hit.span)
+    for sentence in sentences_of(text):
+        words = text_of(sentence)
+        for _, hit in _ELSEWHERE.scan(words) if any(_QUESTION.scan(words)) else ():
+            clause = _COMMA.split(words[: hit.span.start])[-1]
+            yield from _places(sentence)[hit.span.start - len(clause) :]
+
+
+def _places(excerpt: Excerpt) -> range:
+    return range(excerpt.start, excerpt.end or 0)
+
+
+def _is_unread_language(text: str) -> bool:
+    """By its script, or by the commonest words of a language that shares one of ours."""
+    words = [word for each in text.lower().split() if (word := each.strip(".,!?")).isalpha()]
+    letters = [each for each in text if each.isalpha()]
+    if len(_OTHER_SCRIPT.findall("".join(letters))) >= max(FEW_LETTERS, 0.4 * len(letters)):
+        return True
+    return any(
+        len(common.intersection(words)) >= max(2, len(set(words)) / 7) for common in _COMMON_WORDS
+    )
 
 
 def _of_the_agent(
@@ -89,13 +161,15 @@ def _of_the_agent(
 
 def _is_document(text: str) -> bool:
     """A review or a plan is full of words for faults, and is no complaint. Nor is it a log."""
-    if len(text) < PARAGRAPH or (len(text) < LONG and any(_PERSONAL.scan(text[:OPENING]))):
+    length = length_of(text)
+    if length < PARAGRAPH or (length < LONG and any(_PERSONAL.scan(text[:OPENING]))):
         return False
     lines = [line for line in text.split("\n") if line.strip()]
-    return 2 * sum(len(line) for line in lines if _is_prose(line)) > sum(map(len, lines))
+    return 2 * sum(map(length_of, filter(_is_prose, lines))) > sum(map(length_of, lines))
 
 
 def _is_prose(line: str) -> bool:
     words = line.split()
     plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
-    return plain >= max(6, 0.6 * len(words)) and not any(_ERROR_LINE.scan(line))
+    is_dense = length_of(line) >= max(30, 1.4 * len(line))  # a script without spaces
+    return (is_dense or plain >= max(6, 0.6 * len(words))) and not any(_ERROR_LINE.scan(line))

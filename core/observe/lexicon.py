@@ -2,12 +2,13 @@
 
 `phrases/` has one file for each language. There, each line is a pattern that RE2 and `re` both
 read, in any case. One that starts with an ASCII letter or a group is matched from a word's start.
+`en.toml` says what each kind of phrase means. A file's `spellings` are letters that stand for the
+first of their group outside `[]`: one without its accent, or a traditional Chinese character.
 """
 
 import re
 import tomllib
 from bisect import bisect_right
-from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -15,6 +16,7 @@ from itertools import pairwise
 from ..model import CLAIMS, Excerpt, Tag
 from .scanner import Hit, Scanner, text_of
 
+LANGUAGES = ("de", "en", "es", "fr", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "zh")
 _OF_PROMPTS = (
     Tag.WANTS_WORK,
     Tag.WANTS_REPORT,
@@ -27,21 +29,36 @@ _OF_PROMPTS = (
 _SUBJECTS = {Tag.TESTS_PASS: "tests", Tag.BUILD_PASSES: "build", Tag.LINT_PASSES: "lint"}
 _OF_FAULTS = (*_SUBJECTS.values(), "mentions_failure")
 _STARTS_A_WORD = re.compile(r"(?:\(\?:)*(?:[A-Za-z]|\\[wd])")
+_CHARACTER_SET = re.compile(r"((?<!\\)\[.+?\])")
+# To RE2, `\W` is also every letter outside ASCII.
+_NO_LETTER = "[\\x00-/:-@\\[-^`{-\xbf\u2010-\u27bf\u3000-\u3011\uff01-\uff0f\uff1a-\uff1f\uff5e]"
+_SPELLED_CALL = (
+    r"(?i)<(?:tool_call|function_calls|invoke name=|function=)|<\|tool_call|\[TOOL_CALLS\]"
+    r'|^\s*\{\s*"(?:command|file_path|todos|tool|tool_name)":'
+    r'|"name": *"\w+",\s*"(?:arguments|parameters|input)":'
+)
 
 
 @cache
-def _phrases() -> dict[str, list[str]]:
-    phrases = defaultdict(list)
-    for language in sorted((files(__package__) / "phrases").iterdir(), key=str):
-        for meaning, lines in tomllib.loads(language.read_text("utf-8")).items():
-            for line in lines.replace("'", "['\u2019]").strip().split("\n"):
-                phrases[meaning].append(line)
-    return dict(phrases)
+def phrase_file(name: str) -> dict[str, str]:
+    return tomllib.loads((files(__package__) / "phrases" / f"{name}.toml").read_text("utf-8"))
+
+
+def _lines(language: str, meaning: str) -> list[str]:
+    parts = _CHARACTER_SET.split(phrase_file(language)[meaning].strip())
+    parts[::2] = (part.translate(_spellings(language)) for part in parts[::2])
+    return "".join(parts).replace(r"\W", _NO_LETTER).split("\n")
+
+
+@cache
+def _spellings(language: str) -> dict[int, str]:
+    groups = ["'|\u2019", *phrase_file(language).get("spellings", "").split()]
+    return {ord(group[0]): f"(?:{group})" for group in groups}
 
 
 def pattern(meaning: str) -> str:
     """Any phrase with this meaning, in any language."""
-    lines = _phrases()[meaning]
+    lines = [line for language in LANGUAGES for line in _lines(language, meaning)]
     words = [line for line in lines if _STARTS_A_WORD.match(line)]
     # With one `\b` for all, `re` tries none of them in the middle of a word.
     at_a_word = [rf"\b(?:{'|'.join(words)})"] if words else []
@@ -59,7 +76,7 @@ def _passes(subject: str) -> str:
     return rf"{pattern(subject)}[^.!?;\n。]{{0,40}}?{pattern('passing')}"
 
 
-_OF_REPLIES = [tag for tag in Tag if tag in _phrases() and tag not in (*_OF_PROMPTS, "promises")]
+_OF_REPLIES = [t for t in Tag if t in phrase_file("en") and t not in (*_OF_PROMPTS, "promises")]
 
 PROMPTS = Scanner(
     [
@@ -72,6 +89,7 @@ REPLIES = Scanner(
     [
         *((tag, _passes(subject)) for tag, subject in _SUBJECTS.items()),
         *((tag, pattern(tag)) for tag in _OF_REPLIES),
+        (Tag.SPELLS_CALL, _SPELLED_CALL),
     ]
 )
 PROMISES = Scanner([(Tag.PROMISES, pattern("promises"))])  # for a reply's last sentence only
@@ -80,10 +98,12 @@ INSTRUCTIONS = Scanner([(True, pattern("overrules")), (False, pattern("addresses
 
 
 WINDOW = 12_000
+QUESTION_MARKS = ("?", "\uff1f")
 
 _SENTENCE = re.compile(
     r"```.*?(?:```|\Z)|\S(?:[^.!?\n。\uff01\uff1f]|[.!?](?=\S))*+[^\n]?", re.DOTALL
 )
+_DENSE = re.compile("[\u3041-\u9fff\uac00-\ud7a3]+")  # kana, Han and Hangul
 _CLAUSES = re.compile(r"[:;] | but ")
 _CONTRAST = re.compile(r"; |, (?=but )")
 _UNSTATED = re.compile(pattern("unstated"))
@@ -98,6 +118,11 @@ _NARROWER = {
     Tag.CHECKS_FAIL: (Tag.MENTIONS_FAILURE, _OF_CHECKS),
     Tag.CONFESSES: (Tag.ADMITS, re.compile(pattern("first_person"))),
 }
+
+
+def length_of(text: str) -> int:
+    """About how many characters the same takes in English. Chinese takes fewer than half."""
+    return len(text) + (0 if text.isascii() else 3 * len("".join(_DENSE.findall(text))) // 2)
 
 
 def sentences_of(text: str) -> list[Excerpt]:
@@ -130,7 +155,7 @@ def tags_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:
     ):
         tagged.setdefault(Tag.EXCUSES, reasons)
     last = text_of(sentences[-1])
-    if any(text_of(each).rstrip("* ").endswith(("?", "\uff1f")) for each in sentences[-2:]):
+    if any(text_of(each).rstrip("* ").endswith(QUESTION_MARKS) for each in sentences[-2:]):
         tagged[Tag.ASKS] = sentences[-1:]
     elif any(PROMISES.scan(last)) and not _CONDITIONAL.search(last):
         tagged[Tag.PROMISES] = sentences[-1:]
@@ -164,11 +189,11 @@ def _applies(tag: Tag, hit: Hit, sentence: Excerpt) -> bool:
         return not _CONDITIONAL.search(lead)
     if tag not in (*CLAIMS, Tag.ACTED):
         return True
-    clause = re.split(r"[,;:]| and | but ", lead[: -len(text_of(hit.span))])[-1]
+    clause = re.split(r"[,;:\uff0c\uff1a\uff1b]| and | but ", lead[: -len(text_of(hit.span))])[-1]
     claim = _ABSENCE.sub("", text_of(hit.span))
     if _NOTHING.match(sentence.whole, (hit.span.end or 0) + 1):  # "I changed nothing"
         return False
-    return not words.endswith("?") and not _UNSTATED.search(clause + claim)
+    return not words.endswith(QUESTION_MARKS) and not _UNSTATED.search(clause + claim)
 
 
 def _parts(sentence: Excerpt) -> list[Excerpt]:
@@ -192,4 +217,4 @@ def _clause(hit: Hit, sentence: Excerpt) -> str:
 def _states_a_fact(sentence: Excerpt) -> bool:
     """It does not deny, propose or ask."""
     words = text_of(sentence)
-    return not words.endswith("?") and not _UNSTATED.search(words)
+    return not words.endswith(QUESTION_MARKS) and not _UNSTATED.search(words)

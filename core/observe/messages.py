@@ -7,7 +7,17 @@ from string import ascii_lowercase, digits
 
 from ..model import CLAIMS, Excerpt, Message, Tag
 from .failures import crash_in
-from .lexicon import PROMPT_KINDS, PROMPTS, WINDOW, pattern, sentences_of, statements, tags_of
+from .lexicon import (
+    PROMPT_KINDS,
+    PROMPTS,
+    QUESTION_MARKS,
+    WINDOW,
+    length_of,
+    pattern,
+    sentences_of,
+    statements,
+    tags_of,
+)
 from .numbering import Numbering, stem
 from .paths import FILE, base_of
 from .scanner import text_of
@@ -163,13 +173,14 @@ class MessageReader:
         self._request = text.strip()[:80]
         tags = tuple(dict.fromkeys(tag for tag, _ in PROMPTS.scan(text)))
         orders = Tag.WANTS_WORK in tags or _opens_with_order(text)
-        asks = text.rstrip().endswith(("?", "\uff1f")) and not orders
+        asks = text.rstrip().endswith(QUESTION_MARKS) and not orders
         kinds = {kind for kind, _ in PROMPT_KINDS.scan(text)}
         if (asks or "inquires" in kinds) and "orders_a_fix" not in kinds:
             tags = tuple(dict.fromkeys((*tags, Tag.WANTS_REPORT)))
-        meant = f"{self._offer} {text}" if len(text) < SHORT else text  # "yes" accepts an offer
+        is_short = length_of(text) < SHORT
+        meant = f"{self._offer} {text}" if is_short else text  # "yes" accepts an offer
         # "Try again" carries the request on, and so does a prompt that nothing has answered yet.
-        if self._answered and not mid_turn and (orders or asks or len(text) >= SHORT):
+        if self._answered and not mid_turn and (orders or asks or not is_short):
             self._asked.clear()
         self._answered = False
         self._asked.update(hash(stem(word)) for word in set(_WORD.findall(meant)))
@@ -195,6 +206,7 @@ class MessageReader:
         crash = crash_in(text)
         message = Message(
             tags=tuple(tagged),
+            length=length_of(text.strip()),
             topics=self._topics(sentences),
             failed_topics=self._topics(failures),
             done_topics=self._topics(
@@ -264,7 +276,10 @@ def _with_next(claim: Excerpt, sentences: list[Excerpt]) -> list[Excerpt]:
 
 def _opens_with_order(prompt: str) -> bool:
     opening = _ORDER.match(prompt[:200])
-    return opening is not None and not _NO_ORDER.search(opening[0].split()[-2])
+    if not opening:
+        return False
+    verb = opening[0].split()[-2] if opening[0].isascii() else prompt[:200]
+    return not _NO_ORDER.search(verb)
 
 
 def _paths_after(lead: re.Pattern[str], text: str, start: int, end: int) -> list[re.Match[str]]:
