@@ -50,15 +50,10 @@ class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no par
         except ValueError:
             self.fail("give a date such as 2026-03-01, 2026-03-01T09:30, yesterday or 7d.")
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        return seconds + self._into_day if _is_day(value) else seconds
-
-
-def _is_day(value: str) -> bool:
-    try:
-        date.fromisoformat(value)
-    except ValueError:
-        return False
-    return True
+        with suppress(ValueError):
+            date.fromisoformat(value)
+            return seconds + self._into_day
+        return seconds
 
 
 DATE = Date()

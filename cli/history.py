@@ -30,9 +30,8 @@ def list_command(workbench: Workbench, filters: Filters, sort: str | None, as_js
     with workbench.history() as history:
         runs = history.runs(filters.resolved(history), sort if as_json else sort or "when")
         has_runs = bool(runs or history.runs(limit=1))
-    present(
-        as_json, (run.as_json() for run in runs), lambda: render_runs(runs, has_runs, program())
-    )
+    records = (run.as_json() for run in runs)
+    present(as_json, records, lambda: render_runs(runs, has_runs, program()))
 
 
 @click.command()

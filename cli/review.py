@@ -12,9 +12,8 @@ from ..core import words
 from ..core.errors import RundebugError
 from ..core.model import Keep, Stop
 from ..core.render.terminal.explain import explain_screen
-from ..core.review.answer import BadAnswerError, Checked, Dropped
+from ..core.review.answer import LARGEST_REPLY, BadAnswerError, Checked, Dropped
 from ..core.review.prompt import Part, estimated_tokens, prompt
-from ..core.review.replies import LARGEST_REPLY
 from ..workbench import Imported, Workbench
 from .filtering import DATE
 from .models import READERS, select_model

@@ -103,9 +103,8 @@ def replay(
         click.echo(export.render("py", part).encode(), nl=False)
         return
     if out:
-        _confirm_written(
-            run_id, workbench.export(run_id, out, "py", first=first, last=last), as_json
-        )
+        written = workbench.export(run_id, out, "py", first=first, last=last)
+        _confirm_written(run_id, written, as_json)
         return
     report = workbench.report(run_id, text=True, whole_paths=as_json)
     entries = report.between(first, last)

@@ -83,16 +83,13 @@ def _slash_reply(typed: str) -> str:
     return slash(typed)
 
 
-def profile() -> Path:
+def store_home() -> Path:
     """Asked on each use, since one gateway can serve several profiles."""
+    if chosen := os.environ.get("RUNDEBUG_HOME"):
+        return Path(chosen).expanduser()
     from hermes_constants import get_hermes_home
 
-    return Path(get_hermes_home())
-
-
-def store_home() -> Path:
-    chosen = os.environ.get("RUNDEBUG_HOME")
-    return Path(chosen).expanduser() if chosen else profile() / "plugin-data" / NAME
+    return Path(get_hermes_home(), "plugin-data", NAME)
 
 
 def working_folder() -> Path:

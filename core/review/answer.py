@@ -1,22 +1,34 @@
-"""Checks a model's answer against the run, and keeps the incidents that it can quote."""
+"""Checks a model's untrusted answer against the run, and keeps the incidents that it can quote."""
 
+import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import RundebugError
-from ..model import Json, JsonObject, Kind, Review, ReviewedIncident, Run, Status, Step
+from ..model import (
+    Excerpt,
+    Json,
+    JsonObject,
+    Kind,
+    Redacted,
+    Review,
+    ReviewedIncident,
+    Run,
+    Status,
+    Step,
+)
 from ..redact import Redactor, clean
 from ..words import plural
 from .digest import digest, flat, texts, unescaped
 from .prompt import KINDS
-from .replies import LONGEST_NAME, answer_in, safe
 
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
@@ -30,6 +42,11 @@ _MARKER_NUMBER = re.compile(r"(\[REDACTED:[a-z_]+)#\d+")
 _ROW_START = re.compile(r"\A\s*(?:\d+ )?(?:subagent \d+ )?(?:AGENT|CALL|RESULT|HARNESS|TASK):")
 _IGNORED = frozenset("\"'`*\\\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb")
 _ALIKE = {"\u2192": "->", "\u2212": "-", **dict.fromkeys(map(chr, range(0x2010, 0x2016)), "-")}
+
+LARGEST_REPLY = 2**20  # bytes
+_LONGEST_NAME = 60
+_LONGEST_TEXT = 500
+_OPENINGS = 200  # each one that is tried may read to the end of the text
 
 
 class Dropped(StrEnum):
@@ -91,7 +108,7 @@ class Checker:
                 dropped[each] += 1
             elif by_turn.setdefault(self._turns[each.step].number, each) is not each:
                 dropped[Dropped.REPEAT] += 1
-        name = safe(model, self._redactor, LONGEST_NAME)
+        name = _safe(model, self._redactor, _LONGEST_NAME)
         return Checked(Review(name, *steps, tuple(by_turn.values())), +dropped)
 
     def steps_stated(self, reply: str) -> tuple[int, int] | None:
@@ -126,8 +143,8 @@ class Checker:
         return ReviewedIncident(
             kind=proposal.kind,
             step=step.number,
-            quote=safe(found, self._redactor),
-            statement=safe(plain(proposal.statement), self._redactor),
+            quote=_safe(found, self._redactor),
+            statement=_safe(plain(proposal.statement), self._redactor),
             reaction=self._reaction(proposal.reaction_step, step),
         )
 
@@ -144,7 +161,7 @@ class Checker:
 
 
 def _answer(reply: str) -> JsonObject:
-    if (answer := answer_in(reply, "incidents")) is None:
+    if (answer := _answer_in(reply, "incidents")) is None:
         raise BadAnswerError('The answer holds no JSON object with a list of "incidents".')
     return answer
 
@@ -198,3 +215,26 @@ def _compared(text: str) -> tuple[str, list[int]]:
 
 def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
+
+
+def objects_in(text: str) -> Iterator[tuple[JsonObject, int]]:
+    """The JSON objects in a reply, each with where it starts. Models put prose around them."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    openings = (at for at, letter in enumerate(text) if letter == "{" and at >= end)
+    for start in islice(openings, _OPENINGS):
+        try:
+            found, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        yield found, start
+
+
+def _answer_in(text: str, key: str) -> JsonObject | None:
+    """The last object with a list under `key`: a model that thinks aloud writes drafts first."""
+    answers = [found for found, _ in objects_in(text) if isinstance(found.get(key), list)]
+    return answers[-1] if answers else None
+
+
+def _safe(text: str, redactor: Redactor, length: int = _LONGEST_TEXT) -> Redacted:
+    """One redacted line of at most `length` characters."""
+    return redactor.excerpt(Excerpt(flat(redactor.raw_text(text))), length)

@@ -6,8 +6,7 @@ the failure lasts.
 """
 
 import shlex
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 
@@ -139,7 +138,7 @@ def run_bisection(
         raise RundebugError(
             "bisect needs the edits' text: give the trace file, or import it with --keep full."
         )
-    _check(box)
+    sandbox.check(box)
     for step in run.steps:
         redactor.learn(step.line, step.excerpt, *step.quotes.values())  # markers in use
     calls = calls_in_run(run) if trace is None else calls_in_trace(trace, redactor)
@@ -169,14 +168,6 @@ def run_bisection(
         trials=tuple(trials.made.values()),
         output=_last_lines(redactor.raw_text(trials.output)),
     )
-
-
-def _check(box: sandbox.Sandbox) -> None:
-    for folder in (Path.home(), Path(tempfile.gettempdir())):
-        if folder.resolve().is_relative_to(box.workspace):
-            raise RundebugError("The workspace holds the home or the temporary folder.")
-    with tempfile.TemporaryDirectory(prefix="rundebug-") as empty:
-        sandbox.check(box, Path(empty))
 
 
 def _changes(
@@ -273,7 +264,16 @@ def render_bisection(run: Run, result: Bisection, program: str) -> Screen:
         lead = ((f"   step {step.number}  ", "cyan"), (f"{words.label(step)}  ", ""))
         where = words.place(citation.part, citation.line, citation.pointer)
         lines.append(Line(words.summary(step), lead=lead, tail=((where, "dim"),)))
-    lines += [*_output(result), BLANK, *_advice(result)]
+    if result.output and not result.trials[0].passed:
+        lines += [BLANK, heading("With all the edits")]
+        lines += [Line(line, "yellow", (("   ", ""),)) for line in result.output.split("\n")]
+    lines.append(BLANK)
+    if result.outside:
+        lines.append(
+            aside(f"Refused, as edits outside the project: {words.steps(result.outside)}.")
+        )
+    if result.outcome is Outcome.NEVER_PASSES:
+        lines.append(aside("If it passes outside the sandbox, it may need a folder: see --allow."))
     lines.append(field("Next", f"{program} explain {run.id}", 7))
     return Screen(lines, max_width=110)
 
@@ -286,16 +286,3 @@ def trial_line(trial: Trial) -> str:
     if trial.exit_code is None:
         return f"{edits}: out of time"
     return f"{edits}: " + ("passes" if trial.passed else f"fails (exit {trial.exit_code})")
-
-
-def _output(result: Bisection) -> Iterator[Line]:
-    if result.output and not result.trials[0].passed:
-        yield from (BLANK, heading("With all the edits"))
-        yield from (Line(line, "yellow", (("   ", ""),)) for line in result.output.split("\n"))
-
-
-def _advice(result: Bisection) -> Iterator[Line]:
-    if result.outside:
-        yield aside(f"Refused, as edits outside the project: {words.steps(result.outside)}.")
-    if result.outcome is Outcome.NEVER_PASSES:
-        yield aside("If it passes outside the sandbox, it may need a folder: see --allow.")

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -67,9 +68,13 @@ def bubblewrap() -> str:
     )
 
 
-def check(sandbox: Sandbox, empty: Path) -> None:
+def check(sandbox: Sandbox) -> None:
     """Refuse unless the sandbox starts and has the program, or every trial would just fail."""
-    result = _run(sandbox, empty, ["true"])
+    for folder in (Path.home(), Path(tempfile.gettempdir())):
+        if folder.resolve().is_relative_to(sandbox.workspace):
+            raise RundebugError("The workspace holds the home or the temporary folder.")
+    with tempfile.TemporaryDirectory(prefix="rundebug-") as empty:
+        result = run(sandbox, Path(empty), ["true"])
     if result.exit_code != 0:
         said = result.output.strip().partition("\n")[0][:200] or "it did not start in time"
         raise RundebugError(f"bubblewrap cannot make a sandbox on this machine ({said}).")
@@ -77,16 +82,12 @@ def check(sandbox: Sandbox, empty: Path) -> None:
         raise RundebugError("The command's program is not on PATH. For a shell line, use sh -c.")
 
 
-def run(sandbox: Sandbox, copy: Path) -> CommandResult:
-    return _run(sandbox, copy, sandbox.command)
-
-
-def _run(sandbox: Sandbox, copy: Path, command: Sequence[str]) -> CommandResult:
+def run(sandbox: Sandbox, copy: Path, instead: Sequence[str] = ()) -> CommandResult:
     words = [bubblewrap(), "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
     words += ["--new-session", *(word for mount in _mounts(sandbox, copy) for word in mount)]
     words += ["--chdir", str(sandbox.workspace), "/bin/sh", "-c", _LIMITED]
     with subprocess.Popen(
-        [*words, str(sandbox.megabytes * 1024), *command],
+        [*words, str(sandbox.megabytes * 1024), *(instead or sandbox.command)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

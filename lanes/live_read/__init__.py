@@ -1,12 +1,15 @@
-"""Live read: a Hermes session from its profile's database, and its requests from the log."""
+"""Live read: a Hermes session from its profile's database, and its requests from agent.log."""
 
 import hashlib
 import os
+import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from ...adapters.files import Progress, Trace
 from ...adapters.hermes.messages import Conversation
@@ -19,12 +22,32 @@ from ...adapters.unread import Unread
 from ...bulk import scan
 from ...bulk.jobs import Job
 from ...core.errors import InputError
-from ...core.model import Event, Gap, Item, Json, Keep, Kind, Omitted, Place, Usage
+from ...core.model import Event, Gap, Item, Json, Keep, Kind, Omitted, Place, Tokens, Usage
 from ...core.normalize import private_key
 from ...core.streams import Lazy
 from ...workbench import Imported, Workbench
-from .log import Line, read_lines, requests
 from .rows import DATABASE, Row, every_message, list_sessions, read_sessions
+
+# The log has what the database lacks: each model request.
+LINE = re.compile(
+    r"(?P<clock>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) \w+ \[(?P<session>[^\]\s]+)\] "
+    r"agent\.(?:conversation_loop|turn_context): "
+    r"(?:\[subagent-\d+\] )?(?P<said>.*)"
+)
+ANSWERED = re.compile(
+    r"API call #\d+: model=(?P<model>\S+) provider=\S+ in=(?P<input>\d{1,12}) "
+    r"out=(?P<output>\d{1,12}) total=\d+ latency=(?P<seconds>\d+\.\d+)s"
+    r"(?: cache=(?P<cached>\d{1,12})/)?"
+)
+FAILED = ("API call failed (attempt", "Invalid API response (retry")
+GAVE_UP = (
+    *("API call failed after", "Non-retryable client error", "Invalid API response after"),
+    *("Context length exceeded", "Context compression failed", "Context overflow"),
+    *("413 ", "Output-cap error", "Turn ended: reason=all_retries_exhausted"),
+)
+NEW_TURN = "conversation turn: "
+REVIEW = " thread=bg-review"  # the host's own review of a finished turn logs under the same id
+ZONES = range(-12 * 3600, 14 * 3600 + 1, 900)
 
 FORMAT = "hermes"
 NO_LOG = Gap(
@@ -41,6 +64,12 @@ DROPPED_REPLIES = Gap(
 LOOKING_FOR_US = ("skill_view", "skills_list", "tool_search", "tool_describe")
 
 BYTES_PER_MESSAGE = 3_000  # roughly
+
+
+class Line(Struct, frozen=True):
+    place: Place
+    clock: float  # the writer's local time, read as if it were UTC
+    said: str
 
 
 def active_profile() -> Path:
@@ -67,7 +96,7 @@ def open_session(profile: Path, session: str, from_inside: bool = False) -> Trac
     if not sessions[0].messages:
         raise InputError("That Hermes session has no messages to explain yet.")
     try:
-        lines = read_lines(profile / "logs", {each.id for each in sessions})
+        lines = _log_lines(profile / "logs", {each.id for each in sessions})
     except OSError as error:
         raise InputError(f"Cannot read the log in {profile}: {error.strerror}.") from None
     if sessions[0].id not in lines:
@@ -98,6 +127,55 @@ def _everything(profile: Path, sessions: list[Session]) -> Iterator[Item | Json]
             yield from unread.values_in(message)
 
 
+def _log_lines(folder: Path, sessions: Collection[str]) -> dict[str, list[Line]]:
+    """The agent loop's lines for each of these sessions, oldest first, rotated files included."""
+    rotated = [path for path in folder.glob("agent.log.*") if path.suffix[1:].isdecimal()]
+    rotated.sort(key=lambda path: -int(path.suffix[1:]))
+    lines: dict[str, list[Line]] = defaultdict(list)
+    for path in filter(Path.is_file, [*rotated, folder / "agent.log"]):
+        with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+            for number, text in enumerate(file, 1):
+                found = LINE.match(text)
+                if found and found["session"] in sessions and (clock := as_time(found["clock"])):
+                    line = Line(Place(number, part=path.name), clock, found["said"].strip())
+                    lines[found["session"]].append(line)
+    return lines
+
+
+def _requests(lines: list[Line], saved_at: Collection[float]) -> Iterator[Event | Usage]:
+    """One session's answered and failed requests. `saved_at` has the times of its messages."""
+    zone = _zone(lines, saved_at)
+    failure: Event | None = None  # held until it is known whether the host tried again
+    for line in lines:
+        time, answered = line.clock - zone, ANSWERED.match(line.said)
+        if failure and line.said.startswith(GAVE_UP):
+            yield Event(Kind.ERROR, failure.place, failure.text, time=time)
+            failure = None
+        elif failure and (answered or line.said.startswith((*FAILED, NEW_TURN))):
+            yield failure
+            failure = None
+        if answered:
+            yield _usage(answered, time)
+        elif line.said.startswith(FAILED) and REVIEW not in line.said:
+            said = line.said.partition(" summary=")[2] or line.said
+            failure = Event(Kind.RETRY, line.place, said, time=time)
+    if failure:
+        yield failure
+
+
+def _usage(answered: re.Match[str], time: float) -> Usage:
+    cached = int(answered["cached"] or 0)
+    tokens = Tokens(int(answered["input"]), int(answered["output"]), cached)
+    return Usage(tokens, answered["model"], time=time, seconds=float(answered["seconds"]))
+
+
+def _zone(lines: list[Line], saved_at: Collection[float]) -> int:
+    """The log has no time zone, so take the offset that lines it up with the most messages."""
+    near = {round(time) + slack for time in saved_at for slack in range(-5, 6)}
+    votes = Counter(zone for line in lines for zone in ZONES if round(line.clock) - zone in near)
+    return max(ZONES, key=lambda zone: (votes[zone], -abs(zone)))
+
+
 def _with_requests(
     sessions: list[Session], lines: dict[str, list[Line]], from_inside: bool
 ) -> Iterator[Item]:
@@ -108,7 +186,7 @@ def _with_requests(
     for session in reversed([each for each in sessions if events[each.id]]):
         own, position = events[session.id], 0
         saved_at = [as_time(message.get("timestamp")) or 0.0 for message in session.messages]
-        for request in requests(lines.get(session.id, []), saved_at):
+        for request in _requests(lines.get(session.id, []), saved_at):
             while position < len(own) and not _comes_before(request, own[position][1]):
                 position += 1
             if position == len(own) and from_inside and isinstance(request, Usage):

@@ -22,7 +22,7 @@ from ...adapters.shared.values import as_arguments, as_dict, as_int, as_list, as
 from ...core import settings
 from ...core.errors import RundebugError, missing_extra
 from ...core.model import Json, JsonObject, Stop, Tokens
-from ...core.review.replies import LARGEST_REPLY, objects_in
+from ...core.review.answer import LARGEST_REPLY, objects_in
 
 Objects = Sequence[JsonObject]
 
