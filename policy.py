@@ -45,4 +45,5 @@ def streamed(run: "RedactedRun", forked_from: str | None = None) -> NewRecords:
     return NewRecords(
         map(encode_step, run.steps),
         lambda: (replace(run.header(), forked_from=forked_from), run.session()),
+        line_hashes=run.line_hashes,
     )

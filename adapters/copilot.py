@@ -28,7 +28,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events
 from .shared.content import listed
-from .shared.results import Background, exited, footer_in
+from .shared.results import Background, edits_in_diff, exited, footer_in
 from .shared.usage import tokens_named
 from .shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
 from .source import Source
@@ -278,6 +278,7 @@ def _result(data: dict[str, Json], place: Place, time: float | None) -> tuple[Re
     result = Result(place, text, Status.OK, time=time, attachments=shown)
     footer = footer_in(text, FOOTER, FOOTER_SIZE)
     if not footer:
+        result.edits = edits_in_diff(dig(data, "result", "detailedContent"))
         return result, None
     if ended := EXITED.match(footer[1]):
         return exited(Result(place, text[: footer.start()], time=time), int(ended[2])), ended[1]

@@ -28,6 +28,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import NOT_READ, ItemOrUnknown, with_unknown_as_gap
 from .shared.chat import call_in, response_events
 from .shared.content import listed, of_subagent, text_of
+from .shared.results import edits_in_diff
 from .shared.usage import unrecorded_request
 from .shared.values import added, as_dict, as_int, as_list, as_str, as_text, as_time, decoded, dig
 from .source import Source, first_records, first_value, plain_name
@@ -215,6 +216,7 @@ def _result(call: dict[str, Json], place: Place) -> Result | None:
     said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
     text = "\n".join(filter(None, said)) or _words(parts) or as_str(call.get("resultDisplay")) or ""
     result = Result(place, text, status, time=as_time(call.get("timestamp")))
+    result.edits = edits_in_diff(dig(call, "resultDisplay", "fileDiff"))
     if status is not Status.OK and REFUSED.search(text, 0, 200):
         result.status = Status.DENIED
     elif call.get("name") == "run_shell_command":

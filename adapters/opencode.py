@@ -33,7 +33,7 @@ from .sessions import (
     with_unknown_as_gap,
 )
 from .shared.content import listed, of_subagent, stop_of, within
-from .shared.results import footer_in
+from .shared.results import edits_in_diff, footer_in
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
 from .shared.values import (
     added,
@@ -271,6 +271,7 @@ def _result(tool: str, state: dict[str, Json], place: Place) -> Result:
     result = Result(place, as_text(state.get("output")), status, time=time)
     shown = listed(state, place, "attachments")
     result.attachments = tuple(Attachment(as_text(each.get("mime")) or "file") for each, _ in shown)
+    result.edits = edits_in_diff(dig(state, "metadata", "diff"))
     if tool in ("bash", "shell"):
         _read_shell(result, as_int(dig(state, "metadata", "exit")))
     return result

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from ..core.model import (
+    Edit,
     Event,
     Item,
     Json,
@@ -19,7 +20,7 @@ from ..core.model import (
 from .records import Record
 from .sessions import ItemOrUnknown, with_unknown_as_gap
 from .shared.content import attachments_of, listed, text_of
-from .shared.results import Background, result_event
+from .shared.results import Background, edits_in_diff, result_event
 from .shared.usage import chat_tokens, request_key, tokens_named
 from .shared.values import (
     as_arguments,
@@ -268,7 +269,7 @@ def _v0_observation(
     text = as_text(extras.get("formatted_output_and_error") or event.get("content"))
     failed = text.startswith("ERROR:") or extras.get("error") is True
     status = STATUSES.get(as_text(event.get("observation")), Status.ERROR if failed else Status.OK)
-    result = Result(place, text, status, time=time)
+    result = Result(place, text, status, time=time, edits=edits_in_diff(extras.get("diff")))
     if event.get("observation") == "run":
         result.status = Status.OK
         result.exit_code = as_int(as_dict(extras.get("metadata") or extras).get("exit_code"))
@@ -344,6 +345,8 @@ def _v1_observation(
     status = Status.ERROR if seen.get("is_error") or seen.get("error") else Status.OK
     code = as_int(seen.get("exit_code"))
     result = Result(place, text_of(content or None), status, code, time, attachments_of(content))
+    if new := as_str(seen.get("new_content")):  # the whole file
+        result.edits = (Edit("", as_text(seen.get("old_content")), new),)
     if "exit_code" in seen:
         return session.command_ended(result, seen.get("metadata"), call_id)
     return [result_event(result, call_id)]

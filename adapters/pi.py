@@ -29,7 +29,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events, thinking_in
 from .shared.content import attachments_of, listed, text_of
-from .shared.results import exited, footer_in, result_event
+from .shared.results import edit_in_hunk, exited, footer_in, result_event
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
 from .shared.values import (
     as_dict,
@@ -45,6 +45,7 @@ from .source import Source, first_value
 
 BOOKKEEPING = ("model_change", "thinking_level_change", "custom", "label", "context_edit", "usage")
 NOTE_ROLES = ("system", "custom", "hookMessage", "branchSummary", "compactionSummary")
+DIFF_LINE = re.compile(r"^([-+ ]) *\d+ (.*)", re.MULTILINE)
 HEARTBEAT = "Read HEARTBEAT.md"  # OpenClaw's timer sends it with the user's role
 STOPS = {"stop": Stop.DONE, "length": Stop.LENGTH}
 PURPOSES = {"assistant": None, "toolResult": Purpose.TOOL, "compaction": Purpose.COMPACTION}
@@ -154,6 +155,8 @@ def _message(message: dict[str, Json], place: Place, time: float | None) -> Iter
             yield from _assistant(message, place, time)
         case "toolResult":
             result = Result(place, text, Status.OK, time=time, attachments=attachments)
+            if lines := DIFF_LINE.findall(as_text(dig(message, "details", "diff"))):
+                result.edits = (edit_in_hunk([sign + line for sign, line in lines]),)
             if message.get("isError"):
                 _read_failure(result)
             elif text == "(no output)":

@@ -20,7 +20,7 @@ from ..adapters.files import Progress, Trace, fault_in
 from ..adapters.source import plain_name
 from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
 from ..core.history.queries import derived_rows
-from ..core.model import Header, Keep, Run, SessionInfo
+from ..core.model import Header, Keep, LineHashes, Run, SessionInfo
 from ..core.store import DerivedRows, EncodedStep, NewRecords, digest_of, encode_step
 from ..policy import Policy, streamed
 
@@ -53,9 +53,12 @@ class HeldRun(Struct, frozen=True):
     header: Header
     session: SessionInfo
     derived: DerivedRows
+    line_hashes: list[LineHashes]
 
     def records(self) -> NewRecords:
-        return NewRecords(self.steps, lambda: (self.header, self.session), self.derived)
+        return NewRecords(
+            self.steps, lambda: (self.header, self.session), self.derived, (), self.line_hashes.copy
+        )
 
 
 class Result(Struct, frozen=True):
@@ -117,7 +120,7 @@ def _held(run: "RedactedRun", policy: Policy) -> HeldRun:
     header, session = run.header(), run.session()
     whole = Run("", digest_of(encoded, header), header, tuple(steps), session=session)
     derived = derived_rows(replace(whole, prices=dict(policy.prices or {})))
-    return HeldRun(encoded, header, session, derived)
+    return HeldRun(encoded, header, session, derived, run.line_hashes())
 
 
 def _or_fault(work: Callable[[], T]) -> T | Refusal:

@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from hashlib import sha256
+from hashlib import blake2s, sha256
 from pathlib import PureWindowsPath
 
+LINE_HASH_SIZE = 8  # bytes
+
+_TRAILING_COMMA = re.compile(r",(?=[)\]}])")
 _VARYING = re.compile(
     r"(?<=\[REDACTED:)[a-z_]+#\d+(?=\])"  # markers are numbered within one run
     r"|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b"  # ids
@@ -115,3 +118,15 @@ def _prefix(paths: Collection[str], endings: Collection[str]) -> str:
     folders = (next((f for f, rest in _splits(path) if rest in endings), "") for path in paths)
     votes = Counter(sorted(filter(None, folders), key=lambda folder: (len(folder), folder)))
     return max(votes, key=votes.__getitem__, default="")
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines that are not blank, without any spacing."""
+    return [*filter(None, text.replace(" ", "").replace("\t", "").split("\n"))]
+
+
+def line_hash(line: str) -> bytes:
+    """For one of the `lines_of` a cleaned text. Kinds of quotes and trailing commas are ignored."""
+    plain = line.replace("'", '"').replace("`", '"').rstrip(",;")
+    plain = _TRAILING_COMMA.sub("", plain) if "," in plain else plain
+    return blake2s(plain.encode(), digest_size=LINE_HASH_SIZE).digest()

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...core.model import Event, Item, Json, Kind, Private, Purpose, Result, Tokens, Usage
+from ...core.model import Edit, Event, Item, Json, Kind, Private, Purpose, Result, Tokens, Usage
 from ..records import Record
 from ..sessions import ItemOrUnknown
 from ..shared.chat import message_events
 from ..shared.content import text_of
-from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background
+from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background, edit_in_hunk
 from ..shared.usage import anthropic_usage, tokens_of
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, as_time, dig
 
@@ -109,9 +109,21 @@ class Transcript:
         return seen
 
 
+def _tool_result(value: dict[str, Json]) -> dict[str, Json]:
+    return as_dict(value.get("toolUseResult") or value.get("tool_use_result"))
+
+
+def _edits(result: dict[str, Json]) -> tuple[Edit, ...]:
+    path, content = as_text(result.get("filePath")), as_str(result.get("content"))
+    if hunks := as_list(result.get("structuredPatch")):
+        return tuple(edit_in_hunk([*map(as_text, as_list(dig(h, "lines")))], path) for h in hunks)
+    before = "" if result.get("type") == "create" else as_str(result.get("originalFile"))
+    return () if before is None or content is None else (Edit(path, before, content),)
+
+
 def _tool_request(value: dict[str, Json], model: str | None) -> Iterator[Usage]:
     """WebSearch and WebFetch ask a model, and only the count of searches is recorded of that."""
-    result = as_dict(value.get("toolUseResult") or value.get("tool_use_result"))
+    result = _tool_result(value)
     searched = {"query", "results", "durationSeconds"} <= result.keys()
     if model and (searched or {"url", "code", "result"} <= result.keys()):
         listed = sum(isinstance(each, dict) for each in as_list(result.get("results")))
@@ -140,6 +152,8 @@ def _events(record: Record) -> Iterator[Event]:
             for event in message_events(message, record.at("message"), time, flagged=native):
                 if event.kind is Kind.PROMPT and not event.mid_turn:
                     event.kind = _prompt_kind(value)
+                elif event.result:
+                    event.result.edits = _edits(_tool_result(value))
                 yield event
         case "system":
             yield from _system(record, time)

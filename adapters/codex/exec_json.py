@@ -23,7 +23,7 @@ from ...core.shell import words_of
 from ..records import Record
 from ..sessions import ItemOrUnknown, with_unknown_as_gap
 from ..shared.content import text_of
-from ..shared.results import result_event
+from ..shared.results import edits_in_diff, result_event
 from ..shared.values import as_arguments, as_dict, as_int, as_list, as_text, dig
 from ..source import Source
 from .results import AGENT_STATES, TIMED_OUT, tokens_of
@@ -183,4 +183,8 @@ def _result(item: dict[str, Json], place: Place) -> Result:
         or text_of(dig(item, "result", "content"))
         or item.get("agents_states")
     )
-    return Result(place, as_text(text or None), status, code)
+    diffs = (
+        (dig(each, "diff"), as_text(dig(each, "path"))) for each in as_list(item.get("changes"))
+    )
+    edits = tuple(edit for diff, path in diffs for edit in edits_in_diff(diff, path))
+    return Result(place, as_text(text or None), status, code, edits=edits)

@@ -4,11 +4,13 @@ Only an output's header says how a call went: the body may quote anything.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import astuple, replace
 
 from ...core.model import (
+    Edit,
     Event,
     Item,
     Json,
@@ -22,7 +24,7 @@ from ...core.model import (
     Usage,
 )
 from ..shared.content import attachments_of, text_of
-from ..shared.results import Background, exited, status_named
+from ..shared.results import Background, edits_in_diff, exited, status_named
 from ..shared.usage import is_unused, tokens_named
 from ..shared.values import as_dict, as_int, as_list, as_str, as_text, decoded, dig
 from ..tools import inner_calls
@@ -62,10 +64,13 @@ class Outcomes:
         self._open: dict[str | None, tuple[str | None, str | None]] = {}  # tool, and what it polls
         self._starters: dict[str | None, str | None] = {}  # by each handle of their work
         self._side: dict[str | None, tuple[Status, int | None]] = {}
+        self._edits: defaultdict[str | None, list[Edit]] = defaultdict(list)
+        self._patching: str | None = None  # the latest script that applies a patch
 
     def called(self, call: Event) -> None:
         self._open[call.call_id] = call.tool, _polled(call.arguments or {})
-        for _, given in inner_calls(as_text(dig(call.arguments, "input"))):
+        for tool, given in inner_calls(as_text(dig(call.arguments, "input"))):
+            self._patching = call.call_id if tool == "apply_patch" else self._patching
             self._scripts[as_text(given.get("cmd"))] = call.call_id
 
     def ended(self, event: dict[str, Json]) -> None:
@@ -73,6 +78,9 @@ class Outcomes:
         call_id = as_str(event.get("call_id") or event.get("id"))
         if call_id not in self._open and (words := as_list(event.get("command"))):
             call_id = self._scripts.get(as_text(words[-1]))
+        patching = call_id if call_id in self._open else self._patching
+        if patching in self._open and (event.get("success") or event.get("status") == "completed"):
+            self._edits[patching] += _edits(as_dict(event.get("changes")))
         if call_id in self._open and Status.ERROR not in self._side.get(call_id, ()):
             code, answer = as_int(event.get("exit_code")), as_dict(event.get("result"))
             refused = event.get("success") is False or event.get("status") == "failed"
@@ -83,6 +91,7 @@ class Outcomes:
         call_id, output = as_str(item.get("call_id")), item.get("output", item.get("tools"))
         tool, polled = self._open.pop(call_id, (None, None))
         result, handle = _read(output, Result(place, time=time))
+        result.edits = tuple(self._edits.pop(call_id, ()))
         side = self._side.pop(call_id, None)
         if result.status is None and side and tool != "wait_agent":  # that one is handled below
             result.status, result.exit_code = side
@@ -123,6 +132,15 @@ class Outcomes:
                 event = self._background.notice(self._starters.pop(agent), result)
                 return [event] if event.kind is Kind.RESULT else []
         return []
+
+
+def _edits(changes: dict[str, Json]) -> Iterator[Edit]:
+    for path, change in changes.items():
+        yield from edits_in_diff(dig(change, "unified_diff"), path)
+        if dig(change, "type") == "delete" and (content := as_str(dig(change, "content"))):
+            yield Edit(path, content, "")
+        elif content := as_str(dig(change, "content")):  # an added file may replace another
+            yield Edit(path, None, content)
 
 
 def _polled(arguments: dict[str, Json]) -> str | None:

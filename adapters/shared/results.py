@@ -3,12 +3,13 @@
 import json
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.model import Event, Json, Kind, Place, Result, Status
+from ...core.model import Edit, Event, Json, Kind, Place, Result, Status
 from .values import as_dict, as_int, as_list, as_str, as_text
 
 EXIT_CODE = re.compile(
@@ -87,6 +88,8 @@ PROVIDER_ERROR = re.compile(
     r"|Context length exceeded|Request payload too large|Model generated invalid tool call"
     r"|(?:First r|R)esponse truncated due|I apologize, but I encountered"
 )
+# What may stand between two hunks of a unified diff, with the name of the next one's file.
+HUNK_HEADER = re.compile(r"^(?:--- .*\n\+\+\+ (?:b/)?([^\t\r\n]*).*\n)?@@.*\n", re.MULTILINE)
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -103,6 +106,23 @@ def result_of(
     if failed and status in (None, Status.OK):
         status = Status.ERROR
     return Result(place, text, status or (Status.OK if failed is False else None), exit_code, time)
+
+
+def edits_in_diff(diff: Json, path: str = "") -> tuple[Edit, ...]:
+    """One for each hunk of a unified diff. Without a `path`, the diff's own names count."""
+    _, *parts = HUNK_HEADER.split(as_str(diff) or "")
+    names: Iterable[str] = accumulate(parts[::2], lambda last, name: name or last)
+    hunks = (
+        edit_in_hunk(body.split("\n"), path or name or "")
+        for name, body in zip(names, parts[1::2], strict=True)
+        if name != "/dev/null"
+    )
+    return tuple(edit for edit in hunks if edit.old != edit.new)
+
+
+def edit_in_hunk(lines: Sequence[str], path: str = "") -> Edit:
+    old, new = ("\n".join([line[1:] for line in lines if line[:1] in (sign, " ")]) for sign in "-+")
+    return Edit(path, old, new)
 
 
 def exited(result: Result, code: int | None) -> Result:
@@ -250,7 +270,8 @@ def read_result(raw: str, place: Place, time: float | None = None) -> Result:
         return delegation_result(reports, place, time)
     status = _status_of_body(body)
     exit_code = None if status in (Status.DENIED, Status.RUNNING) else as_int(body.get("exit_code"))
-    return Result(place, _text_of_body(body), status, exit_code, time)
+    edits = edits_in_diff(body.get("diff"))
+    return Result(place, _text_of_body(body), status, exit_code, time, edits=edits)
 
 
 def split_result(raw: str) -> tuple[dict[str, Json] | None, str]:

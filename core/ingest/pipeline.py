@@ -11,6 +11,7 @@ from ..model import (
     FACTS_VERSION,
     About,
     Charge,
+    Edit,
     Event,
     Excerpt,
     Gap,
@@ -20,10 +21,12 @@ from ..model import (
     Json,
     Keep,
     Kind,
+    LineHashes,
     NewRun,
     Observation,
     Omitted,
     Private,
+    Result,
     SessionInfo,
     Step,
     Usage,
@@ -32,6 +35,7 @@ from ..observe.observer import Observer
 from ..redact import Redactor, clean
 from ..streams import split_before
 from .joining import Joined, Joiner
+from .line_hashes import LineHasher
 from .retain import retain, retain_gap, retain_name, retain_session
 
 Describe = Callable[[str, dict[str, Json]], Intent]
@@ -112,11 +116,13 @@ class Ingest:
         redactor: Redactor,
         describe: Describe,
         folder: str | None = None,
+        is_live: bool = False,  # there was no first pass
     ) -> None:
         self._format, self._keep, self._redactor, self._describe = format, keep, redactor, describe
         self._joiner = Joiner()
         self._folder = folder
         self._observer = Observer(folder)
+        self._hasher = LineHasher(redactor, is_live)
         self._about = About()
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
@@ -125,7 +131,7 @@ class Ingest:
     def add(self, item: Item) -> list[Step]:
         """Return the steps that this item completes."""
         if isinstance(item, Event):
-            return self._steps(self._joiner.add(cleaned(item)), self._observer)
+            return self._steps(self._joiner.add(cleaned(item)))
         if isinstance(item, Usage) and item.sample:
             self._samples.append(self._charge(item))
         elif isinstance(item, Usage):
@@ -142,12 +148,17 @@ class Ingest:
 
     def close(self) -> list[Step]:
         """Return the steps that were still waiting for a result."""
-        return self._steps(self._joiner.close(), self._observer)
+        return self._steps(self._joiner.close())
 
     def waiting(self) -> list[Step]:
         """Provisional steps for what is held back, in case the process is killed now."""
         # A scratch observer: the real one must see each step once, when it is complete.
-        return self._steps(self._joiner.waiting(), Observer(self._folder, PROVISIONAL_NUMBERS))
+        observer = Observer(self._folder, PROVISIONAL_NUMBERS)
+        return [self._step(joined, observer)[0] for joined in self._joiner.waiting()]
+
+    def line_hashes(self) -> list[LineHashes]:
+        """Of the steps that were completed since it was last called."""
+        return self._hasher.take()
 
     def header(self) -> Header:
         faults = {DROPPED_TEXT: self._redactor.failures, TOO_MANY_SECRETS: self._redactor.is_full}
@@ -169,13 +180,17 @@ class Ingest:
         """Call it after `header`, whose counts must not depend on what stays out of exports."""
         return retain_session(self._about, self._format, self._keep, self._redactor)
 
-    def _steps(self, ready: list[Joined], observer: Observer) -> list[Step]:
-        return [
-            retain(
-                step, observation(step.event, observer, self._describe), self._keep, self._redactor
-            )
-            for step in ready
-        ]
+    def _steps(self, ready: list[Joined]) -> list[Step]:
+        steps = []
+        for joined in ready:
+            step, seen = self._step(joined, self._observer)
+            self._hasher.add(step, seen.lines)
+            steps.append(step)
+        return steps
+
+    def _step(self, joined: Joined, observer: Observer) -> tuple[Step, Observation]:
+        seen = observation(joined.event, observer, self._describe)
+        return retain(joined, seen, self._keep, self._redactor), seen
 
     def _bill(self, usage: Usage) -> None:
         key = usage.key or len(self._charges)
@@ -209,6 +224,7 @@ class RedactedRun(NamedTuple):
     steps: Iterator[Step]
     header: Callable[[], Header]  # complete only after the last step
     session: Callable[[], SessionInfo]
+    line_hashes: Callable[[], list[LineHashes]]
 
 
 def redacted_runs(
@@ -231,7 +247,7 @@ def redacted_runs(
     if not any(ingests):
         raise EmptyInputError("it holds no conversation: no prompt, reply or tool call")
     return (
-        RedactedRun(_second_pass(run, ingest), ingest.header, ingest.session)
+        RedactedRun(_second_pass(run, ingest), ingest.header, ingest.session, ingest.line_hashes)
         for run, ingest in zip(split_runs(items()), ingests, strict=True)
         if ingest
     )
@@ -274,9 +290,17 @@ def cleaned(event: Event) -> Event:
         tool=event.tool and clean(event.tool),
         folder=event.folder and clean(event.folder),
         arguments=cleaned_json(event.arguments),
-        result=event.result and replace(event.result, text=clean(event.result.text)),
+        result=event.result and _cleaned_result(event.result),
         observed=event.observed and _cleaned_observation(event.observed),
     )
+
+
+def _cleaned_result(result: Result) -> Result:
+    edits = (
+        Edit(clean(edit.path), edit.old and clean(edit.old), clean(edit.new or ""))
+        for edit in result.edits
+    )
+    return replace(result, text=clean(result.text), edits=tuple(edits))
 
 
 def cleaned_json(value: Json, depth: int = 0) -> Json:

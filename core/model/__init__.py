@@ -14,6 +14,7 @@ from .events import About, Edit, Event, Intent, Item, NewRun, Omitted, Private, 
 from .facts import (
     CLAIMS,
     FACTS_VERSION,
+    ChangedLines,
     Check,
     CheckKind,
     Excerpt,
@@ -45,7 +46,7 @@ from .run import (
     totals_of,
     uncounted,
 )
-from .steps import Body, Outcome, Step
+from .steps import Body, LineHashes, Outcome, Step, StepKeys
 from .terms import (
     FAILED,
     LOOKS,

@@ -22,6 +22,18 @@ from .terms import (
 )
 
 
+class Edit(Struct, frozen=True):
+    """One change to one file: `old` becomes `new`.
+
+    Without `old`, `new` is the whole file. Without `new`, the file is deleted.
+    """
+
+    path: str
+    old: str | None
+    new: str | None
+    everywhere: bool = False  # every occurrence of `old`, not only one
+
+
 class Result(Struct):
     """What a tool answered."""
 
@@ -31,6 +43,9 @@ class Result(Struct):
     exit_code: int | None = None
     time: float | None = None
     attachments: tuple[Attachment, ...] = ()
+    # The harness's own record of what the call changed, in whole lines. A path may be empty if the
+    # call names one file.
+    edits: tuple[Edit, ...] = ()
 
 
 class Event(Struct):
@@ -122,18 +137,6 @@ class About(Struct):
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About
-
-
-class Edit(Struct, frozen=True):
-    """One change to one file: `old` becomes `new`.
-
-    Without `old`, `new` is the whole file. Without `new`, the file is deleted.
-    """
-
-    path: str
-    old: str | None
-    new: str | None
-    everywhere: bool = False  # every occurrence of `old`, not only one
 
 
 class Todo(Struct, frozen=True):

@@ -269,6 +269,17 @@ class Excerpt(Struct, frozen=True):
     end: int | None = None
 
 
+class ChangedLines(Struct, frozen=True):
+    """The raw lines behind a `FileChange`, in order and without spacing."""
+
+    number: int
+    added: list[str]
+    removed: list[str]
+    is_complete: bool  # no other line was removed
+    rewrites: tuple[int, ...]
+    sources: tuple[str, ...]  # the texts that they stand in, where secrets are found
+
+
 class Observation(Struct, frozen=True):
     """What was seen in one step, and the text to show for it."""
 
@@ -279,3 +290,4 @@ class Observation(Struct, frozen=True):
     # For each path, the text that its name was made from. The last is the path as recorded.
     path_sources: tuple[tuple[Excerpt, ...], ...] = ()
     folder: str | None = None  # where a command started
+    lines: tuple[ChangedLines, ...] = ()

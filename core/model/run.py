@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct, field
 
 from .events import Edit
-from .steps import Step, step_keys
+from .steps import Step, StepKeys
 from .terms import FAILED, Data, Gap, Keep, Kind, Purpose, Redacted, Scope, Status, Tier, Tokens
 from .turns import Turn, turns_of
 
@@ -126,7 +126,7 @@ class Run(Struct, frozen=True, dict=True):
 
     @cached_property
     def step_keys(self) -> list[str]:
-        return step_keys(self.steps)
+        return list(map(StepKeys().next, self.steps))
 
     @cached_property
     def numbers_by_key(self) -> dict[str, int]:

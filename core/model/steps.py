@@ -1,10 +1,9 @@
 """A step as it is stored: its facts, and only redacted text."""
 
 from collections import Counter
-from collections.abc import Iterable
 from hashlib import blake2s
 
-from msgspec import field
+from msgspec import Struct, field
 
 from .facts import Facts, FailureClass, Message
 from .terms import (
@@ -139,21 +138,35 @@ class Step(Data, frozen=True):
         return None if self.time is None or ended is None else max(0.0, ended - self.time)
 
 
-def step_keys(steps: Iterable[Step]) -> list[str]:
-    """A key for each step, which stays the same when its session grows, at any level of `Keep`.
+class StepKeys:
+    """Gives a run's steps, in order, keys that stay the same when its session grows.
 
     A number does not: a subagent's steps can come between earlier ones, and so can a subagent.
     """
-    counts: Counter[str] = Counter()
 
-    def distinct(name: str) -> str:
-        counts[name] += 1
-        return f"{name} {counts[name]}"
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._agents = {0: ""}
 
-    agents, keys = {0: ""}, []
-    for step in steps:
-        if step.agent not in agents:
-            agents[step.agent] = distinct(f"since {step.time}")
-        name = distinct(f"{agents[step.agent]} {step.time or step.call_id}")
-        keys.append(blake2s(name.encode(), digest_size=8).hexdigest())
-    return keys
+    def next(self, step: Step) -> str:
+        if step.agent not in self._agents:
+            self._agents[step.agent] = self._distinct(f"since {step.time}")
+        name = self._distinct(f"{self._agents[step.agent]} {step.time or step.call_id}")
+        return blake2s(name.encode(), digest_size=8).hexdigest()
+
+    def _distinct(self, name: str) -> str:
+        self._counts[name] += 1
+        return f"{name} {self._counts[name]}"
+
+
+class LineHashes(Struct, frozen=True):
+    """A change's lines on their way to the store, which keys them with its secret.
+
+    Each line has `LINE_HASH_SIZE` bytes, which are zeros if anything in it was hidden.
+    """
+
+    step: str  # its key
+    change: int  # the position in the step's `facts.changes`
+    path: Redacted
+    added: bytes
+    removed: bytes

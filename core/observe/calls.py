@@ -1,16 +1,19 @@
 """Reads what a call sets out to do, and what it does to files."""
 
 import re
+from collections import defaultdict
 
 from msgspec import Struct, json
 from msgspec.structs import replace
 
 from ..model import Action, Edit, Event, Excerpt, Harm, Intent, Json, Role
+from ..normalize import with_slashes
 from .commands import Effect, effect_of
 from .paths import FILE, SUFFIX, File, FileNames, Spelling, name_of, role_of
 from .scanner import lines_with
 
 MAX_FILES = 40
+MAX_HUNKS = 200
 
 _DIGITS = re.compile(r"\d+")
 _WORD = re.compile(r"[A-Za-z]{3,}")
@@ -37,6 +40,7 @@ class ParsedCall(Struct):
     # The effect's paths, by their names.
     files: list[File] = []
     edits: list[tuple[File, Edit | None]] = []  # also those by a glob, which is not in `files`
+    recorded: dict[str, list[Edit]] = {}  # the harness's own record of those, by the file's name
     harmed: list[str] = []
     subjects: list[str] = []  # its files, and whatever else it looks at
 
@@ -75,17 +79,38 @@ def parse_call(event: Event, intent: Intent, names: FileNames) -> ParsedCall:
     def named(path: Spelling) -> File:
         return names.of(path, intent.folder)
 
-    edits = [(named(path), edit) for path, edit in call.effect.edits[:MAX_FILES]]
+    edits = [(named(path), edit) for path, edit in call.effect.edits[:MAX_HUNKS]]
+    recorded = defaultdict(list)
+    for edit in event.result.edits[:MAX_HUNKS] if event.result and edits and not call.shell else ():
+        name = _meant([file.name for file, _ in edits], edit.path)
+        if name is None:  # as when a script applies several patches
+            edits.append((named(Spelling.of(edit.path)), None))
+        recorded[name or edits[-1][0].name].append(edit)
+    kept = list(dict.fromkeys(file.name for file, _ in edits))[:MAX_FILES]
+    edits = [(file, edit) for file, edit in edits if file.name in kept]
     harmed = [named(path) for path in call.effect.harmed_paths[:MAX_FILES]]
-    files = [*(file for file, _ in edits), *harmed, *map(named, call.effect.reads[:MAX_FILES])]
+    files = [
+        *{file.name: file for file, _ in edits}.values(),
+        *harmed,
+        *map(named, call.effect.reads[:MAX_FILES]),
+    ]
     return replace(
         call,
         folder=intent.folder,
         files=[file for file in files if file.name != "." and "*" not in file.name][:MAX_FILES],
         edits=[(file, edit and replace(edit, path=file.name)) for file, edit in edits],
         subjects=[*(file.name for file in files), *call.effect.subjects][:MAX_FILES],
+        recorded=recorded,
         harmed=[file.name for file in harmed],
     )
+
+
+def _meant(names: list[str], path: str) -> str | None:
+    """The file that a harness's record is about. Its path can start at another folder."""
+    path = "/" + with_slashes(path).removeprefix("/")
+    fitting = (name for name in names if path.endswith("/" + name.removeprefix("/")))
+    ending = (name for name in names if path == "/" or name.endswith(path))
+    return max(fitting, key=len, default=None) or next(ending, None)
 
 
 def _parsed(event: Event, intent: Intent) -> ParsedCall:

@@ -111,27 +111,34 @@ def effect_of(line: str) -> Effect:
 
 def _effect(line: str) -> Effect:
     effect = Effect()
+    document = ""
     for command in commands_of(line):
-        _add(effect, command)
+        piped = document if command.piped and command.program == "tee" else ""
+        document = command.document.text if command.document else ""
+        _add(effect, command, document or piped)
+        document = document if command.program == "cat" else ""
     return effect
 
 
 def effect_of_command(command: Command) -> Effect:
     effect = Effect()
-    _add(effect, command)
+    _add(effect, command, command.document.text if command.document else "")
     return effect
 
 
 _cached_effect = lru_cache(maxsize=512)(_effect)
 
 
-def _add(effect: Effect, command: Command) -> None:
-    document = command.document.text if command.document else ""
+def _add(effect: Effect, command: Command, document: str) -> None:
+    """`document` is the here-document that it reads."""
+    copies = document and (
+        command.program == "tee" or (command.program == "cat" and not command.operands)
+    )
     for operator, target in command.redirects:
         writes = operator.lstrip("1&") in (">", ">>", ">|") and not target.text.startswith("/dev/")
         if writes and is_path(target):
             edit = Edit(target.text, "" if operator.endswith(">>") else None, document)
-            effect.edits.append((Spelling(target, command.cds), edit if document else None))
+            effect.edits.append((Spelling(target, command.cds), edit if copies else None))
             effect.actions.add(Action.EDIT)
     if not command.program:
         return
@@ -165,7 +172,7 @@ def _add(effect: Effect, command: Command) -> None:
         effect.reads += paths
         effect.edits += [(path, None) for path in _written_by_inline_code(command)]
     elif action is Action.EDIT:
-        effect.edits += _edits(program, words, paths)
+        effect.edits += _edits(program, words, paths, document)
         effect.folders += [path.word.text for path in paths if program == "mkdir"]
     elif action and not command.piped:
         effect.reads += paths
@@ -201,14 +208,17 @@ def _shows_all(effect: Effect, words: list[str]) -> bool:
 
 
 def _edits(
-    program: str, words: list[str], paths: list[Spelling]
+    program: str, words: list[str], paths: list[Spelling], document: str
 ) -> list[tuple[Spelling, Edit | None]]:
     if program in ("mkdir", "rmdir", "chmod"):
         return []
     if program in ("rm", "git:rm"):
         return [(path, Edit(path.word.text, None, None)) for path in paths]
+    if program == "tee" and document:
+        old = "" if {"-a", "--append"}.intersection(words) else None
+        return [(path, Edit(path.word.text, old, document)) for path in paths]
     if swap := next(filter(None, map(_SUBSTITUTION.fullmatch, words)), None):
-        return [(path, Edit(path.word.text, swap[2], swap[3])) for path in paths]
+        return [(path, Edit(path.word.text, swap[2], swap[3], everywhere=True)) for path in paths]
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 

@@ -1,16 +1,16 @@
 """Follows a run's edits: what they change, which weaken a check, and which redo a failed one."""
 
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Edit, FileChange, Role, Tampering
+from ..model import ChangedLines, Edit, FileChange, Result, Role, Status, Tampering
 from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
-from .paths import role_of
+from .paths import base_of, role_of
 from .scanner import Scanner, scanner_of
 
 WINDOW = 20_000
@@ -39,6 +39,13 @@ _ASSERTION = re.compile(
     r"|^\s*(?:ok|is|isnt|like|is_deeply|cmp_ok)[ (]"
 )
 _TRIVIAL = re.compile(r"(?i)assert\w*[ (!]+(?:true|1)\b *(?:[);#]|$)|\bor True\b|expect\(true\)")
+# What a shell says when it cannot enter a folder or write a file.
+_REFUSED_WRITE = re.compile(
+    r"(?im)^(?:\S{0,40}sh|\(eval\)|tee|sed)(?::(?: line)? ?\d+)?: ?(?:(cd):)?"
+    r"(?=.{0,300}?(?:no such file|permission denied|read-only|is a directory|nonexistent))"
+    r"(?:(?:no such file|permission|read-only|is a dir|can)[^:\n]{0,30}?(?:: |create |read ))?"
+    r"([^:\n]*)"
+)
 _WORD = re.compile(r"\w[\w.]{2,60}\w")
 
 
@@ -76,21 +83,32 @@ class EditTracker:
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
 
     def note_read(self, path: str, content: str) -> None:
+        self._lines.note_read(self._numbers.file(path), content)
+        self._note_seen(path, content)
+
+    def _note_seen(self, path: str, content: str) -> None:
         for failed in self._failed:
             failed.reread |= failed.file == self._numbers.file(path)
         if role_of(path) is Role.TEST:
             self._assertions[self._numbers.file(path)] = len(assertions(content))
 
-    def changes(self, call: ParsedCall) -> tuple[FileChange, ...]:
-        return tuple(self._with_lines(self._change(f.name, edit), edit) for f, edit in call.edits)
-
-    def _with_lines(self, change: FileChange, edit: Edit | None) -> FileChange:
-        number = self._numbers.next("change")
-        lines = self._lines.change(change.file, number, edit)
-        added, removed = (
-            None if each is None else len(each) for each in (lines.added, lines.removed)
-        )
-        return replace(change, number=number, added=added, removed=removed, rewrites=lines.rewrites)
+    def changes(
+        self, call: ParsedCall, result: Result
+    ) -> tuple[tuple[FileChange, ...], tuple[ChangedLines, ...]]:
+        """A call's changes, and the lines of those where they are known."""
+        changes = [self._change(file.name, edit) for file, edit in call.edits]
+        by_file: dict[str, dict[int, Edit | None]] = defaultdict(dict)
+        for change, (file, edit) in zip(changes, call.edits, strict=True):
+            by_file[file.name][change.number] = edit if _applied(call, file.name, result) else None
+        lines = {
+            each.number: each
+            for path, edits in by_file.items()
+            for each in self._lines.changes(
+                self._numbers.file(path), edits, call.recorded.get(path, ())
+            )
+        }
+        counted = (_counted(change, lines.get(change.number)) for change in changes)
+        return tuple(counted), tuple(lines.values())
 
     def note_failed(self, call: ParsedCall) -> int | None:
         """Remembers an edit that did not apply, if it is one change that is given as text."""
@@ -122,20 +140,36 @@ class EditTracker:
 
     def _change(self, path: str, edit: Edit | None) -> FileChange:
         file, (name,), role = self._numbers.file(path), self._numbers.names([path]), role_of(path)
+        number = self._numbers.next("change")
         if edit is None:
-            return FileChange(file, name, role)
+            return FileChange(file, name, role, number=number)
         before, after = (
             None if text is None else self._numbers.of("text", (file, text.strip()))
             for text in (edit.old, edit.new)
         )
         tampered = tampering(edit, role, self._assertions.get(file))
         if edit.old is None:
-            self.note_read(path, edit.new or "")
+            self._note_seen(path, edit.new or "")
         if after and (words := changed_words(edit)):
             self._words.append((after, set(map(hash, words))))
         return FileChange(
-            file, name, role, before, after, edit.old is None, tampered, only_adds(edit)
+            file, name, role, before, after, edit.old is None, tampered, only_adds(edit), number
         )
+
+
+def _applied(call: ParsedCall, path: str, result: Result) -> bool:
+    """A command line can go on after its write has failed, or end before it."""
+    if result.status is Status.MISSING:
+        return False
+    refusals = _REFUSED_WRITE.findall(result.text, 0, WINDOW) if call.shell else ()
+    return not any(cd or base_of(name) == base_of(path) for cd, name in refusals)
+
+
+def _counted(change: FileChange, lines: ChangedLines | None) -> FileChange:
+    if not lines:
+        return change
+    removed = len(lines.removed) if lines.is_complete else None
+    return replace(change, added=len(lines.added), removed=removed, rewrites=lines.rewrites)
 
 
 def _tokens(text: str | None) -> set[int]:

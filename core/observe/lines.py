@@ -1,63 +1,240 @@
-"""Which lines each edit added and removed, and which earlier edit had written those."""
+"""Which lines each edit added and removed, and which earlier edit had written those.
+
+Lines are compared without their spacing, and in any order, so one that moves is not changed.
+"""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from msgspec import Struct
+from ..model import ChangedLines, Edit
+from ..normalize import lines_of
 
-from ..model import Edit
-from ..shell.programs import word_set
+LONGEST = 1_000_000  # characters of one text. The lines of a longer one are unknown
+MOST_HELD = 16_000_000  # characters of all files' texts
+# A run's lines are unknown once its edits have gone through this many characters of held texts,
+# or have compared this many, where a changed line counts for `_PER_LINE` more.
+MOST_SEARCHED = 1_000_000_000
+MOST_COMPARED = 60_000_000
+_PER_LINE = 100
+MOST_PARTS = 8  # of one file
+AROUND = 200  # characters on each side of a completed line, where a secret's label may stand
 
-SHORTEST = 6  # a shorter line does not show who wrote it
-
-_WORD = re.compile(r"\w+")
-_KEYWORDS = word_set(
-    "if else elif then fi do done end try catch except finally return break continue pass default"
-    " err error e ok nil null none undefined true false self this div span li 0 1"
+_NUMBERED = re.compile(r"^ *\d+(?:[→\t|]|[:.](?: |$))(.*)", re.MULTILINE)
+# A line that does not show who wrote it.
+_COMMON = re.compile(
+    r"(?i).{0,5}|(?:[\W01]|if|else|elif|then|done|end|try|catch|except|finally|return|break|pass"
+    r"|continue|default|error|err|nil|null|none|undefined|true|false|self|this|div|span|e\b)*+"
 )
 
 
-class ChangedLines(Struct):
-    """What one change did. None stands for unknown."""
+class _Texts(NamedTuple):
+    """Whole lines of a file before and after an edit."""
 
-    added: list[str] | None = None
-    removed: list[str] | None = None
-    rewrites: tuple[int, ...] = ()
+    old: str
+    new: str
+    is_complete: bool = True  # `old` has every line that was removed
+
+
+class _File:
+    """What the run has shown of one file."""
+
+    def __init__(self) -> None:
+        self.text: str | None = None  # all of it, if the run wrote it and can follow it since
+        self.parts: deque[str] = deque(maxlen=MOST_PARTS)  # that reads and edits have shown
+        self.reads: deque[str] = deque(maxlen=MOST_PARTS)  # as printed; few files are then edited
+        self.writers: dict[str, tuple[int, ...]] = {}  # the change that added each copy of a line
+
+    def apply(self, edit: Edit | None) -> _Texts | None:
+        """Follow an edit. None if its lines are unknown."""
+        self.parts += map(_without_numbers, self.reads)
+        self.reads.clear()
+        if edit is None or max(len(edit.old or ""), len(edit.new or "")) > LONGEST:
+            self._lose_text()
+            return None
+        if edit.old is None:
+            return self._overwrite(edit.new or "")
+        if edit.old:
+            return self._replace(edit.old, edit.new or "", edit.everywhere)
+        appended = edit.new or ""
+        if self.text is not None and len(self.text) < LONGEST:
+            self.text += appended
+        else:
+            self._lose_text()
+            self.parts.append(appended)
+        return _Texts("", appended)
+
+    def _lose_text(self) -> None:
+        """The file has changed in a way that the run does not show."""
+        self.parts += filter(None, [self.text])
+        self.text = None
+
+    def _overwrite(self, new: str) -> _Texts:
+        old, is_complete = self.text or "", self.text is not None
+        for part in self.parts:  # they overlap, and one may not be the file's text at all
+            unseen = Counter(lines_of(part)) - Counter(lines_of(old))
+            lines = [line for line in part.split("\n") if _take(unseen, "".join(lines_of(line)))]
+            old, is_complete = "\n".join([old, *lines]), is_complete and not lines
+        self.text = new
+        self.parts.clear()
+        return _Texts(old, new, is_complete)
+
+    def _replace(self, old: str, new: str, everywhere: bool) -> _Texts | None:
+        found: _Texts | None = None  # in the whole text, or else in the latest part
+
+        def replaced(text: str) -> str:
+            nonlocal found
+            count = text.count(old) if everywhere else int(old in text)
+            if not count or len(text) + count * (len(new) - len(old)) > LONGEST:
+                return text
+            after = text.replace(old, new, count)
+            found = _Texts(text, after) if everywhere else _completed(text, old, new)
+            return after
+
+        if old not in (self.text or ""):
+            self._lose_text()
+        self.parts = deque(map(replaced, self.parts), MOST_PARTS)
+        self.text = self.text and replaced(self.text)
+        if not found:
+            self.parts.append(new)
+        return found or (None if everywhere else _Texts(old, new))
+
+    def rewritten(self, removed: Iterable[str]) -> tuple[int, ...]:
+        """Forget who wrote these lines, and name those changes, the one with the most first."""
+        counts, shown = Counter[int](), set()
+        for line in removed:
+            if writers := self.writers.pop(line, None):
+                counts[writers[-1]] += 1
+                if len(set(writers)) == 1 and not _COMMON.fullmatch(line):
+                    shown.add(writers[-1])
+                if writers[1:]:
+                    self.writers[line] = writers[:-1]
+        return tuple(sorted(shown, key=lambda number: (-counts[number], -number)))
+
+    def note_added(self, number: int, added: Iterable[str]) -> None:
+        for line in added:
+            self.writers[line] = (*self.writers.get(line, ())[-MOST_PARTS:], number)
 
 
 class LineTracker:
+    """Follows the files of one run."""
+
     def __init__(self) -> None:
-        self._writers: dict[int, dict[str, int]] = defaultdict(dict)
+        self._files: dict[int, _File] = {}
+        self._sizes: dict[int, int] = {}  # of each file's texts, the least recently used first
+        self._held = self._searched = self._compared = 0
 
-    def change(self, file: int, number: int, edit: Edit | None) -> ChangedLines:
-        if edit is None:
-            return ChangedLines()
-        writers = self._writers[file]
-        old = list(writers) if edit.old is None else _lines(edit.old)
-        new = _lines(edit.new or "")
-        added, removed = _without(new, old), _without(old, new)
-        taken = [(writers.pop(line), line) for line in removed if line in writers]
-        shown = {writer for writer, line in taken if _is_distinctive(line)}
-        counts = Counter(writer for writer, _ in taken if writer in shown)
-        rewrites = tuple(sorted(counts, key=lambda writer: (-counts[writer], -writer)))
-        writers.update(dict.fromkeys(added, number))
-        return ChangedLines(added, removed if edit.old is not None or old else None, rewrites)
+    def note_read(self, file: int, output: str) -> None:
+        if len(output) <= LONGEST:
+            self._file(file).reads.append(output)
+            self._limit(file)
+
+    def changes(
+        self, file: int, edits: dict[int, Edit | None], recorded: Sequence[Edit]
+    ) -> Iterator[ChangedLines]:
+        """What one call's edits, by their numbers, did to a file. The harness's record leads."""
+        known = self._file(file)
+        self._searched += len(edits) * self._sizes.get(file, 0)
+        if self._compared > MOST_COMPARED or self._searched > MOST_SEARCHED:
+            return
+        if not any(edits.values()) and recorded and recorded[0].old is None:
+            edits = edits | {next(iter(edits)): recorded[0]}
+        own = {number: known.apply(edit) for number, edit in edits.items()}
+        self._limit(file)
+        texts = [_Texts(each.old, each.new or "") for each in recorded if each.old is not None]
+        if not texts or sum(len(each.old) + len(each.new) for each in texts) > 2 * LONGEST:
+            own = {number: each for number, each in own.items() if each}
+            texts = list(filter(None, own.values()))
+        if not texts:
+            return
+        old = lines_of("\n".join(each.old for each in texts))
+        new = lines_of("\n".join(each.new for each in texts))
+        is_complete = all(each.is_complete for each in texts)
+        if not is_complete:  # the parts that showed these may have been dropped
+            old += _without(list(known.writers), old)
+        added, removed = _difference(old, new)
+        sources = tuple(text for each in (*filter(None, own.values()), *texts) for text in each[:2])
+        self._compared += sum(map(len, sources)) + _PER_LINE * (len(added) + len(removed))
+        shares = {
+            n: _difference(*map(lines_of, each[:2]))
+            for n, each in own.items()
+            if each and len(own) > 1
+        }
+        put = _by_edit(added, own, {number: share[0] for number, share in shares.items()})
+        taken = _by_edit(removed, own, {number: share[1] for number, share in shares.items()})
+        rewrites = {number: known.rewritten(taken[number]) for number in own}
+        for number in own:
+            known.note_added(number, put[number])
+            yield ChangedLines(
+                number, put[number], taken[number], is_complete, rewrites[number], sources
+            )
+
+    def _file(self, file: int) -> _File:
+        return self._files.get(file) or self._files.setdefault(file, _File())
+
+    def _limit(self, file: int) -> None:
+        """Drop the texts of the files that were used longest ago."""
+        known = self._files[file]
+        size = sum(map(len, (known.text or "", *known.parts, *known.reads)))
+        self._held += size - self._sizes.pop(file, 0)
+        self._sizes[file] = size
+        while self._held > MOST_HELD:
+            oldest = next(iter(self._sizes))
+            self._held -= self._sizes.pop(oldest)
+            writers = self._files.pop(oldest).writers
+            self._file(oldest).writers = writers
 
 
-def _lines(text: str) -> list[str]:
-    return [" ".join(words) for line in text.split("\n") if (words := line.split())]
+def _without_numbers(output: str) -> str:
+    """A file's lines, from a listing that may number them and have other text around them."""
+    numbered = _NUMBERED.findall(output)
+    return "\n".join(numbered) + "\n" if 2 * len(numbered) > output.count("\n") else output
+
+
+def _completed(text: str, old: str, new: str) -> _Texts:
+    """A replacement that may start or end within a line, with the rest of those lines."""
+    start = text.index(old)
+    end = start + len(old)
+    if not text[start - 1 : start].strip("\n") and not text[end : end + 1].strip("\n"):
+        return _Texts(old, new)
+    before = text[text.rfind("\n", 0, max(0, start - AROUND)) + 1 : start]
+    after = text[end : text.find("\n", end + AROUND) + 1 or len(text)]
+    return _Texts(before + old + after, before + new + after)
+
+
+def _difference(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """The added and the removed lines, each in order."""
+    start, end, most = 0, 0, min(len(old), len(new))
+    while start < most and old[start] == new[start]:
+        start += 1
+    while start + end < most and old[-1 - end] == new[-1 - end]:
+        end += 1
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    return _without(new, old), _without(old, new)
 
 
 def _without(lines: list[str], others: list[str]) -> list[str]:
-    """The lines, in order, that are left when each of the others has cancelled one like it."""
-    spare, left = Counter(line.replace(" ", "") for line in others), []
+    """The lines that are left when each of the others has cancelled one like it."""
+    spare = Counter(others)
+    return [line for line in lines if line not in spare or not _take(spare, line)]
+
+
+def _take(counts: Counter[str], line: str) -> bool:
+    counts[line] -= 1
+    return counts[line] >= 0
+
+
+def _by_edit(
+    lines: list[str], numbers: Iterable[int], own: dict[int, list[str]]
+) -> dict[int, list[str]]:
+    """Give each of a call's lines to the edit that has it among its `own`, or else to the first."""
+    owners = defaultdict(list)
+    for number, its_lines in reversed(own.items()):
+        for line in its_lines:
+            owners[line].append(number)
+    shares: dict[int, list[str]] = {number: [] for number in numbers}
+    first = next(iter(shares))
     for line in lines:
-        key = line.replace(" ", "")
-        spare[key] -= 1
-        if spare[key] < 0:
-            left.append(line)
-    return left
-
-
-def _is_distinctive(line: str) -> bool:
-    return len(line) >= SHORTEST and not _KEYWORDS.issuperset(_WORD.findall(line.lower()))
+        shares[owners[line].pop() if owners.get(line) else first].append(line)
+    return shares

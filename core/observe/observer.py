@@ -8,6 +8,7 @@ from ..model import (
     FAILED,
     NO_RESULT,
     Action,
+    ChangedLines,
     Event,
     Excerpt,
     Facts,
@@ -58,6 +59,7 @@ class Observer:
         self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
 
     def observe(self, event: Event, intent: Intent | None) -> Observation:
+        self._lines: tuple[ChangedLines, ...] = ()  # of this step
         if intent:
             seen = self._call(event, intent)
         elif event.result:
@@ -134,7 +136,9 @@ class Observer:
             if event.result.status is Status.RUNNING and call.action is not Action.WAIT:
                 self._running[event.call_id] = call, facts
         paths, folder = tuple(map(Excerpt, files)), call.folder if call.shell else None
-        return Observation(facts, call.line, paths, quotes, tuple(files.values()), folder)
+        return Observation(
+            facts, call.line, paths, quotes, tuple(files.values()), folder, self._lines
+        )
 
     def _result(self, facts: Facts, call: ParsedCall, result: Result) -> tuple[Facts, Quotes]:
         text, numbers = result.text, self._numbers
@@ -153,7 +157,8 @@ class Observer:
         )
         if facts.action and _took_effect(call, result):
             redoes = self._edits.redone_by(call)
-            facts = replace(facts, changes=self._edits.changes(call), redoes=redoes)
+            changes, self._lines = self._edits.changes(call, result)
+            facts = replace(facts, changes=changes, redoes=redoes)
             self._messages.note_made(call.files_made(results.ends_of(text)))
         elif facts.action is Action.EDIT and result.status is Status.ERROR:
             facts = replace(facts, failed_edit=self._edits.note_failed(call))

@@ -132,6 +132,26 @@ class Redactor:
         """At most `limit` characters of a stretch, with the secrets of the whole string hidden."""
         return Redacted(cut(self._or_dropped(lambda: self._quote(excerpt, limit)), limit))
 
+    def hidden_lines(self, text: str) -> str:
+        """The lines in which anything is hidden, as they are. They count as no redaction."""
+        try:
+            data, spans = self._find(text)
+        except Exception as error:
+            raise_if_interrupted(error)
+            return text
+        lines, end = [], 0
+        for span in spans:
+            if span.end > end:
+                start = max(end, data.rfind(b"\n", end, span.start) + 1)
+                end = data.find(b"\n", span.end - 1) + 1 or len(data)
+                lines.append(data[start:end])
+        return b"".join(lines).decode()
+
+    @property
+    def learned(self) -> int:
+        """How many values it knows. While that stays the same, so does what it hides."""
+        return self._detector.learned
+
     def _or_dropped(self, redact: Callable[[], str]) -> Redacted:
         try:
             return Redacted(redact())

@@ -102,6 +102,22 @@ create table unidentified (  -- the runs that were stored before sessions were
     began real
 );
 create index unidentified_by_start on unidentified (format, began);
+create table changes (       -- what a step did to a file, where its lines are known
+    key integer primary key,
+    run integer not null references runs on delete cascade,
+    step text not null,      -- its key
+    position integer not null,  -- among the changes in the step's facts
+    path text not null,
+    unique (run, step, position)
+);
+create table changed_lines (
+    change integer not null references changes on delete cascade,
+    added integer not null,  -- or else removed
+    position integer not null,  -- among those. Blank lines have none, and hidden ones no row
+    digest integer not null,
+    primary key (change, added, position)
+) without rowid;
+create index changed_lines_by_digest on changed_lines (digest);
 """
 
 _MIGRATIONS = (_INITIAL, _SESSIONS, _FAMILIES)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import astuple, replace
 
-from ..model import Body, Header, Run, SessionInfo, Step
+from ..model import Body, Header, LineHashes, Run, SessionInfo, Step
 from . import database
 from .derived import DerivedRows
 
@@ -32,6 +32,7 @@ class NewRecords(NamedTuple):
     rest: Callable[[], tuple[Header, SessionInfo]]
     derived: DerivedRows | None = None
     provisional: Iterable[EncodedStep] = ()  # such as a call in flight. The next write drops them
+    line_hashes: Callable[[], Iterable[LineHashes]] = tuple  # also only after the steps
 
     @classmethod
     def of(cls, run: Run) -> "NewRecords":

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ..model import Keep
 from .database import Database
 from .notes import Notes
-from .saving import is_intact
+from .saving import is_intact, secret_of
 
 
 class Scanned(Struct, frozen=True):
@@ -56,12 +56,16 @@ class ScannedSessions:
 
     def notes(self) -> Notes:
         with self._database.reading() as db:
-            return Notes(_secret(db), db.execute("select key, cast(note as blob) from file_notes"))
+            return Notes(
+                secret_of(db), db.execute("select key, cast(note as blob) from file_notes")
+            )
 
     def save_notes(self, notes: Notes) -> None:
         if notes.has_changed:
             with self._database.writing() as db:
-                db.executemany("replace into file_notes values (?, ?)", notes.changes(_secret(db)))
+                db.executemany(
+                    "replace into file_notes values (?, ?)", notes.changes(secret_of(db))
+                )
 
     def failed(self, identity: str, stamp: str, fault: str | None) -> None:
         """Note that a session gives no run as it is now; with no `fault`, it is empty.
@@ -98,10 +102,6 @@ def mark_deleted(db: Connection, key: int, run_id: str) -> None:
         "delete from scanned where identity = (select identity from deleted_sessions where id = ?)",
         [run_id],
     )
-
-
-def _secret(db: Connection) -> bytes | None:
-    return next((key for (key,) in db.execute("select cast(key as blob) from secret")), None)
 
 
 def _level(name: str | None) -> Keep | None:

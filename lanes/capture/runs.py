@@ -35,7 +35,7 @@ class Recording:
         self.agents = {session: Agent()}
         self.dropped = 0
         self._redactor = self.workbench.redactor()
-        self._ingest = Ingest(FORMAT, self.settings.keep, self._redactor, describe)
+        self._ingest = Ingest(FORMAT, self.settings.keep, self._redactor, describe, is_live=True)
         self._unsaved: list[Item] = [Private(session), About(session, harness="hermes")]
         self._unread = Unread()
         self._hook_calls = 0
@@ -81,7 +81,13 @@ class Recording:
         header = replace(header, gaps=(*header.gaps, *self._gaps()))
         if self._run_id or steps or waiting:
             rest = header, self._ingest.session()
-            run = NewRecords(map(encode_step, steps), lambda: rest, None, map(encode_step, waiting))
+            run = NewRecords(
+                map(encode_step, steps),
+                lambda: rest,
+                None,
+                map(encode_step, waiting),
+                self._ingest.line_hashes,
+            )
             [self._run_id] = self.workbench.store.save(FromCapture(self._run_id), [run])
 
     def _gaps(self) -> Iterator[Gap]:

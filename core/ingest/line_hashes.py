@@ -1,0 +1,69 @@
+"""Hashes the lines that each edit changed, but for those in which anything is hidden."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+
+from ..model import ChangedLines, LineHashes, Step, StepKeys
+from ..normalize import LINE_HASH_SIZE, line_hash, lines_of
+from ..redact import Redactor
+
+MOST_HELD = 4_000_000  # characters of a live run's latest edits
+
+_SKIPPED = bytes(LINE_HASH_SIZE)
+
+
+class LineHasher:
+    """Show it every step of a run. With `is_live`, the redactor may yet learn more secrets."""
+
+    def __init__(self, redactor: Redactor, is_live: bool) -> None:
+        self._redactor, self._is_live = redactor, is_live
+        self._keys = StepKeys()
+        self._hidden: set[int] = set()  # a secret's label may stand beside it in only one text
+        self._new: list[LineHashes] = []
+        self._held: deque[tuple[str, Step, tuple[ChangedLines, ...]]] = deque()
+        self._size = self._learned = 0
+
+    def add(self, step: Step, lines: tuple[ChangedLines, ...]) -> None:
+        key = self._keys.next(step)
+        if not (lines and step.paths):  # `Keep.METADATA` keeps no path
+            return
+        self._new += self._hashes(key, step, lines)
+        if self._is_live:
+            self._held.append((key, step, lines))
+            self._size += _size(lines)
+            while self._size > MOST_HELD:
+                self._size -= _size(self._held.popleft()[2])
+
+    def take(self) -> list[LineHashes]:
+        """Those that are new since the last call, or that a new secret may have changed."""
+        if self._held and self._learned != self._redactor.learned:
+            self._learned = self._redactor.learned
+            self._new += (hashes for held in self._held for hashes in self._hashes(*held))
+        taken, self._new = self._new, []
+        return taken
+
+    def _hashes(
+        self, key: str, step: Step, lines: tuple[ChangedLines, ...]
+    ) -> Iterator[LineHashes]:
+        paths = dict(zip(step.facts.files, step.paths, strict=False))
+        changed = {each.number: each for each in lines if each.added or each.removed}
+        shown_in = cache(self._shown_in)  # the edits of one file share their sources
+        for position, change in enumerate(step.facts.changes):
+            if (own := changed.get(change.number)) and change.file in paths:
+                shown = shown_in(own.sources)
+                added, removed = (
+                    b"".join([line_hash(line) if line in shown else _SKIPPED for line in side])
+                    for side in (own.added, own.removed)
+                )
+                yield LineHashes(key, position, paths[change.file], added, removed)
+
+    def _shown_in(self, sources: tuple[str, ...]) -> set[str]:
+        """The lines of these texts in which nothing is hidden."""
+        for text in filter(None, dict.fromkeys(sources)):
+            self._hidden.update(map(hash, lines_of(self._redactor.hidden_lines(text))))
+        return {line for line in lines_of("\n".join(sources)) if hash(line) not in self._hidden}
+
+
+def _size(lines: tuple[ChangedLines, ...]) -> int:
+    return sum(len(text) for sources in {each.sources for each in lines} for text in sources)
