@@ -5,12 +5,13 @@ import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.model import Edit, Event, Json, Kind, Place, Result, Status
-from .values import as_dict, as_int, as_list, as_str, as_text
+from .values import as_dict, as_int, as_list, as_str, as_text, joined
 
 EXIT_CODE = re.compile(
     r"(?:Error: )?Exit code:? (-?\d{1,9})\b\n?"  # Claude Code
@@ -89,8 +90,9 @@ PROVIDER_ERROR = re.compile(
     r"|(?:First r|R)esponse truncated due|I apologize, but I encountered"
 )
 # What may stand between two hunks of a unified diff, with the name of the next one's file.
-HUNK_HEADER = re.compile(r"^(?:--- .*\n\+\+\+ (?:b/)?([^\t\r\n]*).*\n)?@@.*\n", re.MULTILINE)
+HUNK_HEADER = re.compile(r"^(?:--- .*\n\+\+\+ (?:b/)?([^\t\r\n]*+).*\n)?@@.*\n", re.MULTILINE)
 _decode = json.JSONDecoder().raw_decode
+T = TypeVar("T")
 
 
 def result_of(
@@ -139,6 +141,10 @@ def footer_in(text: str, pattern: re.Pattern[str], size: int = EDGE) -> re.Match
 
 def status_named(text: str, openings: Mapping[Status, re.Pattern[str]]) -> Status | None:
     return next((status for status, opening in openings.items() if opening.match(text)), None)
+
+
+def by_opening(text: str, openings: Mapping[T, str | tuple[str, ...]]) -> T | None:
+    return next((meaning for meaning, starts in openings.items() if text.startswith(starts)), None)
 
 
 Parsed = tuple[Status, int | None, str]
@@ -328,7 +334,7 @@ def _text_of_body(body: dict[str, Json]) -> str:
     error = as_text(body.get("error") or None)
     if output is None and not error:
         return _listing(body) if "total_count" in body else as_text(body)
-    return "\n".join(filter(None, (output, "" if error in (output or "") else error)))
+    return joined((output, "" if error in (output or "") else error))
 
 
 def _listing(found: dict[str, Json]) -> str:
