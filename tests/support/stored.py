@@ -14,7 +14,9 @@ from rundebug.core.model import (
     SessionInfo,
     Step,
 )
+from rundebug.core.normalize import line_hash, lines_of
 from rundebug.core.store import FromCapture, FromFile, NewRecords, encode_step
+from rundebug.core.store.saving import line_digester
 
 HEADER = Header("v1", Keep.FULL, FACTS_VERSION)
 
@@ -61,3 +63,13 @@ def rows(store):
         held = {table: db.execute(f"select * from {table}").fetchall() for table in tables}
         runs = "select key, id, digest, recency, fingerprint, position, siblings from runs"
         return held | {"runs": db.execute(runs).fetchall()}
+
+
+def changes_of(store, line):
+    """Each stored digest of a line: its step's key, its path, whether added, and its place."""
+    query = """
+        select step, path, added, changed_lines.position
+        from changed_lines join changes on key = change where digest = ? order by key
+    """
+    with store.database.reading() as db:
+        return db.execute(query, [line_digester(db)(line_hash(*lines_of(line)))]).fetchall()
