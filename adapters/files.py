@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..core.errors import InputError
 from ..core.filesystem import expanded
 from ..core.model import About, Event, Gap, Item, Json, NewRun, Omitted
-from ..core.streams import Lazy
+from ..core.model.events import Lazy
 from . import limits
 from .projects import with_projects
 from .registry import Adapter, choose

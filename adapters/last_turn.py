@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.model import Event, Item, Kind, Private
+from ..core.model.events import Lazy
 from ..core.model.turns import IDLE
-from ..core.streams import Lazy
 from . import limits
 from .registry import choose
 from .source import Source

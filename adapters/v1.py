@@ -30,9 +30,9 @@ from ..core.model import (
     Tokens,
     Usage,
 )
+from ..core.model.events import split_before
 from ..core.render.exports.v1 import seal
 from ..core.store.upgrade import renamed_facts
-from ..core.streams import split_before
 from .shared.usage import tier_of
 from .shared.values import Record, as_dict, as_float, as_int, as_list, as_time
 from .source import Source

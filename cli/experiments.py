@@ -19,9 +19,8 @@ from ..core.model import Keep, Verdict
 from ..core.render.scorecard import render_junit, render_scorecard
 from ..core.render.terminal.diff import render_diff
 from ..core.settings import require_lane
-from .models import model_options, select_model, show_request
 from .output import count_option, emit, json_option, note, present, program, show, timeout_option
-from .selecting import Selection, is_file, selects
+from .selecting import Selection, is_file, model_options, select_model, selects, show_request
 
 COMMAND = "bisect.command"
 

@@ -5,9 +5,8 @@ import click
 from ..core.model import JsonObject
 from ..core.render.terminal.explain import explain_screen
 from ..workbench import Imported
-from .models import model_options, select_model, show_request
 from .output import count_option, emit, json_option, program, say, show
-from .selecting import Selection, selects, session_option
+from .selecting import Selection, model_options, select_model, selects, session_option, show_request
 
 
 @click.command()

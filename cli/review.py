@@ -16,10 +16,9 @@ from ..core.review.answer import LARGEST_REPLY, BadAnswerError, Checked, Dropped
 from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..workbench import Imported, Workbench
 from .filtering import DATE
-from .models import READERS, select_model
 from .output import count_option, emit, json_option, note, program, say, show, timeout_option
 from .reviewing import NoMessagesError, Reviewing
-from .selecting import Selection, selects
+from .selecting import READERS, Selection, select_model, selects
 
 if TYPE_CHECKING:
     from ..lanes.model import Model

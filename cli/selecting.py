@@ -1,5 +1,6 @@
-"""Which runs a command is about: stored ones by id, or trace files, imported first."""
+"""The runs that a command is about, stored or imported first, and the model that it may ask."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,17 +8,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded, require_writable
-from ..core.model import Keep
+from ..core.model import Json, Keep
 from ..core.settings import require_lane
 from ..workbench import Imported, Workbench
 from .exits import REFUSED, print_error
-from .output import Command, Decorator, combined, note, program, progress
+from .output import Command, Decorator, combined, note, program, progress, timeout_option
+
+if TYPE_CHECKING:
+    from ..lanes.model import Model
+
+READERS = ("claude", "hermes", "openai")
 
 import_options = combined(
     click.option("--file", "files", multiple=True, metavar="FILE", help="A trace file, or -."),
@@ -32,6 +38,11 @@ import_options = combined(
 run_option = click.option("--run", "ids", multiple=True, metavar="ID", help="A stored run.")
 session_option = click.option(
     "--session", metavar="ID", help="Read this Hermes session, or `last` (lane live_read)."
+)
+model_options = combined(
+    click.option("--model", "name", metavar="NAME", help="Another model than the configured one."),
+    timeout_option(120, "For each request to the model."),
+    click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing."),
 )
 
 
@@ -154,3 +165,33 @@ def selects(metavar: str, *, stored: bool = True) -> Decorator:
 
     options = (run_option, import_options) if stored else (import_options,)
     return combined(*options, click.argument("words", nargs=-1, metavar=metavar), passing_selection)
+
+
+def select_model(
+    workbench: Workbench,
+    name: str | None,
+    seconds: float,
+    dry_run: bool = False,
+    reader: str | None = None,
+) -> "Model":
+    """The one of `READERS` that the user named, else the configured endpoint, else the host's."""
+    require_lane(workbench.settings, "model", program())
+    from ..lanes.model import ClaudeCode, Endpoint, Host
+
+    settings = workbench.settings.model
+    host = click.get_current_context().meta.get("host_llm")
+    if reader == "claude":
+        return ClaudeCode.installed(name, seconds)
+    if reader == "hermes" and host is None:
+        raise RundebugError("Hermes's model is there only under: hermes run-debug review")
+    if reader == "hermes" or (host is not None and not (reader or settings.base_url)):
+        return Host(host, name, seconds)
+    endpoint = Endpoint(settings, name or settings.name, seconds)
+    if not dry_run:
+        endpoint.check(program())
+    return endpoint
+
+
+def show_request(model: "Model", request: dict[str, Json], as_json: bool) -> None:
+    note(f"Nothing was sent. This would go to {model.destination}:")
+    click.echo(json.dumps(request, indent=None if as_json else 2))

@@ -31,9 +31,9 @@ from ..model import (
     Step,
     Usage,
 )
+from ..model.events import split_before
 from ..observe.observer import Observer
 from ..redact import Redactor, clean
-from ..streams import split_before
 from .joining import Joined, Joiner
 from .line_hashes import LineHasher
 from .retain import retain, retain_gap, retain_name, retain_session

@@ -1,6 +1,8 @@
 """What an adapter yields. Text here is raw, so these objects live in memory only."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -20,6 +22,8 @@ from .terms import (
     Tier,
     Tokens,
 )
+
+T = TypeVar("T")
 
 
 class Edit(Struct, frozen=True):
@@ -157,3 +161,25 @@ class Intent(Struct, frozen=True):
     on_guide: bool = False  # it names a file that is written for agents to read and follow
     asks_approval: bool = False  # it runs only if the person allows it
     folder: str | None = None  # where the call runs, if the harness says so
+
+
+class Lazy(Generic[T]):
+    """Values that are made anew each time they are iterated, and never if they are not."""
+
+    def __init__(self, make: Callable[[], Iterable[T]]) -> None:
+        self._make = make
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._make())
+
+
+def split_before(items: Iterable[T], opens: Callable[[T], bool]) -> Iterator[Iterator[T]]:
+    """Groups of items, a new one at each that `opens` it. Use each before taking the next."""
+    opened = 0
+
+    def group_of(item: T) -> int:
+        nonlocal opened
+        opened += opens(item)
+        return opened
+
+    return (group for _, group in groupby(items, group_of))

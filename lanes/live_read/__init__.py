@@ -23,8 +23,8 @@ from ...bulk import scan
 from ...bulk.jobs import Job
 from ...core.errors import InputError
 from ...core.model import Event, Gap, Item, Json, Keep, Kind, Omitted, Place, Tokens, Usage
+from ...core.model.events import Lazy
 from ...core.normalize import private_key
-from ...core.streams import Lazy
 from ...workbench import Imported, Workbench
 from .rows import DATABASE, Row, every_message, list_sessions, read_sessions
 
