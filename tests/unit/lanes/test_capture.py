@@ -1,4 +1,5 @@
 import json
+import secrets
 import threading
 from collections import Counter
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from rundebug.core import settings
 from rundebug.core.normalize import private_key
 from rundebug.lanes.capture import HOOKS, Capture, HookCall
 from rundebug.lanes.capture.runs import Recorder, Recording
+from support.stored import changes_of
 
 DONE = json.dumps({"output": "", "exit_code": 0})
 USAGE = {"input_tokens": 100, "output_tokens": 10, "cache_read_tokens": 50}
@@ -300,3 +302,17 @@ def test_a_password_that_only_a_script_s_call_labels_is_hidden(chat):
     chat.answer(f"It refused {password} twice.")
     chat.fire("on_session_end", completed=True)
     assert chat.run.steps[-2].body.text.startswith("It refused [REDACTED:")
+
+
+def test_a_line_loses_its_digest_when_a_secret_in_it_is_learned_later(workbench):
+    turn_on(workbench, "evidence")
+    chat, password = Chat(workbench), secrets.token_hex(10)
+    line = f"connect('{password}')"
+    chat.ask()
+    chat.start("write_file", path="app.py", content=f"{line}\nload_rates()\n")
+    chat.finish("{}")
+    chat.answer("Written.")
+    assert changes_of(workbench.store, line)
+    chat.ask(f"Keep DB_PASSWORD={password} out of the code.")
+    assert not changes_of(workbench.store, line)
+    assert changes_of(workbench.store, "load_rates()") == [(chat.run.step_keys[1], "app.py", 1, 1)]
