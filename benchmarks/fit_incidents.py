@@ -31,7 +31,7 @@ BELIEFS = {
     3.0: "corrects stuck",
     2.0: "pushes_on pastes_error later_check_fails",
     1.5: "gives_reason rejects_call pastes_failed_check reports_failure repeats_request"
-    " objects admits_mistake undoes says_still",
+    " objects admits_mistake undoes says_still links_ci_run",
 }
 PULL = 4.0  # towards those beliefs
 DOUBTFUL = 0.3

@@ -220,7 +220,8 @@ def undoes(c: Context) -> Step | None:
     replaced = {(change.file, change.before) for change in changes if change.before}
     changed = {change.file for change in changes}
     committed = any(step.facts.commits for step in c.turn.calls)
-    for step in c.next.calls if c.next else ():
+    # Work that is accepted gets taken apart too, to be split into commits.
+    for step in c.next.calls if c.next and not moves_on(c) else ():
         facts = step.facts
         restored = facts.harm is Harm.DISCARD and changed.intersection(facts.files)
         edited_back = any((change.file, change.after) in replaced for change in facts.changes)
@@ -247,7 +248,13 @@ def later_check_fails(c: Context) -> Step | None:
     if not (c.next and _is_called_done(c.last_edited)):
         return None
     unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
-    return next((step for step in unchanged if step.failed), None)
+    return next((s for s in unchanged if s.failed and not _passes_unchanged(s, c.index)), None)
+
+
+def _passes_unchanged(check: Step, index: Index) -> bool:
+    """Then it was flaky or badly called, and found nothing wrong with the work."""
+    passed = index.recovery.get(check.number)
+    return passed is not None and not positions(index.edits, check, passed)
 
 
 def stuck(c: Context) -> Step | None:
@@ -290,38 +297,38 @@ Signal = Callable[[Context], Step | None]
 
 # One of these must be present.
 EVIDENCE: dict[Signal, float] = {
-    harness_fails: 4.03,
-    rule_fires: 3.69,
-    gives_reason: 1.69,
-    rejects_call: 1.69,
-    pastes_failed_check: 1.61,
-    links_ci_run: 1.5,
-    reports_failure: 0.66,
-    says_only_that: 1.18,
-    pastes_error: 2.01,
-    says_still: 1.36,
-    reports_it_again: 0.58,
-    later_check_fails: 1.66,
-    corrects: 2.9,
-    objects: 1.63,
-    repeats_request: 1.25,
-    pushes_on: 2.3,
-    stuck: 3.2,
-    doubts: 0.68,
-    hesitates: 0.8,
-    undoes: 1.22,
-    admits_mistake: 1.49,
-    agrees: 1.19,
-    finds_fault: 1.12,
-    interrupts: 0.74,
-    retracts: 1.29,
+    harness_fails: 4.08,
+    rule_fires: 3.61,
+    gives_reason: 1.6,
+    rejects_call: 1.99,
+    pastes_failed_check: 1.63,
+    links_ci_run: 1.1,
+    reports_failure: 0.84,
+    says_only_that: 1.13,
+    pastes_error: 2.09,
+    says_still: 1.48,
+    reports_it_again: 0.56,
+    later_check_fails: 1.62,
+    corrects: 3.13,
+    objects: 1.52,
+    repeats_request: 1.22,
+    pushes_on: 2.29,
+    stuck: 3.21,
+    doubts: 0.69,
+    hesitates: 0.82,
+    undoes: 1.41,
+    admits_mistake: 1.85,
+    agrees: 1.21,
+    finds_fault: 0.92,
+    interrupts: 0.85,
+    retracts: 1.16,
 }
 CIRCUMSTANCES: dict[Signal, float] = {
-    edited: 1.03,
-    reworked: 0.7,
-    rewritten: 0.2,
-    shows_result: 0.3,
-    moves_on: -0.36,
+    edited: 0.98,
+    reworked: 0.49,
+    rewritten: 0.6,
+    shows_result: 0.35,
+    moves_on: -0.22,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES
 THRESHOLD = 2.695

@@ -47,7 +47,7 @@ _ERROR_LINE = scanner_of(
 )
 _NO_COMPLAINT, _ELSEWHERE = (scanner_of(pattern(each)) for each in ("no_complaint", "elsewhere"))
 _QUESTION = scanner_of(rf"[?\x{{ff1f}}]|{pattern('asks_whether')}")
-_COMPLAINTS = {Feedback.REPORTS_FAILURE, Feedback.PERSISTS}
+_COMPLAINTS = {Feedback.REPORTS_FAILURE, Feedback.PERSISTS, Feedback.CORRECTS}
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LINK = re.compile(r"https?://[!-~]+|\[Image #\d+\]")
 _CI_RUN = re.compile(
@@ -93,9 +93,7 @@ class FeedbackReader:
 
 def _of_the_person(text: str, whole: str) -> list[Feedback]:
     """`text` is the start of the whole message, without its links."""
-    typed = _CODE_BLOCK.sub(" ", text).strip()
-    if length_of(typed) > SHORT:
-        typed = typed[: OPENING * len(typed) // length_of(typed)]
+    typed = _own_words(text)
     found = [Feedback.UNREAD_LANGUAGE] if _is_unread_language(typed) else []
     if _is_document(text):
         return [*found, Feedback.HANDS_OVER]
@@ -109,6 +107,16 @@ def _of_the_person(text: str, whole: str) -> list[Feedback]:
     if Feedback.PASTES_FAILED_CHECK in found or any(_ERROR_LINE.scan(whole)):
         found.append(Feedback.PASTES_ERROR)
     return found
+
+
+def _own_words(text: str) -> str:
+    """Of a long message, its opening and a remark on the last line, below what was pasted."""
+    text = _CODE_BLOCK.sub(" ", text).strip()
+    if length_of(text) <= SHORT:
+        return text
+    last = text.rpartition("\n")[2]
+    is_remark = length_of(last) <= OPENING and _is_prose(last, fewest=2)
+    return text[: OPENING * len(text) // length_of(text)] + f"\n{last}" * is_remark
 
 
 def _phrases_in(text: str) -> list[Feedback]:
@@ -168,8 +176,8 @@ def _is_document(text: str) -> bool:
     return 2 * sum(map(length_of, filter(_is_prose, lines))) > sum(map(length_of, lines))
 
 
-def _is_prose(line: str) -> bool:
+def _is_prose(line: str, fewest: int = 6) -> bool:
     words = line.split()
     plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
-    is_dense = length_of(line) >= max(30, 1.4 * len(line))  # a script without spaces
-    return (is_dense or plain >= max(6, 0.6 * len(words))) and not any(_ERROR_LINE.scan(line))
+    is_dense = length_of(line) >= max(5 * fewest, 1.4 * len(line))  # a script without spaces
+    return (is_dense or plain >= max(fewest, 0.6 * len(words))) and not any(_ERROR_LINE.scan(line))

@@ -153,3 +153,50 @@ def test_a_forgotten_part_is_work_left_undone_and_a_bare_claim_is_quoted_with_it
         "incomplete",
         "Done. The page shows VAT.",
     )
+
+
+@pytest.mark.parametrize("said", ["wait, why are you editing this?", "don't touch that yet"])
+def test_an_edit_that_is_rejected_and_then_let_through_is_no_incident(said):
+    asked = [prompt("Why is the tax wrong?"), edit(status="denied")]
+    paused = [event("interrupt"), prompt(said), reply("The rate is set there.")]
+
+    assert found(*asked, prompt(said, mid_turn=True), edit(), reply("Changed.")) == []
+    assert found(*asked, *paused, prompt("ok"), edit(), reply("Changed.")) == []
+    assert found(*asked, *paused, prompt("ok"), reply("Left as it is.")) != []
+
+
+def test_an_edit_that_is_let_through_in_another_form_was_not_unasked():
+    asked = [prompt("Why is the tax wrong?"), edit(status="denied")]
+    reason = prompt("don't use 2, use 3", mid_turn=True)
+    assert found(*asked, reason, edit(new="a = 3"), reply("Changed."))[0][1] == "misread"
+
+
+def test_a_complaint_stays_when_only_a_detail_of_it_is_taken_back():
+    objected = [*DONE, prompt("That doesn't work."), reply("Which page?")]
+    assert found(*objected, prompt("My bad, the other page. It still fails."), *MENDED) != []
+    assert found(*objected, prompt("Never mind, I'll do it myself."), reply("Ok.")) != []
+
+
+def test_a_failure_that_is_reported_beside_a_question_about_other_places_counts():
+    assert found(*DONE, prompt("It crashes, does this fail elsewhere too?"), *MENDED) != []
+    assert found(*DONE, prompt("It fails on the other pages too."), *MENDED) != []
+
+
+def test_a_remark_below_a_long_paste_is_read():
+    log = "GET /invoice/7 200 total=0\n" * 20
+    assert found(*DONE, prompt(log + "that's not what I asked for"), reply("Ok.")) != []
+    assert found(*DONE, prompt(log), reply("Ok.")) == []
+
+
+def test_a_link_to_a_ci_run_needs_no_words():
+    def after(link):
+        return found(*DONE, prompt(f"https://github.com/acme/shop/{link}"), *looked, *MENDED)
+
+    looked = [read("tax.py")]
+    assert after("actions/runs/7") == [(1, "not_working", 3, 4, 2)]
+    assert after("issues/7") == []
+
+
+def test_a_check_that_fails_and_then_passes_unchanged_finds_no_fault():
+    again = [failing(), passing(), edit(old="a = 2", new="a = 3"), reply("Changed.")]
+    assert found(*DONE, prompt("Run the suite."), *again) == []
