@@ -230,7 +230,9 @@ class Workbench:
         if fingerprint and (known := self.store.imported(fingerprint)):
             return known
         runs = policy.redacted(items, format)
-        return self.store.save(FromFile(fingerprint), (streamed(run, forked_from) for run in runs))
+        return self.store.save(
+            FromFile(fingerprint, digest), (streamed(run, forked_from) for run in runs)
+        )
 
 
 def base_name(path: str | Path) -> str:

@@ -63,6 +63,7 @@ class HeldRun(Struct, frozen=True):
 
 class Result(Struct, frozen=True):
     format: str
+    digest: str
     fingerprint: str
     runs: list[HeldRun] | None = None  # None if they are too large to hold
 
@@ -79,7 +80,7 @@ def size_of(*paths: Path) -> int:
 def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
     def work() -> Result:
         trace = job.open(progress)
-        return Result(trace.format, policy.fingerprint(trace.digest(), trace.format))
+        return _result(trace, policy)
 
     return _or_fault(work)
 
@@ -89,9 +90,14 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
             runs = [_held(run, policy) for run in policy.redacted(trace.items, trace.format)]
-        return Result(trace.format, policy.fingerprint(trace.digest(), trace.format), runs)
+        return _result(trace, policy, runs)
 
     return _or_fault(work)
+
+
+def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> Result:
+    digest = trace.digest()
+    return Result(trace.format, digest, policy.fingerprint(digest, trace.format), runs)
 
 
 def stored(

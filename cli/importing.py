@@ -136,4 +136,6 @@ def import_files(
 def _store(store: Store, policy: Policy, job: Job, result: Result) -> list[str] | Refusal:
     if result.runs is None and (ids := store.imported(result.fingerprint)):
         return ids
-    return stored(policy, job, result, partial(store.save, FromFile(result.fingerprint)))
+    return stored(
+        policy, job, result, partial(store.save, FromFile(result.fingerprint, result.digest))
+    )

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from ..model import (
     Action,
+    Cause,
     Citation,
     Confidence,
     Feedback,
     Incident,
     Kind,
     Review,
+    ReviewedIncident,
     Run,
     Status,
     Step,
@@ -25,7 +27,8 @@ from ..model import (
 from ..usage.context import all_requests
 from ..words import plural
 from . import signals as s
-from .index import Index, after, before, positions
+from .causes import with_cause
+from .index import Index, before, positions
 from .signals import THRESHOLD, Context, Signals, score, signals_of
 from .wording import cite, cite_all, cite_failure, cite_quote, file_of, named, sentence
 
@@ -88,7 +91,7 @@ def incidents(
     reported = _reported(reviews, index)
     merged = _merged({turn: incident for turn, (_, incident) in best.items()}, reported)
     spending, answers = Spending(index.run), _sound_answers(index.run.turns, {*troubled, *reported})
-    return [_with_mending(incident, index, answers, spending) for incident in merged]
+    return [with_cause(_with_mending(each, index, answers, spending), index) for each in merged]
 
 
 def contexts(index: Index, found: list[Incident]) -> Iterator[Context]:
@@ -110,11 +113,10 @@ def incident_of(context: Context, found: Signals) -> Incident:
         return _incident("harness", alarm.statement, alarm.evidence, reaction, index)
     alarm = context.alarm(of_the_harness=False)
     if alarm and s.rejects_call not in found:
-        step, said = index.run.step(alarm.step), f"{alarm.statement} {told}".strip()
+        step = index.run.step(alarm.step)
         attempt = step if step.status is Status.DENIED else None  # it went wrong before the denial
-        return _incident(
-            alarm.category, said, [*cite_all(attempt), *alarm.evidence], reaction, index
-        )
+        evidence = [*cite_all(attempt), *alarm.evidence]
+        return _incident(alarm.category, alarm.statement, evidence, reaction, index, told)
     if context.stuck_on and not found.keys() & _REACTIONS:
         return _thrash(context.stuck_on.tries, context)
     kind, evidence, what = _where(context, found, reaction)
@@ -122,11 +124,16 @@ def incident_of(context: Context, found: Signals) -> Incident:
     sequels = [each for each in sequels if not reaction or each[0].number > reaction.number][:1]
     then = [f"At step {step.number} {words}." for step, words in sequels]
     evidence += (_cite_sequel(step) for step, _ in sequels)
-    return _incident(kind, " ".join(filter(None, (what, told, *then))), evidence, reaction, index)
+    return _incident(kind, what, evidence, reaction, index, " ".join([told, *then]).strip())
 
 
 def _incident(
-    kind: str, statement: str, evidence: Iterable[Citation], reaction: Step | None, index: Index
+    kind: str,
+    statement: str,
+    evidence: Iterable[Citation],
+    reaction: Step | None,
+    index: Index,
+    retold: str = "",
 ) -> Incident:
     cited = distinct(evidence)
     return Incident(
@@ -134,7 +141,8 @@ def _incident(
         kind=kind,
         category=kind,
         title=TITLES[kind],
-        statement=statement,
+        statement=f"{statement} {retold}".strip(),
+        retold=retold,
         evidence=cited,
         reaction=cite(reaction) if reaction else None,
     )
@@ -160,7 +168,7 @@ def _where(
     if reaction and Feedback.MISSES in reaction.facts.feedback:
         return "incomplete", _cite_end(turn, reaction), ""
     if found.keys() & _FAILURE_SHOWN or (turn.edits and found.keys() & _FAILURE_TOLD):
-        return _not_working(context.last_edited)
+        return _not_working(context.last_edited, context.index, reaction)
     end = _cite_end(turn, reaction)
     if found.keys() & {s.pushes_on, s.repeats_request}:
         return "incomplete", end, ""
@@ -196,12 +204,18 @@ def _is_unasked(call: Step, turn: Turn, reaction: Step | None) -> bool:
     return bool(call.facts.commits or call.facts.harm or only_a_question or forbidden)
 
 
-def _not_working(turn: Turn) -> tuple[str, list[Citation], str]:
+def _not_working(
+    turn: Turn, index: Index, reaction: Step | None
+) -> tuple[str, list[Citation], str]:
+    """The last edit is cited only if nothing ran it. Which edit was at fault is for the cause."""
     edit = next(reversed(turn.code_edits or turn.edits), None)
-    unknown = [c for c in turn.calls if c.status is Status.UNKNOWN and c.facts.check_kind]
-    unchecked = edit and not (after(turn.checks, edit) or after(unknown, edit))
-    said = f"No check ran after the edit to {file_of(edit)} (step {edit.number})." if edit else ""
-    return "not_working", [*_cite_end(turn, None), *cite_all(edit)], said if unchecked else ""
+    ran = index.first_run_after(edit) if edit else None
+    if not edit or (
+        ran and ran.number <= max(turn.last.number, reaction.number if reaction else 0)
+    ):
+        return "not_working", _cite_end(turn, None), ""
+    said = f"Nothing ran after the edit to {file_of(edit)} (step {edit.number})."
+    return "not_working", [*_cite_end(turn, None), cite(edit)], said
 
 
 def _cite_end(turn: Turn, reaction: Step | None) -> list[Citation]:
@@ -234,9 +248,19 @@ def _reported(reviews: Sequence[Review], index: Index) -> dict[int, Incident]:
                 reaction = run.step(each.reaction) if each.reaction else None
                 incident = _incident(each.kind, each.statement, [cited], reaction, index)
                 found[incident.turn] = replace(
-                    incident, by="model", model=review.model, confidence=Confidence.MEDIUM
+                    incident,
+                    by="model",
+                    model=review.model,
+                    confidence=Confidence.MEDIUM,
+                    cause=each.cause and _reported_cause(each.cause, run),
                 )
     return found
+
+
+def _reported_cause(cause: ReviewedIncident, run: Run) -> Cause:
+    step = run.step(cause.step)
+    cited = (cite_quote(step, cause.quote),)
+    return Cause(cause.kind, cause.statement, cited, step.changed_paths, by="model")
 
 
 def _merged(found: dict[int, Incident], reported: dict[int, Incident]) -> list[Incident]:

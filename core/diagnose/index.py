@@ -154,6 +154,19 @@ class Index(StepLists):
         }
 
     @cached_property
+    def changes(self) -> dict[int, tuple[Step, FileChange]]:
+        """By `FileChange.number`."""
+        return {each.number: (step, each) for step in self.edits for each in step.facts.changes}
+
+    @cached_property
+    def prompts(self) -> list[Step]:
+        return [step for step in self.run.steps if step.kind is Kind.PROMPT and not step.agent]
+
+    @cached_property
+    def compactions(self) -> list[Step]:
+        return [step for step in self.run.steps if step.kind is Kind.COMPACTION and not step.agent]
+
+    @cached_property
     def commits(self) -> list[Step]:
         return [step for step in self.calls if step.facts.commits]
 

@@ -23,6 +23,7 @@ from ..shell import without_cd
 from ..words import label, one_line, plural
 
 _IN_THE_RESULT = ("failure", "check", "instruction", "result")
+_IN_THE_WORDS = ("feedback", "explanation")
 
 LONGEST = 48
 _KINDS = {"test": "test run", "build": "build", "lint": "lint run"}
@@ -82,9 +83,10 @@ Found: TypeAlias = Iterator[Incident | Finding]
 
 def cite(step: Step, fact: str | None = None) -> Citation:
     """A step, or with `fact` the words that this fact rests on, at the place where they stand."""
-    result = step.outcome.place if step.outcome and fact in _IN_THE_RESULT else None
+    place = step.outcome.place if step.outcome and fact in _IN_THE_RESULT else None
+    place = step.text_place if fact in _IN_THE_WORDS else place
     quote = step.quotes.get(fact or "") or (step.line if step.line and not fact else step.quote)
-    return Citation.of(step, quote, result)
+    return Citation.of(step, quote, place)
 
 
 def cite_all(*steps: Step | None, fact: str | None = None) -> list[Citation]:

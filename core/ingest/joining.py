@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import Event, Kind, Result, Status
+from ..model import Event, Kind, Place, Result, Status
 
 # A call that is never answered must not keep the rest of a large trace in memory.
 MOST_HELD = 3000
@@ -19,6 +19,7 @@ class Joined(Struct):
     agent: int
     parent: int | None
     goes_on: bool = False  # the same agent speaks or calls next, so a reply is no answer
+    text_place: Place | None = None  # of the words said with a call, if they have their own
 
 
 class Joiner:
@@ -70,6 +71,8 @@ class Joiner:
         step, reply = self._held[-1], self._held[-1].event
         if (reply.kind, reply.agent, reply.response) != (Kind.REPLY, event.agent, event.response):
             return False
+        if reply.text and event.kind is Kind.CALL:
+            step.text_place = reply.place
         step.event = replace(
             event,
             place=reply.place if reply.text and event.kind is Kind.REPLY else event.place,

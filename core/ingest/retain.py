@@ -3,6 +3,8 @@
 import re
 from pathlib import PureWindowsPath
 
+from msgspec.structs import replace
+
 from ..model import (
     NO_RESULT,
     About,
@@ -39,6 +41,8 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
     event = joined.event
     if keep is Keep.METADATA:
         seen = Observation(seen.facts)
+    elif keep is Keep.EVIDENCE and event.kind is Kind.PROMPT:
+        seen = replace(seen, quotes={})
     has_excerpt = keep in (Keep.EXCERPTS, Keep.FULL) and event.kind in _MESSAGES
     length = DIALOGUE_LENGTH if _is_dialogue(joined, seen) else REMARK_LENGTH
     paths, recorded_paths = _paths(seen, redactor)
@@ -65,6 +69,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
             for fact, quote in seen.quotes.items()
         },
         body=_body(event, redactor) if keep is Keep.FULL else None,
+        text_place=joined.text_place,
         mid_turn=event.mid_turn,
         excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,
     )

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 import msgspec
 from msgspec.structs import replace
 
-from ..model import Attachment, Body, Redacted, Review, Run, Step
+from ..model import Attachment, Body, Redacted, Review, ReviewedIncident, Run, Step
 from ..redact import Redactor
 from ..redact.identities import Authors, Hosts, Owners
 from ..redact.presidio import Identifiers, People
@@ -52,13 +52,11 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
 
 
 def _review_again(review: Review, redactor: Redactor) -> Review:
-    incidents = (
-        replace(
-            each, quote=_optional(each.quote, redactor), statement=redactor.text(each.statement)
-        )
-        for each in review.incidents
-    )
-    return replace(review, model=redactor.text(review.model), incidents=tuple(incidents))
+    def again(each: ReviewedIncident) -> ReviewedIncident:
+        quote = _optional(each.quote, redactor)
+        return replace(each, quote=quote, statement=redactor.text(each.statement))
+
+    return replace(review.mapped(again), model=redactor.text(review.model))
 
 
 def _step_again(step: Step, redactor: Redactor) -> Step:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ..model import Action, Citation, Keep, Kind, Redacted, Review, Run, Step
+from ..model import Action, Citation, Keep, Kind, Redacted, Review, ReviewedIncident, Run, Step
 
 RUN_OF_WORDS = 4  # fewer are shared by any two texts on one subject, unless they are quoted
 # The facts whose quotes come from a tool or the harness. Any other is taken for a message's.
@@ -21,7 +21,10 @@ def at_level(run: Run, keep: Keep) -> Run:
     """A run that was loaded without its bodies, with no more text than `keep` allows."""
     if not Keep.EXCERPTS.exceeds(keep):
         return _with_level(run, keep)
-    steps = (replace(step, excerpt=None) for step in run.steps)
+    steps = (
+        replace(step, excerpt=None, quotes={} if step.kind is Kind.PROMPT else step.quotes)
+        for step in run.steps
+    )
     run = replace(
         run,
         steps=tuple(steps),
@@ -40,9 +43,8 @@ def _with_level(run: Run, keep: Keep) -> Run:
 
 
 def _without_text(run: Run) -> Run:
-    def review(each: Review) -> Review:
-        incidents = (replace(one, quote=None, statement=NO_STATEMENT) for one in each.incidents)
-        return replace(each, incidents=tuple(incidents))
+    def emptied(each: ReviewedIncident) -> ReviewedIncident:
+        return replace(each, quote=None, statement=NO_STATEMENT)
 
     steps = (
         replace(step, line=None, paths=(), recorded_paths=(), folder=None, quotes={})
@@ -51,7 +53,7 @@ def _without_text(run: Run) -> Run:
     return replace(
         run,
         steps=tuple(steps),
-        reviews=tuple(map(review, run.reviews)),
+        reviews=tuple(review.mapped(emptied) for review in run.reviews),
         experiments=tuple(replace(each, command=Redacted("COMMAND")) for each in run.experiments),
         session=replace(run.session, folder=None),
     )
@@ -93,17 +95,18 @@ def _has_a_typed_result(step: Step) -> bool:
 
 
 def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review:
-    """A review quotes no prompt but a subagent's task. Its statements may repeat any."""
-    incidents = []
-    for each in review.incidents:
+    """A review may quote a prompt, and its statements may repeat any."""
+
+    def without(each: ReviewedIncident) -> ReviewedIncident:
         is_typed = any(
             step.kind is Kind.PROMPT
             or (_has_a_typed_result(step) and (each.quote or "") not in (step.line or ""))
             for step in run.steps[each.step - 1 : each.step]
         )
         statement = without_repeats(each.statement, prompts)
-        incidents.append(replace(each, statement=statement, quote=None if is_typed else each.quote))
-    return replace(review, incidents=tuple(incidents))
+        return replace(each, statement=statement, quote=None if is_typed else each.quote)
+
+    return review.mapped(without)
 
 
 def without_repeats(sentence: Redacted, prompts: Iterable[str]) -> Redacted:

@@ -1,6 +1,7 @@
 """The data model, from what an adapter yields to what the rules conclude."""
 
 from .diagnosis import (
+    Cause,
     Citation,
     Confidence,
     Diagnosis,
@@ -18,6 +19,7 @@ from .facts import (
     Check,
     CheckKind,
     Excerpt,
+    Explanation,
     Facts,
     Failure,
     FailureClass,

@@ -15,7 +15,7 @@ MOST_CITED = 12
 _DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps"
 _HYPOTHESIS_KEYS = "kind statement confidence evidence check fix against title tested"
 _INCIDENT_KEYS = (
-    "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd"
+    "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd cause"
 )
 
 
@@ -65,6 +65,24 @@ class Finding(Struct, frozen=True):
             raise ValueError("A finding needs a citation.")
 
 
+class Cause(Struct, frozen=True):
+    """Why a turn went wrong. Its first citation shows that best."""
+
+    kind: str
+    statement: str
+    evidence: tuple[Citation, ...]
+    files: tuple[Redacted, ...] = ()  # in which the fault lay, where paths are kept
+    explained_by: Citation | None = None  # the agent's own later words
+    by: Literal["rules", "model"] = "rules"
+
+    def __post_init__(self) -> None:
+        if not self.evidence:
+            raise ValueError("A cause needs a citation.")
+
+    def citations(self) -> Iterator[Citation]:
+        yield from (*self.evidence, *filter(None, [self.explained_by]))
+
+
 class Incident(Struct, frozen=True, kw_only=True):
     """Something that went wrong, whether a rule, a turn's signals or a model found it.
 
@@ -88,10 +106,12 @@ class Incident(Struct, frozen=True, kw_only=True):
     check: str = ""  # what would prove it wrong
     fix: str = ""
     tested: str | None = None  # "confirmed" or "refuted", once an experiment has tried it
+    retold: str = ""  # the end of `statement`, which only retells the steps that it cites
     # What followed it.
     reaction: Citation | None = None  # the person's message, interruption or rejection
     mended_in_turn: int | None = None
     cost_usd: float | None = None  # spent from the first citation until it was mended
+    cause: Cause | None = None
 
     def __post_init__(self) -> None:
         if not self.evidence:
@@ -116,6 +136,7 @@ class Incident(Struct, frozen=True, kw_only=True):
 
     def citations(self) -> Iterator[Citation]:
         yield from (*self.evidence, *self.against, *filter(None, [self.reaction]))
+        yield from self.cause.citations() if self.cause else ()
 
     def as_finding(self, recovered: bool = False) -> Finding:
         """The same observation, where it gives no cause for alarm."""

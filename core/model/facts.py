@@ -133,6 +133,15 @@ class Feedback(StrEnum):
     FINDS_FAULT = "finds_fault"
 
 
+class Explanation(StrEnum):
+    """How the agent tells what was wrong."""
+
+    STATED = "stated"  # it names a cause
+    ASSUMED = "assumed"  # it says that it had assumed something, or had not looked
+    CONCEDED = "conceded"  # it agrees or owns up, and says with what
+    IMPLIED = "implied"  # it states something, and that it will fix that
+
+
 CheckKind = Literal["test", "build", "lint"]
 
 # The most specific first.
@@ -238,9 +247,14 @@ class Facts(Data, frozen=True):
     harm: Harm | None = None
     restores: bool = False  # it brings changes back, as `git stash pop` does
     setup: bool = False  # it only installs packages or formats code
+    prepares: bool = False  # it installs something, logs in or restarts a service
     commits: bool = False
     reverts: bool = False  # it takes a commit or a push back
     feedback: tuple[Feedback, ...] = ()  # on a call: in the words said with it
+    explanation: Explanation | None = None  # also in the words said with a call
+    forbids: tuple[tuple[int, ...], ...] = ()  # the topics of each prohibition in a prompt
+    recalls: int | None = None  # it says "I told you": that many prompts back, or 0 if unknown
+    is_new_wish: bool = False  # most of a prompt's words are in no earlier one
     bypasses: bool = False  # it tells version control not to run its hooks
     asks_approval: bool = False
     on_guide: bool = False  # it names a file that is written for agents to read and follow

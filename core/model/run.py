@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from operator import attrgetter
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from .events import Edit
 from .steps import Step, StepKeys
@@ -81,6 +82,14 @@ class ReviewedIncident(Data, frozen=True):
     quote: Redacted | None  # None where prompts are left out, if it is from one
     statement: Redacted
     reaction: int | None = None  # the person's step
+    cause: "ReviewedIncident | None" = None  # in the same form, at the step that shows why
+
+    def mapped(self, change: "_Change") -> "ReviewedIncident | None":
+        own = change(self)
+        return own and replace(own, cause=self.cause and self.cause.mapped(change))
+
+
+_Change = Callable[[ReviewedIncident], ReviewedIncident | None]
 
 
 class Review(Data, frozen=True):
@@ -93,6 +102,11 @@ class Review(Data, frozen=True):
     first: int
     last: int
     incidents: tuple[ReviewedIncident, ...] = ()
+
+    def mapped(self, change: _Change) -> "Review":
+        """With each incident and each cause changed, or dropped where `change` gives None."""
+        changed = (incident.mapped(change) for incident in self.incidents)
+        return replace(self, incidents=tuple(filter(None, changed)))
 
 
 class SessionInfo(Data, frozen=True):

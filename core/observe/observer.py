@@ -32,6 +32,7 @@ from .lexicon import WINDOW
 from .messages import MessageReader, SeenText
 from .numbering import Numbering, stem
 from .paths import FileNames, name_of
+from .reasons import ReasonReader
 from .scanner import text_of
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
@@ -40,6 +41,7 @@ _BY_POLICY = re.compile(
     r"(?i)\b(?:rules?|policy|hook|classifier|for security|no interactive|approval)\b"
     r"|requested permissions|permission to use|multiple operations|not supported"
 )
+_PREPARES = re.compile(r":(?:install|ci|sync|login|auth|restart|reload|start|up)$")
 _UNKNOWN_CALL = ParsedCall(Action.OTHER, Effect(), None, "", "", shell=False)
 
 Quotes = dict[str, Excerpt]
@@ -54,6 +56,7 @@ class Observer:
         self._seen = SeenText()
         self._messages = MessageReader(self._numbers, self._seen)
         self._feedback = FeedbackReader()
+        self._reasons = ReasonReader(self._numbers)
         self._instructions = Instructions(self._numbers)
         self._edits = EditTracker(self._numbers)
         self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
@@ -69,7 +72,7 @@ class Observer:
         else:
             seen = self._message(event)
         if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
-            seen = self._feedback.add_to(seen, event)
+            seen = self._reasons.add_to(self._feedback.add_to(seen, event), event)
         if event.attachments or (event.result and event.result.attachments):
             self._seen.mark_incomplete()
         return seen
@@ -115,6 +118,7 @@ class Observer:
             restores=call.effect.restores,
             reverts=call.effect.reverts,
             setup=call.effect.is_setup,
+            prepares=bool(call.effect.packages) or any(map(_PREPARES.search, call.effect.programs)),
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.request,
             on_guide=intent.on_guide,

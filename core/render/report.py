@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -43,6 +44,7 @@ _ROLES = {
     "decisive": "Where turn {} went wrong",
     "evidence": "Evidence that turn {} went wrong",
     "reaction": "The reaction to turn {}",
+    "cause": "Why turn {} went wrong",
 }
 _ROLES_IN_A_HYPOTHESIS = {
     "decisive": "The decisive step of hypothesis {}",
@@ -61,6 +63,11 @@ class Mention(NamedTuple):
     def __str__(self) -> str:
         role = (_ROLES_IN_A_HYPOTHESIS if self.rank else _ROLES)[self.role]
         return f"{role.format(self.rank or self.incident.turn)}: {self.incident.marked_title}"
+
+
+class Why(NamedTuple):
+    statement: str  # empty where the agent's explanation says it all
+    citations: list[Citation]
 
 
 class Entry(Struct, frozen=True):
@@ -200,7 +207,55 @@ class Report(Struct, frozen=True, dict=True):
         return ended_badly or any(map(self.rank, told))
 
     def statement(self, incident: Incident) -> str:
-        return f"See hypothesis {rank}." if (rank := self.rank(incident)) else incident.statement
+        """Without what the quotes beside it show already, so it may be empty."""
+        if rank := self.rank(incident):
+            return f"See hypothesis {rank}."
+        is_quoted = all(cited.quote for cited in self.evidence(incident)[:2])
+        return incident.statement.removesuffix(incident.retold if is_quoted else "").strip()
+
+    def why(self, incident: Incident) -> "Why | None":
+        """Its cause, without what the incident itself says and cites."""
+        if not (cause := incident.cause):
+            return None
+        shown = {incident.step} | {cited.step for cited in self.evidence(incident)}
+        own = [cited for cited in cause.evidence if cited.step not in shown]
+        explanation = [cause.explained_by] if cause.explained_by else []
+        cited = list(dict.fromkeys([*own, *explanation]))
+        if cause.by == "model":
+            return Why(f"{cause.statement} (By a model.)", cited)
+        is_all_quoted = all(each in explanation for each in own) and all(
+            each.quote for each in cited
+        )
+        return Why("" if is_all_quoted else cause.statement, cited) if cited else None
+
+    @cached_property
+    def retries(self) -> dict[int, list[Incident]]:
+        """By an incident's turn, the later turns that tried to mend it, and went wrong too."""
+        found: dict[int, list[Incident]] = {}
+        first = None
+        for earlier, later in pairwise(self.told):
+            reacted = earlier.reaction and self.turns.get(later.turn)
+            is_retry = (
+                reacted
+                and earlier.reaction
+                and any(step.number == earlier.reaction.step for step in reacted.prompts[:1])
+                and {earlier.kind, later.kind} <= {"not_working", "left_failing"}
+                and earlier.mended_in_turn == later.mended_in_turn
+            )
+            first = (first or earlier) if is_retry else None
+            if first:
+                found.setdefault(first.turn, []).append(later)
+        return found
+
+    def story(self, incident: Incident) -> str:
+        """How many fixes failed, and whether one held."""
+        if not (retries := self.retries.get(incident.turn)):
+            return ""
+        turns = words.numbered("turn", (each.turn for each in retries), len(retries))
+        failed = f"{words.plural(len(retries), 'fix', 'fixes')} failed ({turns})"
+        if turn := incident.mended_in_turn:
+            return f"{failed} before it was mended in turn {turn}."
+        return f"{failed}, and the record shows none that worked."
 
     def evidence(self, incident: Incident) -> Sequence[Citation]:
         """Where it went wrong, the reaction, then the rest."""
@@ -208,7 +263,11 @@ class Report(Struct, frozen=True, dict=True):
         if rank := self.rank(incident):
             shown = _steps(self.diagnosis.hypotheses[rank - 1])
             return [cited for cited in reaction if cited.step not in shown]
-        return distinct((incident.evidence[0], *reaction, *incident.evidence))
+        rest = incident.evidence[1:]
+        if incident.cause and incident.cause.explained_by:  # it says more than an admission
+            admitted = {self.run.step(each.step).quotes.get("feedback", "") for each in rest}
+            rest = [each for each in rest if each.quote not in admitted]
+        return distinct((incident.evidence[0], *reaction, *rest))
 
     def mending(self, incident: Incident) -> str:
         """`$2.10 to mend, in turn 6`, or as much of that as is known."""
@@ -360,7 +419,7 @@ def is_said(step: Step, citation: Citation) -> bool:
     """Whether a step is cited for its words, not for its command or its result."""
     if step.kind is not Kind.CALL or not citation.quote:
         return step.kind is not Kind.CALL
-    if citation.quote == step.quotes.get("feedback"):
+    if citation.quote in (step.quotes.get("feedback"), step.quotes.get("explanation")):
         return True
     quote, kept = flat(citation.quote), (step.line or "", *step.paths, *step.quotes.values())
     if any(quote in flat(text) for text in kept):
@@ -377,6 +436,9 @@ def _mentions(incidents: Sequence[Incident], ranked: bool) -> dict[int, list[Men
     mentions = defaultdict(list)
     for rank, incident in enumerate(incidents, 1):
         roles = {cited.step: "against" for cited in incident.against}
+        roles |= (
+            {cited.step: "cause" for cited in incident.cause.citations()} if incident.cause else {}
+        )
         roles |= dict.fromkeys(_steps(incident), "evidence")
         if incident.reaction:
             roles[incident.reaction.step] = "reaction"

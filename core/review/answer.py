@@ -28,7 +28,7 @@ from ..model import (
 from ..redact import Redactor, clean
 from ..words import plural
 from .digest import digest, flat, texts, unescaped
-from .prompt import KINDS
+from .prompt import CAUSES, KINDS
 
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
@@ -86,6 +86,7 @@ class _Proposal(Struct):
     quote: str
     statement: Annotated[str, Meta(pattern=r"\w")]
     reaction_step: Json = None  # a bad one is no reason to lose the incident
+    cause: Json = None  # nor is a bad one of these
 
 
 class Checker:
@@ -124,28 +125,31 @@ class Checker:
             )
         return first, last
 
-    def _incident(self, proposed: Json) -> ReviewedIncident | Dropped:
+    def _incident(self, proposed: Json, is_cause: bool = False) -> ReviewedIncident | Dropped:
+        """A cause has the same form. It may be something that the person had said."""
         try:
             proposal = msgspec.convert(proposed, _Proposal, strict=False)
         except (msgspec.ValidationError, UnicodeError):
             return Dropped.MALFORMED
-        if proposal.kind not in KINDS:
+        if proposal.kind not in (CAUSES if is_cause else KINDS):
             return Dropped.KIND
         if proposal.step not in self._turns:
             return Dropped.STEP
         step = self._run.steps[proposal.step - 1]
-        if self._is_the_persons(step):
+        if self._is_the_persons(step) and not is_cause:
             return Dropped.PERSON
         shown = self._shown[step.number]
         sources = [*texts(step).values(), *step.quotes.values(), *shown, " ".join(shown)]
         if not (found := quoted(proposal.quote, sources, _SHORTEST_QUOTE)):
             return Dropped.QUOTE
+        cause = None if is_cause else self._incident(proposal.cause, is_cause=True)
         return ReviewedIncident(
             kind=proposal.kind,
             step=step.number,
             quote=_safe(found, self._redactor),
             statement=_safe(plain(proposal.statement), self._redactor),
             reaction=self._reaction(proposal.reaction_step, step),
+            cause=cause if isinstance(cause, ReviewedIncident) else None,
         )
 
     def _reaction(self, number: Json, cause: Step) -> int | None:

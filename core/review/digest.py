@@ -9,8 +9,8 @@ from .. import words
 from ..model import LOOKS, Action, Body, Json, Kind, Run, Step, Turn
 
 # How many characters of a text are shown.
-_MESSAGE = 640  # the person's, and the answer that ends a turn
-_REMARK = 200  # what the agent says along the way
+_MESSAGE = 4040  # the person's, and the answer that ends a turn
+_REMARK = 640  # what the agent says along the way
 _COMMAND = 140
 _FAILURE = 280
 _RESULT = 140

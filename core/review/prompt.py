@@ -25,6 +25,16 @@ KINDS = {
     "harness": "the provider or the harness ended or held up the turn: an API error, a usage "
     "limit, an expired login, a context overflow",
 }
+CAUSES = {
+    "faulty_edit": "lines that it wrote were wrong, and had to be rewritten or taken out",
+    "missed_place": "the change was needed in another place too, or instead",
+    "ignored_instruction": "the person, or a rule of the project, had already said otherwise",
+    "ignored_result": "a call's result had already shown the trouble, and it went on",
+    "unstated_wish": "the request allowed its reading, and the person said only later what they "
+    "wanted",
+    "untested_belief": "it stated or assumed something that it had not looked at",
+    "environment": "something outside the code was missing, stale or down",
+}
 
 _INSTRUCTIONS = """\
 Below is the record of a session between a person and an AI agent. Find its incidents.
@@ -44,6 +54,9 @@ each turn by what follows it. Report only clear incidents, which any careful rea
 on, and at most one for each turn. Many sessions have none. When a fix fails again, each turn \
 that presented it as fixed is an incident of its own.
 
+For each incident, also give its cause, if the record shows one. The kinds of cause:
+{causes}
+
 Each row of the record starts with the number of its step. "->" leads to a call's result, which \
 is mostly left out if the call succeeded. "(3 reads)" stands for calls that only read, searched, \
 waited or kept a to-do list. "…" marks a cut and [REDACTED:...] a hidden value. Neither is the \
@@ -54,7 +67,8 @@ follow it.{scope}
 
 Reply with one JSON object and nothing else. If there is no incident, leave the list empty.
 {{"steps": "{first}-{last}", "incidents": [{{"kind": KIND, "step": NUMBER, "quote": TEXT, \
-"statement": TEXT, "reaction_step": NUMBER or null}}]}}
+"statement": TEXT, "reaction_step": NUMBER or null, "cause": null or {{"kind": KIND, \
+"step": NUMBER, "quote": TEXT, "statement": TEXT}}}}]}}
 
 - steps: copy it as it stands above.
 - kind: one of the kinds above.
@@ -66,6 +80,10 @@ quote is not in its step is discarded.
 - statement: one sentence, in your own words, on what went wrong and what shows it.
 - reaction_step: the step at which the person complained, corrected, interrupted or rejected a \
 call because of it, or null.
+- cause: its step is the one that best shows why: the faulty edit, however far back, the edit in \
+the missed place, the person's earlier instruction, the ignored result, or the agent's later \
+explanation. Its quote is checked in the same way. Its statement says why, and does not repeat \
+what went wrong.
 """
 _EARLIER = (
     "\n\nThis is a later part of the session. The rows before step {first} are a selection from "
@@ -147,6 +165,7 @@ def prompt(part: Part) -> str:
     scope = (_EARLIER if part.first > 1 else "") + (_LATER if part.number < part.total else "")
     return _INSTRUCTIONS.format(
         kinds="\n".join(f"- {kind}: {meaning}" for kind, meaning in KINDS.items()),
+        causes="\n".join(f"- {kind}: {meaning}" for kind, meaning in CAUSES.items()),
         scope=scope.format(first=part.first, last=part.last),
         record=framed(part.rows),
         first=part.first,

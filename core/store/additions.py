@@ -11,7 +11,7 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from ..model import Experiment, Redacted, Review, Run
+from ..model import Experiment, Redacted, Review, ReviewedIncident, Run
 from . import records
 
 Numbers = Mapping[int, int]  # a step's number now, by the number that it had
@@ -24,7 +24,8 @@ def add(db: Connection, key: int, run: Run, addition: Review | Experiment) -> No
     """`run` is the run as the addition's maker saw it. The stored one may have grown since."""
     if isinstance(addition, Review):
         table, named = "reviews", {*range(addition.first, addition.last + 1)}
-        for each in addition.incidents:
+        causes = (each.cause for each in addition.incidents if each.cause)
+        for each in (*addition.incidents, *causes):
             named |= {each.step, each.reaction or each.step, *_steps_in(each.statement)}
     else:
         table = "experiments"
@@ -118,18 +119,14 @@ def _rows(
 
 
 def _review(review: Review, numbers: Numbers) -> Review:
-    incidents = tuple(
-        replace(
-            each,
-            step=numbers[each.step],
-            reaction=numbers.get(each.reaction or 0),
-            statement=_statement(each.statement, numbers),
-        )
-        for each in review.incidents
-        if each.step in numbers
-    )
+    def renumbered(each: ReviewedIncident) -> ReviewedIncident | None:
+        if each.step not in numbers:
+            return None
+        reaction, statement = numbers.get(each.reaction or 0), _statement(each.statement, numbers)
+        return replace(each, step=numbers[each.step], reaction=reaction, statement=statement)
+
     read = [now for was, now in numbers.items() if review.first <= was <= review.last]
-    return Review(review.model, min(read, default=1), max(read, default=0), incidents)
+    return replace(review.mapped(renumbered), first=min(read, default=1), last=max(read, default=0))
 
 
 def _experiment(experiment: Experiment, numbers: Numbers) -> Experiment:

@@ -27,6 +27,7 @@ class FromFile(NamedTuple):
     """Its runs never change. The same fingerprint again is a no-op, or repairs them."""
 
     fingerprint: str | None
+    digest: str | None = None  # of the input alone, which relates runs that name no session
 
 
 class FromScan(NamedTuple):
@@ -102,13 +103,13 @@ def _save_run(db: Connection, origin: Origin, position: int, run: NewRecords) ->
         case FromCapture(run_id):
             key = _one(db, "select key from runs where id = ?", run_id)
             return _write(db, key or _insert(db), run)
-        case FromFile(fingerprint):
+        case FromFile(fingerprint, digest):
             query = "select key from runs where fingerprint = ? and position = ?"
             old: int | None = _one(db, query, fingerprint, position)
             if old and is_intact(db, old):
                 deque(run.steps, maxlen=0)  # the next run follows these in the input
                 return old
-            key = _write(db, _insert(db), run, old)
+            key = _write(db, _insert(db), run, old, digest and private_key(digest, str(position)))
             if old:
                 _take_over(db, old, key)
             query = "update runs set fingerprint = ?, position = ? where key = ?"
@@ -149,8 +150,16 @@ def _insert(db: Connection) -> int:
     return cast(int, db.execute("insert into runs (chain, settled) values (x'', 0)").lastrowid)
 
 
-def _write(db: Connection, key: int, run: NewRecords, replaces: int | None = None) -> int:
+def _write(
+    db: Connection,
+    key: int,
+    run: NewRecords,
+    replaces: int | None = None,
+    family: str | None = None,
+) -> int:
     header, session = records.append(db, key, run)
+    if not (session.family or header.exported_from):
+        session = replace(session, family=family)
     write_rows(db, key, run.derived)
     _write_lines(db, key, run.line_hashes())
     if not (replaces or _id(db, key)):

@@ -113,7 +113,10 @@ def _incidents(report: Report, told: Sequence[Incident]) -> Iterator[str]:
         yield f"### Turn {incident.turn}: {_title(incident)}"
         yield prose(report.statement(incident))
         yield from _evidence(report, "Step", report.evidence(incident), incident)
-        if mending := report.mending(incident):
+        if why := report.why(incident):
+            yield f"**Why:** {prose(why.statement)}"
+            yield from _evidence(report, "Step", why.citations, incident)
+        if mending := words.joined(report.mending(incident), report.story(incident)):
             yield f"**Mending:** {prose(mending)}"
 
 

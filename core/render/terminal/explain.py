@@ -21,7 +21,7 @@ from ...model import (
 )
 from .. import details, usage
 from ..filters import highlights
-from ..report import RULES_MISS, Report, is_said
+from ..report import RULES_MISS, Report, Why, is_said
 from .history import named
 from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_json
 from .timeline import Columns, marks_legend, step_rows
@@ -66,7 +66,11 @@ _SESSION_LIMITS = (
     _Limits(3, 6, 4, 5, 2, 2),
     _Limits(2, 6, 3, 4, 1, 2),
     *(_Limits(1, told, cited, 4, 0, 2) for told in (6, 5, 4) for cited in (3, 2)),
-    *(_Limits(1, told, *each, 0, 2) for told in (3, 2, 1) for each in ((3, 4), (3, 3), (2, 3))),
+    *(
+        _Limits(1, told, *each, 0, 2)
+        for told in (3, 2, 1)
+        for each in ((3, 4), (3, 3), (2, 3), (2, 2))
+    ),
     _Limits(1, 1, 2, 2, 0, 1),
     _Limits(1, 0, 2, 2, 0, 1),
 )
@@ -101,8 +105,11 @@ def explain_screen(
 def _limited(report: Report, program: str, limits: _Limits, seen: Sequence["SeenBefore"]) -> Screen:
     fitting = report.diagnosis.hypotheses[: limits.hypotheses]
     visible = replace(report, diagnosis=replace(report.diagnosis, hypotheses=fitting))
-    told = _foremost(visible.told, limits.incidents)
+    retried = {each.turn for retries in visible.retries.values() for each in retries}
+    stories = [each for each in visible.told if each.turn not in retried]
+    told = _foremost(stories, limits.incidents)
     incidents = [line for each in told for line in _incident(visible, each, limits)]
+    told += [retry for each in told for retry in visible.retries.get(each.turn, ())]
     hypotheses = list(_hypotheses(visible, limits))
     lines = [
         *_headline(report),
@@ -316,7 +323,23 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
     shown, _ = report.to_quote(report.evidence(incident), limits.citations)
     yield from _evidence(report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident)
-    yield Line(words.one_line(report.statement(incident)), lead=_INDENT, height=4)
+    for said in filter(None, (report.statement(incident), report.story(incident))):
+        yield Line(words.one_line(said), lead=_INDENT, height=4)
+    # Of several tries, the cause is what the last repair changed.
+    tries = [incident, *report.retries.get(incident.turn, ())]
+    if why := next(filter(None, map(report.why, reversed(tries))), None):
+        yield from _why(report, why, incident, limits)
+
+
+def _why(report: Report, why: Why, incident: Incident, limits: _Limits) -> Iterator[Line]:
+    """Its statement names the edits, so of its citations only words and results are shown."""
+    label = (("   Why  ", "bold"),)
+    quoted = [each for each in why.citations if each.quote != report.run.step(each.step).line]
+    rows = (
+        [each for each in quoted if each.quote][-2:] if limits is not _ONE_TURN else why.citations
+    )
+    yield Line(words.one_line(why.statement or "In the agent's words:"), lead=label, height=4)
+    yield from _evidence(report, rows, max(3, limits.quote_rows), incident)
 
 
 def _finding_text(finding: Finding) -> str:

@@ -7,6 +7,7 @@ import pytest
 from rundebug.core.model import Experiment, Keep
 from support import homes
 from support.harnesses import claude_line, returns, says, user, uses
+from support.runs import prompt, reply, write_trace
 from support.stored import add_experiment, files_in
 
 STATEMENT = "Step 4 leaves the rounding out."
@@ -218,3 +219,10 @@ def test_looking_at_a_session_or_its_export_changes_no_sum(
     cli("export", "last", "--out", tmp_path / name, *turn)
     explain(tmp_path / name), cli("timeline", path)
     assert sums() == before
+
+
+def test_a_file_that_names_no_session_counts_once_at_two_levels(cli, tmp_path):
+    usage = {"kind": "usage", "input_tokens": 10, "output_tokens": 1, "cost_usd": 0.5}
+    trace = write_trace(tmp_path / "run.jsonl", prompt(), usage, reply())
+    cli("import", trace), cli("import", trace, "--keep", "full")
+    assert json.loads(cli("cost", "--all", "--json").stdout)["total"]["cost"]["cost_usd"] == 0.5
