@@ -160,6 +160,7 @@ def _event(record: Record) -> Event:
         action=value.get("action") and Action(value["action"]),
         result=_result(record),
         mid_turn=value.get("mid_turn") is True,
+        dismissed=value.get("dismissed") is True,
     )
 
 

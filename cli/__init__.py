@@ -18,6 +18,7 @@ MODULES = {
     "explain": "explain",
     "scan": "sessions:scan_command",
     "review": "review",
+    "dismiss": "manage:dismiss",
     "import": "importing",
     "list": "history:list_command",
     "timeline": "views:timeline",

@@ -1,4 +1,4 @@
-"""`status`, `delete` and `config`: the store and the settings."""
+"""`status`, `delete`, `dismiss` and `config`: the store and the settings."""
 
 import re
 import sys
@@ -15,6 +15,7 @@ from ..core.settings import Settings, displayed, save, with_item, with_value, wi
 from ..core.store import Store
 from ..workbench import Workbench
 from .output import emit, json_option, prepare_scanner, present
+from .selecting import Selection, selects
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 604_800}
 
@@ -152,3 +153,26 @@ def _save(workbench: Workbench, settings: Settings, key: str) -> None:
 
 def _line(key: str, value: Json) -> str:
     return clean(f"{key} = {msgspec.json.encode(value).decode()}")
+
+
+@click.command()
+@selects("RUN")
+@click.option("--turn", "number", type=int, required=True, metavar="N", help="The turn's number.")
+@click.option("--undo", is_flag=True, help="Count the incident again.")
+@json_option
+def dismiss(selection: Selection, number: int, undo: bool, as_json: bool) -> None:
+    """Say that a turn's incident is none. It then leaves every count, lesson and export."""
+    workbench, run_id = selection.workbench, selection.one_run()
+    report = workbench.report(run_id)
+    turn, is_dismissed = report.turn(number), number in report.run.dismissed
+    alarms = {each.turn for each in report.diagnosis.hypotheses if each.is_alarm}
+    if undo and not is_dismissed:
+        raise RundebugError(f"Turn {number} of run {run_id} is not dismissed.")
+    if not (is_dismissed or number in {*report.incident_in, *alarms}):
+        raise RundebugError(f"Turn {number} of run {run_id} has no incident to dismiss.")
+    workbench.store.dismiss(report.run, turn, undo)
+    if as_json:
+        emit({"run_id": run_id, "turn": number, "dismissed": not undo})
+    else:
+        done = "Restored" if undo else "Dismissed"
+        click.echo(f"{done} the incident in turn {number} of run {run_id}.")

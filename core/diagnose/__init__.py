@@ -34,12 +34,12 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     index = Index(run)
     found, findings = apply_rules(index)
     standing = [each for each in found if each.lasting or each.turn == len(run.turns)]
-    best = _ranked(_with_experiments(standing, run))
+    best = _ranked(_with_experiments(_undismissed(standing, run), run))
     whole = concluded(
         run,
         totals_of(run),
         findings=[*findings, *run_findings(index)],
-        standing=[_placed(each, index) for each in best],
+        standing=_undismissed((_placed(each, index) for each in best), run),
         incidents=incidents(index, found, run.reviews),
         failing_check=index.failing_check,
     )
@@ -60,6 +60,11 @@ def apply_rules(index: Index) -> tuple[list[Incident], list[Finding]]:
     found += ((turn, each) for turn in turns[-1:] for each in waste(index.run))
     wrong = [replace(each, turn=turn.number) for turn, each in found if isinstance(each, Incident)]
     return wrong, [each for _, each in found if isinstance(each, Finding)]
+
+
+def _undismissed(standing: Iterable[Incident], run: Run) -> list[Incident]:
+    """Applied by the turn that shows an alarm, and again by the turn in which it is placed."""
+    return [each for each in standing if not (each.is_alarm and each.turn in run.dismissed)]
 
 
 def _placed(incident: Incident, index: Index) -> Incident:

@@ -82,13 +82,30 @@ def incidents(
         if (points := score(signals)) >= THRESHOLD:
             sure = next(c for c, above in _CONFIDENCES.items() if points >= THRESHOLD + above)
             incident = replace(incident_of(context, signals), confidence=sure)
-            troubled.add(context.turn.number)
+            if incident.turn not in index.run.dismissed:
+                troubled.add(context.turn.number)
             if incident.turn not in best or points > best[incident.turn][0]:
                 best[incident.turn] = points, incident
     reported = _reported(reviews, index)
-    merged = _merged({turn: incident for turn, (_, incident) in best.items()}, reported)
-    spending, answers = Spending(index.run), _sound_answers(index.run.turns, {*troubled, *reported})
+    by_rules = {turn: incident for turn, (_, incident) in best.items()}
+    merged = _undismissed(_merged(by_rules, reported), by_rules, index.run.dismissed)
+    troubled |= {each.turn for each in merged}.intersection(reported)
+    spending, answers = Spending(index.run), _sound_answers(index.run.turns, troubled)
     return [_with_mending(incident, index, answers, spending) for incident in merged]
+
+
+def _undismissed(
+    merged: list[Incident], by_rules: dict[int, Incident], dismissed: set[int]
+) -> list[Incident]:
+    """A model may place in another turn what the person has dismissed. The reaction shows that."""
+    reactions = (each.reaction for turn, each in by_rules.items() if turn in dismissed)
+    steps = {reaction.step for reaction in reactions if reaction}
+    return [
+        each
+        for each in merged
+        if each.turn not in dismissed
+        and (each.turn in by_rules or not each.reaction or each.reaction.step not in steps)
+    ]
 
 
 def contexts(index: Index, found: list[Incident]) -> Iterator[Context]:

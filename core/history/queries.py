@@ -180,7 +180,9 @@ def derived_rows(run: Run) -> DerivedRows:
     """Of the store it needs only the run's digest, so a worker can make them."""
     from .rows import rows_of  # it loads the observer, which the views otherwise do without
 
-    basis = Basis(_version(run.prices), run.digest, len(run.experiments), len(run.reviews))
+    basis = Basis(
+        _version(run.prices), run.digest, len(run.experiments), len(run.reviews), run.last_dismissal
+    )
     # The rows of an altered run are not stored, or the next view would not warn of it.
     return DerivedRows(basis, rows_of(priced(run)), is_storable=not run.altered)
 

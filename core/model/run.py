@@ -114,6 +114,7 @@ class Run(Struct, frozen=True, dict=True):
     experiments: tuple[Experiment, ...] = ()
     session: SessionInfo = SessionInfo()
     reviews: tuple[Review, ...] = ()  # the oldest first
+    last_dismissal: int = 0  # the store's key of the latest dismissal or undoing, which only rises
     altered: bool = False  # what is stored no longer matches the digest
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
@@ -123,6 +124,11 @@ class Run(Struct, frozen=True, dict=True):
     @cached_property
     def turns(self) -> list[Turn]:
         return turns_of(self.steps, self.turn_of)
+
+    @cached_property
+    def dismissed(self) -> set[int]:
+        """The numbers of the turns that the person says were no incident."""
+        return {turn.number for turn in self.turns if any(step.dismissed for step in turn.own)}
 
     @cached_property
     def step_keys(self) -> list[str]:

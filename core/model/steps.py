@@ -70,6 +70,7 @@ class Step(Data, frozen=True):
     mid_turn: bool = False  # a prompt that was typed while the agent worked
     # From `Keep.EXCERPTS` on: the start and end of a prompt, a reply or the words said with a call.
     excerpt: Redacted | None = None
+    dismissed: bool = False  # the person says that the turn which it opens was no incident
 
     @property
     def status(self) -> Status | None:

@@ -32,7 +32,9 @@ KINDS = {
     "mermaid": ExportKind("diagram.mmd", ".exports.mermaid"),
 }
 IN_A_FOLDER = ("md", "py")
-_FIELDS_WITHOUT_TEXT = "number kind place facts time agent parent stop call_id outcome mid_turn"
+_FIELDS_WITHOUT_TEXT = (
+    "number kind place facts time agent parent stop call_id outcome mid_turn dismissed"
+)
 
 
 def render(kind: str, report: Report) -> str:

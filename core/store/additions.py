@@ -1,17 +1,18 @@
-"""Reviews and experiments, which are added to a run and are in no digest.
+"""Reviews, experiments and dismissals, which are added to a run and are in no digest.
 
 Each is stored with the keys of the steps that it names, and loaded with the numbers that those
-steps have now. A review belongs to the session, so every import of that session shows it.
+steps have now. A review belongs to the session, so every import of that session shows it. A
+dismissal also holds for the session's forks and exports, which have copies of its turns.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from sqlite3 import Connection
 
 import msgspec
 from msgspec.structs import replace
 
-from ..model import Experiment, Redacted, Review, Run
+from ..model import Experiment, Kind, Redacted, Review, Run, Step
 from . import records
 
 Numbers = Mapping[int, int]  # a step's number now, by the number that it had
@@ -32,6 +33,32 @@ def add(db: Connection, key: int, run: Run, addition: Review | Experiment) -> No
     keys = {number: step for number, step in enumerate(run.step_keys, 1) if number in named}
     row = [key, msgspec.json.encode(addition).decode(), msgspec.json.encode(keys).decode()]
     db.execute(f"insert into {table} (run, record, steps) values (?, ?, ?)", row)
+
+
+def dismiss(db: Connection, key: int, run: Run, steps: Iterable[Step], undo: bool) -> None:
+    """Each run of the family gets a row, so that it stays when one of them is deleted."""
+    query = """
+        insert into dismissals (run, step, undone) select run, ?2, ?3 from sessions
+        where run = ?1 or family = (select family from sessions where run = ?1)
+    """
+    db.executemany(query, [(key, _dismissal_key(run, step), undo) for step in steps])
+
+
+def with_dismissals(db: Connection, key: int, run: Run) -> Run:
+    query = "select key, step, undone from family_dismissals where run = ? order by key"
+    if not (rows := db.execute(query, [key]).fetchall()):
+        return run
+    undone = {step: is_undone for _, step, is_undone in rows}
+    steps = (
+        replace(step, dismissed=not undone.get(_dismissal_key(run, step), not step.dismissed))
+        for step in run.steps
+    )
+    return replace(run, steps=tuple(steps), last_dismissal=rows[-1][0])
+
+
+def _dismissal_key(run: Run, step: Step) -> str:
+    """Without times, another prompt of a fork can have the same key. Its size then differs."""
+    return f"{run.step_keys[step.number - 1]} {step.facts.size if step.kind is Kind.PROMPT else 0}"
 
 
 def replace_all(db: Connection, key: int, run: Run) -> None:

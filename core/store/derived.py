@@ -29,7 +29,8 @@ _AT = "key integer, step integer"  # a key is equal for the same thing in anothe
 # Each table also has `run`, the key of the run that its rows are derived from.
 _TABLES = {
     "history_basis": """
-        version text, digest text, experiments integer, reviews integer, rows integer
+        version text, digest text, experiments integer, reviews integer, dismissal integer,
+        rows integer
     """,
     "history_runs": f"""
         format text, keep text, verdict text, summary text, trouble text, signature text,
@@ -59,6 +60,7 @@ _CURRENT = """
     where version = ? and basis.digest = runs.digest
     and experiments = (select count(*) from experiments where run = runs.key)
     and reviews = (select count(*) from session_reviews where run = runs.key)
+    and dismissal = (select coalesce(max(key), 0) from family_dismissals where run = runs.key)
 """
 _LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
     f" - (select count(*) from main.{name})" for name in _TABLES
@@ -79,6 +81,7 @@ class Basis(NamedTuple):
     digest: str
     experiments: int  # how many
     reviews: int
+    dismissal: int  # `Run.last_dismissal`
 
 
 class DerivedRows(NamedTuple):

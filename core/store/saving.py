@@ -236,6 +236,7 @@ def _take_over(db: Connection, old: int, new: int, keep_old: bool = False) -> No
     """
     run_id, recency = db.execute("select id, recency from runs where key = ?", [old]).fetchone()
     additions.move(db, "experiments", old, new)
+    db.execute("update dismissals set run = ?2 where run = ?1", [old, new])
     db.execute("update runs set earlier_state_of = ?2 where earlier_state_of = ?1", [old, new])
     if keep_old:
         query = "update runs set id = null, recency = 0, earlier_state_of = ? where key = ?"

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import DamagedRunError, StoreError
-from ..model import Experiment, Gap, Review, Run
+from ..model import Experiment, Gap, Review, Run, Turn
 from . import additions, database, records, saving
 from .derived import DerivedRows, DerivedTables, write_rows
 from .records import ID_LENGTH, NewRecords
@@ -103,6 +103,12 @@ class Store:
         with self.database.writing() as db:
             additions.add(db, _key(db, run.id), run, addition)
 
+    def dismiss(self, run: Run, turn: Turn, undo: bool = False) -> None:
+        """Note that a turn was no incident, or take that back."""
+        steps = [step for step in turn.own if step.dismissed] or (turn.prompts or turn.own)[:1]
+        with self.database.writing() as db:
+            additions.dismiss(db, _key(db, run.id), run, steps, undo)
+
     def delete(self, run_ids: Sequence[str]) -> None:
         """Leave nothing of these runs but their ids, the time and the digests of their sessions."""
         if not run_ids:
@@ -166,7 +172,7 @@ class Store:
             query = "select id from runs where earlier_state_of = ? order by key"
             earlier = [each for (each,) in db.execute(query, [key])]
             return replace(
-                additions.with_all(db, key, run),
+                additions.with_dismissals(db, key, additions.with_all(db, key, run)),
                 header=replace(run.header, gaps=(*run.header.gaps, *map(_steps_in, earlier))),
                 altered=run.altered or not additions.are_readable(db, key),
             )

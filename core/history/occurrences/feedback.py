@@ -47,7 +47,8 @@ def corrections(reading: Reading) -> Iterator[Occurrence]:
     for turn, following in zip_longest(reading.run.turns, reading.run.turns[1:]):
         incident = incidents.get(turn.number)
         reactions = [*turn.prompts[1:], *(following.prompts[:1] if following else ())]
-        if any(compiled("encourages").search(each.excerpt or "") for each in reactions):
+        encouraged = any(compiled("encourages").search(each.excerpt or "") for each in reactions)
+        if encouraged or turn.number in reading.run.dismissed:
             continue
         found = _in_words(reading, turn, reactions)
         if incident and not found:

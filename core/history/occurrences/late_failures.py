@@ -37,11 +37,18 @@ class _Check(NamedTuple):
 def late_failures(reading: Reading) -> Iterator[Occurrence]:
     lists = StepLists(reading.run.steps)
     checks = cache(lambda: list(_checks(reading)))
+    turns = (turn for turn in reading.run.turns if turn.number in reading.run.dismissed)
+    dismissed = {step.number for turn in turns for step in turn.steps}
     for turn in reading.run.turns:
         late = ((step, kind) for step in turn.own if (kind := _failed_kind(step, turn)))
         step, kind = next(late, (turn.last, None))
         edit = before(lists.checkable_edits, step)
-        if kind and edit and not _was_expected(reading, step, edit, turn):
+        if (
+            kind
+            and edit
+            and edit.number not in dismissed
+            and not _was_expected(reading, step, edit, turn)
+        ):
             remedies = _skipped(checks(), edit, step, kind, turn)
             found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, step.number, remedies=remedies)
             end = _went_through(step, turn) or turn.last

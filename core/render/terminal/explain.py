@@ -111,6 +111,7 @@ def _limited(report: Report, program: str, limits: _Limits, seen: Sequence["Seen
         *(hypotheses + incidents if visible.hypotheses_lead(told) else incidents + hypotheses),
         BLANK,
         *_notes(report, [each for each in visible.told if each not in told], told, limits),
+        *_dismissed(report.run, report.run.dismissed, program),
         *_seen_before(seen, program),
         *_next(report, program),
     ]
@@ -197,6 +198,13 @@ def _notes(
         yield field("", f"{more:,} more of these in the report or --json", width, "dim")
 
 
+def _dismissed(run: Run, turns: set[int], program: str) -> Iterator[Line]:
+    if turns:
+        which = "N" if len(turns) > 1 else min(turns)
+        undo = f"{program} dismiss {run.id} --turn {which} --undo"
+        yield aside(f"Dismissed {words.numbered('turn', sorted(turns), 3)}. To undo: {undo}")
+
+
 def _seen_before(seen: Sequence["SeenBefore"], program: str) -> Iterator[Line]:
     for index, each in enumerate(seen[:2]):
         told = f"{each.title} (step {each.step}): {each.sessions:,} sessions of this project"
@@ -257,7 +265,9 @@ def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
         lines += _hypothesis(report, rank, hypothesis, "", _ONE_TURN)
     for incident in report.told:
         lines += _incident(report, incident, _ONE_TURN)
-    if not (diagnosis.incidents or diagnosis.hypotheses):
+    if turn.number in run.dismissed:
+        lines += [BLANK, *_dismissed(run, {turn.number}, program)]
+    elif not (diagnosis.incidents or diagnosis.hypotheses):
         lines += [BLANK, Line(f"No rule fires here. {report.coverage or RULES_MISS}", height=None)]
     lines += _findings(diagnosis)
     shown = highlights(turn.steps, diagnosis, _TURN_STEPS)
