@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
 
 from ..model import ChangedLines, LineHashes, Step, StepKeys
 from ..normalize import LINE_HASH_SIZE, line_hash, lines_of
@@ -19,7 +18,7 @@ class LineHasher:
     def __init__(self, redactor: Redactor, is_live: bool) -> None:
         self._redactor, self._is_live = redactor, is_live
         self._keys = StepKeys()
-        self._hidden: set[int] = set()  # a secret's label may stand beside it in only one text
+        self._hashed: dict[str, bytes] = {}  # by each line that has been checked
         self._new: list[LineHashes] = []
         self._held: deque[tuple[str, Step, tuple[ChangedLines, ...]]] = deque()
         self._size = self._learned = 0
@@ -39,6 +38,9 @@ class LineHasher:
         """Those that are new since the last call, or that a new secret may have changed."""
         if self._held and self._learned != self._redactor.learned:
             self._learned = self._redactor.learned
+            self._hashed = {
+                line: hashed for line, hashed in self._hashed.items() if not any(hashed)
+            }
             self._new += (hashes for held in self._held for hashes in self._hashes(*held))
         taken, self._new = self._new, []
         return taken
@@ -47,22 +49,25 @@ class LineHasher:
         self, key: str, step: Step, lines: tuple[ChangedLines, ...]
     ) -> Iterator[LineHashes]:
         paths = dict(zip(step.facts.files, step.paths, strict=False))
+        self._check(lines)
         changed = {each.number: each for each in lines if each.added or each.removed}
-        shown_in = cache(self._shown_in)  # the edits of one file share their sources
         for position, change in enumerate(step.facts.changes):
             if (own := changed.get(change.number)) and change.file in paths:
-                shown = shown_in(own.sources)
-                added, removed = (
-                    b"".join([line_hash(line) if line in shown else _SKIPPED for line in side])
-                    for side in (own.added, own.removed)
-                )
+                added, removed = self._packed(own.added), self._packed(own.removed)
                 yield LineHashes(key, position, paths[change.file], added, removed)
 
-    def _shown_in(self, sources: tuple[str, ...]) -> set[str]:
-        """The lines of these texts in which nothing is hidden."""
-        for text in filter(None, dict.fromkeys(sources)):
-            self._hidden.update(map(hash, lines_of(self._redactor.hidden_lines(text))))
-        return {line for line in lines_of("\n".join(sources)) if hash(line) not in self._hidden}
+    def _check(self, lines: tuple[ChangedLines, ...]) -> None:
+        """Redacting is slow, so a line is checked only in the first text that has it."""
+        unchecked = {line for each in lines for line in (*each.added, *each.removed)}
+        unchecked = unchecked.difference(self._hashed)
+        for text in dict.fromkeys(text for each in lines for text in each.sources):
+            if unchecked and (found := unchecked.intersection(lines_of(text))):
+                hidden = dict.fromkeys(lines_of(self._redactor.hidden_lines(text)), _SKIPPED)
+                self._hashed |= {line: line_hash(line) for line in found} | hidden
+                unchecked -= found
+
+    def _packed(self, lines: list[str]) -> bytes:
+        return b"".join([self._hashed.get(line, _SKIPPED) for line in lines])
 
 
 def _size(lines: tuple[ChangedLines, ...]) -> int:

@@ -277,7 +277,7 @@ class ChangedLines(Struct, frozen=True):
     removed: list[str]
     is_complete: bool  # no other line was removed
     rewrites: tuple[int, ...]
-    sources: tuple[str, ...]  # the texts that they stand in, where secrets are found
+    sources: tuple[str, ...]  # the texts that they stand in, first those that the call gave
 
 
 class Observation(Struct, frozen=True):

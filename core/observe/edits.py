@@ -108,7 +108,9 @@ class EditTracker:
             )
         }
         counted = (_counted(change, lines.get(change.number)) for change in changes)
-        return tuple(counted), tuple(lines.values())
+        command = [call.request] if call.shell else []  # around a here-document, it may be a label
+        found = (replace(each, sources=(*command, *each.sources)) for each in lines.values())
+        return tuple(counted), tuple(found)
 
     def note_failed(self, call: ParsedCall) -> int | None:
         """Remembers an edit that did not apply, if it is one change that is given as text."""

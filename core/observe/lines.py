@@ -154,7 +154,9 @@ class LineTracker:
         if not is_complete:  # the parts that showed these may have been dropped
             old += _without(list(known.writers), old)
         added, removed = _difference(old, new)
-        sources = tuple(text for each in (*filter(None, own.values()), *texts) for text in each[:2])
+        given = [_Texts(edit.old or "", edit.new or "") for edit in edits.values() if edit]
+        pairs = (*given, *filter(None, own.values()), *texts)
+        sources = tuple(dict.fromkeys(text for each in pairs for text in (each.new, each.old)))
         self._compared += sum(map(len, sources)) + _PER_LINE * (len(added) + len(removed))
         shares = {
             n: _difference(*map(lines_of, each[:2]))
