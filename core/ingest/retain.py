@@ -71,6 +71,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         body=_body(event, redactor) if keep is Keep.FULL else None,
         text_place=joined.text_place,
         mid_turn=event.mid_turn,
+        dismissed=event.dismissed,
         excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,
     )
 
