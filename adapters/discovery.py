@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from time import time
@@ -41,7 +40,7 @@ def harnesses() -> list[str]:
 def places(harness: str | None = None) -> list[Path]:
     found = []
     for name, finder in _finders(harness).items():
-        with _tolerating(name):
+        with registry.tolerating(name):
             found += finder.places()
     return found
 
@@ -63,7 +62,7 @@ def find_sessions(
     unreadable: dict[Path, Found] = {}
     for each in projects_around(project) if project else [None]:
         for name, finder in finders.items():
-            with _tolerating(name):
+            with registry.tolerating(name):
                 search = Search(each, notes, stored, name)
                 found += _sessions(name, finder, search)
                 unreadable |= _unreadable(name, finder, search)
@@ -111,14 +110,9 @@ def _finders(harness: str | None) -> dict[str, Finder]:
     installed = [name for name in registry.names() if name not in registry.FORMATS]
     finders: dict[str, Finder] = {}
     for name in (*HARNESSES, *installed):
-        with _tolerating(name):
+        with registry.tolerating(name):
             if wanted in (None, name) and isinstance(adapter := registry.named(name), Finder):
                 finders[name] = adapter
     if not finders:
         raise InputError(f"There is no such harness. The harnesses are {', '.join(harnesses())}.")
     return finders
-
-
-def _tolerating(name: str) -> AbstractContextManager[None]:
-    """A broken installed adapter must not stand in the way of the others."""
-    return nullcontext() if name in HARNESSES else suppress(Exception)

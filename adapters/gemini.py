@@ -167,7 +167,7 @@ def _key(record: Record) -> str:
 def _message(message: Record, seen: set[str]) -> Iterator[ItemOrUnknown]:
     text, kind = _words(message.get("content")), message.get("type")
     if kind == "gemini":
-        if counts := as_dict(message.get("tokens")):
+        if (counts := message.child("tokens")).value:
             yield Usage(_tokens(counts), message.string("model"), time=message.time)
         elif text or message.has("tokens"):  # else it only has the calls of the message before it
             yield unrecorded_request(message.time)
@@ -182,14 +182,14 @@ def _message(message: Record, seen: set[str]) -> Iterator[ItemOrUnknown]:
         yield message.event(by_opening(text, NOTICES) or otherwise, text)
 
 
-def _tokens(counts: dict[str, Json]) -> Tokens:
+def _tokens(counts: Record) -> Tokens:
     """Thoughts and the prompts of tools are counted apart. A null leaves the sum unknown."""
 
     def side(main: str, apart: str) -> int | None:
-        parts = as_int(counts.get(main)), as_int(counts.get(apart, 0))
+        parts = counts.integer(main), counts.integer(apart) if counts.has(apart) else 0
         return None if None in parts else added(*parts)
 
-    return Tokens(side("input", "tool"), side("output", "thoughts"), as_int(counts.get("cached")))
+    return Tokens(side("input", "tool"), side("output", "thoughts"), counts.integer("cached"))
 
 
 def _calls(message: Record, seen: set[str]) -> Iterator[Event]:

@@ -12,18 +12,7 @@ from .shared.chat import call_in
 from .shared.content import attachments_of, text_of
 from .shared.results import Background, result_event
 from .shared.usage import chat_tokens, request_key, tokens_named
-from .shared.values import (
-    NO_RECORD,
-    Record,
-    as_arguments,
-    as_dict,
-    as_float,
-    as_int,
-    as_list,
-    as_str,
-    as_text,
-    dig,
-)
+from .shared.values import NO_RECORD, Record, as_arguments, as_dict, as_list, as_text, dig
 from .source import Source
 from .tools import Arguments
 
@@ -104,7 +93,7 @@ def _run(events: Iterable[Record], outer: Record) -> Iterator[ItemOrUnknown]:
             yield item
     if error := outer.text("error"):
         yield from session.fail(error, outer.child("error"))
-    yield from total(outer.get("metrics")) or session.totals
+    yield from total(outer.child("metrics")) or session.totals
 
 
 class Session:
@@ -150,15 +139,12 @@ class Session:
         return self._background.answer(job, result, call_id)
 
 
-def total(metrics: Json) -> list[Usage]:
+def total(metrics: Record) -> list[Usage]:
     """The sum that OpenHands keeps for a model. Its cost is 0 where it has no price."""
-    used = dig(metrics, "accumulated_token_usage")
-    tokens = tokens_named(used, COUNTS)
-    if not (tokens.input or tokens.output):
-        return []
-    first = next(iter(as_list(dig(metrics, "token_usages"))), used)
-    cost = as_float(dig(metrics, "accumulated_cost")) or None
-    return [Usage(tokens, as_str(dig(first, "model")), cost, total=True)]
+    used = metrics.child("accumulated_token_usage")
+    tokens, cost = tokens_named(used.value, COUNTS), metrics.number("accumulated_cost") or None
+    model = next(iter(metrics.children("token_usages")), used).string("model")
+    return [Usage(tokens, model, cost, total=True)] if tokens.input or tokens.output else []
 
 
 def _read_v0(event: Record, session: Session) -> Iterator[ItemOrUnknown]:
@@ -224,7 +210,7 @@ def _v0_observation(event: Record, session: Session) -> list[Event]:
     text = as_text(extras.get("formatted_output_and_error") or event.get("content"))
     seen, metadata = event.text("observation"), extras.get("metadata")
     if seen == "run":
-        code = as_int(dig(metadata or extras.value, "exit_code"))
+        code = extras.holding(metadata or extras.value).integer("exit_code")
         result = event.result(text, Status.OK, exit_code=code)
         return session.command_ended(result, metadata, call_id)
     failed = text.startswith("ERROR:") or extras.get("error") is True
@@ -294,7 +280,7 @@ def _state(event: Record, session: Session) -> Iterator[Event]:
     key, value = event.get("key"), event.get("value")
     if key == "stats":
         by_use = as_dict(dig(value, "usage_to_metrics")).values()
-        session.totals = [usage for metrics in by_use for usage in total(metrics)]
+        session.totals = [usage for metrics in by_use for usage in total(event.holding(metrics))]
     elif key == "execution_status" and value == "stuck":
         yield from session.fail("execution_status: stuck", event)
     elif key == "execution_status" and (kind := V1_STATES.get(as_text(value))):

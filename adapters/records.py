@@ -15,7 +15,7 @@ from . import limits
 from .shared.values import Record
 
 CHUNK = 1 << 20
-BLANK = re.compile(r"[\s\x00\ufeff]*")  # a crash leaves NULs; joined files leave BOMs
+BLANK = re.compile(r"[\s\x00\ufeff]+")  # a crash leaves NULs; joined files leave BOMs
 NEXT_ELEMENT = re.compile(r"[ \t\r]*,?[ \t\r]*\n\s*")
 NEXT_RECORD = re.compile(r"\n(?=[\x00\ufeff]*[{\[])")
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -70,7 +70,8 @@ class Reader:
 
     def _find_value(self) -> bool:
         while True:
-            self._move(_end(BLANK.match(self._text, self._at)))
+            if blank := BLANK.match(self._text, self._at):
+                self._move(blank.end())
             if self._at < len(self._text):
                 return True
             if not self._read_more():
@@ -133,10 +134,6 @@ class Reader:
     def _skip(self) -> None:
         if self.skipped[-1:] != [self._line]:
             self.skipped.append(self._line)
-
-
-def _end(match: re.Match[str] | None) -> int:
-    return match.end() if match else 0
 
 
 class _OpenBracket(Struct):

@@ -1,7 +1,7 @@
 """The table of formats, and the choice of one for a file."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import islice
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Protocol, cast
@@ -59,6 +59,7 @@ ALIASES = {
 }
 # Many formats hold a list of chat messages, so these come after all others, installed ones too.
 PLAIN_LISTS = ("anthropic", "openai")
+MARKED = [name for name in FORMATS if name not in PLAIN_LISTS]
 
 
 class Adapter(Protocol):
@@ -89,19 +90,15 @@ def choose(source: Source, format: str | None = None) -> tuple[str, Adapter]:
     head = list(islice(records, 1))
     if not head:
         raise _no_records(source, opening)
-    if format == "v1" and _built_in("agent-run-debugger").recognise(head):
-        return "agent-run-debugger", _built_in("agent-run-debugger")  # it, too, is called v1
+    if format == "v1" and named("agent-run-debugger").recognise(head):
+        return "agent-run-debugger", named("agent-run-debugger")  # it, too, is called v1
     # One record can be a whole run, so read on only if the first does not tell.
-    if found := asked or _by_marks(head):
+    if found := asked or _recognised(MARKED, head):
         return found
     head += islice(records, HEAD - 1)
-    if found := _by_marks(head) or _by_installed(head) or _first(PLAIN_LISTS, head):
+    if found := _recognised(MARKED, head) or _recognised([*_entry_points(), *PLAIN_LISTS], head):
         return found
     raise _unrecognised(f"{_shape(head)}, cut off" if source.cut_off else _shape(head))
-
-
-def _built_in(name: str) -> Adapter:
-    return cast(Adapter, resolve_name(f"{__package__}.{FORMATS[name]}"))
 
 
 def _entry_points() -> "dict[str, EntryPoint]":
@@ -113,7 +110,7 @@ def _entry_points() -> "dict[str, EntryPoint]":
 
 def named(name: str) -> Adapter:
     if name in FORMATS:
-        return _built_in(name)
+        return cast(Adapter, resolve_name(f"{__package__}.{FORMATS[name]}"))
     if not (entry := _entry_points().get(name)):
         raise InputError(f"there is no such format. The formats are {', '.join(names())}")
     try:
@@ -122,23 +119,17 @@ def named(name: str) -> Adapter:
         raise InputError(f"the adapter {name} does not load ({type(error).__name__})") from None
 
 
-def _first(among: Sequence[str], head: Sequence[Record]) -> tuple[str, Adapter] | None:
+def _recognised(among: Iterable[str], head: Sequence[Record]) -> tuple[str, Adapter] | None:
     for name in among:
-        if (adapter := _built_in(name)).recognise(head):
-            return name, adapter
-    return None
-
-
-def _by_marks(head: Sequence[Record]) -> tuple[str, Adapter] | None:
-    return _first([name for name in FORMATS if name not in PLAIN_LISTS], head)
-
-
-def _by_installed(head: Sequence[Record]) -> tuple[str, Adapter] | None:
-    for name, entry in _entry_points().items():
-        with suppress(Exception):  # a broken adapter must not stand in the way of the others
-            if (adapter := entry.load()).recognise(head):
+        with tolerating(name):
+            if (adapter := named(name)).recognise(head):
                 return name, adapter
     return None
+
+
+def tolerating(name: str) -> AbstractContextManager[None]:
+    """A broken installed adapter must not stand in the way of the others."""
+    return nullcontext() if name in FORMATS else suppress(Exception)
 
 
 def _no_records(source: Source, start: str) -> InputError:

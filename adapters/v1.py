@@ -33,12 +33,14 @@ from ..core.model import (
 from ..core.render.exports.v1 import seal
 from ..core.store.upgrade import renamed_facts
 from ..core.streams import split_before
-from .shared.usage import tier_of
-from .shared.values import Record, as_dict, as_float, as_int, as_list, as_time
+from .shared.usage import tier_of, tokens_named
+from .shared.values import Record
 from .source import Source
 
 VIOLATIONS_NAMED = 3
 RUN_ID = re.compile(r"[0-9a-f]{8}")
+PLAIN_FIELDS = ("agent", "parent_call", "speaker", "call_id", "tool", "arguments")
+FLAGS = ("estimated", "partial", "total", "underpriced")
 OTHER_FACTS = Gap(
     "other_facts",
     "Another version of rundebug observed this run, so some facts may be missing.",
@@ -87,7 +89,7 @@ def _exported_from(head: dict[str, Json]) -> str | None:
 
 
 def _opens_run(record: Record) -> bool:
-    return record.value.get("schema") == "trace-v1"
+    return record.string("schema") == "trace-v1"
 
 
 def _runs(records: Iterable[Record]) -> Iterator[tuple[dict[str, Json], Iterator[Record]]]:
@@ -99,10 +101,8 @@ def _runs(records: Iterable[Record]) -> Iterator[tuple[dict[str, Json], Iterator
             continue
         if violation := _violation("trace-v1", first):
             raise InputError(f"its header does not fit trace-v1: {violation}")
-        inside = [
-            Record(as_dict(event), first.line, first.at("events", index).pointer)
-            for index, event in enumerate(as_list(first.value.get("events")))
-        ]
+        listed = enumerate(first.array("events"))
+        inside = (first.holding(event, "events", index) for index, event in listed)
         yield first.value, chain(inside, group)
 
 
@@ -117,9 +117,9 @@ def _items(
             continue
         sound += 1
         if record.value["kind"] == "usage":
-            yield _usage(record.value)
+            yield _usage(record.timed("time"))
         else:
-            yield from _observed(_event(record), record, keep, unedited, keeps_facts)
+            yield from _observed(record.timed("time"), keep, unedited, keeps_facts)
     if violations and not sound:
         raise InputError(f"no event fits event-v1: {violations[0]}")
     if violations:
@@ -142,58 +142,37 @@ def _violation(schema: str, record: Record) -> str | None:
 
 
 def _event(record: Record) -> Event:
-    value = record.value
-    return Event(
-        kind=Kind(value["kind"]),
-        place=record.at(),
-        text=value.get("text") or "",
-        thinking=value.get("thinking") or "",
-        time=as_time(value.get("time")),
-        agent=value.get("agent"),
-        parent_call=value.get("parent_call"),
-        speaker=value.get("speaker"),
-        stop=value.get("stop") and Stop(value["stop"]),
-        attachments=_attachments(value),
-        call_id=value.get("call_id"),
-        tool=value.get("tool"),
-        arguments=value.get("arguments"),
-        action=value.get("action") and Action(value["action"]),
-        result=_result(record),
-        mid_turn=value.get("mid_turn") is True,
-    )
+    plain = {name: record.get(name) for name in PLAIN_FIELDS}
+    event = record.event(Kind(record.get("kind")), record.text("text"), **plain)
+    event.thinking, event.attachments = record.text("thinking"), _attachments(record)
+    event.stop = record.get("stop") and Stop(record.get("stop"))
+    event.action = record.get("action") and Action(record.get("action"))
+    event.mid_turn = record.get("mid_turn") is True
+    if event.kind in (Kind.CALL, Kind.RESULT) and record.get("result") is not None:
+        event.result = _result(record.child("result").timed("time"))
+    return event
 
 
-def _result(record: Record) -> Result | None:
-    value = record.value.get("result")
-    if value is None or record.value["kind"] not in (Kind.CALL, Kind.RESULT):
-        return None
-    return Result(
-        place=record.at("result"),
-        text=value.get("text") or "",
-        status=value.get("status") and Status(value["status"]),
-        exit_code=as_int(value.get("exit_code")),
-        time=as_time(value.get("time")),
-        attachments=_attachments(value),
-    )
+def _result(record: Record) -> Result:
+    status = record.get("status") and Status(record.get("status"))
+    code, attachments = record.integer("exit_code"), _attachments(record)
+    return record.result(record.text("text"), status, exit_code=code, attachments=attachments)
 
 
-def _attachments(value: dict[str, Json]) -> tuple[Attachment, ...]:
-    found = value.get("attachments", ())
-    return tuple(Attachment(each["type"], as_int(each.get("size"))) for each in found)
+def _attachments(record: Record) -> tuple[Attachment, ...]:
+    files = record.children("attachments")
+    return tuple(Attachment(file.text("type"), file.integer("size")) for file in files)
 
 
-def _observed(
-    event: Event, record: Record, keep: Keep, unedited: bool, keeps_facts: bool
-) -> Iterator[Item]:
+def _observed(record: Record, keep: Keep, unedited: bool, keeps_facts: bool) -> Iterator[Item]:
     """The event with the facts that it carries, unless its text may tell something else."""
-    value = record.value
-    current = as_dict(value.get("facts")).get("version") == FACTS_VERSION
+    event, value = _event(record), record.value
+    current = record.get("facts", "version") == FACTS_VERSION
     has_text = keep is Keep.FULL or event.text or (event.result and event.result.text)
     if "facts" in value and (keeps_facts or (unedited and current) or not has_text):
         try:
-            facts = msgspec.convert(
-                value["facts"] if current else renamed_facts(value["facts"]), Facts
-            )
+            given = value["facts"] if current else renamed_facts(value["facts"])
+            facts = msgspec.convert(given, Facts)
         except msgspec.ValidationError:
             raise InputError(f"this version cannot read the facts at line {record.line}") from None
         event.observed = Observation(
@@ -207,22 +186,20 @@ def _observed(
     yield event
 
 
-def _usage(value: dict[str, Json]) -> Usage:
-    counts = (f"{name}_tokens" for name in Tokens.__struct_fields__)
+def _usage(record: Record) -> Usage:
+    tokens = tokens_named(record.value, (f"{name}_tokens" for name in Tokens.__struct_fields__))
+    flags: dict[str, Json] = {name: record.get(name) is True for name in FLAGS}
     return Usage(
-        tokens=Tokens(*(as_int(value.get(name)) for name in counts)),
-        model=value.get("model"),
-        cost_usd=as_float(value.get("cost_usd")),
-        estimated=value.get("estimated", False),
-        partial=value.get("partial", False),
-        total=value.get("total", False),
-        agent=value.get("agent"),
-        time=as_time(value.get("time")),
-        seconds=as_float(value.get("seconds")),
+        tokens,
+        record.get("model"),
+        record.number("cost_usd"),
+        agent=record.get("agent"),
+        time=record.time,
+        seconds=record.number("seconds"),
         # These keys came later, so the schema takes any value and only a known one counts.
-        purpose=next((each for each in Purpose if each == value.get("purpose")), None),
-        tier=tier_of(value.get("tier")),
-        inference_geo=value.get("inference_geo") == "us",
-        web_searches=as_int(value.get("web_searches")) or 0,
-        underpriced=value.get("underpriced") is True,
+        purpose=next((each for each in Purpose if each == record.get("purpose")), None),
+        tier=tier_of(record.get("tier")),
+        inference_geo=record.get("inference_geo") == "us",
+        web_searches=record.integer("web_searches") or 0,
+        **flags,
     )

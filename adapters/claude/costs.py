@@ -22,15 +22,12 @@ MAY_BE_LEFT_OUT = (Purpose.COMPACTION, Purpose.OTHER)
 
 def model_usage(model: str, used: Json) -> Usage:
     """An entry of `modelUsage`. Claude Code works the cost out from its own price list."""
-    tokens = cached_apart(*(dig(used, key) for key in BUCKETS))
+    for_an_hour = as_int(dig(used, "cacheCreationEphemeral1hInputTokens"))
+    tokens = replace(cached_apart(*(dig(used, key) for key in BUCKETS)), cache_write_1h=for_an_hour)
     guessed = dig(used, "costBasis") == "unknown"  # it then charges its default model's price
-    return Usage(
-        replace(tokens, cache_write_1h=as_int(dig(used, "cacheCreationEphemeral1hInputTokens"))),
-        model,
-        None if guessed else as_float(dig(used, "costUSD")) or None,
-        estimated=not guessed,
-        web_searches=as_int(dig(used, "webSearchRequests")) or 0,
-    )
+    cost = None if guessed else as_float(dig(used, "costUSD")) or None
+    searches = as_int(dig(used, "webSearchRequests")) or 0
+    return Usage(tokens, model, cost, estimated=not guessed, web_searches=searches)
 
 
 class CostState:
@@ -43,11 +40,10 @@ class CostState:
         self._went_on: float | None = None  # when the main agent next worked after the state
 
     def add_record(self, record: Record) -> None:
-        asked, served = record.string("requestedModel"), record.string("message", "model")
         if record.get("type") == "cost-state":
             self._state, self._went_on = record, None
-        elif asked and served and not record.get("isApiErrorMessage"):
-            self._served[asked] = served
+        elif (asked := record.string("requestedModel")) and not record.get("isApiErrorMessage"):
+            self._served[asked] = record.string("message", "model") or self._served.get(asked, "")
 
     def add_item(self, item: ItemOrUnknown) -> None:
         if isinstance(item, Usage):

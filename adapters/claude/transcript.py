@@ -212,12 +212,11 @@ class Responses:
         streaming, counted = self._streaming.get(agent, (None, False))
         if record.get("type") == "user" and counted:
             del self._streaming[agent]
-        message = record.child("message")
         request = as_str(record.get("requestRef") or record.get("requestId"))
-        id = message.string("id") or request
-        if record.get("type") != "assistant" or not id:
+        id = record.get("type") == "assistant" and (record.string("message", "id") or request)
+        if not id:
             return None
-        tokens = tokens_of(message.get("usage"))
+        tokens = tokens_of(record.get("message", "usage"))
         sent = (id, tokens.input, tokens.cache_read)
         new = _Response(f"{id} {len(self._known)}", id, agent, request)
         earlier = (self._known.get((*sent, request)), streaming, self._known.get(sent))
@@ -225,7 +224,7 @@ class Responses:
         self._known[sent] = self._known[*sent, request] = response
         # Until a response has stopped, its counts can still change.
         self._streaming.pop(agent, None)
-        if not message.get("stop_reason"):
+        if not record.get("message", "stop_reason"):
             self._streaming[agent] = response, bool(tokens.input)
         return response.key
 
@@ -243,34 +242,29 @@ def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         if not isinstance(item, Event):
             yield item
-        elif item.kind is Kind.RESULT and item.result:
+            continue
+        events = [item]
+        if item.kind is Kind.RESULT and item.result:
             started = IN_BACKGROUND.match(item.result.text)
             task = (started[1] or started[2]) if started else polled.pop(item.call_id, None)
-            yield from _by_agent_of(item, background.answer(task, item.result, item.call_id))
+            events = background.answer(task, item.result, item.call_id)
         elif item.kind is Kind.NOTE and (outcome := _task_outcome(item)):
-            yield from _by_agent_of(item, [background.notice(_tag(item.text, "task-id"), outcome)])
-        else:
-            if item.tool in POLLS and item.arguments:
-                polled[item.call_id] = as_text(item.arguments.get(POLLS[item.tool]))
-            yield item
+            events = [background.notice(_tag(item.text, "task-id"), outcome)]
+        elif item.tool in POLLS and item.arguments:
+            polled[item.call_id] = as_text(item.arguments.get(POLLS[item.tool]))
+        for event in events:
+            event.agent, event.parent_call = item.agent, item.parent_call
+            yield event
 
 
 def _task_outcome(note: Event) -> Result | None:
-    if not note.text.startswith(NOTIFICATION):
+    status = note.text.startswith(NOTIFICATION) and TASK_STATUSES.get(_tag(note.text, "status"))
+    if not status:
         return None
-    if not (status := TASK_STATUSES.get(_tag(note.text, "status"))):
-        return None
-    summary = _tag(note.text, "summary")
-    code = EXIT_CODE.search(summary)
+    code = EXIT_CODE.search(summary := _tag(note.text, "summary"))
     text = _tag(note.text, "result") or summary
     return Result(note.place, text, status, int(code[1]) if code else None, note.time)
 
 
 def _tag(text: str, name: str) -> str:
     return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0]
-
-
-def _by_agent_of(original: Event, events: list[Event]) -> list[Event]:
-    for event in events:
-        event.agent, event.parent_call = original.agent, original.parent_call
-    return events

@@ -154,6 +154,10 @@ def _is_ours(record: Record) -> bool:
     return record.get("record_type") == "state" or record.has("id", "timestamp", "instructions")
 
 
+def _ids(meta: Record) -> Iterator[Private]:
+    return map(Private, filter(None, map(meta.string, ("id", "forked_from_id"))))
+
+
 class _Rollout:
     def __init__(self, announced: bool) -> None:
         self.outcomes = Outcomes()
@@ -176,7 +180,7 @@ class _Rollout:
                 yield from self._record(record)
             else:  # the parent's history, whose token count goes on in this file
                 yield from fork_copy(of_copy._record(record), own_turns, billed=False)
-                self._requests.counter.advance(record.get("payload", "info"))
+                self._requests.advance(record.get("payload", "info"))
 
     def _record(self, record: Record) -> Iterator[ItemOrUnknown]:
         for item in self._items(record.timed("timestamp")):
@@ -205,7 +209,7 @@ class _Rollout:
             case "event_msg":
                 yield from self._event(payload)
             case "session_meta":
-                yield from self._session(payload)
+                yield from _ids(payload)
             case "turn_context":
                 self._folder = payload.string("cwd")
                 self._requests.model = payload.string("model") or self._requests.model
@@ -217,14 +221,11 @@ class _Rollout:
                 yield from self._requests.compacted(payload)
                 yield payload.event(Kind.COMPACTION, payload.text("message"))
             case None if record.has("instructions"):
-                yield from self._session(record)
+                yield from _ids(record)
             case None if not record.has("record_type"):
                 yield from self._response_item(record)
             case kind if kind not in (None, *BOOKKEEPING):
                 yield record.at()
-
-    def _session(self, meta: Record) -> Iterator[Item]:
-        return map(Private, filter(None, map(meta.string, ("id", "forked_from_id"))))
 
     def _response_item(self, item: Record) -> Iterator[ItemOrUnknown]:
         kind = item.get("type")

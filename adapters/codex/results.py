@@ -173,41 +173,37 @@ def _exited(result: Result, code: int | None) -> Result:
     return replace(result, status=Status.TIMEOUT) if code == TIMED_OUT else result
 
 
-class TokenCounter:
-    """The count is cumulative, is repeated, and starts again from less after some resumes."""
+class Requests:
+    """The usage of one thread's requests, with what their price depends on."""
 
     def __init__(self) -> None:
-        self._total: tuple[int | None, ...] | None = None
+        self.model: str | None = None
+        self.tier: Tier | None = None
+        self.web_searches = 0  # since the last count
+        self.uncounted: Record | None = None  # a `token_usage_record` that no count has followed
+        self._latest: Usage | None = None
+        self._total: tuple[int | None, ...] = ()
 
     def advance(self, info: Json) -> Tokens | None:
-        """What was used since the last count, if anything."""
+        """What was used since the last count, if anything.
+
+        The count is cumulative, is repeated, and starts again from less after some resumes.
+        """
         if not as_dict(dig(info, "total_token_usage")):
             return None
         before, self._total = self._total, astuple(tokens_of(info["total_token_usage"]))
         used = tokens_of(info.get("last_token_usage"))
         if before == self._total:
             return None
-        pairs = list(zip(self._total, before or (), strict=False))
+        pairs = list(zip(self._total, before, strict=False))
         # No rise is known to or from a total whose input or output is null.
         if pairs and all((now is None) == (then is None) for now, then in pairs[:2]):
             rise = [now and now - (then or 0) for now, then in pairs]
             used = used if any(count and count < 0 for count in rise) else Tokens(*rise)
         return None if is_unused(used) or used == Tokens() else used
 
-
-class Requests:
-    """The usage of one thread's requests, with what their price depends on."""
-
-    def __init__(self) -> None:
-        self.counter = TokenCounter()
-        self.model: str | None = None
-        self.tier: Tier | None = None
-        self.web_searches = 0  # since the last count
-        self.uncounted: Record | None = None  # a `token_usage_record` that no count has followed
-        self._latest: Usage | None = None
-
     def counted(self, event: Record) -> Iterator[Usage]:
-        if tokens := self.counter.advance(event.get("info")):
+        if tokens := self.advance(event.get("info")):
             self._latest = replace(self._usage(tokens, event), web_searches=self.web_searches)
             self.uncounted, self.web_searches = None, 0
             yield self._latest

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.model import (
@@ -25,7 +24,7 @@ from ...core.model import (
     Tokens,
     Usage,
 )
-from ..shared.content import text_of
+from ..shared.content import of_subagent, text_of
 from ..shared.results import Report
 from ..shared.usage import cached_apart
 from ..shared.values import (
@@ -61,36 +60,18 @@ COMPACTED = Gap(
 )
 
 
-class Session(Struct):
+class Session:
     """A session's row with its `messages`, and the place of the message at each index."""
 
-    row: dict[str, Json]
-    place_of: Callable[[int], Place]
-
-    @property
-    def id(self) -> str:
-        return as_text(self.row.get("id"))
-
-    @property
-    def branched_from(self) -> str | None:
-        return as_str(dig(decoded(self.row.get("model_config")), "_branched_from"))
-
-    @property
-    def parent(self) -> str | None:
-        """A branch names a parent too, but is a conversation of its own."""
-        return None if self.branched_from else as_str(self.row.get("parent_session_id"))
-
-    @property
-    def folder(self) -> str | None:
-        return as_str(self.row.get("git_repo_root")) or as_str(self.row.get("cwd")) or None
-
-    @property
-    def messages(self) -> list[dict[str, Json]]:
-        return [as_dict(message) for message in as_list(self.row.get("messages"))]
-
-    @property
-    def started(self) -> float:
-        return as_time(self.row.get("started_at")) or 0.0
+    def __init__(self, row: dict[str, Json], place_of: Callable[[int], Place]) -> None:
+        self.row, self.place_of = row, place_of
+        self.id = as_text(row.get("id"))
+        self.branched_from = as_str(dig(decoded(row.get("model_config")), "_branched_from"))
+        # A branch names a parent too, but is a conversation of its own.
+        self.parent = None if self.branched_from else as_str(row.get("parent_session_id"))
+        self.folder = as_str(row.get("git_repo_root")) or as_str(row.get("cwd")) or None
+        self.messages = list(map(as_dict, as_list(row.get("messages"))))
+        self.started = as_time(row.get("started_at")) or 0.0
 
 
 class ChildSessions:
@@ -104,7 +85,7 @@ class ChildSessions:
     def run(self, session: Session) -> Iterator[Item]:
         """Everything in a top-level session and in those that descend from it."""
         yield About(session.id or None, session.folder, family=session.branched_from)
-        yield from self._items(session, None, None, 0)
+        yield from self._items(session, 0)
 
     def left_over(self) -> Iterator[Session]:
         """Children that no run has taken, because their parent is absent. Oldest first."""
@@ -114,38 +95,34 @@ class ChildSessions:
                 siblings.pop(0)
                 yield child
 
-    def _items(
-        self, session: Session, agent: str | None, parent_call: str | None, depth: int
-    ) -> Iterator[Item]:
+    def _items(self, session: Session, depth: int) -> Iterator[Item]:
         children = self._children.pop(session.id, []) if depth < DEEPEST else []
         # Older hosts go on in a new session after each compaction.
-        sequel = (
-            children.pop() if children and session.row.get("end_reason") == "compression" else None
-        )
+        has_sequel = children and session.row.get("end_reason") == "compression"
+        sequel = children.pop() if has_sequel else None
         conversation = Conversation()
         events = _events(session, conversation)
         started = _started_by(events, children, conversation.refused)
         yield from (Private(as_text(session.row[key])) for key in PERSONAL if session.row.get(key))
-        if agent is None and (title := as_str(session.row.get("title"))):
+        if title := as_str(session.row.get("title")):
             yield About(title=title)
         yield from conversation.gaps
         # A subagent's usage is in its own session, which the export of one session lacks.
         lacks_a_child = any(not own for index, own in started.items() if index is not None)
-        yield from usage_of(session.row, agent, partial=lacks_a_child)
+        yield from usage_of(session.row, None, partial=lacks_a_child)
         for child in started.get(None, ()):
-            yield from self._items(child, child.id, None, depth + 1)
+            yield from of_subagent(self._items(child, depth + 1), child.id, None)
         latest: dict[str | None, list[Session]] = {}
         for index, event in enumerate(events):
-            event.agent, event.parent_call = agent, parent_call
             if event.kind is Kind.RESULT and (reports := conversation.reports.get(event.place)):
                 yield from _endings(reports, latest.get(event.call_id, []), event)
             yield event
             if event.kind is Kind.CALL:
                 latest[event.call_id] = started.get(index, [])
                 for child in latest[event.call_id]:
-                    yield from self._items(child, child.id, event.call_id, depth + 1)
+                    yield from of_subagent(self._items(child, depth + 1), child.id, event.call_id)
         if sequel:
-            yield from self._items(sequel, agent, parent_call, depth + 1)
+            yield from self._items(sequel, depth + 1)
 
 
 def _events(session: Session, conversation: Conversation) -> list[Event]:

@@ -10,10 +10,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ...core.model import Event, Gap, Item, Kind, NewRun, Private, Stop, Usage
+from ...core.model import Event, Gap, Item, Kind, NewRun, Private, Stop
+from ...core.model import Usage as Usage
 from ...core.render.exports.otlp import ARGUMENTS, EVENTS, HEADER, RESULT
 from .. import v1
-from ..shared.content import stop_of
+from ..shared.content import of_subagent, stop_of
 from ..shared.values import Record, as_dict, as_int, decoded, joined
 from ..source import Source
 from .conventions import RawSpan, interpret, raw_spans
@@ -109,14 +110,18 @@ class _TraceEvents:
             self._seen_inputs.clear()
             self._last.clear()
             for span in spans:
-                for item in self._items(span):
-                    yield self._attributed(item, span)
+                agent, items = self._outline.subagent.get(span), self._items(span)
+                for item in of_subagent(items, agent.id, agent.call_id) if agent else items:
+                    if isinstance(item, Event) and item.kind in (Kind.REPLY, Kind.CALL):
+                        item.speaker = self._outline.speaker.get(span)
                     if isinstance(item, Event) and item.kind is not Kind.NOTE:
-                        self._last[self._outline.subagent.get(span)] = item.kind
+                        self._last[agent] = item.kind
+                    yield item
             yield from self._ending(top, spans[-1])
 
     def _items(self, span: Span) -> Iterator[Item]:
         outline = self._outline
+        follows_a_failure = self._last.get(outline.subagent.get(span)) in BAD_ENDINGS
         if span in outline.requests:
             yield from self._prompts(span)
         if span.usage and span in outline.billed:
@@ -126,8 +131,9 @@ class _TraceEvents:
             yield from self._reply(span)
         elif span.role is Role.TOOL:
             yield from self._call(span)
-        elif span in outline.failures:
-            yield from self._failure(span, outline.subagent.get(span))
+        elif span in outline.failures and not follows_a_failure:  # else it only propagated that
+            is_step = span.role is Role.STEP
+            yield span.event(Kind.NOTE, span.error or "") if is_step else _error_event(span)
 
     def _prompts(self, span: Span) -> Iterator[Event]:
         """After an agent's first request, what has the user's role comes from the framework."""
@@ -173,35 +179,9 @@ class _TraceEvents:
             arguments = tool_arguments(asked.value) or arguments
         if arguments is None:
             yield NO_CONTENT
-        yield Event(
-            Kind.CALL,
-            span.place,
-            time=span.start,
-            response=self._response.get(self._outline.subagent.get(span)),
-            call_id=span.call_id,
-            tool=span.name,
-            arguments=arguments,
-            action=self._outline.action(span),
-            result=span.result,
-        )
-
-    def _attributed(self, item: Item, span: Span) -> Item:
-        owner = self._outline.subagent.get(span)
-        if isinstance(item, Event) and item.kind in (Kind.REPLY, Kind.CALL):
-            item.speaker = self._outline.speaker.get(span)
-        if owner and isinstance(item, Event):
-            item.agent, item.parent_call = owner.id, owner.call_id
-        elif owner and isinstance(item, Usage):
-            item.agent = owner.id
-        return item
-
-    def _failure(self, span: Span, agent: Span | None) -> Iterator[Event]:
-        if self._last.get(agent) in BAD_ENDINGS:
-            return  # it only propagated that failure
-        if span.role is Role.STEP:
-            yield span.event(Kind.NOTE, span.error or "")
-        else:
-            yield _error_event(span)
+        call = span.event(Kind.CALL, call_id=span.call_id, tool=span.name, arguments=arguments)
+        call.response = self._response.get(self._outline.subagent.get(span))
+        yield replace(call, time=span.start, action=self._outline.action(span), result=span.result)
 
     def _ending(self, top: Span | None, final: Span) -> Iterator[Event | Gap]:
         """A span is written when it ends, so without its top a turn may have been killed."""

@@ -265,10 +265,7 @@ def _from_events(raw: RawSpan) -> Attributes:
     """Content that older conventions put in events."""
     found: Attributes = {"gen_ai.prompt": [], "gen_ai.completion": []}
     logged = map(as_dict, as_list(decoded(raw.attributes.get("events"))))  # Pydantic AI before 1.0
-    for name, fields in (
-        *raw.events,
-        *((as_text(each.get("event.name")), each) for each in logged),
-    ):
+    for name, fields in raw.events + [(as_text(each.get("event.name")), each) for each in logged]:
         body = decoded(fields.get("gen_ai.event.content"))
         message = body if isinstance(body, dict) else fields
         if role := MESSAGE_EVENT.fullmatch(name):

@@ -135,7 +135,7 @@ def _exit(text: str) -> Parsed | None:
         code, output = int(found[found.lastindex or 0]), text[found.end() :]
         if text.startswith("<"):
             exception = text[: found.end()].partition("</exception>")[0].partition("<exception>")[2]
-            output = _unwrapped(output) + exception
+            output = WRAPPING.sub("", output) + exception
             if " timed out after " in exception:
                 return Status.TIMEOUT, None, output
     elif found := footer_in(text, CLOSING_EXIT_CODE):
@@ -154,14 +154,14 @@ def _task(text: str) -> Parsed | None:
         found = POLLED.search(text, 0, EDGE)
         if found and found[1] in TASK_STATUSES:
             code = int(found[2]) if found[2] else None
-            return TASK_STATUSES[found[1]], code, _unwrapped(text[found.end() :]).strip()
+            return TASK_STATUSES[found[1]], code, WRAPPING.sub("", text[found.end() :]).strip()
     return None
 
 
 def _failure(text: str) -> Parsed | None:
     said = text.removeprefix("Error: ")
     if said.startswith("<tool_use_error>"):
-        said = _unwrapped(said.removeprefix("<tool_use_error>"))
+        said = WRAPPING.sub("", said.removeprefix("<tool_use_error>"))
     if status := status_named(said, FAILURES):
         return status, None, said
     if text.startswith(ERROR_MARKS):
@@ -174,10 +174,6 @@ def _is_from_hermes(text: str) -> bool:
         return not text.startswith("Error: ") and status_named(text, PLAIN_STATUSES) is not None
     body = split_result(text)[0] or {}
     return "exit_code" in body or "success" in body or bool(body.get("error"))
-
-
-def _unwrapped(text: str) -> str:
-    return WRAPPING.sub("", text)
 
 
 def _without_reminders(text: str) -> str:
