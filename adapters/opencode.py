@@ -26,7 +26,7 @@ from .opencode_database import places as places
 from .sessions import DEEPEST, ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
 from .shared.chat import call_in
 from .shared.content import attachments_named, of_subagent, stop_of
-from .shared.results import by_opening, footer_in
+from .shared.results import by_opening, edits_in_diff, footer_in
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
 from .shared.values import NO_RECORD, Record, added, as_dict, as_int, as_time, joined
 from .source import Source
@@ -236,6 +236,7 @@ def _result(tool: str | None, state: Record) -> Result:
     # A call to a tool that does not exist is recorded as a call to this one, which completes.
     result = state.result(state.text("output"), Status.ERROR if tool == "invalid" else Status.OK)
     result.attachments = attachments_named(state.children("attachments"), "mime")
+    result.edits = edits_in_diff(state.get("metadata", "diff"))
     if tool in ("bash", "shell"):
         _read_shell(result, state.integer("metadata", "exit"))
     return result

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...core.model import Event, Item, Kind, Private, Purpose, Result, Tokens, Usage
+from ...core.model import Edit, Event, Item, Kind, Private, Purpose, Result, Tokens, Usage
 from ..sessions import ItemOrUnknown
 from ..shared.chat import message_events
 from ..shared.content import text_of
-from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background
+from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background, edit_in_hunk
 from ..shared.usage import anthropic_usage, tokens_of
 from ..shared.values import Record, as_str, as_text, dig, joined
 
@@ -109,9 +109,23 @@ class Transcript:
         return seen
 
 
+def _tool_result(record: Record) -> Record:
+    return record.holding(record.get("toolUseResult") or record.get("tool_use_result"))
+
+
+def _edits(result: Record) -> tuple[Edit, ...]:
+    if not (path := result.string("filePath")):
+        return ()
+    if hunks := result.children("structuredPatch"):
+        return tuple(edit_in_hunk([*map(as_text, each.array("lines"))], path) for each in hunks)
+    old = "" if result.get("type") == "create" else result.string("originalFile")
+    new = result.string("content")
+    return () if old is None or new is None else (Edit(path, old, new),)
+
+
 def _tool_request(record: Record, model: str | None) -> Iterator[Usage]:
     """WebSearch and WebFetch ask a model, and only the count of searches is recorded of that."""
-    result = record.holding(record.get("toolUseResult") or record.get("tool_use_result"))
+    result = _tool_result(record)
     searched = result.has("query", "results", "durationSeconds")
     if model and (searched or result.has("url", "code", "result")):
         searches = result.integer("searchCount") or len(result.children("results"))
@@ -133,6 +147,8 @@ def _events(record: Record) -> Iterator[Event]:
             for event in message_events(message, flagged=native):
                 if event.kind is Kind.PROMPT and not event.mid_turn:
                     event.kind = _prompt_kind(record)
+                elif event.result:
+                    event.result.edits = _edits(_tool_result(record))
                 yield event
         case "system":
             yield from _system(record)

@@ -4,13 +4,26 @@ Only an output's header says how a call went: the body may quote anything.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import astuple, replace
 
-from ...core.model import Event, Item, Json, Kind, Purpose, Result, Status, Tier, Tokens, Usage
+from ...core.model import (
+    Edit,
+    Event,
+    Item,
+    Json,
+    Kind,
+    Purpose,
+    Result,
+    Status,
+    Tier,
+    Tokens,
+    Usage,
+)
 from ..shared.content import attachments_of, text_of
-from ..shared.results import Background, exited, status_named
+from ..shared.results import Background, edits_in_diff, exited, status_named
 from ..shared.usage import is_unused, tokens_named
 from ..shared.values import Record, as_dict, as_int, as_list, as_str, as_text, decoded, dig
 from ..tools import inner_calls
@@ -50,10 +63,13 @@ class Outcomes:
         self._open: dict[str | None, tuple[str | None, str | None]] = {}  # tool, and what it polls
         self._starters: dict[str | None, str | None] = {}  # by each handle of their work
         self._side: dict[str | None, tuple[Status, int | None]] = {}
+        self._edits: defaultdict[str | None, list[Edit]] = defaultdict(list)
+        self._patching: str | None = None  # the latest script that applies a patch
 
     def called(self, call: Event) -> None:
         self._open[call.call_id] = call.tool, _polled(call.arguments or {})
-        for _, given in inner_calls(as_text(dig(call.arguments, "input"))):
+        for tool, given in inner_calls(as_text(dig(call.arguments, "input"))):
+            self._patching = call.call_id if tool == "apply_patch" else self._patching
             self._scripts[as_text(given.get("cmd"))] = call.call_id
 
     def ended(self, event: Record) -> None:
@@ -61,6 +77,9 @@ class Outcomes:
         call_id = as_str(event.get("call_id") or event.get("id"))
         if call_id not in self._open and (words := event.array("command")):
             call_id = self._scripts.get(as_text(words[-1]))
+        patching = call_id if call_id in self._open else self._patching
+        if patching in self._open and (event.get("success") or event.get("status") == "completed"):
+            self._edits[patching] += _edits(as_dict(event.get("changes")))
         if call_id in self._open and Status.ERROR not in self._side.get(call_id, ()):
             code, answer = event.integer("exit_code"), as_dict(event.get("result"))
             refused = event.get("success") is False or event.get("status") == "failed"
@@ -70,7 +89,7 @@ class Outcomes:
     def answered(self, item: Record) -> list[Event]:
         call_id, output = item.string("call_id"), item.value.get("output", item.get("tools"))
         tool, polled = self._open.pop(call_id, (None, None))
-        result, handle = _read(output, item.result())
+        result, handle = _read(output, item.result(edits=tuple(self._edits.pop(call_id, ()))))
         side = self._side.pop(call_id, None)
         if result.status is None and side and tool != "wait_agent":  # that one is handled below
             result.status, result.exit_code = side
@@ -111,6 +130,14 @@ class Outcomes:
                 event = self._background.notice(self._starters.pop(agent), result)
                 return [event] if event.kind is Kind.RESULT else []
         return []
+
+
+def _edits(changes: dict[str, Json]) -> Iterator[Edit]:
+    for path, change in changes.items():
+        yield from edits_in_diff(dig(change, "unified_diff"), path)
+        if content := as_str(dig(change, "content")):  # an added file may replace another
+            is_deleted = dig(change, "type") == "delete"
+            yield Edit(path, content, "") if is_deleted else Edit(path, None, content)
 
 
 def _polled(arguments: dict[str, Json]) -> str | None:
