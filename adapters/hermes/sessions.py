@@ -70,8 +70,11 @@ class Session:
         # A branch names a parent too, but is a conversation of its own.
         self.parent = None if self.branched_from else as_str(row.get("parent_session_id"))
         self.folder = as_str(row.get("git_repo_root")) or as_str(row.get("cwd")) or None
-        self.messages = list(map(as_dict, as_list(row.get("messages"))))
         self.started = as_time(row.get("started_at")) or 0.0
+
+    @property
+    def messages(self) -> list[dict[str, Json]]:
+        return [as_dict(message) for message in as_list(self.row.get("messages"))]
 
 
 class ChildSessions:
