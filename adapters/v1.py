@@ -30,9 +30,9 @@ from ..core.model import (
     Tokens,
     Usage,
 )
+from ..core.model.events import split_before
 from ..core.render.exports.v1 import seal
 from ..core.store.upgrade import renamed_facts
-from ..core.streams import split_before
 from .shared.usage import tier_of, tokens_named
 from .shared.values import Record
 from .source import Source
