@@ -148,6 +148,7 @@ def _event(record: Record) -> Event:
     event.stop = record.get("stop") and Stop(record.get("stop"))
     event.action = record.get("action") and Action(record.get("action"))
     event.mid_turn = record.get("mid_turn") is True
+    event.dismissed = record.get("dismissed") is True
     if event.kind in (Kind.CALL, Kind.RESULT) and record.get("result") is not None:
         event.result = _result(record.child("result").timed("time"))
     return event
