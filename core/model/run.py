@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from operator import attrgetter
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from .events import Edit
 from .steps import Step, StepKeys
@@ -81,6 +82,14 @@ class ReviewedIncident(Data, frozen=True):
     quote: Redacted | None  # None where prompts are left out, if it is from one
     statement: Redacted
     reaction: int | None = None  # the person's step
+    cause: "ReviewedIncident | None" = None  # in the same form, at the step that shows why
+
+    def mapped(self, change: "_Change") -> "ReviewedIncident | None":
+        own = change(self)
+        return own and replace(own, cause=self.cause and self.cause.mapped(change))
+
+
+_Change = Callable[[ReviewedIncident], ReviewedIncident | None]
 
 
 class Review(Data, frozen=True):
@@ -93,6 +102,11 @@ class Review(Data, frozen=True):
     first: int
     last: int
     incidents: tuple[ReviewedIncident, ...] = ()
+
+    def mapped(self, change: _Change) -> "Review":
+        """With each incident and each cause changed, or dropped where `change` gives None."""
+        changed = (incident.mapped(change) for incident in self.incidents)
+        return replace(self, incidents=tuple(filter(None, changed)))
 
 
 class SessionInfo(Data, frozen=True):
@@ -114,6 +128,7 @@ class Run(Struct, frozen=True, dict=True):
     experiments: tuple[Experiment, ...] = ()
     session: SessionInfo = SessionInfo()
     reviews: tuple[Review, ...] = ()  # the oldest first
+    last_dismissal: int = 0  # the store's key of the latest dismissal or undoing, which only rises
     altered: bool = False  # what is stored no longer matches the digest
     # By step. They are not stored, but read from the redacted bodies when a run is shared.
     edits: dict[int, tuple[Edit, ...]] = field(default_factory=dict)
@@ -123,6 +138,11 @@ class Run(Struct, frozen=True, dict=True):
     @cached_property
     def turns(self) -> list[Turn]:
         return turns_of(self.steps, self.turn_of)
+
+    @cached_property
+    def dismissed(self) -> set[int]:
+        """The numbers of the turns that the person says were no incident."""
+        return {turn.number for turn in self.turns if any(step.dismissed for step in turn.own)}
 
     @cached_property
     def step_keys(self) -> list[str]:
