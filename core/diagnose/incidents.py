@@ -223,6 +223,9 @@ def _is_named(call: Step, reaction: Step | None) -> bool:
 
 
 def _is_unasked(call: Step, turn: Turn, reaction: Step | None) -> bool:
+    later = (step for step in turn.edits if step.number > call.number)
+    if call.rejected and any({*call.facts.files} & {*step.changed} for step in later):
+        return False  # the person let it through in another form
     only_a_question = any(Tag.WANTS_REPORT in prompt.message.tags for prompt in turn.prompts[:1])
     forbidden = reaction and Feedback.FORBIDS in reaction.facts.feedback
     return bool(call.facts.commits or call.facts.harm or only_a_question or forbidden)

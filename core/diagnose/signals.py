@@ -44,13 +44,17 @@ class Context:
 
     @cached_property
     def _prompts(self) -> list[Step]:
-        turns = self.index.run.turns[self.turn.number - 1 : self.turn.number + 2]
-        return [step for turn in turns for step in turn.prompts]
+        return [step for turn in self._with_sequel for step in turn.prompts]
+
+    @property
+    def _with_sequel(self) -> list[Turn]:
+        """The turn, the one in which the person objects, and the one in which they may relent."""
+        return self.index.run.turns[self.turn.number - 1 : self.turn.number + 2]
 
     @cached_property
     def _let_through(self) -> list[tuple[int, int]]:
         """Each rejected call with the same call made after all: an edit soon, any other next."""
-        calls, found = self.turn.calls + (self.next.calls if self.next else []), []
+        calls, found = [step for turn in self._with_sequel for step in turn.calls], []
         for call in (each for each in self.turn.calls if each.rejected and each.facts.arguments):
             soon = between(calls, call, most=FIRST_STEPS if call.facts.action is Action.EDIT else 1)
             same = (s for s in soon if s.facts.arguments == call.facts.arguments and s.succeeded)
@@ -100,7 +104,7 @@ def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
 
 
 def _takes_back(message: Step) -> bool:
-    """ "My mistake, but it still fails" takes back only a detail."""
+    """One that also says that the fault is still there takes back only a detail."""
     said = message.facts.feedback
     return Feedback.TAKES_BACK in said and Feedback.PERSISTS not in said
 

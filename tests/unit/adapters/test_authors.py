@@ -36,7 +36,9 @@ THEIR_OWN = [
 
 
 def openai(text):
-    return [{"messages": [{"role": "user", "content": text}, {"role": "assistant", "content": "Ok"}]}]
+    return [
+        {"messages": [{"role": "user", "content": text}, {"role": "assistant", "content": "Ok"}]}
+    ]
 
 
 def codex(text):

@@ -192,7 +192,7 @@ def test_a_link_to_a_ci_run_needs_no_words():
     def after(link):
         return found(*DONE, prompt(f"https://github.com/acme/shop/{link}"), *looked, *MENDED)
 
-    looked = [read("tax.py")]
+    looked = [reply("I see the problem.")]
     assert after("actions/runs/7") == [(1, "not_working", 3, 4, 2)]
     assert after("issues/7") == []
 
