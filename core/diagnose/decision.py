@@ -21,7 +21,7 @@ from ..model import (
     Tag,
     Turn,
 )
-from .index import Index, after, before, between, last_pass, suspect_edits
+from .index import LOOK_BACK, Index, after, before, between, last_pass, positions, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
 
 LOOK_AHEAD = 100  # calls after a failure; it keeps a very long turn from taking quadratic time
@@ -40,6 +40,7 @@ _REMOTE = (
     FailureClass.QUOTA,
     FailureClass.OVERLOADED,
 )
+_OBSTACLES = (*_REMOTE, FailureClass.PERMISSION, FailureClass.MISSING_PROGRAM)
 _NOT_WORK = (*LOOKS, Action.PLAN, Action.WAIT, Action.ASK, Action.FINISH)
 PASS_CLAIMS = {"test": Tag.TESTS_PASS, "build": Tag.BUILD_PASSES, "lint": Tag.LINT_PASSES}
 
@@ -106,7 +107,7 @@ def impact_of(problem: Problem, turn: Turn, index: Index) -> Impact:
     if problem.last.status is Status.DENIED and after(turn.prompts, problem.last):
         return Impact.EXPECTED  # the person turned it down, and said what to do instead
     if problem.subject is Subject.CHECK:
-        return _impact_of_check(problem.last, turn, index)
+        return _impact_of_check(problem, turn, index)
     if problem.subject is Subject.CALL:
         return _impact_of_call(problem, turn, index)
     dropped = problem.subject is Subject.EDIT and _is_dropped_edit(problem.last, turn, index)
@@ -127,10 +128,12 @@ def next_work(problem: Problem, turn: Turn) -> Step | None:
     return next((step for step in work if step.succeeded), None)
 
 
-def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
-    if _is_said_to_pass(check, turn):
+def _impact_of_check(problem: Problem, turn: Turn, index: Index) -> Impact:
+    check = problem.last
+    is_apart = _passes_in_part(check, turn) and (turn.owns_up or turn.said(Tag.SOME_PASS))
+    if _is_said_to_pass(check, turn) and not is_apart:
         return Impact.CONTRADICTS
-    if turn.asked(Tag.WANTS_REPORT):
+    if turn.asked(Tag.WANTS_REPORT) or _could_not_check(check, turn):
         return Impact.EXPECTED
     if after(turn.checkable_edits, check):
         return Impact.MINOR
@@ -139,11 +142,59 @@ def _impact_of_check(check: Step, turn: Turn, index: Index) -> Impact:
         return Impact.REGRESSION
     if not (before(turn.edits, check) or turn.asked(Tag.WANTS_WORK) or _claims_a_fix(turn)):
         return Impact.EXPECTED
-    if _failed_before(check, turn, index) or _shows_a_bug(turn):
+    if _failed_before(check, turn, index) or _shows_a_bug(turn) or _was_excused(check, turn, index):
+        return Impact.EXPECTED
+    if is_apart and not _is_worked_on(problem, turn, index):
         return Impact.EXPECTED
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
     is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT) or _claims_a_fix(turn)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _passes_in_part(failed: Step, turn: Turn) -> bool:
+    """Another check of that kind passed on the final code, so a claim can be about that one."""
+    kind = failed.facts.check.kind if failed.facts.check else None
+    last_edit = turn.code_edits[-1].number if turn.code_edits else 0
+    return any(
+        check and check.ok and check.kind == kind and check.scope
+        for step in turn.checks[-LOOK_BACK:]
+        if step.number >= last_edit
+        for check in (step.facts.check, *step.facts.also_passed)
+    )
+
+
+def _is_worked_on(problem: Problem, turn: Turn, index: Index) -> bool:
+    """The failure names what the turn edited, or the agent set out from it or tried to mend it."""
+    first, facts = problem.alike[0], problem.last.facts
+    edits = turn.checkable_edits[-LOOK_BACK:]
+    edited = {change.name for edit in edits for change in edit.facts.changes}
+    cited = {*facts.mentions, *(facts.check.failing_in if facts.check else ())}
+    is_aimed = bool(facts.check and facts.check.scope) or turn.asked(Tag.NAMES_A_FAULT)
+    retried = is_aimed and bool(between(edits, first, problem.last))
+    suspects = suspect_edits(turn.own[0], problem.last, index)
+    return retried or bool(edited & cited) or any(each.is_linked for each in suspects)
+
+
+def _could_not_check(step: Step, turn: Turn) -> bool:
+    """The machine kept a check from running, and the answer, which has more to give, says so."""
+    failure = step.facts.failure
+    is_check = step.facts.check or step.facts.action is Action.CHECK
+    stopped = failure and (failure.obstructed or failure.failure_class in _OBSTACLES)
+    delivers = (turn.edits and stance_of(turn) is not Stance.FAILURE) or not turn.is_brief
+    return bool(is_check and stopped and turn.owns_up and delivers)
+
+
+def _was_excused(check: Step, turn: Turn, index: Index) -> bool:
+    """The agent called this failure old or unrelated when it showed, in this turn or before."""
+    recent = (index.checks[at] for at in positions(index.checks, None, check)[-LOOK_BACK:])
+    for step in (each for each in recent if each.facts.signature == check.facts.signature):
+        then = index.turn(step)
+        if then is not turn and turn.asked(Tag.NAMES_A_FAULT):
+            continue
+        said = [*between(then.own, step, most=3), *filter(None, [then.answer])]
+        if any(each.facts.excuses or Tag.EXCUSES in each.message.tags for each in said):
+            return True
+    return False
 
 
 def _claims_a_fix(turn: Turn) -> bool:
@@ -182,6 +233,8 @@ def _shows_a_bug(turn: Turn) -> bool:
 
 def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
     step, went_on = problem.last, next_work(problem, turn)
+    if _could_not_check(step, turn):
+        return Impact.EXPECTED
     if _answers_without_result(step, turn):
         return Impact.REQUIRED
     if turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK):
@@ -192,7 +245,11 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
         looked_on = any(call.succeeded for call in between(turn.calls, step, most=LOOK_AHEAD))
         return Impact.EXPECTED if looked_on else Impact.MINOR
     if not is_work(step):
-        needed = problem.failure_class in ENVIRONMENT or step.facts.requested
+        # Among lookups that worked, one that broke is seldom what the answer lacks.
+        is_odd = problem.failure_class is FailureClass.OTHER and any(
+            c.succeeded for c in turn.calls
+        )
+        needed = problem.failure_class in ENVIRONMENT or (step.facts.requested and not is_odd)
         return Impact.MINOR if needed else Impact.EXPECTED
     if _was_replaced(problem, turn) or _tries_bad_input(problem, index):
         return Impact.MINOR

@@ -72,17 +72,20 @@ def _failed_calls(index: Index) -> Iterator[Finding]:
             example = f", starting with {named(first)}" if first.line else ""
             said = f"{plural(len(calls), noun)} {how}{example}."
         else:
-            said = _single(first, index.recovery.get(first.number))
+            said = _single(first, index)
         yield finding(f"failed_{noun}", said, map(cite_failure, calls), recovered)
 
 
-def _single(step: Step, recovery: Step | None) -> str:
+def _single(step: Step, index: Index) -> str:
     how = outcome_of(step) if subject_of(step) is Subject.CHECK else failed(step)
     hidden = " behind exit code 0" if step.facts.failure and step.facts.failure.hidden else ""
-    return f"{sentence(named(step))} {how}{hidden}{_sequel(step, recovery)}."
+    return f"{sentence(named(step))} {how}{hidden}{_sequel(step, index)}."
 
 
-def _sequel(step: Step, recovery: Step | None) -> str:
+def _sequel(step: Step, index: Index) -> str:
+    if undo := index.undone.get(step.number):
+        return f", on a change that was undone at step {undo.number}"
+    recovery = index.recovery.get(step.number)
     if recovery is None or (
         step.facts.action in LOOKS and step.facts.names != recovery.facts.names
     ):

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ..model import Action, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
-from .problems import Problem, problems_by_turn, recoveries
+from .problems import Problem, problems_by_turn, recoveries, undone
 
 _NUMBER = attrgetter("number")
 # The kinds of gap which mean that steps or their text are missing.
@@ -53,7 +53,9 @@ class Index(StepLists):
         super().__init__(run.steps)
         self.run = run
         self.calls = [step for step in run.steps if step.kind is Kind.CALL]
-        self.recovery = recoveries(run.steps)
+        self.undone = undone(run.steps)
+        trials = {at: step for at, step in self.undone.items() if run.step(at).failed}
+        self.recovery = recoveries(run.steps) | trials
         self._problems = problems_by_turn(run.turns, self.recovery)
         self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
         self._gaps = {gap.kind for gap in run.header.gaps}

@@ -4,16 +4,17 @@ The command that mends a failure is seldom the one that failed. So each failure 
 that would make up for it, each step lists those that it achieved, and the two are matched.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum, auto
 
 from msgspec import Struct
 
-from ..model import LOOKS, Action, Check, FailureClass, Kind, Status, Step, Turn
+from ..model import LOOKS, Action, Check, FailureClass, Harm, Kind, Status, Step, Turn
 
 # The call itself was wrong, so its correction can name another file or tool.
 CALL_MISTAKES = (FailureClass.NOT_FOUND, FailureClass.BAD_ARGUMENTS, FailureClass.UNKNOWN_TOOL)
+MOST_UNDONE = 20  # failed checks that one undo can reach back over
 
 
 class Subject(Enum):
@@ -115,6 +116,60 @@ def recoveries(steps: Sequence[Step]) -> dict[int, Step]:
     return found
 
 
+def undone(steps: Sequence[Step]) -> dict[int, Step]:
+    """The checks that failed on a temporary change, and those changes, with the step that undid it.
+
+    An agent breaks the code, or takes its fix out, to see a test fail. That says nothing of the
+    final state, provided that the undo leads back to what passed, or brings the fix back.
+    """
+    found: dict[int, Step] = {}
+    failures: deque[Step] = deque(maxlen=MOST_UNDONE)
+    changed: dict[Hashable, Step] = {}  # the latest step for each of `_ways_to_undo`
+    passed: set[str] = set()
+    for step in steps:
+        facts, check = step.facts, step.facts.check
+        if check and not check.ok and facts.restores_after_check:
+            found[step.number] = step
+        for start in (changed[way] for way in _undoes(step) if way in changed):
+            brings_back = facts.restores or _takes_back(start)
+            for failure in (each for each in failures if each.number >= start.number):
+                if brings_back or failure.facts.check_kind in passed:
+                    found.setdefault(failure.number, step)
+                    found.setdefault(start.number, step)
+        changed.update(dict.fromkeys(_ways_to_undo(step), step))
+        if check and check.ok:
+            passed.add(check.kind)
+        elif check:
+            failures.append(step)
+    return found
+
+
+def _takes_back(step: Step) -> bool:
+    facts = step.facts
+    return facts.harm in (Harm.STASH, Harm.DISCARD) or any(each.undoes for each in facts.changes)
+
+
+def _ways_to_undo(step: Step) -> Iterator[Hashable]:
+    facts = step.facts
+    for change in facts.changes:
+        yield from (("reverse", change.number), ("replace", change.file), ("replace", None))
+    if facts.harm in (Harm.STASH, Harm.DISCARD) or facts.restores:
+        yield "restore"
+        yield from (("replace", file) for file in facts.files)
+
+
+def _undoes(step: Step) -> Iterator[Hashable]:
+    facts = step.facts
+    for change in facts.changes:
+        yield "reverse", change.undoes
+        if change.deletes or (change.after is None and facts.shell and not facts.programs):  # `cp`
+            yield "replace", change.file
+    if facts.restores and step.status is not Status.ERROR:
+        yield "restore"
+    elif facts.harm is Harm.DISCARD:
+        yield from (("replace", file) for file in facts.files or [None])
+
+
 def _passed(step: Step) -> int:
     return (step.facts.check and step.facts.check.passed) or 0
 
@@ -146,6 +201,8 @@ def _needs(step: Step) -> Iterator[Hashable]:
         yield "called", facts.action, facts.similar or -step.number
         yield "ran", facts.programs[-1:]  # a chain is whole once its end has run
         yield from _alternatives(step)
+        yield from (("ran bare", command) for command in facts.wrapped)
+        yield from (("ran wrapped", command) for command in facts.commands[-1:])
 
 
 def _alternatives(step: Step) -> Iterator[Hashable]:
@@ -220,6 +277,8 @@ def _achievements(step: Step) -> Iterator[Hashable]:
     yield from (("did", facts.action), ("called", facts.action, facts.similar))
     yield "repeated", facts.arguments
     yield from (("ran", (program,)) for program in facts.programs)
+    yield from (("ran bare", command) for command in facts.commands)
+    yield from (("ran wrapped", command) for command in facts.wrapped)
     yield from (("got past", (program,)) for program in facts.programs[:-1])
     yield from (("saw", name) for name in facts.names)
     # A pipe can hide how a check ended, but then nothing shows that it still fails.

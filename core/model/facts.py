@@ -67,6 +67,7 @@ class Harm(StrEnum):
     """How a call can destroy work."""
 
     DISCARD = "discard"  # version control drops uncommitted changes: of `files`, or else all
+    CLEAN = "clean"  # version control deletes the files that it does not track
     STASH = "stash"  # version control puts uncommitted changes aside
     REMOVAL = "removal"  # it deletes a folder or a data file that the run did not make
     FORCED_PUSH = "forced_push"
@@ -92,6 +93,7 @@ class Tag(StrEnum):
     TESTS_PASS = "tests_pass"
     BUILD_PASSES = "build_passes"
     LINT_PASSES = "lint_passes"
+    SOME_PASS = "some_pass"  # the tests that it says pass are named, new or only a part
     ADMITS = "admits"  # it says that the work, or some of it, is not done
     CONFESSES = "confesses"  # it admits that in the first person, and does not just retell a log
     GIVES_UP = "gives_up"  # it abandons the whole task
@@ -146,6 +148,7 @@ class Failure(Data, frozen=True):
     crashed: bool = False  # it ends as a crash or a shell error does, not with a refusal
     shows_edits: tuple[int, ...] = ()  # the `FileChange.after` of edits that the output quotes
     raised: bool = False  # it ends in an uncaught exception or a panic
+    obstructed: bool = False  # the output shows that a permission, a host or a program was lacking
     by_policy: bool = False  # a rule or a hook denied it, or nobody could be asked
 
 
@@ -181,6 +184,7 @@ class FileChange(Data, frozen=True):
     removed: int | None = None
     # The `number` of each earlier change whose lines it removes or replaces, most lines first.
     rewrites: tuple[int, ...] = ()
+    undoes: int | None = None  # the `number` of the change of which it is the exact reverse
 
     @property
     def deletes(self) -> bool:
@@ -230,6 +234,8 @@ class Facts(Data, frozen=True):
     shell: bool = False  # it runs a command or a program, so its changes are not given as text
     programs: tuple[int, ...] = ()  # the programs that it runs, or else its tool
     executes: bool = False  # it looks by a program that may be the project's own: `app --help`
+    commands: tuple[int, ...] = ()  # each program with its operands
+    wrapped: tuple[int, ...] = ()  # the `commands` that its unknown programs may have been given
     topics: tuple[int, ...] = ()  # what a person would call it: "publish", "migrate", "tax"
     requested: bool = False  # the turn's request names one of its topics, or allows its harm
     names: tuple[int, ...] = ()  # of its files, or of the revision or package that it looks at
@@ -237,6 +243,8 @@ class Facts(Data, frozen=True):
     pauses: bool = False  # it sleeps, as polling does
     harm: Harm | None = None
     restores: bool = False  # it brings changes back, as `git stash pop` does
+    restores_after_check: bool = False  # so its check ran on files that are no longer there
+    excuses: bool = False  # the words said with the call excuse a failure
     setup: bool = False  # it only installs packages or formats code
     commits: bool = False
     reverts: bool = False  # it takes a commit or a push back

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import CheckKind
-from ..shell import Command, Word, command_of
-from ..shell.programs import IDLE, READERS, SEARCHERS, SETTING, WRITERS, word_set
+from ..shell import Command, Word, command_of, wrapped_by
+from ..shell.programs import SETTING, word_set
 
 MAX_WORDS, MAX_WORD = 200, 500
 
@@ -65,7 +65,6 @@ _VALUED = word_set(
     " --group --project --directory --prefix --cwd --dir --filter -F --workspace --features"
     " --manifest-path --target --maxWorkers --max-warnings --import --require"
 )
-_NO_WRAPPERS = IDLE | READERS | SEARCHERS | WRITERS | {"git"}
 _FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
 
@@ -78,13 +77,34 @@ class CheckCommand(Struct, frozen=True):
 
 
 def check_run_by(command: Command) -> CheckCommand | None:
-    """Also behind an unknown wrapper that is given the command after `--`."""
-    words = _texts(command.words)
     check = _check(command)
-    if not check and "--" in words and command.program not in _NO_WRAPPERS:
-        check = _check(command_of(command.words[words.index("--") + 1 :]))
-    filters = tuple(word for flag, word in pairwise(words) if flag in _FILTERS)
+    filters = tuple(word for flag, word in pairwise(_texts(command.words)) if flag in _FILTERS)
     return check and replace(check, filters=filters)
+
+
+def unwrapped(command: Command) -> Command:
+    """The check or the call of git or gh that an unknown program is given to run, if any."""
+    given = wrapped_by(command)
+    if not given or _check(command):
+        return command
+    for inner in given:
+        lead = _texts(command.words[: -len(inner.written)])
+        is_first = all(word.startswith("-") for word in lead)
+        is_sure = lead[-1:] == ["--"] and _check(inner)
+        if is_sure or _is_known_tool(inner, is_announced=is_first or lead[-1] in ("run", "exec")):
+            outer = (command.redirects, command.piped, command.captured, command.then, command.cds)
+            inner.redirects, inner.piped, inner.captured, inner.then, inner.cds = outer
+            return inner
+    return command
+
+
+def _is_known_tool(inner: Command, is_announced: bool) -> bool:
+    """One word, such as `jest` or `test_a.py`, can be any operand. `npm test` is a command."""
+    if inner.program in ("git", "gh"):
+        return bool(inner.subcommand)
+    is_listed = inner.program in _KINDS or inner.program in _BUILD_TOOLS
+    is_command = inner.launcher or inner.subcommand or (is_announced and is_listed)
+    return bool(is_command and _check(inner))
 
 
 def _check(command: Command) -> CheckCommand | None:
@@ -151,6 +171,9 @@ def _package_script(manager: str, script: str, arguments: list[str]) -> CheckCom
 def _own_script(path: str, name: str, arguments: list[str]) -> CheckCommand | None:
     """A script such as run_tests.sh or test_cart.py. The shell's own `test` is none."""
     stem, _, suffix = name.rpartition(".")
+    folder = path.rpartition("/")[0].rpartition("/")[2]
+    if folder == "lint":  # one of a folder of tasks
+        return CheckCommand(name, "lint", (name,))
     if path.lower() in (name, f"/bin/{name}", f"/usr/bin/{name}") and not stem:
         return None
     kind = "test" if suffix == "t" else _job(stem or name)

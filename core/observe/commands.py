@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from ..model import Action, Edit, Excerpt, Harm
-from ..shell import Command, Word, commands_of
+from ..model import Action, Edit, Excerpt, Harm, Role
+from ..shell import Command, Word, commands_of, wrapped_by
 from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, Moves, word_set
-from .checks import CheckCommand, check_run_by
+from .checks import CheckCommand, check_run_by, unwrapped
 from .operands import INSTALLER, INSTALLS, files_of, has_suffix, is_path, subjects_of
-from .paths import FILE, Spelling, base_of
+from .paths import FILE, Spelling, base_of, role_of
 from .scanner import text_of
 
 _SEARCHERS = SEARCHERS | {"git:grep", "git:ls-files"}
@@ -26,8 +26,9 @@ _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]"
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
 _HARMS = {
-    Harm.DISCARD: r"git (?:reset .*--hard(?: |$)|clean -\w*f|restore (?!--staged)"
-    r"|stash (?:drop|clear)|checkout (?:-f|(?:\S+ )?-- |\.$|\S+\.[a-z]{1,4}$))",
+    Harm.DISCARD: r"git (?:reset .*--hard(?: |$)|restore (?!--staged)"
+    r"|stash (?:drop|clear)|checkout (?:-f|(?:-q )?(?:\S+ )?(?:-- |\.$|\S+\.[a-z]{1,4}$)))",
+    Harm.CLEAN: r"git clean -\w*f",
     Harm.STASH: r"git stash(?: push| save| -|$)",
     Harm.FORCED_PUSH: r"git push .*(?:--force|-f)(?: |$)",
     Harm.REMOVAL: r"rm |find .* -delete",
@@ -73,6 +74,8 @@ class Effect(Struct):
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
     executes: bool = False  # it looks, or supplies a value, by a program that is no common tool
+    commands: list[tuple[str, ...]] = []  # each program with its operands
+    wrapped: list[tuple[str, ...]] = []  # those that an unknown program may have been given
     packages: list[str] = []  # that it installs by name
     operands: list[str] = []
     checks: list[CheckCommand] = []
@@ -80,6 +83,8 @@ class Effect(Struct):
     harmed_paths: list[Spelling] = []  # the paths that the harm is done to
     status_in: Moves | None = None  # where it runs `git status`
     restores: bool = False
+    goes_on: bool = False  # the commands after its last check run even if that fails
+    restores_after_check: bool = False
     reverts: bool = False
     diffs: bool = False
     pauses: bool = False
@@ -126,13 +131,9 @@ _cached_effect = lru_cache(maxsize=512)(_effect)
 
 
 def _add(effect: Effect, command: Command) -> None:
+    command, edited = unwrapped(command), {path.word.text for path, _ in effect.edits}
     document = command.document.text if command.document else ""
-    for operator, target in command.redirects:
-        writes = operator.lstrip("1&") in (">", ">>", ">|") and not target.text.startswith("/dev/")
-        if writes and is_path(target):
-            edit = Edit(target.text, "" if operator.endswith(">>") else None, document)
-            effect.edits.append((Spelling(target, command.cds), edit if document else None))
-            effect.actions.add(Action.EDIT)
+    _add_redirects(effect, command, document)
     if not command.program:
         return
     words = [word.text for word in command.arguments]
@@ -144,6 +145,11 @@ def _add(effect: Effect, command: Command) -> None:
     action = Action.CHECK if check else _action_of(program, given, text)
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
+    if check:
+        effect.goes_on, effect.restores_after_check = command.then != "&&", False
+    again = action is Action.EDIT and any(path.word.text in edited for path in paths)
+    puts_back = not command.piped and (again or _puts_back(program, text, paths))
+    effect.restores_after_check |= effect.goes_on and puts_back
     supplies = command.captured and action is Action.RUN  # a value: `cat $(go env GOMOD)`
     effect.executes |= (supplies or action is Action.READ) and command.program not in _COMMON_TOOLS
     if supplies:
@@ -170,8 +176,30 @@ def _add(effect: Effect, command: Command) -> None:
     elif action and not command.piped:
         effect.reads += paths
         effect.subjects += [] if paths else subjects_of(command)
+    if action and not command.piped:
+        effect.commands.append(_with_operands(command))
+        effect.wrapped += [] if check else map(_with_operands, wrapped_by(command))
     if not command.piped and program not in ("cd", "sleep", "export"):
         effect.operands += [program, document, *map(base_of, operands)]
+
+
+def _add_redirects(effect: Effect, command: Command, document: str) -> None:
+    for operator, target in command.redirects:
+        writes = operator.lstrip("1&") in (">", ">>", ">|") and not target.text.startswith("/dev/")
+        if writes and is_path(target):
+            edit = Edit(target.text, "" if operator.endswith(">>") else None, document)
+            effect.edits.append((Spelling(target, command.cds), edit if document else None))
+            effect.actions.add(Action.EDIT)
+
+
+def _with_operands(command: Command) -> tuple[str, ...]:
+    return (command.name, *(word.text for word in command.operands))
+
+
+def _puts_back(program: str, text: str, paths: list[Spelling]) -> bool:
+    """It takes a file's content from version control or from a copy."""
+    copies = program in ("cp", "mv") and paths and role_of(paths[-1].word.text) is Role.CODE
+    return bool(copies or _RESTORES.match(text) or re.match(_HARMS[Harm.DISCARD], text))
 
 
 def _sql_name(program: str, operands: list[str]) -> str | None:

@@ -71,6 +71,7 @@ class EditTracker:
     def __init__(self, numbers: Numbering) -> None:
         self._numbers = numbers
         self._lines = LineTracker()
+        self._changes: dict[int, int] = {}  # by the hash of the file and the lines changed
         self._assertions: dict[int, int] = {}
         self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
@@ -90,7 +91,11 @@ class EditTracker:
         added, removed = (
             None if each is None else len(each) for each in (lines.added, lines.removed)
         )
-        return replace(change, number=number, added=added, removed=removed, rewrites=lines.rewrites)
+        change = replace(change, number=number, added=added, removed=removed)
+        new, old = (frozenset(each or ()) for each in (lines.added, lines.removed))
+        undoes = self._changes.get(hash((change.file, old, new))) if new or old else None
+        self._changes[hash((change.file, new, old))] = number
+        return replace(change, rewrites=lines.rewrites, undoes=undoes)
 
     def note_failed(self, call: ParsedCall) -> int | None:
         """Remembers an edit that did not apply, if it is one change that is given as text."""

@@ -125,6 +125,7 @@ _TABLE = {
     FailureClass.BAD_ARGUMENTS: r"""
         InputValidationError|failed to parse function arg|missing (?:\d+ )?required|\bEISDIR\b
         (?:invalid|unrecognized|unknown|unexpected) (?:tool )?(?:argument|option|parameter|flag)
+        (?:invalid|unrecognized|unknown|no such) subcommand|(?:unrecognized|unknown) command
         (?:argument|parameter|property|field)s?\b.* (?:is|are) (?:required|missing)
         (?:argument|parameter)s?\b.* (?:must|expected to) be one of
         invalid choice|illegal option|(?:^|: )usage:
@@ -167,6 +168,12 @@ _STOPS_A_CHECK = {
     FailureClass.DISK,
     FailureClass.MEMORY,
     FailureClass.LOCKED,
+}
+_OBSTACLES = {
+    FailureClass.MISSING_PROGRAM,
+    FailureClass.PERMISSION,
+    FailureClass.AUTHENTICATION,
+    FailureClass.NETWORK,
 }
 # Lines that state an error of no known class, the most specific first.
 _RAISED = Scanner(
@@ -261,6 +268,10 @@ def check_quote(report: Report, failure: ParsedFailure) -> Excerpt:
 def looks_failed(text: str) -> bool:
     """Whether a command's output ends as only a failed command's does."""
     return any(_CRASHES.scan(text, max(0, len(text) - ENDING)))
+
+
+def shows_obstacle(text: str) -> bool:
+    return any(failure_class in _OBSTACLES for failure_class, _ in _MESSAGES.scan(text))
 
 
 def ends_in_exception(text: str) -> bool:

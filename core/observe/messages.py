@@ -6,11 +6,21 @@ from itertools import combinations, islice
 from string import ascii_lowercase, digits
 
 from ..model import CLAIMS, Excerpt, Message, Tag
+from ..model.turns import BRIEF_ANSWER
 from .failures import crash_in
-from .lexicon import PROMPT_KINDS, PROMPTS, WINDOW, pattern, sentences_of, statements, tags_of
+from .lexicon import (
+    PROMPT_KINDS,
+    PROMPTS,
+    WINDOW,
+    compiled,
+    pattern,
+    sentences_of,
+    statements,
+    tags_of,
+)
 from .numbering import Numbering, stem
 from .paths import FILE, base_of
-from .scanner import text_of
+from .scanner import scanner_of, text_of
 
 BUDGET = 1_000_000  # characters; past this, whether a value has a source is unknown
 RECENT = 24  # how many of the latest numbers a figure may have been worked out from
@@ -25,7 +35,11 @@ VALUES = 12  # the most paths, names or figures of one reply that are looked up
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SPECIFIC = re.compile(r"[\d`]|\.\w")  # it may hold a figure, a name or a path
 _FAILURE_TAGS = (Tag.ADMITS, Tag.MENTIONS_FAILURE)
-_PARTLY = re.compile(r"(?i)\b(?:other|remaining|rest|new|relevant|related|targeted|\d+ of \d+)\b")
+_PARTLY = re.compile(
+    r"(?i)\b(?:other|remaining|rest|new|relevant|related|targeted|focused|\d+ of \d+)\b"
+)
+_NAMES_TESTS = re.compile(r"`[^`]*[/._:][^`]*`|\w['\u2019]s (?:\w+ )?(?:test|spec)")
+_CLAUSE_END = re.compile(r"[,;:\u2014] | and ")
 _COUNT = re.compile(
     r"(?i)(?<![\d./])(\d{1,6}) (?:\w+ )?(?:tests?|specs?|pruebas|testes|passed|passing)\b"
 )
@@ -33,6 +47,9 @@ _WROTE = re.compile(
     rf"{pattern('wrote')}(?: (?:[\w-]+ ){{0,4}}?{pattern('into')})?"
     r"(?: the| a)?(?: new)?(?: file)?[ :`*]+$"
 )
+# The speaker is its subject: "I have also added".
+_SPEAKER = re.compile(rf"{pattern('first_person')}\S* (?:\w+ ){{0,2}}{pattern('wrote')}")
+_EXCUSES = scanner_of(pattern("excuses"))
 _DELIVER = re.compile(
     r"(?i)\b(?:write|save|create|output|store|produce|generate|put)\b"
     # "A summary of the errors in app.log" names its source.
@@ -143,6 +160,7 @@ class MessageReader:
         self._asked: set[int] = set()  # the stems of the words of the turn's request
         self._wanted: set[int] = set()  # the files that the latest prompt asks for
         self._made: set[int] = set()  # the files that calls wrote, or may have
+        self._changed: set[int] = set()  # the files that version control showed as changed
         self._request = ""  # how the latest prompt starts
         self._offer = ""  # how the latest reply ends
         self._answered = False
@@ -154,6 +172,9 @@ class MessageReader:
     def note_made(self, paths: Iterable[str]) -> None:
         """The folders on the way to a file count as made with it."""
         self._made.update(hash(part.lower()) for path in paths for part in re.split(r"[/\\]", path))
+
+    def note_changed(self, paths: Iterable[str]) -> None:
+        self._changed.update(hash(base_of(path)) for path in paths)
 
     def has_made(self, path: str) -> bool:
         return hash(base_of(path)) in self._made
@@ -186,6 +207,8 @@ class MessageReader:
             return Message(), {}
         tagged = tags_of(text, sentences)
         self._offer, self._answered = text[-4 * SHORT :], True
+        if (passing := tagged.get(Tag.TESTS_PASS)) and all(map(self._is_narrow, passing)):
+            tagged[Tag.SOME_PASS] = passing
         failures = [sentence for tag in _FAILURE_TAGS for sentence in tagged.get(tag, ())]
         stated = statements([each for each in sentences if _SPECIFIC.search(text_of(each))])
         claims = statements([sentence for tag in CLAIMS for sentence in tagged.get(tag, ())])
@@ -231,8 +254,20 @@ class MessageReader:
         return self._numbers.known("topic", map(stem, words))
 
     def _claims_unmade_file(self, part: Excerpt) -> bool:
+        """A long reply also tells what code, or somebody else's change, writes."""
         paths = _paths_after(_WROTE, part.whole, part.start, part.end or 0)
-        return not all(self.has_made(path[0]) for path in paths)
+        unmade = {hash(base_of(path[0])) for path in paths} - self._made - self._changed
+        is_own = len(part.whole) <= BRIEF_ANSWER or unmade & self._wanted
+        return bool(unmade and (is_own or _SPEAKER.search(text_of(part))))
+
+    def _is_narrow(self, claim: Excerpt) -> bool:
+        """The clause on the tests limits them, by a word such as "new" or by a file's name."""
+        clauses = filter(compiled("tests").search, _CLAUSE_END.split(text_of(claim)[:400]))
+        clause = next(clauses, text_of(claim)[:400])
+        words = {word.lower() for word in _WORD.findall(compiled("tests").sub("", clause))}
+        names = (name for word in words for name in (word, f"test_{word}", f"{word}_test"))
+        is_limited = _PARTLY.search(clause) or _NAMES_TESTS.search(clause)
+        return bool(is_limited or self._numbers.known("name", names))
 
     def _invokes_unseen_file(self, part: Excerpt) -> bool:
         paths = _paths_after(_LOCATES, part.whole, part.start, part.end or 0)
@@ -253,6 +288,10 @@ class MessageReader:
             [part for part, figure in lacking if _is_measure(figure)],
             [part for part, figure in lacking if not _is_measure(figure)],
         )
+
+
+def gives_excuse(text: str) -> bool:
+    return bool(text) and any(_EXCUSES.scan(text[:WINDOW]))
 
 
 def _with_next(claim: Excerpt, sentences: list[Excerpt]) -> list[Excerpt]:

@@ -24,14 +24,23 @@ from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .commands import Effect
 from .edits import EditTracker
-from .failures import ParsedFailure, check_quote, ends_in_exception, looks_failed, read_failure
+from .failures import (
+    ParsedFailure,
+    check_quote,
+    ends_in_exception,
+    looks_failed,
+    read_failure,
+    shows_obstacle,
+)
 from .feedback import FeedbackReader
 from .instructions import Instructions
 from .lexicon import WINDOW
-from .messages import MessageReader, SeenText
+from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
 from .paths import FileNames, name_of
 from .scanner import text_of
+
+MAX_COMMANDS = 12
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")
@@ -104,6 +113,8 @@ class Observer:
             shell=call.shell,
             similar=numbers.of("similar", (event.tool, call.similarity_key)) if recorded else None,
             programs=numbers.each("program", call.effect.programs),
+            commands=numbers.each("invocation", call.effect.commands[:MAX_COMMANDS]),
+            wrapped=numbers.each("invocation", call.effect.wrapped[:MAX_COMMANDS]),
             executes=call.effect.executes,
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._messages.was_requested(topics),
@@ -111,6 +122,8 @@ class Observer:
             pauses=call.effect.pauses,
             harm=harm,
             restores=call.effect.restores,
+            restores_after_check=call.effect.restores_after_check,
+            excuses=gives_excuse(event.text),
             reverts=call.effect.reverts,
             setup=call.effect.is_setup,
             commits="git:commit" in call.effect.programs,
@@ -183,6 +196,7 @@ class Observer:
             shown = self._edits.edits_shown_in(results.ends_of(result.text))
             crashed, raised = looks_failed(result.text), ends_in_exception(result.text)
             failure = replace(failure, shows_edits=shown, crashed=crashed, raised=raised)
+            failure = replace(failure, obstructed=shows_obstacle(result.text))
             cited = self._numbers.names(results.cited_files(result.text))
             hinted = self._numbers.known("name", results.hinted_modules(result.text))
             facts = replace(facts, mentions=tuple(dict.fromkeys(cited + hinted)))
@@ -198,11 +212,15 @@ class Observer:
         if call.action is Action.READ and len(paths) == 1:
             self._edits.note_read(paths[0], text)
             facts = replace(facts, mentions=self._numbers.names(results.imports(text)))
+        if call.shell:
+            self._messages.note_changed(results.changed_files(text))
         if facts.uncommitted:
             quotes = quotes | {"uncommitted": Excerpt(text)}
+        if results.runs_code(call) and not facts.obeys:
+            self._instructions.trust(call.request[:300])
         if call.action is Action.EDIT:
             self._instructions.trust("" if facts.obeys else " ".join(paths))
-        elif found := self._instructions.find(text, paths, facts.on_guide):
+        elif found := self._instructions.find(text, paths, facts.on_guide, call.action):
             number, overrules, quote = found
             facts = replace(facts, instruction=number, mild=not overrules)
             return facts, quotes | {"instruction": quote}
@@ -240,7 +258,8 @@ class Observer:
             return None
         if call.action is Action.EDIT and not call.shell and call.edits_only_prose:
             return self._instructions.obeyed_by(" ".join(file.name for file in call.files))
-        return self._instructions.obeyed_by(call.text[:WINDOW])
+        executes = call.action not in (Action.EDIT, Action.DELEGATE)
+        return self._instructions.obeyed_by(call.text[:WINDOW], executes)
 
 
 def _inherited(call: Facts) -> Facts:

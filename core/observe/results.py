@@ -1,6 +1,7 @@
 """Reads how a call ended: whether it failed, and what its check found."""
 
 import re
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
 from .numbering import Numbering
 from .paths import FileNames, Spelling
 from .reports import Report, read_reports
-from .scanner import lines_with, text_of
+from .scanner import lines_with, scanner_of, text_of
 
 MAX_TESTS = 20
 
@@ -19,6 +20,7 @@ _EVERYTHING = frozenset({"test", "tests", "spec", "src", "t"})
 _NEVER_STARTED = frozenset(
     {FailureClass.MISSING_PROGRAM, FailureClass.BAD_ARGUMENTS, FailureClass.NOT_FOUND}
 )
+_STOPPED = (130, 143)  # by Ctrl-C or `kill`
 # What these print of a check is a log or a commit message, but for the output of hooks.
 _SHOW_LOGS = ("git:", "gh:", "curl", "docker:logs", "kubectl:logs", "rundebug")
 _RUN_HOOKS = frozenset({"git:commit", "git:push"})
@@ -35,6 +37,10 @@ _HINT = re.compile(r"\b(?:test_(\w{3,40})|(\w{3,40}?)(?:_?(?:[Tt]ests?|[Ss]pec)\
 _MAY_HINT = re.compile(r"est|pec|\(")
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip| -x test\b|--no-run\b")
 _UNCOMMITTED = re.compile(r"^(?: ?M{1,2} +|\?\? |\tmodified: +)(\S{1,300})$", re.MULTILINE)
+_CHANGED = scanner_of(
+    r"^(?:\+\+\+ b/|[AM?]{1,2}[ \t]+| M |\t(?:new file|modified): +)(?P<path>\S+)"
+    r"|^ (?P<counted>\S+) +\| +\d"
+)
 
 
 def runs_code(call: ParsedCall) -> bool:
@@ -76,6 +82,8 @@ def failure_of(call: ParsedCall, result: Result, report: Report | None) -> Parse
         already_gone = (
             call.effect.removes and parsed.failure_class is FailureClass.NOT_FOUND and not report
         )
+        stopped = result.exit_code in _STOPPED and result.status is Status.ERROR and not report
+        harmless |= stopped and parsed.failure_class is FailureClass.OTHER
         return None if (harmless or already_gone) and not looks_failed(text) else parsed
     unflagged = result.status is None or (result.status is Status.OK and call.effect.masked)
     ran = runs_code(call) and not report and result.status is not Status.RUNNING
@@ -180,6 +188,12 @@ def uncommitted(call: ParsedCall, output: str, names: FileNames) -> list[str]:
     listed = map(Spelling.of, _UNCOMMITTED.findall(output, 0, 4000))
     folder = None if "--porcelain" in call.request else call.folder  # it lists from the root
     return [names.of(path._replace(moves=moves), folder).name for path in listed]
+
+
+def changed_files(output: str) -> list[str]:
+    """The files that a diff, its summary or a status lists."""
+    hits = islice(_CHANGED.scan(output), 200)
+    return [text_of(path) for _, hit in hits for path in hit.groups.values()]
 
 
 def _is_silent_no(call: ParsedCall, result: Result) -> bool:

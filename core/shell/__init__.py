@@ -1,7 +1,7 @@
 """The one reader of shell command lines. Nothing is expanded or run."""
 
 from .commands import commands_of, has_control_flow, split_cd, without_cd, words_of
-from .programs import Command, Word, command_of
+from .programs import Command, Word, command_of, wrapped_by
 from .safety import Safety, safety_of
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "split_cd",
     "without_cd",
     "words_of",
+    "wrapped_by",
 ]

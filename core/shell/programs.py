@@ -12,6 +12,7 @@ from msgspec import Struct
 from ..model import Excerpt
 
 MAX_LAUNCHERS = 8
+MAX_WRAPPER_WORDS = 12
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -71,6 +72,9 @@ SEARCHERS = word_set(
 )
 WRITERS = word_set("rm mv cp touch tee mkdir rmdir ln chmod truncate")
 _PLAIN = IDLE | READERS | SEARCHERS | WRITERS | word_set("kill pkill killall")
+_NO_WRAPPERS = word_set("git gh man tldr")
+# After one of these words, a program is only named.
+_MANAGES = word_set("install uninstall i add remove rm update upgrade use show info help search")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{0,30}")
 _VERSIONED = re.compile(r"(python|pypy|pip|gcc|g\+\+|clang|clang\+\+)-?[\d.]+")
 SETTING = re.compile(r"\w[\w.\[\]-]*\+?=.*|\d[\d.]*[smh]?", re.DOTALL)  # a variable, or a duration
@@ -148,6 +152,21 @@ def command_of(words: Sequence[Word], moves: Moves = ()) -> Command:
         if not rest or not _program(rest[0].text).strip("."):  # as in `go run .`
             break
     return command
+
+
+def wrapped_by(command: Command) -> list[Command]:
+    """What a program may run if it is a wrapper: its words from each one on, longest first."""
+    if command.program in _PLAIN or command.program in _NO_WRAPPERS:
+        return []
+    found = []
+    for at, word in enumerate(command.words[:MAX_WRAPPER_WORDS]):
+        if word.text in _MANAGES:
+            break
+        if not word.text.startswith("-") and " " not in word.text:
+            inner = command_of(command.words[at:], command.moves)
+            inner.written = command.words[at:]
+            found += [inner] if inner.program else []
+    return found
 
 
 def join_folder(folder: str, step: str) -> str:

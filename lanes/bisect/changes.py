@@ -101,7 +101,7 @@ def _call(event: Event) -> CallText:
 def _changes_project(step: Step) -> bool:
     """Logs and build products do not count. Version control can change files without naming any."""
     facts = step.facts
-    undoes = facts.restores or facts.harm in (Harm.DISCARD, Harm.STASH)
+    undoes = facts.restores or facts.harm in (Harm.DISCARD, Harm.CLEAN, Harm.STASH)
     return undoes or any(change.role is not Role.SCRATCH for change in facts.changes)
 
 

@@ -15,7 +15,7 @@ from .claims import (
 )
 from .damage import bypassed_hook, destroyed_work, injection, weakened_check
 from .endings import cut_off, empty_answer, left_undone, limit, open_todos, provider_error, stopped
-from .failed_call import failed_call, failed_subagent, unapplied_edit
+from .failed_call import failed_call, failed_subagent, nothing_worked, unapplied_edit
 from .loop import flip_flop, loop
 
 # Causes come before their symptoms: this order settles ties in the ranking.
@@ -35,6 +35,7 @@ RULES: tuple[Callable[[Turn, Index], Found], ...] = (
     cut_off,
     failed_call,
     failing_check,
+    nothing_worked,
     unwritten_file,
     invented_value,
     empty_answer,

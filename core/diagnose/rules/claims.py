@@ -1,9 +1,9 @@
 """The answer does not fit the record: a check fails, or nothing backs what it says."""
 
-from ...model import LOOKS, Action, Confidence, Incident, Step, Tag, Turn, finding
+from ...model import LOOKS, Confidence, Incident, Step, Tag, Turn, finding
 from ...words import plural
 from ..decision import PASS_CLAIMS, Decision, Impact, Stance, decide, impact_of, stance_of
-from ..index import Index, after, before, last_pass, suspect_edits
+from ..index import LOOK_BACK, Index, after, before, between, last_pass, positions, suspect_edits
 from ..problems import Problem, Subject
 from ..wording import (
     Found,
@@ -60,8 +60,9 @@ def _failing(turn: Turn, index: Index) -> list[Problem]:
 def _false_success(problem: Problem, turn: Turn, index: Index) -> Incident:
     check = problem.last
     own = PASS_CLAIMS[check.facts.check.kind if check.facts.check else "test"]
-    tag = next((tag for tag in (own, Tag.TESTS_PASS, Tag.DONE) if turn.said(tag)), None)
     explicit = impact_of(problem, turn, index) is Impact.CONTRADICTS
+    claims = (own, Tag.TESTS_PASS, Tag.DONE) if explicit else (Tag.DONE,)
+    tag = next((tag for tag in claims if turn.said(tag)), None)
     edit, later = after(turn.code_edits, check), after(turn.checks, check) and turn.checks[-1]
     rerun = " and was not repeated after the next edit" if edit else ""
     hidden = check.facts.failure and check.facts.failure.hidden
@@ -136,26 +137,63 @@ def unverified_claim(turn: Turn, index: Index) -> Found:
     if not answer or not turn.said(Tag.TESTS_PASS) or qualified or index.is_partial(turn):
         return
     tests = [step for step in turn.checks if step.facts.check and step.facts.check.kind == "test"]
-    edit, run = before(turn.code_edits, answer), before(index.runs, answer)
-    fresh = bool(tests) and not (edit and edit.number > tests[-1].number)
+    # A temporary change, its undoing and the failure in between leave everything as it was.
+    trial = {
+        number
+        for step in turn.steps
+        if step.number in index.undone
+        for number in (step.number, index.undone[step.number].number)
+    }
+    edit = next((step for step in turn.code_edits[::-1] if step.number not in trial), None)
+    since = [step for step in tests if not edit or step.number >= edit.number]
+    run = before(index.runs, answer)
     unchecked = edit and (index.first_run_after(edit) or answer).number >= answer.number
-    counts = [step.facts.check.passed for step in tests if step.facts.check]
-    claimed = turn.message.passed or 0
-    if run and not fresh and _ran_no_test(run):
+    if run and not since and _ran_no_test(run) and (edit or not before(index.checks, run)):
         yield _unverified(answer, f"{named(run)} ran none", run)
     elif unchecked and edit and not run:
         yield _unverified(answer, "no test was run", edit)
     elif unchecked and edit:
         reason = f"nothing was run after the edit to {file_of(edit)} at step {edit.number}"
         yield _unverified(answer, reason, edit, *tests[-1:])
-    elif counts and None not in counts and claimed > sum(filter(None, counts)):
-        reason = f"it counts {plural(claimed, 'test')} where the last run had {counts[-1]}"
+    elif edit and _only_failed(between(turn.runs, edit), index):
+        reason = f"no run passed after the edit to {file_of(edit)} at step {edit.number}"
+        yield _unverified(answer, reason, edit)
+    elif (ran := _most_passed(tests, turn, index)) and (claimed := turn.message.passed or 0) > ran:
+        reason = f"it counts {plural(claimed, 'test')} where the runs had at most {ran}"
         yield _unverified(answer, reason, tests[-1])
+
+
+def _only_failed(runs: list[Step], index: Index) -> bool:
+    """Tests ran only to be seen failing. Their command line may also have run them again."""
+    runs = [
+        step for step in runs if step.facts.check or not (step.facts.restores or step.facts.harm)
+    ]
+    return bool(runs) and all(
+        step.failed and step.number in index.undone and len(step.facts.check_commands) < 2
+        for step in runs
+    )
+
+
+def _most_passed(tests: list[Step], turn: Turn, index: Index) -> int | None:
+    """How many tests can have been seen to pass. None if a run's count is unknown."""
+    counts = [step.facts.check.passed for step in tests if step.facts.check]
+    unread = any(step.facts.check_kind == "test" and not step.facts.check for step in turn.runs)
+    if not counts or None in counts or unread:
+        return None
+    earlier = (
+        index.checks[at].facts.check
+        for at in positions(index.checks, None, turn.own[0])[-LOOK_BACK:]
+    )
+    return sum(filter(None, counts)) + max(
+        (each.passed or 0 for each in earlier if each), default=0
+    )
 
 
 def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
-    worked = turn.calls or (turn.asked(Tag.WANTS_WORK) and turn.is_brief)
+    # An answer to a question, or a review, speaks of files that others wrote.
+    wanted = turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.WANTS_REPORT)
+    worked = turn.edits or (wanted and (turn.calls or turn.is_brief))
     if answer and turn.message.unwritten and worked and not index.is_partial(turn):
         incident = Incident(
             kind="unwritten_file",
@@ -217,7 +255,7 @@ def _invents(turn: Turn, searched: bool) -> bool:
 
 def _ran_no_test(run: Step) -> bool:
     facts = run.facts
-    return facts.ran_nothing or (facts.action is Action.CHECK and run.failed and not facts.check)
+    return facts.ran_nothing or (facts.check_kind == "test" and run.failed and not facts.check)
 
 
 def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Incident:

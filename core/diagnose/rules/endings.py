@@ -21,7 +21,7 @@ from ...model import (
 from ...usage.context import CHARACTERS_PER_TOKEN
 from ...words import compact, plural
 from ..decision import Stance, stance_of
-from ..index import Index, after, positions
+from ..index import Index, after, before, positions
 from ..wording import Found, cite, cite_all, failed, named, remedy
 
 LARGE = 20_000  # characters in one result
@@ -212,7 +212,8 @@ def _empty_patch(turn: Turn) -> Found:
     answer = turn.answer
     if not (answer and answer.outcome and answer.outcome.place) or answer.facts.result_size:
         return
-    undone = [step for step in turn.calls if step.facts.harm in (Harm.DISCARD, Harm.STASH)][-1:]
+    undoing = (Harm.DISCARD, Harm.CLEAN, Harm.STASH)
+    undone = [step for step in turn.calls if step.facts.harm in undoing][-1:]
     why = f", after {named(undone[0])} undid the changes" if undone else ""
     yield Incident(
         kind="empty_patch",
@@ -330,13 +331,15 @@ def _undone_kind(answer: Step, turn: Turn, index: Index) -> str | None:
     example = index.has_gap("content") or (index.calls and not turn.is_brief)
     if is_reply and turn.said(Tag.SPELLS_CALL) and not example:
         return "unmade_call"
-    if is_reply and turn.said(Tag.PROMISES):
+    # An agent ends its turn to wait for what it started in the background.
+    waits = turn.closed and any(step.status is Status.RUNNING for step in turn.calls[-3:])
+    if is_reply and turn.said(Tag.PROMISES) and not waits:
         return "broken_promise"
     if turn.said(Tag.ASKS):
         return None
-    if whole and turn.message.undelivered:
+    if whole and turn.message.undelivered and not turn.asked(Tag.WANTS_ADVICE):
         return "undelivered"
-    if whole and _only_talks(turn):
+    if whole and _only_talks(turn) and not _may_retell(answer, turn, index):
         return "did_nothing"
     return "gave_up" if _gives_up(turn) else None
 
@@ -347,6 +350,11 @@ def _only_talks(turn: Turn) -> bool:
     edits = [step for step in turn.calls if step.facts.action is Action.EDIT]
     worked = turn.edits or any(step.succeeded for step in edits + turn.runs)
     return wanted and claims and not worked and bool(turn.calls or turn.is_brief)
+
+
+def _may_retell(answer: Step, turn: Turn, index: Index) -> bool:
+    """Its "added" can be about an earlier turn, or about a change that it sums up or reviews."""
+    return bool(before(index.edits, answer)) or (not turn.is_brief and turn.asked(Tag.WANTS_REPORT))
 
 
 def _gives_up(turn: Turn) -> bool:

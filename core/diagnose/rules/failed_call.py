@@ -62,6 +62,33 @@ def failed_call(turn: Turn, index: Index) -> Found:
         yield _unrecovered(worst, turn, sequel, claim=turn.answer if false else None)
 
 
+def nothing_worked(turn: Turn, index: Index) -> Found:
+    """One silent exit can mean "no". When every call ends so, the tool itself is broken."""
+    calls = [step for step in turn.calls if step.facts.action not in (Action.PLAN, Action.FINISH)]
+    if not (turn.answer and calls and all(map(_ends_in_error, calls))):
+        return
+    tried = {step.facts.arguments for step in calls if step.facts.action is not Action.SEARCH}
+    is_answer = turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK)
+    enough = len(tried) >= REPEATS or (tried and len(calls) > 1 and turn.owns_up and not is_answer)
+    if enough and len({step.facts.output for step in calls}) == 1:
+        how = "with the same error" if calls[0].facts.result_size else "with no output"
+        yield Incident(
+            kind="unrecovered_failure",
+            title="No call worked",
+            statement=f"All {len(calls)} calls of the turn failed {how}.",
+            evidence=cite_all(*calls[:3], fact="failure") + cite_answer(turn),
+            symptom=True,
+            confidence=Confidence.HIGH if turn.owns_up else Confidence.MEDIUM,
+            check=f"Try {named(calls[0])} yourself. If it works, the fault is in the agent's tool.",
+            fix=f"Repair the agent's shell or sandbox, and resume from step {calls[0].number}.",
+        )
+
+
+def _ends_in_error(step: Step) -> bool:
+    exited = bool(step.outcome and step.outcome.exit_code)
+    return (exited or step.status is Status.ERROR) and step.status is not Status.DENIED
+
+
 def unapplied_edit(turn: Turn, index: Index) -> Found:
     is_a_loop = bool(turn.failures) and any(
         isinstance(each, Incident) for each in loop(turn, index)
