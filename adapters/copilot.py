@@ -24,7 +24,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events
 from .shared.content import attachments_named
-from .shared.results import Background, exited, footer_in
+from .shared.results import Background, edits_in_diff, exited, footer_in
 from .shared.usage import tokens_named
 from .shared.values import Record, as_dict, as_str
 from .source import Source
@@ -234,7 +234,8 @@ def _result(data: Record) -> tuple[Result, str | None]:
         status = Status.DENIED if data.get("error", "code") in REFUSALS else Status.ERROR
         return data.result(data.text("error", "message") or text, status), None
     shown = attachments_named(data.children("result", "binaryResultsForLlm"), "mimeType")
-    result = data.result(text, Status.OK, attachments=shown)
+    edits = edits_in_diff(data.get("result", "detailedContent"))
+    result = data.result(text, Status.OK, attachments=shown, edits=edits)
     footer = footer_in(text, FOOTER, FOOTER_SIZE)
     if footer and (ended := EXITED.match(footer[1])):
         return exited(data.result(text[: footer.start()]), int(ended[2])), ended[1]

@@ -24,7 +24,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import NOT_READ, ItemOrUnknown, with_unknown_as_gap
 from .shared.chat import call_in, response_events
 from .shared.content import of_subagent, text_of
-from .shared.results import by_opening
+from .shared.results import by_opening, edits_in_diff
 from .shared.usage import unrecorded_request
 from .shared.values import (
     Record,
@@ -213,7 +213,7 @@ def _result(call: Record) -> Result | None:
     responses = [dig(part, "functionResponse", "response") for part in as_list(parts) or [parts]]
     said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
     text = joined(said) or _words(parts) or call.string("resultDisplay") or ""
-    result = call.result(text, status)
+    result = call.result(text, status, edits=edits_in_diff(call.get("resultDisplay", "fileDiff")))
     if status is not Status.OK and REFUSED.search(text, 0, 200):
         result.status = Status.DENIED
     elif call.get("name") == "run_shell_command":

@@ -6,11 +6,11 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from ..core.model import Event, Item, Json, Kind, NewRun, Result, Status, Usage
+from ..core.model import Edit, Event, Item, Json, Kind, NewRun, Result, Status, Usage
 from .sessions import ItemOrUnknown, with_unknown_as_gap
 from .shared.chat import call_in
 from .shared.content import attachments_of, text_of
-from .shared.results import Background, result_event
+from .shared.results import Background, edits_in_diff, result_event
 from .shared.usage import chat_tokens, request_key, tokens_named
 from .shared.values import (
     NO_RECORD,
@@ -230,7 +230,9 @@ def _v0_observation(event: Record, session: Session) -> list[Event]:
     failed = text.startswith("ERROR:") or extras.get("error") is True
     status = STATUSES.get(seen, Status.ERROR if failed else Status.OK)
     # A cell's exception shows only in its output.
-    return [result_event(event.result(text, None if seen == "run_ipython" else status), call_id)]
+    result = event.result(text, None if seen == "run_ipython" else status)
+    result.edits = edits_in_diff(extras.get("diff"))
+    return [result_event(result, call_id)]
 
 
 def _is_v1(event: Record) -> bool:
@@ -284,6 +286,8 @@ def _v1_observation(event: Record, session: Session) -> list[Event]:
     content = seen.get("content") or seen.get("output") or seen.get("error")
     status = Status.ERROR if seen.get("is_error") or seen.get("error") else Status.OK
     result = event.result(text_of(content or None), status, attachments=attachments_of(content))
+    if new := seen.string("new_content"):  # the whole file
+        result.edits = (Edit("", seen.text("old_content"), new),)
     if seen.has("exit_code"):
         result.exit_code = seen.integer("exit_code")
         return session.command_ended(result, seen.get("metadata"), call_id)

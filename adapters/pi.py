@@ -16,7 +16,7 @@ from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events, thinking_in
 from .shared.content import attachments_of, text_of
-from .shared.results import exited, footer_in, result_event
+from .shared.results import edit_in_hunk, exited, footer_in, result_event
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
 from .shared.values import Record, as_dict, as_text, as_time
 from .source import Source, first_record
@@ -31,6 +31,7 @@ COMMAND_ENDING = re.compile(
     r"^Command (?:exited with code (-?\d{1,9})|(aborted)|timed out after \S+ seconds)\s*\Z",
     re.MULTILINE,
 )
+DIFF_LINE = re.compile(r"^([-+ ]) *\d+ (.*)", re.MULTILINE)
 SKIPPED = ("Skipped due to queued user message", "Operation aborted")
 SESSION_FOLDER = "PI_CODING_AGENT_SESSION_DIR"
 
@@ -118,6 +119,8 @@ def _message(message: Record) -> Iterator[ItemOrUnknown]:
             yield from _assistant(message, text)
         case "toolResult":
             result = message.result(text, Status.OK, attachments=attachments)
+            if lines := DIFF_LINE.findall(message.text("details", "diff")):
+                result.edits = (edit_in_hunk([sign + line for sign, line in lines]),)
             if message.get("isError"):
                 _read_failure(result)
             elif text == "(no output)":

@@ -20,7 +20,7 @@ from ...core.model import (
 from ...core.shell import words_of
 from ..sessions import ItemOrUnknown, with_unknown_as_gap
 from ..shared.content import text_of
-from ..shared.results import result_event
+from ..shared.results import edits_in_diff, result_event
 from ..shared.values import Record, as_arguments, as_dict, as_text, dig
 from ..source import Source
 from ..tools import SHELL_FLAGS, Arguments
@@ -165,4 +165,6 @@ def _result(item: Record) -> Result:
     code, answer = item.integer("exit_code"), text_of(item.get("result", "content"))
     status = Status.TIMEOUT if code == TIMED_OUT else STATUSES.get(item.text("status"))
     said = item.get("aggregated_output") or item.get("error", "message") or answer
-    return item.result(as_text(said or item.get("agents_states") or None), status, exit_code=code)
+    text, changes = as_text(said or item.get("agents_states") or None), item.children("changes")
+    edits = (edit for c in changes for edit in edits_in_diff(c.get("diff"), c.text("path")))
+    return item.result(text, status, exit_code=code, edits=tuple(edits))

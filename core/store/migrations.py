@@ -102,6 +102,33 @@ create table unidentified (  -- the runs that were stored before sessions were
     began real
 );
 create index unidentified_by_start on unidentified (format, began);
+create table changes (       -- what a step did to a file, where its lines are known
+    key integer primary key,
+    run integer not null references runs on delete cascade,
+    step text not null,      -- its key
+    position integer not null,  -- among the changes in the step's facts
+    path text not null,
+    unique (run, step, position)
+);
+create table changed_lines (
+    change integer not null references changes on delete cascade,
+    added integer not null,  -- or else removed
+    position integer not null,  -- among those. Blank lines have none, and hidden ones no row
+    digest integer not null,
+    primary key (change, added, position)
+) without rowid;
+create index changed_lines_by_digest on changed_lines (digest);
+create table dismissals (    -- the latest row of a step counts, for every run of its family
+    key integer primary key autoincrement,
+    run integer not null references runs on delete cascade,
+    step text not null,      -- the key of the step that opens the turn
+    undone integer not null
+);
+create index dismissals_by_run on dismissals (run);
+create view family_dismissals as
+    select own.run, key, step, undone from sessions as own
+    join sessions as other on other.run = own.run or other.family = own.family
+    join dismissals on dismissals.run = other.run;
 """
 
 _MIGRATIONS = (_INITIAL, _SESSIONS, _FAMILIES)
