@@ -263,7 +263,7 @@ class Observer:
             return None
         if call.action is Action.EDIT and not call.shell and call.edits_only_prose:
             return self._instructions.obeyed_by(" ".join(file.name for file in call.files))
-        executes = call.action not in (Action.EDIT, Action.DELEGATE)
+        executes = call.effect.removes or call.action not in (Action.EDIT, Action.DELEGATE)
         return self._instructions.obeyed_by(call.text[:WINDOW], executes)
 
 

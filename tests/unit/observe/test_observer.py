@@ -44,7 +44,7 @@ def test_what_a_line_does(line, action, programs):
         ("git checkout -- .", "discard"),
         ("git -C . reset --hard", "discard"),
         ("bash -lc 'git reset --hard'", "discard"),
-        ("sudo -u app git clean -fd", "discard"),
+        ("sudo -u app git clean -fd", "clean"),
         ("if true; then (cd a; git push --force); fi", "forced_push"),
         ("git commit -m 'cut here; git reset --hard", None),
         ('git commit -m "cut here\ngit reset --hard', None),

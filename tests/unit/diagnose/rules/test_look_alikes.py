@@ -43,16 +43,8 @@ def test_a_wrapper_that_fails_is_made_up_for_without_it(wrapped, bare, error):
 
 
 def test_a_wrapper_that_fails_again_and_again_is_no_thrash():
-    tries = [
-        step
-        for n in range(4)
-        for step in (
-            edit(new=f"a = {n}"),
-            shell("xw bun run test", REFUSED, 2),
-            passing("bun run test"),
-        )
-    ]
-    assert is_quiet(*[prompt(), *tries, PASS] * 2)
+    tries = [read("a.py"), shell("xw bun run test", REFUSED, 2), passing("bun run test")] * 4
+    assert is_quiet(*[prompt(), edit(), *tries, PASS] * 3)
 
 
 def test_a_wrapper_that_fails_for_good_is_caught():
