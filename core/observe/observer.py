@@ -39,6 +39,7 @@ from .lexicon import WINDOW
 from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
 from .paths import FileNames, name_of
+from .reasons import ReasonReader
 from .scanner import text_of
 
 MAX_COMMANDS = 12
@@ -49,6 +50,7 @@ _BY_POLICY = re.compile(
     r"(?i)\b(?:rules?|policy|hook|classifier|for security|no interactive|approval)\b"
     r"|requested permissions|permission to use|multiple operations|not supported"
 )
+_PREPARES = re.compile(r":(?:install|ci|sync|login|auth|restart|reload|start|up)$")
 _UNKNOWN_CALL = ParsedCall(Action.OTHER, Effect(), None, "", "", shell=False)
 
 Quotes = dict[str, Excerpt]
@@ -63,6 +65,7 @@ class Observer:
         self._seen = SeenText()
         self._messages = MessageReader(self._numbers, self._seen)
         self._feedback = FeedbackReader()
+        self._reasons = ReasonReader(self._numbers)
         self._instructions = Instructions(self._numbers)
         self._edits = EditTracker(self._numbers)
         self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
@@ -78,7 +81,7 @@ class Observer:
         else:
             seen = self._message(event)
         if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
-            seen = self._feedback.add_to(seen, event)
+            seen = self._reasons.add_to(self._feedback.add_to(seen, event), event)
         if event.attachments or (event.result and event.result.attachments):
             self._seen.mark_incomplete()
         return seen
@@ -128,6 +131,7 @@ class Observer:
             excuses=gives_excuse(event.text),
             reverts=call.effect.reverts,
             setup=call.effect.is_setup,
+            prepares=bool(call.effect.packages) or any(map(_PREPARES.search, call.effect.programs)),
             commits="git:commit" in call.effect.programs,
             bypasses=call.shell and "--no-verify" in call.request,
             on_guide=intent.on_guide,

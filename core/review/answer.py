@@ -1,22 +1,34 @@
-"""Checks a model's answer against the run, and keeps the incidents that it can quote."""
+"""Checks a model's untrusted answer against the run, and keeps the incidents that it can quote."""
 
+import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from ..errors import RundebugError
-from ..model import Json, JsonObject, Kind, Review, ReviewedIncident, Run, Status, Step
+from ..model import (
+    Excerpt,
+    Json,
+    JsonObject,
+    Kind,
+    Redacted,
+    Review,
+    ReviewedIncident,
+    Run,
+    Status,
+    Step,
+)
 from ..redact import Redactor, clean
 from ..words import plural
 from .digest import digest, flat, texts, unescaped
-from .prompt import KINDS
-from .replies import LONGEST_NAME, answer_in, safe
+from .prompt import CAUSES, KINDS
 
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
@@ -30,6 +42,11 @@ _MARKER_NUMBER = re.compile(r"(\[REDACTED:[a-z_]+)#\d+")
 _ROW_START = re.compile(r"\A\s*(?:\d+ )?(?:subagent \d+ )?(?:AGENT|CALL|RESULT|HARNESS|TASK):")
 _IGNORED = frozenset("\"'`*\\\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb")
 _ALIKE = {"\u2192": "->", "\u2212": "-", **dict.fromkeys(map(chr, range(0x2010, 0x2016)), "-")}
+
+LARGEST_REPLY = 2**20  # bytes
+_LONGEST_NAME = 60
+_LONGEST_TEXT = 500
+_OPENINGS = 200  # each one that is tried may read to the end of the text
 
 
 class Dropped(StrEnum):
@@ -69,6 +86,7 @@ class _Proposal(Struct):
     quote: str
     statement: Annotated[str, Meta(pattern=r"\w")]
     reaction_step: Json = None  # a bad one is no reason to lose the incident
+    cause: Json = None  # nor is a bad one of these
 
 
 class Checker:
@@ -91,7 +109,7 @@ class Checker:
                 dropped[each] += 1
             elif by_turn.setdefault(self._turns[each.step].number, each) is not each:
                 dropped[Dropped.REPEAT] += 1
-        name = safe(model, self._redactor, LONGEST_NAME)
+        name = _safe(model, self._redactor, _LONGEST_NAME)
         return Checked(Review(name, *steps, tuple(by_turn.values())), +dropped)
 
     def steps_stated(self, reply: str) -> tuple[int, int] | None:
@@ -107,28 +125,31 @@ class Checker:
             )
         return first, last
 
-    def _incident(self, proposed: Json) -> ReviewedIncident | Dropped:
+    def _incident(self, proposed: Json, is_cause: bool = False) -> ReviewedIncident | Dropped:
+        """A cause has the same form. It may be something that the person had said."""
         try:
             proposal = msgspec.convert(proposed, _Proposal, strict=False)
         except (msgspec.ValidationError, UnicodeError):
             return Dropped.MALFORMED
-        if proposal.kind not in KINDS:
+        if proposal.kind not in (CAUSES if is_cause else KINDS):
             return Dropped.KIND
         if proposal.step not in self._turns:
             return Dropped.STEP
         step = self._run.steps[proposal.step - 1]
-        if self._is_the_persons(step):
+        if self._is_the_persons(step) and not is_cause:
             return Dropped.PERSON
         shown = self._shown[step.number]
         sources = [*texts(step).values(), *step.quotes.values(), *shown, " ".join(shown)]
         if not (found := quoted(proposal.quote, sources, _SHORTEST_QUOTE)):
             return Dropped.QUOTE
+        cause = None if is_cause else self._incident(proposal.cause, is_cause=True)
         return ReviewedIncident(
             kind=proposal.kind,
             step=step.number,
-            quote=safe(found, self._redactor),
-            statement=safe(plain(proposal.statement), self._redactor),
+            quote=_safe(found, self._redactor),
+            statement=_safe(plain(proposal.statement), self._redactor),
             reaction=self._reaction(proposal.reaction_step, step),
+            cause=cause if isinstance(cause, ReviewedIncident) else None,
         )
 
     def _reaction(self, number: Json, cause: Step) -> int | None:
@@ -144,7 +165,7 @@ class Checker:
 
 
 def _answer(reply: str) -> JsonObject:
-    if (answer := answer_in(reply, "incidents")) is None:
+    if (answer := _answer_in(reply, "incidents")) is None:
         raise BadAnswerError('The answer holds no JSON object with a list of "incidents".')
     return answer
 
@@ -198,3 +219,26 @@ def _compared(text: str) -> tuple[str, list[int]]:
 
 def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))
+
+
+def objects_in(text: str) -> Iterator[tuple[JsonObject, int]]:
+    """The JSON objects in a reply, each with where it starts. Models put prose around them."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    openings = (at for at, letter in enumerate(text) if letter == "{" and at >= end)
+    for start in islice(openings, _OPENINGS):
+        try:
+            found, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        yield found, start
+
+
+def _answer_in(text: str, key: str) -> JsonObject | None:
+    """The last object with a list under `key`: a model that thinks aloud writes drafts first."""
+    answers = [found for found, _ in objects_in(text) if isinstance(found.get(key), list)]
+    return answers[-1] if answers else None
+
+
+def _safe(text: str, redactor: Redactor, length: int = _LONGEST_TEXT) -> Redacted:
+    """One redacted line of at most `length` characters."""
+    return redactor.excerpt(Excerpt(flat(redactor.raw_text(text))), length)
