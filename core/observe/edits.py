@@ -78,6 +78,7 @@ class EditTracker:
     def __init__(self, numbers: Numbering) -> None:
         self._numbers = numbers
         self._lines = LineTracker()
+        self._swaps: dict[int, int] = {}  # each change, by a hash of its file and its lines
         self._assertions: dict[int, int] = {}
         self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
@@ -154,9 +155,18 @@ class EditTracker:
             self._note_seen(path, edit.new or "")
         if after and (words := changed_words(edit)):
             self._words.append((after, set(map(hash, words))))
-        return FileChange(
+        change = FileChange(
             file, name, role, before, after, edit.old is None, tampered, only_adds(edit), number
         )
+        return replace(change, undoes=self._undone_by(change, edit))
+
+    def _undone_by(self, change: FileChange, edit: Edit) -> int | None:
+        """The lines around the two edits may differ."""
+        old, new = (frozenset((text or "")[:WINDOW].split("\n")) for text in (edit.old, edit.new))
+        if change.whole or old == new:
+            return None
+        self._swaps[hash((change.file, old - new, new - old))] = change.number
+        return self._swaps.get(hash((change.file, new - old, old - new)))
 
 
 def _applied(call: ParsedCall, path: str, result: Result) -> bool:
