@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..core.model import (
     About,
     Action,
@@ -64,14 +66,16 @@ def fork_copy(
     """What a run has of items that a fork copied from its parent.
 
     The history knows a copied request by its time and tokens. Where the harness changes either,
-    the copy must not be `billed`.
+    the copy must not be `billed`, and its steps are marked.
     """
     if own_turns:
         yield LEFT_OUT
         yield Omitted([item for item in items if isinstance(item, Event | Private)])
     else:
         yield INCLUDED if billed else NOT_BILLED
-        yield from (item for item in items if billed or not isinstance(item, Usage))
+        for item in items:
+            if billed or not isinstance(item, Usage):
+                yield replace(item, copied=not billed) if isinstance(item, Event) else item
 
 
 def family_of(*marks: Json) -> About:

@@ -21,6 +21,7 @@ AMOUNT = """
     count(cost_usd) and max(cost_estimated) as cost_estimated,
     count(cost_usd) and max(lower_bound or cost_usd is null) as lower_bound
 """
+COPIED = 0  # in place of the key of a step that counts for the session it was copied from
 SHARED = ("turns", "requests", "incidents", "losses", "occurrences")
 
 _MEMBERS = """
@@ -99,7 +100,7 @@ class Member(Struct, dict=True):
 
     @cached_property
     def step_keys(self) -> set[int]:
-        return set(array("q", self.steps))
+        return set(array("q", self.steps)) - {COPIED}
 
 
 class Share(NamedTuple):
@@ -168,7 +169,7 @@ def _shares(family: Sequence[Member]) -> list[Share]:
     """In the order of rank: the main runs, then the other runs of their sessions."""
     found: list[Share] = []
     others: list[tuple[Member, Member]] = []
-    held: set[int] = set()
+    held = {COPIED}
     for first, *rest in _sessions(family):
         main = first
         if found and not first.is_scanned and first.step_keys <= held:  # a copy, such as an export

@@ -19,6 +19,7 @@ from ..store.derived import Row
 from ..usage.losses import carrying_costs, miss_costs
 from ..usage.prices import Amount, added, at_most
 from ..usage.timing import moment
+from .families import COPIED
 from .occurrences import occurrences
 from .occurrences.reading import Reading
 from .summary import OccurrenceKind, Source, TopHypothesis
@@ -52,8 +53,11 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
     losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
     found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
     reviews = _keys([each.model, *(i.kind for i in each.incidents)] for each in run.reviews)
+    own_keys = (
+        COPIED if step.copied else key for step, key in zip(run.steps, step_keys, strict=True)
+    )
     contents = {
-        "steps": array("q", step_keys).tobytes(),
+        "steps": array("q", own_keys).tobytes(),
         "reviews": array("q", reviews).tobytes(),
         "facts_version": run.header.facts_version,
         "has_totals": any(charge.total for charge in run.header.charges),

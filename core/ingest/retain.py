@@ -70,6 +70,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         },
         body=_body(event, redactor) if keep is Keep.FULL else None,
         text_place=joined.text_place,
+        copied=event.copied,
         mid_turn=event.mid_turn,
         dismissed=event.dismissed,
         excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,

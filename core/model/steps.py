@@ -68,6 +68,7 @@ class Step(Data, frozen=True):
     quotes: dict[str, Redacted] = field(default_factory=dict)
     body: Body | None = None
     text_place: Place | None = None  # of the words said with a call, if they have their own
+    copied: bool = False  # see `Event.copied`
     mid_turn: bool = False  # a prompt that was typed while the agent worked
     # From `Keep.EXCERPTS` on: the start and end of a prompt, a reply or the words said with a call.
     excerpt: Redacted | None = None

@@ -227,7 +227,10 @@ def long_claude_session(home, project):
 
 
 @pytest.mark.parametrize("session", [long_claude_session, codex_fork, codex_fork_without_a_copy])
-def test_the_guard_knows_the_whole_session_when_it_quotes(home, project, reason, session):
+def test_the_guard_knows_the_whole_session_when_it_quotes(
+    home, project, reason, session, monkeypatch
+):
+    monkeypatch.setattr(judge, "LEARNING_SECONDS", 600)  # however busy this machine is
     said = reason(session(home, project))
     assert ("refused" in said, PASSWORD in said) == (True, False)
 

@@ -226,3 +226,21 @@ def test_a_file_that_names_no_session_counts_once_at_two_levels(cli, tmp_path):
     trace = write_trace(tmp_path / "run.jsonl", prompt(), usage, reply())
     cli("import", trace), cli("import", trace, "--keep", "full")
     assert json.loads(cli("cost", "--all", "--json").stdout)["total"]["cost"]["cost_usd"] == 0.5
+
+
+def test_looking_at_a_fork_whose_copy_has_new_times_changes_no_sum(cli, explain, home, project):
+    def stamped(records, second):
+        return [each | {"timestamp": homes.iso(second + at)} for at, each in enumerate(records)]
+
+    turn, parent = homes.codex_turn(1, 100), homes.uuid7(0)
+    homes.write(homes.codex_path(home, parent), stamped([homes.codex_header(project, 0), *turn], 0))
+    header = homes.codex_header(project, 50, forked_from_id=parent)
+    records = stamped([header, *turn, *homes.codex_turn(60, 200)], 50)
+    fork = homes.write(homes.codex_path(home, homes.uuid7(50)), records)
+    cli("scan")
+    before = cli("cost", "--json").stdout
+    assert (
+        explain(fork)["totals"]["steps"]
+        > explain("--run", json.loads(before)["sessions"][0]["run_id"])["totals"]["steps"]
+    )
+    assert cli("cost", "--json").stdout == before
