@@ -130,6 +130,8 @@ def next_work(problem: Problem, turn: Turn) -> Step | None:
 
 def _impact_of_check(problem: Problem, turn: Turn, index: Index) -> Impact:
     check = problem.last
+    if any(_may_have_passed(step, check) for step in between(turn.runs, check, most=LOOK_AHEAD)):
+        return Impact.MINOR
     is_apart = _passes_in_part(check, turn) and (turn.owns_up or turn.said(Tag.SOME_PASS))
     if _is_said_to_pass(check, turn) and not is_apart:
         return Impact.CONTRADICTS
@@ -149,6 +151,12 @@ def _impact_of_check(problem: Problem, turn: Turn, index: Index) -> Impact:
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
     is_the_task = turn.edits or turn.asked(Tag.NAMES_A_FAULT) or _claims_a_fix(turn)
     return Impact.REQUIRED if is_last and is_the_task else Impact.MINOR
+
+
+def _may_have_passed(later: Step, failed: Step) -> bool:
+    """A check of the same kind followed, and a pipe or the background hides how it ended."""
+    facts, kind = later.facts, failed.facts.check and failed.facts.check.kind
+    return facts.check_kind == kind and later.succeeded and not (facts.check or facts.ran_nothing)
 
 
 def _passes_in_part(failed: Step, turn: Turn) -> bool:
@@ -361,5 +369,4 @@ def _may_have_mended(step: Step, problem: Problem) -> bool:
     if not failed:
         return False
     passed = [check.kind for check in (facts.check, *facts.also_passed) if check and check.ok]
-    unread = facts.check_kind == failed.kind and step.succeeded and not facts.ran_nothing
-    return failed.kind in passed or unread
+    return failed.kind in passed or _may_have_passed(step, problem.last)

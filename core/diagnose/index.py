@@ -53,9 +53,13 @@ class Index(StepLists):
         super().__init__(run.steps)
         self.run = run
         self.calls = [step for step in run.steps if step.kind is Kind.CALL]
-        self.undone = undone(run.steps)
-        trials = {at: step for at, step in self.undone.items() if run.step(at).failed}
-        self.recovery = recoveries(run.steps) | trials
+        self.recovery = recoveries(run.steps)
+        self.undone = {
+            at: undo
+            for at, undo in undone(run.steps).items()
+            if undo.number <= self.recovery.get(at, undo).number
+        }
+        self.recovery |= {at: undo for at, undo in self.undone.items() if run.step(at).failed}
         self._problems = problems_by_turn(run.turns, self.recovery)
         self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
         self._gaps = {gap.kind for gap in run.header.gaps}

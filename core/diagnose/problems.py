@@ -128,6 +128,8 @@ def undone(steps: Sequence[Step]) -> dict[int, Step]:
     passed: set[str] = set()
     for step in steps:
         facts, check = step.facts, step.facts.check
+        if step.kind is Kind.PROMPT and not step.agent:
+            changed.clear()
         if check and not check.ok and facts.restores_after_check:
             found[step.number] = step
         for start in (changed[way] for way in _undoes(step) if way in changed):

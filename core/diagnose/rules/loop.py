@@ -122,7 +122,7 @@ def _ends_the_turn(steps: list[Step], turn: Turn, index: Index) -> bool:
         return False
     at_the_end = len(positions(turn.calls, last)) < NEAR
     if not turn.answer or turn.limit:
-        still_waiting = _polls(steps) and not turn.closed and turn.last.kind is Kind.CALL
+        still_waiting = _polls(steps) and not (turn.closed or turn.limit)
         return at_the_end and not still_waiting
     if not last.facts.failure:
         idle = turn.asked(Tag.WANTS_WORK) and not (turn.edits or turn.runs)

@@ -3,7 +3,7 @@
 import pytest
 
 from support.diagnosed import alarm, diagnosed, edit, failing, findings, passing, read, write
-from support.runs import call, prompt, reply, shell
+from support.runs import call, event, prompt, reply, shell
 
 PASS = reply("Fixed. All tests pass.")
 REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: xw [OPTIONS] <COMMAND>"
@@ -113,6 +113,14 @@ def test_a_check_that_the_machine_stopped_matters_only_if_that_is_hidden(check):
     assert alarm(prompt(), edit(), check, reply("Fixed. The tests pass and lint is clean."))
 
 
+def test_a_later_check_whose_outcome_is_hidden_may_have_passed():
+    steps = [prompt(), edit(), shell("tsc", "a.ts(2,3): error TS2345: Wrong argument.", 2)]
+    built = reply("Done. The build succeeds.")
+
+    assert kind(*steps, shell("npm run build | tail", "copied 3 files"), built) is None
+    assert kind(*steps, shell("npm run copy | tail", "copied 3 files"), built) == "false_success"
+
+
 # Failures on purpose
 
 BREAK, MEND = edit(old="b = 1", new="b = 0"), edit(old="c\nb = 0", new="c\nb = 1")
@@ -149,6 +157,11 @@ def test_a_failure_that_was_caused_and_undone_does_not_count(trial):
 )
 def test_an_undo_proves_nothing_that_did_not_pass_before(steps, expected):
     assert kind(prompt(), edit(), *steps, PASS) == expected
+
+
+def test_a_late_undo_does_not_reopen_what_had_passed():
+    steps = [prompt(), passing(), BREAK, failing(), edit(), passing(), MEND, passing(), PASS]
+    assert diagnosed(*steps).findings[0].statement.endswith("passed at step 6.")
 
 
 # Files that are said to be written
@@ -277,3 +290,10 @@ def test_a_later_turn_may_retell_the_work():
     retold = [prompt("Did you fix the rate?"), reply("I fixed it in the table.")]
     assert is_quiet(prompt(), edit(), passing(), PASS, *retold)
     assert kind(prompt(), read("a.py"), reply("I fixed it in the table.")) == "did_nothing"
+
+
+def test_polling_that_a_person_breaks_into_is_no_loop():
+    polls = [shell("sleep 30; ./status", "working")] * 6
+
+    assert kind(prompt(), *polls, event("interrupt")) == "interrupted"
+    assert kind(prompt(), *polls, event("limit")) == "loop"
