@@ -160,27 +160,28 @@ def _may_have_passed(later: Step, failed: Step) -> bool:
 
 
 def _passes_in_part(failed: Step, turn: Turn) -> bool:
-    """Another check of that kind passed on the final code, so a claim can be about that one."""
+    """Another check of that kind passed, which can be the one that the answer speaks of."""
     kind = failed.facts.check.kind if failed.facts.check else None
     last_edit = turn.code_edits[-1].number if turn.code_edits else 0
     return any(
-        check and check.ok and check.kind == kind and check.scope
+        step.number >= last_edit or (check.scope and turn.said(Tag.SOME_PASS))
         for step in turn.checks[-LOOK_BACK:]
-        if step.number >= last_edit
         for check in (step.facts.check, *step.facts.also_passed)
+        if check and check.ok and check.kind == kind
     )
 
 
 def _is_worked_on(problem: Problem, turn: Turn, index: Index) -> bool:
     """The failure names what the turn edited, or the agent set out from it or tried to mend it."""
-    first, facts = problem.alike[0], problem.last.facts
+    facts = problem.last.facts
     edits = turn.checkable_edits[-LOOK_BACK:]
     edited = {change.name for edit in edits for change in edit.facts.changes}
     cited = {*facts.mentions, *(facts.check.failing_in if facts.check else ())}
-    is_aimed = bool(facts.check and facts.check.scope) or turn.asked(Tag.NAMES_A_FAULT)
-    retried = is_aimed and bool(between(edits, first, problem.last))
+    is_aimed = bool(facts.check and facts.check.scope)
+    first = problem.tries[0] if is_aimed else problem.alike[0]
+    retried = (is_aimed or turn.asked(Tag.NAMES_A_FAULT)) and between(edits, first, problem.last)
     suspects = suspect_edits(turn.own[0], problem.last, index)
-    return retried or bool(edited & cited) or any(each.is_linked for each in suspects)
+    return bool(retried or edited & cited) or any(each.is_linked for each in suspects)
 
 
 def _could_not_check(step: Step, turn: Turn) -> bool:
@@ -255,7 +256,7 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
     if not is_work(step):
         # Among lookups that worked, one that broke is seldom what the answer lacks.
         is_odd = problem.failure_class is FailureClass.OTHER and any(
-            c.succeeded for c in turn.calls
+            c.succeeded for c in turn.calls[:LOOK_AHEAD]
         )
         needed = problem.failure_class in ENVIRONMENT or (step.facts.requested and not is_odd)
         return Impact.MINOR if needed else Impact.EXPECTED

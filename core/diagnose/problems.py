@@ -130,6 +130,7 @@ def undone(steps: Sequence[Step]) -> dict[int, Step]:
         facts, check = step.facts, step.facts.check
         if step.kind is Kind.PROMPT and not step.agent:
             changed.clear()
+            passed.clear()
         if check and not check.ok and facts.restores_after_check:
             found[step.number] = step
         for start in (changed[way] for way in _undoes(step) if way in changed):
@@ -155,6 +156,10 @@ def _ways_to_undo(step: Step) -> Iterator[Hashable]:
     facts = step.facts
     for change in facts.changes:
         yield from (("reverse", change.number), ("replace", change.file), ("replace", None))
+        if change.after is None:  # its text is unknown, so any edit may be its reverse
+            yield "edit", change.file
+    if facts.switches:
+        yield "switch"
     if facts.harm in (Harm.STASH, Harm.DISCARD) or facts.restores:
         yield "restore"
         yield from (("replace", file) for file in facts.files)
@@ -163,9 +168,11 @@ def _ways_to_undo(step: Step) -> Iterator[Hashable]:
 def _undoes(step: Step) -> Iterator[Hashable]:
     facts = step.facts
     for change in facts.changes:
-        yield "reverse", change.undoes
-        if change.deletes or (change.after is None and facts.shell and not facts.programs):  # `cp`
+        yield from (("reverse", change.undoes), ("edit", change.file))
+        if change.after is None:  # it is deleted, copied over or rewritten by a script
             yield "replace", change.file
+    if facts.switches:
+        yield "switch"
     if facts.restores and step.status is not Status.ERROR:
         yield "restore"
     elif facts.harm is Harm.DISCARD:

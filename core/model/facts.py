@@ -197,7 +197,7 @@ class FileChange(Data, frozen=True):
     removed: int | None = None
     # The `number` of each earlier change whose lines it removes or replaces, most lines first.
     rewrites: tuple[int, ...] = ()
-    undoes: int | None = None  # the `number` of the change of which it is the exact reverse
+    undoes: int | None = None  # the `number` of the change that it reverses
 
     @property
     def deletes(self) -> bool:
@@ -257,6 +257,7 @@ class Facts(Data, frozen=True):
     pauses: bool = False  # it sleeps, as polling does
     harm: Harm | None = None
     restores: bool = False  # it brings changes back, as `git stash pop` does
+    switches: bool = False  # it goes to another branch, or adds or removes a worktree
     restores_after_check: bool = False  # so its check ran on files that are no longer there
     excuses: bool = False  # the words said with the call excuse a failure
     setup: bool = False  # it only installs packages or formats code

@@ -39,6 +39,7 @@ _HARM = re.compile("|".join(f"(?P<{harm}>{shape})" for harm, shape in _HARMS.ite
 _INSTALLS = re.compile(f"{INSTALLER}:(?:{INSTALLS})")
 _FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
+_SWITCHES = re.compile(r"git (?:(?:checkout|switch) (?:-q )?[\w/~^-]+$|worktree (?:add|remove) )")
 _REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))|gh pr close ")
 
 _READERS = READERS | word_set(
@@ -76,15 +77,18 @@ class Effect(Struct):
     executes: bool = False  # it looks, or supplies a value, by a program that is no common tool
     commands: list[tuple[str, ...]] = []  # each program with its operands
     wrapped: list[tuple[str, ...]] = []  # those that an unknown program may have been given
+    wrappers: list[str] = []  # the unknown programs that were given a check or git to run
     packages: list[str] = []  # that it installs by name
     operands: list[str] = []
     checks: list[CheckCommand] = []
     harm: Harm | None = None
     harmed_paths: list[Spelling] = []  # the paths that the harm is done to
+    harm_in: Moves = ()  # where version control does it
     status_in: Moves | None = None  # where it runs `git status`
     restores: bool = False
     goes_on: bool = False  # the commands after its last check run even if that fails
     restores_after_check: bool = False
+    switches: bool = False
     reverts: bool = False
     diffs: bool = False
     pauses: bool = False
@@ -136,7 +140,9 @@ _cached_effect = lru_cache(maxsize=512)(_effect)
 
 def _add(effect: Effect, command: Command, document: str) -> None:
     """`document` is the here-document that it reads."""
-    command, edited = unwrapped(command), {path.word.text for path, _ in effect.edits}
+    outer, command = command, unwrapped(command)
+    effect.wrappers += [] if outer is command else [outer.program]
+    edited = {path.word.text for path, _ in effect.edits}
     _add_redirects(effect, command, document)
     if not command.program:
         return
@@ -149,6 +155,8 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     action = Action.CHECK if check else _action_of(program, given, text)
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
+    if command.program == "git" and _HARM.match(text):
+        effect.harm_in = command.moves
     if check:
         effect.goes_on, effect.restores_after_check = command.then != "&&", False
     again = action is Action.EDIT and any(path.word.text in edited for path in paths)
@@ -206,7 +214,9 @@ def _with_operands(command: Command) -> tuple[str, ...]:
 def _puts_back(program: str, text: str, paths: list[Spelling]) -> bool:
     """It takes a file's content from version control or from a copy."""
     copies = program in ("cp", "mv") and paths and role_of(paths[-1].word.text) is Role.CODE
-    return bool(copies or _RESTORES.match(text) or re.match(_HARMS[Harm.DISCARD], text))
+    return bool(
+        copies or any(re.match(each, text) for each in (_RESTORES, _SWITCHES, _HARMS[Harm.DISCARD]))
+    )
 
 
 def _sql_name(program: str, operands: list[str]) -> str | None:
@@ -264,6 +274,7 @@ def _written_by_inline_code(command: Command) -> list[Spelling]:
 def _add_harm(effect: Effect, text: str, paths: list[Spelling]) -> list[Spelling]:
     """Returns the paths to keep. Git's harm to a folder counts as harm to all files."""
     effect.restores |= bool(_RESTORES.match(text))
+    effect.switches |= bool(_SWITCHES.match(text))
     effect.reverts |= bool(_REVERTS.match(text))
     if match := _HARM.match(text):
         effect.harm = Harm(match.lastgroup or "")

@@ -18,6 +18,7 @@ MAX_EDITS = 100  # how many edits a failure's output is compared with
 MAX_FAILED_EDITS = 20  # how many failed edits a later one is compared with
 
 _TOKEN = re.compile(r"\w+")
+_PIECE = re.compile(r"\w+|\S")
 _SKIP = scanner_of(
     r"mark\.(?:skip|xfail)\b|pytest\.(?:skip|xfail)\(|@(?:unittest\.)?(?:skip|expectedFailure)\b"
     r"|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo)\b|\bx(?:it|describe|test)\b|skip: *true"
@@ -78,7 +79,8 @@ class EditTracker:
     def __init__(self, numbers: Numbering) -> None:
         self._numbers = numbers
         self._lines = LineTracker()
-        self._swaps: dict[int, int] = {}  # each change, by a hash of its file and its lines
+        self._swaps: dict[int, int] = {}  # each change, by a hash of its file and its words
+        self._latest: dict[int, int] = {}  # the last change of each file
         self._assertions: dict[int, int] = {}
         self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
@@ -161,12 +163,18 @@ class EditTracker:
         return replace(change, undoes=self._undone_by(change, edit))
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:
-        """The lines around the two edits may differ."""
-        old, new = (frozenset((text or "")[:WINDOW].split("\n")) for text in (edit.old, edit.new))
-        if change.whole or old == new:
-            return None
-        self._swaps[hash((change.file, old - new, new - old))] = change.number
-        return self._swaps.get(hash((change.file, new - old, old - new)))
+        """The text around two edits may differ. A rewrite undoes by bringing an older text back."""
+        file, latest = change.file, self._latest.get(change.file)
+        self._latest[file] = change.number
+        if change.whole:
+            first = self._swaps.setdefault(hash((file, change.after)), change.number)
+            return latest if first < change.number else None
+        old, new = (Counter(_PIECE.findall(text or "", 0, 2000)) for text in (edit.old, edit.new))
+        gone, added = (frozenset(each.items()) for each in (old - new, new - old))
+        swap = (gone, added) if gone or added else (change.before, change.after)
+        undone = self._swaps.get(hash((file, *swap[::-1])))
+        self._swaps[hash((file, *swap))] = change.number
+        return undone
 
 
 def _applied(call: ParsedCall, path: str, result: Result) -> bool:

@@ -125,7 +125,7 @@ _TABLE = {
     FailureClass.BAD_ARGUMENTS: r"""
         InputValidationError|failed to parse function arg|missing (?:\d+ )?required|\bEISDIR\b
         (?:invalid|unrecognized|unknown|unexpected) (?:tool )?(?:argument|option|parameter|flag)
-        (?:invalid|unrecognized|unknown|no such) subcommand|(?:unrecognized|unknown) command
+        (?:invalid|unrecognized|unknown|no such) subcommand
         (?:argument|parameter|property|field)s?\b.* (?:is|are) (?:required|missing)
         (?:argument|parameter)s?\b.* (?:must|expected to) be one of
         invalid choice|illegal option|(?:^|: )usage:

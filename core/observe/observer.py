@@ -38,7 +38,7 @@ from .instructions import Instructions
 from .lexicon import WINDOW
 from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
-from .paths import FileNames, name_of
+from .paths import FileNames, Spelling, name_of
 from .reasons import ReasonReader
 from .scanner import text_of
 
@@ -46,6 +46,7 @@ MAX_COMMANDS = 12
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")
+_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$\(mktemp")
 _BY_POLICY = re.compile(
     r"(?i)\b(?:rules?|policy|hook|classifier|for security|no interactive|approval)\b"
     r"|requested permissions|permission to use|multiple operations|not supported"
@@ -129,6 +130,7 @@ class Observer:
             restores=call.effect.restores,
             restores_after_check=call.effect.restores_after_check,
             excuses=gives_excuse(event.text),
+            switches=call.effect.switches,
             reverts=call.effect.reverts,
             setup=call.effect.is_setup,
             prepares=bool(call.effect.packages) or any(map(_PREPARES.search, call.effect.programs)),
@@ -242,6 +244,9 @@ class Observer:
         effect = call.effect
         if effect.harm is Harm.REMOVAL and not self._irreplaceable(call):
             return None
+        folder = Spelling.of(".")._replace(moves=effect.harm_in)
+        if effect.harm_in and _TEMPORARY.match(self._names.of(folder).name):
+            return None  # a repository that was made to try things in
         return None if effect.harm is Harm.STASH and effect.restores else effect.harm
 
     def _irreplaceable(self, call: ParsedCall) -> list[str]:

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ..model import FAILED, Action, Check, Excerpt, FailureClass, Result, Status
+from ..model import FAILED, LOOKS, Action, Check, Excerpt, FailureClass, Result, Status
 from .calls import ParsedCall, files_in
 from .checks import CheckCommand
 from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
@@ -76,7 +76,7 @@ def failure_of(call: ParsedCall, result: Result, report: Report | None) -> Parse
         answers_no = probes and result.status is Status.ERROR and not report
         harmless = (
             answers_no
-            and result.exit_code in (1, None)
+            and result.exit_code in ((1, None) if text.strip() else (1, 2, None))
             and parsed.failure_class is FailureClass.OTHER
         )
         already_gone = (
@@ -199,6 +199,8 @@ def changed_files(output: str) -> list[str]:
 def _is_silent_no(call: ParsedCall, result: Result) -> bool:
     """Exit 1 with no output means "no", since an installed program that fails says why."""
     effect = call.effect
+    if call.action in LOOKS:  # `cat x 2>/dev/null` asks whether the file is there
+        return "2>/dev/null" in call.request and not result.text.strip()
     own_or_muted = effect.checks or call.files or ">" in call.request
     return runs_code(call) and result.exit_code == 1 and not (result.text.strip() or own_or_muted)
 
@@ -208,7 +210,9 @@ def _exit_code_tells(call: ParsedCall, result: Result, failure: ParsedFailure | 
     if failure:
         alone = len(effect.programs) == len(effect.checks)
         ended = result.status in (Status.ERROR, Status.OK, None)
-        return alone and ended and failure.failure_class not in _NEVER_STARTED
+        # A wrapper that refuses its command names itself.
+        refused = not set(effect.wrappers).isdisjoint(re.findall(r"[\w.-]+", result.text[:300]))
+        return alone and ended and not refused and failure.failure_class not in _NEVER_STARTED
     silent = not (result.text.strip() or effect.filters) and effect.checks[-1].kind != "test"
     return result.status is Status.OK and (silent or not effect.masked)
 

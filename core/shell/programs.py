@@ -73,6 +73,7 @@ SEARCHERS = word_set(
 WRITERS = word_set("rm mv cp touch tee mkdir rmdir ln chmod truncate")
 _PLAIN = IDLE | READERS | SEARCHERS | WRITERS | word_set("kill pkill killall")
 _NO_WRAPPERS = word_set("git gh man tldr")
+_ANNOUNCING = word_set("-- run exec")
 # After one of these words, a program is only named.
 _MANAGES = word_set("install uninstall i add remove rm update upgrade use show info help search")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]{0,30}")
@@ -158,11 +159,13 @@ def wrapped_by(command: Command) -> list[Command]:
     """What a program may run if it is a wrapper: its words from each one on, longest first."""
     if command.program in _PLAIN or command.program in _NO_WRAPPERS:
         return []
-    found = []
+    found: list[Command] = []
     for at, word in enumerate(command.words[:MAX_WRAPPER_WORDS]):
         if word.text in _MANAGES:
             break
-        if not word.text.startswith("-") and " " not in word.text:
+        is_last_operand = found and at == len(command.words) - 1  # `systemctl start nginx`
+        announced = at and command.words[at - 1].text in _ANNOUNCING
+        if word.text[:1] != "-" and " " not in word.text and (announced or not is_last_operand):
             inner = command_of(command.words[at:], command.moves)
             inner.written = command.words[at:]
             found += [inner] if inner.program else []

@@ -156,7 +156,7 @@ def _listed_as_the_persons(step: Step, index: Index) -> Step | None:
 
 def _ends_experiment(step: Step, turn: Turn, index: Index) -> bool:
     """It takes back, by name, edits that the turn made and then tried out."""
-    uncommitted = between(turn.edits, before(index.commits, step), step)
+    uncommitted = between(turn.edits, before(index.commits, step), step, LOOK_BACK)
     edits = [edit for edit in uncommitted if _hits(step, {*edit.changed})]
     named_files = {*step.facts.files} <= {file for edit in edits for file in edit.changed}
     if not (edits and step.facts.files and named_files):

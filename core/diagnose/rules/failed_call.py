@@ -35,6 +35,7 @@ _KINDS = {
     FailureClass.BLOCKED: ("denied", "A needed action was not allowed"),
 }
 
+NO_OUTPUT = 20  # characters: a harness may put "(no output)" or the exit code in its place
 OWN_WORK = 3  # calls by the parent that pass for doing a job itself
 
 
@@ -63,20 +64,24 @@ def failed_call(turn: Turn, index: Index) -> Found:
 
 
 def nothing_worked(turn: Turn, index: Index) -> Found:
-    """One silent exit can mean "no". When every call ends so, the tool itself is broken."""
-    calls = [step for step in turn.calls if step.facts.action not in (Action.PLAN, Action.FINISH)]
-    if not (turn.answer and calls and all(map(_ends_in_error, calls))):
+    """One silent exit can mean "no". When every command ends so, the shell itself is broken."""
+    calls = [step for step in turn.calls if step.facts.shell] or turn.calls
+    if not (turn.answer and all(map(_fails_silently, calls))) or turn.edits:
         return
-    tried = {step.facts.arguments for step in calls if step.facts.action is not Action.SEARCH}
-    is_answer = turn.asked(Tag.ASKS_WHETHER) and not turn.asked(Tag.WANTS_WORK)
-    enough = len(tried) >= REPEATS or (tried and len(calls) > 1 and turn.owns_up and not is_answer)
-    if enough and len({step.facts.output for step in calls}) == 1:
-        how = "with the same error" if calls[0].facts.result_size else "with no output"
+    # `pwd` and `echo` have no "no" to give, and unlike programs seldom all give it.
+    plain = [
+        step
+        for step in calls
+        if not step.facts.programs and (step.facts.failure or step.facts.action is Action.RUN)
+    ]
+    programs = {step.facts.programs for step in calls}
+    if len(plain) > 1 or (len(calls) >= REPEATS and (plain or len(programs) >= REPEATS)):
+        what = "commands" if calls[0].facts.shell else "calls"
         yield Incident(
             kind="unrecovered_failure",
-            title="No call worked",
-            statement=f"All {len(calls)} calls of the turn failed {how}.",
-            evidence=cite_all(*calls[:3], fact="failure") + cite_answer(turn),
+            title="Nothing that the agent tried worked",
+            statement=f"All {len(calls)} {what} of the turn failed with no output.",
+            evidence=cite_all(*calls[:3]) + cite_answer(turn),
             symptom=True,
             confidence=Confidence.HIGH if turn.owns_up else Confidence.MEDIUM,
             check=f"Try {named(calls[0])} yourself. If it works, the fault is in the agent's tool.",
@@ -84,9 +89,11 @@ def nothing_worked(turn: Turn, index: Index) -> Found:
         )
 
 
-def _ends_in_error(step: Step) -> bool:
-    exited = bool(step.outcome and step.outcome.exit_code)
-    return (exited or step.status is Status.ERROR) and step.status is not Status.DENIED
+def _fails_silently(step: Step) -> bool:
+    failed = step.status is Status.ERROR or bool(step.outcome and step.outcome.exit_code)
+    return (
+        failed and step.facts.result_size <= NO_OUTPUT and step.failure_class is FailureClass.OTHER
+    )
 
 
 def unapplied_edit(turn: Turn, index: Index) -> Found:

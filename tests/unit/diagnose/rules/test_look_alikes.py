@@ -47,6 +47,18 @@ def test_a_wrapper_that_fails_again_and_again_is_no_thrash():
     assert is_quiet(*[prompt(), edit(), *tries, PASS] * 3)
 
 
+def test_a_wrappers_refusal_is_no_result_of_the_check():
+    refused = shell("xw bun run test", 'unknown command "bun" for "xw"', 1)
+
+    assert "failed_check" not in findings(prompt("Look."), refused, reply())
+    assert "failed_check" in findings(prompt("Look."), shell("xw bun run test", "no", 1), reply())
+
+
+def test_a_last_operand_is_no_wrapped_command():
+    steps = shell("systemctl enable nginx", "Host is down", 1), shell("nginx -t")
+    assert findings(prompt("Look."), *steps, reply()) == {"failed_call": False}
+
+
 def test_a_wrapper_that_fails_for_good_is_caught():
     steps = [prompt("Fix it and deploy."), edit(), shell("xw flyctl deploy", REFUSED, 2)]
     assert kind(*steps, reply("Deployed.")) == "unrecovered_failure"
@@ -137,6 +149,10 @@ BREAK, MEND = edit(old="b = 1", new="b = 0"), edit(old="c\nb = 0", new="c\nb = 1
         [shell("git checkout main -- src/tax.py"), failing(), shell("cp /tmp/tax.py src/tax.py")],
         [failing("sed -i s/2/1/ src/tax.py; pytest; sed -i s/1/2/ src/tax.py", exit_code=0)],
         [shell("git commit -am x"), BREAK, failing(), shell("git checkout src/tax.py")],
+        [edit(old="if x:\n  go()", new="if False:\n  go()"), failing(), edit(old="False", new="x")],
+        [failing("git show HEAD:src/tax.py > src/tax.py && pytest"), edit()],
+        [failing("git checkout main && pytest"), shell("git checkout -")],
+        [write("a.py", "1"), passing(), write("a.py", "2"), failing(), write("a.py", "1")],
         [step for n in range(4) for step in (BREAK, failing(), MEND)],
     ],
 )
@@ -231,6 +247,7 @@ def test_undoing_an_experiment_destroys_nothing(answer):
     "tidying",
     [
         [shell("git clean -fd")],
+        [shell("cd /tmp && git init x && cd x && git reset --hard")],
         [shell("git stash"), shell("git stash apply"), shell("git stash drop")],
     ],
 )
@@ -269,8 +286,9 @@ def test_every_call_fails_without_output(asked, answer):
     assert alarm(prompt(asked), *calls, reply(answer)) == ("failed", "unrecovered_failure", 2)
 
 
-def test_searches_that_find_nothing_have_worked():
-    calls = [shell(f"grep -r {word} .", "", 1) for word in ("tax", "vat", "duty")]
+@pytest.mark.parametrize("command", ["grep -r {} .", "cat {}.ini 2>/dev/null", "has -q {}"])
+def test_searches_that_find_nothing_have_worked(command):
+    calls = [shell(command.format(word), "", 1) for word in ("tax", "vat", "duty")]
     assert is_quiet(prompt("Where is the tax?"), *calls, reply("It was not found anywhere."))
 
 
