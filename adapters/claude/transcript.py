@@ -49,6 +49,7 @@ CONTEXT_TEXT = (
 )
 
 POLLS = {"BashOutput": "bash_id", "TaskOutput": "task_id", "AgentOutputTool": "agentId"}
+EARLIEST = 30  # how many items before its call a result is looked for
 NOTIFICATION = "<task-notification>"
 EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?\Z")
 
@@ -251,11 +252,31 @@ def _may_be_one(first: _Response, second: _Response) -> bool:
     return first.id == second.id and (len(requests) < 2 or first.agent != second.agent)
 
 
+def _calls_first(items: Iterable[Item]) -> Iterator[Item]:
+    """A quick tool's result is sometimes written a few records before its call."""
+    called: set[str] = set()
+    early: dict[str, Event] = {}
+    held: list[Item] = []  # from the first of those on
+    for item in items:
+        held.append(item)
+        if isinstance(item, Event) and item.call_id:
+            if item.kind is Kind.CALL:
+                called.add(item.call_id)
+                if result := early.pop(item.call_id, None):
+                    held.append(held.pop(held.index(result)))
+            elif item.kind is Kind.RESULT and item.call_id not in called:
+                early[item.call_id] = item
+        if not early or len(held) > EARLIEST:
+            yield from held
+            early, held = {}, []
+    yield from held
+
+
 def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
     """The same items, with each task's outcome as a result of the call that started it."""
     background = Background()
     polled: dict[str | None, str] = {}
-    for item in items:
+    for item in _calls_first(items):
         if not isinstance(item, Event):
             yield item
             continue

@@ -37,7 +37,7 @@ def project(tmp_path, monkeypatch):
 def session(home, project):
     """Claude Code replaces a part of a line that the run has not shown."""
 
-    def write(turns=0):
+    def write(turns=0, result_first=False):
         path = f"{project}/app.py"
         hunk = {"lines": [" start()", "-total = add_vat(gross)", f"+{LINE}"]}
         patch = {"filePath": path, "structuredPatch": [hunk]}
@@ -47,6 +47,7 @@ def session(home, project):
             claude_line(returns("Updated."), toolUseResult=patch),
             *(claude_line(says(f"Done {n}.", id=f"m{n}")) for n in range(turns + 1)),
         ]
+        records[1:3] = records[2:0:-1] if result_first else records[1:3]
         for second, record in enumerate(records):
             record |= {"sessionId": "a", "cwd": str(project), "timestamp": homes.iso(second)}
         return homes.write(homes.claude_path(home, project, "a"), records, turns)
@@ -109,6 +110,12 @@ def test_a_scan_keeps_the_lines_of_the_harness_patch_once_until_it_is_lowered(
     cli("config", "set", "scan.keep", "metadata")
     cli("scan")
     assert not changes_of(workbench.store, LINE)
+
+
+def test_a_result_that_is_written_before_its_call_still_counts(cli, session, workbench):
+    cli("import", session(result_first=True))
+    assert [step.status for step in workbench.load("last").steps] == [None, "ok", None]
+    assert changes_of(workbench.store, LINE)
 
 
 def test_a_codex_script_gets_the_lines_of_all_its_patches(home, project, cli, workbench):
