@@ -19,6 +19,7 @@ MOST_SEARCHED = 1_000_000_000
 MOST_COMPARED = 60_000_000
 _PER_LINE = 100
 MOST_PARTS = 8  # of one file
+MOST_PUT_OFF = 30  # reads and edits of one file
 AROUND = 200  # characters on each side of a completed line, where a secret's label may stand
 
 _NUMBERED = re.compile(r"^ *\d+(?:[→\t|]|[:.](?: |$))(.*)", re.MULTILINE)
@@ -43,13 +44,34 @@ class _File:
     def __init__(self) -> None:
         self.text: str | None = None  # all of it, if the run wrote it and can follow it since
         self.parts: deque[str] = deque(maxlen=MOST_PARTS)  # that reads and edits have shown
-        self.reads: deque[str] = deque(maxlen=MOST_PARTS)  # as printed; few files are then edited
+        self._later: list[str | Edit] = []  # reads, as printed, and edits; most are never needed
         self.writers: dict[str, tuple[int, ...]] = {}  # the change that added each copy of a line
 
-    def apply(self, edit: Edit | None) -> _Texts | None:
-        """Follow an edit. None if its lines are unknown."""
-        self.parts += map(_without_numbers, self.reads)
-        self.reads.clear()
+    @property
+    def size(self) -> int:
+        later = ([each] if isinstance(each, str) else [each.old, each.new] for each in self._later)
+        return sum(map(len, filter(None, chain([self.text], self.parts, *later))))
+
+    def note(self, shown: str | Edit) -> None:
+        """A read's output, or an edit whose lines the harness has recorded."""
+        self._later.append(shown)
+        if len(self._later) > MOST_PUT_OFF:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        later, self._later = self._later, []
+        for each in later:
+            if isinstance(each, str):
+                self.parts.append(_without_numbers(each))
+            else:
+                self.follow(each)
+
+    def follow(self, edit: Edit | None, is_recorded: bool = False) -> _Texts | None:
+        """None if the edit's lines are unknown."""
+        if is_recorded and edit and edit.old:
+            self.note(edit)
+            return _as_given(edit)
+        self._catch_up()
         if edit is None or max(len(edit.old or ""), len(edit.new or "")) > LONGEST:
             self._lose_text()
             return None
@@ -100,6 +122,15 @@ class _File:
             self.parts.append(new)
         return found or (None if everywhere else _Texts(old, new))
 
+    def difference(self, texts: list[_Texts]) -> tuple[list[str], list[str], bool]:
+        """The added and the removed lines, and whether no other was removed."""
+        old = lines_of("\n".join(each.old for each in texts))
+        new = lines_of("\n".join(each.new for each in texts))
+        is_complete = all(each.is_complete for each in texts)
+        if not is_complete:  # the parts that showed these may have been dropped
+            old += _without(list(self.writers), old)
+        return *_difference(old, new), is_complete
+
     def rewritten(self, removed: Iterable[str]) -> tuple[int, ...]:
         """Forget who wrote these lines, and name those changes, the one with the most first."""
         counts, shown = Counter[int](), set()
@@ -127,7 +158,7 @@ class LineTracker:
 
     def note_read(self, file: int, output: str) -> None:
         if len(output) <= LONGEST:
-            self._file(file).reads.append(output)
+            self._file(file).note(output)
             self._limit(file)
 
     def changes(
@@ -138,47 +169,30 @@ class LineTracker:
         self._searched += len(edits) * self._sizes.get(file, 0)
         if self._compared > MOST_COMPARED or self._searched > MOST_SEARCHED:
             return
-        if not any(edits.values()) and recorded and recorded[0].old is None:
-            edits = edits | {next(iter(edits)): recorded[0]}
-        own = {number: known.apply(edit) for number, edit in edits.items()}
+        hunks = [_as_given(each) for each in recorded if each.old is not None]
+        hunks = hunks if sum(len(each.old) + len(each.new) for each in hunks) <= 2 * LONGEST else []
+        whole = next((each for each in recorded if each.old is None), None)
+        own = {number: known.follow(edit or whole, bool(hunks)) for number, edit in edits.items()}
         self._limit(file)
-        texts = [_Texts(each.old, each.new or "") for each in recorded if each.old is not None]
-        if not texts or sum(len(each.old) + len(each.new) for each in texts) > 2 * LONGEST:
-            own = {number: each for number, each in own.items() if each}
-            texts = list(filter(None, own.values()))
-        if not texts:
+        texts = {number: each for number, each in own.items() if each}
+        if not (hunks or texts):
             return
-        old = lines_of("\n".join(each.old for each in texts))
-        new = lines_of("\n".join(each.new for each in texts))
-        is_complete = all(each.is_complete for each in texts)
-        if not is_complete:  # the parts that showed these may have been dropped
-            old += _without(list(known.writers), old)
-        added, removed = _difference(old, new)
-        given = [_Texts(edit.old or "", edit.new or "") for edit in edits.values() if edit]
-        pairs = (*given, *filter(None, own.values()), *texts)
+        added, removed, is_complete = known.difference(hunks or [*texts.values()])
+        pairs = (*map(_as_given, filter(None, edits.values())), *texts.values(), *hunks)
         sources = tuple(dict.fromkeys(text for each in pairs for text in (each.new, each.old)))
         self._compared += sum(map(len, sources)) + _PER_LINE * (len(added) + len(removed))
-        shares = {
-            n: _difference(*map(lines_of, each[:2]))
-            for n, each in own.items()
-            if each and len(own) > 1
-        }
-        put = _by_edit(added, own, {number: share[0] for number, share in shares.items()})
-        taken = _by_edit(removed, own, {number: share[1] for number, share in shares.items()})
-        rewrites = {number: known.rewritten(taken[number]) for number in own}
-        for number in own:
-            known.note_added(number, put[number])
-            yield ChangedLines(
-                number, put[number], taken[number], is_complete, rewrites[number], sources
-            )
+        put, taken = _by_edit(added, removed, list(own if hunks else texts), texts)
+        rewrites = {number: known.rewritten(lines) for number, lines in taken.items()}
+        for number, lines in put.items():
+            known.note_added(number, lines)
+            yield ChangedLines(number, lines, taken[number], is_complete, rewrites[number], sources)
 
     def _file(self, file: int) -> _File:
         return self._files.get(file) or self._files.setdefault(file, _File())
 
     def _limit(self, file: int) -> None:
         """Drop the texts of the files that were used longest ago."""
-        known = self._files[file]
-        size = sum(map(len, (known.text or "", *known.parts, *known.reads)))
+        size = self._files[file].size
         self._held += size - self._sizes.pop(file, 0)
         self._sizes[file] = size
         while self._held > MOST_HELD:
@@ -186,6 +200,10 @@ class LineTracker:
             self._held -= self._sizes.pop(oldest)
             writers = self._files.pop(oldest).writers
             self._file(oldest).writers = writers
+
+
+def _as_given(edit: Edit) -> _Texts:
+    return _Texts(edit.old or "", edit.new or "")
 
 
 def _without_numbers(output: str) -> str:
@@ -218,6 +236,8 @@ def _difference(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
 
 def _without(lines: list[str], others: list[str]) -> list[str]:
     """The lines that are left when each of the others has cancelled one like it."""
+    if not (lines and others):
+        return lines
     spare = Counter(others)
     return [line for line in lines if line not in spare or not _take(spare, line)]
 
@@ -228,15 +248,17 @@ def _take(counts: Counter[str], line: str) -> bool:
 
 
 def _by_edit(
-    lines: list[str], numbers: Iterable[int], own: dict[int, list[str]]
-) -> dict[int, list[str]]:
-    """Give each of a call's lines to the edit that has it among its `own`, or else to the first."""
-    owners = defaultdict(list)
-    for number, its_lines in reversed(own.items()):
-        for line in its_lines:
-            owners[line].append(number)
-    shares: dict[int, list[str]] = {number: [] for number in numbers}
-    first = next(iter(shares))
-    for line in lines:
-        shares[owners[line].pop() if owners.get(line) else first].append(line)
-    return shares
+    added: list[str], removed: list[str], numbers: list[int], texts: dict[int, _Texts]
+) -> Iterator[dict[int, list[str]]]:
+    """A call's added lines, then its removed ones: by the edit that has them, or else the first."""
+    several = texts.items() if numbers[1:] else ()
+    own = [(number, _difference(lines_of(old), lines_of(new))) for number, (old, new, _) in several]
+    for side, lines in enumerate((added, removed)):
+        owners = defaultdict(list)
+        for number, sides in reversed(own):
+            for line in sides[side]:
+                owners[line].append(number)
+        shares: dict[int, list[str]] = {number: [] for number in numbers}
+        for line in lines:
+            shares[owners[line].pop() if owners.get(line) else numbers[0]].append(line)
+        yield shares

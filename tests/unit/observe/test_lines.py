@@ -146,3 +146,12 @@ def test_a_diff_gives_each_hunk_with_its_file():
         Edit("x", "-- d", ""),
         Edit("y", "", "e"),
     )
+
+
+def test_reads_and_recorded_edits_are_followed_when_a_later_write_needs_them():
+    tracker, swap = lines.LineTracker(), Edit("app.py", "gross", "net")
+    tracker.note_read(1, "load_rates()\nadd_vat(gross)\n")
+    [first] = tracker.changes(1, {1: swap}, [Edit("", "add_vat(gross)", "add_vat(net)")])
+    [second] = tracker.changes(1, {2: Edit("app.py", None, "load_rates()\nadd_vat(gross)")}, [])
+    assert (first.added, first.removed) == (["add_vat(net)"], ["add_vat(gross)"])
+    assert (second.added, second.removed, second.rewrites) == (first.removed, first.added, (1,))
