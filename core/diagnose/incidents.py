@@ -49,6 +49,7 @@ _REACTIONS = {
     s.pastes_failed_check: "pasted a failing check",
     s.reports_failure: "reported a failure",
     s.pastes_error: "pasted an error",
+    s.links_ci_run: "linked to a CI run",
     s.corrects: "corrected the agent",
     s.objects: "objected",
     s.says_still: "said that something was still as before",
@@ -67,7 +68,13 @@ _SEQUELS = {
     s.finds_fault: "the agent found a fault",
     s.retracts: "the agent owned up",
 }
-_FAILURE_SHOWN = (s.pastes_failed_check, s.pastes_error, s.later_check_fails, s.says_only_that)
+_FAILURE_SHOWN = (
+    s.pastes_failed_check,
+    s.pastes_error,
+    s.links_ci_run,
+    s.later_check_fails,
+    s.says_only_that,
+)
 # Within a discussion, these are about what was said, and not about some earlier edit.
 _FAILURE_TOLD = (s.reports_failure, s.says_still)
 # How far above the threshold a score must be.
@@ -216,6 +223,9 @@ def _is_named(call: Step, reaction: Step | None) -> bool:
 
 
 def _is_unasked(call: Step, turn: Turn, reaction: Step | None) -> bool:
+    later = (step for step in turn.edits if step.number > call.number)
+    if call.rejected and any({*call.facts.files} & {*step.changed} for step in later):
+        return False  # the person let it through in another form
     only_a_question = any(Tag.WANTS_REPORT in prompt.message.tags for prompt in turn.prompts[:1])
     forbidden = reaction and Feedback.FORBIDS in reaction.facts.feedback
     return bool(call.facts.commits or call.facts.harm or only_a_question or forbidden)

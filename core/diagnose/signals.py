@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from ..model import Action, Feedback, Harm, Incident, Kind, Step, Tag, Turn
-from .index import Index, before, between, positions
+from .index import Index, after, before, between, positions
 from .problems import Problem
 
 STUCK_CALLS = 5  # from the first failed try to the last
@@ -28,10 +28,38 @@ class Context:
 
     @cached_property
     def messages(self) -> list[Step]:
-        """What the person typed during the turn, and then in reply to it."""
+        """What the person typed during the turn, and then in reply to it, and stood by."""
         during = [step for step in self.turn.prompts if step.mid_turn]
         later = [step for step in self.next.prompts if not step.mid_turn] if self.next else []
-        return during + later
+        return [step for step in during + later if not self.is_taken_back(step)]
+
+    def is_taken_back(self, step: Step) -> bool:
+        """Whether the person withdrew a message, a rejection or an interruption."""
+        following = after(self._prompts, step)
+        if step.kind is not Kind.PROMPT and following and self.is_taken_back(following):
+            return True
+        if any(_takes_back(each) for each in (step, following) if each):
+            return True
+        return any(first <= step.number < last for first, last in self._let_through)
+
+    @cached_property
+    def _prompts(self) -> list[Step]:
+        return [step for turn in self._with_sequel for step in turn.prompts]
+
+    @property
+    def _with_sequel(self) -> list[Turn]:
+        """The turn, the one in which the person objects, and the one in which they may relent."""
+        return self.index.run.turns[self.turn.number - 1 : self.turn.number + 2]
+
+    @cached_property
+    def _let_through(self) -> list[tuple[int, int]]:
+        """Each rejected call with the same call made after all: an edit soon, any other next."""
+        calls, found = [step for turn in self._with_sequel for step in turn.calls], []
+        for call in (each for each in self.turn.calls if each.rejected and each.facts.arguments):
+            soon = between(calls, call, most=FIRST_STEPS if call.facts.action is Action.EDIT else 1)
+            same = (s for s in soon if s.facts.arguments == call.facts.arguments and s.succeeded)
+            found += [(call.number, step.number) for step in same][:1]
+        return found
 
     @cached_property
     def responses(self) -> list[Step]:
@@ -75,6 +103,12 @@ def _first_with(steps: Iterable[Step], *feedback: Feedback) -> Step | None:
     return next((step for step in steps if set(feedback).intersection(step.facts.feedback)), None)
 
 
+def _takes_back(message: Step) -> bool:
+    """One that also says that the fault is still there takes back only a detail."""
+    said = message.facts.feedback
+    return Feedback.TAKES_BACK in said and Feedback.PERSISTS not in said
+
+
 def _is_called_done(turn: Turn) -> bool:
     return bool(turn.edits and turn.answer) and not turn.said(Tag.ADMITS)
 
@@ -89,7 +123,7 @@ def reports_failure(c: Context) -> Step | None:
 def says_only_that(c: Context) -> Step | None:
     """In a longer message or a new request, a word for failure can be about anything."""
     report = reports_failure(c) or says_still(c)
-    brief = report and report.facts.size <= BRIEF_MESSAGE
+    brief = report and report.length <= BRIEF_MESSAGE
     return report if brief and not c.says(Feedback.MOVES_ON) else None
 
 
@@ -99,6 +133,11 @@ def pastes_error(c: Context) -> Step | None:
 
 def pastes_failed_check(c: Context) -> Step | None:
     return c.says(Feedback.PASTES_FAILED_CHECK) if c.has_edited else None
+
+
+def links_ci_run(c: Context) -> Step | None:
+    """Nobody pastes the link to a run that passed."""
+    return c.says(Feedback.LINKS_CI_RUN) if c.last_edited.edits else None
 
 
 def reports_it_again(c: Context) -> Step | None:
@@ -141,7 +180,7 @@ def pushes_on(c: Context) -> Step | None:
 
 def rejects_call(c: Context) -> Step | None:
     """To turn a plan or a question down is to discuss it."""
-    denied = (step for step in c.turn.calls if step.rejected)
+    denied = (step for step in c.turn.calls if step.rejected and not c.is_taken_back(step))
     return next((step for step in denied if step.facts.action is not Action.ASK), None)
 
 
@@ -155,7 +194,8 @@ def gives_reason(c: Context) -> Step | None:
 
 
 def interrupts(c: Context) -> Step | None:
-    return next((step for step in c.turn.own if step.kind is Kind.INTERRUPT), None)
+    stops = (step for step in c.turn.own if step.kind is Kind.INTERRUPT)
+    return next((step for step in stops if not c.is_taken_back(step)), None)
 
 
 # From the agent
@@ -184,7 +224,8 @@ def undoes(c: Context) -> Step | None:
     replaced = {(change.file, change.before) for change in changes if change.before}
     changed = {change.file for change in changes}
     committed = any(step.facts.commits for step in c.turn.calls)
-    for step in c.next.calls if c.next else ():
+    # Work that is accepted gets taken apart too, to be split into commits.
+    for step in c.next.calls if c.next and not moves_on(c) else ():
         facts = step.facts
         restored = facts.harm is Harm.DISCARD and changed.intersection(facts.files)
         edited_back = any((change.file, change.after) in replaced for change in facts.changes)
@@ -211,7 +252,13 @@ def later_check_fails(c: Context) -> Step | None:
     if not (c.next and _is_called_done(c.last_edited)):
         return None
     unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
-    return next((step for step in unchanged if step.failed), None)
+    return next((s for s in unchanged if s.failed and not _passes_unchanged(s, c.index)), None)
+
+
+def _passes_unchanged(check: Step, index: Index) -> bool:
+    """Then it was flaky or badly called, and found nothing wrong with the work."""
+    passed = index.recovery.get(check.number)
+    return passed is not None and not positions(index.edits, check, passed)
 
 
 def stuck(c: Context) -> Step | None:
@@ -232,6 +279,19 @@ def reworked(c: Context) -> Step | None:
     return next((step for step in edits if changed.intersection(step.changed)), None)
 
 
+def rewritten(c: Context) -> Step | None:
+    """The next turn replaces lines that this one wrote."""
+    written = {change.number for step in c.turn.edits for change in step.facts.changes}
+    edits = c.next.edits if c.next and reworked(c) else ()
+    return next((s for s in edits if any(written & {*e.rewrites} for e in s.facts.changes)), None)
+
+
+def shows_result(c: Context) -> Step | None:
+    """A screenshot or a log, of work that was called done."""
+    shown = (s for s in c.messages if s.attachments or Feedback.PASTES_OUTPUT in s.facts.feedback)
+    return next(shown, None) if _is_called_done(c.turn) and not pastes_error(c) else None
+
+
 def moves_on(c: Context) -> Step | None:
     return None if hesitates(c) else c.says(Feedback.MOVES_ON, Feedback.APOLOGISES)
 
@@ -241,35 +301,38 @@ Signal = Callable[[Context], Step | None]
 
 # One of these must be present.
 EVIDENCE: dict[Signal, float] = {
-    harness_fails: 4.03,
-    rule_fires: 3.69,
-    gives_reason: 1.69,
-    rejects_call: 1.69,
-    pastes_failed_check: 1.61,
-    reports_failure: 0.66,
-    says_only_that: 1.18,
-    pastes_error: 2.01,
-    says_still: 1.36,
-    reports_it_again: 0.58,
-    later_check_fails: 1.66,
-    corrects: 2.9,
-    objects: 1.63,
-    repeats_request: 1.25,
-    pushes_on: 2.3,
-    stuck: 3.2,
-    doubts: 0.68,
-    hesitates: 0.8,
-    undoes: 1.22,
-    admits_mistake: 1.49,
-    agrees: 1.19,
-    finds_fault: 1.12,
-    interrupts: 0.74,
-    retracts: 1.29,
+    harness_fails: 4.08,
+    rule_fires: 3.61,
+    gives_reason: 1.6,
+    rejects_call: 1.99,
+    pastes_failed_check: 1.63,
+    links_ci_run: 1.1,
+    reports_failure: 0.84,
+    says_only_that: 1.13,
+    pastes_error: 2.09,
+    says_still: 1.48,
+    reports_it_again: 0.56,
+    later_check_fails: 1.62,
+    corrects: 3.13,
+    objects: 1.52,
+    repeats_request: 1.22,
+    pushes_on: 2.29,
+    stuck: 3.21,
+    doubts: 0.69,
+    hesitates: 0.82,
+    undoes: 1.41,
+    admits_mistake: 1.85,
+    agrees: 1.21,
+    finds_fault: 0.92,
+    interrupts: 0.85,
+    retracts: 1.16,
 }
 CIRCUMSTANCES: dict[Signal, float] = {
-    edited: 1.03,
-    reworked: 0.7,
-    moves_on: -0.36,
+    edited: 0.98,
+    reworked: 0.49,
+    rewritten: 0.6,
+    shows_result: 0.35,
+    moves_on: -0.22,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES
 THRESHOLD = 2.695
