@@ -6,6 +6,7 @@ Lines are compared without their spacing, and in any order, so one that moves is
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ..model import ChangedLines, Edit
