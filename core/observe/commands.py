@@ -170,7 +170,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     effect.diffs |= program == "git:diff" and _shows_all(effect, words)
     if program == "git:status":
         effect.status_in = () if "--porcelain" in text else command.moves
-    effect.probes = program in _PROBES
+    effect.probes = program in _PROBES and not check  # `npm run test` is not the shell's `test`
     effect.filters |= command.piped and program in _SEARCHERS
     effect.removes = program in ("rm", "rmdir")
     if action is not None:

@@ -74,8 +74,8 @@ def nothing_worked(turn: Turn, index: Index) -> Found:
         for step in calls
         if not step.facts.programs and (step.facts.failure or step.facts.action is Action.RUN)
     ]
-    programs = {step.facts.programs for step in calls}
-    if len(plain) > 1 or (len(calls) >= REPEATS and (plain or len(programs) >= REPEATS)):
+    unlike = len({step.facts.programs for step in calls}) >= REPEATS and turn.asked(Tag.WANTS_WORK)
+    if len(plain) > 1 or (plain and len(calls) >= REPEATS) or unlike:
         what = "commands" if calls[0].facts.shell else "calls"
         yield Incident(
             kind="unrecovered_failure",
