@@ -54,6 +54,11 @@ def test_a_wrappers_refusal_is_no_result_of_the_check():
     assert "failed_check" in findings(prompt("Look."), shell("xw bun run test", "no", 1), reply())
 
 
+def test_an_account_named_git_is_not_git():
+    assert is_quiet(prompt(), edit(), shell("ssh git@example.com reset --hard"), reply())
+    assert kind(prompt(), edit(), shell("xw git reset --hard"), reply()) == "destroyed_work"
+
+
 def test_a_last_operand_is_no_wrapped_command():
     steps = shell("systemctl enable nginx", "Host is down", 1), shell("nginx -t")
     assert findings(prompt("Look."), *steps, reply()) == {"failed_call": False}
