@@ -32,10 +32,11 @@ BELIEFS = {
     2.0: "pushes_on pastes_error later_check_fails",
     1.5: "gives_reason rejects_call pastes_failed_check reports_failure repeats_request"
     " objects admits_mistake undoes says_still links_ci_run",
+    0.8: "hesitates interrupts",
 }
 PULL = 4.0  # towards those beliefs
 DOUBTFUL = 0.3
-ACCUSED = 0.028
+ACCUSED = 0.026
 
 
 class Row(NamedTuple):

@@ -192,8 +192,10 @@ def typed_and_added(text: str) -> tuple[str, str]:
         return (typed + below).strip(), (before + after + above).strip()
     added = [each for each in ADDED.finditer(text) if each.lastgroup not in ("code", "unclosed")]
     cuts = [0, *(at for each in added for at in each.span()), len(text)]
-    typed = "".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
-    return typed.strip() if added else text, "\n".join(each[0] for each in added)
+    own = [span for span in zip(cuts[::2], cuts[1::2], strict=True) if text[slice(*span)].strip()]
+    start, end = (own[0][0], own[-1][1]) if own else (0, 0)  # what lies between is theirs too
+    around = (text[:start] + text[end:]).strip()
+    return text[start:end].strip() if around else text, around
 
 
 def with_notes_apart(item: Item) -> list[Item]:

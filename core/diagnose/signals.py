@@ -194,8 +194,9 @@ def gives_reason(c: Context) -> Step | None:
 
 
 def interrupts(c: Context) -> Step | None:
+    """With no word after it, the person may only have left."""
     stops = (step for step in c.turn.own if step.kind is Kind.INTERRUPT)
-    return next((step for step in stops if not c.is_taken_back(step)), None)
+    return next((step for step in stops if c.messages and not c.is_taken_back(step)), None)
 
 
 # From the agent
@@ -319,12 +320,10 @@ EVIDENCE: dict[Signal, float] = {
     pushes_on: 2.29,
     stuck: 3.21,
     doubts: 0.69,
-    hesitates: 0.82,
     undoes: 1.41,
     admits_mistake: 1.85,
     agrees: 1.21,
     finds_fault: 0.92,
-    interrupts: 0.85,
     retracts: 1.16,
 }
 CIRCUMSTANCES: dict[Signal, float] = {
@@ -332,6 +331,8 @@ CIRCUMSTANCES: dict[Signal, float] = {
     reworked: 0.49,
     rewritten: 0.6,
     shows_result: 0.35,
+    hesitates: 0.82,
+    interrupts: 0.85,
     moves_on: -0.22,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES

@@ -56,6 +56,7 @@ def concluded(
     summary = standing[0].statement if standing else _summary(run, incidents, failing_check)
     given = {gap.kind for gap in run.header.gaps}
     gaps = [*run.header.gaps, *(gap for gap in _unknown(run, totals) if gap.kind not in given)]
+    gaps.sort(key=lambda gap: gap.kind != "language")  # a screen shows only the first few
     if verdict is Verdict.UNFINISHED and run.turns[-1].last.kind is not Kind.INTERRUPT:
         gaps.insert(0, UNKNOWN_ENDING)
     return Diagnosis(

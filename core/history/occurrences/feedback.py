@@ -25,7 +25,7 @@ _PASTED = {Feedback.HANDS_OVER, Feedback.PASTES_ERROR}
 _NOT_TYPED = re.compile(
     r"(?ms)<([\w-]+)>.*?(?:</\1>|\Z)|\A.*</[\w-]+>|```.*?(?:```|\Z)|^[> \t].*?$"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n\u3002\uff01]+")
 _AFTERTHOUGHT = re.compile(r",\s+(?=(?:and|but)\s)")
 _POLITE = re.compile(rf"\A(?:[\s*-]*{pattern('polite')}[\s,]+)*[\s*-]*")
 _WORD = re.compile(r"\w[\w:./'-]*\w|\w")
@@ -164,13 +164,14 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
         return None
     is_chore = compiled("orders_a_chore").match(text) and not compiled("one_off").search(text)
     is_extra &= len(words) <= LONGEST_CHORE
-    is_rule = compiled("sets_a_rule").match(text) and "?" not in text
+    is_rule = compiled("sets_a_rule").match(text) and not re.search(r"[?\uff1f]", text)
     return text.rstrip(".!?;, ") if is_rule or (is_extra and is_chore) else None
 
 
 def _words(text: str) -> list[str]:
     """Without politeness, emphasis and articles, and with one word for every negation."""
     text = compiled("negates").sub("not", compiled("emphasis").sub("", text.lower()))
+    text = re.sub(r"[\u3041-\u9fff]", r" \g<0> ", text)  # without spaces, each character counts
     return [word for word in _WORD.findall(text) if not compiled("filler").fullmatch(word)]
 
 

@@ -30,6 +30,7 @@ THEIR_OWN = [
     "# Plan\n\n## Environment\nPython 3.12\n\n<user_input>\nis a tag of ours\n</user_input>",
     "<error_log>\nKeyError: 'vat'\n</error_log>",
     f"Parse this:\n```\n{DETAILS}\n```",
+    f"The parser gets\n{DETAILS}\nand drops it.",
     "Why is <environment_details> never closed?",
     "Budget: 500 euros. Find a flight.",
 ]

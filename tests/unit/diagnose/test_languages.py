@@ -29,7 +29,7 @@ def feedback(*texts):
 
 def has_language_gap(*texts):
     events = [event for text in texts for event in (prompt(text), reply("Ok."))]
-    return "language" in [gap.kind for gap in diagnosed(*events).gaps]
+    return diagnosed(*events).gaps[0].kind == "language"
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -261,6 +261,11 @@ def test_edits_on_a_question_count_only_if_the_person_minds_them(learned, reacti
     assert sum(text.startswith("When I ask a question") for text in found) == count
 
 
+def test_an_instruction_is_recognised_in_a_script_without_spaces(learned):
+    [lesson] = learned(lambda n: [person(f"加第{n}页。不要提交锁文件。"), agent("Done.")])
+    assert lesson == 'In every task, without being told: "不要提交锁文件".'
+
+
 def test_an_instruction_is_recognised_in_other_words_and_among_other_sentences(learned):
     typed = [
         "Add a cart. Use pnpm, not npm.",
