@@ -302,41 +302,41 @@ Signal = Callable[[Context], Step | None]
 
 # One of these must be present.
 EVIDENCE: dict[Signal, float] = {
-    harness_fails: 4.08,
-    rule_fires: 3.61,
-    gives_reason: 1.6,
-    rejects_call: 1.99,
+    harness_fails: 4.07,
+    rule_fires: 4.09,
+    gives_reason: 1.61,
+    rejects_call: 1.96,
     pastes_failed_check: 1.63,
-    links_ci_run: 1.1,
-    reports_failure: 0.84,
-    says_only_that: 1.13,
+    links_ci_run: 1.11,
+    reports_failure: 0.74,
+    says_only_that: 1.01,
     pastes_error: 2.09,
-    says_still: 1.48,
-    reports_it_again: 0.56,
-    later_check_fails: 1.62,
+    says_still: 1.29,
+    reports_it_again: 0.58,
+    later_check_fails: 1.44,
     corrects: 3.13,
     objects: 1.52,
-    repeats_request: 1.22,
-    pushes_on: 2.29,
-    stuck: 3.21,
-    doubts: 0.69,
-    undoes: 1.41,
-    admits_mistake: 1.85,
-    agrees: 1.21,
-    finds_fault: 0.92,
+    repeats_request: 1.2,
+    pushes_on: 2.28,
+    stuck: 3.01,
+    doubts: 0.71,
+    undoes: 1.4,
+    admits_mistake: 1.84,
+    agrees: 1.19,
+    finds_fault: 0.94,
     retracts: 1.16,
 }
 CIRCUMSTANCES: dict[Signal, float] = {
-    edited: 0.98,
+    edited: 0.96,
     reworked: 0.49,
     rewritten: 0.6,
     shows_result: 0.35,
-    hesitates: 0.82,
-    interrupts: 0.85,
-    moves_on: -0.22,
+    hesitates: 0.81,
+    interrupts: 0.94,
+    moves_on: -0.21,
 }
 WEIGHTS = EVIDENCE | CIRCUMSTANCES
-THRESHOLD = 2.695
+THRESHOLD = 2.615
 
 Signals = dict[Signal, Step]
 
