@@ -32,7 +32,7 @@ class Expectation(IntEnum):
     ASKED = 3  # by the message just before
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """Where in a sentence's tokens a password may stand."""
 
     start: int
@@ -100,21 +100,21 @@ def _is_content(word: str) -> bool:
     return is_word and not any(means(word, meaning) for meaning in _NO_CONTENT)
 
 
-def _around(words: list[str], label: int, changes: bool) -> Iterator[Place]:
+def _around(words: list[str], label: int, changes: bool) -> Iterator[Position]:
     is_subject = not _is_content(_word(words, label + 1))
     if not any(map(is_ordinary, words[label + 1 : label + 5])):
-        yield Place(label + 1, 4)
+        yield Position(label + 1, 4)
     for at in range(label + 1, len(words)):
         if _is_link(words[at]) or (changes and means_to(words[at], words)):
             start = at + 2 if means(_word(words, at + 1), Meaning.NOW) else at + 1
-            yield Place(start, 1 if is_subject else 4)
+            yield Position(start, 1 if is_subject else 4)
     for at in range(max(1, label - 4), label) if is_subject else ():
         if (is_as := means(words[at], Meaning.AS)) or _is_link(words[at]):
             size = len(list(takewhile(_is_content, reversed(words[:at]))))
-            yield Place(at - max(size, 1), 1 if is_as else 3)
+            yield Position(at - max(size, 1), 1 if is_as else 3)
 
 
-def _handed_over(words: list[str], fewest: int, expectation: Expectation) -> Iterator[Place]:
+def _handed_over(words: list[str], fewest: int, expectation: Expectation) -> Iterator[Position]:
     """Anywhere in the sentence: after "try" or "with", or words that are joined or quoted."""
     for at, word in enumerate(words):
         if means(word, Meaning.GIVES):
@@ -122,20 +122,20 @@ def _handed_over(words: list[str], fewest: int, expectation: Expectation) -> Ite
             is_a_tool = any(
                 means(_word(words, start + 1), each) for each in (Meaning.TO, Meaning.OF)
             )
-            yield Place(start, 3 if is_a_tool else fewest)  # "use X to store it"
+            yield Position(start, 3 if is_a_tool else fewest)  # "use X to store it"
         elif means(word, Meaning.WITH):
-            yield Place(at + 1, fewest if expectation is Expectation.ASKED else 3)
+            yield Position(at + 1, fewest if expectation is Expectation.ASKED else 3)
         elif _JOINED.fullmatch(word) and not any(map(is_ordinary, re.findall(r"\w+", word))):
-            yield Place(at, 3)
+            yield Position(at, 3)
 
 
-def _at_the_start(words: list[str], expectation: Expectation, by_person: bool) -> Place:
+def _at_the_start(words: list[str], expectation: Expectation, by_person: bool) -> Position:
     first = next((at for at, word in enumerate(words) if _is_content(word) or _is_quoted(word)), 0)
     if by_person and words[-1] != "?" and any(map(_is_link, words[max(0, first - 2) : first])):
-        return Place(first, 1)
+        return Position(first, 1)
     if expectation is Expectation.ASKED:
-        return Place(first, 1 if first == 0 else 3)
-    return Place(first, 4)
+        return Position(first, 1 if first == 0 else 3)
+    return Position(first, 4)
 
 
 def _is_quoted_password(text: str, fewest: int) -> bool:
