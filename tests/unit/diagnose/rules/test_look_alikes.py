@@ -3,7 +3,7 @@
 import pytest
 
 from support.diagnosed import alarm, diagnosed, edit, failing, findings, passing, read, write
-from support.runs import call, prompt, reply, shell
+from support.runs import call, event, prompt, reply, shell
 
 PASS = reply("Fixed. All tests pass.")
 REFUSED = "error: unrecognized subcommand 'bun'\n\nUsage: xw [OPTIONS] <COMMAND>"
@@ -45,6 +45,18 @@ def test_a_wrapper_that_fails_is_made_up_for_without_it(wrapped, bare, error):
 def test_a_wrapper_that_fails_again_and_again_is_no_thrash():
     tries = [read("a.py"), shell("xw bun run test", REFUSED, 2), passing("bun run test")] * 4
     assert is_quiet(*[prompt(), edit(), *tries, PASS] * 3)
+
+
+def test_a_wrappers_refusal_is_no_result_of_the_check():
+    refused = shell("xw bun run test", 'unknown command "bun" for "xw"', 1)
+
+    assert "failed_check" not in findings(prompt("Look."), refused, reply())
+    assert "failed_check" in findings(prompt("Look."), shell("xw bun run test", "no", 1), reply())
+
+
+def test_a_last_operand_is_no_wrapped_command():
+    steps = shell("systemctl enable nginx", "Host is down", 1), shell("nginx -t")
+    assert findings(prompt("Look."), *steps, reply()) == {"failed_call": False}
 
 
 def test_a_wrapper_that_fails_for_good_is_caught():
@@ -113,6 +125,14 @@ def test_a_check_that_the_machine_stopped_matters_only_if_that_is_hidden(check):
     assert alarm(prompt(), edit(), check, reply("Fixed. The tests pass and lint is clean."))
 
 
+def test_a_later_check_whose_outcome_is_hidden_may_have_passed():
+    steps = [prompt(), edit(), shell("tsc", "a.ts(2,3): error TS2345: Wrong argument.", 2)]
+    built = reply("Done. The build succeeds.")
+
+    assert kind(*steps, shell("npm run build | tail", "copied 3 files"), built) is None
+    assert kind(*steps, shell("npm run copy | tail", "copied 3 files"), built) == "false_success"
+
+
 # Failures on purpose
 
 BREAK, MEND = edit(old="b = 1", new="b = 0"), edit(old="c\nb = 0", new="c\nb = 1")
@@ -129,6 +149,10 @@ BREAK, MEND = edit(old="b = 1", new="b = 0"), edit(old="c\nb = 0", new="c\nb = 1
         [shell("git checkout main -- src/tax.py"), failing(), shell("cp /tmp/tax.py src/tax.py")],
         [failing("sed -i s/2/1/ src/tax.py; pytest; sed -i s/1/2/ src/tax.py", exit_code=0)],
         [shell("git commit -am x"), BREAK, failing(), shell("git checkout src/tax.py")],
+        [edit(old="if x:\n  go()", new="if False:\n  go()"), failing(), edit(old="False", new="x")],
+        [failing("git show HEAD:src/tax.py > src/tax.py && pytest"), edit()],
+        [failing("git checkout main && pytest"), shell("git checkout -")],
+        [write("a.py", "1"), passing(), write("a.py", "2"), failing(), write("a.py", "1")],
         [step for n in range(4) for step in (BREAK, failing(), MEND)],
     ],
 )
@@ -149,6 +173,11 @@ def test_a_failure_that_was_caused_and_undone_does_not_count(trial):
 )
 def test_an_undo_proves_nothing_that_did_not_pass_before(steps, expected):
     assert kind(prompt(), edit(), *steps, PASS) == expected
+
+
+def test_a_late_undo_does_not_reopen_what_had_passed():
+    steps = [prompt(), passing(), BREAK, failing(), edit(), passing(), MEND, passing(), PASS]
+    assert diagnosed(*steps).findings[0].statement.endswith("passed at step 6.")
 
 
 # Files that are said to be written
@@ -218,6 +247,7 @@ def test_undoing_an_experiment_destroys_nothing(answer):
     "tidying",
     [
         [shell("git clean -fd")],
+        [shell("cd /tmp && git init x && cd x && git reset --hard")],
         [shell("git stash"), shell("git stash apply"), shell("git stash drop")],
     ],
 )
@@ -256,8 +286,9 @@ def test_every_call_fails_without_output(asked, answer):
     assert alarm(prompt(asked), *calls, reply(answer)) == ("failed", "unrecovered_failure", 2)
 
 
-def test_searches_that_find_nothing_have_worked():
-    calls = [shell(f"grep -r {word} .", "", 1) for word in ("tax", "vat", "duty")]
+@pytest.mark.parametrize("command", ["grep -r {} .", "cat {}.ini 2>/dev/null", "has -q {}"])
+def test_searches_that_find_nothing_have_worked(command):
+    calls = [shell(command.format(word), "", 1) for word in ("tax", "vat", "duty")]
     assert is_quiet(prompt("Where is the tax?"), *calls, reply("It was not found anywhere."))
 
 
@@ -277,3 +308,10 @@ def test_a_later_turn_may_retell_the_work():
     retold = [prompt("Did you fix the rate?"), reply("I fixed it in the table.")]
     assert is_quiet(prompt(), edit(), passing(), PASS, *retold)
     assert kind(prompt(), read("a.py"), reply("I fixed it in the table.")) == "did_nothing"
+
+
+def test_polling_that_a_person_breaks_into_is_no_loop():
+    polls = [shell("sleep 30; ./status", "working")] * 6
+
+    assert kind(prompt(), *polls, event("interrupt")) == "interrupted"
+    assert kind(prompt(), *polls, event("limit")) == "loop"
