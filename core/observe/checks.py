@@ -101,7 +101,7 @@ def unwrapped(command: Command) -> Command:
 def _is_known_tool(inner: Command, is_announced: bool) -> bool:
     """One word, such as `jest` or `test_a.py`, can be any operand. `npm test` is a command."""
     if inner.program in ("git", "gh"):
-        return bool(inner.subcommand) and "@" not in inner.written[0].text  # `ssh git@host info`
+        return bool(inner.subcommand and inner.path and "@" not in inner.path.text)  # `git@host`
     is_listed = inner.program in _KINDS or inner.program in _BUILD_TOOLS
     is_command = inner.launcher or inner.subcommand or (is_announced and is_listed)
     return bool(is_command and _check(inner))

@@ -55,7 +55,7 @@ def test_a_wrappers_refusal_is_no_result_of_the_check():
 
 
 def test_an_account_named_git_is_not_git():
-    assert is_quiet(prompt(), edit(), shell("ssh git@example.com reset --hard"), reply())
+    assert is_quiet(prompt(), edit(), shell("ssh -o A=b git@example.com reset --hard"), reply())
     assert kind(prompt(), edit(), shell("xw git reset --hard"), reply()) == "destroyed_work"
 
 
