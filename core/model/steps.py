@@ -160,6 +160,8 @@ class StepKeys:
         if step.agent not in self._agents:
             self._agents[step.agent] = self._distinct(f"since {step.time}")
         name = self._distinct(f"{self._agents[step.agent]} {step.time or step.call_id}")
+        if not step.time:  # after a rewind or a fork, another step stands in the same place
+            name += f" {step.facts.size}"
         return blake2s(name.encode(), digest_size=8).hexdigest()
 
     def _distinct(self, name: str) -> str:

@@ -12,7 +12,7 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from ..model import Experiment, Kind, Redacted, Review, ReviewedIncident, Run, Step
+from ..model import Experiment, Redacted, Review, ReviewedIncident, Run, Step
 from . import records
 
 Numbers = Mapping[int, int]  # a step's number now, by the number that it had
@@ -21,7 +21,9 @@ _TABLES: dict[str, type[Review | Experiment]] = {"reviews": Review, "experiments
 _NAMED_STEPS = re.compile(r"\b[Ss]teps? \d+(?:(?:, | and | to |-)\d+\b(?! more))*")
 
 
-def add(db: Connection, key: int, run: Run, addition: Review | Experiment) -> None:
+def add(
+    db: Connection, key: int, run: Run, addition: Review | Experiment, row: int | None = None
+) -> None:
     """`run` is the run as the addition's maker saw it. The stored one may have grown since."""
     if isinstance(addition, Review):
         table, named = "reviews", {*range(addition.first, addition.last + 1)}
@@ -32,8 +34,8 @@ def add(db: Connection, key: int, run: Run, addition: Review | Experiment) -> No
         table = "experiments"
         named = {addition.first_bad or 0, *addition.cleared, *_steps_in(addition.statement)}
     keys = {number: step for number, step in enumerate(run.step_keys, 1) if number in named}
-    row = [key, msgspec.json.encode(addition).decode(), msgspec.json.encode(keys).decode()]
-    db.execute(f"insert into {table} (run, record, steps) values (?, ?, ?)", row)
+    values = [row, key, msgspec.json.encode(addition).decode(), msgspec.json.encode(keys).decode()]
+    db.execute(f"replace into {table} (key, run, record, steps) values (?, ?, ?, ?)", values)
 
 
 def dismiss(db: Connection, key: int, run: Run, steps: Iterable[Step], undo: bool) -> None:
@@ -42,7 +44,7 @@ def dismiss(db: Connection, key: int, run: Run, steps: Iterable[Step], undo: boo
         insert into dismissals (run, step, undone) select run, ?2, ?3 from sessions
         where run = ?1 or family = (select family from sessions where run = ?1)
     """
-    db.executemany(query, [(key, _dismissal_key(run, step), undo) for step in steps])
+    db.executemany(query, [(key, run.step_keys[step.number - 1], undo) for step in steps])
 
 
 def with_dismissals(db: Connection, key: int, run: Run) -> Run:
@@ -51,15 +53,10 @@ def with_dismissals(db: Connection, key: int, run: Run) -> Run:
         return run
     undone = {step: is_undone for _, step, is_undone in rows}
     steps = (
-        replace(step, dismissed=not undone.get(_dismissal_key(run, step), not step.dismissed))
-        for step in run.steps
+        replace(step, dismissed=not undone.get(step_key, not step.dismissed))
+        for step_key, step in zip(run.step_keys, run.steps, strict=True)
     )
     return replace(run, steps=tuple(steps), last_dismissal=rows[-1][0])
-
-
-def _dismissal_key(run: Run, step: Step) -> str:
-    """Without times, another prompt of a fork can have the same key. Its size then differs."""
-    return f"{run.step_keys[step.number - 1]} {step.facts.size if step.kind is Kind.PROMPT else 0}"
 
 
 def replace_all(db: Connection, key: int, run: Run) -> None:
@@ -76,6 +73,14 @@ def move(db: Connection, table: str, old: int, new: int) -> None:
     for row, stored in list(_rows(db, table, old)):
         if stored:
             db.execute(f"update {table} set run = ? where key = ?", [new, row])
+
+
+def hand_on_reviews(db: Connection, key: int) -> None:
+    """An earlier state leaves its session's run the part of each review that it shows."""
+    (later,) = db.execute("select earlier_state_of from runs where key = ?", [key]).fetchone()
+    if later and (run := records.read(db, later)):
+        for row, review in _borrowed(db, key, run).items():
+            add(db, later, run, review, row)
 
 
 def are_readable(db: Connection, key: int) -> bool:

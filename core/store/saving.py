@@ -272,10 +272,13 @@ def _has_lost(db: Connection, before: Run, after: Run) -> bool:
     """Whether the earlier reading of a session holds something that no other run does."""
     had, has = _contents(before), _contents(after)
     lost = had - has - {(key, False) for key in after.step_keys}
-    if has - had:  # a reply that was still being written may have become part of a call
-        last = {step.agent: step for step in before.steps if step.kind in _CONVERSATION}
-        replies = (step for step in last.values() if step.kind is Kind.REPLY)
-        lost -= {(before.step_keys[step.number - 1], False) for step in replies}
+    if has - had:  # a reply may have become part of the call after it, written then or since
+        following: dict[int, Kind] = {}
+        for key, step in zip(before.step_keys[::-1], before.steps[::-1], strict=True):
+            if step.kind is Kind.REPLY and following.get(step.agent, Kind.CALL) is Kind.CALL:
+                lost.discard((key, False))
+            if step.kind in _CONVERSATION:
+                following[step.agent] = step.kind
     query = "select run from sessions where family = ? and identity != ?"
     own = [after.session.family, after.session.identity]
     for (other,) in db.execute(query, own).fetchall() if lost else ():

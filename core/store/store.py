@@ -202,6 +202,8 @@ def _delete(db: Connection, key: int) -> None:
         query = "select distinct run from session_reviews where owner = ?"
         for (showing,) in db.execute(query, [each]).fetchall():
             write_rows(db, showing, None)
+        if each == key:
+            additions.hand_on_reviews(db, key)
         mark_deleted(db, each, run_id)
         db.execute("delete from runs where key = ?", [each])
         db.execute("replace into tombstones values (?, ?)", [run_id, time.time()])

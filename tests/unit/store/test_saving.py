@@ -118,6 +118,53 @@ def test_a_session_that_goes_on_without_some_steps_keeps_them_in_another_run(
     assert b"Looked at" not in everything(workbench)
 
 
+def test_deleting_an_earlier_state_leaves_the_session_its_review(
+    cli, explain, session, review, workbench
+):
+    session(0, 10, 20)
+    run_id = explain()["run_id"]
+    review(run_id)
+    session(0, 10, 30)
+    before = reviewed(explain())
+    cli("delete", "--keep-last", 1)
+    assert workbench.store.ids() == [run_id]
+    assert reviewed(explain()) == before
+    assert b"Invoice 20" not in everything(workbench)
+
+
+def test_a_rewound_session_without_times_keeps_its_steps_and_their_review(
+    cli, explain, session, review, workbench
+):
+    def untimed(path):
+        records = map(json.loads, path.read_text().splitlines())
+        homes.write(path, [each | {"timestamp": None} for each in records])
+
+    untimed(session(0, 10))
+    run_id = explain()["run_id"]
+    review(run_id)
+    untimed(session(0, 200))
+    assert [each for each in explain()["incidents"] if each["by"] != "rules"] == []
+    [earlier] = set(workbench.store.ids()) - {run_id}
+    assert reviewed(explain(earlier))["turn"] == 2
+
+
+def test_a_reply_that_becomes_part_of_a_call_is_no_loss(explain, home, project, workbench):
+    def write(request, *more):
+        messages = [user("Task"), says("I will look.", id="m1"), uses("Read") | {"id": request}]
+        shared = {"sessionId": "a", "cwd": str(project)}
+        records = (
+            claude_line(each, timestamp=homes.iso(at), **shared)
+            for at, each in enumerate([*messages, *more])
+        )
+        homes.write(homes.claude_path(home, project, "a"), list(records))
+
+    write("m2")
+    assert explain()["totals"]["steps"] == 3
+    write("m1", returns("Text"))
+    assert explain()["totals"]["steps"] == 2
+    assert len(workbench.store.ids()) == 1
+
+
 def test_text_that_was_asked_for_stays_until_the_setting_is_lowered(
     cli, explain, session, workbench
 ):
