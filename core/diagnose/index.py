@@ -114,6 +114,20 @@ class Index(StepLists):
             if step.status is not Status.DENIED
         ]
 
+    def in_one_batch(self, first: Step, second: Step) -> bool:
+        """Whether one response made both calls, so that the model had not seen the first result."""
+        first_at, second_at = (
+            bisect_right(self._responses, each.number) for each in (first, second)
+        )
+        return bool(self._responses) and first_at == second_at
+
+    @cached_property
+    def _responses(self) -> list[int]:
+        """The step at which each begins. Empty if usage is recorded only about once a turn."""
+        charges = self.run.header.charges
+        starts = sorted({each.step for each in charges if not (each.total or each.purpose)})
+        return starts if len(starts) > 2 * len(self.run.turns) else []
+
     def has_gap(self, kind: str) -> bool:
         return kind in self._gaps
 

@@ -86,7 +86,10 @@ class Context:
     @cached_property
     def stuck_on(self) -> Problem | None:
         for problem in self.index.problems(self.turn):
-            gaps = [len(positions(self.turn.calls, *pair)) for pair in pairwise(problem.tries)]
+            retries = (
+                pair for pair in pairwise(problem.tries) if not self.index.in_one_batch(*pair)
+            )
+            gaps = [len(positions(self.turn.calls, *pair)) for pair in retries]
             close = [gap for gap in gaps if gap <= STUCK_PAUSE]
             if len(close) + 1 >= STUCK_TRIES and sum(close) + 1 >= STUCK_CALLS:
                 return problem

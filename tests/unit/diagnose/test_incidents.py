@@ -111,6 +111,9 @@ def test_five_calls_on_one_obstacle_are_an_incident_even_if_it_is_passed():
 
     assert found(prompt("Start it."), *tries, *passed) == [(1, "thrash", 2, None, 1)]
     assert found(prompt("Start it."), *tries[:2], *passed) == []
+    usage = event("usage", input_tokens=10, output_tokens=1)
+    at_once = [usage, *tries, usage, passed[0], usage, passed[1]]
+    assert found(prompt("Start it."), *at_once) == []
 
 
 def test_a_fix_that_fails_again_is_mended_only_by_the_turn_that_holds():
