@@ -56,6 +56,15 @@ class Change(NamedTuple):
         paths = zip(self.step.facts.files, self.step.paths, strict=False)
         return tuple(path for file, path in paths if file == self.change.file)
 
+    @property
+    def citation(self) -> Citation:
+        """One patch can change several files, and its line names only the first."""
+        return (
+            cite(self.step)
+            if self.step.facts.shell
+            else Citation.of(self.step, next(iter(self.path), None))
+        )
+
 
 class Aftermath:
     """An incident, and the steps from when it showed to when it was mended."""
@@ -225,13 +234,15 @@ def _repaired(after: Aftermath) -> Cause | None:
                 f"Step {repair.step.number} had to rewrite lines in {fault.file}"
                 f" that the agent wrote at step {fault.step.number}{when}."
             )
-            return _cause("faulty_edit", said, [cite(fault.step), cite(repair.step)], repair)
+            return _cause("faulty_edit", said, [fault.citation, repair.citation], repair)
     return None if after.incident.kind == "thrash" else _missed_place(after, first)
 
 
 def _missed_place(after: Aftermath, repair: Change) -> Cause | None:
     changed = {each.change.file: each for each in after.edited}
-    if not changed or (repair.change.file in changed and after.explanation):
+    same = [each for each in (*after.edited, repair) if each.change.file == repair.change.file]
+    is_unsure = after.explanation or any(each.change.added is None for each in same)
+    if not changed or (repair.change.file in changed and is_unsure):
         return None
     worked = after.index.turn(repair.step).number == after.incident.mended_in_turn
     fix, turn = "The fix" if worked else "The next try", after.turn.number
@@ -240,7 +251,7 @@ def _missed_place(after: Aftermath, repair: Change) -> Cause | None:
     else:
         own, files = after.edited[-1], _files([each.file for each in changed.values()])
         said = f"{fix} was in {repair.file}, which turn {turn} left alone: it changed {files}."
-    return _cause("missed_place", said, [cite(repair.step), cite(own.step)], repair)
+    return _cause("missed_place", said, [repair.citation, own.citation], repair)
 
 
 def _files(names: list[str]) -> str:

@@ -66,7 +66,7 @@ class Mention(NamedTuple):
 
 
 class Why(NamedTuple):
-    statement: str  # empty where the agent's explanation says it all
+    statement: str
     citations: list[Citation]
 
 
@@ -226,7 +226,11 @@ class Report(Struct, frozen=True, dict=True):
         is_all_quoted = all(each in explanation for each in own) and all(
             each.quote for each in cited
         )
-        return Why("" if is_all_quoted else cause.statement, cited) if cited else None
+        return (
+            Why("In the agent's words:" if is_all_quoted else cause.statement, cited)
+            if cited
+            else None
+        )
 
     @cached_property
     def retries(self) -> dict[int, list[Incident]]:

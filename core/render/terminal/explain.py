@@ -344,11 +344,10 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
 def _why(report: Report, why: Why, incident: Incident, limits: _Limits) -> Iterator[Line]:
     """Its statement names the edits, so of its citations only words and results are shown."""
     label = (("   Why  ", "bold"),)
-    quoted = [each for each in why.citations if each.quote != report.run.step(each.step).line]
-    rows = (
-        [each for each in quoted if each.quote][-2:] if limits is not _ONE_TURN else why.citations
-    )
-    yield Line(words.one_line(why.statement or "In the agent's words:"), lead=label, height=4)
+    steps = [(each, report.run.step(each.step)) for each in why.citations]
+    quoted = [each for each, step in steps if each.quote and (step.failed or is_said(step, each))]
+    rows = why.citations if limits is _ONE_TURN else quoted[-2:]
+    yield Line(words.one_line(why.statement), lead=label, height=4)
     yield from _evidence(report, rows, max(3, limits.quote_rows), incident)
 
 
