@@ -61,6 +61,7 @@ class Found(Struct, frozen=True):
     project: str | None = None
     export: Callable[[], bytes] | None = None  # for rows in a database. It must be picklable
     earlier_files: tuple[Path, ...] = ()  # read only for the secrets that they label
+    own_turns: bool = True
 
     def source(self) -> Source:
         """The session with its subagents, less what another session already counts."""
@@ -69,7 +70,7 @@ class Found(Struct, frozen=True):
             subagents=True,
             subagent_files=self.subagent_files,
             copied=self.copied,
-            own_turns=True,
+            own_turns=self.own_turns,
             earlier_files=self.earlier_files,
         )
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..adapters import discovery
 from ..adapters.files import Progress, open_found
+from ..adapters.sessions import INCLUDED, NOT_BILLED
 from ..core.model import Keep
 from ..core.normalize import private_key
 from ..core.store import FromScan, Scanned, Store
@@ -62,12 +64,19 @@ def find(store: Store, project: Path | None, harness: str | None) -> list[Sessio
             Job(
                 str(found.path),
                 size_of(found.path, *found.subagent_files),
-                partial(open_found, found),
+                partial(open_found, _as_stored(found, known)),
             ),
             base_name(found.path),
         )
         for found in files
     ]
+
+
+def _as_stored(found: discovery.Found, known: dict[str, Scanned]) -> discovery.Found:
+    """A run that was stored whole keeps its steps and their reviews if it proves to be a fork."""
+    before = known.get(private_key(found.format, found.session), Scanned())
+    is_whole = before.keep and before.fork_gap in (None, INCLUDED.statement, NOT_BILLED.statement)
+    return replace(found, copied=(), own_turns=False) if is_whole else found
 
 
 class _Change(NamedTuple):

@@ -19,6 +19,7 @@ class Scanned(Struct, frozen=True):
     fault: str | None = None  # why that failed
     keep: Keep | None = None  # of its run
     setting: Keep | None = None  # `scan.keep` when that was written
+    fork_gap: str | None = None  # what its run says of a fork's copied turns
     deleted: bool = False  # `run_id` is then the id that it had
 
 
@@ -31,13 +32,16 @@ class ScannedSessions:
         with self._database.reading() as db:
             imported = db.execute("select identity from sessions where identity is not null")
             known = {identity: Scanned() for (identity,) in imported}
-            for identity, run_id, stamp, fault, *levels in db.execute("""
-                select identity, id, stamp, fault,
-                       iif(json_valid(record), json_extract(record, '$.keep'), null), setting
-                from scanned left join runs on run = key left join headers using (run)
+            for identity, run_id, stamp, fault, fork_gap, *levels in db.execute("""
+                select identity, id, stamp, fault, (
+                    select json_extract(value, '$.statement') from json_each(record, '$.gaps')
+                    where type = 'object' and json_extract(value, '$.kind') = 'forked'
+                ), json_extract(record, '$.keep'), setting
+                from scanned left join runs on scanned.run = key
+                left join headers on headers.run = key and json_valid(record)
             """):
                 keep, setting = map(_level, levels)
-                known[identity] = Scanned(run_id, stamp, fault, keep, setting)
+                known[identity] = Scanned(run_id, stamp, fault, keep, setting, fork_gap)
             for identity, run_id in db.execute("select identity, id from deleted_sessions"):
                 known[identity] = Scanned(run_id, deleted=True)
             return known

@@ -165,6 +165,26 @@ def test_a_reply_that_becomes_part_of_a_call_is_no_loss(explain, home, project, 
     assert len(workbench.store.ids()) == 1
 
 
+def test_a_run_that_was_stored_whole_stays_so_when_it_proves_to_be_a_fork(
+    cli, explain, session, review, workbench
+):
+    original = session(0, 10)
+    copy = original.read_bytes()  # its records name the original
+    fork = homes.write(original.with_name("b.jsonl"), copy + session(20, name="b").read_bytes())
+    original.unlink()
+    run_id = explain()["run_id"]
+    review(run_id)
+    homes.write(original, copy, 0)
+    with workbench.store.database.writing() as db:
+        db.execute("delete from file_notes")  # as the migration does
+    for second in (30, 40):
+        homes.write(fork, fork.read_bytes() + session(second, name="b").read_bytes())
+        assert "Skipped" not in cli("scan").stderr
+        assert reviewed(explain(run_id))["turn"] == 2
+    assert len(workbench.store.ids()) == 2
+    assert json.loads(cli("cost", "--json").stdout)["total"]["input_tokens"] == 500
+
+
 def test_text_that_was_asked_for_stays_until_the_setting_is_lowered(
     cli, explain, session, workbench
 ):
