@@ -25,12 +25,12 @@ def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str
         [group for group in groups if group.source == source]
         for source in ("verdict", "obstacle", "incident")
     )
-    lines = [heading(f"Nothing recorded points to a failure in {stored}.")]
+    lines = [heading(f"None of {stored} ended in trouble.")]
     if ended:
         troubled, ways = sum(group.count for group in ended), words.plural(len(ended), "way")
         lines = _section(f"{troubled:,} of {stored} had trouble, in {ways}.", ended, limit, _group)
     elif groups:
-        lines = [heading(f"None of {stored} ended in trouble."), BLANK]
+        lines.append(BLANK)
     lines += _section("Turns that went wrong in several sessions", incidents, limit, _recurring)
     lines += _section(
         "Obstacles that the agent got past again and again", obstacles, limit, _recurring

@@ -38,6 +38,12 @@ def test_triage_groups_incidents_by_kind(cli, tmp_path):
     assert group["cost"]["cost_usd"] > 0
 
 
+def test_triage_does_not_deny_an_incident_that_does_not_recur(cli, tmp_path):
+    complaint = [person("it still does not work"), edit(), agent("You're right, I missed a case.")]
+    store(tmp_path, task(edit()) + complaint)
+    assert cli("triage").stdout == "None of 1 stored run ended in trouble.\n"
+
+
 def test_explain_says_what_other_sessions_of_the_project_had_too(cli, tmp_path, workbench):
     [first] = store(tmp_path, needs_bundler())
     workbench.import_file(next(tmp_path.glob("*.jsonl")), keep="full")
