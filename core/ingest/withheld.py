@@ -109,6 +109,28 @@ def _review_without(review: Review, prompts: list[Redacted], run: Run) -> Review
     return review.mapped(without)
 
 
+def without_newly_hidden(run: Run, later: Run) -> Run:
+    """A review may repeat a secret that only a later reading of its session knows to be one."""
+    was, now = (
+        dict(zip(each.step_keys, map(_text, each.steps), strict=True)) for each in (run, later)
+    )
+    marked = (text for key, text in was.items() if "[REDACTED" in now.get(key, ""))
+    hidden = set(_WORD.findall(" ".join(marked))) - set(_WORD.findall(" ".join(now.values())))
+    hidden = {word for word in hidden if len(word) > 3}  # a marker's number may have changed
+
+    def cut(text: str) -> Redacted:
+        return Redacted(_WORD.sub(lambda word: "…" if word[0] in hidden else word[0], text))
+
+    def without(each: ReviewedIncident) -> ReviewedIncident:
+        return replace(each, statement=cut(each.statement), quote=each.quote and cut(each.quote))
+
+    return replace(run, reviews=tuple(review.mapped(without) for review in run.reviews))
+
+
+def _text(step: Step) -> str:
+    return " ".join([step.line or "", step.excerpt or "", *step.quotes.values()])
+
+
 def without_repeats(sentence: Redacted, prompts: Iterable[str]) -> Redacted:
     """With an ellipsis for each run of words, and each quotation, that stands in a prompt."""
     typed = "\n".join(map(_spaced, prompts))

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ..model import Experiment, Redacted, Review, ReviewedIncident, Run, Step
 from . import records
+from .derived import write_rows
 
 Numbers = Mapping[int, int]  # a step's number now, by the number that it had
 
@@ -60,12 +61,20 @@ def with_dismissals(db: Connection, key: int, run: Run) -> Run:
 
 
 def replace_all(db: Connection, key: int, run: Run) -> None:
+    drop_derived(db, key)
     for table in _TABLES:
         db.execute(f"delete from {table} where run = ?", [key])
     for review in run.reviews:
         add(db, key, run, review)
     for experiment in run.experiments:
         add(db, key, run, experiment)
+
+
+def drop_derived(db: Connection, key: int) -> None:
+    """Each run that shows this one's reviews has their words in its derived rows."""
+    query = "select distinct run from session_reviews where owner = ?"
+    for (showing,) in db.execute(query, [key]).fetchall():
+        write_rows(db, showing, None)
 
 
 def move(db: Connection, table: str, old: int, new: int) -> None:
@@ -110,12 +119,13 @@ def with_all(db: Connection, key: int, run: Run) -> Run:
 
 def _borrowed(db: Connection, key: int, run: Run) -> dict[int, Review]:
     """Another run's reviews, with no more text than this run keeps."""
-    from ..ingest.withheld import at_level
+    from ..ingest.withheld import at_level, without_newly_hidden
 
     if not (owner := records.read(db, key)):
         return {}
     rows = {row: each for row, each in _own(db, "reviews", key, owner) if isinstance(each, Review)}
-    reviews = at_level(replace(owner, reviews=tuple(rows.values())), run.header.keep).reviews
+    owner = at_level(replace(owner, reviews=tuple(rows.values())), run.header.keep)
+    reviews = without_newly_hidden(owner, run).reviews
     steps = dict(zip(run.step_keys, run.steps, strict=True))
     pairs = zip(owner.steps, map(steps.get, owner.step_keys), strict=True)
     numbers = {

@@ -132,7 +132,7 @@ def _save_scanned(db: Connection, origin: FromScan, run: NewRecords) -> int | No
     key, fault = _write(db, _insert(db), run._replace(rest=rest), old), None
     if old:
         after = cast(Run, records.read(db, key))
-        _lower(db, old, after.header.keep)
+        _lower(db, old, after)
         before = records.read(db, old)
         has_lost = bool(before and not before.altered and _has_lost(db, before, after))
         if before and has_lost and _contents(after) <= _contents(before):
@@ -140,7 +140,7 @@ def _save_scanned(db: Connection, origin: FromScan, run: NewRecords) -> int | No
             key, fault = old, SHRUNK
         else:
             _take_over(db, old, key, keep_old=has_lost)
-            _lower(db, key, after.header.keep)  # the additions of a run that could not be read
+            _lower(db, key, after)  # the additions of a run that could not be read
     row = [origin.identity, origin.stamp, key, fault, origin.setting]
     db.execute("replace into scanned values (?, ?, ?, ?, ?)", row)
     return key
@@ -287,10 +287,11 @@ def _has_lost(db: Connection, before: Run, after: Run) -> bool:
     return bool(lost)
 
 
-def _lower(db: Connection, key: int, keep: Keep) -> None:
-    """Take the text above this level out of a run, its earlier states and their additions."""
-    from ..ingest.withheld import at_level
+def _lower(db: Connection, key: int, latest: Run) -> None:
+    """Take what `latest` does not keep out of a run, its earlier states and their additions."""
+    from ..ingest.withheld import at_level, without_newly_hidden
 
+    keep = latest.header.keep
     query = "select key from runs where key = ?1 or earlier_state_of = ?1"
     for (each,) in db.execute(query, [key]).fetchall():
         if keep is Keep.METADATA:
@@ -298,6 +299,7 @@ def _lower(db: Connection, key: int, keep: Keep) -> None:
         if run := records.read(db, each):
             run = additions.with_own(db, each, run)
             lowered = at_level(run, keep)
+            lowered = without_newly_hidden(lowered, latest) if run.reviews else lowered
             if lowered.header != run.header:
                 records.rewrite(db, each, lowered)
                 write_rows(db, each, None)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from ..errors import DamagedRunError, StoreError
 from ..model import Experiment, Gap, Review, Run, Turn
 from . import additions, database, records, saving
-from .derived import DerivedRows, DerivedTables, write_rows
+from .derived import DerivedRows, DerivedTables
 from .records import ID_LENGTH, NewRecords
 from .scanned import ScannedSessions, mark_deleted
 from .upgrade import upgrade_runs
@@ -199,9 +199,7 @@ def _delete(db: Connection, key: int) -> None:
     """A session's earlier states go with its run, and so does what its reviews led to."""
     query = "select key, id from runs where key = ?1 or earlier_state_of = ?1 order by key"
     for each, run_id in db.execute(query, [key]).fetchall():
-        query = "select distinct run from session_reviews where owner = ?"
-        for (showing,) in db.execute(query, [each]).fetchall():
-            write_rows(db, showing, None)
+        additions.drop_derived(db, each)
         if each == key:
             additions.hand_on_reviews(db, key)
         mark_deleted(db, each, run_id)

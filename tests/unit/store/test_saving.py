@@ -226,6 +226,38 @@ def test_at_metadata_no_text_of_a_run_or_its_review_stays(
         assert reviewed(explain(run_id))["turn"] == 2
 
 
+def test_at_metadata_no_other_import_holds_the_words_of_a_review(
+    cli, explain, session, review, workbench
+):
+    path = session(0, 10)
+    review(explain()["run_id"])
+    cli("import", path), cli("list")
+    cli("config", "set", "scan.keep", "metadata")
+    cli("scan")
+    assert b"rounding" not in everything(workbench)
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_review_loses_a_word_that_a_later_turn_shows_to_be_a_secret(
+    cli, explain, session, workbench, by_path
+):
+    secret = "marmalade" + "kettle"
+
+    def write(*seconds):
+        path = session(*seconds)
+        text = path.read_text().replace("Invoice 10", secret)
+        path.write_text(text.replace("Task 20", f"DB_PASSWORD={secret}"))
+        return explain(*([path, "--keep", "excerpts"] if by_path else []))["run_id"]
+
+    incident = {"kind": "incomplete", "step": 4, "quote": f"{secret} is ready"}
+    answer = {"incidents": [incident | {"statement": f"It printed {secret} twice."}]}
+    cli("review", write(0, 10), "--answer", "-", input=json.dumps(answer))
+    exported = cli("export", write(0, 10, 20), "--as", "json", "--out", "-").stdout
+    assert secret not in exported
+    assert reviewed(json.loads(exported))["statement"] == "It printed … twice."
+    assert by_path or secret.encode() not in everything(workbench)
+
+
 def test_keep_last_keeps_the_session_that_was_worked_in_last(cli, explain, session, workbench):
     session(0, name="old")
     cli("scan")
