@@ -256,7 +256,8 @@ def later_check_fails(c: Context) -> Step | None:
     if not (c.next and _is_called_done(c.last_edited)):
         return None
     unchanged = (step for step in c.next.checks if not before(c.next.edits, step))
-    return next((s for s in unchanged if s.failed and not _passes_unchanged(s, c.index)), None)
+    failed = (step for step in unchanged if step.failed and step.number not in c.index.undone)
+    return next((step for step in failed if not _passes_unchanged(step, c.index)), None)
 
 
 def _passes_unchanged(check: Step, index: Index) -> bool:

@@ -239,7 +239,7 @@ def test_a_match_at_the_end_of_a_long_text_is_scrolled_to(visit):
 def history(cli, tmp_path):
     def page(*flags, flag="--offline"):
         complaint = [histories.person("it still fails. Always use pnpm."), histories.edit()]
-        build = histories.bash("./build", "error: no", 1), histories.bash(f"./build {flag}")
+        build = histories.bash("cargo build", "error: no", 1), histories.bash(f"cargo build {flag}")
         work = [*histories.task(*build, histories.edit()), *complaint, histories.agent("Sorry.")]
         histories.store(tmp_path, work, work, work, histories.task(), project="/work/acme")
         assert cli("triage", "--out", tmp_path / "history.html", *flags).exit_code == 0
@@ -256,7 +256,9 @@ def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_pat
         3,
         4,
     ]
-    assert page.locator(".lesson pre").all_inner_texts() == ["`./build` fails: add `--offline`."]
+    assert page.locator(".lesson pre").all_inner_texts() == [
+        "`cargo build` fails: add `--offline`."
+    ]
     page.locator(".lesson a").first.click()
     assert page.locator("tr:target td").first.evaluate(IN_SIGHT)
     assert not page.evaluate(SIDEWAYS)
@@ -265,7 +267,7 @@ def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_pat
 
 
 def test_the_history_keeps_commands_as_text_and_words_on_request(visit, history):
-    page = visit(history("--with-prompts", flag="--title='<img/src=x/onerror=alert(1)>'"))
+    page = visit(history("--with-prompts", flag="--features='<img/src=x/onerror=alert(1)>'"))
     lessons = " ".join(page.locator(".lesson pre").all_inner_texts())
     assert ("<img/src=x" in lessons, "Always use pnpm" in lessons) == (True, True)
     assert page.locator("img").count() == 0

@@ -60,7 +60,8 @@ def serial(tmp_path):
 def as_a_clone(*words):
     command = [sys.executable, "-c", AS_A_CLONE, *map(str, words), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
+    said = [line for line in done.stderr.splitlines() if not line.startswith("Importing ")]
+    assert (done.returncode, said) == (0, [])  # a slow machine also shows its progress
     return [json.loads(line)["run_id"] for line in done.stdout.splitlines()]
 
 
