@@ -161,10 +161,16 @@ class Source:
     def _survey(self) -> str:
         """Check the limits and fix the size, since the file may still be growing."""
         on_disk = len(self._origin) if isinstance(self._origin, bytes) else _size(self._origin)
-        digest = hashlib.sha256()
+        digest, held = hashlib.sha256(), []
+        # Each pass would decompress it again. Parts are not held, since a run can have hundreds.
+        room = limits.SMALL_BYTES if self._codec and not self._part else -1
         for chunk in limits.checked(self._chunks(), on_disk):
             digest.update(chunk)
             self.size += len(chunk)
+            if self.size <= room:
+                held.append(chunk)
+        if self.size <= room:
+            self._origin, self._codec = b"".join(held), None
         cut, own = " cut" if self.cut_off else "", " own" if self.own_turns else ""
         return digest.hexdigest() + cut + "".join(map(str, self.copied)) + own
 

@@ -91,8 +91,8 @@ def _paths(
         recorded[at] = redactor.excerpt(sources[-1], LINE_LENGTH)
         for source in sources:
             raw = source.whole[source.start : source.end]
-            hidden = _words(raw) - _words(redactor.excerpt(source, QUOTE_LENGTH))
-            if hidden & _words(names[at]):
+            shown = redactor.excerpt(source, QUOTE_LENGTH)
+            if shown != raw and (_words(raw) - _words(shown)) & _words(names[at]):
                 names[at] = recorded[at]
     return tuple(names), tuple(recorded)
 

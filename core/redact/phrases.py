@@ -5,7 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum, auto
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -112,6 +112,7 @@ def _affixes(meaning: Meaning, language: str) -> tuple[tuple[str, ...], tuple[st
     return starts, tuple(word[1:] for word in words if word.startswith("*"))
 
 
+@lru_cache(maxsize=4096)
 def means(word: str, meaning: Meaning, language: str = "en") -> bool:
     """Whole words count in any language. The endings of all would match most words."""
     starts, ends = _affixes(meaning, language)

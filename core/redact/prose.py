@@ -6,6 +6,7 @@ A value in the shape of a key needs no label: it is the words for an id that kee
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from string import digits
 from typing import NamedTuple
 
@@ -65,12 +66,8 @@ class Context(NamedTuple):
 class Sentence(NamedTuple):
     text: str
     phrases: list[Phrase]
+    own: frozenset[Meaning]  # what its phrases mean
     before: Context  # that of the message, or else of the sentence before
-
-    @property
-    def own(self) -> frozenset[Meaning]:
-        meanings = (phrase.meaning for phrase in self.phrases)
-        return frozenset(Meaning.PASSWORD if each is Meaning.UNLOCKS else each for each in meanings)
 
     @property
     def about(self) -> frozenset[Meaning]:
@@ -146,7 +143,7 @@ def _sentences(message: str, context: Context) -> Iterator[Sentence]:
         if len(text) <= _SHORT:
             expectation = max(before.expectation, earlier.expectation)
             before = Context(before.topics | earlier.topics, expectation)
-        sentence = Sentence(text, phrases_in(text), before)
+        sentence = Sentence(text, *_phrases_and_meanings(text), before)
         yield sentence
         is_item = " " not in text.lstrip("-*0123456789. ")  # a label reaches down a list
         if sentence.own & _TOPICS or not is_item:
@@ -154,15 +151,24 @@ def _sentences(message: str, context: Context) -> Iterator[Sentence]:
             earlier = Context(sentence.own & _TOPICS, expectation)
 
 
+@lru_cache(maxsize=64)  # the end of a message is read again, for what it asks
+def _phrases_and_meanings(sentence: str) -> tuple[list[Phrase], frozenset[Meaning]]:
+    phrases = phrases_in(sentence)
+    meanings = (Meaning.PASSWORD if each is Meaning.UNLOCKS else each for _, _, each in phrases)
+    return phrases, frozenset(meanings)
+
+
 def _keys(sentence: Sentence, in_message: frozenset[Meaning]) -> Iterator[Value]:
+    if not (
+        keys := [each for each in _KEY.finditer(sentence.text) if is_key_shaped(each[0].encode())]
+    ):
+        return
     # What a sentence names itself outweighs what was only mentioned before it.
     is_own = sentence.own & _NAMED and sentence.before.expectation < Expectation.ASKED
     about = sentence.own if is_own else sentence.about
     is_labelled = about & SECRETS - {Meaning.CODE}
     is_mentioned = _mentioned(sentence) or (in_message and Meaning.ID not in about)
-    for match in _KEY.finditer(sentence.text):
-        if not is_key_shaped(match[0].encode()):
-            continue
+    for match in keys:
         if _follows_its_name(sentence, match.start()):
             yield Value(match[0], ID, Certainty.LIKELY)
         elif is_labelled and _is_given(sentence, match.start()):

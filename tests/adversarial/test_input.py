@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from rundebug import RundebugError
 from rundebug.adapters import limits
+from rundebug.adapters.source import Source
 from support import HERMES
 from support.runs import prompt, reply, shell, write_trace
 
@@ -167,3 +168,17 @@ def test_exports_are_private_and_name_neither_file_nor_session(cli, tmp_path):
         assert stat.S_IMODE(each.stat().st_mode) == 0o600
         assert session not in each.read_text()
         assert "telling-name" not in each.read_text()
+
+
+def test_a_small_compressed_file_is_read_once_and_a_large_one_is_not_held(tmp_path, monkeypatch):
+    path = tmp_path / "trace.jsonl.gz"
+    path.write_bytes(SAVED["gzip"])
+    small = Source(path)
+    monkeypatch.setattr(limits, "SMALL_BYTES", small.size - 1)
+    large = Source(path)
+    assert [record.value for record in large.records()] == RECORDS
+
+    path.unlink()
+    assert [record.value for record in small.records()] == RECORDS
+    with pytest.raises(FileNotFoundError):
+        large.first()
