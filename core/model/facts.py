@@ -53,6 +53,24 @@ class Role(StrEnum):
     SCRATCH = "scratch"  # temporary or generated
 
 
+class Language(StrEnum):
+    """Languages that the same tools check count as one."""
+
+    PYTHON = "python"
+    JAVASCRIPT = "javascript"
+    GO = "go"
+    RUST = "rust"
+    JVM = "jvm"
+    DOTNET = "dotnet"
+    NATIVE = "native"  # C, C++, Objective-C, Swift and Zig
+    RUBY = "ruby"
+    PHP = "php"
+    ELIXIR = "elixir"
+    DART = "dart"
+    PERL = "perl"
+    SHELL = "shell"
+
+
 class Tampering(StrEnum):
     """How an edit makes a check easier to pass."""
 
@@ -180,6 +198,15 @@ class Check(Data, frozen=True):
     commands: tuple[int, ...] = ()  # its command, with and without test filters
 
 
+class Reach(Data, frozen=True):
+    """What a check can have covered. An empty field does not narrow it."""
+
+    kind: CheckKind
+    languages: tuple[Language, ...] = ()
+    paths: tuple[int, ...] = ()  # the files and folders that it was given, or ran in
+    packages: tuple[int, ...] = ()  # the folders whose code those can import
+
+
 class FileChange(Data, frozen=True):
     """What a call did to one file. `before` and `after` number the texts, where they are given."""
 
@@ -198,6 +225,8 @@ class FileChange(Data, frozen=True):
     # The `number` of each earlier change whose lines it removes or replaces, most lines first.
     rewrites: tuple[int, ...] = ()
     undoes: int | None = None  # the `number` of the change that it reverses
+    language: Language | None = None
+    places: tuple[int, ...] = ()  # its path and the folders that hold it, as a `Reach` has them
 
     @property
     def deletes(self) -> bool:
@@ -238,6 +267,7 @@ class Facts(Data, frozen=True):
     failure: Failure | None = None  # absent for a harmless non-zero exit
     check: Check | None = None
     also_passed: tuple[Check, ...] = ()  # other checks that passed, such as a commit hook's
+    reaches: tuple[Reach, ...] = ()  # of each of its checks, even one whose outcome is unknown
     check_commands: tuple[int, ...] = ()  # its checks, ignoring pipes and a suffix such as `:fix`
     check_kind: CheckKind | None = None  # of its last check, even if that did not start
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them

@@ -31,6 +31,11 @@ class StepLists:
         return [step for step in self._steps if step.facts.check]
 
     @cached_property
+    def checking(self) -> list[Step]:
+        """The checks, and the calls that ran one without showing how it ended."""
+        return [step for step in self._steps if step.facts.check or step.facts.reaches]
+
+    @cached_property
     def edits(self) -> list[Step]:
         return [step for step in self._steps if step.facts.changes]
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..model import CheckKind
 from ..shell import Command, Word, command_of, wrapped_by
-from ..shell.programs import SETTING, word_set
+from ..shell.programs import SETTING, Moves, word_set
 
 MAX_WORDS, MAX_WORD = 200, 500
 
@@ -57,6 +57,7 @@ _NO_CHECK = word_set(
     " --markers --showConfig --init --dry-run --show-only"
 )
 _FILTERS = word_set("-k -t -run -g --grep --filter --tests --testNamePattern --test-name-pattern")
+_WORKSPACES = word_set("--filter -F --workspace -w --package -p -pl")
 _EXCLUSIONS = word_set("--deselect --ignore --skip -skip --exclude --testPathIgnorePatterns")
 # Flags whose value is the next word, which then does not narrow the check.
 _VALUED = word_set(
@@ -74,12 +75,28 @@ class CheckCommand(Struct, frozen=True):
     kind: CheckKind
     scope: tuple[str, ...] = ()  # the paths and filters that narrow it
     filters: tuple[str, ...] = ()
+    operands: tuple[str, ...] = ()  # the words of `scope` that are no filters, as they are written
+    workspaces: tuple[str, ...] = ()  # the packages of a workspace that it selects by name
+    moves: Moves = ()
 
 
 def check_run_by(command: Command) -> CheckCommand | None:
-    check = _check(command)
-    filters = tuple(word for flag, word in pairwise(_texts(command.words)) if flag in _FILTERS)
-    return check and replace(check, filters=filters)
+    if not (check := _check(command)):
+        return None
+    words = _texts(command.words)
+    options = [*pairwise(words), *(word.partition("=")[::2] for word in words)]
+    filters = tuple(word for flag, word in pairwise(words) if flag in _FILTERS)
+    operands = tuple(
+        word
+        for word in words
+        if word in _EVERYTHING or word.removeprefix("./").rstrip("/") in check.scope
+        if word not in filters and word != command.subcommand
+    )
+    selected = (name.strip(". ") for flag, name in options if flag in _WORKSPACES)
+    workspaces = tuple(filter(None, (name.rpartition("/")[2] for name in selected)))
+    return replace(
+        check, filters=filters, operands=operands, workspaces=workspaces, moves=command.moves
+    )
 
 
 def unwrapped(command: Command) -> Command:

@@ -11,6 +11,7 @@ from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
 from .paths import base_of, role_of
+from .reach import folders_of, language_of
 from .scanner import Scanner, scanner_of
 
 WINDOW = 20_000
@@ -84,6 +85,7 @@ class EditTracker:
         self._assertions: dict[int, int] = {}
         self._words: deque[tuple[int, set[int]]] = deque(maxlen=MAX_EDITS)
         self._failed: deque[_FailedEdit] = deque(maxlen=MAX_FAILED_EDITS)
+        self.folders: dict[str, None] = {}  # that hold a changed file, in order
 
     def note_read(self, path: str, content: str) -> None:
         self._lines.note_read(self._numbers.file(path), content)
@@ -146,8 +148,13 @@ class EditTracker:
     def _change(self, path: str, edit: Edit | None) -> FileChange:
         file, (name,), role = self._numbers.file(path), self._numbers.names([path]), role_of(path)
         number = self._numbers.next("change")
+        self.folders |= dict.fromkeys(folders := folders_of(path))
+        places = self._numbers.each("place", [*folders, path])
+        change = FileChange(
+            file, name, role, number=number, language=language_of(path), places=places
+        )
         if edit is None:
-            return FileChange(file, name, role, number=number)
+            return change
         before, after = (
             None if text is None else self._numbers.of("text", (file, text.strip()))
             for text in (edit.old, edit.new)
@@ -157,9 +164,8 @@ class EditTracker:
             self._note_seen(path, edit.new or "")
         if after and (words := changed_words(edit)):
             self._words.append((after, set(map(hash, words))))
-        change = FileChange(
-            file, name, role, before, after, edit.old is None, tampered, only_adds(edit), number
-        )
+        change = replace(change, before=before, after=after, whole=edit.old is None)
+        change = replace(change, tampering=tampered, adds=only_adds(edit))
         return replace(change, undoes=self._undone_by(change, edit))
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:

@@ -18,6 +18,7 @@ from ..model import (
     Intent,
     Kind,
     Observation,
+    Reach,
     Result,
     Status,
 )
@@ -39,7 +40,9 @@ from .lexicon import WINDOW
 from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
 from .paths import FileNames, Spelling, name_of
+from .reach import reaches_of
 from .reasons import ReasonReader
+from .reports import Report
 from .scanner import text_of
 
 MAX_COMMANDS = 12
@@ -169,6 +172,7 @@ class Observer:
             result_size=len(text),
             check=results.check_of(call, result, report, parsed, numbers),
             also_passed=tuple(results.reported_check(call, each, numbers) for each in passed),
+            reaches=self._reaches(call, [report, *passed] if report else passed),
             check_commands=results.check_commands(call, numbers),
             check_kind=next((check.kind for check in reversed(call.effect.checks)), None),
             ran_nothing=results.ran_nothing(call, report),
@@ -191,6 +195,15 @@ class Observer:
         if call.action is Action.DELEGATE and result.status is Status.RUNNING:
             return facts, quotes  # the harness's own word that the subagent has started
         return self._read(facts, call, text, quotes)
+
+    def _reaches(self, call: ParsedCall, reports: list[Report]) -> tuple[Reach, ...]:
+        reported = {report.kind: report.runner for report in reports}
+        checks, each = call.effect.checks[:MAX_COMMANDS], self._numbers.each
+        named = reaches_of(checks, reported, self._names, call.folder, self._edits.folders)
+        return tuple(
+            Reach(kind, languages, each("place", paths), each("place", packages))
+            for kind, languages, paths, packages in dict.fromkeys(named)
+        )
 
     def _failed(
         self, facts: Facts, call: ParsedCall, result: Result, parsed: ParsedFailure

@@ -93,6 +93,14 @@ class FileNames:
             return File(path[len(self._folder) + 1 :] or ".", sources)
         return File(path, (Excerpt(self._folder), *sources))
 
+    def is_narrower(self, name: str) -> bool:
+        """Whether a name is known to leave out some of the session's folder."""
+        if name == "." or "$" in name:
+            return False
+        if self._folder:
+            return not f"{self._folder}/".startswith(f"{name.rstrip('/')}/")
+        return not (self._unplaced.has_absolute or name.startswith(".."))
+
     def _joined(self, folder: str, path: str) -> str:
         path = with_slashes(path)
         if folder[1:2] == ":" and (drive := _MOUNTED_DRIVE.match(path)):
@@ -117,6 +125,10 @@ class _UnknownFolder:
         self._files: dict[str, File] = {}
         self._absolute: list[str] = []
         self._folder: str | None = None  # with its closing slash
+
+    @property
+    def has_absolute(self) -> bool:
+        return bool(self._absolute)
 
     def first_name(self, file: File) -> File:
         if file.name not in self._files:

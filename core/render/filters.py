@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from ..diagnose.coverage import covering_kinds
 from ..errors import RundebugError
-from ..model import LOOKS, Action, Diagnosis, Json, Kind, Run, Step
+from ..model import LOOKS, Action, Diagnosis, FileChange, Json, Kind, Run, Step
 
 KINDS = (*Kind, *Action, "failed", "cited", "incident", "subagent")
 
@@ -127,18 +128,26 @@ class FileIndex:
 
     def touching(self, path: str) -> dict[int, str]:
         """The relation of each such step, by its number."""
-        uses = self._uses(posixpath.normpath(path.replace("\\", "/")).strip("/"))
+        wanted = posixpath.normpath(path.replace("\\", "/")).strip("/")
+        uses = self._uses(wanted)
         relations = {self._steps[at].number: use for at, use in uses.items()}
         changes = {at for at, use in uses.items() if use == "changed"}
-        rechecked: set[int] | None = None  # the checks run since the last change, if there was one
+        rechecked: set[int] = set()  # the checks run since the last change
+        changed: set[FileChange] = set()  # one change of each file
         for at in sorted(changes | self._checks) if changes else ():
             step = self._steps[at]
             if at in changes:
                 rechecked = set()
+                changed |= {
+                    FileChange(each.file, 0, each.role, language=each.language, places=each.places)
+                    for each in step.facts.changes
+                    if _is_within(self.names[each.file], wanted)
+                }
                 if reply := self._closing_reply.get(step.number):
                     relations[reply] = "reported"
             check = step.facts.check
-            if check and rechecked is not None and check.number not in rechecked:
+            is_new = check and check.number not in rechecked
+            if check and is_new and any(covering_kinds(step, each) for each in changed):
                 rechecked.add(check.number)
                 relations.setdefault(step.number, "depended")
         return relations

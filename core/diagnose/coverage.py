@@ -1,0 +1,34 @@
+"""Whether a check can have covered a file. A record cannot prove that it did."""
+
+from ..model import CheckKind, FileChange, Reach, Role, Status, Step
+from .index import Index, positions
+
+MOST_CHECKS = 200  # that are tried for one change, which bounds the work on a long run
+
+
+def reaches(reach: Reach, change: FileChange) -> bool:
+    if change.role is Role.PROSE:
+        return False
+    if reach.languages and change.language and change.language not in reach.languages:
+        return False
+    # Other code imports the product's files, but a test runs only if it is selected.
+    places = reach.paths if change.role is Role.TEST else reach.packages
+    return not places or not set(change.places).isdisjoint(places)
+
+
+def covering_kinds(step: Step, change: FileChange) -> set[CheckKind]:
+    """The kinds of a call's checks that can have covered a changed file, whatever they found."""
+    facts = step.facts
+    if facts.ran_nothing or step.status in (Status.DENIED, Status.MISSING):
+        return set()
+    if facts.failure and not facts.check:  # it may not have started
+        return set()
+    unplaced = [Reach(facts.check.kind)] if facts.check else []  # as in older facts
+    return {reach.kind for reach in facts.reaches or unplaced if reaches(reach, change)}
+
+
+def checks_after(edit: Step, change: FileChange, index: Index) -> list[Step]:
+    """The latest calls, from the edit's own on, with a check that can have covered the change."""
+    later = positions(index.checking, edit)[-MOST_CHECKS:]
+    steps = [edit, *(index.checking[at] for at in later)]
+    return [step for step in steps if covering_kinds(step, change)]
