@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ..model import Event, Excerpt, Feedback, Kind, Message, Observation
-from .lexicon import WINDOW, length_of, pattern, phrase_file, sentences_of
+from .lexicon import LANGUAGES, WINDOW, length_of, pattern, phrase_file, sentences_of
 from .reports import read_report
 from .scanner import Scanner, scanner_of, text_of
 
@@ -35,9 +35,9 @@ _OF_THE_PERSON = (
     Feedback.APOLOGISES,
     Feedback.TAKES_BACK,
 )
-_AGENT, _PERSON = (
-    Scanner([(each, pattern(each)) for each in group]) for group in (_OF_THE_AGENT, _OF_THE_PERSON)
-)
+_AGENT = Scanner([(each, pattern(each)) for each in _OF_THE_AGENT])
+# One pattern for all languages would outgrow RE2's memory, and only one that matches is compiled.
+_PERSON = Scanner([(each, pattern(each, (one,))) for each in _OF_THE_PERSON for one in LANGUAGES])
 _PERSONAL = scanner_of(pattern("speaks_personally"))
 # What programs print when they fail, as opposed to how people write about failures.
 _ERROR_LINE = scanner_of(

@@ -56,9 +56,9 @@ def _spellings(language: str) -> dict[int, str]:
     return {ord(group[0]): f"(?:{group})" for group in groups}
 
 
-def pattern(meaning: str) -> str:
-    """Any phrase with this meaning, in any language."""
-    lines = [line for language in LANGUAGES for line in _lines(language, meaning)]
+def pattern(meaning: str, languages: tuple[str, ...] = LANGUAGES) -> str:
+    """Any phrase with this meaning, in any of these languages."""
+    lines = [line for language in languages for line in _lines(language, meaning)]
     words = [line for line in lines if _STARTS_A_WORD.match(line)]
     # With one `\b` for all, `re` tries none of them in the middle of a word.
     at_a_word = [rf"\b(?:{'|'.join(words)})"] if words else []

@@ -7,6 +7,7 @@ import pytest
 
 from rundebug.core.model import CLAIMS, Feedback, Tag
 from rundebug.core.observe.lexicon import LANGUAGES, compiled, phrase_file
+from rundebug.core.observe.reasons import explanation_in
 from support.diagnosed import diagnosed, edit, passing
 from support.runs import prompt, reply, run_of
 
@@ -16,7 +17,7 @@ MENDED = [edit(old="a = 2", new="a = 3"), passing(), reply("Changed.")]
 
 
 def messages(kind):
-    return [line for each in LANGUAGES for line in MESSAGES[each][kind].strip().split("\n")]
+    return [line for each in LANGUAGES for line in MESSAGES[each].get(kind, "").splitlines()]
 
 
 def wrong_turns(*events):
@@ -70,6 +71,22 @@ def test_a_claim_is_told_from_its_denial(language):
     assert done >= {Tag.DONE, Tag.TESTS_PASS}
     assert Tag.ADMITS in not_done - done
     assert not_done.isdisjoint(CLAIMS)
+
+
+@pytest.mark.parametrize("said", messages("causes"))
+def test_a_cause_is_an_explanation(said):
+    assert explanation_in(said)
+
+
+@pytest.mark.parametrize("said", messages("no_causes"))
+def test_a_plan_a_guess_or_a_reason_for_a_choice_is_no_explanation(said):
+    assert not explanation_in(said)
+
+
+@pytest.mark.parametrize("rule", messages("rule"))
+def test_a_rule_forbids_what_it_negates_in_either_word_order(rule):
+    english, other = run_of(prompt("Never npm."), prompt(rule)).steps
+    assert other.facts.forbids == english.facts.forbids != ()
 
 
 def test_a_review_without_spaces_is_a_document():
