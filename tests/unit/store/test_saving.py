@@ -165,6 +165,26 @@ def test_a_reply_that_becomes_part_of_a_call_is_no_loss(explain, home, project, 
     assert len(workbench.store.ids()) == 1
 
 
+def test_a_run_that_was_stored_whole_stays_so_when_it_proves_to_be_a_fork(
+    cli, explain, session, review, workbench
+):
+    original = session(0, 10)
+    copy = original.read_bytes()  # its records name the original
+    fork = homes.write(original.with_name("b.jsonl"), copy + session(20, name="b").read_bytes())
+    original.unlink()
+    run_id = explain()["run_id"]
+    review(run_id)
+    homes.write(original, copy, 0)
+    with workbench.store.database.writing() as db:
+        db.execute("delete from file_notes")  # as the migration does
+    for second in (30, 40):
+        homes.write(fork, fork.read_bytes() + session(second, name="b").read_bytes())
+        assert "Skipped" not in cli("scan").stderr
+        assert reviewed(explain(run_id))["turn"] == 2
+    assert len(workbench.store.ids()) == 2
+    assert json.loads(cli("cost", "--json").stdout)["total"]["input_tokens"] == 500
+
+
 def test_text_that_was_asked_for_stays_until_the_setting_is_lowered(
     cli, explain, session, workbench
 ):
@@ -204,6 +224,38 @@ def test_at_metadata_no_text_of_a_run_or_its_review_stays(
     assert workbench.store.verify() == []
     if 20 not in seconds:
         assert reviewed(explain(run_id))["turn"] == 2
+
+
+def test_at_metadata_no_other_import_holds_the_words_of_a_review(
+    cli, explain, session, review, workbench
+):
+    path = session(0, 10)
+    review(explain()["run_id"])
+    cli("import", path), cli("list")
+    cli("config", "set", "scan.keep", "metadata")
+    cli("scan")
+    assert b"rounding" not in everything(workbench)
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_review_loses_a_word_that_a_later_turn_shows_to_be_a_secret(
+    cli, explain, session, workbench, by_path
+):
+    secret = "marmalade" + "kettle"
+
+    def write(*seconds):
+        path = session(*seconds)
+        text = path.read_text().replace("Invoice 10", secret)
+        path.write_text(text.replace("Task 20", f"DB_PASSWORD={secret}"))
+        return explain(*([path, "--keep", "excerpts"] if by_path else []))["run_id"]
+
+    incident = {"kind": "incomplete", "step": 4, "quote": f"{secret} is ready"}
+    answer = {"incidents": [incident | {"statement": f"It printed {secret} twice."}]}
+    cli("review", write(0, 10), "--answer", "-", input=json.dumps(answer))
+    exported = cli("export", write(0, 10, 20), "--as", "json", "--out", "-").stdout
+    assert secret not in exported
+    assert reviewed(json.loads(exported))["statement"] == "It printed … twice."
+    assert by_path or secret.encode() not in everything(workbench)
 
 
 def test_keep_last_keeps_the_session_that_was_worked_in_last(cli, explain, session, workbench):
