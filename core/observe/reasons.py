@@ -32,8 +32,9 @@ _OF_REPLIES = Scanner([(each, pattern(each)) for each in _SIGNS])
 _WORD = re.compile(r"[^\W\d_\u3040-\u9fff]{4,}|(?=([\u30a0-\u9fff]{2}))")
 _TOPIC = re.compile(r"[A-Za-z]{3,}")
 _LEADS_ON = re.compile(r"\A\W*\d+\.\s*\Z|[:\uff1a]\W*\Z")  # a list's number, or a colon
-# Japanese and Korean name a thing before they forbid it, so the phrase holds its name.
+# Japanese and Korean name a thing before they forbid it.
 _VERB_LAST = re.compile("[\u3041-\u3096\uac00-\ud7a3]")
+_BEFORE_A_NAME = re.compile(r"[^ -~]|[,;:(]|\. ")
 _CLAUSE_END = re.compile(r"[,;:(\u2014\uff0c]| - |\Z")
 
 
@@ -84,8 +85,9 @@ def _rules(sentences: list[Excerpt]) -> Iterator[tuple[Excerpt, list[str]]]:
         text = text_of(sentence)
         if not text.rstrip().endswith("?") and (found := compiled("prohibits").search(text)):
             end = _CLAUSE_END.search(text, found.end())
-            following = text[found.end() : end.start() if end else None]
-            clause = found[0] if _VERB_LAST.search(found[0]) else following
+            clause = text[found.end() : end.start() if end else None]
+            if _VERB_LAST.search(found[0]):
+                clause = _BEFORE_A_NAME.split(text[: found.start()])[-1]
             if topics := [stem(word) for word in _TOPIC.findall(clause)[:FORBIDDEN_WORDS]]:
                 yield sentence, topics
 
