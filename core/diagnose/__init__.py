@@ -19,6 +19,7 @@ from ..model import (
 from .findings import run_findings, waste
 from .incidents import incidents
 from .index import Index
+from .risks import risks
 from .rules import RULES
 from .suspects import MOST_SUSPECTS, suspects
 from .verdict import concluded, steps_in, within
@@ -43,6 +44,7 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
         incidents=incidents(index, found, run.reviews),
         failing_check=index.failing_check,
     )
+    whole = replace(whole, risks=risks(index, [*whole.hypotheses, *whole.incidents]))
     diagnosis = within(run.header.scope, run, whole) if run.header.scope else whole
     if not (wrong and run.steps):
         return diagnosis

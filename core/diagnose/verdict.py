@@ -79,7 +79,7 @@ def within(scope: Scope, run: Run, whole: Diagnosis) -> Diagnosis:
     own, part = steps_in(scope, run), part_of(scope, run)
     caused = whole.hypotheses and whole.hypotheses[0].step in own
     standing = whole.hypotheses if caused and whole.verdict is not Verdict.EXPENSIVE else ()
-    return concluded(
+    diagnosis = concluded(
         part,
         replace(totals_of(part), seconds=elapsed(part.steps)),
         findings=[each for each in whole.findings if each.evidence[0].step in own],
@@ -87,6 +87,7 @@ def within(scope: Scope, run: Run, whole: Diagnosis) -> Diagnosis:
         incidents=[each for each in whole.incidents if each.step in own],
         failing_check=whole.failing_check if whole.failing_check in own else None,
     )
+    return replace(diagnosis, risks=tuple(each for each in whole.risks if each.step in own))
 
 
 def steps_in(scope: Scope, run: Run) -> set[int]:

@@ -50,6 +50,7 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
         {"step": each.evidence[0].step, "turn": each.turn, "kind": each.kind, "found_by": each.by}
         for each in diagnosis.incidents
     ]
+    risks = [asdict(each) | {"step": each.step, "found_by": each.by} for each in diagnosis.risks]
     losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
     found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
     reviews = _keys([each.model, *(i.kind for i in each.incidents)] for each in run.reviews)
@@ -72,6 +73,7 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
         "history_incidents": _keyed(
             incidents, (turn_keys[each.turn - 1] for each in diagnosis.incidents)
         ),
+        "history_risks": _keyed(risks, (identity(r.kind, r.step) for r in diagnosis.risks)),
         "history_losses": _keyed(losses, (identity(row["source"], row["step"]) for row in losses)),
         "history_occurrences": _keyed(found, (identity(row["kind"], row["step"]) for row in found)),
     }
@@ -111,6 +113,7 @@ def _summary(reading: Reading) -> Row:
         "incident_count": len(diagnosis.incidents),
         "incidents": Counter(incident.kind for incident in diagnosis.incidents),
         "incidents_by": Counter(incident.by for incident in diagnosis.incidents),
+        "risk_count": len(diagnosis.risks),
         "incident_cost": Amount() if cost is None else at_most(repairs, cost),
     }
 

@@ -7,6 +7,7 @@ from .diagnosis import (
     Diagnosis,
     Finding,
     Incident,
+    Risk,
     Verdict,
     distinct,
     finding,

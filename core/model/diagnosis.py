@@ -17,6 +17,7 @@ _HYPOTHESIS_KEYS = "kind statement confidence evidence check fix against title t
 _INCIDENT_KEYS = (
     "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd cause"
 )
+_RISK_KEYS = "turn kind title statement disclosed by model files evidence"
 
 
 class Verdict(StrEnum):
@@ -143,6 +144,35 @@ class Incident(Struct, frozen=True, kw_only=True):
         return finding(self.kind, self.statement, self.evidence, recovered)
 
 
+class Risk(Struct, frozen=True, kw_only=True):
+    """Something that still stands when the record ends, and that the person never took up.
+
+    Its first citation is the step that it is about: the edit, the failing check or the action.
+    """
+
+    kind: str
+    title: str  # a heading of a few words, with no trace text
+    statement: str
+    evidence: tuple[Citation, ...]
+    disclosed: bool = False  # an answer told the person plainly
+    files: tuple[Redacted, ...] = ()  # where paths are kept
+    by: Literal["rules", "model"] = "rules"
+    model: str | None = None  # the name of the model that reported it
+    turn: int = 0  # of its first citation; `diagnose` sets it
+
+    def __post_init__(self) -> None:
+        if not self.evidence:
+            raise ValueError("A risk needs a citation.")
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    def as_json(self) -> JsonObject:
+        record: JsonObject = plain(_fields(self, _RISK_KEYS))
+        return record
+
+
 class Diagnosis(Struct, frozen=True):
     run_id: str
     source: str | None  # the base name of the file just given; None in an export
@@ -155,18 +185,22 @@ class Diagnosis(Struct, frozen=True):
     gaps: tuple[Gap, ...]
     incidents: tuple[Incident, ...] = ()  # one for each turn that went wrong, in order
     failing_check: int | None = None  # the step of the last check, if it failed and was not mended
+    risks: tuple[Risk, ...] = ()  # worst first
 
     def citations(self) -> Iterator[Citation]:
         for incident in (*self.hypotheses, *self.incidents):
             yield from incident.citations()
         for each in self.findings:
             yield from each.evidence
+        for risk in self.risks:
+            yield from risk.evidence
 
     def as_json(self) -> JsonObject:
         """This diagnosis as `schemas/diagnosis-v1.json` defines it."""
         record = _fields(self, _DIAGNOSIS_KEYS)
         record["hypotheses"] = [_fields(each, _HYPOTHESIS_KEYS) for each in self.hypotheses]
         record["incidents"] = [_fields(each, _INCIDENT_KEYS) for each in self.incidents]
+        record["risks"] = [each.as_json() for each in self.risks]
         return {"schema": "diagnosis-v1", **plain(record)}
 
 

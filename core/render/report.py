@@ -407,6 +407,7 @@ class Report(Struct, frozen=True, dict=True):
             whole,
             totals=self.turn_spend[number].totals,
             incidents=tuple(each for each in whole.incidents if each.turn == number),
+            risks=tuple(each for each in whole.risks if each.turn == number),
             findings=tuple(each for each in whole.findings if each.evidence[0].step in own),
             hypotheses=tuple(each for each in whole.hypotheses if own & _steps(each)),
         )

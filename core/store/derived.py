@@ -36,12 +36,14 @@ _TABLES = {
         format text, keep text, verdict text, summary text, trouble text, signature text,
         forked_from text, altered integer, turns integer,
         {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
-        incident_count integer, incidents text, incidents_by text, incident_cost text
+        incident_count integer, incidents text, incidents_by text, incident_cost text,
+        risk_count integer
     """,
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
     "history_turns": f"{_AT}, turn integer, {_WORK}",
     "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
     "history_incidents": f"{_AT}, turn integer, kind text, found_by text",
+    "history_risks": f"{_AT}, turn integer, kind text, found_by text, disclosed integer",
     "history_losses": f"{_AT}, source text, cause text, {_AMOUNT}",
     "history_occurrences": f"""
         {_AT}, kind text, signature text, subject text, cause text, message text, remedies text,
