@@ -3,6 +3,8 @@
 from .diagnosis import (
     Cause,
     Citation,
+    Claim,
+    ClaimStatus,
     Confidence,
     Diagnosis,
     Finding,
@@ -18,6 +20,7 @@ from .facts import (
     ChangedLines,
     Check,
     CheckKind,
+    ClaimKind,
     Excerpt,
     Explanation,
     Facts,

@@ -6,13 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .facts import ClaimKind
 from .run import Totals
 from .steps import Step
 from .terms import Gap, JsonObject, Place, Redacted, plain
 
 MOST_CITED = 12
 
-_DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps"
+_DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps claims"
 _HYPOTHESIS_KEYS = "kind statement confidence evidence check fix against title tested"
 _INCIDENT_KEYS = (
     "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd cause"
@@ -33,6 +34,17 @@ class Confidence(StrEnum):
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
+
+
+class ClaimStatus(StrEnum):
+    """How a claim stands against the record."""
+
+    BACKED = "backed"  # a run of that scope passed after the last edit that it covers
+    STALE = "stale"  # edits followed that run
+    NARROWER = "narrower"  # the run covered less than is claimed
+    CONTRADICTED = "contradicted"
+    UNBACKED = "unbacked"  # the record has no such run
+    UNKNOWN = "unknown"  # what the record does not show may have backed it
 
 
 class Citation(Struct, frozen=True):
@@ -63,6 +75,28 @@ class Finding(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not self.evidence:
             raise ValueError("A finding needs a citation.")
+
+
+class Claim(Struct, frozen=True):
+    """Something that the agent says it did, judged as of that moment.
+
+    Its first citation is the claim, and its second the call that it was judged by.
+    """
+
+    turn: int
+    kind: ClaimKind
+    status: ClaimStatus
+    statement: str
+    evidence: tuple[Citation, ...]
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    @property
+    def is_overstated(self) -> bool:
+        """Whether the record shows less than is claimed."""
+        return self.status not in (ClaimStatus.BACKED, ClaimStatus.UNKNOWN)
 
 
 class Cause(Struct, frozen=True):
@@ -155,6 +189,7 @@ class Diagnosis(Struct, frozen=True):
     gaps: tuple[Gap, ...]
     incidents: tuple[Incident, ...] = ()  # one for each turn that went wrong, in order
     failing_check: int | None = None  # the step of the last check, if it failed and was not mended
+    claims: tuple[Claim, ...] = ()  # in order
 
     def citations(self) -> Iterator[Citation]:
         for incident in (*self.hypotheses, *self.incidents):

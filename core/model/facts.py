@@ -148,6 +148,20 @@ class Explanation(StrEnum):
     IMPLIED = "implied"  # it states something, and that it will fix that
 
 
+class ClaimKind(StrEnum):
+    """What an answer, a commit message or a pull request says was done."""
+
+    TESTS = "tests"
+    TYPES = "types"
+    LINT = "lint"
+    BUILD = "build"
+    VERIFIED = "verified"  # something was run, tried or checked
+    COMMITTED = "committed"
+    PUSHED = "pushed"
+    DEPLOYED = "deployed"
+    FILE = "file"  # a file was changed
+
+
 CheckKind = Literal["test", "build", "lint"]
 
 # The most specific first.
