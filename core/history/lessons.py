@@ -4,9 +4,8 @@ A lesson is our own wording around commands that ran, paths that were read and w
 person typed. Nothing that a tool printed or a model said goes into one.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from statistics import median_low
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -28,7 +27,6 @@ from .summary import FILE, Occurrence, OccurrenceKind, Summary
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (OccurrenceKind.REFUSAL, OccurrenceKind.CORRECTION)
-_OF_ONE_KIND = 2  # lessons before the other kinds have had their place
 _ADVICE = {
     "instead": "{failure}: run `{text}`.",
     "with": "{failure}: add `{text}`.",
@@ -95,19 +93,7 @@ def lessons(
                 found.append(
                     Lesson(kind, sessions.project, text, where, why, caution, recurrence, *rates)
                 )
-    return _varied(sorted(found, key=lambda lesson: lesson.seen.loss, reverse=True))
-
-
-def _varied(ranked: Sequence[Lesson]) -> list[Lesson]:
-    """Else a project's many large files would fill the list."""
-    counts: Counter[object] = Counter()
-    first: list[Lesson] = []
-    rest: list[Lesson] = []
-    for lesson in ranked:
-        counts[key := (lesson.project, lesson.kind)] += 1
-        is_more = lesson.kind is OccurrenceKind.LARGE_RESULT and counts[key] > _OF_ONE_KIND
-        (rest if is_more else first).append(lesson)
-    return first + rest
+    return sorted(found, key=lambda lesson: lesson.seen.loss, reverse=True)
 
 
 def _split(runs: Sequence[Summary], date: float | None) -> tuple[int, ...]:
@@ -124,7 +110,6 @@ def _advice(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Ite
     yield from map(_on_correction, sessions.alike(OccurrenceKind.CORRECTION).values())
     yield from map(_on_instruction, sessions.alike(OccurrenceKind.INSTRUCTION).values())
     yield from _on_approvals(sessions, allow_rule, refused)
-    yield from map(_on_large_result, sessions.alike(OccurrenceKind.LARGE_RESULT).values())
 
 
 def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
@@ -202,12 +187,3 @@ def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) 
 def _is_among(command: str, refused: set[str]) -> bool:
     """A rule can match by its beginning, so a longer or a shorter command counts too."""
     return any(each.startswith(f"{command} ") or f"{command} ".startswith(each) for each in refused)
-
-
-def _on_large_result(seen: list[Seen]) -> Found:
-    found = seen[0].occurrence
-    size = f"about {words.compact(median_low(each.occurrence.tokens for each in seen))} tokens"
-    text = f"`{found.subject}` prints {size}: narrow it, or pipe it through a filter."
-    if found.is_about(FILE):
-        text = f"`{found.subject}` is large: search it, and read only the lines that you need."
-    return Advice(text, f"Each time, {size} went into every later request."), seen

@@ -358,22 +358,6 @@ def test_a_line_to_paste_is_not_wrapped(cli, tmp_path):
     assert json.dumps({"permissions": {"allow": [f"Bash({command})"]}}) in cli("lessons").stdout
 
 
-def test_a_large_file_or_output_that_is_read_in_every_session(learned):
-    large = "some words\n" * 3000
-    read = [
-        tool("Read", {"file_path": "/work/shop/db/schema.rb"}, large),
-        bash("make routes", large),
-    ]
-    unavoidable = [
-        tool("Read", {"file_path": "small.rb"}, "x"),
-        tool("Read", {"file_path": "AGENTS.md"}, large),
-    ]
-    assert learned(lambda n: task(*read, *unavoidable)) == [
-        "`db/schema.rb` is large: search it, and read only the lines that you need.",
-        "`make routes` prints about 8.2k tokens: narrow it, or pipe it through a filter.",
-    ]
-
-
 def test_a_date_shows_whether_a_lesson_worked(cli, tmp_path):
     store(tmp_path, *(needs_bundler() for _ in range(3)), task(), task(), task())
     since = "--since", homes.iso(4 * DAY)
