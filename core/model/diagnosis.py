@@ -6,17 +6,19 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .facts import ClaimKind
 from .run import Totals
 from .steps import Step
 from .terms import Gap, JsonObject, Place, Redacted, plain
 
 MOST_CITED = 12
 
-_DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps"
+_DIAGNOSIS_KEYS = "run_id source format verdict summary totals findings hypotheses gaps claims"
 _HYPOTHESIS_KEYS = "kind statement confidence evidence check fix against title tested"
 _INCIDENT_KEYS = (
     "turn kind title statement confidence by model evidence reaction mended_in_turn cost_usd cause"
 )
+_RISK_KEYS = "turn kind title statement disclosed by model files evidence"
 
 
 class Verdict(StrEnum):
@@ -33,6 +35,17 @@ class Confidence(StrEnum):
     HIGH = "high"
     MEDIUM = "medium"
     LOW = "low"
+
+
+class ClaimStatus(StrEnum):
+    """How a claim stands against the record."""
+
+    BACKED = "backed"  # a run of that scope passed after the last edit that it covers
+    STALE = "stale"  # edits followed that run
+    NARROWER = "narrower"  # the run covered less than is claimed
+    CONTRADICTED = "contradicted"
+    UNBACKED = "unbacked"  # the record has no such run
+    UNKNOWN = "unknown"  # what the record does not show may have backed it
 
 
 class Citation(Struct, frozen=True):
@@ -63,6 +76,28 @@ class Finding(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not self.evidence:
             raise ValueError("A finding needs a citation.")
+
+
+class Claim(Struct, frozen=True):
+    """Something that the agent says it did, judged as of that moment.
+
+    Its first citation is the claim, and its second the call that it was judged by.
+    """
+
+    turn: int
+    kind: ClaimKind
+    status: ClaimStatus
+    statement: str
+    evidence: tuple[Citation, ...]
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    @property
+    def is_overstated(self) -> bool:
+        """Whether the record shows less than is claimed."""
+        return self.status not in (ClaimStatus.BACKED, ClaimStatus.UNKNOWN)
 
 
 class Cause(Struct, frozen=True):
@@ -143,6 +178,35 @@ class Incident(Struct, frozen=True, kw_only=True):
         return finding(self.kind, self.statement, self.evidence, recovered)
 
 
+class Risk(Struct, frozen=True, kw_only=True):
+    """Something that still stands when the record ends, and that the person never took up.
+
+    Its first citation is the step that it is about: the edit, the failing check or the action.
+    """
+
+    kind: str
+    title: str  # a heading of a few words, with no trace text
+    statement: str
+    evidence: tuple[Citation, ...]
+    disclosed: bool = False  # an answer told the person plainly
+    files: tuple[Redacted, ...] = ()  # where paths are kept
+    by: Literal["rules", "model"] = "rules"
+    model: str | None = None  # the name of the model that reported it
+    turn: int = 0  # of its first citation; `diagnose` sets it
+
+    def __post_init__(self) -> None:
+        if not self.evidence:
+            raise ValueError("A risk needs a citation.")
+
+    @property
+    def step(self) -> int:
+        return self.evidence[0].step
+
+    def as_json(self) -> JsonObject:
+        record: JsonObject = plain(_fields(self, _RISK_KEYS))
+        return record
+
+
 class Diagnosis(Struct, frozen=True):
     run_id: str
     source: str | None  # the base name of the file just given; None in an export
@@ -155,18 +219,23 @@ class Diagnosis(Struct, frozen=True):
     gaps: tuple[Gap, ...]
     incidents: tuple[Incident, ...] = ()  # one for each turn that went wrong, in order
     failing_check: int | None = None  # the step of the last check, if it failed and was not mended
+    risks: tuple[Risk, ...] = ()  # worst first
+    claims: tuple[Claim, ...] = ()  # in order
 
     def citations(self) -> Iterator[Citation]:
         for incident in (*self.hypotheses, *self.incidents):
             yield from incident.citations()
         for each in self.findings:
             yield from each.evidence
+        for risk in self.risks:
+            yield from risk.evidence
 
     def as_json(self) -> JsonObject:
         """This diagnosis as `schemas/diagnosis-v1.json` defines it."""
         record = _fields(self, _DIAGNOSIS_KEYS)
         record["hypotheses"] = [_fields(each, _HYPOTHESIS_KEYS) for each in self.hypotheses]
         record["incidents"] = [_fields(each, _INCIDENT_KEYS) for each in self.incidents]
+        record["risks"] = [each.as_json() for each in self.risks]
         return {"schema": "diagnosis-v1", **plain(record)}
 
 
