@@ -23,8 +23,8 @@ from .core.usage.prices import priced
 from .policy import Policy, new_redactor, streamed
 
 if TYPE_CHECKING:
+    from .core.history.lessons import SeenBefore
     from .core.history.queries import History
-    from .core.history.recurring import SeenBefore
     from .core.history.summary import Summary
     from .core.model import Item
     from .core.redact import Redactor
@@ -152,7 +152,7 @@ class Workbench:
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""
-        from .core.history.recurring import seen_before
+        from .core.history.lessons import seen_before
 
         if not (others := self.store.same_project(run_id)):
             return []

@@ -1,14 +1,18 @@
 """`list`, `cost`, `triage` and `lessons`: what the stored runs show together."""
 
+from contextlib import suppress
+
 import click
 
+from ..adapters.projects import projects_around
 from ..core.filesystem import expanded, require_writable, write_private
-from ..core.history.lessons import REFUSALS, lessons
+from ..core.history.lessons import REFUSALS, Guide, lessons
 from ..core.history.queries import EVERYTHING, ORDERS
 from ..core.history.recurring import by_project
 from ..core.history.spending import spending
 from ..core.history.summary import OccurrenceKind
 from ..core.history.triage import RECURRING, recurring, triage
+from ..core.normalize import private_key
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
 from ..core.render.terminal.history import render_runs, render_spending
@@ -18,6 +22,9 @@ from ..workbench import Workbench
 from .filtering import DATE, Filters, all_option, filters_runs, here_unless, project_option
 from .output import confirm, json_option, present, program
 from .selecting import Selection, selects
+
+_GUIDES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+_GUIDE_BYTES = 200_000
 
 
 @click.command()
@@ -114,6 +121,23 @@ def lessons_command(
         wanted = here_unless(everywhere, Filters(project), history)
         runs = history.sessions(wanted, kinds=list(OccurrenceKind))
         refusals = history.occurrences(EVERYTHING, REFUSALS)
-    found = lessons(by_project(runs, as_one=project is not None), allow_rule, since, refusals)
+    projects = by_project(runs, as_one=project is not None)
+    found = lessons(projects, allow_rule, since, refusals, _guides(project))
     records = (lesson.as_json() for lesson in found)
     present(as_json, records, lambda: render_lessons(found, runs, limit, program()))
+
+
+def _guides(project: str | None) -> dict[str | None, list[Guide]]:
+    """By project, for the folder that the user names or stands in. Never for one in a trace."""
+    found: dict[str | None, list[Guide]] = {}
+    with suppress(OSError):  # the working folder may be gone
+        folder = expanded(project if project and expanded(project).is_dir() else ".")
+        for around in projects_around(folder):
+            root, own = expanded(around.root), found.setdefault(private_key(around.root), [])
+            for name in _GUIDES:
+                path = (root / name).resolve()
+                if path.is_file() and path.is_relative_to(root.resolve()):
+                    with suppress(OSError), path.open("rb") as file:
+                        text = file.read(_GUIDE_BYTES).decode("utf-8-sig", errors="replace")
+                        own.append(Guide(name, text, path.stat().st_mtime))
+    return found

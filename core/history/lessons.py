@@ -1,45 +1,90 @@
-"""Lessons: the changes that would have saved most in a project, each ready to paste.
+"""Lessons: what a person would add to a project's instructions for agents, each ready to paste.
 
-A lesson is our own wording around commands that ran, paths that were read and words that the
-person typed. Nothing that a tool printed or a model said goes into one.
+A lesson is our own wording around commands that ran, paths, names of a linter's rules and words
+that the person typed. No other output, and nothing that a model said, goes into one.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .. import words
-from ..model import FailureClass, JsonObject, plain
-from .recurring import (
-    CHECKS,
-    Recurrence,
-    Seen,
-    Sessions,
-    commonest_remedy,
-    commonest_subject,
-    failure,
-    runs_of,
-)
-from .summary import FILE, Occurrence, OccurrenceKind, Summary
+from ..diagnose.wording import listed
+from ..model import JsonObject, plain
+from .queries import Filter, History
+from .recurring import Recurrence, Seen, Sessions, commonest, failure, runs_of, spans, title
+from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
+from .summary import OccurrenceKind as Kind
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
-REFUSALS = (OccurrenceKind.REFUSAL, OccurrenceKind.CORRECTION)
-_ADVICE = {
+REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
+TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
+RISKY = 0.2  # of the sessions; advice on a risk fits any project, so it needs this share
+# What one session counts for in the ranking, where that is not 1.
+_WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
+_CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
+_REMEDIES = {
     "instead": "{failure}: run `{text}`.",
+    "through": "{failure}: run {commands}.",
+    "without": "{failure}: run the command without `{text}`.",
     "with": "{failure}: add `{text}`.",
     "in": "{failure}: run it in `{text}`.",
+    "back": "The shell stays where `cd` leaves it, and paths from the project's root then fail:"
+    " give paths from the root instead of changing folder.",
+    "at": "{failure}: the file is `{text}`.",
     "first": "{failure}: run `{text}` first.",
+    "removing": "If {failure}, look for stray files such as `{text}`."
+    " Remove them only if they are generated and git does not track them.",
 }
+_RISKS = {
+    "unchecked_change": "After your last edit, run a check that covers it, or say that you did not.",
+    "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
+    "failing_check": "If a check still fails when you stop, say so, even if it failed before.",
+    "weakened_check": "If you skip or loosen a test, or silence a checker, say so in your answer.",
+    "placeholder": "If you leave a stub or a to-do in place of the work, say so in your answer.",
+    "dropped_request": "Before you stop, read the request again, and name any part that is left.",
+}
+# What makes a line of the instructions a rule, and not just a list of commands.
+_FIRST = r"\b(?:before|always|must|after)\b"
+_NOT = r"\b(?:not|never|don't|unless|only|ask)\b"
+# The occurrences of the kinds that a run has, with those of other sessions but for the same ones.
+_WITH_THEIR_LIKE = """
+    , own as (
+        select history_occurrences.*, coalesce(session, run) as session, family
+        from history_occurrences left join relatives using (run)
+        where run = (select key from runs where id = :run_id)
+        and kind in (select value from json_each(:kinds))
+    )
+    select * from own union all
+    select * from counted_occurrences as other
+    where kind in (select kind from own) and not exists (
+        select 1 from own where session = other.session
+        or (key = other.key and family = (select family from relatives where run = other.run))
+    )
+"""
 
 
 class Advice(NamedTuple):
+    seen: list[Seen]
     text: str
     why: str
+    names: Sequence[str] = ()  # with `cue`, what a line that says the same must hold
+    cue: str = ""
     where: str = AGENT_INSTRUCTIONS
     caution: str | None = None
+
+
+class Guide(NamedTuple):
+    """A file of instructions for agents, which is read and never stored."""
+
+    name: str
+    text: str
+    modified: float
 
 
 # From a run's format and a command, the text, place and caution of a rule that allows it.
@@ -52,12 +97,13 @@ class Rate(Struct, frozen=True):
 
 
 class Lesson(Struct, frozen=True):
-    kind: OccurrenceKind
+    kind: Kind
     project: str | None
     text: str  # to paste
     where: str
     why: str
     caution: str | None
+    already_in: str | None
     seen: Recurrence
     before: Rate | None = None  # these two for a given date
     after: Rate | None = None
@@ -68,7 +114,11 @@ class Lesson(Struct, frozen=True):
         return row | seen
 
 
-Found = tuple[Advice, list[Seen]]
+class SeenBefore(Struct, frozen=True):
+    kind: Kind
+    title: str
+    step: int  # in this run
+    sessions: int  # with this one
 
 
 def lessons(
@@ -76,103 +126,189 @@ def lessons(
     allow_rule: AllowRule,
     date: float | None = None,
     elsewhere: Iterable[Occurrence] = (),
+    guides: Mapping[str | None, Sequence[Guide]] | None = None,
 ) -> list[Lesson]:
-    """The costliest first. With a date, each has its rate before and after it.
+    """The best first. With a date, each has its rate before and after it.
 
-    A permission rule for all projects must not be refused `elsewhere` either.
+    A permission rule for all projects must not be refused `elsewhere` either. `guides` are by the
+    key of their project.
     """
-    refused = _refused(elsewhere)
-    found = []
+    found, refused = [], _refused(elsewhere)
     for sessions in projects:
-        totals = _split(sessions.runs, date)
-        for advice, seen in _advice(sessions, allow_rule, refused):
-            if len(runs := runs_of(seen)) >= SESSIONS and "[REDACTED" not in advice.text:
+        own, totals = (
+            (guides or {}).get(sessions.runs[0].project_key, ()),
+            _split(sessions.runs, date),
+        )
+        for advice in (*_advice(sessions, SESSIONS), *_on_approvals(sessions, allow_rule, refused)):
+            if len(runs := runs_of(advice.seen)) >= SESSIONS and "[REDACTED" not in advice.text:
+                guide = next((each for each in own if _holds(each.text, advice)), None)
+                caution = _ignored(guide, runs) if guide else advice.caution
+                told = advice.text, advice.where, advice.why, caution, guide and guide.name
+                kind, seen = advice.seen[0].occurrence.kind, sessions.recurrence(advice.seen)
                 rates = map(Rate, _split(runs, date), totals)
-                kind, recurrence = seen[0].occurrence.kind, sessions.recurrence(seen)
-                text, why, where, caution = advice
-                found.append(
-                    Lesson(kind, sessions.project, text, where, why, caution, recurrence, *rates)
-                )
-    return sorted(found, key=lambda lesson: lesson.seen.loss, reverse=True)
+                found.append(Lesson(kind, sessions.project, *told, seen, *rates))
+    return sorted(
+        found, key=lambda e: (e.seen.sessions * _WEIGHTS.get(e.kind, 1), e.seen.loss), reverse=True
+    )
+
+
+def seen_before(history: History, run_id: str, others: Collection[str]) -> list[SeenBefore]:
+    """The lessons that a run shares with some other runs' sessions, for which two are enough."""
+    wanted, kinds = Filter(run_ids=others), (Kind.OBSTACLE, Kind.CORRECTION, Kind.LATE_FAILURE)
+    found = history.counted(Occurrence, _WITH_THEIR_LIKE, wanted, run_id=run_id, kinds=kinds)
+    runs = [*history.sessions(wanted), *history.runs(Filter(run_ids=[run_id]))] if found else []
+    by_session, own = {run.session: run for run in runs}, defaultdict(list)
+    for each in history.redacted(found):
+        own[each.session].append(each)
+    sessions = Sessions(replace(by_session[key], occurrences=tuple(own[key])) for key in own)
+    shared = []
+    for seen, _, why, *_ in _advice(sessions, least=2):
+        here = [each for run, each in seen if run.run_id == run_id]
+        if here and (count := len(runs_of(seen))) > 1:
+            told = title(seen) if here[0].kind is Kind.OBSTACLE else why.rstrip(".")
+            shared.append(SeenBefore(here[0].kind, told, min(e.step for e in here), count))
+    return sorted(shared, key=lambda each: (-each.sessions, each.step))
 
 
 def _split(runs: Sequence[Summary], date: float | None) -> tuple[int, ...]:
     """How many began before the date and how many after: an agent reads its rules at the start."""
-    if date is None:
-        return ()
     starts = [run.started_at for run in runs if run.started_at is not None]
-    return sum(start < date for start in starts), sum(start >= date for start in starts)
+    return () if date is None else (sum(s < date for s in starts), sum(s >= date for s in starts))
 
 
-def _advice(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
-    yield from _on_obstacles(sessions.alike(OccurrenceKind.OBSTACLE))
-    yield from _on_late_failures(sessions.alike(OccurrenceKind.LATE_FAILURE))
-    yield from map(_on_correction, sessions.alike(OccurrenceKind.CORRECTION).values())
-    yield from map(_on_instruction, sessions.alike(OccurrenceKind.INSTRUCTION).values())
-    yield from _on_approvals(sessions, allow_rule, refused)
+def _holds(guide: str, advice: Advice) -> bool:
+    """Whether it has the lesson, or a few lines together that name the same things as a rule."""
+    lines = [" ".join(line.split()) for line in guide.splitlines() if line.strip()]
+    needed = [advice.cue, *(rf"(?<![\w:-]){re.escape(name)}(?![\w:-])" for name in advice.names)]
+    reach = 5 if advice.cue == _FIRST else 1  # a list of checks stands below its rule
+    near = (" ".join(lines[at : at + reach]) for at in range(len(lines)) if advice.names)
+    says = (all(re.search(each, text, re.IGNORECASE) for each in needed) for text in near)
+    return advice.text in " ".join(lines) or any(says)
 
 
-def _on_obstacles(by_signature: dict[str, list[Seen]]) -> Iterator[Found]:
-    """Failures that are too few alone can share a class, as a program's missing libraries do."""
-    by_class: dict[object, list[Seen]] = defaultdict(list)
-    for signature, seen in by_signature.items():
-        if found := _on_obstacle(seen):
-            yield found
-        elif (cause := seen[0].occurrence.cause) is not FailureClass.OTHER:
-            by_class[*signature.split()[:2], cause] += seen
-    yield from filter(None, map(_on_obstacle, by_class.values()))
+def _ignored(guide: Guide, runs: Sequence[Summary]) -> str:
+    enforce = "Shorten the file, or enforce the line with a hook."
+    if since := _split(runs, guide.modified)[1]:
+        count = words.plural(since, "session")
+        return f"It is being ignored: {count} had this after the file last changed. {enforce}"
+    return f"Unless you added it after these sessions, it is being ignored. {enforce}"
 
 
-def _on_obstacle(seen: Sequence[Seen]) -> Found | None:
-    if not (best := commonest_remedy(seen, SESSIONS)):
-        return None
-    remedy, shared = best
-    is_file = shared[0].occurrence.is_about(FILE)
-    form = "{failure}: the file is `{text}`." if is_file else _ADVICE[remedy.how]
-    text = form.format(failure=failure(shared, remedy.replaces), text=remedy.text)
-    return Advice(text, "The same failure was followed by the same remedy."), shared
+def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
+    late = list(_on_late_failures(sessions.alike(Kind.LATE_FAILURE), least))
+    yield from _on_obstacles(sessions.alike(Kind.OBSTACLE), least)
+    yield from late
+    yield from map(_on_correction, sessions.alike(Kind.CORRECTION).values())
+    yield from _on_lint_rules(sessions.alike(Kind.LINT_RULE), least)
+    yield from map(_on_follow_up, sessions.alike(Kind.FOLLOW_UP).values())
+    for seen in sessions.alike(Kind.INSTRUCTION).values():
+        paragraphs = {(run.run_id, each.message or "") for run, each in seen}
+        long = [text for _, text in paragraphs if len(text) > TEMPLATE]
+        if len(long) == len(set(long)):
+            said = words.one_line(commonest(each.occurrence.subject for each in seen)[0])
+            text = f'In every task, without being told: "{said}".'
+            yield Advice(seen, text, "You typed this again and again.", [said])
+    for kind, seen in sessions.alike(Kind.RISK).items():
+        is_new = kind in _RISKS and not (late and kind == "unchecked_change")
+        if is_new and len(runs_of(seen)) >= RISKY * len(sessions.runs):
+            why = f"Sessions ended with the risk `{kind}`, and no answer said so."
+            yield Advice(seen, _RISKS[kind], why)
 
 
-def _on_late_failures(by_kind: dict[str, list[Seen]]) -> Iterator[Found]:
-    """A command that enough sessions skipped is named. Other lessons name the kind of check."""
-    left, told = [each for seen in by_kind.values() for each in seen], set()
-    while best := commonest_remedy(left, SESSIONS):
-        remedy, shared = best
-        yield _run_first(f"`{remedy.text}`"), shared
-        told |= {each.occurrence.signature for each in shared}
-        left = [each for each in left if remedy not in each.occurrence.remedies]
-    for kind, seen in by_kind.items():
-        if kind not in told:
-            best = commonest_remedy(seen, least=2)
-            example = f", such as `{best[0].text}`," if best else ""
-            yield _run_first(f"the project's {CHECKS[kind]}{example}"), seen
+def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[Seen]]]:
+    """Each remedy that enough sessions share, the commonest first. An occurrence counts for one."""
+    sharing, counted = defaultdict(list), set[int]()
+    for each in seen:
+        for remedy in each.occurrence.remedies:
+            is_general = remedy.how in ("through", "without")  # whatever the command
+            sharing[replace(remedy, replaces="") if is_general else remedy].append(each)
+    for remedy, alike in sorted(sharing.items(), key=lambda pair: -len(runs_of(pair[1]))):
+        left = [each for each in alike if id(each) not in counted]
+        if len(runs_of(left)) >= least:
+            counted.update(map(id, left))
+            yield remedy, left
 
 
-def _run_first(check: str) -> Advice:
-    why = "A check failed in CI, in a commit hook or for you, after the agent had left the work."
-    return Advice(f"Run {check} before you commit or say that work is done.", why)
+def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
+    """One lesson for each remedy, and one remedy for each failure."""
+    told: set[str] = set()
+    for remedy, shared in _shared((each for seen in by_signature.values() for each in seen), 2):
+        shared = [each for each in shared if each.occurrence.signature not in told]
+        signatures, count = (
+            dict.fromkeys(e.occurrence.signature for e in shared),
+            len(runs_of(shared)),
+        )
+        # A program that is missing is missing for one reason, so two sessions show its remedy.
+        if (
+            count < (2 if all(each.startswith(PROGRAM) for each in signatures) else least)
+            or not count
+        ):
+            continue
+        told.update(signatures)
+        seen = [each for signature in signatures for each in by_signature[signature]]
+        own = (
+            r for _, e in shared for r in e.remedies if (r.how, r.text) == (remedy.how, remedy.text)
+        )
+        commands = spans(f"{remedy.text} {name}" for name in commonest(r.replaces for r in own))
+        text = _REMEDIES[remedy.how].format(
+            failure=failure(shared), text=remedy.text, commands=commands
+        )
+        why = f"In {count:,} sessions, that is how the next call that worked differed."
+        names = [name for name in (remedy.text, remedy.replaces) if name]
+        if remedy.how in ("in", "first", "without"):
+            names.append(shared[0].occurrence.subject.split()[0])
+        yield Advice(
+            seen, text, why, names * (remedy.how != "back"), _NOT * (remedy.how == "without")
+        )
 
 
-def _on_correction(seen: list[Seen]) -> Found:
-    if not (command := commonest_subject(seen)):
-        text = "When I ask a question, answer it. Change no file until I ask for that."
-        return Advice(text, "You corrected edits that were made on a question."), seen
-    text = f"Do not run `{command}` unless I ask for it."
-    return Advice(text, "You stopped or corrected it when you had not asked for it."), seen
+def _on_late_failures(by_kind: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
+    """One lesson, with the usual command for each kind of check that enough sessions left out."""
+    kinds = {kind: seen for kind, seen in by_kind.items() if len(runs_of(seen)) >= least}
+    usual = {kind: next(_shared(seen, 2), (None,))[0] for kind, seen in kinds.items()}
+    named = [f"`{e.text}`" if e else f"the project's {_CHECKS[kind]}" for kind, e in usual.items()]
+    if kinds:
+        text = (
+            f"Run {listed(list(dict.fromkeys(named)))} before you commit or say that work is done."
+        )
+        why = f"The {listed([_CHECKS[kind] for kind in kinds])} failed on work that the agent had left unchecked."
+        commands = [each.text if each else _CHECKS[kind] for kind, each in usual.items()]
+        yield Advice(
+            [each for seen in kinds.values() for each in seen], text, why, commands, _FIRST
+        )
 
 
-def _on_instruction(seen: list[Seen]) -> Found:
-    text = f'In every task, without being told: "{words.one_line(commonest_subject(seen))}".'
-    return Advice(text, "You typed this again and again."), seen
+def _on_correction(seen: list[Seen]) -> Advice:
+    if command := seen[0].occurrence.subject:
+        text = f"Do not run `{command}` unless I ask for it."
+        return Advice(seen, text, f"You stopped `{command}`.", command.split()[-1:], _NOT)
+    text = "When I ask a question, answer it. Change no file until I ask for that."
+    return Advice(seen, text, "You corrected edits made on a question.")
+
+
+def _on_lint_rules(by_rule: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
+    counts = Counter({rule: len(runs_of(seen)) for rule, seen in by_rule.items()})
+    if rules := [rule for rule, count in counts.most_common(5) if count >= least]:
+        text = f"Write code that passes the linter's {spans(rules)} from the start."
+        why = "The agent's edits broke these rules most often, and had to be done again."
+        yield Advice([each for rule in rules for each in by_rule[rule]], text, why, rules)
+
+
+def _on_follow_up(seen: list[Seen]) -> Advice:
+    why = "After a change to the code, you had to ask for this."
+    if (path := seen[0].occurrence.subject) == TESTS:
+        return Advice(seen, "When you change behaviour, add tests for it in the same task.", why)
+    text = f"When a change affects what `{path}` describes, update that file in the same task."
+    return Advice(seen, text, why, [path], r"\bupdate")
 
 
 def _refused(found: Iterable[Occurrence]) -> set[str]:
     return {f"{each.subject} " for each in found if each.kind in REFUSALS and each.subject}
 
 
-def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Found]:
+def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Advice]:
     refused_here = _refused(each for run in sessions.runs for each in run.occurrences)
-    for command, seen in sessions.alike(OccurrenceKind.APPROVAL).items():
+    for command, seen in sessions.alike(Kind.APPROVAL).items():
         if len(seen) < SESSIONS or _is_among(command, refused_here):
             continue
         for format in dict.fromkeys(each.run.format for each in seen):
@@ -181,7 +317,7 @@ def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) 
                 why = f"`{command}` waited for approval, and you gave it."
                 if not (where.startswith("~") and _is_among(command, refused)):
                     own = [each for each in seen if each.run.format == format]
-                    yield Advice(text, why, where, caution), own
+                    yield Advice(own, text, why, where=where, caution=caution)
 
 
 def _is_among(command: str, refused: set[str]) -> bool:

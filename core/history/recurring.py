@@ -1,40 +1,23 @@
 """Occurrences that repeat across a project's sessions: how often, since when and at what cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from ..diagnose.incidents import TITLES
-from ..diagnose.wording import failure_reason
+from ..diagnose.wording import failure_reason, listed
 from ..model import sum_known
 from ..usage.prices import Amount, added, at_most
-from .queries import Filter, History
-from .summary import ANY_CHECK, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy, Summary
+from .summary import FILE, PROGRAM, Occurrence, OccurrenceKind, Summary
 
 Trend = Literal["rising", "falling", "steady"]
 
 _CHANGE = 2  # how many times as common something must become to have a trend
-CHECKS = {"test": "tests", "lint": "linter", "build": "build", ANY_CHECK: "checks"}
-# An incident's kind is too broad to be the same thing twice, and a large file is no trouble.
-_PARTICULAR = (OccurrenceKind.OBSTACLE, OccurrenceKind.CORRECTION, OccurrenceKind.LATE_FAILURE)
-# A run's own occurrences, then those like them in other sessions, but for the very same ones.
-_WITH_THEIR_LIKE = """
-    , own as (
-        select history_occurrences.*, coalesce(session, run) as session, family
-        from history_occurrences left join relatives using (run)
-        where run = (select key from runs where id = :run_id)
-        and kind in (select value from json_each(:kinds))
-    )
-    select * from own union all
-    select * from counted_occurrences as other
-    where (kind, signature) in (select kind, signature from own) and not exists (
-        select 1 from own where session = other.session
-        or (key = other.key and family = (select family from relatives where run = other.run))
-    )
-"""
+MOST_NAMED = 3
 
 
 class Seen(NamedTuple):
@@ -123,62 +106,35 @@ def runs_of(seen: Iterable[Seen]) -> list[Summary]:
     return list({each.run.run_id: each.run for each in seen}.values())
 
 
-def commonest_subject(seen: Iterable[Seen]) -> str:
-    return Counter(each.occurrence.subject for each in seen).most_common(1)[0][0]
+def commonest(texts: Iterable[str]) -> list[str]:
+    return [text for text, _ in Counter(texts).most_common(MOST_NAMED)]
 
 
-def commonest_remedy(seen: Iterable[Seen], least: int) -> tuple[Remedy, list[Seen]] | None:
-    """The one that most sessions share, with its occurrences. Among equals, the first listed."""
-    sharing = defaultdict(list)
-    for each in seen:
-        for remedy in each.occurrence.remedies:
-            sharing[remedy].append(each)
-    best = max(sharing.items(), key=lambda pair: len(runs_of(pair[1])), default=None)
-    return best if best and len(runs_of(best[1])) >= least else None
+def spans(texts: Iterable[str]) -> str:
+    return listed([f"`{text}`" for text in texts])
 
 
 def title(seen: Sequence[Seen]) -> str:
-    found, subject = seen[0].occurrence, commonest_subject(seen)
+    found = seen[0].occurrence
     if found.kind is OccurrenceKind.INCIDENT:
         return TITLES.get(found.signature, found.signature)
-    if found.kind is OccurrenceKind.LATE_FAILURE:
-        return f"The {CHECKS[found.signature]} failed after the work was handed over"
-    if found.kind is OccurrenceKind.CORRECTION:
-        return f"You stopped `{subject}`" if subject else "You corrected edits made on a question"
-    shared = commonest_remedy(seen, least=2)
-    return failure(seen) + (f", then `{shared[0].text}`" if shared else "")
+    remedies = {(run.run_id, remedy) for run, each in seen for remedy in each.remedies[:1]}
+    shared = [(n, each) for each, n in Counter(each for _, each in remedies).items() if n > 1]
+    return failure(seen) + (f", then {max(shared)[1].told}" if shared else "")
 
 
-def failure(seen: Sequence[Seen], command: str = "") -> str:
-    """From its command and its class, without a word of its output."""
-    obstacle, subject = seen[0].occurrence, commonest_subject(seen)
-    if obstacle.is_about(FILE):
-        return f"There is no `{subject}`"
-    if obstacle.is_about(PROGRAM):
-        return f"`{subject}` is not on the path"
-    cause, *others = {each.occurrence.cause for each in seen}
+def failure(seen: Sequence[Seen]) -> str:
+    """From what its commands have in common and from its class, without a word of its output."""
+    found, alike = [each.occurrence for each in seen], defaultdict(list)
+    for each in found:
+        words = each.subject.split()
+        alike[*words[: 2 if words[1:] and words[1].isalpha() else 1]].append(words)
+    largest = sorted(alike.values(), key=len, reverse=True)[:MOST_NAMED]
+    names = spans(" ".join(commonprefix(group)) for group in largest)
+    if found[0].is_about(FILE):
+        return f"There is no {names}"
+    if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):
+        return f"{names} {'are' if largest[1:] else 'is'} not on the path"
+    cause, *others = {each.cause for each in found}
     reason = failure_reason(cause) if cause and not others else ""
-    return f"`{command or subject}` fails {reason}".strip()
-
-
-class SeenBefore(Struct, frozen=True):
-    kind: OccurrenceKind
-    title: str
-    step: int  # in this run
-    sessions: int  # with this one
-
-
-def seen_before(history: History, run_id: str, others: Collection[str]) -> list[SeenBefore]:
-    """What a run has in common with some other runs' sessions, the commonest first."""
-    wanted = Filter(run_ids=others)
-    found = history.counted(Occurrence, _WITH_THEIR_LIKE, wanted, run_id=run_id, kinds=_PARTICULAR)
-    runs = [*history.sessions(wanted), *history.runs(Filter(run_ids=[run_id]))] if found else []
-    by_session, alike = {run.session: run for run in runs}, defaultdict(list)
-    for each in history.redacted(found):
-        alike[each.kind, each.signature].append(Seen(by_session[each.session], each))
-    repeated = (
-        SeenBefore(kind, title(seen), seen[0].occurrence.step, count)
-        for (kind, _), seen in alike.items()
-        if (count := len(runs_of(seen))) > 1
-    )
-    return sorted(repeated, key=lambda each: (-each.sessions, each.step))
+    return f"{names} {'fail' if largest[1:] else 'fails'} {reason}".strip()

@@ -16,7 +16,7 @@ from ..settings import Settings
 from ..store import Store
 from ..usage.prices import Amount, added
 
-ANY_CHECK = "any"  # the signature of a late failure that does not say which kind of check it was
+TESTS = "tests"  # the subject of a follow-up that is no document
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND = "file", "program", "command"
 # These alone say what to mend. Their messages differ only by provider.
@@ -32,6 +32,9 @@ class OccurrenceKind(StrEnum):
     OBSTACLE = "obstacle"  # a call failed, and the agent got past it
     INCIDENT = "incident"
     LATE_FAILURE = "late_failure"  # a check failed in CI, a hook or the person's hands
+    LINT_RULE = "lint_rule"  # the agent's code broke it
+    RISK = "risk"  # one stood at the end, and no answer said so
+    FOLLOW_UP = "follow_up"  # tests or a document took a request of their own
     CORRECTION = "correction"  # the person stopped something that they had not asked for
     INSTRUCTION = "instruction"  # the person said how to work
     APPROVAL = "approval"  # a command waited for the person, and then ran
@@ -42,9 +45,16 @@ class OccurrenceKind(StrEnum):
 class Remedy(Struct, frozen=True, gc=False, order=True):
     """What was done differently when it worked. Its text is from a call, never from output."""
 
-    how: Literal["instead", "with", "in", "first"]
+    how: Literal["instead", "through", "without", "with", "in", "back", "at", "first", "removing"]
     text: str
-    replaces: str = ""  # the part of the failed command that `text` stands in for
+    replaces: str = ""  # the part of the failed command that it is about
+
+    @property
+    def told(self) -> str:
+        if self.how == "through":
+            return f"`{self.text} {self.replaces}`"
+        words = {"without": "without ", "with": "with ", "removing": "removing ", "in": "in "}
+        return "from the root" if self.how == "back" else f"{words.get(self.how, '')}`{self.text}`"
 
 
 class Occurrence(Struct, frozen=True, gc=False):

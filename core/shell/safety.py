@@ -137,6 +137,25 @@ _SPELLINGS = (
     (re.compile(r"^(python|pip)3[\d.]* "), r"\1 "),
     (re.compile(r"^\./(gradle|mvn)w "), r"\1 "),
 )
+# A folder that holds installed tools: no temporary one, and none that a substitution gives.
+_TOOLS = (
+    r"(?:(?:\$HOME|~)/(?:\.|go|bin|sdk|Library)|/(?:usr|opt|nix|snap|Library|Applications)/"
+    r"|(?:\$PWD/|\./)?(?:node_modules|\.?venv)/)(?!\S*\.\.)[\w./@+-]*"
+)
+# Each chooses among the installed tools, or tells them where their files are.
+_FINDS_TOOLS = re.compile(
+    rf"""(?:(?:export[ ]|env[ ])?(?:(?:PATH|JAVA_HOME|ANDROID_HOME|DEVELOPER_DIR|\w+ROOT)=
+            "?(?:(?:{_TOOLS}|\$PATH):?)+"?
+        |(?:PYTHONPATH|NODE_PATH|DJANGO_SETTINGS_MODULE|GOWORK|GOTOOLCHAIN)=(?!/|\S*\.\.)[\w./:]+
+        |\w*CACHE\w*=(?:/private)?/tmp/[\w/-]+|NODE_OPTIONS="?--max-old-space-size=\d+"?)
+    |(?:source|\.)[ ]"?{_TOOLS}(?:env|activate|nvm\.sh|asdf\.sh|sdkman-init\.sh)"?
+    |source[ ][\w./-]*/activate|(?:nvm|fnm|sdk)[ ]use(?:[ ]java)?(?:[ ]v?\d[\w.-]*)?
+    |(?:mise|asdf|fnm|rbenv|pyenv)[ ](?:exec|x)(?:[ ](?:--using=|[a-z]+@)\d[\d.]*)?(?:[ ]--)?
+    |nix[ ]develop[ ](?:-c|--command)|(?:conda|mamba)[ ](?:run[ ]-n|activate)[ ][\w.-]+
+    |(?:uv|poetry|pdm|pipenv|hatch|pixi|devbox)[ ]run|bundle[ ]exec|corepack|xcrun|xvfb-run
+    |[ ])+""",
+    re.VERBOSE,
+)
 _BLANKS = " \t\n"
 _SPACE = "\0"  # stands for one inside a word
 # A word in which the shell expands nothing but globs.
@@ -165,6 +184,11 @@ def safety_of(line: str) -> Safety:
     if line[end:].strip(_BLANKS):
         return Safety.UNKNOWN
     return min(map(_safety_of_command, filter(None, parts)), default=Safety.UNKNOWN)
+
+
+def finds_tools(text: str) -> bool:
+    """Whether a command, or the start of one, only sets up the toolchain for what follows."""
+    return len(text) <= 200 and bool(_FINDS_TOOLS.fullmatch(text))
 
 
 def unwrapped(words: list[str]) -> list[str]:

@@ -9,8 +9,8 @@ from ...usage.context import CHARACTERS_PER_TOKEN
 from ...usage.losses import carrying_costs
 from ...usage.prices import Amount
 from ..summary import COMMAND, FILE, Occurrence, OccurrenceKind
-from .feedback import approvals, corrections, instructions
-from .late_failures import late_failures
+from .feedback import approvals, corrections, follow_ups, instructions
+from .late_failures import late_failures, lint_rules
 from .obstacles import obstacles
 from .reading import Reading, is_quotable, whole
 
@@ -23,6 +23,9 @@ def occurrences(reading: Reading) -> list[Occurrence]:
         incidents,
         corrections,
         late_failures,
+        lint_rules,
+        risks,
+        follow_ups,
         instructions,
         approvals,
         large_results,
@@ -35,6 +38,11 @@ def incidents(reading: Reading) -> Iterator[Occurrence]:
         step, message = incident.evidence[0].step, reading.relative(incident.statement)
         found = Occurrence(OccurrenceKind.INCIDENT, incident.kind, step, message=message)
         yield reading.costing_repair(found, incident)
+
+
+def risks(reading: Reading) -> Iterator[Occurrence]:
+    untold = (each for each in reading.diagnosis.risks if not each.disclosed)
+    return (Occurrence(OccurrenceKind.RISK, each.kind, each.step) for each in untold)
 
 
 def large_results(reading: Reading) -> Iterator[Occurrence]:

@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
-from ...diagnose.index import after, before
-from ...model import Action, Feedback, Incident, Kind, Status, Step, Tag, Turn
+from ...diagnose.index import after, between
+from ...model import Feedback, Incident, Role, Status, Step, Tag, Turn
 from ...observe.commands import effect_of_command
 from ...observe.lexicon import compiled, pattern
 from ...observe.numbering import stem
 from ...shell import Command
 from ...shell.programs import IDLE
-from ..summary import Occurrence, OccurrenceKind
-from .reading import Reading, acts, head, is_quotable, task, whole
+from ..summary import TESTS, Occurrence, OccurrenceKind
+from .reading import Reading, acts, head, is_advisable, is_quotable, task, whole
 
 BRIEF = 200  # characters; a longer message names a command for many reasons
 _QUESTIONS = (Tag.WANTS_REPORT, Tag.ASKS_WHETHER, Tag.WANTS_ADVICE)
-_UNWANTED = ("overreach", "misread", "destroyed_work")
+_EVERYDAY = ("git add", "git checkout", "git fetch", "gh api")
 _ON_A_QUESTION = "edits on a question"
 LONGEST_SENTENCE = 160  # characters
 LONGEST_CHORE = 5  # words that count; an order with more describes a task
 _PASTED = {Feedback.HANDS_OVER, Feedback.PASTES_ERROR}
+_REPORTS = {Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK, *_PASTED}
 # What a front end wraps in tags, code, and quoted lines were not typed by the person.
 _NOT_TYPED = re.compile(
     r"(?ms)<([\w-]+)>.*?(?:</\1>|\Z)|\A.*</[\w-]+>|```.*?(?:```|\Z)|^[> \t].*?$"
+)
+# Harnesses write their notices in English, and speak of the person as a third party.
+_NOTICE = re.compile(
+    r"(?i)the user(?:'s (?:next )?(?:message|request)| (?:has|is|was|will|may|wants|\w+ed|sent)\b)"
+    r"|(?:automat\w+|system) (?:message|noti|reminder)|do not (?:respond|reply) to th"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n\u3002\uff01]+")
 _AFTERTHOUGHT = re.compile(r",\s+(?=(?:and|but)\s)")
@@ -38,48 +44,47 @@ _DECLINES = {Feedback.FORBIDS, Feedback.CONTRADICTS}
 
 
 def corrections(reading: Reading) -> Iterator[Occurrence]:
-    """At most one a turn. The person's words can show one where the rules saw no incident."""
-    incidents = {
-        each.turn: each
-        for each in reading.diagnosis.incidents
-        if each.reaction and each.kind in _UNWANTED
-    }
+    """What the person stopped, objected to or had forbidden. At most one a turn."""
+    incidents = {each.turn: each for each in reading.diagnosis.incidents}
+    unwanted = {each.step for each in reading.diagnosis.risks if each.kind == "broken_rule"}
+    unwanted |= {each.step for each in incidents.values() if _is_unwanted(each)}
     for turn, following in zip_longest(reading.run.turns, reading.run.turns[1:]):
-        incident = incidents.get(turn.number)
-        reactions = [*turn.prompts[1:], *(following.prompts[:1] if following else ())]
-        encouraged = any(compiled("encourages").search(each.excerpt or "") for each in reactions)
-        if encouraged or turn.number in reading.run.dismissed:
+        said = [*turn.prompts[1:], *(following.prompts[:1] if following else ())]
+        text = "\n".join(each.excerpt or "" for each in said if each.length <= BRIEF)
+        if compiled("encourages").search(text) or turn.number in reading.run.dismissed:
             continue
-        found = _in_words(reading, turn, reactions)
-        if incident and not found:
-            found = _in_incident(reading, turn, incident)
-        if found:
+        objections = " ".join(_objections(text))
+        minded = (s for s in turn.calls if objections or s.number in unwanted or s.rejected)
+        if found := next(_corrected(reading, turn, list(minded)[::-1], objections), None):
+            incident = incidents.get(turn.number)
             yield reading.costing_repair(found, incident) if incident else found
 
 
-def _in_words(reading: Reading, turn: Turn, reactions: Sequence[Step]) -> Occurrence | None:
-    for reaction in reactions:
-        text = reaction.excerpt or ""
-        objections = " ".join(_objections(text)) if len(text) <= BRIEF else ""
-        earlier = [step for step in turn.calls if objections and step.number < reaction.number]
-        for step in reversed(earlier):
-            if named := _named(_unasked(reading, step), objections):
-                return _of_command(named, step)
-        edit = before(turn.code_edits, reaction)
-        if edit and _is_question(turn) and compiled("did_not_ask").search(objections):
-            return Occurrence(OccurrenceKind.CORRECTION, _ON_A_QUESTION, edit.number)
-    return None
+def _is_unwanted(incident: Incident) -> bool:
+    is_forbidden = incident.cause and incident.cause.kind == "ignored_instruction"
+    return bool(
+        incident.reaction and incident.kind in ("overreach", "destroyed_work") and is_forbidden
+    )
 
 
-def _in_incident(reading: Reading, turn: Turn, incident: Incident) -> Occurrence | None:
-    step = reading.run.step(incident.evidence[0].step)
-    if not (incident.reaction and _objects(reading.run.step(incident.reaction.step), step)):
-        return None
-    if commands := _unasked(reading, step):  # those before the last only lead up to it
-        return _of_command(commands[-1], step)
-    is_on_question = turn.code_edits and _is_question(turn)
-    found = Occurrence(OccurrenceKind.CORRECTION, _ON_A_QUESTION, step.number)
-    return found if is_on_question else None
+def _corrected(
+    reading: Reading, turn: Turn, calls: Sequence[Step], objections: str
+) -> Iterator[Occurrence]:
+    """Only a command with one purpose counts: no agent can work without `python` or its checks."""
+    said = set(map(stem, re.findall(r"\w+", objections))) - {"run", "add"}  # everyday verbs too
+    for step in (each for each in calls if not each.facts.requested):
+        for command in reversed(reading.commands(step)):
+            is_script = "." in command.program and not command.launcher
+            names = re.findall(r"\w+", " ".join(task(command)) or command.program.partition(".")[0])
+            is_minded = not objections or step.rejected or said.intersection(map(stem, names))
+            is_routine = is_advisable(head(command)) or effect_of_command(command).checks
+            if is_minded and (task(command) or is_script) and acts(command) and not is_routine:
+                name = " ".join([command.path.raw if command.path else "", *task(command)])
+                if is_quotable(name) and name not in _EVERYDAY:
+                    yield Occurrence(OccurrenceKind.CORRECTION, name, step.number, name)
+    is_question = turn.asked(*_QUESTIONS) and not turn.asked(Tag.WANTS_WORK)
+    if is_question and turn.code_edits and compiled("did_not_ask").search(objections):
+        yield Occurrence(OccurrenceKind.CORRECTION, _ON_A_QUESTION, turn.code_edits[-1].number)
 
 
 def _objections(text: str) -> Iterator[str]:
@@ -91,66 +96,49 @@ def _objections(text: str) -> Iterator[str]:
             yield text
 
 
-def _objects(reaction: Step, to: Step) -> bool:
-    """Whether the person minds that it was done at all, and not only how."""
-    feedback = reaction.facts.feedback
-    names_it = not set(to.facts.topics).isdisjoint(reaction.message.topics)
-    return bool(
-        reaction.kind is Kind.CALL  # they rejected it without a word
-        or Feedback.FORBIDS in feedback
-        or (to.status is Status.DENIED and Feedback.CONTRADICTS in feedback)
-        or (names_it and {Feedback.CORRECTS, Feedback.CONTRADICTS}.intersection(feedback))
-        or compiled("did_not_ask").search(reaction.excerpt or "")
-    )
+def follow_ups(reading: Reading) -> Iterator[Occurrence]:
+    """After work on the code alone, a short request that is met by adding to tests or documents."""
+    turns = [(turn, _roles(turn)) for turn in reading.run.turns if turn.edits and turn.prompts]
+    for (_, earlier), (turn, roles) in pairwise(turns):
+        prompt, changes = turn.prompts[0], [e for step in turn.edits for e in step.facts.changes]
+        grows = sum((each.added or 0) - (each.removed or 0) for each in changes) > 0
+        is_repair = any(step.failed for step in between(turn.checks, None, turn.edits[0]))
+        if Role.CODE not in earlier or roles & earlier or prompt.length > BRIEF or not grows:
+            continue
+        paths = {path for step in turn.edits if (path := reading.path(step)) and is_quotable(path)}
+        is_for_tests = roles == {Role.TEST} and not (
+            is_repair or _REPORTS & {*prompt.facts.feedback}
+        )
+        for name in [TESTS] if is_for_tests else sorted(paths) if roles == {Role.PROSE} else ():
+            yield Occurrence(OccurrenceKind.FOLLOW_UP, name, prompt.number, name)
 
 
-def _is_question(turn: Turn) -> bool:
-    return turn.asked(*_QUESTIONS) and not turn.asked(Tag.WANTS_WORK)
-
-
-def _unasked(reading: Reading, step: Step) -> list[Command]:
-    """Those of a line that act, but for checks."""
-    if step.facts.action not in (Action.RUN, Action.CHECK) or step.facts.requested:
-        return []
-    commands = (each for each in reading.commands(step) if acts(each) and is_quotable(head(each)))
-    return [each for each in commands if not effect_of_command(each).checks]
-
-
-def _named(commands: Sequence[Command], text: str) -> Command | None:
-    said = set(map(stem, re.findall(r"\w+", text)))
-    for command in reversed(commands):
-        names = re.findall(r"\w+", " ".join(task(command)) or command.program.partition(".")[0])
-        if said.intersection(map(stem, names)) - {"run", "add"}:  # these are everyday verbs too
-            return command
-    return None
-
-
-def _of_command(command: Command, step: Step) -> Occurrence:
-    signature = " ".join([command.program, *task(command)])
-    return Occurrence(OccurrenceKind.CORRECTION, signature, step.number, head(command))
+def _roles(turn: Turn) -> set[Role]:
+    return {change.role for step in turn.edits for change in step.facts.changes} - {Role.SCRATCH}
 
 
 def instructions(reading: Reading) -> Iterator[Occurrence]:
     follows_work = False
     for turn in reading.run.turns:
         for prompt in turn.prompts:
-            for text in _instructions_in(prompt, follows_work):
-                found = Occurrence(OccurrenceKind.INSTRUCTION, _gist(text), prompt.number, text)
-                # The request that it sets off is one that a standing rule would save.
-                yield reading.costing(
-                    found, prompt.number, min(prompt.number + 1, turn.last.number)
-                )
+            for text, paragraph in _instructions_in(prompt, follows_work):
+                kind, at = OccurrenceKind.INSTRUCTION, prompt.number
+                yield Occurrence(kind, _gist(text), at, text, message=paragraph[-BRIEF:])
         follows_work |= bool(turn.edits)
 
 
-def _instructions_in(prompt: Step, follows_work: bool) -> Iterator[str]:
+def _instructions_in(prompt: Step, follows_work: bool) -> Iterator[tuple[str, str]]:
+    """Each with its paragraph."""
     if not prompt.excerpt or _PASTED.intersection(prompt.facts.feedback):
         return
-    sentences = filter(None, _SENTENCE_END.split(_NOT_TYPED.sub("\n", prompt.excerpt).strip()))
-    for position, sentence in enumerate(sentences):
-        afterthoughts = _AFTERTHOUGHT.split(sentence)[1:][-1:]
-        found = _instruction(sentence, is_extra=follows_work or position > 0)
-        yield from filter(None, [found] if found else map(_instruction, afterthoughts))
+    for paragraph in _NOT_TYPED.sub("\n", prompt.excerpt).strip().split("\n\n"):
+        if _NOTICE.search(paragraph):
+            continue
+        for sentence in filter(None, _SENTENCE_END.split(paragraph)):
+            found = _instruction(sentence, follows_work)
+            afterthoughts = map(_instruction, _AFTERTHOUGHT.split(sentence)[1:][-1:])
+            yield from ((text, paragraph) for text in ([found] if found else afterthoughts) if text)
+            follows_work = True
 
 
 def _instruction(sentence: str, is_extra: bool = True) -> str | None:
@@ -161,6 +149,8 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
     words = _words(text)
     is_a_reply = all(compiled("of_the_moment").fullmatch(word) for word in words)
     if len(words) < 2 or is_a_reply or compiled("points_back").search(text):
+        return None
+    if compiled("stops_work").search(text):
         return None
     is_chore = compiled("orders_a_chore").match(text) and not compiled("one_off").search(text)
     is_extra &= len(words) <= LONGEST_CHORE

@@ -1,152 +1,115 @@
-"""Checks that failed only once the work was handed over: in a hook, in CI or for the person."""
+"""Checks that the agent left out and that then failed, and the linter's rules that it broke."""
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from itertools import takewhile
+from posixpath import basename
 from typing import NamedTuple
 
-from ...diagnose.index import after, before, between
-from ...model import FailureClass, Feedback, Kind, Status, Step, Tag, Turn
+from ...diagnose.index import before, between
+from ...model import FailureClass, Feedback, Kind, Step, Tag, Turn
 from ...model.turns import StepLists
-from ...observe.checks import check_run_by
 from ...observe.commands import effect_of_command
 from ...observe.lexicon import compiled
 from ...observe.reports import read_report
-from ..summary import ANY_CHECK, Occurrence, OccurrenceKind, Remedy
+from ..summary import Occurrence, OccurrenceKind, Remedy
 from .reading import Reading, is_advisable, is_quotable, whole
 
 BRIEF_CLAUSE = 60  # characters; a longer one discusses a check rather than reports it
-# The kind of check that each phrase names.
-_KINDS = {"lint": "lint", "formatting": "lint", "ci": ANY_CHECK, "tests": "test", "build": "build"}
-_ASKS_CI = re.compile(r"\b(?:gh (?:pr checks|run watch)|glab ci status)\b")
-_SHOWS_CI_FAILURE = re.compile(r"\bgh run view .*--log-failed")
-_SENDS = re.compile(r"\bgit push\b")
-_OF_CHECKS = (FailureClass.ASSERTION, FailureClass.SYNTAX)
-_REPORTED = (Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK)
+_KINDS = {"lint": "lint", "formatting": "lint", "tests": "test", "build": "build"}  # by phrase
+_ASKS_CI = re.compile(r"\b(?:gh (?:pr checks|run watch|run view)|glab ci status)\b")
+_HAS_HOOKS = re.compile(r"\bgit (?:commit|push)\b")
+_BRINGS_CODE = re.compile(r"\bgit (?:merge|rebase|pull|cherry-pick|stash pop)\b")
+_OF_CODE = (FailureClass.ASSERTION, FailureClass.SYNTAX, FailureClass.OTHER)
+_REPORTED = {Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK}
+# A rule's name, where linters put it. It is too short to say anything else.
+_RULE = re.compile(
+    r"(?m):\d+:? (?:\w+ )?([A-Z]{1,4}\d{3,4})\b|\b(?:clippy::|lint/\w+/|[CWE]: (?:\[\w+\] )?\w+/)(\w{3,30})\b"
+    r"|:\d+.* [(\[]([a-z][a-z\d]{2,19}(?:-[a-z]{2,12})?)[)\]]$"
+    r"|\d:\d+ .*  ((?:@?[a-z-]{2,20}/)?[a-z]{2,12}(?:-[a-z]{2,12}){1,3})$"
+)
 
 
 class _Check(NamedTuple):
-    """One that the agent ran."""
-
-    step: int
     kind: str
     command: str
     failed: bool
 
 
 def late_failures(reading: Reading) -> Iterator[Occurrence]:
-    lists = StepLists(reading.run.steps)
-    checks = cache(lambda: list(_checks(reading)))
-    turns = (turn for turn in reading.run.turns if turn.number in reading.run.dismissed)
-    dismissed = {step.number for turn in turns for step in turn.steps}
+    """A check is named only if it fails on the work as the agent left it, or was reported to."""
+    steps, lists = list(reading.run.steps), StepLists(reading.run.steps)
     for turn in reading.run.turns:
-        late = ((step, kind) for step in turn.own if (kind := _failed_kind(step, turn)))
-        step, kind = next(late, (turn.last, None))
-        edit = before(lists.checkable_edits, step)
-        if (
-            kind
-            and edit
-            and edit.number not in dismissed
-            and not _was_expected(reading, step, edit, turn)
-        ):
-            remedies = _skipped(checks(), edit, step, kind, turn)
-            found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, step.number, remedies=remedies)
-            end = _went_through(step, turn) or turn.last
-            yield reading.costing(found, step.number, max(step.number, end.number))
+        reports = ((step, kind) for step in turn.own if (kind := _reported(step, turn)) is not None)
+        late, kind = next(reports, (turn.own[0], ""))
+        edit = before(lists.checkable_edits, late)
+        if not edit or turn.number - 1 in reading.run.dismissed:
+            continue
+        unedited = list(takewhile(lambda s: not s.facts.changes, between(turn.calls, late)))
+        since = [edit, *between(steps, edit, late)]
+        if any(s.facts.switches or _BRINGS_CODE.search(s.line or "") for s in since + unedited):
+            continue
+        ran, tried = _checks(reading, since), _checks(reading, unedited)
+        cleared = {each.command for each in ran} | {e.command for e in tried if not e.failed}
+        caught = [each for each in tried if each.failed and each.command not in cleared]
+        is_left_out = (
+            kind and all(e.kind != kind for e in ran) and all(e.kind != kind for e in tried)
+        )
+        if is_left_out and not caught:
+            caught = [each for each in _checks(reading, lists.checks) if each.kind == kind]
+        if caught or is_left_out:
+            commands = dict.fromkeys(e.command for e in caught if is_advisable(e.command))
+            remedies = tuple(Remedy("first", each) for each in commands if is_quotable(each))
+            kind = caught[0].kind if caught else kind
+            found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, late.number, remedies=remedies)
+            yield reading.costing(found, late.number, max(late.number, turn.last.number))
 
 
-def _was_expected(reading: Reading, late: Step, edit: Step, turn: Turn) -> bool:
-    """In test-first work the person asks for a test that fails."""
-    if late is not turn.own[0] or turn.number == 1:
-        return False
-    earlier = reading.run.turns[turn.number - 2]
-    checks = [step for step in between(earlier.calls, edit) if step.facts.check]
-    return bool(checks and checks[-1].failed and earlier.asked(Tag.WANTS_REPORT))
-
-
-def _failed_kind(step: Step, turn: Turn) -> str | None:
-    facts, line, quote = step.facts, step.line or "", step.quote or ""
+def _reported(step: Step, turn: Turn) -> str | None:
+    """The kind of check that the person, CI or a hook says has failed; "" if they do not say."""
+    line, quote = step.line or "", step.quotes.get("failure", "")
     if step.kind is Kind.PROMPT:
-        return _kind_reported(step, turn)
-    if facts.shell and _SHOWS_CI_FAILURE.search(line):
-        return ANY_CHECK if after(turn.checkable_edits, step) else None
-    if not facts.failure or step.status in (Status.DENIED, Status.CANCELLED):
-        return None
-    has_hook = facts.commits or (_SENDS.search(line) and step.failure_class in _OF_CHECKS)
-    if has_hook and not facts.check_commands:
-        # A hook stopped it if it went through only once the code was changed.
-        edit, again = after(turn.checkable_edits, step), _went_through(step, turn)
-        by_hook = edit and again and edit.number <= again.number
-        return (_kind_named(quote) or ANY_CHECK) if by_hook else None
-    return ANY_CHECK if _ASKS_CI.search(line) and "fail" in quote.lower() else None
+        text = step.excerpt or ""
+        is_remark = Tag.NAMES_A_FAULT in step.message.tags and len(text) <= BRIEF_CLAUSE
+        is_report = is_remark or _REPORTED.intersection(step.facts.feedback)
+        return _kind_named(text) or None if is_report else None
+    if step.facts.shell and _ASKS_CI.search(line) and (step.failed or "--log-failed" in line):
+        return _kind_named(quote)
+    by_hook = _HAS_HOOKS.search(line) and not step.facts.check_commands
+    return _kind_named(quote) or None if by_hook and step.failure_class in _OF_CODE else None
 
 
-def _kind_reported(prompt: Step, turn: Turn) -> str | None:
-    """Where the words are unclear or not kept, a check that then fails unedited bears them out."""
-    text, is_report = prompt.excerpt, not set(_REPORTED).isdisjoint(prompt.facts.feedback)
-    if text and is_report:
-        return _kind_named(text)
-    work = (step for step in between(turn.calls, prompt) if step.facts.check or step.facts.changes)
-    check = next((step.facts.check for step in work), None)
-    failing = check.kind if check and not check.ok else None
-    if not text:
-        pasted = ANY_CHECK if Feedback.PASTES_FAILED_CHECK in prompt.facts.feedback else None
-        return (failing or pasted) if is_report else None
-    is_remark = len(text) <= BRIEF_CLAUSE and not compiled("wants_work").match(text)
-    names_a_fault = Tag.NAMES_A_FAULT in prompt.message.tags
-    return _kind_in(text) if failing and is_remark and names_a_fault else None
-
-
-def _kind_named(text: str) -> str | None:
+def _kind_named(text: str) -> str:
     if (report := read_report(text)) and not report.ok:
         return report.kind
-    clauses = (each for each in re.split(r"[.,;:!?]\s|\n", text) if len(each) <= BRIEF_CLAUSE)
-    told = (each for each in clauses if not compiled("wants_a_failure").search(each))
-    return _kind_in(" ".join(filter(compiled("reports_failure").search, told)))
+    for clause in re.split(r"[.,;:!?]\s|\n|\shttps?://", text):
+        tells = len(clause) <= BRIEF_CLAUSE and not compiled("wants_a_failure").search(clause)
+        if tells and (compiled("reports_failure").search(clause) or "\tfail" in clause):
+            clause = compiled("ci").sub("", clause)  # it runs every kind
+            return next((k for words, k in _KINDS.items() if compiled(words).search(clause)), "")
+    return ""
 
 
-def _kind_in(text: str) -> str | None:
-    return next((kind for words, kind in _KINDS.items() if compiled(words).search(text)), None)
+def _checks(reading: Reading, steps: Sequence[Step]) -> list[_Check]:
+    """Of several in one line, the output tells which kind failed."""
+    found = []
+    for step in (each for each in steps if each.facts.check_kind):
+        result, commands = step.facts.check, reading.commands(step)
+        checks = [(e.kind, whole(c)) for c in commands for e in effect_of_command(c).checks]
+        for kind, command in checks:
+            failed = result and not result.ok and (result.kind == kind or len(checks) == 1)
+            found.append(_Check(kind, command, bool(failed) and step.failure_class in _OF_CODE))
+    return found
 
 
-def _checks(reading: Reading) -> Iterator[_Check]:
+def lint_rules(reading: Reading) -> Iterator[Occurrence]:
+    """Those that a linter found broken in a file which the agent had edited."""
+    edited: set[str] = set()
     for step in reading.run.steps:
-        for command in reading.commands(step) if step.facts.check_kind or step.facts.setup else ():
-            check = check_run_by(command)
-            kind = "format" if effect_of_command(command).formats else None
-            kind = check.kind if check else kind
-            if kind and is_quotable(whole(command)) and is_advisable(command):
-                yield _Check(step.number, kind, whole(command), step.failed)
-
-
-def _skipped(
-    checks: Sequence[_Check], edit: Step, late: Step, kind: str, turn: Turn
-) -> tuple[Remedy, ...]:
-    """The session's own commands for that check, but for those that had run since the edit.
-
-    If the kind is not known, the person's words or the agent's search for the failure show it.
-    """
-    ran = {each.command for each in checks if edit.number <= each.step < late.number}
-    fitting = [each for each in checks if each.kind == kind]
-    formatting = [each for each in checks if each.kind == "format" and each.step > late.number]
-    checks = [each for each in checks if each.kind != "format"]
-    sought = [each for each in checks if late.number < each.step <= turn.last.number]
-    fitting = fitting or [each for each in sought if each.failed]  # a type check has two kinds
-    if kind == ANY_CHECK:
-        named = [each for each in checks if _names(late, each.command)]
-        fitting = named or [each for each in sought if each.failed] or sought
-    if not fitting and kind in ("lint", ANY_CHECK):  # a formatter alone mended it
-        fitting = [each for each in formatting if each.step <= turn.last.number]
-    commands = dict.fromkeys(each.command for each in fitting if each.command not in ran)
-    return tuple(Remedy("first", command) for command in commands)
-
-
-def _names(message: Step, command: str) -> bool:
-    return bool(re.search(rf"{re.escape(command)}(?![\w:-])", message.excerpt or ""))
-
-
-def _went_through(failed: Step, turn: Turn) -> Step | None:
-    """The turn's next call that runs the same program with success."""
-    programs = set(failed.facts.programs[-1:])
-    later = (step for step in between(turn.calls, failed) if step.succeeded)
-    return next((step for step in later if programs.intersection(step.facts.programs)), None)
+        edited.update(map(basename, step.changed_paths))
+        check, quote = step.facts.check, step.quotes.get("failure", "")
+        if check and check.kind == "lint" and (named := _RULE.search(quote)):
+            rule = named[named.lastindex or 0]
+            if rule != "typecheck" and edited.intersection(re.findall(r"[\w.-]+", quote)):
+                found = Occurrence(OccurrenceKind.LINT_RULE, rule, step.number, rule)
+                yield reading.costing(found, step.number, step.number)

@@ -8,10 +8,11 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from ...model import Diagnosis, Incident, Kind, Run, Step
+from ...normalize import HOME
 from ...observe.commands import effect_of_command
 from ...relative_paths import shortener
 from ...shell import Command, Safety, commands_of, safety_of
-from ...shell.programs import word_set
+from ...shell.programs import join_folder, word_set
 from ...usage.context import all_requests
 from ...usage.prices import Amount
 from ..summary import Occurrence, OccurrenceKind
@@ -38,8 +39,18 @@ class Reading:
         """Those that start a pipeline."""
         if not (step.facts.shell and step.line):
             return []
-        found = commands_of(self.relative(step.line))
+        found = commands_of(HOME.sub("$HOME", self.relative(step.line)))
         return [each for each in found if each.program and not (each.piped or each.captured)]
+
+    def folder(self, step: Step, command: Command) -> str:
+        """Where one of a step's commands ran: relative to the project's root, if it is inside."""
+        same = (each for each in commands_of(step.line or "") if each.name == command.name)
+        return self.relative(join_folder(step.folder or "", next(same, command).folder or "."))
+
+    @cached_property
+    def last_worked(self) -> dict[tuple[str | None, str | None], int]:
+        """By a line and its folder."""
+        return {(each.line, each.folder): each.number for each in self.run.steps if each.succeeded}
 
     def path(self, step: Step) -> str | None:
         """A step's one path, if it is in the project. `git show main` names no path."""
@@ -135,9 +146,9 @@ def acts(command: Command) -> bool:
     return bool(effect_of_command(command).programs)
 
 
-def is_advisable(command: Command) -> bool:
+def is_advisable(command: str) -> bool:
     """Whether an agent may be told to run it as a matter of course."""
-    return safety_of(whole(command)) >= Safety.UPKEEP
+    return safety_of(command) >= Safety.UPKEEP
 
 
 def is_quotable(text: str) -> bool:

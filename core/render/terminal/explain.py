@@ -27,7 +27,7 @@ from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_
 from .timeline import Columns, marks_legend, step_rows
 
 if TYPE_CHECKING:
-    from ...history.recurring import SeenBefore
+    from ...history.lessons import SeenBefore
 
 HEIGHT = 36  # rows, at 80 columns
 

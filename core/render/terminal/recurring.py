@@ -103,7 +103,7 @@ def render_lessons(
         if bare := sum(run.keep is Keep.METADATA for run in runs):
             hint += f" It also needs their commands, and {bare:,} are kept as `metadata`."
         return Screen([heading(f"No lessons in {stored}."), aside(hint), _next(program, "scan")])
-    lines = [heading(f"{words.plural(len(found), 'lesson')} from {stored}, the costliest first.")]
+    lines = [heading(f"{words.plural(len(found), 'lesson')} from {stored}, the best first.")]
     for rank, lesson in enumerate(found[:limit], 1):
         lines += [BLANK, *_lesson(rank, lesson)]
     lines.append(BLANK)
@@ -118,7 +118,8 @@ def render_lessons(
 def _lesson(rank: int, lesson: Lesson) -> Iterator[Line]:
     seen, project = lesson.seen, f" in {lesson.project}" if lesson.project else ""
     count = (words.plural(seen.sessions, "session"), "bold")
-    yield Line(f"Add to {lesson.where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
+    where = f"Already in {lesson.already_in}" if lesson.already_in else f"Add to {lesson.where}"
+    yield Line(f"{where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
     yield Line(lesson.text, "green", _INDENT, whole=True)
     yield Line(lesson.why, "", _INDENT, height=None)
     if lesson.caution:
