@@ -114,6 +114,9 @@ class Session:
         kind, data = record.text("type"), record.timed("timestamp").holding(record.get("data"))
         agent = as_str(record.get("agentId") or data.get("parentToolCallId"))
         self._remember(kind, data, agent)
+        context = data if kind == "session.context_changed" else data.child("context")
+        if branch := context.string("branch"):
+            yield About(branch=branch)
         yield from self.bill.read(kind, data, agent)
         for item in self._items(kind, data, agent):
             if isinstance(item, Event):

@@ -65,6 +65,9 @@ _filter_options = combined(
     click.option("--since", type=DATE, help="Only sessions active since: 2026-03-01, today, 7d."),
     click.option("--until", type=END_DATE, help="Only sessions begun by then."),
     click.option("--harness", metavar="NAME", help="Only runs in this format."),
+    click.option("--version", metavar="NUMBER", help="Only runs of this harness version: 2.1."),
+    click.option("--model", metavar="NAME", help="Only runs with this in a model's name."),
+    click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch."),
     click.option(
         "--verdict",
         "verdicts",
@@ -97,6 +100,9 @@ class Filters:
     verdicts: Sequence[str] = ()
     incidents: Sequence[str] = ()
     grep: str | None = None
+    model: str | None = None
+    version: str | None = None
+    branch: str | None = None
 
     @property
     def given(self) -> bool:
@@ -111,6 +117,9 @@ class Filters:
             verdicts=self.verdicts or None,
             incidents=self.incidents or None,
             text=self.grep or None,
+            model=self.model,
+            version=self.version,
+            branch=self.branch,
         )
 
 

@@ -124,6 +124,7 @@ def _thread(source: Source, rollouts: SubagentRollouts, depth: int) -> Iterator[
     header = header_of(source.records())
     copied = copied_records(source, header, rollouts.turns if depth else None)
     yield About(header.session, header.folder, version=header.version, family=first_thread(source))
+    yield About(branch=header.branch)
     if not depth and copied <= 1 and header.points_back:  # the first record is the header
         yield HISTORY_ELSEWHERE
     # Injected context has the user's role too. Where a file has these events, they are the person.

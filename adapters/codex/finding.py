@@ -112,6 +112,7 @@ class Header(SessionHead, frozen=True):
     points_back: bool = False  # its earlier history stays in another file
     earlier_thread: str | None = None  # whose file that is
     version: str | None = None
+    branch: str | None = None
 
 
 def header_of(records: Iterator[Record]) -> Header:
@@ -153,6 +154,7 @@ def _header(meta: Record) -> Header:
         points_back=bool(base.value),
         earlier_thread=(base.string("thread_id") or forked_from) if base.value else None,
         version=meta.string("cli_version"),
+        branch=meta.string("git", "branch"),
     )
 
 

@@ -88,6 +88,7 @@ class ChildSessions:
     def run(self, session: Session) -> Iterator[Item]:
         """Everything in a top-level session and in those that descend from it."""
         yield About(session.id or None, session.folder, family=session.branched_from)
+        yield About(branch=as_str(session.row.get("git_branch")))
         yield from self._items(session, 0)
 
     def left_over(self) -> Iterator[Session]:

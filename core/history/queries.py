@@ -1,8 +1,11 @@
 """`History`: the queries that every view across runs draws on."""
 
+import glob
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +27,7 @@ from .summary import Occurrence, OccurrenceKind, Summary
 T = TypeVar("T")
 HasText = TypeVar("HasText", Summary, Occurrence)
 
+_MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
 # The latest, costliest or most troubled first.
 ORDERS = {
     "when": "coalesce(ended_at, stored_at) desc",
@@ -32,7 +36,8 @@ ORDERS = {
 }
 _DESCRIBED = """
     select figures.*, id as run_id, stored_at, recency, project_key, superseded_by,
-           shown(cast(project as blob)) as project, shown(cast(title as blob)) as title,
+           shown(cast(project as blob)) as project,
+           shown(cast(coalesce(title, request) as blob)) as title,
            coalesce(session, run) as session
     from {} as figures join runs on runs.key = run
     left join sessions using (run) left join relatives using (run)
@@ -42,6 +47,13 @@ _MATCHES = """
     and (:project_keys is null or project_key in (select value from json_each(:project_keys)))
     and (:since is null or ended_at >= :since) and (:until is null or started_at < :until)
     and (:format is null or format = :format)
+    and (:model is null or exists (
+        select 1 from json_each(models) where contains(:model, shown(cast(value as blob)))
+    ))
+    and (:version is null or instr(shown(cast(version as blob)) || '.', :version || '.') = 1)
+    and (:branch is null or exists (
+        select 1 from json_each(branches) where is_branch(:branch, value)
+    ))
     and (:verdicts is null or verdict in (select value from json_each(:verdicts)))
     and (:incidents is null or run in (
         select run from history_incidents where kind in (select value from json_each(:incidents))
@@ -83,6 +95,9 @@ class Filter(Struct, frozen=True):
     verdicts: Collection[str] | None = None
     incidents: Collection[str] | None = None  # kinds
     text: str | None = None
+    model: str | None = None  # a part of its name
+    version: str | None = None  # of the harness, or its first numbers
+    branch: str | None = None  # one that the session was on at any time
 
 
 EVERYTHING = Filter()
@@ -102,6 +117,7 @@ class History:
         self._setups = self._families.add_relatives, self._add_view, self._families.add_shared_rows
         tables.define("shown", self._shown_bytes)
         tables.define("contains", _contains)
+        tables.define("is_branch", _is_branch)
 
     def runs(
         self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1, skip: int = 0
@@ -174,6 +190,12 @@ class History:
 
 def _contains(wanted: str, *texts: str | None) -> bool:
     return any(wanted.casefold() in text.casefold() for text in texts if text)
+
+
+def _is_branch(wanted: str, stored: str) -> bool:
+    """A hidden part of a stored name, such as the account in `ACCOUNT/vat`, can be any text."""
+    shown = _MARKER.split(stored)
+    return any(shown) and fnmatchcase(wanted, "?*".join(map(glob.escape, shown)))
 
 
 def derived_rows(run: Run) -> DerivedRows:

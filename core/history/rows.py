@@ -24,6 +24,9 @@ from .occurrences import occurrences
 from .occurrences.reading import Reading
 from .summary import OccurrenceKind, Source, TopHypothesis
 
+_TITLE_LENGTH = 200
+_SHORTEST_REQUEST = 16  # bytes, which vary less between scripts than characters do
+
 
 def rows_of(run: Run) -> dict[str, list[Row]]:
     """By table, all that follows from a priced run's content."""
@@ -107,12 +110,37 @@ def _summary(reading: Reading) -> Row:
         "signature": trouble and trouble.signature()[0],
         "forked_from": run.header.forked_from,
         "altered": run.altered,
+        "request": first_request(run),
+        "models": _models(billed_charges(run)),
+        "version": run.header.version,
+        "branches": (run.session.branches or "").splitlines(),
         "turns": len(run.turns),
         "incident_count": len(diagnosis.incidents),
         "incidents": Counter(incident.kind for incident in diagnosis.incidents),
         "incidents_by": Counter(incident.by for incident in diagnosis.incidents),
         "incident_cost": Amount() if cost is None else at_most(repairs, cost),
     }
+
+
+def first_request(run: Run) -> str | None:
+    """It stands in for a title. A greeting, a slash command or a bare link says too little."""
+    typed = [step.excerpt for turn in run.turns for step in turn.prompts if step.excerpt]
+    request = next(filter(_is_request, typed), typed[0] if typed else None)
+    return request and words.one_line(request, _TITLE_LENGTH)
+
+
+def _is_request(text: str) -> bool:
+    prose = (word for word in text.split(maxsplit=_TITLE_LENGTH) if "/" not in word[:8])
+    return len(" ".join(prose).encode()) >= _SHORTEST_REQUEST
+
+
+def _models(charges: Iterable[Charge]) -> list[str]:
+    """The one that wrote most comes first."""
+    written: Counter[str] = Counter()
+    for charge in charges:
+        if charge.model:
+            written[charge.model] += charge.tokens.output or 0
+    return [model for model, _ in written.most_common()]
 
 
 def _times(steps: Sequence[Step]) -> Row:

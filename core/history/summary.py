@@ -125,6 +125,9 @@ class Summary(Struct, frozen=True):
     ended_at: float | None = None
     project: str | None = None
     title: str | None = None  # the person's words, which the agent tools must not show
+    models: tuple[str, ...] = ()  # the one that wrote most comes first
+    version: str | None = None  # of the harness
+    branches: tuple[str, ...] = ()  # the latest last
     turns: int = 0
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
     incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
@@ -142,15 +145,21 @@ class Summary(Struct, frozen=True):
 
     def as_json(self) -> JsonObject:
         """A row of `list --json`."""
-        return {
-            key: value for key, value in msgspec.to_builtins(self).items() if key not in _UNLISTED
-        }
+        row = msgspec.to_builtins(self) | {"branch": self.branches[-1] if self.branches else None}
+        return {key: value for key, value in row.items() if key not in _UNLISTED}
 
     def with_texts(self, change: Callable[[str], str]) -> "Summary":
         trouble = self.trouble
         if trouble and trouble.message:
             trouble = replace(trouble, message=change(trouble.message))
-        return replace(self, summary=change(self.summary), trouble=trouble)
+        return replace(
+            self,
+            summary=change(self.summary),
+            trouble=trouble,
+            models=tuple(map(change, self.models)),
+            version=self.version and change(self.version),
+            branches=tuple(map(change, self.branches)),
+        )
 
 
 class Overview(Struct, frozen=True):

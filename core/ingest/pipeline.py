@@ -124,6 +124,7 @@ class Ingest:
         self._observer = Observer(folder)
         self._hasher = LineHasher(redactor, is_live)
         self._about = About()
+        self._branches: dict[str, None] = {}  # the latest last
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
         self._samples: list[Charge] = []
@@ -144,6 +145,8 @@ class Ingest:
         elif isinstance(item, About):
             given = {name: value for name, value in asdict(item).items() if value}
             self._about = replace(self._about, **given)
+            if item.branch and item.branch != "HEAD":  # which is detached
+                self._branches[item.branch] = self._branches.pop(item.branch, None)
         return []
 
     def close(self) -> list[Step]:
@@ -178,7 +181,7 @@ class Ingest:
 
     def session(self) -> SessionInfo:
         """Call it after `header`, whose counts must not depend on what stays out of exports."""
-        return retain_session(self._about, self._format, self._keep, self._redactor)
+        return retain_session(self._about, self._branches, self._format, self._keep, self._redactor)
 
     def _steps(self, ready: list[Joined]) -> list[Step]:
         steps = []

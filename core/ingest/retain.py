@@ -1,6 +1,7 @@
 """Redacts the text that `keep` retains of a step."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
@@ -130,12 +131,15 @@ def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
     return redactor.excerpt(Excerpt(name), LINE_LENGTH)
 
 
-def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) -> SessionInfo:
+def retain_session(
+    about: About, branches: Iterable[str], format: str, keep: Keep, redactor: Redactor
+) -> SessionInfo:
     format = about.harness or format
     project = about.project or about.folder
     name = PureWindowsPath(project).name if project else None  # it reads either separator
     family = about.family or about.session
     has_words = keep in (Keep.EXCERPTS, Keep.FULL)
+    kept = (retain_name(clean(each), redactor) for each in branches if keep is not Keep.METADATA)
     return SessionInfo(
         identity=private_key(format, about.session) if about.session else None,
         project_key=private_key(project) if project else None,
@@ -145,6 +149,7 @@ def retain_session(about: About, format: str, keep: Keep, redactor: Redactor) ->
         else None,
         title=retain_name(clean(about.title or ""), redactor) if has_words else None,
         family=private_key(format, family) if family else None,
+        branches=Redacted("\n".join(filter(None, kept))) or None,
     )
 
 

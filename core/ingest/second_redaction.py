@@ -45,6 +45,7 @@ def redact_again(run: Run, redactor: Redactor) -> Run:
         project=_optional(run.session.project, redactor),
         folder=_optional(run.session.folder, redactor),
         title=_optional(run.session.title, redactor),
+        branches=_optional(run.session.branches, redactor),
     )
     return replace(
         run, header=header, steps=steps, experiments=experiments, reviews=reviews, session=session

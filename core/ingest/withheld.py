@@ -55,7 +55,7 @@ def _without_text(run: Run) -> Run:
         steps=tuple(steps),
         reviews=tuple(review.mapped(emptied) for review in run.reviews),
         experiments=tuple(replace(each, command=Redacted("COMMAND")) for each in run.experiments),
-        session=replace(run.session, folder=None),
+        session=replace(run.session, folder=None, branches=None),
     )
 
 

@@ -140,6 +140,7 @@ class About(Struct):
     family: str | None = None  # the same for a session and its forks, if not `session`
     exported_from: str | None = None  # the id of the run that this one is an export of
     scope: Scope | None = None  # what that export was limited to
+    branch: str | None = None  # of git. The earlier ones are kept too
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About

@@ -118,6 +118,7 @@ class SessionInfo(Data, frozen=True):
     folder: Redacted | None = None  # where the agent worked
     title: Redacted | None = None  # from `Keep.EXCERPTS` on
     family: str | None = None  # a digest, equal for runs that can hold the same requests
+    branches: Redacted | None = None  # of git, a line each, the latest last
 
 
 class Run(Struct, frozen=True, dict=True):

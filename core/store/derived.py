@@ -35,6 +35,7 @@ _TABLES = {
     "history_runs": f"""
         format text, keep text, verdict text, summary text, trouble text, signature text,
         forked_from text, altered integer, turns integer,
+        request text, models text, version text, branches text,
         {_WORK}, seconds real, {_USAGE}, {_AMOUNT},
         incident_count integer, incidents text, incidents_by text, incident_cost text
     """,
@@ -48,7 +49,15 @@ _TABLES = {
         tokens integer, calls integer, seconds real, {_AMOUNT}
     """,
 }
-_JSON = {"trouble", "incidents", "incidents_by", "incident_cost", "remedies"}  # columns
+_JSON = {
+    "trouble",
+    "incidents",
+    "incidents_by",
+    "incident_cost",
+    "remedies",
+    "models",
+    "branches",
+}  # columns
 _COLUMNS = {name: [each.split()[0] for each in sql.split(",")] for name, sql in _TABLES.items()}
 _OF_RUN = "run integer not null references runs on delete cascade"
 _SCHEMA = {

@@ -78,6 +78,7 @@ drop table if exists _sqlite_migrations;
 
 _FAMILIES = """
 alter table sessions add column family text;
+alter table sessions add column branches text;
 update sessions set family = identity;
 create index sessions_by_family on sessions (family);
 create table secret (
