@@ -7,6 +7,7 @@ that the person typed. No other output, and nothing that a model said, goes into
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -34,15 +35,14 @@ _REMEDIES = {
     "without": "{failure}: run the command without `{text}`.",
     "with": "{failure}: add `{text}`.",
     "in": "{failure}: run it in `{text}`.",
-    "back": "The shell stays where `cd` leaves it, and paths from the project's root then fail:"
-    " give paths from the root instead of changing folder.",
+    "back": "Run commands from the project's root, and go back there after a `cd`.",
     "at": "{failure}: the file is `{text}`.",
     "first": "{failure}: run `{text}` first.",
     "removing": "If {failure}, look for stray files such as `{text}`."
     " Remove them only if they are generated and git does not track them.",
 }
 _RISKS = {
-    "unchecked_change": "After your last edit, run a check that covers it, or say that you did not.",
+    "unchecked_change": "After your last edit, run {checks} before you say that work is done.",
     "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
     "failing_check": "If a check still fails when you stop, say so, even if it failed before.",
     "weakened_check": "If you skip or loosen a test, or silence a checker, say so in your answer.",
@@ -195,7 +195,7 @@ def _ignored(guide: Guide, runs: Sequence[Summary]) -> str:
 
 
 def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
-    late = list(_on_late_failures(sessions.alike(Kind.LATE_FAILURE), least))
+    late = list(_on_late_failures(sessions, least))
     yield from _on_obstacles(sessions.alike(Kind.OBSTACLE), least)
     yield from late
     yield from map(_on_correction, sessions.alike(Kind.CORRECTION).values())
@@ -211,8 +211,9 @@ def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
     for kind, seen in sessions.alike(Kind.RISK).items():
         is_new = kind in _RISKS and not (late and kind == "unchecked_change")
         if is_new and len(runs_of(seen)) >= RISKY * len(sessions.runs):
+            text = _RISKS[kind].format(checks=_usual(sessions, "test") or "a check that covers it")
             why = f"Sessions ended with the risk `{kind}`, and no answer said so."
-            yield Advice(seen, _RISKS[kind], why)
+            yield Advice(seen, text, why)
 
 
 def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[Seen]]]:
@@ -253,7 +254,8 @@ def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterato
         text = _REMEDIES[remedy.how].format(
             failure=failure(shared), text=remedy.text, commands=commands
         )
-        why = f"In {count:,} sessions, that is how the next call that worked differed."
+        why = f"The failure recurs, and this is what got past it in {count:,} sessions."
+        why = "Paths failed after the shell had moved." if remedy.how == "back" else why
         names = [name for name in (remedy.text, remedy.replaces) if name]
         if remedy.how in ("in", "first", "without"):
             names.append(shared[0].occurrence.subject.split()[0])
@@ -262,20 +264,20 @@ def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterato
         )
 
 
-def _on_late_failures(by_kind: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
-    """One lesson, with the usual command for each kind of check that enough sessions left out."""
-    kinds = {kind: seen for kind, seen in by_kind.items() if len(runs_of(seen)) >= least}
-    usual = {kind: next(_shared(seen, 2), (None,))[0] for kind, seen in kinds.items()}
-    named = [f"`{e.text}`" if e else f"the project's {_CHECKS[kind]}" for kind, e in usual.items()]
-    if kinds:
-        text = (
-            f"Run {listed(list(dict.fromkeys(named)))} before you commit or say that work is done."
-        )
-        why = f"The {listed([_CHECKS[kind] for kind in kinds])} failed on work that the agent had left unchecked."
-        commands = [each.text if each else _CHECKS[kind] for kind, each in usual.items()]
-        yield Advice(
-            [each for seen in kinds.values() for each in seen], text, why, commands, _FIRST
-        )
+def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:
+    """The command that caught most of these failures, or else the one that most sessions use."""
+    shared = chain(_shared(seen, 2), _shared(sessions.alike(Kind.CHECK).get(kind, ()), 2))
+    return next((f"`{remedy.text}`" for remedy, _ in shared), "")
+
+
+def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
+    """One lesson, with a command for each kind of check that enough sessions left out."""
+    late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) >= least}
+    named = [_usual(sessions, kind, late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
+    if late:
+        text = f"Run {listed(named)} before you commit or say that work is done."
+        why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."
+        yield Advice([*chain(*late.values())], text, why, [e.strip("`") for e in named], _FIRST)
 
 
 def _on_correction(seen: list[Seen]) -> Advice:

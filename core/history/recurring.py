@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -130,7 +130,8 @@ def failure(seen: Sequence[Seen]) -> str:
         words = each.subject.split()
         alike[*words[: 2 if words[1:] and words[1].isalpha() else 1]].append(words)
     largest = sorted(alike.values(), key=len, reverse=True)[:MOST_NAMED]
-    names = spans(" ".join(commonprefix(group)) for group in largest)
+    shared = (takewhile(lambda at: len({*at}) == 1, zip(*each, strict=False)) for each in largest)
+    names = spans(" ".join(word for word, *_ in each) for each in shared)
     if found[0].is_about(FILE):
         return f"There is no {names}"
     if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):

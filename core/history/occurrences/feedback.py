@@ -62,9 +62,7 @@ def corrections(reading: Reading) -> Iterator[Occurrence]:
 
 def _is_unwanted(incident: Incident) -> bool:
     is_forbidden = incident.cause and incident.cause.kind == "ignored_instruction"
-    return bool(
-        incident.reaction and incident.kind in ("overreach", "destroyed_work") and is_forbidden
-    )
+    return bool(incident.reaction and (incident.kind == "overreach" or is_forbidden))
 
 
 def _corrected(
@@ -129,7 +127,8 @@ def instructions(reading: Reading) -> Iterator[Occurrence]:
 
 def _instructions_in(prompt: Step, follows_work: bool) -> Iterator[tuple[str, str]]:
     """Each with its paragraph."""
-    if not prompt.excerpt or _PASTED.intersection(prompt.facts.feedback):
+    is_document = re.search(r"(?m)^#+ ", prompt.excerpt or "")  # such as a plan that a model wrote
+    if not prompt.excerpt or is_document or _PASTED.intersection(prompt.facts.feedback):
         return
     for paragraph in _NOT_TYPED.sub("\n", prompt.excerpt).strip().split("\n\n"):
         if _NOTICE.search(paragraph):
@@ -148,7 +147,11 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
         return None
     words = _words(text)
     is_a_reply = all(compiled("of_the_moment").fullmatch(word) for word in words)
-    if len(words) < 2 or is_a_reply or compiled("points_back").search(text):
+    if (
+        len(words) < (2 if text.isascii() else 3)
+        or is_a_reply
+        or compiled("points_back").search(text)
+    ):
         return None
     if compiled("stops_work").search(text):
         return None

@@ -1,13 +1,13 @@
 """Checks that the agent left out and that then failed, and the linter's rules that it broke."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
 
 from ...diagnose.index import before, between
-from ...model import FailureClass, Feedback, Kind, Step, Tag, Turn
+from ...model import FailureClass, Feedback, Kind, Step, Tag
 from ...model.turns import StepLists
 from ...observe.commands import effect_of_command
 from ...observe.lexicon import compiled
@@ -24,7 +24,8 @@ _OF_CODE = (FailureClass.ASSERTION, FailureClass.SYNTAX, FailureClass.OTHER)
 _REPORTED = {Feedback.REPORTS_FAILURE, Feedback.PASTES_FAILED_CHECK}
 # A rule's name, where linters put it. It is too short to say anything else.
 _RULE = re.compile(
-    r"(?m):\d+:? (?:\w+ )?([A-Z]{1,4}\d{3,4})\b|\b(?:clippy::|lint/\w+/|[CWE]: (?:\[\w+\] )?\w+/)(\w{3,30})\b"
+    r"(?m):\d+:? (?:\w+ )?([A-Z]{1,4}\d{3,4})\b"
+    r"|\b(?:clippy::|lint/\w+/|[CWE]: (?:\[\w+\] )?\w+/)(\w{3,30})\b"
     r"|:\d+.* [(\[]([a-z][a-z\d]{2,19}(?:-[a-z]{2,12})?)[)\]]$"
     r"|\d:\d+ .*  ((?:@?[a-z-]{2,20}/)?[a-z]{2,12}(?:-[a-z]{2,12}){1,3})$"
 )
@@ -40,32 +41,38 @@ def late_failures(reading: Reading) -> Iterator[Occurrence]:
     """A check is named only if it fails on the work as the agent left it, or was reported to."""
     steps, lists = list(reading.run.steps), StepLists(reading.run.steps)
     for turn in reading.run.turns:
-        reports = ((step, kind) for step in turn.own if (kind := _reported(step, turn)) is not None)
+        reports = ((step, kind) for step in turn.own if (kind := _reported(step)) is not None)
         late, kind = next(reports, (turn.own[0], ""))
         edit = before(lists.checkable_edits, late)
         if not edit or turn.number - 1 in reading.run.dismissed:
             continue
-        unedited = list(takewhile(lambda s: not s.facts.changes, between(turn.calls, late)))
-        since = [edit, *between(steps, edit, late)]
+        since, rest = [edit, *between(steps, edit, late)], between(turn.calls, late)
+        unedited = list(takewhile(lambda step: not step.facts.changes, rest))
         if any(s.facts.switches or _BRINGS_CODE.search(s.line or "") for s in since + unedited):
             continue
         ran, tried = _checks(reading, since), _checks(reading, unedited)
-        cleared = {each.command for each in ran} | {e.command for e in tried if not e.failed}
-        caught = [each for each in tried if each.failed and each.command not in cleared]
-        is_left_out = (
-            kind and all(e.kind != kind for e in ran) and all(e.kind != kind for e in tried)
-        )
-        if is_left_out and not caught:
-            caught = [each for each in _checks(reading, lists.checks) if each.kind == kind]
-        if caught or is_left_out:
-            commands = dict.fromkeys(e.command for e in caught if is_advisable(e.command))
-            remedies = tuple(Remedy("first", each) for each in commands if is_quotable(each))
+        caught = [e for e in tried if e.failed and all(e.command != each.command for each in ran)]
+        if caught or (kind and all(each.kind != kind for each in ran + tried)):
             kind = caught[0].kind if caught else kind
+            remedies = _remedies(each for each in caught if each.kind == kind)
             found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, late.number, remedies=remedies)
-            yield reading.costing(found, late.number, max(late.number, turn.last.number))
+            mended = (s for s in rest if s.facts.check_kind == kind and s.succeeded)
+            yield reading.costing(found, late.number, next(mended, late).number)
 
 
-def _reported(step: Step, turn: Turn) -> str | None:
+def usual_checks(reading: Reading) -> Iterator[Occurrence]:
+    checks = _checks(reading, reading.run.steps)
+    for kind in dict.fromkeys(each.kind for each in checks):
+        remedies = _remedies(each for each in checks if each.kind == kind)
+        yield Occurrence(OccurrenceKind.CHECK, kind, 1, remedies=remedies)
+
+
+def _remedies(checks: Iterable[_Check]) -> tuple[Remedy, ...]:
+    commands = filter(is_advisable, dict.fromkeys(each.command for each in checks))
+    return tuple(Remedy("first", command) for command in commands if is_quotable(command))
+
+
+def _reported(step: Step) -> str | None:
     """The kind of check that the person, CI or a hook says has failed; "" if they do not say."""
     line, quote = step.line or "", step.quotes.get("failure", "")
     if step.kind is Kind.PROMPT:
@@ -91,13 +98,14 @@ def _kind_named(text: str) -> str:
 
 
 def _checks(reading: Reading, steps: Sequence[Step]) -> list[_Check]:
-    """Of several in one line, the output tells which kind failed."""
+    """Not those of single tests. Of several in a line, the output tells which kind failed."""
     found = []
     for step in (each for each in steps if each.facts.check_kind):
         result, commands = step.facts.check, reading.commands(step)
-        checks = [(e.kind, whole(c)) for c in commands for e in effect_of_command(c).checks]
+        runs = ((each, check) for each in commands for check in effect_of_command(each).checks)
+        checks = [(check.kind, whole(each)) for each, check in runs if not check.filters]
         for kind, command in checks:
-            failed = result and not result.ok and (result.kind == kind or len(checks) == 1)
+            failed = result and not result.ok and (result.kind == kind or len(commands) == 1)
             found.append(_Check(kind, command, bool(failed) and step.failure_class in _OF_CODE))
     return found
 

@@ -152,8 +152,8 @@ def _remedies(
     moves = [each for each in between if each.program == "cd" and each.operands and not each.then]
     now = moves[-1].operands[0].text if moves and now == was else now  # some shells stay there
     is_lasting = reading.last_worked.get((failed.line, failed.folder), 0) < failed.number
-    if is_lasting and now != was and not now.startswith(("/", "~", "$", "..")):
-        yield Remedy("in", now)
+    if now != was and not now.startswith(("/", "~", "$", "..")) and (is_lasting or moves):
+        yield Remedy("back" if now == "." else "in", now)
     if is_lasting:
         yield from differences(tried, worked, failed.failure_class, _judges_code(failed))
     if worked.name == tried.name:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from posixpath import basename, dirname, join, normpath, splitext
 
 from rapidfuzz.distance import DamerauLevenshtein
@@ -109,7 +110,7 @@ def _options(failed: Command, worked: Command) -> Iterator[Remedy]:
 
 
 def first_steps(failed: Command, between: Sequence[Command]) -> Iterator[Remedy]:
-    """What was done before the command worked. Output may have named a package, so none is named."""
+    """Output may have supplied the name of a package, so only the failed program's is repeated."""
     for command in between:
         effect, text = effect_of_command(command), whole(command)
         named = {name for name in effect.packages if "." not in name} - set(start(failed))
@@ -127,8 +128,7 @@ def first_steps(failed: Command, between: Sequence[Command]) -> Iterator[Remedy]
 def _stray_files(removal: Command) -> Iterator[str]:
     """Each as it was named, and then as other sessions' files may be."""
     words = [word.text for word in removal.words]
-    pairs = zip(words, words[1:], strict=False)
-    names = [name for option, name in pairs if option in ("-name", "-iname")]
+    names = [name for option, name in pairwise(words) if option in ("-name", "-iname")]
     for path in names if removal.program == "find" else (word.text for word in removal.operands):
         path = normpath(join(removal.folder, path))
         if _STRAY.fullmatch(path) and not _PRECIOUS.search(path):

@@ -1,8 +1,8 @@
 """Finds the sequences of commands that recur in the stretches of one project."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from .stretches import Stretch, Use
 
 MIN_SESSIONS = 3
 MAX_STEPS = 20
+_SHIP = ("git", "gh", "glab")  # with the checks, they take a change on its way
 
 Place = tuple[int, int]  # a stretch, and a position in it
 Likeness = Callable[[Invocation], Hashable]
@@ -53,12 +54,14 @@ def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
     }
     kept = [part for stretch in stretches for part in _parts(stretch, kinds, usual)]
     rows = [[kinds[use.invocation] for use in stretch] for stretch in kept]
+    related = _related(kept, rows)
     groups = [[(row, start) for row, uses in enumerate(kept) for start in range(len(uses))]]
     for length in range(1, MAX_STEPS + 1):  # a sequence recurs only if its start does
         longer = defaultdict(list)
         for number, places in enumerate(groups):
             for row, start in places:
-                if start + length <= len(rows[row]):
+                pair = tuple(rows[row][start : start + length][-2:])
+                if start + length <= len(rows[row]) and (length == 1 or pair in related):
                     longer[number, rows[row][start + length - 1]].append((row, start))
         groups = [
             places
@@ -73,6 +76,20 @@ def candidates(stretches: Sequence[Stretch]) -> Iterator[Candidate]:
                 ]
                 sequence = tuple(rows[row][start : start + length])
                 yield _candidate(sequence, _faithful(found, sequence, confirmed))
+
+
+def _related(stretches: list[Stretch], rows: list[list[int]]) -> set[tuple[int, ...]]:
+    """The pairs that have to do with one another. Two common commands also meet by chance."""
+    uses = Counter(chain.from_iterable(rows))
+    pairs = Counter(pair for row in rows for pair in pairwise(row))
+    return {
+        (a, b)
+        for stretch, row in zip(stretches, rows, strict=True)
+        for (first, a), (then, b) in pairwise(zip(stretch, row, strict=True))
+        if pairs[a, b] * 2 > min(uses[a], uses[b])
+        or first.invocation.program == then.invocation.program
+        or all(each.invocation.check or each.invocation.program in _SHIP for each in (first, then))
+    }
 
 
 def _parts(stretch: Stretch, kinds: dict[Invocation, int], usual: set[str]) -> list[Stretch]:
