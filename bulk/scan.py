@@ -93,14 +93,16 @@ def update(
     workers: Workers,
     progress: Progress,
     asked: Keep | None = None,
+    verify: bool = True,
 ) -> Iterator[Outcome]:
     """Import the sessions, given newest first, that have changed or whose runs are damaged.
 
     The newest goes first, and so becomes `last` in an empty store. The others go oldest first.
     `policy` has the level of `scan.keep`, and `asked` is one that was given just for these.
+    Damage is found only with `verify`, which reads every run.
     """
     known, changes = store.scanned.known(), []
-    damaged = store.scanned.damaged({session.identity for session in sessions})
+    damaged = store.scanned.damaged({session.identity for session in sessions if verify})
     for session in [*sessions[:1], *sessions[:0:-1]]:
         before = known.get(session.identity, Scanned())
         own = policy._replace(keep=_level(before, policy.keep, asked))

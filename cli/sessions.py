@@ -144,6 +144,11 @@ def sessions_since(
     ]
 
 
+def catch_up(workbench: Workbench, since: float | None = None) -> None:
+    """Import this project's sessions that are new or have grown. Only `scan` mends damaged runs."""
+    update(workbench, find(workbench, Path.cwd(), since=since), verify=False)
+
+
 def find(
     workbench: Workbench,
     folder: Path | None,
@@ -181,6 +186,7 @@ def update(
     sessions: Sequence[Session],
     keep: str | None = None,
     workers: int | None = None,
+    verify: bool = True,
 ) -> list[Outcome]:
     """Bring the sessions' runs up to date, and name those that cannot be read. Newest first."""
     settings, outcomes = workbench.settings, {}
@@ -188,7 +194,7 @@ def update(
     asked = Keep(keep) if keep else None
     label = f"Reading {words.plural(len(sessions), 'session')}"
     with closing(LocalWorkers(workers)) as pool, progress(label) as advance:
-        for each in scan.update(workbench.store, sessions, policy, pool, advance, asked):
+        for each in scan.update(workbench.store, sessions, policy, pool, advance, asked, verify):
             outcomes[each.session.identity] = each
             if each.fault:
                 earlier = f". Run {each.run_id} has what it held before" if each.run_id else ""

@@ -9,6 +9,10 @@ from pathlib import PureWindowsPath
 LINE_HASH_SIZE = 8  # bytes
 
 _TRAILING_COMMA = re.compile(r",(?=[)\]}])")
+_COMMON_LINE = re.compile(
+    r"(?i).{0,5}|(?:[\W01]|if|else|elif|then|done|end|try|catch|except|finally|return|break|pass"
+    r"|continue|default|error|err|nil|null|none|undefined|true|false|self|this|div|span|e\b)*+"
+)
 _VARYING = re.compile(
     r"(?<=\[REDACTED:)[a-z_]+#\d+(?=\])"  # markers are numbered within one run
     r"|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,}\b"  # ids
@@ -123,6 +127,11 @@ def _prefix(paths: Collection[str], endings: Collection[str]) -> str:
 def lines_of(text: str) -> list[str]:
     """The lines that are not blank, without any spacing."""
     return [*filter(None, text.replace(" ", "").replace("\t", "").split("\n"))]
+
+
+def is_common_line(line: str) -> bool:
+    """Whether one of the `lines_of` a text is too short or too usual to show who wrote it."""
+    return bool(_COMMON_LINE.fullmatch(line))
 
 
 def line_hash(line: str) -> bytes:

@@ -7,12 +7,13 @@ from pathlib import PureWindowsPath
 
 from msgspec import Struct, structs
 
-from .model import Json, Run
+from .model import Json, Run, SessionInfo
 from .normalize import HOME, is_project_folder, project_root, with_slashes
 
 _TEXTS = ("line", "paths", "recorded_paths", "quotes", "excerpt", "body")
 _TEXTS_OF_A_RUN = ("experiments", "reviews", "header")
 _MOST_PARENTS = 8
+_WORKTREE = re.compile(r"^(?:\.\w+/|\.)worktrees/[^/]+/")
 _NEEDLESS_CD = re.compile(r"""\Acd (["']?)\./?\1 ?(?:&&|;) ?(?=\S)""")
 
 
@@ -44,6 +45,32 @@ def _changed(run: Run, shorten: Callable[[str], str]) -> Run:
 def shortener(run: Run) -> Callable[[str], str]:
     """What `with_relative_paths` does to each text."""
     return _without(root) if (root := _root(run)) else str
+
+
+def subfolders(folder: str, project: str) -> int:
+    """How many levels a folder lies below its project's root, or below a worktree in there."""
+    folder, root = (with_slashes(each).rstrip("/") + "/" for each in (folder, project))
+    return _WORKTREE.sub("", folder[len(root) :]).count("/") if folder.startswith(root) else 0
+
+
+def project_path(path: str, session: SessionInfo) -> str:
+    """A step's path from the root of the session's checkout. One outside it stays absolute."""
+    parts = with_slashes(session.folder or "").rstrip("/").split("/")
+    depth = len(parts) - session.subfolders
+    if not _is_absolute(path):
+        path = "/".join([*parts[depth:], path])
+    elif session.folder:
+        path = path.removeprefix("/".join(parts[:depth]) + "/")
+    return _WORKTREE.sub("", path)
+
+
+def is_same_file(recorded: str, path: str) -> bool:
+    """For a `project_path`. An absolute one may lie in another checkout of the project."""
+    return recorded == path or (_is_absolute(recorded) and recorded.endswith(f"/{path}"))
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith(("/", "~/")) or path[1:3] == ":/"
 
 
 def _root(run: Run) -> str:

@@ -1,7 +1,7 @@
 """Whether a check can have covered a file. A record cannot prove that it did."""
 
-from ..model import CheckKind, FileChange, Reach, Role, Status, Step
-from .index import Index, positions
+from ..model import CheckKind, FileChange, Reach, Role, Status, Step, StepLists
+from .index import positions
 
 MOST_CHECKS = 200  # that are tried for one change, which bounds the work on a long run
 
@@ -27,7 +27,7 @@ def covering_kinds(step: Step, change: FileChange) -> set[CheckKind]:
     return {reach.kind for reach in facts.reaches or unplaced if reaches(reach, change)}
 
 
-def checks_after(edit: Step, change: FileChange, index: Index) -> list[Step]:
+def checks_after(edit: Step, change: FileChange, index: StepLists) -> list[Step]:
     """The latest calls, from the edit's own on, with a check that can have covered the change."""
     later = positions(index.checking, edit)[-MOST_CHECKS:]
     steps = [edit, *(index.checking[at] for at in later)]

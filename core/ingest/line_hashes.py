@@ -54,7 +54,8 @@ class LineHasher:
         for position, change in enumerate(step.facts.changes):
             if (own := changed.get(change.number)) and change.file in paths:
                 added, removed = self._packed(own.added), self._packed(own.removed)
-                yield LineHashes(key, position, paths[change.file], added, removed)
+                path, overwrites = paths[change.file], not own.is_complete
+                yield LineHashes(key, position, path, added, removed, step.time, overwrites)
 
     def _check(self, lines: tuple[ChangedLines, ...]) -> None:
         """Redacting is slow, so a line is checked only in the first text that has it."""

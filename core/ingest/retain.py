@@ -27,6 +27,7 @@ from ..model import (
 )
 from ..normalize import private_key
 from ..redact import Redactor, clean
+from ..relative_paths import subfolders
 from .joining import Joined
 
 LINE_LENGTH = 200
@@ -150,6 +151,7 @@ def retain_session(
         title=retain_name(clean(about.title or ""), redactor) if has_words else None,
         family=private_key(format, family) if family else None,
         branches=Redacted("\n".join(filter(None, kept))) or None,
+        subfolders=subfolders(about.folder or "", project or ""),
     )
 
 

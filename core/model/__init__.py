@@ -77,4 +77,4 @@ from .terms import (
     Tokens,
     plain,
 )
-from .turns import IDLE, StepLists, Turn, by_agent, started_by, turns_of
+from .turns import IDLE, StepLists, Turn, by_agent, request_of, started_by, turns_of

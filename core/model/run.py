@@ -119,6 +119,7 @@ class SessionInfo(Data, frozen=True):
     title: Redacted | None = None  # from `Keep.EXCERPTS` on
     family: str | None = None  # a digest, equal for runs that can hold the same requests
     branches: Redacted | None = None  # of git, a line each, the latest last
+    subfolders: int = 0  # how many levels `folder` lies below the root of its checkout
 
 
 class Run(Struct, frozen=True, dict=True):

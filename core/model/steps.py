@@ -180,3 +180,5 @@ class LineHashes(Struct, frozen=True):
     path: Redacted
     added: bytes
     removed: bytes
+    time: float | None
+    overwrites: bool  # it replaced a whole file whose lines the run had not shown

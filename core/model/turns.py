@@ -9,6 +9,8 @@ from .steps import Step
 from .terms import FAILED, Action, Kind, Stop
 
 BRIEF_ANSWER = 600  # characters
+SHORTEST_REQUEST = 20
+MOST_GO_AHEADS = 8  # turns in a row
 # These can be recorded while the agent waits for a person.
 IDLE = frozenset({Kind.NOTE, Kind.COMPACTION})
 # These can follow an answer without reopening its turn.
@@ -177,6 +179,17 @@ def turns_of(steps: Sequence[Step], turn_of: dict[int, int] | None = None) -> li
         groups[turn_of[step.number] if turn_of else number].append(step)
         responded = not asks and (responded or step.kind not in (*IDLE, Kind.PROMPT))
     return [Turn(number, group, depths) for number, group in sorted(groups.items())]
+
+
+def request_of(turn: Turn, turns: Sequence[Turn]) -> Step | None:
+    """The prompt that started a turn's work. After a bare "yes", that is an earlier one."""
+    earlier = turns[: turns.index(turn) + 1][-MOST_GO_AHEADS:]
+    prompts = (prompt for each in reversed(earlier) for prompt in each.prompts)
+    return next(filter(_says_what, prompts), next(iter(turn.prompts), None))
+
+
+def _says_what(prompt: Step) -> bool:
+    return prompt.length >= SHORTEST_REQUEST
 
 
 def by_agent(steps: Iterable[Step]) -> dict[int, list[Step]]:

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..model import ChangedLines, Edit
-from ..normalize import lines_of
+from ..normalize import is_common_line, lines_of
 
 LONGEST = 1_000_000  # characters of one text. The lines of a longer one are unknown
 MOST_HELD = 16_000_000  # characters of all files' texts
@@ -24,11 +24,6 @@ MOST_PUT_OFF = 30  # reads and edits of one file
 AROUND = 200  # characters on each side of a completed line, where a secret's label may stand
 
 _NUMBERED = re.compile(r"^ *\d+(?:[→\t|]|[:.](?: |$))(.*)", re.MULTILINE)
-# A line that does not show who wrote it.
-_COMMON = re.compile(
-    r"(?i).{0,5}|(?:[\W01]|if|else|elif|then|done|end|try|catch|except|finally|return|break|pass"
-    r"|continue|default|error|err|nil|null|none|undefined|true|false|self|this|div|span|e\b)*+"
-)
 
 
 class _Texts(NamedTuple):
@@ -138,7 +133,7 @@ class _File:
         for line in removed:
             if writers := self.writers.pop(line, None):
                 counts[writers[-1]] += 1
-                if len(set(writers)) == 1 and not _COMMON.fullmatch(line):
+                if len(set(writers)) == 1 and not is_common_line(line):
                     shown.add(writers[-1])
                 if writers[1:]:
                     self.writers[line] = writers[:-1]

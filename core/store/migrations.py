@@ -79,6 +79,7 @@ drop table if exists _sqlite_migrations;
 _FAMILIES = """
 alter table sessions add column family text;
 alter table sessions add column branches text;
+alter table sessions add column subfolders integer not null default 0;
 update sessions set family = identity;
 create index sessions_by_family on sessions (family);
 create table secret (
@@ -109,6 +110,8 @@ create table changes (       -- what a step did to a file, where its lines are k
     step text not null,      -- its key
     position integer not null,  -- among the changes in the step's facts
     path text not null,
+    time real,
+    overwrites integer not null,
     unique (run, step, position)
 );
 create table changed_lines (

@@ -57,7 +57,7 @@ def append(db: Connection, key: int, run: NewRecords) -> tuple[Header, SessionIn
     header, session = run.rest()
     record = msgspec.json.encode(header)
     db.execute("replace into headers values (?, cast(? as text))", [key, record])
-    db.execute("replace into sessions values (?, ?, ?, ?, ?, ?, ?, ?)", [key, *astuple(session)])
+    db.execute("replace into sessions values (?, ?, ?, ?, ?, ?, ?, ?, ?)", [key, *astuple(session)])
     db.execute(
         "update runs set chain = ?, settled = ?, steps = ?, digest = ?, stored_at = ?"
         " where key = ?",

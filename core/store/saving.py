@@ -1,23 +1,20 @@
 """The one way in which a session enters the store, whether imported, scanned or captured."""
 
-import sqlite3
-import struct
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from hashlib import blake2s
+from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ..model import Header, Keep, Kind, LineHashes, Run, SessionInfo
-from ..normalize import LINE_HASH_SIZE, private_key
+from ..model import Header, Keep, Kind, Run, SessionInfo
+from ..normalize import private_key
 from . import additions, records
 from .derived import write_rows
+from .lines import write_lines
 from .records import NewRecords
 
-LINE_DIGEST_SIZE = 6  # bytes
 SHRUNK = "its files now hold less than when they were last read"
 
 _CONVERSATION = (Kind.PROMPT, Kind.REPLY, Kind.CALL)
@@ -161,44 +158,11 @@ def _write(
     if not (session.family or header.exported_from):
         session = replace(session, family=family)
     write_rows(db, key, run.derived)
-    _write_lines(db, key, run.line_hashes())
+    write_lines(db, key, run.line_hashes())
     if not (replaces or _id(db, key)):
         _name(db, key)
     join_family(db, key, header.exported_from or _id(db, replaces or key), session)
     return key
-
-
-def _write_lines(db: Connection, key: int, changes: Iterable[LineHashes]) -> None:
-    """Keyed here, within the transaction, so the secret never leaves the store for a worker."""
-    digest = line_digester(db)
-    for each in changes:
-        query = "replace into changes (run, step, position, path) values (?, ?, ?, ?)"
-        change = db.execute(query, [key, each.step, each.change, each.path]).lastrowid
-        rows = (
-            (change, is_added, position, digest(line))
-            for is_added, hashes in enumerate((each.removed, each.added))
-            for position, (line,) in enumerate(struct.iter_unpack(f"{LINE_HASH_SIZE}s", hashes))
-            if any(line)
-        )
-        db.executemany("insert into changed_lines values (?, ?, ?, ?)", rows)
-
-
-def line_digester(db: Connection) -> Callable[[bytes], int]:
-    """From a `line_hash` to the digest that this store has for it."""
-    if not (secret := secret_of(db)):
-        raise sqlite3.DatabaseError
-    keyed = blake2s(key=secret[:32], digest_size=LINE_DIGEST_SIZE)
-
-    def digest(line_hash: bytes) -> int:
-        own = keyed.copy()
-        own.update(line_hash)
-        return int.from_bytes(own.digest(), signed=True)
-
-    return digest
-
-
-def secret_of(db: Connection) -> bytes | None:
-    return cast(bytes | None, _one(db, "select cast(key as blob) from secret"))
 
 
 def _name(db: Connection, key: int) -> None:

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from ..model import Keep
 from .database import Database
+from .lines import secret_of
 from .notes import Notes
-from .saving import is_intact, secret_of
+from .saving import is_intact
 
 
 class Scanned(Struct, frozen=True):

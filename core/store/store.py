@@ -18,6 +18,7 @@ from ..errors import DamagedRunError, StoreError
 from ..model import Experiment, Gap, Review, Run, Turn
 from . import additions, database, records, saving
 from .derived import DerivedRows, DerivedTables
+from .lines import StoredLines
 from .records import ID_LENGTH, NewRecords
 from .scanned import ScannedSessions, mark_deleted
 from .upgrade import upgrade_runs
@@ -65,6 +66,15 @@ class Store:
                     tables.overlay_stale()
                     yield tables
                     return
+
+    @contextmanager
+    def lines(self, project_key: str, project: str) -> Iterator[StoredLines]:
+        with self._reading() as db:
+            yield StoredLines(db, project_key, project)
+
+    def project_keys(self) -> set[str]:
+        with self._reading() as db:
+            return {key for (key,) in db.execute("select distinct project_key from sessions")}
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return nullcontext(self._snapshot) if self._snapshot else self.database.reading()

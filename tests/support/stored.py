@@ -16,7 +16,7 @@ from rundebug.core.model import (
 )
 from rundebug.core.normalize import line_hash, lines_of
 from rundebug.core.store import FromCapture, FromFile, NewRecords, encode_step
-from rundebug.core.store.saving import line_digester
+from rundebug.core.store.lines import line_digester
 
 HEADER = Header("v1", Keep.FULL, FACTS_VERSION)
 

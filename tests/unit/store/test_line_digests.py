@@ -6,7 +6,7 @@ import secrets
 import pytest
 
 from rundebug.core.normalize import line_hash, lines_of
-from rundebug.core.store.saving import line_digester
+from rundebug.core.store.lines import line_digester
 from rundebug.workbench import Workbench
 from support import homes
 from support.harnesses import claude_line, returns, says, user, uses

@@ -1,0 +1,175 @@
+"""The screens of `blame`: a file by its turns, one line's story, and what a fix replaced."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from ... import words
+from ...history.blame import Blamed, LaterCheck, Writer
+from ...history.blame.differences import spans
+from ...model import Role, Step
+from .layout import BLANK, Line, Screen, aside, heading
+
+UNKNOWN = "not from a stored session"
+MOST_SPANS = 12
+
+_RAN = {"test": "Tests", "build": "A build", "lint": "A linter"}
+_NAMES = 10
+
+
+def render_blame(files: Sequence[Blamed], program: str) -> Screen:
+    lines = [line for file in files for line in (*_file(file, program), BLANK)]
+    return Screen(lines[:-1])
+
+
+def render_story(blamed: Blamed, story: Sequence[Writer], program: str) -> Screen:
+    """`story` has the latest edit first."""
+    [(number, writer)] = blamed.writers.items()
+    turns = [own[0] for own in _by_turn(story).values()]
+    state = f"was written by {_named(writer)}" if writer else f"is {UNKNOWN}"
+    lines = [heading(f"{words.one_line(blamed.path)}:{number} {state}")]
+    for each in turns:
+        is_now = writer and _turn_of(each) == _turn_of(writer)
+        lines += [BLANK, heading("As it stands" if is_now else "Earlier form")]
+        lines += _details([each], blamed.path, answer=True)
+        lines += [_row("Open", f"{program} timeline {each.run.id} --step {each.step.number}")]
+    return Screen(lines)
+
+
+def render_fix(ref: str, files: Sequence[Blamed], program: str) -> Screen:
+    writers = [writer for file in files for writer in file.writers.values()]
+    turns = sorted(_by_turn(filter(None, writers)).values(), key=len, reverse=True)
+    if not writers:
+        return Screen([heading(f"{ref} removes or replaces no line, so it points at no turn.")])
+    if not turns:
+        count = words.plural(len(writers), "line")
+        return Screen([heading(f"{ref} rewrites {count}, none of them from a stored session.")])
+    others = f", and from {words.plural(len(turns) - 1, 'other turn')}" if turns[1:] else ""
+    said = f"{ref} rewrites lines from {_named(turns[0][0])}{_conduct(turns[0])}{others}."
+    return Screen([heading(said), BLANK, *render_blame(files, program).lines])
+
+
+def line_spans(lines: Iterable[int]) -> str:
+    """`1-24, 31, 40-52`."""
+    found = [f"{s[0]}-{s[-1]}" if s[1:] else str(s[0]) for s in spans(lines)]
+    more = f" and {len(found) - MOST_SPANS:,} more" if found[MOST_SPANS:] else ""
+    return ", ".join(found[:MOST_SPANS]) + more
+
+
+def _file(file: Blamed, program: str) -> Iterator[Line]:
+    lines: dict[tuple[str, int] | None, list[int]] = defaultdict(list)
+    for number, writer in file.writers.items():
+        lines[_turn_of(writer) if writer else None].append(number)
+    turns, unknown = _by_turn(filter(None, file.writers.values())), lines.get(None, [])
+    yield heading(words.joined(words.one_line(file.path), _share(file)))
+    for key, writers in turns.items():
+        yield from (BLANK, heading(_lines(lines[key])), *_details(writers, file.path))
+    if turns and unknown:
+        yield from (BLANK, Line(f"{_lines(unknown)}  {UNKNOWN}", "dim", height=None))
+    if turns:
+        first = words.one_line(f"{file.path}:{lines[next(iter(turns))][0]}")
+        yield from (BLANK, aside(f"For one line's story: {program} blame {first}"))
+
+
+def _share(file: Blamed) -> str:
+    known = list(filter(None, file.writers.values()))
+    total, runs = words.plural(len(file.writers), "line"), {each.run.id for each in known}
+    if not known:
+        return f"{total}, {UNKNOWN}"
+    share = words.percent(len(known) / len(file.writers))
+    return f"{total}, {share} from {words.plural(len(runs), 'stored session')}"
+
+
+def _lines(numbers: list[int]) -> str:
+    return f"{'lines' if numbers[1:] else 'line'} {line_spans(numbers)}"
+
+
+def _turn_of(writer: Writer) -> tuple[str, int]:
+    return writer.run.id, writer.turn.number
+
+
+def _by_turn(writers: Iterable[Writer]) -> dict[tuple[str, int], list[Writer]]:
+    turns = defaultdict(list)
+    for writer in writers:
+        turns[_turn_of(writer)].append(writer)
+    return turns
+
+
+def _named(writer: Writer) -> str:
+    return f"turn {writer.turn.number} of run {writer.run.id}"
+
+
+def _conduct(writers: list[Writer]) -> str:
+    """What a turn said and ran: ", which said done and ran no check of them"."""
+    last = _last(writers)
+    said = "said done and " if last.turn.claims_done else ""
+    if last.change.role is Role.PROSE:
+        return ""
+    if not last.checks:
+        return f", which {said}ran no check of them"
+    return (
+        "" if any(c.kind == "test" for c in last.checks) else f", which {said}ran no test of them"
+    )
+
+
+def _last(writers: list[Writer]) -> Writer:
+    return max(writers, key=lambda each: each.step.number)
+
+
+def _details(writers: list[Writer], path: str, answer: bool = False) -> Iterator[Line]:
+    """The checks are those after the turn's last edit of these lines."""
+    writer = _last(writers)
+    turn, time = writer.turn, writer.step.time
+    place = f"run {writer.run.id}, turn {turn.number}, step {writer.step.number}"
+    model = writer.model and words.one_line(writer.model, 60)
+    yield _row("From", words.joined(place, words.day(time) if time else None, model))
+    if writer.path != path and not writer.path.endswith(f"/{path}"):
+        yield _row("In", words.one_line(writer.path))
+    if asked := _asked(writer):
+        yield _row("Asked", asked, height=4 if answer else 2)
+    if answer and turn.answer and (text := _quoted(writer, turn.answer)):
+        yield _row("Answer", text, height=4)
+    yield from _checks(writer)
+    if incident := writer.incident:
+        yield _row("Incident", incident.marked_title, "red")
+    risks = (risk.title for each in writers for risk in each.risks)
+    yield from (_row("Risk", title, "yellow") for title in dict.fromkeys(risks))
+
+
+def _asked(writer: Writer) -> str:
+    request = writer.request
+    text = _quoted(writer, request) if request else ""
+    if not (request and text) or request in writer.turn.prompts:
+        return text
+    return f"in turn {writer.session.turns[request.number].number}: {text}"
+
+
+def _quoted(writer: Writer, step: Step) -> str:
+    text = step.excerpt or step.quote
+    return f'"{words.one_line(writer.session.shorten(text))}"' if text else ""
+
+
+def _checks(writer: Writer) -> Iterator[Line]:
+    if writer.change.role is Role.PROSE:
+        return
+    tests = [each for each in writer.checks if each.kind == "test"]
+    failed = [each for each in writer.checks if each.ok is False]
+    shown = dict.fromkeys(each.step.number for each in [*tests, *failed] or writer.checks[-1:])
+    for number in shown:
+        own = [each for each in writer.checks if each.step.number == number]
+        check = next((each for each in (*failed, *tests) if each in own), own[-1])
+        yield _row("Checked", _ran(check), "red" if check.ok is False else "")
+    if not tests:
+        claim = ", though the answer says that tests pass" if writer.claims_tests else ""
+        missing = "test" if writer.checks else "check"
+        text = f"No {missing} that can have covered it ran after, in that session{claim}."
+        yield _row("" if writer.checks else "Checked", text, "yellow", height=2)
+
+
+def _ran(check: LaterCheck) -> str:
+    outcome = {True: " and passed", False: " and failed", None: ""}[check.ok]
+    command = f": {words.one_line(check.command)}" if check.command else ""
+    return f"{_RAN[check.kind]} ran after{outcome}, at step {check.step.number}{command}"
+
+
+def _row(name: str, text: str, style: str = "", height: int = 1) -> Line:
+    return Line(text, style, lead=(("  " + name.ljust(_NAMES), "dim"),), height=height)
