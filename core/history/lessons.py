@@ -35,7 +35,7 @@ _REMEDIES = {
     "without": "{failure}: run the command without `{text}`.",
     "with": "{failure}: add `{text}`.",
     "in": "{failure}: run it in `{text}`.",
-    "back": "Run commands from the project's root, and go back there after a `cd`.",
+    "back": "Run commands from the project's root: after a `cd`, paths from there fail.",
     "at": "{failure}: the file is `{text}`.",
     "first": "{failure}: run `{text}` first.",
     "removing": "If {failure}, look for stray files such as `{text}`."
@@ -235,33 +235,24 @@ def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterato
     told: set[str] = set()
     for remedy, shared in _shared((each for seen in by_signature.values() for each in seen), 2):
         shared = [each for each in shared if each.occurrence.signature not in told]
-        signatures, count = (
-            dict.fromkeys(e.occurrence.signature for e in shared),
-            len(runs_of(shared)),
-        )
-        # A program that is missing is missing for one reason, so two sessions show its remedy.
-        if (
-            count < (2 if all(each.startswith(PROGRAM) for each in signatures) else least)
-            or not count
-        ):
-            continue
-        told.update(signatures)
-        seen = [each for signature in signatures for each in by_signature[signature]]
-        own = (
-            r for _, e in shared for r in e.remedies if (r.how, r.text) == (remedy.how, remedy.text)
-        )
-        commands = spans(f"{remedy.text} {name}" for name in commonest(r.replaces for r in own))
-        text = _REMEDIES[remedy.how].format(
-            failure=failure(shared), text=remedy.text, commands=commands
-        )
-        why = f"The failure recurs, and this is what got past it in {count:,} sessions."
-        why = "Paths failed after the shell had moved." if remedy.how == "back" else why
-        names = [name for name in (remedy.text, remedy.replaces) if name]
-        if remedy.how in ("in", "first", "without"):
-            names.append(shared[0].occurrence.subject.split()[0])
-        yield Advice(
-            seen, text, why, names * (remedy.how != "back"), _NOT * (remedy.how == "without")
-        )
+        signatures = dict.fromkeys(each.occurrence.signature for each in shared)
+        # A program is missing for one reason, so two sessions show its remedy.
+        needed = least if any(not each.startswith(PROGRAM) for each in signatures) else 2
+        if len(runs_of(shared)) >= needed:
+            told.update(signatures)
+            yield _on_remedy(remedy, shared, [e for key in signatures for e in by_signature[key]])
+
+
+def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
+    how, text = remedy.how, remedy.text
+    programs = commonest(r.replaces for _, e in shared for r in e.remedies if r.text == text)
+    commands = spans(f"{text} {program}" for program in programs)
+    line = _REMEDIES[how].format(failure=failure(shared), text=text, commands=commands)
+    why = f"This is what got the agent past it in {len(runs_of(shared)):,} sessions."
+    why = "Paths failed once the shell had left the root." if how == "back" else why
+    program = re.escape(programs[0] or shared[0].occurrence.subject.split()[0])
+    cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\broot\b"}
+    return Advice(seen, line, why, ["cd" if how == "back" else text], cues.get(how, program))
 
 
 def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:

@@ -142,7 +142,7 @@ def _remedies(
     reading: Reading, tried: Command, failed: Step, later: Sequence[Step]
 ) -> Iterator[Remedy]:
     *before, step = later
-    if not (worked := _retry(reading, tried, failed, step)):
+    if not (_gets_further(failed, step) and (worked := _retry(reading, tried, failed, step))):
         return
     commands = reading.commands(step)
     between = [each for call in before if call.succeeded for each in reading.commands(call)]
@@ -156,5 +156,5 @@ def _remedies(
         yield Remedy("back" if now == "." else "in", now)
     if is_lasting:
         yield from differences(tried, worked, failed.failure_class, _judges_code(failed))
-    if worked.name == tried.name:
+    if worked.program == tried.program:
         yield from first_steps(tried, between)

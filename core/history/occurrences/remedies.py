@@ -32,15 +32,14 @@ _PRECIOUS = re.compile(r"(?i)(?:^|/)\.(?:git|env)\b|\.(?:db|sqlite3?|sql|csv|pem
 def does_the_same(worked: Command, failed: Command, is_missing: bool) -> bool:
     """Whether it did the failed command's job, and is not just what the agent did next."""
     ours, theirs = effect_of_command(failed), effect_of_command(worked)
-    if worked.name == failed.program.replace("-", ":") or (
-        worked.name == failed.name and task(worked) == task(failed)
-    ):
+    is_same = worked.program == failed.program and (is_missing or task(worked) == task(failed))
+    if is_same or worked.name == failed.program.replace("-", ":"):
         return True
     if ours.checks and theirs.checks:
         return ours.checks[0].kind == theirs.checks[0].kind
     if worked.name in _BOOKKEEPING:
         return False
-    is_wrapped = failed.program in words_of(worked)[1:] and acts(worked)
+    is_wrapped = failed.program in words_of(worked)[1:] and acts(worked) and not theirs.packages
     is_unwrapped = words_of(failed)[-len(worked.written) :] == words_of(worked)
     has_same_task = bool(task(failed)) and task(failed) == task(worked)
     if is_wrapped or is_unwrapped or (ours.packages and ours.packages == theirs.packages):
@@ -67,17 +66,17 @@ def differences(
         return
     at, to, size = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()[0]
     old, new, job = " ".join(ours[:at]), " ".join(theirs[:to]), " ".join(ours[at : at + 1])
-    is_safe = is_advisable(head(worked)) or is_advisable(whole(worked))
+    is_check = theirs[0] == worked.program and bool(effect_of_command(worked).checks)  # `clang`
+    is_safe = is_check or is_advisable(head(worked)) or is_advisable(whole(worked))
     is_missing = cause is FailureClass.MISSING_PROGRAM
-    if judges_code and ours[at:] != theirs[to:]:
+    is_next_task = is_missing and start(failed) == start(worked) and task(failed) != task(worked)
+    if is_next_task or (judges_code and ours[at:] != theirs[to:]):
         return
     if size and new and not old:
-        if finds_tools(new) or is_advisable(f"{new} {' '.join(head(failed).split())}") or is_safe:
+        if finds_tools(new) or is_advisable(f"{new} {head(failed)}"):
             yield Remedy("through", new, job)
     elif size and old and not new:
-        is_check = effect_of_command(worked).checks and cause not in _GUARDED
-        is_idle = _meaning(f"{old} {job}") == _meaning(job)
-        if is_idle or (is_safe and cause not in _GUARDED) or is_check:
+        if (is_safe and cause not in _GUARDED) or _meaning(f"{old} {job}") == _meaning(job):
             yield Remedy("without", ours[0] if is_missing and at < 3 else old, job)
     elif head(failed) == head(worked):
         yield from _options(failed, worked)
@@ -114,12 +113,12 @@ def first_steps(failed: Command, between: Sequence[Command]) -> Iterator[Remedy]
     for command in between:
         effect, text = effect_of_command(command), whole(command)
         named = {name for name in effect.packages if "." not in name} - set(start(failed))
-        is_test = any(check.kind != "build" for check in effect.checks) and not effect.formats
+        is_check = head(command) == head(failed) or any(e.kind != "build" for e in effect.checks)
         if command.program == "rm" or (command.program == "find" and effect.harm):
             yield from (Remedy("removing", each) for each in _stray_files(command))
-        elif command.name == failed.name and task(command) == task(failed):
-            continue
-        elif finds_tools(text) or (acts(command) and is_advisable(text) and not (named or is_test)):
+        elif finds_tools(text) or (
+            acts(command) and is_advisable(text) and not (named or is_check)
+        ):
             yield Remedy("first", text)
             if acts(command) and not command.operands and is_advisable(head(command)):
                 yield Remedy("first", head(command))

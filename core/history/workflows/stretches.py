@@ -208,14 +208,14 @@ def stretches_of(run: Run, whole_lines: Mapping[int, str]) -> Iterator[Stretch]:
             request = bisect_right(requests, step.number) if len(requests) > 1 else step.number
             for part in parts:
                 if part is None:
-                    yield from [stretch] if len(stretch) > 1 else []
+                    yield from filter(None, [stretch])
                     stretch = []
                     continue
                 if stretch and stretch[-1].invocation == part.invocation:  # the last try counts
                     stretch.pop()
                 outcome = _worked(ending), _is_confirmed(part, ending)
                 stretch.append(Use(part.invocation, run.id, step.number, request, *outcome, part))
-        yield from [stretch] if len(stretch) > 1 else []
+        yield from filter(None, [stretch])
 
 
 def _interrupts(step: Step) -> bool:

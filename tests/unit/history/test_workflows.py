@@ -430,3 +430,12 @@ def test_a_step_runs_where_the_harness_says_that_its_shell_stood(workbench, tmp_
         ]
         workbench.import_file(write(tmp_path / f"{name}.jsonl", lines))
     assert commands() == [["cd web && make", "cd web && ./wipe.sh"]]
+
+
+def test_commands_that_only_meet_by_chance_are_no_workflow(history, commands):
+    def calls(name):
+        alone = [each for _ in range(2) for each in (EDIT, "./notify.sh", EDIT, "terraform plan")]
+        return ["./notify.sh", "terraform plan", *alone]
+
+    history(calls)
+    assert commands() == []
