@@ -119,13 +119,15 @@ def stored(
 
 def _held(run: "RedactedRun", policy: Policy) -> HeldRun:
     """Diagnosed as well, so that `list` and `triage` answer at once."""
-    encoded, steps = [], []
+    encoded, steps, messages = [], [], dict[int, str]()
     for step in run.steps:
         encoded.append(encode_step(step))
         steps.append(replace(step, body=None))
+        if step.body and step.body.text:
+            messages[step.number] = step.body.text
     header, session = run.header(), run.session()
     whole = Run("", digest_of(encoded, header), header, tuple(steps), session=session)
-    derived = derived_rows(replace(whole, prices=dict(policy.prices or {})))
+    derived = derived_rows(replace(whole, prices=dict(policy.prices or {})), messages)
     return HeldRun(encoded, header, session, derived, run.line_hashes())
 
 

@@ -93,14 +93,16 @@ def update(
     workers: Workers,
     progress: Progress,
     asked: Keep | None = None,
+    repairs: bool = True,
 ) -> Iterator[Outcome]:
     """Import the sessions, given newest first, that have changed or whose runs are damaged.
 
     The newest goes first, and so becomes `last` in an empty store. The others go oldest first.
     `policy` has the level of `scan.keep`, and `asked` is one that was given just for these.
+    Without `repairs`, unchanged runs are not read to see whether they are damaged.
     """
     known, changes = store.scanned.known(), []
-    damaged = store.scanned.damaged({session.identity for session in sessions})
+    damaged = store.scanned.damaged({session.identity for session in sessions if repairs})
     for session in [*sessions[:1], *sessions[:0:-1]]:
         before = known.get(session.identity, Scanned())
         own = policy._replace(keep=_level(before, policy.keep, asked))
@@ -116,6 +118,7 @@ def update(
         results = workers.map(work, [change.session.job for change in same], progress)
         for change, result in zip(same, results, strict=True):
             yield _save(store, change, result, progress if len(changes) == 1 else None)
+    store.purge_index()
 
 
 def _level(before: Scanned, setting: Keep, asked: Keep | None) -> Keep:

@@ -21,6 +21,7 @@ MODULES = {
     "dismiss": "manage:dismiss",
     "import": "importing",
     "list": "history:list_command",
+    "search": "history:search_command",
     "timeline": "views:timeline",
     "cost": "history:cost",
     "replay": "views:replay",

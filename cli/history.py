@@ -1,4 +1,7 @@
-"""`list`, `cost`, `triage` and `lessons`: what the stored runs show together."""
+"""`list`, `search`, `cost`, `triage` and `lessons`: what the stored runs show together."""
+
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -6,18 +9,21 @@ from ..core.filesystem import expanded, require_writable, write_private
 from ..core.history.lessons import REFUSALS, lessons
 from ..core.history.queries import EVERYTHING, ORDERS
 from ..core.history.recurring import by_project
+from ..core.history.search import search
 from ..core.history.spending import spending
 from ..core.history.summary import OccurrenceKind
 from ..core.history.triage import RECURRING, recurring, triage
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
-from ..core.render.terminal.history import render_runs, render_spending
+from ..core.render.terminal.history import render_hits, render_runs, render_spending
 from ..core.render.terminal.recurring import render_lessons, render_triage
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
 from .filtering import DATE, Filters, all_option, filters_runs, here_unless, project_option
 from .output import confirm, json_option, present, program
 from .selecting import Selection, selects
+
+_HITS = 10
 
 
 @click.command()
@@ -32,6 +38,38 @@ def list_command(workbench: Workbench, filters: Filters, sort: str | None, as_js
         has_runs = bool(runs or history.runs(limit=1))
     records = (run.as_json() for run in runs)
     present(as_json, records, lambda: render_runs(runs, has_runs, program()))
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # so that --force is a word
+@click.argument("words", nargs=-1, required=True)
+@filters_runs
+@all_option
+@click.option("--limit", type=click.IntRange(1, 10**9), help="How many: 10, or with --json all.")
+@json_option
+@click.pass_obj
+def search_command(
+    workbench: Workbench,
+    words: tuple[str, ...],
+    filters: Filters,
+    everywhere: bool,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Find the sessions that speak of all these words, in messages, commands, paths or errors.
+
+    For an exact phrase, quote it twice: '"rate limit"'.
+    """
+    from .sessions import find, update
+
+    with suppress(FileNotFoundError):  # the working folder may be gone
+        update(workbench, find(workbench, Path.cwd()), repairs=False)
+    shown = limit or _HITS
+    with workbench.history() as history:
+        wanted = here_unless(everywhere, filters, history)
+        hits = search(history, " ".join(words), wanted, (limit or -1) if as_json else shown + 1)
+        has_runs = bool(hits or history.runs(limit=1))
+    records = (hit.as_json() for hit in hits)
+    present(as_json, records, lambda: render_hits(hits, shown, has_runs, program()))
 
 
 @click.command()

@@ -181,6 +181,7 @@ def update(
     sessions: Sequence[Session],
     keep: str | None = None,
     workers: int | None = None,
+    repairs: bool = True,
 ) -> list[Outcome]:
     """Bring the sessions' runs up to date, and name those that cannot be read. Newest first."""
     settings, outcomes = workbench.settings, {}
@@ -188,7 +189,7 @@ def update(
     asked = Keep(keep) if keep else None
     label = f"Reading {words.plural(len(sessions), 'session')}"
     with closing(LocalWorkers(workers)) as pool, progress(label) as advance:
-        for each in scan.update(workbench.store, sessions, policy, pool, advance, asked):
+        for each in scan.update(workbench.store, sessions, policy, pool, advance, asked, repairs):
             outcomes[each.session.identity] = each
             if each.fault:
                 earlier = f". Run {each.run_id} has what it held before" if each.run_id else ""

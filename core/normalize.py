@@ -7,6 +7,7 @@ from hashlib import blake2s, sha256
 from pathlib import PureWindowsPath
 
 LINE_HASH_SIZE = 8  # bytes
+MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
 
 _TRAILING_COMMA = re.compile(r",(?=[)\]}])")
 _VARYING = re.compile(

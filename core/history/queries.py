@@ -1,12 +1,11 @@
 """`History`: the queries that every view across runs draws on."""
 
 import glob
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -17,6 +16,7 @@ from msgspec.structs import asdict, replace
 from .. import __version__
 from ..errors import DamagedRunError
 from ..model import Price, Run
+from ..normalize import MARKER
 from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
 from ..usage.prices import priced
@@ -27,7 +27,6 @@ from .summary import Occurrence, OccurrenceKind, Summary
 T = TypeVar("T")
 HasText = TypeVar("HasText", Summary, Occurrence)
 
-_MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
 # The latest, costliest or most troubled first.
 ORDERS = {
     "when": "coalesce(ended_at, stored_at) desc",
@@ -112,9 +111,10 @@ class History:
     """The derived tables in one snapshot. `shown` applies the owner's hide rules, if any."""
 
     def __init__(self, tables: DerivedTables, shown: Callable[[str], str] | None) -> None:
-        self._tables, self._shown = tables, shown and cache(shown)
+        self._tables, self.shown = tables, shown and cache(shown)
         self._families = Families(tables)
         self._setups = self._families.add_relatives, self._add_view, self._families.add_shared_rows
+        self.define = tables.define
         tables.define("shown", self._shown_bytes)
         tables.define("contains", _contains)
         tables.define("is_branch", _is_branch)
@@ -137,6 +137,14 @@ class History:
         """
         values |= asdict(wanted)
         return self._tables.select(shape, f"{_COUNTED} {query}", values, *self._setups)
+
+    def ranked(
+        self, shape: type[T], query: str, wanted: Filter, expression: str | None, **values: object
+    ) -> list[T]:
+        """The rows of a query on the `chosen` runs, and on those that the index has `ranked`."""
+        query = f"with chosen as (select * from stored_runs where {_MATCHES}) {query}"
+        setups = *self._setups[:2], partial(self._tables.rank, expression)
+        return self._tables.select(shape, query, values | asdict(wanted), *setups)
 
     def sessions(
         self,
@@ -175,12 +183,12 @@ class History:
 
     def redacted(self, found: list[HasText]) -> list[HasText]:
         """Redacted again: the owner may have added rules since the runs were stored."""
-        return [each.with_texts(self._shown) for each in found] if self._shown else found
+        return [each.with_texts(self.shown) for each in found] if self.shown else found
 
     def _shown_bytes(self, data: bytes | None) -> str | None:
         """One bad byte in a title must not keep every run from being listed."""
         text = None if data is None else data.decode(errors="replace")
-        return str(self._shown(text)) if text and self._shown else text
+        return str(self.shown(text)) if text and self.shown else text
 
     def _add_view(self) -> None:
         self._tables.db.execute(
@@ -194,19 +202,19 @@ def _contains(wanted: str, *texts: str | None) -> bool:
 
 def _is_branch(wanted: str, stored: str) -> bool:
     """A hidden part of a stored name, such as the account in `ACCOUNT/vat`, can be any text."""
-    shown = _MARKER.split(stored)
+    shown = MARKER.split(stored)
     return any(shown) and fnmatchcase(wanted, "?*".join(map(glob.escape, shown)))
 
 
-def derived_rows(run: Run) -> DerivedRows:
-    """Of the store it needs only the run's digest, so a worker can make them."""
+def derived_rows(run: Run, messages: Mapping[int, str]) -> DerivedRows:
+    """A worker can make them. `messages` has the whole text of each step that keeps it."""
     from .rows import rows_of  # it loads the observer, which the views otherwise do without
 
     basis = Basis(
         _version(run.prices), run.digest, len(run.experiments), len(run.reviews), run.last_dismissal
     )
     # The rows of an altered run are not stored, or the next view would not warn of it.
-    return DerivedRows(basis, rows_of(priced(run)), is_storable=not run.altered)
+    return DerivedRows(basis, rows_of(priced(run), messages), is_storable=not run.altered)
 
 
 @contextmanager
@@ -225,7 +233,7 @@ def open_history(
         if run_id in unstored:
             return unstored[run_id]
         try:
-            rows = _unless_damaged(prepare(snapshot.load(run_id)))
+            rows = _unless_damaged(prepare(snapshot.load(run_id)), snapshot.messages(run_id))
         except DamagedRunError as error:
             warn(str(error))
             rows = None
@@ -237,9 +245,9 @@ def open_history(
         yield History(tables, shown)
 
 
-def _unless_damaged(run: Run) -> DerivedRows:
+def _unless_damaged(run: Run, messages: Mapping[int, str]) -> DerivedRows:
     try:
-        return derived_rows(run)
+        return derived_rows(run, messages)
     except Exception:
         if run.altered:  # its facts may contradict one another, which no rule expects
             raise DamagedRunError(run.id) from None

@@ -5,7 +5,7 @@ A row's `key` is equal for the same turn, request or incident in another run of 
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -20,6 +20,7 @@ from ..usage.losses import carrying_costs, miss_costs
 from ..usage.prices import Amount, added, at_most
 from ..usage.timing import moment
 from .families import COPIED
+from .indexed_text import indexed_text
 from .occurrences import occurrences
 from .occurrences.reading import Reading
 from .summary import OccurrenceKind, Source, TopHypothesis
@@ -28,7 +29,7 @@ _TITLE_LENGTH = 200
 _SHORTEST_REQUEST = 16  # bytes, which vary less between scripts than characters do
 
 
-def rows_of(run: Run) -> dict[str, list[Row]]:
+def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
     """By table, all that follows from a priced run's content."""
     diagnosis = diagnose(run)
     reading = Reading(run, diagnosis)
@@ -69,6 +70,7 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
     return {
         "history_runs": [_summary(reading)],
         "history_contents": [contents],
+        "history_texts": [indexed_text(run, messages)],
         "history_turns": list(turns),
         "history_requests": _keyed(
             requests, ((row["time"], row["input_tokens"], row["output_tokens"]) for row in requests)

@@ -250,7 +250,8 @@ def _columns(db: Connection) -> set[tuple[str, str, str, int]]:
     """Each column's table, name and type, and its place in the primary key."""
     query = """
         select tables.name, columns.name, lower(columns.type), pk from sqlite_master as tables
-        join pragma_table_info(tables.name) as columns where tables.type = 'table'
+        join pragma_table_info(tables.name) as columns
+        where tables.type = 'table' and tables.name not glob 'history_*'
     """
     return set(_retry_while_busy(db, query, LOCK_TIMEOUT))
 

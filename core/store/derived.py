@@ -41,6 +41,7 @@ _TABLES = {
         risk_count integer
     """,
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
+    "history_texts": "asked text, said text, done text, parts text, places blob",
     "history_turns": f"{_AT}, turn integer, {_WORK}",
     "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
     "history_incidents": f"{_AT}, turn integer, kind text, found_by text",
@@ -61,10 +62,27 @@ _JSON = {
     "branches",
 }  # columns
 _COLUMNS = {name: [each.split()[0] for each in sql.split(",")] for name, sql in _TABLES.items()}
-_OF_RUN = "run integer not null references runs on delete cascade"
+_OF_RUN = "references runs on delete cascade"
 _SCHEMA = {
-    **{name: f"CREATE TABLE {name} ({_OF_RUN}, {columns})" for name, columns in _TABLES.items()},
+    **{
+        name: f"CREATE TABLE {name} (run integer not null {_OF_RUN}, {columns})"
+        for name, columns in _TABLES.items()
+    },
+    # The index knows a text by its rowid, which `vacuum` changes unless it is the primary key.
+    "history_texts": f"""CREATE TABLE history_texts (
+        run integer primary key {_OF_RUN}, {_TABLES["history_texts"]}
+    )""",
     **{f"{name}_by_run": f"CREATE INDEX {name}_by_run on {name} (run)" for name in _TABLES},
+    # The words of a deleted text stay in the index's pages until `purge_index`.
+    "history_removals": "CREATE TABLE history_removals (run integer)",
+    "history_removal": """CREATE TRIGGER history_removal after delete on history_texts
+        begin insert into history_removals values (old.run); end""",
+}
+_INDEXED = {"asked": 4, "said": 2, "done": 1, "parts": 1}  # columns, with their weights in ranking
+# What sqlite-utils adds: the index with its own tables, and the triggers that keep it current.
+_INDEX = {
+    f"history_texts_{name}"
+    for name in ("fts", "fts_config", "fts_data", "fts_docsize", "fts_idx", "ai", "ad", "au")
 }
 _CURRENT = """
     select run from main.history_basis as basis join runs on runs.key = run
@@ -105,19 +123,54 @@ class DerivedRows(NamedTuple):
 
 def write_rows(db: Connection, key: int, rows: DerivedRows | None) -> None:
     """Replace a run's rows, within the caller's transaction."""
-    if _has_schema(db):
+    if has_schema := _has_schema(db):
+        for text in rows.tables["history_texts"] if rows else ():
+            _drop_text_within(db, key, text["asked"] + text["said"] + text["done"])
         for table in _TABLES:
             db.execute(f"delete from {table} where run = ?", [key])
     else:
         _drop(db)
+    if not rows:
+        return
+    import sqlite_utils  # slow to load, and reading does without it
+
+    writer = sqlite_utils.Database(db, recursive_triggers=False, execute_plugins=False)
+    if not has_schema:
         for statement in _SCHEMA.values():
             db.execute(statement)
-    if rows:
-        import sqlite_utils  # slow to load, and reading does without it
+        writer.table("history_texts").enable_fts(_INDEXED, create_triggers=True)
+    for table, records in _records(key, rows):
+        writer.table(table).insert_all([["run", *_COLUMNS[table]], *records])
 
-        writer = sqlite_utils.Database(db, recursive_triggers=False, execute_plugins=False)
-        for table, records in _records(key, rows):
-            writer.table(table).insert_all([["run", *_COLUMNS[table]], *records])
+
+def drop_repeated_text(db: Connection, old: int, new: int) -> None:
+    """Before a run is replaced, so that a session which only grew costs no purge."""
+    if _has_schema(db):
+        _drop_text_within(db, old, _text(db, new))
+
+
+def _drop_text_within(db: Connection, key: int, kept: str) -> None:
+    if (text := _text(db, key)) and set(text.split("\n")) <= set(kept.split("\n")):
+        db.execute("delete from history_texts where run = ?", [key])
+        db.execute(
+            "delete from history_removals where rowid = (select max(rowid) from history_removals)"
+        )
+
+
+def _text(db: Connection, key: int) -> str:
+    query = "select asked || said || done from history_texts where run = ?"
+    return next((text or "" for (text,) in db.execute(query, [key])), "")
+
+
+def has_removed_text(db: Connection) -> bool:
+    return _has_schema(db) and any(db.execute("select 1 from history_removals limit 1"))
+
+
+def purge_index(db: Connection) -> None:
+    """Rewrite the index if text has left it. `secure_delete` then wipes its old pages."""
+    if has_removed_text(db):
+        db.execute("insert into history_texts_fts (history_texts_fts) values ('optimize')")
+        db.execute("delete from history_removals")
 
 
 class DerivedTables:
@@ -172,8 +225,8 @@ class DerivedTables:
         try:
             return self._select(shape, query, values, setups)
         except sqlite3.DatabaseError as error:
-            if str(error) == _FUNCTION_RAISED:  # only Ctrl-C escapes what `define` catches
-                raise self._raised or KeyboardInterrupt from None
+            if str(error) == _FUNCTION_RAISED and not isinstance(self._raised, sqlite3.Error):
+                raise self._raised or KeyboardInterrupt from None  # `define` catches all else
             if not is_damage(error):
                 raise
             self._discard()
@@ -216,6 +269,23 @@ class DerivedTables:
         finally:
             self.db.text_factory = lenient
 
+    def rank(self, expression: str | None) -> None:
+        """Make the table `ranked` of the runs that may match, of which the best scores lowest.
+
+        Those that the index cannot rule out have the score 0: all, if there is no expression.
+        """
+        self.db.execute("drop table if exists temp.ranked")
+        self.db.execute("create temp table ranked (run integer primary key, score real)")
+        unranked = list(self._stale if expression else self._runs())
+        self.db.executemany("insert into ranked values (?, 0)", zip(unranked))
+        if len(unranked) < self.db.execute("select count(*) from runs").fetchone()[0]:
+            weights = ", ".join(map(str, _INDEXED.values()))
+            query = f"""
+                insert or ignore into ranked
+                select rowid, bm25(history_texts_fts, {weights}) from history_texts_fts(?)
+            """
+            self.db.execute(query, [expression])
+
     def store_stale(self) -> bool:
         """Whether any rows were stored, which only a new snapshot sees. It waits for no lock."""
         wanted, is_stored = list(self._wanted().values()), False
@@ -230,6 +300,9 @@ class DerivedTables:
                         if found and rows and rows.is_storable:
                             write_rows(db, found[0], rows)
                             is_stored = True
+            if is_stored:
+                with self._database.writing(timeout=0) as db:
+                    purge_index(db)
         return is_stored
 
     def overlay_stale(self) -> None:
@@ -278,14 +351,15 @@ class DerivedTables:
 
 
 def _has_schema(db: Connection) -> bool:
-    stored = db.execute("select name, sql from main.sqlite_master where name glob 'history_*'")
-    return dict(stored) == _SCHEMA
+    query = "select name, sql from main.sqlite_master where name glob 'history_*'"
+    stored = dict(db.execute(query))
+    return stored.keys() == _SCHEMA.keys() | _INDEX and stored.items() >= _SCHEMA.items()
 
 
 def _drop(db: Connection) -> None:
     query = "select name from sqlite_master where type = 'table' and name glob 'history_*'"
-    for (table,) in db.execute(query).fetchall():
-        db.execute(f'drop table "{table}"')
+    for (table,) in sorted(db.execute(query)):  # the index takes its own tables with it
+        db.execute(f'drop table if exists "{table}"')
 
 
 def _records(key: int, rows: DerivedRows) -> Iterator[tuple[str, list[list[Any]]]]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ..model import Header, Keep, Kind, LineHashes, Run, SessionInfo
 from ..normalize import LINE_HASH_SIZE, private_key
 from . import additions, records
-from .derived import write_rows
+from .derived import drop_repeated_text, write_rows
 from .records import NewRecords
 
 LINE_DIGEST_SIZE = 6  # bytes
@@ -252,6 +252,7 @@ def _take_over(db: Connection, old: int, new: int, keep_old: bool = False) -> No
         db.execute(query, [new, old])
     else:
         additions.move(db, "reviews", old, new)
+        drop_repeated_text(db, old, new)
         db.execute("delete from runs where key = ?", [old])
     db.execute("update runs set id = ?, recency = ? where key = ?", [run_id, recency, new])
     if keep_old:

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from ..errors import DamagedRunError, StoreError
 from ..model import Experiment, Gap, Review, Run, Turn
 from . import additions, database, records, saving
-from .derived import DerivedRows, DerivedTables
+from .derived import DerivedRows, DerivedTables, has_removed_text, purge_index, write_rows
 from .records import ID_LENGTH, NewRecords
 from .scanned import ScannedSessions, mark_deleted
 from .upgrade import upgrade_runs
@@ -93,6 +93,14 @@ class Store:
                 _key(db, origin.run_id)  # it may have been deleted
             return saving.save(db, origin, runs)
 
+    def purge_index(self) -> None:
+        """Call it once after saving runs that may have lost text, since it rewrites the index."""
+        with self._reading() as db:
+            if not has_removed_text(db):
+                return
+        with self.database.writing() as db:
+            purge_index(db)
+
     def make_last(self, run_id: str) -> None:
         if self.resolve("last") != run_id:
             with self.database.writing() as db:
@@ -116,6 +124,7 @@ class Store:
         with self.database.writing() as db:
             for key in [_key(db, run_id) for run_id in run_ids]:
                 _delete(db, key)
+            purge_index(db)
         try:
             database.scrub(self.path)
         except StoreError as error:
@@ -177,6 +186,15 @@ class Store:
                 altered=run.altered or not additions.are_readable(db, key),
             )
 
+    def messages(self, run_id: str) -> dict[int, str]:
+        """By step, what was said in it, where all text is kept."""
+        query = """
+            select number, json_extract(record, '$.text') from bodies
+            where run = ? and iif(json_valid(record), json_type(record, '$.text'), '') = 'text'
+        """
+        with self._reading() as db:
+            return dict(db.execute(query, [_key(db, run_id)]))
+
     def verify(self) -> list[str]:
         """The runs that no longer match their digests."""
         with self._reading() as db:
@@ -203,6 +221,7 @@ def _delete(db: Connection, key: int) -> None:
         if each == key:
             additions.hand_on_reviews(db, key)
         mark_deleted(db, each, run_id)
+        write_rows(db, each, None)
         db.execute("delete from runs where key = ?", [each])
         db.execute("replace into tombstones values (?, ?)", [run_id, time.time()])
 

@@ -1,4 +1,4 @@
-"""The screens about many runs: `list`, the overview that ends a scan, `status` and `cost`."""
+"""The screens about many runs: `list`, `search`, a scan's overview, `status` and `cost`."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ from rich.filesize import decimal
 
 from ... import words
 from ...diagnose.incidents import TITLES
+from ...history.search import Hit
 from ...history.spending import Part, Saving, SessionCost, Spending
 from ...history.summary import Overview, Source, StoreStatus, Summary
 from ...model import Verdict
@@ -16,6 +17,8 @@ _HEADINGS = ("Run", "Last step (UTC)", "Harness", "Turns", "Incidents", "Cost", 
 _FIGURES = range(3, 6)
 _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
 _ROWS = 8
+_SPEAKERS = {"person": "you"}
+_SEARCHED = "Messages, commands, paths and errors are searched, as far as they are kept."
 _NAMES = 15
 _COLUMNS = ("sessions", "input", "output", "cost")
 
@@ -28,6 +31,29 @@ def _no_runs(has_runs: bool, program: str) -> Line:
     if has_runs:
         return aside(f"No stored run matches. `{program} list` shows them all.")
     return aside(f"No run is stored yet. Begin with: {program} import FILE")
+
+
+def render_hits(hits: Sequence[Hit], limit: int, has_runs: bool, program: str) -> Screen:
+    if not hits:
+        none = aside(f"No stored session has all of these words. {_SEARCHED}")
+        return Screen([none if has_runs else _no_runs(False, program)])
+    lines = [line for hit in hits[:limit] for line in _hit(hit)]
+    if hits[limit:]:
+        lines.append(aside(f"More sessions match. Add a word, a filter or --limit {limit * 3}."))
+    step = next((f" --step {each.step}" for each in hits[0].matches if each.step), "")
+    return Screen([*lines, field("Next", f"{program} timeline {hits[0].run.run_id}{step}", 7)])
+
+
+def _hit(hit: Hit) -> Iterator[Line]:
+    run = hit.run
+    when = words.joined(run.format, None if run.ended_at is None else words.day(run.ended_at))
+    lead = ((f"{run.run_id}  ", "cyan"),)
+    yield Line(named(run.project, run.title), "bold", lead, ((cut(when, 25), "dim"),))
+    for match in hit.matches:
+        place = f"turn {match.turn} step {match.step}" if match.step else ""
+        lead = ((f"  {place:<17} {_SPEAKERS.get(match.origin, match.origin):<6}", "dim"),)
+        yield Line(match.snippet, lead=lead, highlights=match.highlights)
+    yield BLANK
 
 
 def render_overview(overview: Overview, program: str) -> Screen:

@@ -29,6 +29,7 @@ class Line(Struct, frozen=True):
     break_words: bool = False  # for a program's output: split words before cutting any text off
     keep_end: bool = False  # for a person's message, whose point often comes last: cut the middle
     whole: bool = False  # for text to paste: only the terminal wraps it
+    highlights: tuple[tuple[int, int], ...] = ()  # in order, in a text of one row
 
 
 BLANK = Line()
@@ -56,6 +57,9 @@ class Screen:
             indent = _cells(line.lead)
             taken = indent + (_cells(line.tail) + 2 if line.tail else 0)
             room = max(_NARROWEST, min(width, self.max_width) - taken)
+            if line.highlights:
+                yield [*line.lead, *_highlighted(line, room)]
+                continue
             first, *rest = _wrap(console, line, room)
             gap = " " * (room - cell_len(first) + 2) if line.tail else ""
             yield _trimmed([*line.lead, (first, line.style), (gap, ""), *line.tail])
@@ -130,6 +134,20 @@ def _wrap(console: Console, line: Line, width: int) -> list[str]:
         end = cut(text[::-1], width - 1)[::-1].removeprefix("…")
         return [*rows[: height - 1], f"… {end.partition(' ')[2] or end}"]
     return [*rows[: height - 1], cut(rows[height - 1] + " …", width)]
+
+
+def _highlighted(line: Line, width: int) -> Iterator[Styled]:
+    """Where the row is too short, what comes before the first highlight goes first."""
+    text, at = line.text, 0
+    first, end = line.highlights[0]
+    while at < first and cell_len(text[at:end]) > width * 2 // 3 and cell_len(text[at:]) >= width:
+        at += 1
+    text = text[:at] + cut(text[at:], width - bool(at))
+    yield "…" * bool(at), line.style
+    for start, end in line.highlights:
+        yield from ((text[at:start], line.style), (text[max(at, start) : end], "bold yellow"))
+        at = max(at, end)
+    yield text[at:], line.style
 
 
 def _trimmed(row: list[Styled]) -> list[Styled]:

@@ -117,7 +117,7 @@ def test_it_is_no_lesson(cli, workbench, tmp_path):
     path = write_trace(tmp_path / "run.jsonl", prompt(), shell("git push"), reply(), *scolds)
 
     def kinds():
-        return {each["kind"] for each in rows_of(workbench.load("last"))["history_occurrences"]}
+        return {each["kind"] for each in rows_of(workbench.load("last"), {})["history_occurrences"]}
 
     cli("import", path, "--keep", "excerpts")
     assert kinds() >= {"correction", "incident"}

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.homes import claude_turn
+from support.runs import prompt, reply, write_trace
 
 
 @pytest.fixture
@@ -20,6 +21,13 @@ def imported(cli, tmp_path):
         return json.loads(cli("import", str(path), "--keep", keep, "--json").stdout)["run_id"]
 
     return imported
+
+
+def test_the_first_real_request_stands_in_for_a_title(cli, tmp_path):
+    asked = ["hi", "/model sonnet", "Add VAT to\nthe invoices", "Now the totals, please"]
+    turns = [each for text in asked for each in (prompt(text), reply())]
+    cli("import", write_trace(tmp_path / "run.jsonl", *turns), "--keep", "excerpts")
+    assert listed(cli)[0]["title"] == "Add VAT to the invoices"
 
 
 def listed(cli, *words):
