@@ -62,7 +62,7 @@ def search_command(
     from .sessions import find, update
 
     with suppress(FileNotFoundError):  # the working folder may be gone
-        update(workbench, find(workbench, Path.cwd()), repairs=False)
+        update(workbench, find(workbench, Path.cwd()), verify=False)
     shown = limit or _HITS
     with workbench.history() as history:
         wanted = here_unless(everywhere, filters, history)
