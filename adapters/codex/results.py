@@ -79,7 +79,7 @@ class Outcomes:
             call_id = self._scripts.get(as_text(words[-1]))
         patching = call_id if call_id in self._open else self._patching
         if patching in self._open and (event.get("success") or event.get("status") == "completed"):
-            self._edits[patching] += _edits(as_dict(event.get("changes")))
+            self._edits[patching] += _edits(as_dict(event.get("changes")), event.text("stdout"))
         if call_id in self._open and Status.ERROR not in self._side.get(call_id, ()):
             code, answer = event.integer("exit_code"), as_dict(event.get("result"))
             refused = event.get("success") is False or event.get("status") == "failed"
@@ -132,8 +132,10 @@ class Outcomes:
         return []
 
 
-def _edits(changes: dict[str, Json]) -> Iterator[Edit]:
-    for path, change in changes.items():
+def _edits(changes: dict[str, Json], output: str) -> Iterator[Edit]:
+    """Where a patch names a file twice, only the last part is recorded, so the patch must do."""
+    listed = [line[2:] for line in output.splitlines()]
+    for path, change in changes.items() if len(set(listed)) == len(listed) else ():
         yield from edits_in_diff(dig(change, "unified_diff"), path)
         if content := as_str(dig(change, "content")):  # an added file may replace another
             is_deleted = dig(change, "type") == "delete"

@@ -25,6 +25,7 @@ _STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|
 _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
+_BLOCK = re.compile(r"(?s)(\"{3}|'{3}|`)(.*?)(?:\1|\Z)")
 _HARMS = {
     Harm.DISCARD: r"git (?:reset .*--hard(?: |$)|restore (?!--staged)"
     r"|stash (?:drop|clear)|checkout (?:-f|(?:-q )?(?:\S+ )?(?:-- |\.$|\S+\.[a-z]{1,4}$)))",
@@ -72,6 +73,7 @@ class Effect(Struct):
     reads: list[Spelling] = []
     subjects: list[str] = []  # what it looks at besides files: a revision, a package, an issue
     edits: list[tuple[Spelling, Edit | None]] = []
+    script_text: str = ""  # the long strings of a script that writes a file, which it may put there
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
     executes: bool = False  # it looks, or supplies a value, by a program that is no common tool
@@ -181,7 +183,9 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.packages += operands if _INSTALLS.fullmatch(program) else ()
         effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
         effect.reads += paths
-        effect.edits += [(path, None) for path in _written_by_inline_code(command)]
+        for path in _written_by_inline_code(command):
+            effect.edits.append((path, None))
+            effect.script_text += "".join(f"{each[2]}\n" for each in _BLOCK.finditer(document))
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths, document)
         effect.folders += [path.word.text for path in paths if program == "mkdir"]

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..model import ChangedLines, Edit, FileChange, Result, Role, Status, Tampering
+from ..normalize import lines_of
 from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
@@ -114,7 +115,11 @@ class EditTracker:
         }
         counted = (_counted(change, lines.get(change.number)) for change in changes)
         command = [call.request] if call.shell else []  # around a here-document, it may be a label
-        found = (replace(each, sources=(*command, *each.sources)) for each in lines.values())
+        found = [replace(each, sources=(*command, *each.sources)) for each in lines.values()]
+        if call.effect.script_text and result.status is Status.OK:
+            unknown = [change.number for change in changes if change.number not in lines][:1]
+            given = lines_of(call.effect.script_text)
+            found += [ChangedLines(each, given, [], False, (), (*command,)) for each in unknown]
         return tuple(counted), tuple(found)
 
     def note_failed(self, call: ParsedCall) -> int | None:

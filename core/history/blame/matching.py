@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -87,6 +88,7 @@ class Matcher:
         for at, found in enumerate(self._found):
             if found and found.position is not None:
                 self._extend(at, found.change, found.position)
+        self._fill_repeated(added)
         self._fill_common()
         return self._with_blanks()
 
@@ -135,28 +137,30 @@ class Matcher:
         """The latest edit of this file wins. Of a line's copies, it gets the one amid its lines."""
         candidates = sorted(
             self._candidates(added),
-            key=lambda each: (_order(each.added.change), each.support, -self._latest[each.at]),
+            key=lambda each: (_order(each.added.change), -self._latest[each.at], each.support),
             reverse=True,
         )
-        unsure: dict[tuple[Change, int], list[_Candidate]] = defaultdict(list)
+        unsure: dict[tuple[str, int], list[_Candidate]] = defaultdict(list)
         for each in candidates:
             if each.support or not self._copies[each.added.digest][1:]:
                 self._take(each.at, each.added.change, each.added.position)
             else:
-                unsure[each.added.change, each.added.digest].append(each)
-        for (change, _), alike in unsure.items():
-            self._match_copies(change, alike)
+                unsure[each.added.change.run_id, each.added.digest].append(each)
+        for alike in unsure.values():
+            self._match_copies(alike)
 
-    def _match_copies(self, change: Change, alike: list[_Candidate]) -> None:
-        """Only if the edit added enough of them for all that its commit has."""
+    def _match_copies(self, alike: list[_Candidate]) -> None:
+        """Copies that nothing tells apart: only if a run added enough for all that a commit has."""
         free = sorted({each.at for each in alike if not self._found[each.at]})
-        first_commit = min((self._latest[at] for at in free), default=inf)
-        free = [at for at in free if self._latest[at] == first_commit]
-        positions = {each.added.position for each in alike}
-        spare = sorted(each for each in positions if Match(change, each) not in self._taken)
-        if len(free) <= len(spare):
-            for at, position in zip(free, spare, strict=False):
-                self._take(at, change, position)
+        for latest in sorted({self._latest[at] for at in free}):
+            copies = [at for at in free if self._latest[at] == latest]
+            added = (Match(e.added.change, e.added.position) for e in alike if e.at == copies[0])
+            spare = sorted(set(added) - self._taken)
+            if len(copies) <= len(spare):
+                for at, (change, position) in zip(copies, spare[-len(copies) :], strict=True):
+                    self._take(at, change, position or 0)
+            if spare:
+                return
 
     def _match_rewrapped(self, added: list[ChangedLine]) -> None:
         """Lines that a formatter has split or joined."""
@@ -244,6 +248,20 @@ class Matcher:
                     if not self._take(at, change, offset):
                         break
                 at += step
+
+    def _fill_repeated(self, added: list[ChangedLine]) -> None:
+        """A diff cannot tell a line's copies apart, so one goes with a neighbour in its commit.
+
+        That neighbour's session must have added such a line to the file.
+        """
+        written = {(line.change.run_id, line.digest) for line in added}
+        positions = range(len(self._found))
+        for order in (positions, positions[::-1]):
+            for near, at in pairwise(order):
+                own, digest = self._found[near], self._digests[at]
+                is_alike = self._copies[digest][1:] and self._latest[at] == self._latest[near] < inf
+                if own and is_alike and (own.change.run_id, digest) in written:
+                    self._found[at] = self._found[at] or Match(own.change, None)
 
     def _fill_common(self) -> None:
         """Those between two matches take the earlier of their edits that can have written them."""
