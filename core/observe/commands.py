@@ -183,9 +183,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.packages += operands if _INSTALLS.fullmatch(program) else ()
         effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
         effect.reads += paths
-        for path in _written_by_inline_code(command):
-            effect.edits.append((path, None))
-            effect.script_text += "".join(f"{each[2]}\n" for each in _BLOCK.finditer(document))
+        _add_inline_code(effect, command)
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths, document)
         effect.folders += [path.word.text for path in paths if program == "mkdir"]
@@ -264,15 +262,17 @@ def _edits(
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 
-def _written_by_inline_code(command: Command) -> list[Spelling]:
-    """The first file that the code names, if it seems to write one."""
+def _add_inline_code(effect: Effect, command: Command) -> None:
+    """If the code seems to write a file, that is the first which it names."""
     if not (command.document or command.words):
-        return []
-    code = (command.document or command.words[-1]).span
+        return
+    given = command.document or command.words[-1]
+    code = given.span
     path = FILE.search(code.whole, code.start, code.end or 0)
-    if not (path and _WRITES_A_FILE.search(text_of(code))):
-        return []
-    return [Spelling(Word(path[0], Excerpt(code.whole, *path.span())), command.moves)]
+    if path and _WRITES_A_FILE.search(text_of(code)):
+        word = Word(path[0], Excerpt(code.whole, *path.span()))
+        effect.edits.append((Spelling(word, command.moves), None))
+        effect.script_text += "".join(f"{each[2]}\n" for each in _BLOCK.finditer(given.text))
 
 
 def _add_harm(effect: Effect, text: str, paths: list[Spelling]) -> list[Spelling]:
