@@ -17,7 +17,17 @@ from .. import words
 from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
-from .recurring import Recurrence, Seen, Sessions, commonest, failure, runs_of, spans, title
+from .recurring import (
+    REMEDIES,
+    Recurrence,
+    Seen,
+    Sessions,
+    commonest,
+    failure,
+    runs_of,
+    spans,
+    title,
+)
 from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
@@ -25,22 +35,10 @@ SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
 TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
-RISKY = 0.2  # of the sessions; advice on a risk fits any project, so it needs this share
+COMMON = 0.2  # of the sessions, for advice that would fit any project
 # What one session counts for in the ranking, where that is not 1.
 _WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
-_REMEDIES = {
-    "instead": "{failure}: run `{text}`.",
-    "through": "{failure}: run {commands}.",
-    "without": "{failure}: run the command without `{text}`.",
-    "with": "{failure}: add `{text}`.",
-    "in": "{failure}: run it in `{text}`.",
-    "back": "Run commands from the project's root: after a `cd`, paths from there fail.",
-    "at": "{failure}: the file is `{text}`.",
-    "first": "{failure}: run `{text}` first.",
-    "removing": "If {failure}, look for stray files such as `{text}`."
-    " Remove them only if they are generated and git does not track them.",
-}
 _RISKS = {
     "unchecked_change": "After your last edit, run {checks} before you say that work is done.",
     "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
@@ -200,7 +198,7 @@ def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
     yield from late
     yield from map(_on_correction, sessions.alike(Kind.CORRECTION).values())
     yield from _on_lint_rules(sessions.alike(Kind.LINT_RULE), least)
-    yield from map(_on_follow_up, sessions.alike(Kind.FOLLOW_UP).values())
+    yield from _on_follow_ups(sessions, least)
     for seen in sessions.alike(Kind.INSTRUCTION).values():
         paragraphs = {(run.run_id, each.message or "") for run, each in seen}
         long = [text for _, text in paragraphs if len(text) > TEMPLATE]
@@ -210,7 +208,7 @@ def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
             yield Advice(seen, text, "You typed this again and again.", [said])
     for kind, seen in sessions.alike(Kind.RISK).items():
         is_new = kind in _RISKS and not (late and kind == "unchecked_change")
-        if is_new and len(runs_of(seen)) >= RISKY * len(sessions.runs):
+        if is_new and len(runs_of(seen)) >= COMMON * len(sessions.runs):
             text = _RISKS[kind].format(checks=_usual(sessions, "test") or "a check that covers it")
             why = f"Sessions ended with the risk `{kind}`, and no answer said so."
             yield Advice(seen, text, why)
@@ -247,12 +245,10 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     how, text = remedy.how, remedy.text
     programs = commonest(r.replaces for _, e in shared for r in e.remedies if r.text == text)
     commands = spans(f"{text} {program}" for program in programs)
-    line = _REMEDIES[how].format(failure=failure(shared), text=text, commands=commands)
-    why = f"This is what got the agent past it in {len(runs_of(shared)):,} sessions."
-    why = "Paths failed once the shell had left the root." if how == "back" else why
+    line = f"{failure(shared)}: {REMEDIES[how][1].format(text=text, commands=commands)}."
     program = re.escape(programs[0] or shared[0].occurrence.subject.split()[0])
-    cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\broot\b"}
-    return Advice(seen, line, why, ["cd" if how == "back" else text], cues.get(how, program))
+    cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\bcd\b"}
+    return Advice(seen, line, "Each of these sessions ran into it.", [text], cues.get(how, program))
 
 
 def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:
@@ -287,12 +283,19 @@ def _on_lint_rules(by_rule: Mapping[str, list[Seen]], least: int) -> Iterator[Ad
         yield Advice([each for rule in rules for each in by_rule[rule]], text, why, rules)
 
 
-def _on_follow_up(seen: list[Seen]) -> Advice:
-    why = "After a change to the code, you had to ask for this."
-    if (path := seen[0].occurrence.subject) == TESTS:
-        return Advice(seen, "When you change behaviour, add tests for it in the same task.", why)
-    text = f"When a change affects what `{path}` describes, update that file in the same task."
-    return Advice(seen, text, why, [path], r"\bupdate")
+def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
+    why, commands = "After a change to the code, you had to ask for this.", {}
+    for name, seen in sessions.alike(Kind.FOLLOW_UP).items():
+        if name == TESTS:
+            yield Advice(seen, "When you change behaviour, add tests for it in the same task.", why)
+        elif not name.startswith("/"):
+            text = f"When a change affects what `{name}` describes, update it in the same task."
+            yield Advice(seen, text, why, [name], r"\bupdate")
+        elif len(runs_of(seen)) >= max(least, COMMON * len(sessions.runs)):
+            commands[name] = seen
+    if commands:
+        text = f"When the code is done, run {spans(commands)} without being told."
+        yield Advice([*chain(*commands.values())], text, why, list(commands), _FIRST)
 
 
 def _refused(found: Iterable[Occurrence]) -> set[str]:

@@ -7,17 +7,34 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ..diagnose.incidents import TITLES
 from ..diagnose.wording import failure_reason, listed
 from ..model import sum_known
 from ..usage.prices import Amount, added, at_most
-from .summary import FILE, PROGRAM, Occurrence, OccurrenceKind, Summary
+from .summary import FILE, PROGRAM, SANDBOX, STRAYED, Occurrence, OccurrenceKind, Summary
 
 Trend = Literal["rising", "falling", "steady"]
 
 _CHANGE = 2  # how many times as common something must become to have a trend
 MOST_NAMED = 3
+# For each kind of remedy, what was done and the advice to do it.
+REMEDIES = {
+    "instead": ("`{text}`", "run `{text}`"),
+    "through": ("`{text} {replaces}`", "run {commands}"),
+    "without": ("without `{text}`", "run the command without `{text}`"),
+    "with": ("with `{text}`", "add `{text}`"),
+    "in": ("in `{text}`", "run it in `{text}`"),
+    "at": ("`{text}`", "the file is `{text}`"),
+    "first": ("`{text}`", "run `{text}` first"),
+    "back": ("from the root", "run commands from the project's root"),
+    "outside": ("outside it", "ask for approval to run it outside, from the start"),
+    "removing": (
+        "without `{text}`",
+        "look for stray files such as `{text}`, and remove those that are generated and untracked",
+    ),
+}
 
 
 class Seen(NamedTuple):
@@ -120,7 +137,10 @@ def title(seen: Sequence[Seen]) -> str:
         return TITLES.get(found.signature, found.signature)
     remedies = {(run.run_id, remedy) for run, each in seen for remedy in each.remedies[:1]}
     shared = [(n, each) for each, n in Counter(each for _, each in remedies).items() if n > 1]
-    return failure(seen) + (f", then {max(shared)[1].told}" if shared else "")
+    if not shared:
+        return failure(seen)
+    _, remedy = max(shared)
+    return f"{failure(seen)}, then {REMEDIES[remedy.how][0].format(**asdict(remedy))}"
 
 
 def failure(seen: Sequence[Seen]) -> str:
@@ -132,10 +152,13 @@ def failure(seen: Sequence[Seen]) -> str:
     largest = sorted(alike.values(), key=len, reverse=True)[:MOST_NAMED]
     shared = (takewhile(lambda at: len({*at}) == 1, zip(*each, strict=False)) for each in largest)
     names = spans(" ".join(word for word, *_ in each) for each in shared)
+    if found[0].signature == STRAYED:
+        return "Paths fail after a `cd`"
     if found[0].is_about(FILE):
         return f"There is no {names}"
     if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):
         return f"{names} {'are' if largest[1:] else 'is'} not on the path"
     cause, *others = {each.cause for each in found}
     reason = failure_reason(cause) if cause and not others else ""
+    reason = "in the sandbox" if found[0].is_about(SANDBOX) else reason
     return f"{names} {'fail' if largest[1:] else 'fails'} {reason}".strip()

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
@@ -18,7 +17,8 @@ from ..usage.prices import Amount, added
 
 TESTS = "tests"  # the subject of a follow-up that is no document
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
-FILE, PROGRAM, COMMAND = "file", "program", "command"
+FILE, PROGRAM, COMMAND, SANDBOX = "file", "program", "command", "sandbox"
+STRAYED = "command cd"  # a whole signature: the shell had been left in a subfolder
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset(
     {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
@@ -46,16 +46,9 @@ class OccurrenceKind(StrEnum):
 class Remedy(Struct, frozen=True, gc=False, order=True):
     """What was done differently when it worked. Its text is from a call, never from output."""
 
-    how: Literal["instead", "through", "without", "with", "in", "back", "at", "first", "removing"]
+    how: str  # a key of `REMEDIES`
     text: str
     replaces: str = ""  # the part of the failed command that it is about
-
-    @property
-    def told(self) -> str:
-        if self.how == "through":
-            return f"`{self.text} {self.replaces}`"
-        words = {"without": "without ", "with": "with ", "removing": "removing ", "in": "in "}
-        return "from the root" if self.how == "back" else f"{words.get(self.how, '')}`{self.text}`"
 
 
 class Occurrence(Struct, frozen=True, gc=False):

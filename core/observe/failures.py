@@ -220,7 +220,7 @@ _CRASHES = Scanner(
                 r"|Permission denied)",
                 r"^\S*python[\d.]*: (?:No module named|can't open file) .*",
                 r"^(?:fatal: |curl: \(\d+\) |npm (?:error|ERR!) "
-                r"|error: failed to push ).*(?:\nhint:.*)*",
+                r"|error: failed to push ).*(?:\nhint:.*|\s+Please make sure you have .*\n.*)*",
             ),
         }.items()
         for pattern in patterns

@@ -12,10 +12,15 @@ from ...observe.numbering import stem
 from ...shell import Command
 from ...shell.programs import IDLE
 from ..summary import TESTS, Occurrence, OccurrenceKind
-from .reading import Reading, acts, head, is_advisable, is_quotable, task, whole
+from .reading import Reading, acts, head, is_advisable, is_quotable, task, whole, words_of
 
 BRIEF = 200  # characters; a longer message names a command for many reasons
 _QUESTIONS = (Tag.WANTS_REPORT, Tag.ASKS_WHETHER, Tag.WANTS_ADVICE)
+_DRASTIC = ("--amend", "--force", "--hard", "--no-verify", "--admin")  # these are what is minded
+# A harness's command or skill that goes over finished work. Others may publish or delete.
+_GOES_OVER = re.compile(
+    r"(?:\A/|\brun /?(?=\S+ skill|\w+-))([\w:-]*(?:review|simplif|verif|lint|doc|claudemd)[\w:-]*)"
+)
 _EVERYDAY = ("git add", "git checkout", "git fetch", "gh api")
 _ON_A_QUESTION = "edits on a question"
 LONGEST_SENTENCE = 160  # characters
@@ -78,6 +83,7 @@ def _corrected(
             is_routine = is_advisable(head(command)) or effect_of_command(command).checks
             if is_minded and (task(command) or is_script) and acts(command) and not is_routine:
                 name = " ".join([command.path.raw if command.path else "", *task(command)])
+                name += "".join(f" {word}" for word in words_of(command) if word in _DRASTIC)
                 if is_quotable(name) and name not in _EVERYDAY:
                     yield Occurrence(OccurrenceKind.CORRECTION, name, step.number, name)
     is_question = turn.asked(*_QUESTIONS) and not turn.asked(Tag.WANTS_WORK)
@@ -96,6 +102,10 @@ def _objections(text: str) -> Iterator[str]:
 
 def follow_ups(reading: Reading) -> Iterator[Occurrence]:
     """After work on the code alone, a short request that is met by adding to tests or documents."""
+    first = next((turn.number for turn in reading.run.turns if turn.code_edits), None)
+    for prompt in (each for turn in reading.run.turns[first:] if first for each in turn.prompts):
+        for name in _GOES_OVER.findall(prompt.excerpt or "") if prompt.length <= BRIEF else ():
+            yield Occurrence(OccurrenceKind.FOLLOW_UP, f"/{name}", prompt.number, f"/{name}")
     turns = [(turn, _roles(turn)) for turn in reading.run.turns if turn.edits and turn.prompts]
     for (_, earlier), (turn, roles) in pairwise(turns):
         prompt, changes = turn.prompts[0], [e for step in turn.edits for e in step.facts.changes]
@@ -153,7 +163,7 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
         or compiled("points_back").search(text)
     ):
         return None
-    if compiled("stops_work").search(text):
+    if compiled("stops_work").search(text) or _GOES_OVER.search(text):
         return None
     is_chore = compiled("orders_a_chore").match(text) and not compiled("one_off").search(text)
     is_extra &= len(words) <= LONGEST_CHORE

@@ -12,11 +12,21 @@ from ...observe.scanner import text_of
 from ...shell import Command
 from ...shell.programs import READERS
 from ...words import label
-from ..summary import COMMAND, FILE, PROGRAM, Occurrence, OccurrenceKind, Remedy
-from .reading import Reading, acts, head, is_quotable, whole
+from ..summary import (
+    COMMAND,
+    FILE,
+    PROGRAM,
+    SANDBOX,
+    STRAYED,
+    Occurrence,
+    OccurrenceKind,
+    Remedy,
+)
+from .reading import Reading, acts, head, is_quotable, task, whole
 from .remedies import differences, does_the_same, first_steps, is_slip
 
 NEAR = 12  # calls; a success that comes later was not what the agent was working on
+_SANDBOXED = re.compile(r"\b(?:listen|bind|socket|connect)|\.(?:git|ssh)/")
 _NOT_RUN = (Status.CANCELLED, Status.DENIED, Status.MISSING)
 
 
@@ -87,7 +97,10 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
     gist = name or without_paths(signature_of(message))[:200]
     found: list[Remedy] = []
     if _has_strayed(reading, step):
-        subject, signature, found = "cd", f"{COMMAND} cd", [Remedy("back", ".")]
+        subject, signature, found = "cd", STRAYED, [Remedy("back", "root")]
+    elif (command := _failing(reading, step)) and _is_sandboxed(step, later):
+        subject = " ".join([command.program, *task(command)])
+        signature, found = f"{SANDBOX} {subject}", [Remedy("outside", "sandbox", subject)]
     elif not later:
         return None
     elif step.facts.action in LOOKS and step.failure_class is FailureClass.NOT_FOUND:
@@ -95,7 +108,7 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
         signature = subject and f"{FILE} {subject}"
         if other != subject and basename(other) == basename(subject):
             found = [] if is_slip(subject, other) else [Remedy("at", other, subject)]
-    elif command := _failing(reading, step):
+    elif command:
         paths = (re.sub(r"/\.*$", "", word.raw) for word in command.operands if "/" in word.raw)
         subject = " ".join([head(command), *list(filter(is_quotable, paths))[:1]])
         starter = command.launcher.partition(":")[0] or command.program
@@ -138,6 +151,14 @@ def _has_strayed(reading: Reading, step: Step) -> bool:
     return bool(is_below and is_named and re.search(path, step.line or ""))
 
 
+def _is_sandboxed(step: Step, later: Sequence[Step]) -> bool:
+    """Whether it worked once it asked to leave the sandbox, or failed as it does only in one."""
+    quote = step.quotes.get("failure", "")
+    is_denied = "operation not permitted" in quote.lower() and _SANDBOXED.search(quote)
+    has_left = later and later[-1].facts.asks_approval and later[-1].line == step.line
+    return bool(is_denied or has_left) and not (step.facts.asks_approval or step.facts.harm)
+
+
 def _remedies(
     reading: Reading, tried: Command, failed: Step, later: Sequence[Step]
 ) -> Iterator[Remedy]:
@@ -152,8 +173,12 @@ def _remedies(
     moves = [each for each in between if each.program == "cd" and each.operands and not each.then]
     now = moves[-1].operands[0].text if moves and now == was else now  # some shells stay there
     is_lasting = reading.last_worked.get((failed.line, failed.folder), 0) < failed.number
-    if now != was and not now.startswith(("/", "~", "$", "..")) and (is_lasting or moves):
-        yield Remedy("back" if now == "." else "in", now)
+    if (
+        now not in (was, ".")
+        and not now.startswith(("/", "~", "$", ".."))
+        and (is_lasting or moves)
+    ):
+        yield Remedy("in", now)
     if is_lasting:
         yield from differences(tried, worked, failed.failure_class, _judges_code(failed))
     if worked.program == tried.program:
