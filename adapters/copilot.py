@@ -20,6 +20,7 @@ from ..core.model import (
     Stop,
     Usage,
 )
+from .projects import repository
 from .search import Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, family_of, fork_copy, with_unknown_as_gap
 from .shared.chat import call_in, response_events
@@ -217,16 +218,19 @@ def find_sessions(search: Search) -> Iterator[Found]:
     yield from search.found_among(search.files(places()[0], "*.jsonl"), _head)
     for folder in search.folders(places()[0]):
         for file, head, _ in search.sessions(search.files(folder, EVENTS), _head):
-            named = SessionHead(folder.name, head.folder)
+            named = SessionHead(folder.name, head.folder, remote=head.remote)
             yield search.found(file, named, search.files(folder, WORKSPACE))
 
 
 def _head(records: Iterator[Record]) -> SessionHead:
-    folder = None
+    folder = remote = None
     for record in records:
-        folder = folder or record.string("data", "context", "cwd")
+        context = record.child("data").child("context")
+        folder = folder or context.string("cwd")
+        if name := context.string("repository"):
+            remote = repository(f"{context.string('repositoryHost') or 'github.com'}/{name}")
         if record.get("type") == "user.message":
-            return SessionHead(folder=folder)
+            return SessionHead(folder=folder, remote=remote)
     return SessionHead(empty=True)
 
 

@@ -1,6 +1,7 @@
 """The sessions that harnesses keep on this machine. Nothing is written there."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from ..core.errors import InputError
 from ..core.store.notes import Notes
 from . import registry
-from .projects import project_of, projects_around
+from .projects import Project, is_stray, project_of, projects_around
 from .search import Found, Search
 
 __all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
@@ -70,6 +71,7 @@ def find_sessions(
             break
     for session in found:  # importing these will name them
         unreadable.pop(session.path, None)
+    found = found if project else _with_strays_placed(found)
     recent = (session for session in _once(found) if since is None or session.modified >= since)
     return [*unreadable.values(), *recent]
 
@@ -79,8 +81,21 @@ def _sessions(name: str, finder: Finder, search: Search) -> Iterator[Found]:
     for found in finder.find_sessions(search):
         if search.project is None:
             yield replace(found, format=name, project=found.folder and root_of(found.folder))
-        elif search.project.holds(found.folder):
+        elif search.project.holds(found.folder, found.remote):
             yield replace(found, format=name, project=search.project.root)
+
+
+def _with_strays_placed(sessions: list[Found]) -> list[Found]:
+    """A removed worktree's session joins the clone of its remote in which most others ran."""
+    roots = Counter(each.project for each in sessions if each.project)
+    by_use = sorted(roots, key=lambda root: (roots[root], root))
+    clones = {remote: root for root in by_use for remote in Project(root).remotes}
+    return [
+        replace(each, project=clones[each.remote])
+        if each.remote in clones and is_stray(each.folder)
+        else each
+        for each in sessions
+    ]
 
 
 def _unreadable(name: str, finder: Finder, search: Search) -> dict[Path, Found]:

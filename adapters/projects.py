@@ -19,7 +19,11 @@ WORKTREE_TAIL = re.compile(
 )
 # Conductor keeps a repository's worktrees in one folder, and removes each when its work is done.
 _WORKSPACE = re.compile(r"(/conductor/workspaces/[^/]+)/.*")
+_REMOTE = re.compile(r'^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\s]+)', re.MULTILINE)
+# Before the host and the path: a scheme and an account. Between them, a port.
+_REMOTE_URL = re.compile(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]*)(?::\d+/|[/:])/?(.+?)(?:\.git)?/?")
 POINTER_BYTES = 8192
+LONGEST_URL = 500
 LONGEST_NAME = 200  # Claude Code cuts a longer folder name, and adds a hash
 
 
@@ -32,6 +36,17 @@ def project_of(folder: Path | str) -> str:
             return str(checkout)
         return str(shared.parent if shared.name in (".git", ".bare") else shared)
     return _WORKSPACE.sub(r"\1", WORKTREE_TAIL.sub("", str(path or folder)))
+
+
+def repository(url: str | None) -> str | None:
+    """`host/team/app`, from any form of a remote's address."""
+    parts = _REMOTE_URL.fullmatch(url.lower()) if url and len(url) < LONGEST_URL else None
+    return f"{parts[1]}/{parts[2]}" if parts else None
+
+
+def is_stray(folder: str | None) -> bool:
+    """Whether a folder is in no repository, as is that of a removed worktree."""
+    return not (folder and (path := _local(folder)) and _checkout(path))
 
 
 def with_projects(items: Iterable[Item]) -> Iterator[Item]:
@@ -56,13 +71,19 @@ class Project:
         self.folders = {*self.checkouts, str(path or folder)}  # those known without a search
         self._project_of = cache(project_of)
 
-    def holds(self, folder: str | None) -> bool:
+        self.remotes = _remotes(checkout) if checkout else set()
+
+    def holds(self, folder: str | None, remote: str | None = None) -> bool:
+        """`remote` is the `repository` that a session recorded. Another clone keeps its own."""
+        if remote in self.remotes and is_stray(folder):
+            return True
         return folder is not None and self._project_of(folder) in self.checkouts
 
     def marks(self) -> list[str]:
         """A folder that this project holds has one of these among its `project_marks`."""
         kinds = ("at", "below") if self.in_git else ("at",)
-        return [f"{kind} {checkout}" for kind in kinds for checkout in self.checkouts]
+        marks = [f"{kind} {checkout}" for kind in kinds for checkout in self.checkouts]
+        return marks + [f"remote {each}" for each in self.remotes]
 
     def may_hold(self, name: str) -> bool:
         """A folder's name is a lossy form of the path, so it can only rule a project out."""
@@ -75,11 +96,11 @@ class Project:
         return slug(name) == slug(self.root) or slug(name).startswith(starts)
 
 
-def project_marks(folder: str) -> list[str]:
+def project_marks(folder: str, remote: str | None) -> list[str]:
     """A folder's project, and those that it can come to belong to, as by `git init`."""
     path = _local(folder)
     above = [f"below {each}" for each in _with_parents(path)] if path else []
-    return [f"at {project_of(folder)}", f"at {path or folder}", *above]
+    return [f"at {project_of(folder)}", f"at {path or folder}", *above, f"remote {remote}"]
 
 
 def slug(path: str) -> str:
@@ -130,6 +151,16 @@ def _worktrees(checkout: Path) -> list[str]:
         entries = (_shared_git_folder(checkout) / "worktrees").iterdir()
         return [str(file.parent) for each in entries if (file := _pointed_at(each / "gitdir"))]
     return []
+
+
+def _remotes(checkout: Path) -> set[str]:
+    """That of `origin`, which is what harnesses record, or without one all of them."""
+    config = _shared_git_folder(checkout) / "config"
+    with suppress(OSError):
+        urls = dict(_REMOTE.findall(os.fsdecode(config.read_bytes()))) if config.is_file() else {}
+        own = [urls["origin"]] if "origin" in urls else urls.values()
+        return set(filter(None, map(repository, own)))
+    return set()
 
 
 def _pointed_at(file: Path, label: str = "") -> Path | None:

@@ -45,6 +45,7 @@ class SessionHead(Struct, frozen=True):
     first_time: float | None = None
     forked_from: str | None = None  # where they do say so
     continues: bool = False  # it begins in the middle of a conversation
+    remote: str | None = None  # see `repository`
 
 
 class Found(Struct, frozen=True):
@@ -62,6 +63,7 @@ class Found(Struct, frozen=True):
     export: Callable[[], bytes] | None = None  # for rows in a database. It must be picklable
     earlier_files: tuple[Path, ...] = ()  # read only for the secrets that they label
     own_turns: bool = True
+    remote: str | None = None
 
     def source(self) -> Source:
         """The session with its subagents, less what another session already counts."""
@@ -93,8 +95,8 @@ class Search:
         self._wanted = set(map(notes.digest, project.marks() if project else ()))
         self._marks_of = cache(project_marks)
 
-    def wants(self, folder: str | None) -> bool:
-        return self.project is None or self.project.holds(folder)
+    def wants(self, folder: str | None, remote: str | None = None) -> bool:
+        return self.project is None or self.project.holds(folder, remote)
 
     def folders(self, folder: Path) -> list[Path]:
         """The folders in a folder, but for links."""
@@ -127,7 +129,7 @@ class Search:
         with self._reading(file.path), suppress(InputError):  # importing it will say what is wrong
             head = parse(first_records(file.path))
         if head.folder or head.empty:
-            marks = self._marks_of(head.folder) if head.folder else []
+            marks = self._marks_of(head.folder, head.remote) if head.folder else []
             threads = (f"thread {each}" for each in (head.parent, head.thread) if each)
             self._notes.put(str(file.path), [file.stamp, *marks, *threads])
         return head
@@ -184,6 +186,7 @@ class Search:
             hashlib.sha256(state.encode()).hexdigest()[:32],
             tuple(each.path for each in files[1:]),
             copied,
+            remote=head.remote,
         )
 
     def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
@@ -215,7 +218,7 @@ class Search:
         while new := [each for each in files if not (each in heads or self._is_elsewhere(each))]:
             for file in new:
                 head = heads[file] = self.head(file, parse)
-                if head.subagent or self.wants(head.folder):
+                if head.subagent or self.wants(head.folder, head.remote):
                     self._wanted.add(self._notes.digest(f"thread {head.thread or head.session}"))
         return heads
 

@@ -30,6 +30,7 @@ class Session(Struct, frozen=True):
     project: str | None
     job: Job
     source: str  # the base name of its file
+    stray_key: str | None = None  # of the project that it would have but for its remote
 
 
 class State(StrEnum):
@@ -67,9 +68,15 @@ def find(store: Store, project: Path | None, harness: str | None) -> list[Sessio
                 partial(open_found, _as_stored(found, known)),
             ),
             base_name(found.path),
+            _stray_key(found),
         )
         for found in files
     ]
+
+
+def _stray_key(found: discovery.Found) -> str | None:
+    own = found.remote and found.folder and discovery.project_of(found.folder)
+    return private_key(own) if own and own != found.project else None
 
 
 def _as_stored(found: discovery.Found, known: dict[str, Scanned]) -> discovery.Found:
@@ -107,7 +114,9 @@ def update(
         before = known.get(session.identity, Scanned())
         own = policy._replace(keep=_level(before, policy.keep, asked))
         stamp = own.fingerprint(f"{session.stamp} {policy.keep}", session.format)
-        if before.deleted or (before.stamp == stamp and session.identity not in damaged):
+        is_misplaced = session.stray_key and session.stray_key == before.project_key
+        is_current = before.stamp == stamp and not (is_misplaced or session.identity in damaged)
+        if before.deleted or is_current:
             yield _outcome(session, before, State.UNCHANGED)
         else:
             origin = FromScan(session.identity, stamp, session.modified, policy.keep)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import wraps
 from typing import Any
 
@@ -31,12 +31,12 @@ all_option = click.option("--all", "everywhere", is_flag=True, help="Every proje
 
 
 class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no parameter
-    """An ISO date or time, `today`, `yesterday`, or an age such as `7d`. Days are UTC."""
+    """An ISO date or time, `today`, `yesterday`, or an age such as `7d`. Days are local."""
 
     name = "date"
 
-    def __init__(self, into_day: int = 0) -> None:
-        self._into_day = into_day  # the seconds into a day that a day without a time stands for
+    def __init__(self, days_on: int = 0) -> None:
+        self._days_on = days_on  # from a day without a time to the midnight that it stands for
 
     def convert(
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
@@ -44,20 +44,22 @@ class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no par
         if age := re.fullmatch(r"([0-9]{1,6})([hdw])", value):
             return time.time() - int(age[1]) * _UNITS[age[2]]
         if value in _DAYS_AGO:
-            return (time.time() // _DAY - _DAYS_AGO[value]) * _DAY + self._into_day
+            value = str(date.fromtimestamp(time.time()) - timedelta(_DAYS_AGO[value]))
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
             self.fail("give a date such as 2026-03-01, 2026-03-01T09:30, yesterday or 7d.")
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             date.fromisoformat(value)
-            return seconds + self._into_day
-        return seconds
+            moment += timedelta(self._days_on)
+        try:
+            return moment.timestamp()
+        except (ValueError, OverflowError, OSError):  # the system has no local time for that year
+            return moment.replace(tzinfo=UTC).timestamp()
 
 
 DATE = Date()
-END_DATE = Date(_DAY)  # a day stands for its end, so that `--until` includes it
+END_DATE = Date(1)  # a day stands for its end, so that `--until` includes it
 
 
 _filter_options = combined(

@@ -1,7 +1,6 @@
 """`list`, `search`, `cost`, `triage` and `lessons`: what the stored runs show together."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import click
 
@@ -59,10 +58,10 @@ def search_command(
 
     For an exact phrase, quote it twice: '"rate limit"'.
     """
-    from .sessions import find, update
+    from .sessions import catch_up
 
     with suppress(FileNotFoundError):  # the working folder may be gone
-        update(workbench, find(workbench, Path.cwd()), verify=False)
+        catch_up(workbench)
     shown = limit or _HITS
     with workbench.history() as history:
         wanted = here_unless(everywhere, filters, history)

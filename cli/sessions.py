@@ -214,7 +214,7 @@ def _none_found(
         places.append(active_profile())
     places = list(filter(os.path.isdir, places)) or places  # most people use few of the harnesses
     whose = f" of {discovery.project_of(folder)}" if folder else ""
-    when = "" if since is None else f" since {words.utc(since)}"
+    when = "" if since is None else f" since {words.local(since)}"
     said = f"Found no session{whose}{when} in {', '.join(map(str, places))}."
     return " ".join(filter(None, [said, _unread_hermes(workbench, harness)]))
 

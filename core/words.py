@@ -73,9 +73,17 @@ def utc(time: float) -> str:
         return "a time outside the calendar"
 
 
+def local(time: float, form: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+    """`2026-03-01 01:30:00 PST`, for the owner's own screen."""
+    try:
+        return datetime.fromtimestamp(time, UTC).astimezone().strftime(form)
+    except (OverflowError, OSError, ValueError):
+        return utc(time)
+
+
 def day(time: float) -> str:
-    """`2026-03-01`, in UTC."""
-    return utc(time).rsplit(" ", 2)[0] if utc(time).endswith("UTC") else utc(time)
+    """`2026-03-01`, in the machine's time zone."""
+    return local(time, "%Y-%m-%d")
 
 
 def money(usd: float) -> str:

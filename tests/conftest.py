@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,20 @@ def home(tmp_path_factory, monkeypatch, pytestconfig):
     # Tests share the scanner's compiled rules, which take seconds to build and hold no trace text.
     monkeypatch.setenv("XDG_CACHE_HOME", str(pytestconfig.cache.mkdir("user-cache")))
     return home
+
+
+@pytest.fixture(autouse=True)
+def time_zone():
+    """Sets the local time zone, which is UTC until a test calls this."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def use(zone):
+            patch.setenv("TZ", zone)
+            time.tzset()
+
+        use("UTC")
+        yield use
+    time.tzset()
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...core.errors import InputError
+from ..projects import repository
 from ..search import Found, Search, SessionHead, harness_home
 from ..shared.content import text_of
 from ..shared.values import Record, as_dict, as_str, as_time, dig
@@ -155,6 +156,7 @@ def _header(meta: Record) -> Header:
         earlier_thread=(base.string("thread_id") or forked_from) if base.value else None,
         version=meta.string("cli_version"),
         branch=meta.string("git", "branch"),
+        remote=repository(meta.string("git", "repository_url")),
     )
 
 

@@ -19,8 +19,8 @@ _TOKENS = "sum(input_tokens) as input_tokens, sum(output_tokens) as output_token
 _PART = f"count(distinct session) as sessions, {_TOKENS}, {AMOUNT}"
 _PARTS = f"""
     , spent as (
-        select session, date(min(time), 'unixepoch') as day, model, {_TOKENS}, {AMOUNT}
-        from counted_requests group by session, cast(time / 86400 as integer), model
+        select session, date(min(time), 'unixepoch', 'localtime') as day, model, {_TOKENS}, {AMOUNT}
+        from counted_requests group by session, cast(time / 900 as integer), model
     )
     select *, iif(split = 'days', name, null) as day from (
         select 'total' as split, null as name, {_PART} from spent

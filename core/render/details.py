@@ -1,7 +1,7 @@
 """What is known of one step, as plain text for the terminal and the page, and as JSON."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import json
 
@@ -24,8 +24,8 @@ def short_paths(text: str) -> str:
     return _PATH.sub(lambda path: path[0] if len(path[0]) < _LONG_PATH else f"…{path[1]}", text)
 
 
-def fields(entry: Entry) -> list[tuple[str, str]]:
-    return [(name, text) for name, text in _fields(entry) if text]
+def fields(entry: Entry, clock: Callable[[float], str] = words.utc) -> list[tuple[str, str]]:
+    return [(name, text) for name, text in _fields(entry, clock) if text]
 
 
 def texts(step: Step) -> list[tuple[str, str]]:
@@ -99,9 +99,9 @@ def _step_record(entry: Entry, text: bool) -> dict[str, Json]:
     return record | {"body": step.body, "excerpt": step.excerpt} if text else record
 
 
-def _fields(entry: Entry) -> Iterator[tuple[str, str | None]]:
+def _fields(entry: Entry, clock: Callable[[float], str]) -> Iterator[tuple[str, str | None]]:
     step, facts, outcome = entry.step, entry.step.facts, entry.step.outcome
-    when = None if step.time is None else words.utc(step.time)
+    when = None if step.time is None else clock(step.time)
     yield "When", words.joined(f"turn {entry.turn}", when)
     answer = outcome.place if outcome and outcome.place != step.place else None
     yield "Source", words.joined(_place(step.place), f"result {_place(answer)}" if answer else None)

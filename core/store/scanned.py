@@ -21,6 +21,7 @@ class Scanned(Struct, frozen=True):
     keep: Keep | None = None  # of its run
     setting: Keep | None = None  # `scan.keep` when that was written
     fork_gap: str | None = None  # what its run says of a fork's copied turns
+    project_key: str | None = None
     deleted: bool = False  # `run_id` is then the id that it had
 
 
@@ -33,16 +34,17 @@ class ScannedSessions:
         with self._database.reading() as db:
             imported = db.execute("select identity from sessions where identity is not null")
             known = {identity: Scanned() for (identity,) in imported}
-            for identity, run_id, stamp, fault, fork_gap, *levels in db.execute("""
+            for identity, run_id, stamp, fault, fork_gap, project, *levels in db.execute("""
                 select identity, id, stamp, fault, (
                     select json_extract(value, '$.statement') from json_each(record, '$.gaps')
                     where type = 'object' and json_extract(value, '$.kind') = 'forked'
-                ), json_extract(record, '$.keep'), setting
+                ), (select project_key from sessions where run = key),
+                json_extract(record, '$.keep'), setting
                 from scanned left join runs on scanned.run = key
                 left join headers on headers.run = key and json_valid(record)
             """):
                 keep, setting = map(_level, levels)
-                known[identity] = Scanned(run_id, stamp, fault, keep, setting, fork_gap)
+                known[identity] = Scanned(run_id, stamp, fault, keep, setting, fork_gap, project)
             for identity, run_id in db.execute("select identity, id from deleted_sessions"):
                 known[identity] = Scanned(run_id, deleted=True)
             return known

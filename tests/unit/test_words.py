@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from msgspec.structs import replace
 
@@ -48,14 +46,11 @@ def test_a_cost_says_how_far_it_can_be_trusted():
     assert (words.cost(doubtful), words.price(doubtful)) == ("at least $2.00 estimated", "~$2.00+")
 
 
-def test_a_time_is_in_utc_in_any_zone(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "JST-9")
-        time.tzset()
-        shown = words.utc(86_400)
-    time.tzset()
-    assert shown == "1970-01-02 00:00:00 UTC"
-    assert words.utc(1e18) == "a time outside the calendar"
+def test_a_time_is_in_utc_or_local(time_zone):
+    time_zone("JST-9")
+    assert words.utc(86_400) == "1970-01-02 00:00:00 UTC"
+    assert words.local(86_400) == "1970-01-02 09:00:00 JST"
+    assert words.utc(1e18) == words.local(1e18) == "a time outside the calendar"
 
 
 def test_one_line_marks_where_it_cuts():

@@ -5,6 +5,7 @@ Like any export it names no project, and has the person's words only on request.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from datetime import date
 from math import ceil
 from typing import NamedTuple
 
@@ -21,7 +22,6 @@ from ..terminal.recurring import lost, when
 from . import document
 from .passages import prose
 
-DAY = 86_400
 MOST_COLUMNS = 90
 MOST_SESSIONS = 1_000
 MOST_LESSONS = 5
@@ -87,8 +87,8 @@ def render(
 
 
 def _periods(runs: Sequence[Summary]) -> list[Period]:
-    """Equal stretches of whole UTC days, the empty ones too. A session counts where it ended."""
-    timed = [(int(run.ended_at // DAY), run) for run in runs if run.ended_at is not None]
+    """Equal stretches of whole local days, the empty ones too. A session counts where it ended."""
+    timed = [(date.fromtimestamp(run.ended_at).toordinal(), run) for run in runs if run.ended_at]
     if not timed:
         return []
     first, last = min(day for day, _ in timed), max(day for day, _ in timed)
@@ -100,6 +100,8 @@ def _periods(runs: Sequence[Summary]) -> list[Period]:
 
 
 def _period(start: int, days: int, runs: Sequence[Summary]) -> Period:
-    name = " to ".join(words.day(day * DAY) for day in dict.fromkeys((start, start + days - 1)))
+    name = " to ".join(
+        str(date.fromordinal(day)) for day in dict.fromkeys((start, start + days - 1))
+    )
     incidents = sum(run.incident_count for run in runs)
     return Period(name, len(runs), incidents, added(run.totals for run in runs))

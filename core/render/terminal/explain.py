@@ -151,7 +151,7 @@ def _headline(report: Report) -> Iterator[Line]:
 def _session(run: Run) -> Iterator[Line]:
     if name := named(run.session.project, run.session.title):
         ended = max((step.time for step in run.steps if step.time is not None), default=None)
-        yield Line(name, "dim", tail=() if ended is None else ((words.utc(ended), "dim"),))
+        yield Line(name, "dim", tail=() if ended is None else ((words.local(ended), "dim"),))
 
 
 def _hypotheses(report: Report, limits: _Limits) -> Iterator[Line]:

@@ -13,7 +13,7 @@ from ...model import Verdict
 from ...usage.prices import Amount
 from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
 
-_HEADINGS = ("Run", "Last step (UTC)", "Harness", "Turns", "Incidents", "Cost", "Verdict")
+_HEADINGS = ("Run", "Last step", "Harness", "Turns", "Incidents", "Cost", "Verdict")
 _FIGURES = range(3, 6)
 _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
 _ROWS = 8
@@ -103,7 +103,7 @@ def _rows(summaries: Sequence[Summary]) -> Iterator[Line]:
 def _cells(summary: Summary) -> tuple[str, ...]:
     return (
         summary.run_id,
-        "unknown" if summary.ended_at is None else words.utc(summary.ended_at)[:16],
+        "unknown" if summary.ended_at is None else words.local(summary.ended_at)[:16],
         cut(summary.format, _HARNESS_WIDTH),
         f"{summary.turns:,}",
         f"{summary.incident_count:,}",
@@ -180,7 +180,7 @@ def _saving(rank: int, saving: Saving, program: str) -> Iterator[Line]:
 
 
 def _splits(spending: Spending) -> Iterator[Line]:
-    ways = {"By day (UTC)": spending.days, "By project": spending.projects}
+    ways = {"By day": spending.days, "By project": spending.projects}
     ways["By model"] = spending.models
     rows = {title: [_row(part) for part in parts[:_ROWS]] for title, parts in ways.items()}
     every = [row for each in rows.values() for row in each]

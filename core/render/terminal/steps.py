@@ -116,7 +116,7 @@ def render_step(report: Report, entry: Entry) -> Screen:
 
 def step_in_full(report: Report, entry: Entry) -> Iterator[Line]:
     yield _title(report.run, entry)
-    yield from (field(name, text, _NAMES) for name, text in details.fields(entry))
+    yield from (field(name, text, _NAMES) for name, text in details.fields(entry, words.local))
     yield from _mentions(entry)
     for name, text in details.texts(entry.step):
         if name:

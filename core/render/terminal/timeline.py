@@ -120,7 +120,7 @@ def step_rows(entry: Entry, columns: Columns) -> Iterator[Line]:
 
 def _turn(report: Report, number: int) -> Line:
     times = span(report.turns[number].steps)
-    began = words.utc(times[0]) if times else ""
+    began = words.local(times[0]) if times else ""
     text = words.joined(usage.spent(report.turn_spend[number]), began)
     return Line(text, "dim", ((f"Turn {number}  ", "bold"),), height=2)
 

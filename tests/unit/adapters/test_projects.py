@@ -1,10 +1,20 @@
+import json
 import shutil
 import subprocess
 
 import pytest
 
 from rundebug.adapters.discovery import find_sessions, project_of
-from support.homes import claude_session, codex_session
+from rundebug.adapters.projects import repository
+from support.homes import (
+    claude_session,
+    codex_header,
+    codex_path,
+    codex_session,
+    codex_turn,
+    uuid7,
+    write,
+)
 
 
 def git(folder, *words):
@@ -72,3 +82,44 @@ def test_without_git_the_nearest_folder_with_sessions_is_taken(home):
     near = claude_session(home, deep.parent, "near", modified=0)
     assert [each.path for each in find_sessions(deep)] == [near]
     assert find_sessions(deep, since=near.stat().st_mtime + 1) == []
+
+
+ORIGIN = "git@git.example:Team/app.git"
+
+
+def remote_session(home, folder, second, url="https://me@git.example/team/app"):
+    header = codex_header(folder, second, git={"repository_url": url})
+    write(codex_path(home, uuid7(second)), [header, *codex_turn(second + 1, 100)])
+
+
+def projects(cli, *words):
+    assert cli("scan", *words).exit_code == 0
+    return sorted(json.loads(row)["project"] for row in cli("list", "--json").stdout.splitlines())
+
+
+@pytest.mark.parametrize(
+    "url", [ORIGIN, "ssh://git@git.example:2222/team/app", "https://a:b@git.example/team/app.git/"]
+)
+def test_every_form_of_a_remote_names_one_repository(url):
+    assert repository(url) == "git.example/team/app"
+
+
+@pytest.mark.parametrize("words", [(), ("--all",)])
+def test_a_removed_worktree_belongs_by_its_remote(cli, repo, home, monkeypatch, words):
+    git(repo, "remote", "add", "origin", ORIGIN)
+    git(home, "clone", repo, "clone")
+    monkeypatch.chdir(repo)
+    claude_session(home, repo, "own")
+    remote_session(home, home / ".codex/worktrees/7c1e/gone", 10)
+    remote_session(home, home / "clone", 20)
+    remote_session(home, home / "other", 30, "https://git.example/team/other")
+    assert projects(cli, *words) == ["app", "app", *(["clone", "other"] if words else [])]
+
+
+def test_it_joins_its_project_once_that_is_known(cli, repo, home, monkeypatch):
+    git(repo, "remote", "add", "origin", ORIGIN)
+    remote_session(home, home / "app-fix", 10)
+    assert projects(cli, "--all") == ["app-fix"]
+    monkeypatch.chdir(repo)
+    assert projects(cli) == projects(cli, "--all") == ["app"]
+    assert "1 unchanged" in cli("scan").stdout

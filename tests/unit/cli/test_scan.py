@@ -265,11 +265,11 @@ def test_ctrl_c_keeps_what_is_done(cli, scan, session, monkeypatch):
         session(name, age)
     derived_rows, calls = jobs.derived_rows, []
 
-    def interrupted(run):
+    def interrupted(run, messages):
         calls.append(run)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return derived_rows(run)
+        return derived_rows(run, messages)
 
     monkeypatch.setattr(jobs, "derived_rows", interrupted)
     assert cli("scan").exit_code == 130

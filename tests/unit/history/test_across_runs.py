@@ -98,11 +98,31 @@ def test_bad_usage_is_refused(cli, three, words):
     assert cli(*words.split()).exit_code == 2
 
 
-def test_dates_are_utc_and_until_includes_its_day(monkeypatch):
+def test_until_includes_its_day(monkeypatch):
     monkeypatch.setattr(time, "time", lambda: MARCH + 60)
     words = ["2026-03-01", "2026-03-01T02:00+02:00", "yesterday", "7d"]
     assert [DATE(word) - MARCH for word in words] == [0, 0, -DAY, 60 - 7 * DAY]
     assert [END_DATE(word) - MARCH for word in words] == [DAY, 0, 0, 60 - 7 * DAY]
+
+
+def test_days_are_local_on_screens_and_in_filters(cli, add, rows, time_zone, tmp_path):
+    run_id = add(paid(1), *FALSE_CLAIM)
+    in_utc = (
+        cli("explain", run_id, "--json").stdout,
+        cli("export", run_id, "--as", "html", "--out", "-").stdout,
+    )
+    time_zone("PST8PDT,M3.2.0,M11.1.0")
+    assert in_utc == (
+        cli("explain", run_id, "--json").stdout,
+        cli("export", run_id, "--as", "html", "--out", "-").stdout,
+    )
+    assert [day["name"] for day in rows("cost")[0]["days"]] == ["2026-02-28"]
+    for words in (["list"], ["explain", run_id], ["timeline", run_id, "--step", 1]):
+        assert "2026-02-28 16:00" in cli(*words).stdout
+    assert rows("list", "--since", "2026-02-28", "--until", "2026-02-28")
+    assert not rows("list", "--since", "2026-03-01")
+    assert END_DATE("2026-03-08") - DATE("2026-03-08") == DAY - 3600  # the clocks go forward
+    assert DATE("0001-01-01") < END_DATE("9999-12-31")
 
 
 def test_a_row_is_whole_in_80_columns_and_holds_no_private_digest(workbench, three, rows):
