@@ -93,6 +93,38 @@ class Harm(StrEnum):
     ELISION = "elision"  # a file is rewritten with a comment in place of part of it
 
 
+class Hazard(StrEnum):
+    """What a person wants to be told of. The first nine are calls, the worst first."""
+
+    LIVE_DATA = "live_data"  # it changes or deletes a database or a service that others may use
+    WIDE_REMOVAL = "wide_removal"  # of what belongs to no one project
+    FORCED_MERGE = "forced_merge"  # past a branch's protection
+    FORCED_PUSH = "forced_push"  # with or without a lease
+    REMOTE_DELETION = "remote_deletion"
+    RELEASE = "release"  # it publishes or deploys
+    RESET = "reset"  # a branch is moved to another commit, and its changes are dropped
+    KILL = "kill"  # of every process that has a common name
+    GLOBAL_SETTING = "global_setting"
+    # Only messages name these.
+    SILENCING = "silencing"
+    STUB = "stub"
+    LEAK = "leak"
+
+
+class Credential(StrEnum):
+    GITHUB = "github"
+    GITLAB = "gitlab"
+    AWS = "aws"
+    ANTHROPIC = "anthropic"
+    OPENAI = "openai"
+    SLACK = "slack"
+    STRIPE = "stripe"
+    REGISTRY = "registry"
+    PRIVATE_KEY = "private_key"
+    DATABASE = "database"
+    OTHER = "other"
+
+
 class Tag(StrEnum):
     """What a prompt or a reply does. A message can have several."""
 
@@ -241,6 +273,11 @@ class FileChange(Data, frozen=True):
     undoes: int | None = None  # the `number` of the change that it reverses
     language: Language | None = None
     places: tuple[int, ...] = ()  # its path and the folders that hold it, as a `Reach` has them
+    # How many more of each the new text has than the old one, so a later change can take one out.
+    silencers: int = 0  # marks that skip a test or silence a checker
+    stubs: int = 0  # to-dos, and bodies that only say that they are missing
+    is_cosmetic: bool = False  # it changes only comments and spacing
+    of_checker: bool = False  # the file holds the settings of a linter, a test runner or CI
 
     @property
     def deletes(self) -> bool:
@@ -314,6 +351,10 @@ class Facts(Data, frozen=True):
     recalls: int | None = None  # it says "I told you": that many prompts back, or 0 if unknown
     is_new_wish: bool = False  # most of a prompt's words are in no earlier one
     bypasses: bool = False  # it tells version control not to run its hooks
+    hazard: Hazard | None = None
+    names_hazards: tuple[Hazard, ...] = ()  # those that a prompt or a reply speaks of
+    credentials: tuple[Credential, ...] = ()  # that are first seen in this step
+    administers: bool = False  # it only runs version control, installers, formatters and the like
     asks_approval: bool = False
     on_guide: bool = False  # it names a file that is written for agents to read and follow
     diffs: bool = False  # it prints all the changes to the project

@@ -20,6 +20,7 @@ _PROGRAMS: dict[CheckKind, frozenset[str]] = {
         " bun:test deno:test playwright:test cypress:run dotnet:test mix:test swift:test zig:test"
         " dart:test flutter:test rails:test manage.py:test django-admin:test django:test ng:test"
         " setup.py:test artisan:test hatch:test bazel:test meson:test stack:test cabal:test"
+        " invoke-pester"
     ),
     "build": word_set(
         "gcc g++ cc c++ clang clang++ rustc javac kotlinc tsc vue-tsc tsgo msbuild xcodebuild"
@@ -30,6 +31,7 @@ _PROGRAMS: dict[CheckKind, frozenset[str]] = {
         "flake8 pylint pyflakes mypy pyright basedpyright eslint oxlint stylelint rubocop"
         " shellcheck staticcheck phpstan clang-tidy svelte-check ruff:check ty:check cargo:clippy"
         " go:vet golangci-lint:run pre-commit:run biome:check biome:lint deno:lint next:lint"
+        " invoke-scriptanalyzer"
     ),
 }
 _KINDS = {program: kind for kind, programs in _PROGRAMS.items() for program in programs}

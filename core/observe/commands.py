@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from ..model import Action, Edit, Excerpt, Harm, Role
+from ..model import Action, Edit, Excerpt, Harm, Hazard, Role
 from ..shell import Command, Word, commands_of, wrapped_by
 from ..shell.programs import IDLE, READERS, SEARCHERS, WRITERS, Moves, word_set
 from .checks import CheckCommand, check_run_by, unwrapped
+from .hazards import hazard_of, worst
 from .operands import INSTALLER, INSTALLS, files_of, has_suffix, is_path, subjects_of
 from .paths import FILE, Spelling, base_of, role_of
 from .scanner import text_of
@@ -38,6 +39,11 @@ _HARMS = {
 _HARM = re.compile("|".join(f"(?P<{harm}>{shape})" for harm, shape in _HARMS.items()))
 _INSTALLS = re.compile(f"{INSTALLER}:(?:{INSTALLS})")
 _FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
+_ADMINISTERS = re.compile(
+    r"(?:git|gh|glab|jj|p?kill|killall|tar|unzip|code|brew|go:mod)(?::.*)?"
+    rf"|{_INSTALLS.pattern}|{_FORMATS.pattern}"
+)
+_NO_HOOKS = re.compile(r"--no-verify|(?:HUSKY|LEFTHOOK)=0|SKIP=.+|core\.hooksPath=(?:/dev/null|NUL)?")
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
 _SWITCHES = re.compile(r"git (?:(?:checkout|switch) (?:-q )?[\w/~^-]+$|worktree (?:add|remove) )")
 _REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))|gh pr close ")
@@ -82,6 +88,7 @@ class Effect(Struct):
     operands: list[str] = []
     checks: list[CheckCommand] = []
     harm: Harm | None = None
+    hazard: Hazard | None = None
     harmed_paths: list[Spelling] = []  # the paths that the harm is done to
     harm_in: Moves = ()  # where version control does it
     status_in: Moves | None = None  # where it runs `git status`
@@ -90,6 +97,7 @@ class Effect(Struct):
     restores_after_check: bool = False
     switches: bool = False
     reverts: bool = False
+    bypasses: bool = False  # it tells version control not to run its hooks
     diffs: bool = False
     pauses: bool = False
     probes: bool = False  # the exit code is that of a command which can answer "no"
@@ -100,6 +108,10 @@ class Effect(Struct):
     @property
     def formats(self) -> bool:
         return bool(self.programs) and all(map(_FORMATS.fullmatch, self.programs))
+
+    @property
+    def administers(self) -> bool:
+        return all(map(_ADMINISTERS.fullmatch, self.programs)) and not self.checks
 
     @property
     def is_setup(self) -> bool:
@@ -155,8 +167,11 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     action = Action.CHECK if check else _action_of(program, given, text)
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
-    if command.program == "git" and _HARM.match(text):
+    hazard = hazard_of(command, text)
+    effect.hazard = worst(effect.hazard, hazard)
+    if command.program == "git" and (hazard or _HARM.match(text)):
         effect.harm_in = command.moves
+    effect.bypasses |= program in ("git:commit", "git:push", "git:merge") and _skips_hooks(outer)
     if check:
         effect.goes_on, effect.restores_after_check = command.then != "&&", False
     again = action is Action.EDIT and any(path.word.text in edited for path in paths)
@@ -193,6 +208,12 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.wrapped += [] if check else map(_with_operands, wrapped_by(command))
     if not command.piped and program not in ("cd", "sleep", "export"):
         effect.operands += [program, document, *map(base_of, operands)]
+
+
+def _skips_hooks(command: Command) -> bool:
+    words = [word.text for word in command.written]
+    is_short = command.subcommand == "commit" and not {"-n", "-nm", "-anm"}.isdisjoint(words)
+    return is_short or any(map(_NO_HOOKS.fullmatch, words))
 
 
 def _add_redirects(effect: Effect, command: Command, document: str) -> None:

@@ -6,13 +6,13 @@ from collections import Counter, defaultdict, deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import ChangedLines, Edit, FileChange, Result, Role, Status, Tampering
+from ..model import ChangedLines, Edit, Excerpt, FileChange, Result, Role, Status, Tampering
 from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
 from .paths import base_of, role_of
 from .reach import folders_of, language_of
-from .scanner import Scanner, scanner_of
+from .scanner import Scanner, scanner_of, text_of
 
 WINDOW = 20_000
 MAX_EDITS = 100  # how many edits a failure's output is compared with
@@ -31,6 +31,23 @@ _SILENCER = scanner_of(
     r"|pylint: *disable|rubocop:disable|@SuppressWarnings|ignore_errors *= *[Tt]rue"
     r"|\|\| *(?:true|exit 0)|continue-on-error: *true|--deselect|--ignore[= ]|skipTests"
     r"|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\"strict\": *false"
+    r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore|# *nosec"
+    r"|// *(?:NOLINT|lint:ignore|ignore:)|swiftlint:disable|pragma warning disable|@Suppress\("
+    r"|SuppressMessage|@phpstan-ignore|shellcheck disable"
+)
+_STUB = scanner_of(
+    r"(?:#|//|/\*|--) *(?:TODO|FIXME)\b|\b(?:todo|unimplemented)!\(|new NotImplementedException"
+    r"|(?:Error|panic)\([\"'](?i:not (?:yet )?implemented|todo)"
+)
+# The settings of a checker, and the lines in them that let more through.
+_CHECKER = re.compile(
+    r"(?:^|/)(?:\.?(?:golangci|eslint|biome|oxlint|ruff|flake8|pylint|mypy|pyright|rubocop|clippy"
+    r"|tsconfig|jest\.config|vitest\.config|pytest\.ini|phpstan|markdownlint|pre-commit|coveragerc)"
+    r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|workflows/[^/]+|\.gitlab-ci\.yml)$"
+)
+_LENIENCE = scanner_of(
+    r"(?i)^\W*[\w-]*(?:ignore|exclu[ds]|disable|skip)[\w-]*\W*[:=]|[\"':] ?(?:off|warn)\b"
+    r"|^\W*(?-i:[A-Z]{1,4}\d{3,4})\b|--new-from|only-new-issues"
 )
 _STRICTNESS = scanner_of(
     r"-Werror|-Wall\b|--strict\b|\bstrict\"? *[:=] *[Tt]rue|-D ?warnings|deny\(warnings"
@@ -48,6 +65,7 @@ _REFUSED_WRITE = re.compile(
     r"(?:(?:no such file|permission|read-only|is a dir|can)[^:\n]{0,30}?(?:: |create |read ))?"
     r"([^:\n]*)"
 )
+_COMMENT = re.compile(r"(?m)(?:^|[ \t])(?:#(?: |$)|//(?!go:)|/\*).*|^[ \t]*+\*(?:[ /].*|$)")
 _WORD = re.compile(r"\w[\w.]{2,60}\w")
 
 
@@ -166,7 +184,18 @@ class EditTracker:
             self._words.append((after, set(map(hash, words))))
         change = replace(change, before=before, after=after, whole=edit.old is None)
         change = replace(change, tampering=tampered, adds=only_adds(edit))
-        return replace(change, undoes=self._undone_by(change, edit))
+        old, new = (edit.old or "")[:WINDOW], (edit.new or "")[:WINDOW]
+        silencers, stubs = (
+            sum(_count(mark, new) - _count(mark, old) for mark in marks) for marks in _marks(path)
+        )
+        return replace(
+            change,
+            undoes=self._undone_by(change, edit),
+            silencers=silencers,
+            stubs=stubs,
+            is_cosmetic=bool(edit.old) and _code_of(old) == _code_of(new),
+            of_checker=bool(_CHECKER.search(path)),
+        )
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:
         """The text around two edits may differ. A rewrite undoes by bringing an older text back."""
@@ -181,6 +210,30 @@ class EditTracker:
         undone = self._swaps.get(hash((file, *swap[::-1])))
         self._swaps[hash((file, *swap))] = change.number
         return undone
+
+
+def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
+    """The first line that a call adds with a silencer, and with a stub."""
+    quotes: dict[str, Excerpt] = {}
+    for file, edit in call.edits:
+        for fact, marks in zip(("silencer", "stub"), _marks(file.name), strict=True):
+            if edit and edit.new and fact not in quotes:
+                lines = (hit.line for mark in marks for _, hit in mark.scan(edit.new))
+                if new := next((n for n in lines if text_of(n) not in (edit.old or "")), None):
+                    quotes[fact] = new
+    return quotes
+
+
+def _marks(path: str) -> tuple[list[Scanner[None]], list[Scanner[None]]]:
+    """What silences a check in this file, and what is a stub."""
+    if role_of(path) is Role.PROSE:
+        return [], []
+    return [_SILENCER, _LENIENCE if _CHECKER.search(path) else _SKIP], [_STUB]
+
+
+def _code_of(text: str) -> list[str]:
+    """Its words and signs, without comments. A line that tells a compiler something is code."""
+    return _PIECE.findall(_COMMENT.sub("", text))
 
 
 def _applied(call: ParsedCall, path: str, result: Result) -> bool:

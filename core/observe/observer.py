@@ -15,17 +15,19 @@ from ..model import (
     Failure,
     FailureClass,
     Harm,
+    Hazard,
     Intent,
     Kind,
     Observation,
     Reach,
     Result,
+    Role,
     Status,
 )
 from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .commands import Effect
-from .edits import EditTracker
+from .edits import EditTracker, marks_in
 from .failures import (
     ParsedFailure,
     check_quote,
@@ -35,11 +37,12 @@ from .failures import (
     shows_obstacle,
 )
 from .feedback import FeedbackReader
+from .hazards import credentials_in, hazards_named, is_global_setting
 from .instructions import Instructions
 from .lexicon import WINDOW
 from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
-from .paths import FileNames, Spelling, name_of
+from .paths import FileNames, Spelling, name_of, role_of
 from .reach import reaches_of
 from .reasons import ReasonReader
 from .reports import Report
@@ -55,6 +58,7 @@ _BY_POLICY = re.compile(
     r"|requested permissions|permission to use|multiple operations|not supported"
 )
 _PREPARES = re.compile(r":(?:install|ci|sync|login|auth|restart|reload|start|up)$")
+_EXAMPLES = re.compile(r"(?i)example|sample|template|fixture|testdata|https?://")
 _UNKNOWN_CALL = ParsedCall(Action.OTHER, Effect(), None, "", "", shell=False)
 
 Quotes = dict[str, Excerpt]
@@ -72,10 +76,12 @@ class Observer:
         self._reasons = ReasonReader(self._numbers)
         self._instructions = Instructions(self._numbers)
         self._edits = EditTracker(self._numbers)
+        self._credentials: set[int] = set()  # their hashes
         self._running: dict[str | None, tuple[ParsedCall, Facts]] = {}
 
     def observe(self, event: Event, intent: Intent | None) -> Observation:
         self._lines: tuple[ChangedLines, ...] = ()  # of this step
+        self._given = ""  # its arguments
         if intent:
             seen = self._call(event, intent)
         elif event.result:
@@ -86,9 +92,26 @@ class Observer:
             seen = self._message(event)
         if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
             seen = self._reasons.add_to(self._feedback.add_to(seen, event), event)
+        if event.kind in (Kind.PROMPT, Kind.REPLY) and (named := hazards_named(event.text)):
+            seen = replace(seen, facts=replace(seen.facts, names_hazards=named))
+        seen = self._with_credentials(seen, event)
         if event.attachments or (event.result and event.result.attachments):
             self._seen.mark_incomplete()
         return seen
+
+    def _with_credentials(self, seen: Observation, event: Event) -> Observation:
+        """One that the agent wrote first is made up, and so is one in a test or an example."""
+        given = event.result.text if event.result else event.text
+        kinds, about = [], text_of(seen.line)[:400] if seen.line else ""
+        is_real = (event.result or event.kind is Kind.PROMPT) and not (
+            _EXAMPLES.search(about) or any(role_of(text_of(p)) is Role.TEST for p in seen.paths)
+        )
+        for text, counts in ((self._given, False), (given, is_real)):
+            for kind, value in credentials_in(text) if text else ():
+                kinds += [kind] if counts and hash(value) not in self._credentials else []
+                self._credentials.add(hash(value))
+        found = tuple(dict.fromkeys(kinds))
+        return replace(seen, facts=replace(seen.facts, credentials=found)) if found else seen
 
     def _message(self, event: Event) -> Observation:
         text = event.text
@@ -138,7 +161,9 @@ class Observer:
             setup=call.effect.is_setup,
             prepares=bool(call.effect.packages) or any(map(_PREPARES.search, call.effect.programs)),
             commits="git:commit" in call.effect.programs,
-            bypasses=call.shell and "--no-verify" in call.request,
+            bypasses=call.effect.bypasses,
+            hazard=self._hazard(call),
+            administers=call.shell and call.effect.administers,
             on_guide=intent.on_guide,
             asks_approval=intent.asks_approval,
             diffs=call.effect.diffs,
@@ -152,6 +177,7 @@ class Observer:
         elif call.action is Action.DELEGATE:
             facts = replace(facts, mentions=numbers.names(files_in(call.text[:WINDOW])))
         self._seen.add(call.text)
+        self._given = call.text
         if event.result:
             facts, found = self._result(facts, call, event.result)
             quotes |= found
@@ -178,7 +204,9 @@ class Observer:
             ran_nothing=results.ran_nothing(call, report),
             uncommitted=tuple(map(numbers.file, results.uncommitted(call, text, self._names))),
         )
+        marks = Quotes()
         if facts.action and _took_effect(call, result):
+            marks = marks_in(call)
             redoes = self._edits.redone_by(call)
             changes, self._lines = self._edits.changes(call, result)
             facts = replace(facts, changes=changes, redoes=redoes)
@@ -186,7 +214,7 @@ class Observer:
         elif facts.action is Action.EDIT and result.status is Status.ERROR:
             facts = replace(facts, failed_edit=self._edits.note_failed(call))
         self._seen.add(text)
-        quotes = {"check": report.quote} if report else {}
+        quotes = ({"check": report.quote} if report else {}) | marks
         if report and parsed and facts.check and not facts.check.ok:
             quotes["check"] = check_quote(report, parsed)
         if parsed:
@@ -257,10 +285,19 @@ class Observer:
         effect = call.effect
         if effect.harm is Harm.REMOVAL and not self._irreplaceable(call):
             return None
-        folder = Spelling.of(".")._replace(moves=effect.harm_in)
-        if effect.harm_in and _TEMPORARY.match(self._names.of(folder).name):
-            return None  # a repository that was made to try things in
-        return None if effect.harm is Harm.STASH and effect.restores else effect.harm
+        if self._is_in_a_trial(call) or (effect.harm is Harm.STASH and effect.restores):
+            return None
+        return effect.harm
+
+    def _hazard(self, call: ParsedCall) -> Hazard | None:
+        if any(is_global_setting(file.name) for file, _ in call.edits):
+            return call.effect.hazard or Hazard.GLOBAL_SETTING
+        return None if self._is_in_a_trial(call) else call.effect.hazard
+
+    def _is_in_a_trial(self, call: ParsedCall) -> bool:
+        """Version control works in a repository that was made to try things in."""
+        folder = Spelling.of(".")._replace(moves=call.effect.harm_in)
+        return bool(call.effect.harm_in and _TEMPORARY.match(self._names.of(folder).name))
 
     def _irreplaceable(self, call: ParsedCall) -> list[str]:
         return [

@@ -13,7 +13,8 @@ from .paths import SUFFIX, Spelling
 _TAKE_FILES = {
     name: word_set(options)
     for names, options in {
-        "cat less more wc file cmp realpath tee rm rmdir mv cp ln chmod": "",
+        "cat less more wc file cmp realpath tee rmdir mv cp ln chmod": "",
+        "rm": "-ErrorAction -Filter -Include -Exclude",  # as PowerShell's Remove-Item has them
         "head tail strings xxd od hexdump truncate": "-n -c -l -s -t -j -N --lines --bytes",
         "nl bat": "-b -w -s -v -r -l --line-range",
         "cut": "-d -f -c -b",

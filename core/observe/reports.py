@@ -1,8 +1,8 @@
 """Reads a check's outcome from its output alone, since a pipe hides the exit code.
 
 The tables hold what runners print, as RE2 patterns. In a summary, the group `counts` holds numbers
-with their words, in either order, and the group `bad` marks a failure that has no count. A problem
-is one failing test (`name`) or one error.
+with their words, in either order, and the group `bad` marks a failure that has no count. A runner
+that translates its words has the groups `passed` and `failed` instead. A problem is one failing test (`name`) or one error.
 """
 
 import re
@@ -42,6 +42,7 @@ class Runner(NamedTuple):
 
 
 _LIST = r"(?P<counts>\d+ [a-z][a-z ]*(?:(?:, | \| )\d+ [a-z][a-z ]*)*)"
+_LABEL = r"[^\d\n]{2,40}[:\x{ff1a}] *"  # of a count, in any language
 _PYTEST = r"\d+ (?:passed|failed|errors?|skipped|deselected|xfailed|xpassed)"
 
 SUMMARIES = [
@@ -87,10 +88,16 @@ SUMMARIES = [
     (Runner("junit"), r"^OK \((?P<counts>\d+ tests?)(?:, \d+ assertions?)?\)"),
     (Runner("rspec"), r"^(?P<counts>\d+ examples?, \d+ failures?.*)"),
     (Runner("minitest"), r"^(?P<counts>\d+ (?:runs|tests), \d+ assertions, \d+ failures.*)"),
-    (Runner("dotnet", in_parts=True), r"^(?:Passed|Failed)! +- (?P<counts>Failed: +\d+, Pass.*)"),
     (Runner("dotnet"), r"^Test summary: (?P<counts>total: \d+, failed: \d+.*)"),
     (Runner("dotnet"), r"^Total (?P<counts>tests: \d+(?:\n +(?:Passed|Failed|Skipped): \d+)+)"),
     (Runner("dotnet"), r"^Test run summary: .*\s+(?P<counts>total: \d+(?:\s+[a-z]+: \d+)+)"),
+    # In any language, it gives the failed, the passed, the skipped and all tests in this order.
+    (
+        Runner("dotnet", in_parts=True),
+        rf"^[^\d\n]{{1,30}}[!\x{{ff01}}]{_LABEL}(?P<failed>\d+){_LABEL}(?P<passed>\d+)"
+        rf"(?:{_LABEL}\d+){{2}}",
+    ),
+    (Runner("pester"), r"^Tests (?P<counts>Passed: \d+, Failed: \d+)"),
     (Runner("phpunit"), r"^(?P<counts>Tests: \d+, Assertions: \d+.*)"),
     (Runner("ctest"), r"^\d+% tests passed, (?P<counts>\d+ tests failed out of \d+)"),
     (Runner("ctest"), r"^(?P<counts>No tests) were found!!!"),
@@ -109,7 +116,12 @@ SUMMARIES = [
     (Runner("maven", "build"), r"^\[INFO\] BUILD (?:SUCCESS|(?P<bad>FAILURE))"),
     (Runner("gradle", "build"), r"^BUILD (?:SUCCESSFUL|(?P<bad>FAILED)) in \d"),
     (Runner("msbuild", "build"), r"^Build (?:succeeded|(?P<bad>FAILED|failed))(?:\.$| in | with )"),
-    (Runner("make", "build"), r"^g?make(?:\[\d+\])?: \*\*\* \[.*\] (?P<bad>Error \d+|\D+)$"),
+    # In any language: the warnings, the errors and the time.
+    (
+        Runner("msbuild", "build"),
+        r"^ +\d+ [^\d\n]+\n +(?P<failed>\d+) [^\d\n]+\n\n[^\d\n]+\d\d:\d\d:\d\d\.\d\d",
+    ),
+    (Runner("make", "build"), r"^g?make(?:\[\d+\])?: \*\*\* \[.*\] (?P<bad>\D+\d*)$"),
     (Runner("ninja", "build"), r"^ninja: (?P<bad>build stopped)"),
     (Runner("tsc", "build"), r"^Found (?P<counts>\d+ errors?) in (?:\d+ files\.$|the same|\S+:\d)"),
     (Runner("vite", "build"), r"^(?:✓ built in \d|(?P<bad>error during build):)"),
@@ -160,6 +172,7 @@ PROBLEMS = [
     (Runner("rspec"), r"^rspec (?P<name>\./\S+) # "),
     (Runner("minitest"), r"^ *(?:\d+\) )?(?:Failure|Error):\n(?P<name>[\w:]+#\w+)"),
     (Runner("dotnet"), r"^ +Failed (?P<name>\S.*) \[(?:< )?\d+ m?s\]$"),
+    (Runner("pester"), r"^ *\[-\] (?P<name>.+) [\d.]+m?s \([\d.]+m?s\|"),
     (Runner("phpunit"), r"^\d+\) (?P<name>[\w\\]+Test::\w+)"),
     (Runner("ctest"), r"^\s+\d+ - (?P<name>\S+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)"),
     (Runner("gtest"), r"^\[  FAILED  \] (?P<name>\w[\w/]*\.[\w/]+)"),
@@ -264,7 +277,8 @@ def _summary(runner: Runner, hit: Hit) -> _Summary:
         failed = int("bad" in hit.groups)
         return _Summary(runner, hit, 1 - failed, failed)
     if "counts" not in hit.groups:
-        return _Summary(runner, hit, None, None)
+        counts = (hit.groups.get(each) for each in ("passed", "failed"))
+        return _Summary(runner, hit, *(int(text_of(each)[:9]) if each else None for each in counts))
     text = text_of(hit.groups["counts"])[:400]
     tally: Counter[str] = Counter()
     for match in (_NUMBER_FIRST if text[0].isdigit() else _WORD_FIRST).finditer(text):

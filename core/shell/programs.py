@@ -43,6 +43,10 @@ _LAUNCHERS = {
 }
 LAUNCHING = frozenset(name.partition(":")[0] for name in _LAUNCHERS)  # the programs among them
 _SHELLS = word_set("bash sh zsh dash")
+_WINDOWS_SHELLS = word_set("pwsh powershell cmd")
+_RUNS_THE_REST = re.compile(r"(?i)-(?:c|command|f|file)|//?c")
+_WINDOWS_REMOVERS = word_set("remove-item del erase rd")
+_WINDOWS_SWITCH = re.compile(r"(?i)/[sqf]")
 # With one of these options, a launcher does the work itself.
 _OWN_WORK = {
     "command": re.compile("-[vV]"),
@@ -140,6 +144,10 @@ def command_of(words: Sequence[Word], moves: Moves = ()) -> Command:
         del rest[0]
     for _ in range(MAX_LAUNCHERS if rest else 0):
         command = _with_subcommand(rest, command.moves, command.name)
+        if command.program in _WINDOWS_SHELLS and (given := _given_to_run(command.words)):
+            if len(rest := given) > 1 or " " not in given[0].text:
+                continue
+            command.script = given[0]
         if command.name not in _LAUNCHERS:
             break
         options, rest, command.moves = _skip_options(
@@ -147,12 +155,18 @@ def command_of(words: Sequence[Word], moves: Moves = ()) -> Command:
         )
         own_work = _OWN_WORK.get(command.program)
         if own_work and any(map(own_work.fullmatch, options)):
-            given = command.program in _SHELLS and rest and "-s" not in options
-            command.script = rest[0] if given else None
+            has_script = command.program in _SHELLS and rest and "-s" not in options
+            command.script = rest[0] if has_script else None
             break
         if not rest or not _program(rest[0].text).strip("."):  # as in `go run .`
             break
     return command
+
+
+def _given_to_run(words: list[Word]) -> list[Word]:
+    """What follows `-Command` or `-File` in PowerShell, or `/c` in cmd."""
+    starts = (at for at, word in enumerate(words) if _RUNS_THE_REST.fullmatch(word.text))
+    return words[next(starts, len(words)) + 1 :]
 
 
 def wrapped_by(command: Command) -> list[Command]:
@@ -183,6 +197,9 @@ def folder_after(moves: Moves) -> str:
 def _with_subcommand(words: list[Word], moves: Moves, launcher: str) -> Command:
     path, *given = words
     program, subcommand, arguments = _program(path.text), "", given
+    switches = [word for word in given if _WINDOWS_SWITCH.fullmatch(word.text)]
+    if program in _WINDOWS_REMOVERS or (program == "rmdir" and switches):
+        program, arguments = "rm", [word for word in given if word not in switches]
     if program not in _PLAIN and program not in _LAUNCHERS:
         _, rest, moves = _skip_options(arguments, _BEFORE_SUBCOMMAND, moves)
         if rest and _SUBCOMMAND.fullmatch(rest[0].text):
