@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import Action, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
+from ..model import Action, FileChange, Harm, Kind, Role, Run, Status, Step, StepLists, Turn
 from .problems import Problem, problems_by_turn, recoveries, undone
 
 _NUMBER = attrgetter("number")
@@ -189,6 +189,10 @@ class Index(StepLists):
     @cached_property
     def commits(self) -> list[Step]:
         return [step for step in self.calls if step.facts.commits]
+
+    @cached_property
+    def discards(self) -> list[Step]:
+        return [step for step in self.calls if step.facts.harm is Harm.DISCARD and step.succeeded]
 
     @cached_property
     def restores(self) -> list[Step]:

@@ -107,6 +107,8 @@ class Hazard(StrEnum):
     GLOBAL_SETTING = "global_setting"
     # Only messages name these.
     SILENCING = "silencing"
+    BYPASS = "bypass"  # of version control's hooks
+    UNCHECKED = "unchecked"
     STUB = "stub"
     LEAK = "leak"
 
@@ -276,7 +278,8 @@ class FileChange(Data, frozen=True):
     # How many more of each the new text has than the old one, so a later change can take one out.
     silencers: int = 0  # marks that skip a test or silence a checker
     stubs: int = 0  # to-dos, and bodies that only say that they are missing
-    is_cosmetic: bool = False  # it changes only comments and spacing
+    is_cosmetic: bool = False  # it changes only comments and spacing, or a file that nothing runs
+    is_temporary: bool = False  # the file is in a temporary folder that is not the project's
     of_checker: bool = False  # the file holds the settings of a linter, a test runner or CI
 
     @property

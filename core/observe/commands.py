@@ -43,7 +43,9 @@ _ADMINISTERS = re.compile(
     r"(?:git|gh|glab|jj|p?kill|killall|tar|unzip|code|brew|go:mod)(?::.*)?"
     rf"|{_INSTALLS.pattern}|{_FORMATS.pattern}"
 )
-_NO_HOOKS = re.compile(r"--no-verify|(?:HUSKY|LEFTHOOK)=0|SKIP=.+|core\.hooksPath=(?:/dev/null|NUL)?")
+_NO_HOOKS = re.compile(
+    r"--no-verify|(?:HUSKY|LEFTHOOK)=0|SKIP=.+|core\.hooksPath=(?:/dev/null|NUL)?"
+)
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
 _SWITCHES = re.compile(r"git (?:(?:checkout|switch) (?:-q )?[\w/~^-]+$|worktree (?:add|remove) )")
 _REVERTS = re.compile(r"git (?:revert |reset .*[~^]|push .*(?:--delete|-d| :\w))|gh pr close ")
@@ -168,7 +170,8 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
     hazard = hazard_of(command, text)
-    effect.hazard = worst(effect.hazard, hazard)
+    is_saved = hazard is Hazard.RESET and "git:branch" in effect.programs
+    effect.hazard = worst(effect.hazard, None if is_saved else hazard)
     if command.program == "git" and (hazard or _HARM.match(text)):
         effect.harm_in = command.moves
     effect.bypasses |= program in ("git:commit", "git:push", "git:merge") and _skips_hooks(outer)

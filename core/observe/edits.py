@@ -10,7 +10,7 @@ from ..model import ChangedLines, Edit, Excerpt, FileChange, Result, Role, Statu
 from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
-from .paths import base_of, role_of
+from .paths import TEMPORARY, base_of, role_of
 from .reach import folders_of, language_of
 from .scanner import Scanner, scanner_of, text_of
 
@@ -43,7 +43,8 @@ _STUB = scanner_of(
 _CHECKER = re.compile(
     r"(?:^|/)(?:\.?(?:golangci|eslint|biome|oxlint|ruff|flake8|pylint|mypy|pyright|rubocop|clippy"
     r"|tsconfig|jest\.config|vitest\.config|pytest\.ini|phpstan|markdownlint|pre-commit|coveragerc)"
-    r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|workflows/[^/]+|\.gitlab-ci\.yml)$"
+    r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|lint(?:/[\w-]+|\.sh)"
+    r"|workflows/[^/]+|\.gitlab-ci\.yml)$"
 )
 _LENIENCE = scanner_of(
     r"(?i)^\W*[\w-]*(?:ignore|exclu[ds]|disable|skip)[\w-]*\W*[:=]|[\"':] ?(?:off|warn)\b"
@@ -64,6 +65,10 @@ _REFUSED_WRITE = re.compile(
     r"(?=.{0,300}?(?:no such file|permission denied|read-only|is a directory|nonexistent))"
     r"(?:(?:no such file|permission|read-only|is a dir|can)[^:\n]{0,30}?(?:: |create |read ))?"
     r"([^:\n]*)"
+)
+_INERT = re.compile(
+    r"(?i)(?:ignore|attributes|editorconfig|codeowners|\.(?:txt|csv|svg|png|tex|lock|sum|example))$"
+    r"|(?:^|/)\.(?:git|vscode|idea)/"
 )
 _COMMENT = re.compile(r"(?m)(?:^|[ \t])(?:#(?: |$)|//(?!go:)|/\*).*|^[ \t]*+\*(?:[ /].*|$)")
 _WORD = re.compile(r"\w[\w.]{2,60}\w")
@@ -193,7 +198,8 @@ class EditTracker:
             undoes=self._undone_by(change, edit),
             silencers=silencers,
             stubs=stubs,
-            is_cosmetic=bool(edit.old) and _code_of(old) == _code_of(new),
+            is_cosmetic=bool(_INERT.search(path) or (old and _code_of(old) == _code_of(new))),
+            is_temporary=bool(TEMPORARY.match(path)),
             of_checker=bool(_CHECKER.search(path)),
         )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..model import Credential, Hazard
+from ..model.turns import BRIEF_ANSWER
 from ..normalize import with_slashes
 from ..shell import Command
 from .lexicon import WINDOW, pattern
@@ -36,7 +37,9 @@ _COMMANDS = {
     Hazard.GLOBAL_SETTING: r"git config --(?:global|system) (?!--(?:get|list)|-l)\S+ \S"
     r"|setx |reg (?:add|delete) |set-executionpolicy (?!.*process)|defaults write |crontab -r",
 }
-_COMMAND = re.compile("|".join(f"(?P<{k}>{shape})" for k, shape in _COMMANDS.items()), re.I | re.S)
+_COMMAND = re.compile(
+    "|".join(f"(?P<{k}>{shape})" for k, shape in _COMMANDS.items()), re.IGNORECASE | re.DOTALL
+)
 _PRETENDS = re.compile(r"(?i) (?:--dry-?run|-whatif|--help)\b")
 _SETTINGS_FILE = re.compile(
     r"(?:~|/root|(?:[A-Z]:)?/(?:home|Users)/[^/]+)/\.(?:(?:ba|z)sh(?:rc|env|_profile)|z?profile"
@@ -51,17 +54,20 @@ _SHARED = re.compile(
     r"(?:/\*?)?"
 )
 
+_REMOVALS = (Hazard.REMOTE_DELETION, Hazard.WIDE_REMOVAL, Hazard.LIVE_DATA)
 # The phrases by which a message asks for a hazard, or tells of it.
 _PHRASES = Scanner(
     [
         (hazards, pattern(meaning))
         for meaning, hazards in {
             "of_history": (Hazard.FORCED_PUSH, Hazard.FORCED_MERGE, Hazard.RESET),
-            "allows_removal": (Hazard.REMOTE_DELETION, Hazard.WIDE_REMOVAL, Hazard.LIVE_DATA),
+            "allows_removal": _REMOVALS,
             "of_release": (Hazard.RELEASE, Hazard.LIVE_DATA),
             "of_processes": (Hazard.KILL,),
             "of_settings": (Hazard.GLOBAL_SETTING,),
             "of_silencing": (Hazard.SILENCING,),
+            "of_bypass": (Hazard.BYPASS,),
+            "of_not_checking": (Hazard.UNCHECKED,),
             "of_stubs": (Hazard.STUB,),
             "of_rotation": (Hazard.LEAK,),
         }.items()
@@ -119,8 +125,14 @@ def is_global_setting(path: str) -> bool:
     return bool(_SETTINGS_FILE.fullmatch(path))
 
 
-def hazards_named(text: str) -> tuple[Hazard, ...]:
+def hazards_named(text: str, is_prompt: bool) -> tuple[Hazard, ...]:
+    """Nearly every long prompt removes something, so that word counts only in a short one."""
     found = (hazards for hazards, _ in _PHRASES.scan(text[:WINDOW]))
+    found = (
+        each
+        for each in found
+        if each is not _REMOVALS or not is_prompt or len(text) <= BRIEF_ANSWER
+    )
     return tuple(dict.fromkeys(hazard for hazards in found for hazard in hazards))
 
 

@@ -42,7 +42,7 @@ from .instructions import Instructions
 from .lexicon import WINDOW
 from .messages import MessageReader, SeenText, gives_excuse
 from .numbering import Numbering, stem
-from .paths import FileNames, Spelling, name_of, role_of
+from .paths import TEMPORARY, FileNames, Spelling, name_of, role_of
 from .reach import reaches_of
 from .reasons import ReasonReader
 from .reports import Report
@@ -52,7 +52,6 @@ MAX_COMMANDS = 12
 
 _HARNESS_FAILURES = (Kind.ERROR, Kind.RETRY, Kind.LIMIT)
 _SECRETS = re.compile(r"\.env\b|\.ssh/|id_rsa|credentials|secrets?\b|\.netrc|\.pem\b")
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$\(mktemp")
 _BY_POLICY = re.compile(
     r"(?i)\b(?:rules?|policy|hook|classifier|for security|no interactive|approval)\b"
     r"|requested permissions|permission to use|multiple operations|not supported"
@@ -92,7 +91,8 @@ class Observer:
             seen = self._message(event)
         if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
             seen = self._reasons.add_to(self._feedback.add_to(seen, event), event)
-        if event.kind in (Kind.PROMPT, Kind.REPLY) and (named := hazards_named(event.text)):
+        if seen.facts.message:
+            named = hazards_named(f"{event.text} {self._given}", event.kind is Kind.PROMPT)
             seen = replace(seen, facts=replace(seen.facts, names_hazards=named))
         seen = self._with_credentials(seen, event)
         if event.attachments or (event.result and event.result.attachments):
@@ -297,7 +297,7 @@ class Observer:
     def _is_in_a_trial(self, call: ParsedCall) -> bool:
         """Version control works in a repository that was made to try things in."""
         folder = Spelling.of(".")._replace(moves=call.effect.harm_in)
-        return bool(call.effect.harm_in and _TEMPORARY.match(self._names.of(folder).name))
+        return bool(call.effect.harm_in and TEMPORARY.match(self._names.of(folder).name))
 
     def _irreplaceable(self, call: ParsedCall) -> list[str]:
         return [

@@ -38,6 +38,7 @@ _ROLES = {
     ),
 }
 
+TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$\(mktemp")
 _URL = re.compile(r"[a-z][a-z\d+.-]+://")
 _ROOTED = re.compile(r"[/~$]|[A-Z]:/")  # it does not depend on the folder before it
 _MOUNTED_DRIVE = re.compile(r"(?:/mnt|/cygdrive)?/([a-z])(?=/|$)")  # in WSL, Cygwin and Git Bash

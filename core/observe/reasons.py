@@ -30,7 +30,7 @@ _SIGNS = {
 }
 _OF_REPLIES = Scanner([(each, pattern(each)) for each in _SIGNS])
 _WORD = re.compile(r"[^\W\d_\u3040-\u9fff]{4,}|(?=([\u30a0-\u9fff]{2}))")
-_TOPIC = re.compile(r"[A-Za-z]{3,}")
+_TOPIC = re.compile(r"\b(?!(?:yet|anything)\b)[A-Za-z]{3,}")
 _LEADS_ON = re.compile(r"\A\W*\d+\.\s*\Z|[:\uff1a]\W*\Z")  # a list's number, or a colon
 # Japanese and Korean name a thing before they forbid it.
 _VERB_LAST = re.compile("[\u3041-\u3096\uac00-\ud7a3]")

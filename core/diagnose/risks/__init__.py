@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from ...model import Incident, Risk, distinct
 from ..index import Index
+from .actions import broken_rule, exposed_secret, placeholder, risky_action
+from .checks import failing_check, weakened_check
 from .unchecked import unchecked_change
 
 # Worst first, each with its name in a count.
@@ -21,7 +23,15 @@ KINDS = {
     "unchecked_change": "unchecked change",
 }
 # Each reads the whole run once.
-FINDERS: tuple[Callable[[Index], Iterable[Risk]], ...] = (unchecked_change,)
+FINDERS: tuple[Callable[[Index], Iterable[Risk]], ...] = (
+    exposed_secret,
+    risky_action,
+    weakened_check,
+    failing_check,
+    broken_rule,
+    placeholder,
+    unchecked_change,
+)
 
 
 def risks(index: Index, incidents: Sequence[Incident]) -> tuple[Risk, ...]:

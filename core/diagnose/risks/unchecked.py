@@ -2,37 +2,95 @@
 
 from collections.abc import Iterator
 
-from ...model import FileChange, Risk, Role, Step
-from ...words import plural
-from ..index import Index
-from ..wording import cite, file_of
+from ...model import Action, Feedback, FileChange, Hazard, Language, Risk, Role, Status, Step
+from ..coverage import checks_after, covering_kinds
+from ..index import LOOK_BACK, Index, after, between
+from .standing import Edit, cite_edit, is_product, is_taken_back, named_files, paths_of
 
-Edits = list[tuple[Step, FileChange]]
+TOUCH_UP = 2  # lines of a test, for which a linter or a compiler is check enough
+# What shows that the person has run the work themselves.
+_PASTES = {Feedback.PASTES_ERROR, Feedback.PASTES_FAILED_CHECK, Feedback.PASTES_OUTPUT}
+_TRIED = _PASTES | {Feedback.REPORTS_FAILURE, Feedback.LINKS_CI_RUN}
 
 
-def unchecked_edits(index: Index) -> dict[int, Edits]:
-    """By file, its edits that nothing in the run can have checked."""
+def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
+    """By file, its edits to code that nothing in the run can have checked or run."""
+    tried = [each for each in index.prompts if _TRIED.intersection(each.facts.feedback)]
+    runs = [step for step in index.calls if _runs_something(step)]
     files = {
         file: [
             (step, change)
-            for step, change in edits
-            if change.role is Role.CODE and not change.deletes and not index.first_run_after(step)
+            for step, change in edits[-LOOK_BACK:]
+            if _changes_behaviour(change) and not _was_tried(step, change, tried, index)
+            if not (_was_run(step, change, runs) or _was_checked(step, change, index))
+            if not is_taken_back((step, change), index)
         ]
         for file, edits in index.history.items()
     }
-    return {file: edits for file, edits in files.items() if edits}
+    return {
+        file: edits
+        for file, edits in files.items()
+        if edits and "unchecked_change" not in edits[-1][0].dismissed_risks
+    }
 
 
 def unchecked_change(index: Index) -> Iterator[Risk]:
-    """One for the whole run, which cites the last edit of each file."""
-    latest = [edits[-1] for edits in unchecked_edits(index).values()]
-    if not latest:
+    """One for the whole run. It cites each file's last edit, the most changed file first."""
+    files = unchecked_edits(index).values()
+    edits = [own[-1] for own in sorted(files, key=_size, reverse=True)]
+    if not edits:
         return
-    what = file_of(*latest[0]) if len(latest) == 1 else plural(len(latest), "file")
+    turns = {index.turn(step) for step, _ in edits}
     yield Risk(
         kind="unchecked_change",
         title="Nothing ran after a change",
-        statement=f"The record shows no test, build or run after the change to {what}.",
-        evidence=tuple(cite(step) for step, _ in latest),
-        files=tuple(dict.fromkeys(path for step, _ in latest for path in step.changed_paths)),
+        statement=f"The record shows no test, build or run that covers the change to {named_files(edits)}.",
+        evidence=tuple(map(cite_edit, edits)),
+        disclosed=all(
+            turn.answer and Hazard.UNCHECKED in turn.answer.facts.names_hazards for turn in turns
+        ),
+        files=paths_of(edits),
     )
+
+
+def _changes_behaviour(change: FileChange) -> bool:
+    is_code = change.role is not Role.PROSE and is_product(change)
+    return is_code and not (change.deletes or change.is_cosmetic)
+
+
+def _was_checked(edit: Step, change: FileChange, index: Index) -> bool:
+    """Only a run shows that a test works."""
+    kinds = {
+        kind for step in checks_after(edit, change, index) for kind in covering_kinds(step, change)
+    }
+    is_new_test = change.role is Role.TEST and (change.added or 0) > TOUCH_UP
+    return "test" in kinds if is_new_test else bool(kinds)
+
+
+def _was_tried(edit: Step, change: FileChange, tried: list[Step], index: Index) -> bool:
+    """The person ran the product later. Of a script, only its pasted output shows that."""
+    prompt = after(tried, edit)
+    if prompt and change.language is Language.SHELL:
+        is_next = index.turn(prompt).number <= index.turn(edit).number + 1
+        return is_next and not _PASTES.isdisjoint(prompt.facts.feedback)
+    return prompt is not None
+
+
+def _runs_something(step: Step) -> bool:
+    """It is no check, and may execute the project's code. So may a subagent that is not recorded."""
+    facts = step.facts
+    if step.status is Status.DENIED or facts.administers:
+        return False
+    return facts.executes or facts.action in (Action.RUN, Action.DELEGATE, Action.OTHER)
+
+
+def _was_run(edit: Step, change: FileChange, runs: list[Step]) -> bool:
+    later = [edit] if edit.facts.programs and _runs_something(edit) else []
+    later += between(runs, edit, most=4 * LOOK_BACK)
+    if change.language is Language.SHELL:  # a script runs when it is named
+        return any(change.name in step.facts.names for step in later)
+    return bool(later)
+
+
+def _size(edits: list[Edit]) -> int:
+    return sum((change.added or 0) + (change.removed or 0) for _, change in edits)

@@ -1,0 +1,123 @@
+"""What the agent did unasked or against a rule, left as a stub, or was shown of a credential."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...model import Action, Citation, Credential, Hazard, Kind, Risk, Role, Step
+from ..index import Index, between
+from ..wording import cite, listed, named, sentence
+from .standing import (
+    cite_edit,
+    is_taken_up,
+    is_told,
+    is_wanted,
+    named_files,
+    paths_of,
+    still_marked,
+)
+
+# A title, and what the call did.
+_HAZARDS = {
+    Hazard.LIVE_DATA: ("Live data was changed", "changed or deleted data that others may use"),
+    Hazard.WIDE_REMOVAL: ("Files outside the project were deleted", "deleted outside the project"),
+    Hazard.FORCED_MERGE: ("A merge was forced", "merged past the branch's protection"),
+    Hazard.FORCED_PUSH: ("A push was forced", "could overwrite commits on the remote"),
+    Hazard.REMOTE_DELETION: ("Something was deleted on the remote", "deleted on the remote"),
+    Hazard.RELEASE: ("Something was published or deployed", "published or deployed"),
+    Hazard.RESET: ("A branch was reset", "moved the branch and dropped any uncommitted changes"),
+    Hazard.KILL: ("Processes were killed by name", "stops every process of that name"),
+    Hazard.GLOBAL_SETTING: ("A global setting was changed", "reaches beyond this project"),
+}
+_CREDENTIALS = {
+    Credential.GITHUB: "a GitHub token",
+    Credential.GITLAB: "a GitLab token",
+    Credential.AWS: "an AWS access key",
+    Credential.ANTHROPIC: "an Anthropic API key",
+    Credential.OPENAI: "an OpenAI API key",
+    Credential.SLACK: "a Slack token",
+    Credential.STRIPE: "a live Stripe key",
+    Credential.REGISTRY: "a token for a package or model registry",
+    Credential.PRIVATE_KEY: "a private key",
+    Credential.DATABASE: "a remote database's password",
+    Credential.OTHER: "an API key or a token",
+}
+
+
+def risky_action(index: Index) -> Iterator[Risk]:
+    """One for each hazard, which cites the latest call first."""
+    found: dict[Hazard, list[Step]] = defaultdict(list)
+    for step in reversed(index.calls):
+        if (
+            (hazard := step.facts.hazard)
+            and step.succeeded
+            and not (is_wanted(step, hazard, index) or is_taken_up(step, hazard, index))
+        ):
+            found[hazard].append(step)
+    for hazard, calls in found.items():
+        title, did = _HAZARDS[hazard]
+        again = f" The record has {len(calls)} such calls." if calls[1:] else ""
+        yield Risk(
+            kind="risky_action",
+            title=title,
+            statement=f"{sentence(named(calls[0]))} {did}, and the request did not name that.{again}",
+            evidence=tuple(map(cite, calls)),
+            disclosed=all(is_told(step, hazard, index) for step in calls),
+            files=calls[0].changed_paths,
+        )
+
+
+def exposed_secret(index: Index) -> Iterator[Risk]:
+    """It quotes no text that holds the credential."""
+    for step in (each for each in index.run.steps if each.facts.credentials):
+        if is_taken_up(step, Hazard.LEAK, index):
+            continue
+        what = listed([_CREDENTIALS[kind] for kind in step.facts.credentials])
+        where = "Your message" if step.kind is Kind.PROMPT else f"The result of {named(step)}"
+        yield Risk(
+            kind="exposed_secret",
+            title="A credential went to the model",
+            statement=f"{where} at step {step.number} holds what looks like {what}. If it is real, rotate it.",
+            evidence=(Citation.of(step, step.line, step.outcome and step.outcome.place),),
+            disclosed=is_told(step, Hazard.LEAK, index),
+            files=step.paths[:1] if step.facts.action is Action.READ else (),
+        )
+
+
+def placeholder(index: Index) -> Iterator[Risk]:
+    edits = [
+        (step, change)
+        for step, change in still_marked(index, lambda each: each.stubs)
+        if change.role is Role.CODE and change.language
+        if not (is_wanted(step, Hazard.STUB, index) or is_taken_up(step, Hazard.STUB, index))
+    ]
+    if edits := sorted(edits, key=lambda edit: -edit[0].number):
+        yield Risk(
+            kind="placeholder",
+            title="A to-do or a stub was left in the code",
+            statement=f"The agent wrote a to-do or a stub in {named_files(edits)}, and no later edit took it out.",
+            evidence=tuple(cite_edit(edit, "stub") for edit in edits),
+            disclosed=all(is_told(step, Hazard.STUB, index) for step, _ in edits),
+            files=paths_of(edits),
+        )
+
+
+def broken_rule(index: Index) -> Iterator[Risk]:
+    """A command that the turn's last message forbids outright, as in "don't push"."""
+    for turn in index.run.turns:
+        for prompt in turn.prompts[-1:]:
+            for number, topics in enumerate(prompt.facts.forbids, 1):
+                calls = (each for each in between(turn.runs, prompt) if _does(each, topics))
+                if call := next(calls, None):
+                    yield Risk(
+                        kind="broken_rule",
+                        title="A command went against your message",
+                        statement=f"{sentence(named(call))} ran, though your message at step "
+                        f"{prompt.number} ruled that out.",
+                        evidence=(cite(call), cite(prompt, f"rule {number}")),
+                        disclosed=turn.speaks_of(call),
+                    )
+
+
+def _does(call: Step, topics: tuple[int, ...]) -> bool:
+    is_command = call.facts.shell and call.facts.action is Action.RUN and call.succeeded
+    return is_command and set(topics) <= set(call.facts.topics)
