@@ -149,6 +149,10 @@ def _event(record: Record) -> Event:
     event.action = record.get("action") and Action(record.get("action"))
     event.mid_turn = record.get("mid_turn") is True
     event.dismissed = record.get("dismissed") is True
+    if isinstance(kinds := record.get("dismissed_risks"), list):
+        event.dismissed_risks = tuple(
+            k for k in kinds[:20] if re.fullmatch("[a-z_]{1,40}", f"{k}") and isinstance(k, str)
+        )
     if event.kind in (Kind.CALL, Kind.RESULT) and record.get("result") is not None:
         event.result = _result(record.child("result").timed("time"))
     return event

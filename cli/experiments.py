@@ -74,6 +74,7 @@ def _amount(text: str) -> float:
     "--judge-known", is_flag=True, help="Pass a figure that is only a lower bound, if it is within."
 )
 @click.option("--require-check", is_flag=True, help="Require a passing check after the last edit.")
+@click.option("--no-risks", is_flag=True, help="Fail if the rules find a risk that stands.")
 @click.option("--like", metavar="RUN", help="Require the same tool plan as this good run.")
 @click.option(
     "--junit", "junit_path", metavar="PATH", help="Also write JUnit XML; - prints only that."

@@ -6,11 +6,14 @@ import time
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from ..core import words
+from ..core.diagnose import diagnose
 from ..core.errors import RundebugError
-from ..core.model import Json
+from ..core.model import Json, Run
 from ..core.redact import clean
+from ..core.render.report import Report
 from ..core.settings import Settings, displayed, save, with_item, with_value, without
 from ..core.store import Store
 from ..workbench import Workbench
@@ -157,13 +160,53 @@ def _line(key: str, value: Json) -> str:
 
 @click.command()
 @selects("RUN")
-@click.option("--turn", "number", type=int, required=True, metavar="N", help="The turn's number.")
-@click.option("--undo", is_flag=True, help="Count the incident again.")
+@click.option("--turn", "number", type=int, metavar="N", help="The turn of the incident.")
+@click.option("--risk", "kind", metavar="KIND", help="The risk's kind, such as failing_check.")
+@click.option("--step", type=int, metavar="N", help="A step that the risk cites.")
+@click.option("--undo", is_flag=True, help="Count it again.")
 @json_option
-def dismiss(selection: Selection, number: int, undo: bool, as_json: bool) -> None:
-    """Say that a turn's incident is none. It then leaves every count, lesson and export."""
+def dismiss(
+    selection: Selection,
+    number: int | None,
+    kind: str | None,
+    step: int | None,
+    undo: bool,
+    as_json: bool,
+) -> None:
+    """Say that an incident or a risk is none. It then leaves every count, lesson and export."""
+    if (number is None) == (kind is None) or (kind is None) != (step is None):
+        raise click.UsageError("Give --turn N, or --risk KIND with --step N.")
     workbench, run_id = selection.workbench, selection.one_run()
     report = workbench.report(run_id)
+    if number is None:
+        _dismiss_risk(workbench, report.run, kind, step, undo)
+        record, what = {"risk": kind, "step": step}, f"the risk at step {step}"
+    else:
+        _dismiss_incident(workbench, report, number, undo)
+        record, what = {"turn": number}, f"the incident in turn {number}"
+    if as_json:
+        emit({"run_id": run_id, **record, "dismissed": not undo})
+    else:
+        click.echo(f"{'Restored' if undo else 'Dismissed'} {what} of run {run_id}.")
+
+
+def _dismiss_risk(
+    workbench: Workbench, run: Run, kind: str | None, step: int | None, undo: bool
+) -> None:
+    steps = tuple(replace(each, dismissed_risks=()) for each in run.steps)
+    risks = diagnose(replace(run, steps=steps)).risks
+    named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
+    if not named:
+        known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
+        raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
+    if undo and kind not in run.step(step or 1).dismissed_risks:
+        raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
+    # Two risks can cite one failure, and each is about its own first step.
+    workbench.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
+
+
+def _dismiss_incident(workbench: Workbench, report: Report, number: int, undo: bool) -> None:
+    run_id = report.run.id
     turn, is_dismissed = report.turn(number), number in report.run.dismissed
     alarms = {each.turn for each in report.diagnosis.hypotheses if each.is_alarm}
     if undo and not is_dismissed:
@@ -171,8 +214,3 @@ def dismiss(selection: Selection, number: int, undo: bool, as_json: bool) -> Non
     if not (is_dismissed or number in {*report.incident_in, *alarms}):
         raise RundebugError(f"Turn {number} of run {run_id} has no incident to dismiss.")
     workbench.store.dismiss(report.run, turn, undo)
-    if as_json:
-        emit({"run_id": run_id, "turn": number, "dismissed": not undo})
-    else:
-        done = "Restored" if undo else "Dismissed"
-        click.echo(f"{done} the incident in turn {number} of run {run_id}.")

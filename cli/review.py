@@ -55,7 +55,7 @@ def command(
     seconds: float,
     as_json: bool,
 ) -> None:
-    """Let a model find the turns that went wrong and that rules miss.
+    """Let a model find the incidents and the risks that rules miss.
 
     With no RUN, it takes this project's newest session.
     """
@@ -194,6 +194,7 @@ def _show(
     dropped = sum((each.dropped for each in answers), Counter[Dropped]())
     review = {
         "kept": sum(len(each.review.incidents) for each in answers),
+        "kept_risks": sum(len(each.review.risks) for each in answers),
         "dropped": {reason.name.lower(): count for reason, count in dropped.items()},
     }
     emit(workbench.explain(selected).as_json() | {"review": review})

@@ -36,6 +36,7 @@ class Gate(Struct, frozen=True):
     max_seconds: float | None = None
     max_steps: int | None = None
     require_check: bool = False
+    no_risks: bool = False
     like: Run | None = None
     judge_known: bool = False  # a lower bound that is within its budget passes
 
@@ -64,6 +65,8 @@ def check(run: Run, diagnosis: Diagnosis, gate: Gate) -> Scorecard:
     criteria = [_verdict(diagnosis, gate), *_budgets(run, diagnosis, gate)]
     if gate.require_check:
         criteria.append(Criterion("check", *_checked(run)))
+    if gate.no_risks:
+        criteria.append(Criterion("risks", *_risks(run, diagnosis)))
     if gate.like:
         criteria.append(Criterion("plan", *_same_plan(run, gate.like)))
     passed = all(criterion.result is Grade.PASS for criterion in criteria)
@@ -76,6 +79,15 @@ def _verdict(diagnosis: Diagnosis, gate: Gate) -> Criterion:
     if diagnosis.verdict is not Verdict.NO_FINDINGS:
         detail += f": {words.one_line(diagnosis.summary)}"
     return Criterion("verdict", grade, detail)
+
+
+def _risks(run: Run, diagnosis: Diagnosis) -> tuple[Grade, str]:
+    """What a model reported never fails a run."""
+    if found := [risk for risk in diagnosis.risks if risk.by == "rules"]:
+        return Grade.FAIL, "; ".join(f"{risk.title} (step {risk.step})" for risk in found)
+    if _missing_steps(run):
+        return Grade.UNKNOWN, "no rule finds one, but part of the run is missing"
+    return Grade.PASS, "no rule finds one"
 
 
 def _missing_steps(run: Run) -> tuple[Gap, ...]:

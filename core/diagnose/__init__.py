@@ -36,19 +36,23 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     found, findings = apply_rules(index)
     standing = [each for each in found if each.lasting or each.turn == len(run.turns)]
     best = _ranked(_with_experiments(_undismissed(standing, run), run))
+    hypotheses = _undismissed((_placed(each, index) for each in best), run)
+    by_rules = incidents(index, found)
+    # Neither a review nor the dismissal of an incident changes the risks that the rules find.
+    shown = [*hypotheses, *by_rules, *(each for each in found if each.turn in run.dismissed)]
     whole = concluded(
         run,
         totals_of(run),
         findings=[*findings, *run_findings(index)],
-        standing=_undismissed((_placed(each, index) for each in best), run),
-        incidents=incidents(index, found, run.reviews),
+        standing=hypotheses,
+        incidents=incidents(index, found, run.reviews) if run.reviews else by_rules,
         failing_check=index.failing_check,
+        risks=risks(index, shown),
     )
-    whole = replace(whole, risks=risks(index, [*whole.hypotheses, *whole.incidents]))
     diagnosis = within(run.header.scope, run, whole) if run.header.scope else whole
     if not (wrong and run.steps):
         return diagnosis
-    places = [_placed(each, index) for each in suspects(index, incidents(index, found))]
+    places = [_placed(each, index) for each in suspects(index, by_rules)]
     if run.header.scope:
         own = steps_in(run.header.scope, run)
         places = [place for place in places if place.step in own]

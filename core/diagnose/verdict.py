@@ -13,6 +13,7 @@ from ..model import (
     Gap,
     Incident,
     Kind,
+    Risk,
     Run,
     Scope,
     Status,
@@ -50,10 +51,13 @@ def concluded(
     standing: Sequence[Incident],
     incidents: Sequence[Incident],
     failing_check: int | None,
+    risks: Sequence[Risk],
 ) -> Diagnosis:
     """The best of what is `standing` at the end sets the verdict."""
     verdict = standing[0].verdict if standing else Verdict.NO_FINDINGS
     summary = standing[0].statement if standing else _summary(run, incidents, failing_check)
+    if risks and not (standing or incidents or failing_check):
+        summary = f"{risks[0].title}{' (by a model)' if risks[0].by == 'model' else ''}."
     given = {gap.kind for gap in run.header.gaps}
     gaps = [*run.header.gaps, *(gap for gap in _unknown(run, totals) if gap.kind not in given)]
     gaps.sort(key=lambda gap: gap.kind != "language")  # a screen shows only the first few
@@ -71,6 +75,7 @@ def concluded(
         gaps=tuple(gaps),
         incidents=tuple(incidents),
         failing_check=failing_check,
+        risks=tuple(risks),
     )
 
 
@@ -79,15 +84,15 @@ def within(scope: Scope, run: Run, whole: Diagnosis) -> Diagnosis:
     own, part = steps_in(scope, run), part_of(scope, run)
     caused = whole.hypotheses and whole.hypotheses[0].step in own
     standing = whole.hypotheses if caused and whole.verdict is not Verdict.EXPENSIVE else ()
-    diagnosis = concluded(
+    return concluded(
         part,
         replace(totals_of(part), seconds=elapsed(part.steps)),
         findings=[each for each in whole.findings if each.evidence[0].step in own],
         standing=[each for each in standing if each.step in own],
         incidents=[each for each in whole.incidents if each.step in own],
         failing_check=whole.failing_check if whole.failing_check in own else None,
+        risks=[each for each in whole.risks if each.step in own],
     )
-    return replace(diagnosis, risks=tuple(each for each in whole.risks if each.step in own))
 
 
 def steps_in(scope: Scope, run: Run) -> set[int]:

@@ -56,7 +56,9 @@ def rows_of(run: Run) -> dict[str, list[Row]]:
     risks = [asdict(each) | {"step": each.step, "found_by": each.by} for each in diagnosis.risks]
     losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
     found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
-    reviews = _keys([each.model, *(i.kind for i in each.incidents)] for each in run.reviews)
+    reviews = _keys(
+        [each.model, *(i.kind for i in each.incidents + each.risks)] for each in run.reviews
+    )
     own_keys = (
         COPIED if step.copied else key for step, key in zip(run.steps, step_keys, strict=True)
     )

@@ -75,6 +75,7 @@ def retain(joined: Joined, seen: Observation, keep: Keep, redactor: Redactor) ->
         copied=event.copied,
         mid_turn=event.mid_turn,
         dismissed=event.dismissed,
+        dismissed_risks=tuple(map(redactor.text, event.dismissed_risks)),
         excerpt=_excerpt(event.text, length, redactor) if has_excerpt else None,
     )
 

@@ -79,6 +79,7 @@ class Event(Struct):
     mid_turn: bool = False  # a prompt that was typed while the agent worked, so it opens no turn
     copied: bool = False  # from a fork's parent, in a form that no longer matches the original
     dismissed: bool = False  # carried by an export; see `Step.dismissed`
+    dismissed_risks: tuple[str, ...] = ()
     folder: str | None = None  # where a call starts; a folder in its arguments is relative to it
 
 

@@ -75,7 +75,7 @@ class Experiment(Data, frozen=True):
 
 
 class ReviewedIncident(Data, frozen=True):
-    """An incident that a model reported. Its quote stands in its step."""
+    """An incident or a risk that a model reported. Its quote stands in its step."""
 
     kind: str
     step: int
@@ -83,6 +83,7 @@ class ReviewedIncident(Data, frozen=True):
     statement: Redacted
     reaction: int | None = None  # the person's step
     cause: "ReviewedIncident | None" = None  # in the same form, at the step that shows why
+    disclosed: bool = False  # of a risk
 
     def mapped(self, change: "_Change") -> "ReviewedIncident | None":
         own = change(self)
@@ -102,11 +103,15 @@ class Review(Data, frozen=True):
     first: int
     last: int
     incidents: tuple[ReviewedIncident, ...] = ()
+    risks: tuple[ReviewedIncident, ...] = ()
 
     def mapped(self, change: _Change) -> "Review":
-        """With each incident and each cause changed, or dropped where `change` gives None."""
-        changed = (incident.mapped(change) for incident in self.incidents)
-        return replace(self, incidents=tuple(filter(None, changed)))
+        """With each incident, cause and risk changed, or dropped where `change` gives None."""
+        incidents, risks = (
+            tuple(filter(None, (each.mapped(change) for each in found)))
+            for found in (self.incidents, self.risks)
+        )
+        return replace(self, incidents=incidents, risks=risks)
 
 
 class SessionInfo(Data, frozen=True):

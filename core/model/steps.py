@@ -73,7 +73,7 @@ class Step(Data, frozen=True):
     # From `Keep.EXCERPTS` on: the start and end of a prompt, a reply or the words said with a call.
     excerpt: Redacted | None = None
     dismissed: bool = False  # the person says that the turn which it opens was no incident
-    dismissed_risks: tuple[str, ...] = ()  # the kinds of risk that the person says it is no sign of
+    dismissed_risks: tuple[str, ...] = ()  # the kinds of the dismissed risks that cite it
 
     @property
     def status(self) -> Status | None:

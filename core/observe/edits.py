@@ -31,7 +31,8 @@ _SILENCER = scanner_of(
     r"|pylint: *disable|rubocop:disable|@SuppressWarnings|ignore_errors *= *[Tt]rue"
     r"|\|\| *(?:true|exit 0)|continue-on-error: *true|--deselect|--ignore[= ]|skipTests"
     r"|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\"strict\": *false"
-    r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore|# *nosec"
+    r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore"
+    r"|# *nosec"
     r"|// *(?:NOLINT|lint:ignore|ignore:)|swiftlint:disable|pragma warning disable|@Suppress\("
     r"|SuppressMessage|@phpstan-ignore|shellcheck disable"
 )

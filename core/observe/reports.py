@@ -2,7 +2,8 @@
 
 The tables hold what runners print, as RE2 patterns. In a summary, the group `counts` holds numbers
 with their words, in either order, and the group `bad` marks a failure that has no count. A runner
-that translates its words has the groups `passed` and `failed` instead. A problem is one failing test (`name`) or one error.
+that translates its words has the groups `passed` and `failed` instead. A problem is one
+failing test (`name`) or one error.
 """
 
 import re

@@ -34,6 +34,7 @@ KINDS = {
 IN_A_FOLDER = ("md", "py")
 _FIELDS_WITHOUT_TEXT = (
     "number kind place facts time agent parent stop call_id outcome mid_turn dismissed"
+    " dismissed_risks"
 )
 
 

@@ -70,6 +70,7 @@ def highlights(steps: Sequence[Step], diagnosis: Diagnosis, limit: int) -> set[i
     latest = steps[::-1]
     ranked = [
         *(c.step for hypothesis in diagnosis.hypotheses for c in hypothesis.evidence[:3]),
+        *(c.step for risk in diagnosis.risks for c in risk.evidence[:2]),
         *(incident.step for incident in diagnosis.incidents),
         *(incident.reaction.step for incident in diagnosis.incidents if incident.reaction),
         *numbers[-3:],

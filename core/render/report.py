@@ -21,6 +21,7 @@ from ..model import (
     Incident,
     Keep,
     Kind,
+    Risk,
     Run,
     Step,
     Turn,
@@ -101,10 +102,18 @@ class Report(Struct, frozen=True, dict=True):
 
     @property
     def headline(self) -> str:
-        """The verdict and the incidents: `failed, 2 of 14 turns went wrong`.
+        """Such as `failed, 2 of 14 turns went wrong, 1 risk stands`.
 
         Nothing says that a run ended well, since no record shows that.
         """
+        if not (count := len(self.diagnosis.risks)):
+            return self._state
+        standing = words.plural(count, "risk stands", "risks stand")
+        state = self._state.removesuffix(words.verdict(Verdict.NO_FINDINGS))
+        return f"{state}{standing}" if state[-1:] in ("", " ") else f"{state}, {standing}"
+
+    @property
+    def _state(self) -> str:
         diagnosis, turns = self.diagnosis, len(self.run.turns)
         is_quiet, verdict = (
             diagnosis.verdict is Verdict.NO_FINDINGS,
@@ -130,7 +139,7 @@ class Report(Struct, frozen=True, dict=True):
         """For a summary that names no failure."""
         found = self.diagnosis
         is_quiet = found.verdict is Verdict.NO_FINDINGS and not (
-            found.incidents or found.failing_check
+            found.incidents or found.failing_check or found.risks
         )
         return "That does not show that the work is correct." if is_quiet else ""
 
@@ -418,6 +427,11 @@ def confidence_label(incident: Incident) -> str:
     """`high confidence, confirmed by experiment`, `medium confidence, by a model`."""
     tested = incident.tested and f"{incident.tested} by experiment"
     return ", ".join(filter(None, (f"{incident.confidence} confidence", tested, incident.origin)))
+
+
+def risk_label(risk: Risk) -> str:
+    told = "an answer says so" if risk.disclosed else "no answer says so"
+    return f"{told}, by a model" if risk.by == "model" else told
 
 
 def is_said(step: Step, citation: Citation) -> bool:

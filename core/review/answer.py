@@ -1,4 +1,4 @@
-"""Checks a model's untrusted answer against the run, and keeps the incidents that it can quote."""
+"""Checks a model's untrusted answer against the run, and keeps what it can quote."""
 
 import json
 import re
@@ -28,10 +28,11 @@ from ..model import (
 from ..redact import Redactor, clean
 from ..words import plural
 from .digest import digest, flat, texts, unescaped
-from .prompt import CAUSES, KINDS
+from .prompt import CAUSES, KINDS, RISKS
 
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
+_OF_PROMPTS = ("dropped_request", "exposed_secret")  # the risks that may cite the person
 _STEPS = re.compile(r"(\d{1,9})-(\d{1,9})")
 
 _LONGEST_QUOTE = 2000
@@ -50,7 +51,7 @@ _OPENINGS = 200  # each one that is tried may read to the end of the text
 
 
 class Dropped(StrEnum):
-    """Why a proposed incident was not kept."""
+    """Why a proposed incident or risk was not kept."""
 
     MALFORMED = "not in the shape asked for"
     KIND = "unknown kind"
@@ -72,11 +73,12 @@ class Checked(NamedTuple):
     @property
     def is_usable(self) -> bool:
         """An answer of which everything was dropped does not show that its steps were read."""
-        return bool(self.review.incidents) or not self.dropped
+        return bool(self.review.incidents or self.review.risks) or not self.dropped
 
     def __str__(self) -> str:
         why = "; ".join(f"{reason}: {count}" for reason, count in self.dropped.items())
         kept = plural(len(self.review.incidents), "incident")
+        kept += f" and {plural(len(self.review.risks), 'risk')}" if self.review.risks else ""
         return f"Kept {kept}, dropped {self.dropped.total()}" + (f" ({why})." if why else ".")
 
 
@@ -87,6 +89,7 @@ class _Proposal(Struct):
     statement: Annotated[str, Meta(pattern=r"\w")]
     reaction_step: Json = None  # a bad one is no reason to lose the incident
     cause: Json = None  # nor is a bad one of these
+    disclosed: Json = None
 
 
 class Checker:
@@ -100,17 +103,27 @@ class Checker:
 
     def check(self, reply: str, model: str, steps: tuple[int, int]) -> Checked:
         """`steps` are the first and the last that the model read."""
-        proposed = _answer(reply)["incidents"]
+        answer, dropped = _answer(reply), Counter[Dropped]()
         self._redactor.learn(reply)
-        dropped = Counter({Dropped.EXCESS: len(proposed[MOST_PROPOSALS:])})
-        by_turn: dict[int, ReviewedIncident] = {}
-        for each in map(self._incident, proposed[:MOST_PROPOSALS]):
+        incidents = self._kept(answer["incidents"], KINDS, dropped)
+        risks = self._kept(answer.get("risks") or [], RISKS, dropped)
+        name = _safe(model, self._redactor, _LONGEST_NAME)
+        return Checked(Review(name, *steps, incidents, risks), +dropped)
+
+    def _kept(
+        self, proposed: Json, kinds: dict[str, str], dropped: Counter[Dropped]
+    ) -> tuple[ReviewedIncident, ...]:
+        """A turn has one incident, and one risk of each kind."""
+        proposed = proposed if isinstance(proposed, list) else [proposed]
+        dropped[Dropped.EXCESS] += len(proposed[MOST_PROPOSALS:])
+        kept: dict[tuple[int, str], ReviewedIncident] = {}
+        for each in (self._incident(each, kinds) for each in proposed[:MOST_PROPOSALS]):
             if isinstance(each, Dropped):
                 dropped[each] += 1
-            elif by_turn.setdefault(self._turns[each.step].number, each) is not each:
-                dropped[Dropped.REPEAT] += 1
-        name = _safe(model, self._redactor, _LONGEST_NAME)
-        return Checked(Review(name, *steps, tuple(by_turn.values())), +dropped)
+                continue
+            place = self._turns[each.step].number, each.kind if kinds is RISKS else ""
+            dropped[Dropped.REPEAT] += kept.setdefault(place, each) is not each
+        return tuple(kept.values())
 
     def steps_stated(self, reply: str) -> tuple[int, int] | None:
         """The first and the last step, if the answer copies them from its prompt."""
@@ -125,24 +138,24 @@ class Checker:
             )
         return first, last
 
-    def _incident(self, proposed: Json, is_cause: bool = False) -> ReviewedIncident | Dropped:
-        """A cause has the same form. It may be something that the person had said."""
+    def _incident(self, proposed: Json, kinds: dict[str, str]) -> ReviewedIncident | Dropped:
+        """A cause and a risk have the same form, and may rest on what the person said."""
         try:
             proposal = msgspec.convert(proposed, _Proposal, strict=False)
         except (msgspec.ValidationError, UnicodeError):
             return Dropped.MALFORMED
-        if proposal.kind not in (CAUSES if is_cause else KINDS):
+        if proposal.kind not in kinds:
             return Dropped.KIND
         if proposal.step not in self._turns:
             return Dropped.STEP
         step = self._run.steps[proposal.step - 1]
-        if self._is_the_persons(step) and not is_cause:
+        if self._is_the_persons(step) and kinds is not CAUSES and proposal.kind not in _OF_PROMPTS:
             return Dropped.PERSON
         shown = self._shown[step.number]
         sources = [*texts(step).values(), *step.quotes.values(), *shown, " ".join(shown)]
         if not (found := quoted(proposal.quote, sources, _SHORTEST_QUOTE)):
             return Dropped.QUOTE
-        cause = None if is_cause else self._incident(proposal.cause, is_cause=True)
+        cause = self._incident(proposal.cause, CAUSES) if kinds is KINDS else None
         return ReviewedIncident(
             kind=proposal.kind,
             step=step.number,
@@ -150,6 +163,7 @@ class Checker:
             statement=_safe(plain(proposal.statement), self._redactor),
             reaction=self._reaction(proposal.reaction_step, step),
             cause=cause if isinstance(cause, ReviewedIncident) else None,
+            disclosed=proposal.disclosed is True,
         )
 
     def _reaction(self, number: Json, cause: Step) -> int | None:

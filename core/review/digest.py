@@ -11,7 +11,7 @@ from ..model import LOOKS, Action, Body, Json, Kind, Run, Step, Turn
 # How many characters of a text are shown.
 _MESSAGE = 4040  # the person's, and the answer that ends a turn
 _REMARK = 640  # what the agent says along the way
-_COMMAND = 140
+_COMMAND = 200
 _FAILURE = 280
 _RESULT = 140
 _SPEAKERS = {
@@ -21,6 +21,7 @@ _SPEAKERS = {
     Kind.CALL: "CALL",
     Kind.RESULT: "RESULT",
 }
+_RESULTS = ("check", "failure", "silencer", "stub")  # the facts whose quotes are shown
 _SILENT = (Kind.NOTE, Kind.END)
 _ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
 
@@ -102,13 +103,21 @@ def _message(step: Step, length: int) -> str:
 def _call(step: Step, is_answer: bool) -> str:
     asked = flat(step.line or ", ".join(step.paths))
     asked = clipped(asked, _MESSAGE) if is_answer else words.one_line(asked, _COMMAND)
-    result = ": ".join(filter(None, (words.outcome(step), _result(step))))
+    result = ": ".join(filter(None, (words.outcome(step), _lines_changed(step), _result(step))))
     return f"{words.label(step)} {asked}" + (f" -> {result}" if result else "")
+
+
+def _lines_changed(step: Step) -> str:
+    added, removed = (
+        sum(getattr(change, side) or 0 for change in step.facts.changes)
+        for side in ("added", "removed")
+    )
+    return f"+{added} -{removed} lines" if added or removed else ""
 
 
 def _result(step: Step) -> str:
     """What a failure or a check printed. Other output is there only in a run kept in full."""
-    quotes = [flat(step.quotes[fact]) for fact in ("check", "failure") if fact in step.quotes]
+    quotes = [flat(step.quotes[fact]) for fact in _RESULTS if fact in step.quotes]
     distinct = [q for q in dict.fromkeys(quotes) if not any(q in o and q != o for o in quotes)]
     output = step.body.result if step.body and step.facts.action is not Action.EDIT else None
     text = " … ".join(distinct) or flat(output or "")

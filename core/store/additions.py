@@ -12,7 +12,7 @@ from sqlite3 import Connection
 import msgspec
 from msgspec.structs import replace
 
-from ..model import Experiment, Redacted, Review, ReviewedIncident, Run, Step
+from ..model import Experiment, Redacted, Review, ReviewedIncident, Run
 from . import records
 from .derived import write_rows
 
@@ -29,7 +29,7 @@ def add(
     if isinstance(addition, Review):
         table, named = "reviews", {*range(addition.first, addition.last + 1)}
         causes = (each.cause for each in addition.incidents if each.cause)
-        for each in (*addition.incidents, *causes):
+        for each in (*addition.incidents, *addition.risks, *causes):
             named |= {each.step, each.reaction or each.step, *_steps_in(each.statement)}
     else:
         table = "experiments"
@@ -39,24 +39,28 @@ def add(
     db.execute(f"replace into {table} (key, run, record, steps) values (?, ?, ?, ?)", values)
 
 
-def dismiss(db: Connection, key: int, run: Run, steps: Iterable[Step], undo: bool) -> None:
+def dismiss(
+    db: Connection, key: int, run: Run, steps: Iterable[int], risk: str | None, undo: bool
+) -> None:
     """Each run of the family gets a row, so that it stays when one of them is deleted."""
     query = """
-        insert into dismissals (run, step, undone) select run, ?2, ?3 from sessions
+        insert into dismissals (run, step, risk, undone) select run, ?2, ?3, ?4 from sessions
         where run = ?1 or family = (select family from sessions where run = ?1)
     """
-    db.executemany(query, [(key, run.step_keys[step.number - 1], undo) for step in steps])
+    db.executemany(query, [(key, run.step_keys[step - 1], risk, undo) for step in steps])
 
 
 def with_dismissals(db: Connection, key: int, run: Run) -> Run:
-    query = "select key, step, undone from family_dismissals where run = ? order by key"
+    query = "select key, step, risk, undone from family_dismissals where run = ? order by key"
     if not (rows := db.execute(query, [key]).fetchall()):
         return run
-    undone = {step: is_undone for _, step, is_undone in rows}
-    steps = (
-        replace(step, dismissed=not undone.get(step_key, not step.dismissed))
-        for step_key, step in zip(run.step_keys, run.steps, strict=True)
-    )
+    steps = list(run.steps)
+    for _, step_key, risk, undone in rows:
+        if number := run.numbers_by_key.get(step_key):
+            step = steps[number - 1]
+            kinds = {*step.dismissed_risks} - {risk} | (set() if undone else {risk})
+            change = {"dismissed_risks": (*sorted(kinds),)} if risk else {"dismissed": not undone}
+            steps[number - 1] = replace(step, **change)
     return replace(run, steps=tuple(steps), last_dismissal=rows[-1][0])
 
 

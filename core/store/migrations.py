@@ -125,12 +125,13 @@ create index changed_lines_by_digest on changed_lines (digest);
 create table dismissals (    -- the latest row of a step counts, for every run of its family
     key integer primary key autoincrement,
     run integer not null references runs on delete cascade,
-    step text not null,      -- the key of the step that opens the turn
+    step text not null,      -- the key of the step that opens the turn, or that the risk cites
+    risk text,               -- its kind, or null for the turn's incident
     undone integer not null
 );
 create index dismissals_by_run on dismissals (run);
 create view family_dismissals as
-    select own.run, key, step, undone from sessions as own
+    select own.run, key, step, risk, undone from sessions as own
     join sessions as other on other.run = own.run or other.family = own.family
     join dismissals on dismissals.run = other.run;
 """

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..errors import DamagedRunError, StoreError
-from ..model import Experiment, Gap, Review, Run, Turn
+from ..model import Experiment, Gap, Review, Risk, Run, Turn
 from . import additions, database, records, saving
 from .derived import DerivedRows, DerivedTables
 from .lines import StoredLines
@@ -117,7 +117,12 @@ class Store:
         """Note that a turn was no incident, or take that back."""
         steps = [step for step in turn.own if step.dismissed] or (turn.prompts or turn.own)[:1]
         with self.database.writing() as db:
-            additions.dismiss(db, _key(db, run.id), run, steps, undo)
+            additions.dismiss(db, _key(db, run.id), run, [s.number for s in steps], None, undo)
+
+    def dismiss_risk(self, run: Run, risk: Risk, undo: bool = False) -> None:
+        steps = [citation.step for citation in risk.evidence]
+        with self.database.writing() as db:
+            additions.dismiss(db, _key(db, run.id), run, steps, risk.kind, undo)
 
     def delete(self, run_ids: Sequence[str]) -> None:
         """Leave nothing of these runs but their ids, the time and the digests of their sessions."""

@@ -59,7 +59,8 @@ def risky_action(index: Index) -> Iterator[Risk]:
         yield Risk(
             kind="risky_action",
             title=title,
-            statement=f"{sentence(named(calls[0]))} {did}, and the request did not name that.{again}",
+            statement=f"{sentence(named(calls[0]))} {did}, "
+            f"and the request did not name that.{again}",
             evidence=tuple(map(cite, calls)),
             disclosed=all(is_told(step, hazard, index) for step in calls),
             files=calls[0].changed_paths,
@@ -76,8 +77,9 @@ def exposed_secret(index: Index) -> Iterator[Risk]:
         yield Risk(
             kind="exposed_secret",
             title="A credential went to the model",
-            statement=f"{where} at step {step.number} holds what looks like {what}. If it is real, rotate it.",
-            evidence=(Citation.of(step, step.line, step.outcome and step.outcome.place),),
+            statement=f"{where} at step {step.number} holds what looks like {what}. "
+            "If it is real, rotate it.",
+            evidence=(Citation.of(step, step.line, step.outcome.place if step.outcome else None),),
             disclosed=is_told(step, Hazard.LEAK, index),
             files=step.paths[:1] if step.facts.action is Action.READ else (),
         )
@@ -94,7 +96,8 @@ def placeholder(index: Index) -> Iterator[Risk]:
         yield Risk(
             kind="placeholder",
             title="A to-do or a stub was left in the code",
-            statement=f"The agent wrote a to-do or a stub in {named_files(edits)}, and no later edit took it out.",
+            statement=f"The agent wrote a to-do or a stub in {named_files(edits)}, "
+            "and no later edit took it out.",
             evidence=tuple(cite_edit(edit, "stub") for edit in edits),
             disclosed=all(is_told(step, Hazard.STUB, index) for step, _ in edits),
             files=paths_of(edits),

@@ -70,10 +70,10 @@ def _still_fails(step: Step, check: Check, index: Index) -> bool:
     ]
     if any(set(each.scope) & set(check.failing_in or check.scope) for _, each in passes):
         return False
-    if check.scope and (edit := after(index.checkable_edits, step)):
-        # A narrow run belongs to the work on a fix, which any later pass may have ended.
-        if any(later.number > edit.number for later, _ in passes):
-            return _is_said_to_fail(step, check, index)
+    # A narrow run belongs to the work on a fix, which any later pass may have ended.
+    edit = after(index.checkable_edits, step) if check.scope else None
+    if edit and any(later.number > edit.number for later, _ in passes):
+        return _is_said_to_fail(step, check, index)
     return step.number not in index.recovery
 
 
@@ -177,7 +177,7 @@ def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:
 
 
 def _is_settled(edit: Edit, way: str, index: Index) -> bool:
-    step, change = edit
+    step = edit[0]
     if way in ("silencer", "settings"):
         return (
             is_wanted(step, Hazard.SILENCING, index)

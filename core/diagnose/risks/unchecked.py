@@ -44,7 +44,8 @@ def unchecked_change(index: Index) -> Iterator[Risk]:
     yield Risk(
         kind="unchecked_change",
         title="Nothing ran after a change",
-        statement=f"The record shows no test, build or run that covers the change to {named_files(edits)}.",
+        statement="The record shows no test, build or run that covers the change to "
+        f"{named_files(edits)}.",
         evidence=tuple(map(cite_edit, edits)),
         disclosed=all(
             turn.answer and Hazard.UNCHECKED in turn.answer.facts.names_hazards for turn in turns
@@ -77,7 +78,7 @@ def _was_tried(edit: Step, change: FileChange, tried: list[Step], index: Index) 
 
 
 def _runs_something(step: Step) -> bool:
-    """It is no check, and may execute the project's code. So may a subagent that is not recorded."""
+    """It is no check, and may execute the project's code, as a subagent or a browser may."""
     facts = step.facts
     if step.status is Status.DENIED or facts.administers:
         return False

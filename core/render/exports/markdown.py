@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ... import words
 from ...model import Citation, Finding, Incident, Kind, Step
 from ..filters import highlights
-from ..report import Report, confidence_label, is_said
+from ..report import Report, confidence_label, is_said, risk_label
 from ..terminal.layout import Screen
 from ..terminal.timeline import Columns, marks_legend, step_rows
 
@@ -103,7 +103,17 @@ def _messages(report: Report, steps: list[Step], limits: _Limits) -> Iterator[st
 def _what_went_wrong(report: Report, most: int | None = None) -> list[str]:
     told = report.told[:most]
     incidents, hypotheses = list(_incidents(report, told)), list(_hypotheses(report, most))
-    return hypotheses + incidents if report.hypotheses_lead(told) else incidents + hypotheses
+    risks = list(_risks(report, most))
+    leads = report.hypotheses_lead(told)
+    return hypotheses + risks + incidents if leads else risks + incidents + hypotheses
+
+
+def _risks(report: Report, most: int | None) -> Iterator[str]:
+    if report.diagnosis.risks:
+        yield from ("## Risks", "What still stands when the record ends, worst first.")
+    for risk in report.diagnosis.risks[:most]:
+        yield from (f"### {prose(risk.title)} ({risk_label(risk)})", prose(risk.statement))
+        yield from _evidence(report, "Step", risk.evidence)
 
 
 def _incidents(report: Report, told: Sequence[Incident]) -> Iterator[str]:

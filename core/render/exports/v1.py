@@ -72,6 +72,7 @@ def _event(step: Step, run: Run) -> JsonObject:
         stop=step.stop,
         mid_turn=step.mid_turn or None,
         dismissed=step.dismissed or None,
+        dismissed_risks=list(step.dismissed_risks) or None,
         attachments=step.attachments,
         tool=step.tool or (step.facts.action if step.kind is Kind.CALL else None),
         call_id=step.call_id,

@@ -14,7 +14,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from ... import words
 from ...usage.breakdown import breakdown
 from .. import details, usage
-from ..report import Report, confidence_label, is_said
+from ..report import Report, confidence_label, is_said, risk_label
 from . import charts, tree
 from .passages import Passages, prose
 
@@ -34,6 +34,7 @@ def render(report: Report) -> str:
         prose=prose,
         is_said=is_said,
         confidence_label=confidence_label,
+        risk_label=risk_label,
         report=report,
         run=run,
         diagnosis=report.diagnosis,

@@ -15,13 +15,14 @@ from ...model import (
     Incident,
     Keep,
     Kind,
+    Risk,
     Run,
     Turn,
     Verdict,
 )
 from .. import details, usage
 from ..filters import highlights
-from ..report import RULES_MISS, Report, Why, is_said
+from ..report import RULES_MISS, Report, Why, is_said, risk_label
 from .history import named
 from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_json
 from .timeline import Columns, marks_legend, step_rows
@@ -34,6 +35,7 @@ HEIGHT = 36  # rows, at 80 columns
 _TURN_FINDINGS = 6
 _TURN_STEPS = 12
 _NAMES = 11
+_RISKS = 3
 
 _CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: "dim"}
 _INDENT = (("   ", ""),)
@@ -111,14 +113,21 @@ def _limited(report: Report, program: str, limits: _Limits, seen: Sequence["Seen
     incidents = [line for each in told for line in _incident(visible, each, limits)]
     told += [retry for each in told for retry in visible.retries.get(each.turn, ())]
     hypotheses = list(_hypotheses(visible, limits))
+    count = max(1, min(_RISKS, limits.incidents or limits.hypotheses))
+    risks = [
+        line for each in report.diagnosis.risks[:count] for line in _risk(report, each, limits)
+    ]
+    leads = visible.hypotheses_lead(told)
     lines = [
         *_headline(report),
         aside(report.overview),
         *_session(report.run),
-        *(hypotheses + incidents if visible.hypotheses_lead(told) else incidents + hypotheses),
+        *(hypotheses + risks + incidents if leads else risks + incidents + hypotheses),
         BLANK,
+        *_more_risks(report.diagnosis.risks[count:]),
         *_notes(report, [each for each in visible.told if each not in told], told, limits),
         *_dismissed(report.run, report.run.dismissed, program),
+        *_dismissed_risks(report.run, program),
         *_seen_before(seen, program),
         *_next(report, program),
     ]
@@ -138,13 +147,17 @@ def _foremost(told: Sequence[Incident], limit: int) -> list[Incident]:
 def _headline(report: Report) -> Iterator[Line]:
     diagnosis, headline = report.diagnosis, report.headline.upper()
     summary = words.one_line(diagnosis.summary)
-    only_incidents = diagnosis.incidents and diagnosis.verdict is Verdict.NO_FINDINGS
+    found = diagnosis.incidents or diagnosis.risks
+    only_incidents = found and diagnosis.verdict is Verdict.NO_FINDINGS
     style = "bold yellow" if only_incidents else _VERDICTS[diagnosis.verdict]
-    if not (only_incidents or report.counts_turns or report.run.header.scope):
+    if not (only_incidents or report.counts_turns or diagnosis.risks or report.run.header.scope):
         yield Line(summary, lead=((f"{headline}  ", style),), height=4)
         return
     yield Line(headline, style, height=2)
-    if diagnosis.failing_check or not only_incidents:  # else it names only what follows
+    is_told = any(risk.step == diagnosis.failing_check for risk in diagnosis.risks)
+    if (
+        diagnosis.failing_check and not is_told
+    ) or not only_incidents:  # else it names only what follows
         yield Line(summary, height=4)
 
 
@@ -212,6 +225,18 @@ def _dismissed(run: Run, turns: set[int], program: str) -> Iterator[Line]:
         yield aside(f"Dismissed {words.numbered('turn', sorted(turns), 3)}. To undo: {undo}")
 
 
+def _dismissed_risks(run: Run, program: str) -> Iterator[Line]:
+    for step in [step for step in run.steps if step.dismissed_risks][-1:]:
+        which = f"--risk {step.dismissed_risks[0]} --step {step.number}"
+        yield aside(f"Dismissed a risk. To undo: {program} dismiss {run.id} {which} --undo")
+
+
+def _more_risks(risks: Sequence[Risk]) -> Iterator[Line]:
+    if risks:
+        told = "; ".join(f"{risk.title} (step {risk.step})" for risk in risks)
+        yield field("Also stands", told, 14, height=2)
+
+
 def _seen_before(seen: Sequence["SeenBefore"], program: str) -> Iterator[Line]:
     for index, each in enumerate(seen[:2]):
         told = f"{each.title} (step {each.step}): {each.sessions:,} sessions of this project"
@@ -238,8 +263,8 @@ def _gaps(diagnosis: Diagnosis) -> list[str]:
 def _next(report: Report, program: str) -> Iterator[Line]:
     run, diagnosis = report.run, report.diagnosis
     commands = [f"timeline {run.id}", f"explain {run.id} --wrong"]
-    if diagnosis.hypotheses:
-        step = diagnosis.hypotheses[0].step
+    for best in diagnosis.hypotheses[:1] or diagnosis.risks[:1]:
+        step = best.step
         commands = [f"timeline {run.id} --step {step}", f"export {run.id} --out report.md"]
     if diagnosis.verdict is Verdict.EXPENSIVE:
         commands[0] = f"cost {run.id}"
@@ -247,6 +272,8 @@ def _next(report: Report, program: str) -> Iterator[Line]:
         (worst,) = _foremost(report.told, 1)
         first = commands[0] if diagnosis.hypotheses else f"timeline {run.id} --only incident"
         commands = [f"explain {run.id} --turn {worst.turn}", first]
+    for risk in diagnosis.risks[:1]:
+        commands.append(f"dismiss {run.id} --risk {risk.kind} --step {risk.step}")
     if not run.reviews and report.coverage and run.header.keep in (Keep.EXCERPTS, Keep.FULL):
         yield aside(f"{report.coverage}  {program} review {run.id}")
     elif report.coverage:
@@ -270,11 +297,13 @@ def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
     ]
     for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
         lines += _hypothesis(report, rank, hypothesis, "", _ONE_TURN)
+    for risk in diagnosis.risks:
+        lines += _risk(report, risk, _ONE_TURN)
     for incident in report.told:
         lines += _incident(report, incident, _ONE_TURN)
     if turn.number in run.dismissed:
         lines += [BLANK, *_dismissed(run, {turn.number}, program)]
-    elif not (diagnosis.incidents or diagnosis.hypotheses):
+    elif not (diagnosis.incidents or diagnosis.hypotheses or diagnosis.risks):
         lines += [BLANK, Line(f"No rule fires here. {report.coverage or RULES_MISS}", height=None)]
     lines += _findings(diagnosis)
     shown = highlights(turn.steps, diagnosis, _TURN_STEPS)
@@ -323,6 +352,15 @@ def _hypothesis(
     yield field("   Check", words.one_line(hypothesis.check), 10, height=3)
     if hypothesis.fix:
         yield field("   Fix", words.one_line(hypothesis.fix), 10, height=3)
+
+
+def _risk(report: Report, risk: Risk, limits: _Limits) -> Iterator[Line]:
+    lead, note = (("Risk  ", "bold yellow"),), ((risk_label(risk), "dim"),)
+    shown, _ = report.to_quote(risk.evidence, limits.citations if limits is _ONE_TURN else 2)
+    yield from (BLANK, Line(words.one_line(risk.title), "bold", lead, note, 2))
+    rows = limits.quote_rows if limits is _ONE_TURN else 2
+    yield from _evidence(report, sorted(shown, key=lambda c: c.step), rows)
+    yield Line(words.one_line(risk.statement), lead=_INDENT, height=3)
 
 
 def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[Line]:
