@@ -118,6 +118,7 @@ def update(
         results = workers.map(work, [change.session.job for change in same], progress)
         for change, result in zip(same, results, strict=True):
             yield _save(store, change, result, progress if len(changes) == 1 else None)
+    store.purge_index()
 
 
 def _level(before: Scanned, setting: Keep, asked: Keep | None) -> Keep:
