@@ -55,9 +55,7 @@ def concluded(
 ) -> Diagnosis:
     """The best of what is `standing` at the end sets the verdict."""
     verdict = standing[0].verdict if standing else Verdict.NO_FINDINGS
-    summary = standing[0].statement if standing else _summary(run, incidents, failing_check)
-    if risks and not (standing or incidents or failing_check):
-        summary = f"{risks[0].title}{' (by a model)' if risks[0].by == 'model' else ''}."
+    summary = standing[0].statement if standing else _summary(run, incidents, failing_check, risks)
     given = {gap.kind for gap in run.header.gaps}
     gaps = [*run.header.gaps, *(gap for gap in _unknown(run, totals) if gap.kind not in given)]
     gaps.sort(key=lambda gap: gap.kind != "language")  # a screen shows only the first few
@@ -133,7 +131,9 @@ def part_of(scope: Scope, run: Run) -> Run:
     )
 
 
-def _summary(run: Run, incidents: Sequence[Incident], failing_check: int | None) -> str:
+def _summary(
+    run: Run, incidents: Sequence[Incident], failing_check: int | None, risks: Sequence[Risk]
+) -> str:
     """Where nothing stands at the end. It is quiet only if nothing else speaks of a failure."""
     said = []
     if failing_check:
@@ -147,7 +147,9 @@ def _summary(run: Run, incidents: Sequence[Incident], failing_check: int | None)
         said.append(
             f"Something went wrong in {turns}{', with what a model found' if by_model else ''}."
         )
-    elif failing_check:
+    elif risks and risks[0].step != failing_check:
+        said.append(f"{risks[0].title}{' (by a model)' if risks[0].by == 'model' else ''}.")
+    elif failing_check and not risks:
         said.append("No rule holds that against the work.")
     where = f" in {run.header.scope}" if run.header.scope else ""
     return " ".join(said) or f"Nothing recorded points to a failure{where}."

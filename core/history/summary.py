@@ -131,6 +131,7 @@ class Summary(Struct, frozen=True):
     turns: int = 0
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
     incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
+    risk_count: int = 0
     superseded_by: str | None = None  # the run that stands for its session
     altered: bool = False  # it was found not to match its digest
     incident_cost: Amount = Amount()
@@ -168,6 +169,7 @@ class Overview(Struct, frozen=True):
     sessions: int
     turns: int
     incidents: dict[str, int]  # by kind, the commonest first
+    risks: int
     cost: Amount
     incident_cost: Amount
     worth_opening: tuple[Summary, ...]
@@ -180,11 +182,16 @@ def overview(sessions: Sequence[Summary]) -> Overview:
     kinds: Counter[str] = Counter()
     for run in sessions:
         kinds.update(run.incidents)
-    troubled = [run for run in sessions if run.incidents or run.verdict is not Verdict.NO_FINDINGS]
+    troubled = [
+        run
+        for run in sessions
+        if run.incidents or run.risk_count or run.verdict is not Verdict.NO_FINDINGS
+    ]
     return Overview(
         sessions=len(sessions),
         turns=sum(run.turns for run in sessions),
         incidents=dict(kinds.most_common()),
+        risks=sum(run.risk_count for run in sessions),
         cost=added(run.totals for run in sessions),
         incident_cost=added(run.incident_cost for run in sessions),
         worth_opening=tuple(sorted(troubled, key=_harm, reverse=True)[:_WORTH_OPENING]),
@@ -192,8 +199,8 @@ def overview(sessions: Sequence[Summary]) -> Overview:
 
 
 def _harm(run: Summary) -> tuple[int, float, float]:
-    """A bad end counts as one more incident, since nothing has mended it."""
-    harms = run.incident_count + (run.verdict in BROKEN)
+    """A bad end and a risk count as incidents, since nothing has mended them."""
+    harms = run.incident_count + run.risk_count + (run.verdict in BROKEN)
     return harms, run.incident_cost.cost_usd or 0.0, run.totals.cost_usd or 0.0
 
 

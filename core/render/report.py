@@ -430,7 +430,7 @@ def confidence_label(incident: Incident) -> str:
 
 
 def risk_label(risk: Risk) -> str:
-    told = "an answer says so" if risk.disclosed else "no answer says so"
+    told = "told in the answer" if risk.disclosed else "not in the answer"
     return f"{told}, by a model" if risk.by == "model" else told
 
 

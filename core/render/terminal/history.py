@@ -59,6 +59,7 @@ def _hit(hit: Hit) -> Iterator[Line]:
 def render_overview(overview: Overview, program: str) -> Screen:
     total = sum(overview.incidents.values())
     counts = {"session": overview.sessions, "turn": overview.turns, "incident": total}
+    counts |= {"risk": overview.risks} if overview.risks else {}
     counted = (words.plural(count, noun) for noun, count in counts.items())
     lines = [heading(words.joined(*counted, words.cost(overview.cost)))]
     if total:
@@ -117,6 +118,7 @@ def _about(summary: Summary) -> str:
     return words.joined(
         summary.superseded_by and f"superseded by {summary.superseded_by}",
         summary.forked_from and f"fork of {summary.forked_from}",
+        words.plural(summary.risk_count, "risk") if summary.risk_count else None,
         f"{words.plural(by_model, 'incident')} by a model" if by_model else None,
         named(summary.project, summary.title),
     )

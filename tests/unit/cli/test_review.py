@@ -39,7 +39,7 @@ def test_a_kept_incident_is_stored_marked_and_changes_no_verdict_or_gate(cli, an
     validator("diagnosis-v1").validate(printed)
     assert (printed["source"], printed["review"]) == (
         "run.jsonl",
-        {"kept": 1, "dropped": {"quote": 1}},
+        {"kept": 1, "kept_risks": 0, "dropped": {"quote": 1}},
     )
     after = json.loads(cli("explain", "last", "--json").stdout)
     assert after["summary"] == "Turn 1: left work undone (by a model)."

@@ -72,7 +72,7 @@ def test_every_view_says_that_the_last_test_failed_even_if_no_rule_fires(before,
         shown(report.run, report.diagnosis),
         *(export.render(k, report) for k in export.KINDS),
     ):
-        assert "The last test run" in text
+        assert "The last test run" in text or "A test run failed" in text
         assert "ended well" not in text.lower()
         assert "Nothing recorded" not in text
 
