@@ -16,7 +16,7 @@ from ..settings import Settings
 from ..store import Store
 from ..usage.prices import Amount, added
 
-ANY_CHECK = "any"  # the signature of a late failure that does not say which kind of check it was
+TESTS = "tests"  # the subject of a follow-up that is no document
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND = "file", "program", "command"
 # These alone say what to mend. Their messages differ only by provider.
@@ -32,6 +32,10 @@ class OccurrenceKind(StrEnum):
     OBSTACLE = "obstacle"  # a call failed, and the agent got past it
     INCIDENT = "incident"
     LATE_FAILURE = "late_failure"  # a check failed in CI, a hook or the person's hands
+    CHECK = "check"  # the session's commands for one kind of check
+    LINT_RULE = "lint_rule"  # the agent's code broke it
+    RISK = "risk"  # one stood at the end, and no answer said so
+    FOLLOW_UP = "follow_up"  # tests or a document took a request of their own
     CORRECTION = "correction"  # the person stopped something that they had not asked for
     INSTRUCTION = "instruction"  # the person said how to work
     APPROVAL = "approval"  # a command waited for the person, and then ran
@@ -42,9 +46,16 @@ class OccurrenceKind(StrEnum):
 class Remedy(Struct, frozen=True, gc=False, order=True):
     """What was done differently when it worked. Its text is from a call, never from output."""
 
-    how: Literal["instead", "with", "in", "first"]
+    how: Literal["instead", "through", "without", "with", "in", "back", "at", "first", "removing"]
     text: str
-    replaces: str = ""  # the part of the failed command that `text` stands in for
+    replaces: str = ""  # the part of the failed command that it is about
+
+    @property
+    def told(self) -> str:
+        if self.how == "through":
+            return f"`{self.text} {self.replaces}`"
+        words = {"without": "without ", "with": "with ", "removing": "removing ", "in": "in "}
+        return "from the root" if self.how == "back" else f"{words.get(self.how, '')}`{self.text}`"
 
 
 class Occurrence(Struct, frozen=True, gc=False):
@@ -131,6 +142,7 @@ class Summary(Struct, frozen=True):
     turns: int = 0
     incidents: dict[str, int] = field(default_factory=dict)  # by kind
     incidents_by: dict[str, int] = field(default_factory=dict)  # "rules", "model" or "both"
+    risk_count: int = 0
     superseded_by: str | None = None  # the run that stands for its session
     altered: bool = False  # it was found not to match its digest
     incident_cost: Amount = Amount()
@@ -168,6 +180,7 @@ class Overview(Struct, frozen=True):
     sessions: int
     turns: int
     incidents: dict[str, int]  # by kind, the commonest first
+    risks: int
     cost: Amount
     incident_cost: Amount
     worth_opening: tuple[Summary, ...]
@@ -180,11 +193,16 @@ def overview(sessions: Sequence[Summary]) -> Overview:
     kinds: Counter[str] = Counter()
     for run in sessions:
         kinds.update(run.incidents)
-    troubled = [run for run in sessions if run.incidents or run.verdict is not Verdict.NO_FINDINGS]
+    troubled = [
+        run
+        for run in sessions
+        if run.incidents or run.risk_count or run.verdict is not Verdict.NO_FINDINGS
+    ]
     return Overview(
         sessions=len(sessions),
         turns=sum(run.turns for run in sessions),
         incidents=dict(kinds.most_common()),
+        risks=sum(run.risk_count for run in sessions),
         cost=added(run.totals for run in sessions),
         incident_cost=added(run.incident_cost for run in sessions),
         worth_opening=tuple(sorted(troubled, key=_harm, reverse=True)[:_WORTH_OPENING]),
@@ -192,8 +210,8 @@ def overview(sessions: Sequence[Summary]) -> Overview:
 
 
 def _harm(run: Summary) -> tuple[int, float, float]:
-    """A bad end counts as one more incident, since nothing has mended it."""
-    harms = run.incident_count + (run.verdict in BROKEN)
+    """A bad end and a risk count as incidents, since nothing has mended them."""
+    harms = run.incident_count + run.risk_count + (run.verdict in BROKEN)
     return harms, run.incident_cost.cost_usd or 0.0, run.totals.cost_usd or 0.0
 
 
