@@ -140,20 +140,25 @@ _SPELLINGS = (
 # A folder that holds installed tools: no temporary one, and none that a substitution gives.
 _TOOLS = (
     r"(?:(?:\$HOME|~)/(?:\.|go|bin|sdk|Library)|/(?:usr|opt|nix|snap|Library|Applications)/"
-    r"|(?:\$PWD/|\./)?(?:node_modules|\.?venv)/)(?!\S*\.\.)[\w./@+-]*"
+    r"|(?:\$PWD/|\./)?(?:node_modules|\.?venv)/)(?!\S*\.\.)[\w./@+-]*+"
 )
 # Each chooses among the installed tools, or tells them where their files are.
 _FINDS_TOOLS = re.compile(
-    rf"""(?:(?:export[ ]|env[ ])?(?:(?:PATH|JAVA_HOME|ANDROID_HOME|DEVELOPER_DIR|\w+ROOT)=
-            "?(?:(?:{_TOOLS}|\$PATH):?)+"?
-        |(?:PYTHONPATH|NODE_PATH|DJANGO_SETTINGS_MODULE|GOWORK|GOTOOLCHAIN)=(?!/|\S*\.\.)[\w./:]+
-        |\w*CACHE\w*=(?:/private)?/tmp/[\w/-]+|NODE_OPTIONS="?--max-old-space-size=\d+"?)
-    |(?:source|\.)[ ]"?{_TOOLS}(?:env|activate|nvm\.sh|asdf\.sh|sdkman-init\.sh)"?
-    |source[ ][\w./-]*/activate|(?:nvm|fnm|sdk)[ ]use(?:[ ]java)?(?:[ ]v?\d[\w.-]*)?
-    |(?:mise|asdf|fnm|rbenv|pyenv)[ ](?:exec|x)(?:[ ](?:--using=|[a-z]+@)\d[\d.]*)?(?:[ ]--)?
-    |nix[ ]develop[ ](?:-c|--command)|(?:conda|mamba)[ ](?:run[ ]-n|activate)[ ][\w.-]+
-    |(?:uv|poetry|pdm|pipenv|hatch|pixi|devbox)[ ]run|bundle[ ]exec|corepack|xcrun|xvfb-run
-    |[ ])+""",
+    rf"""(?:(?:
+        (?:export[ ]|env[ ])?(?:
+            (?:PATH|JAVA_HOME|ANDROID_HOME|DEVELOPER_DIR|GOROOT|SDKROOT|DOTNET_ROOT)=
+            "?(?:(?:{_TOOLS}|\$PATH):?)++"?
+            |(?:PYTHONPATH|NODE_PATH|DJANGO_SETTINGS_MODULE|GOWORK|GOTOOLCHAIN)=
+            (?!/|\S*(?:\.\.|:/))[\w./:]+
+            |\w*CACHE\w*=(?:/private)?/tmp/[\w/-]+|NODE_OPTIONS="?--max-old-space-size=\d+"?
+        )
+        |(?:source|\.)[ ]"?(?=\S*/(?:env|activate|nvm\.sh|asdf\.sh|sdkman-init\.sh)"?$){_TOOLS}"?
+        |(?:nvm|fnm|sdk)[ ]use(?:[ ]java)?(?:[ ]v?\d[\w.-]*)?
+        |(?:mise|asdf|fnm|rbenv|pyenv)[ ](?:exec|x)(?:[ ](?:--using=|[a-z]+@)\d[\d.]*)?(?:[ ]--)?
+        |nix[ ]develop[ ](?:-c|--command)|(?:conda|mamba)[ ](?:run[ ]-n|activate)[ ][\w.-]+
+        |(?:uv|poetry|pdm|pipenv|hatch|pixi|devbox)[ ]run|bundle[ ]exec|direnv[ ]exec[ ]\.
+        |corepack|xcrun|xvfb-run
+    )(?:[ ]|$))++""",
     re.VERBOSE,
 )
 _BLANKS = " \t\n"
