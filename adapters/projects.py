@@ -59,6 +59,10 @@ class Project:
     def holds(self, folder: str | None) -> bool:
         return folder is not None and self._project_of(folder) in self.checkouts
 
+    def checkout_of(self, path: Path) -> Path:
+        """The innermost one that holds a path of this project."""
+        return max(filter(path.is_relative_to, map(Path, self.checkouts)), default=path)
+
     def marks(self) -> list[str]:
         """A folder that this project holds has one of these among its `project_marks`."""
         kinds = ("at", "below") if self.in_git else ("at",)

@@ -1,5 +1,7 @@
 """The options that narrow the stored runs, and the dates that they take."""
 
+import os
+import posixpath
 import re
 import time
 from collections.abc import Sequence
@@ -7,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,7 +21,7 @@ from ..core.errors import RundebugError
 from ..core.filesystem import expanded
 from ..core.history.queries import Filter, History
 from ..core.model import Verdict
-from ..core.normalize import private_key
+from ..core.normalize import private_key, with_slashes
 from .output import Command, combined, note
 
 _DAY = 86_400
@@ -68,6 +71,7 @@ _filter_options = combined(
     click.option("--version", metavar="NUMBER", help="Only runs of this harness version: 2.1."),
     click.option("--model", metavar="NAME", help="Only runs with this in a model's name."),
     click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch."),
+    click.option("--touching", metavar="PATH", help="Only sessions that changed this file."),
     click.option(
         "--verdict",
         "verdicts",
@@ -103,14 +107,20 @@ class Filters:
     model: str | None = None
     version: str | None = None
     branch: str | None = None
+    touching: str | None = None
 
     @property
     def given(self) -> bool:
         return any(value not in (None, ()) for value in vars(self).values())
 
     def resolved(self, history: History) -> Filter:
+        keys = None if self.project is None else _project_keys(self.project, history)
+        path = self.touching and posixpath.normpath(with_slashes(self.touching))
+        if path and keys is None and (here := _file_here(path, history)):
+            keys, path = here
         return Filter(
-            project_keys=None if self.project is None else _project_keys(self.project, history),
+            project_keys=keys,
+            touching=path or None,
             since=self.since,
             until=self.until,
             format=self.harness and _format(self.harness, history),
@@ -158,6 +168,15 @@ def _project_keys(word: str, history: History) -> list[str]:
         if folder.is_absolute() or folder.is_dir():
             roots += [project.root for project in projects_around(folder)]
     return [key for key in map(private_key, roots) if key in stored][:1]
+
+
+def _file_here(path: str, history: History) -> tuple[list[str], str] | None:
+    """The stored project that an existing file is in, and its path from the root of that."""
+    file, stored = Path(os.path.realpath(path)), history.projects()
+    for project in projects_around(file) if os.path.lexists(file) else ():
+        if (key := private_key(project.root)) in stored:
+            return [key], "/" + "/".join(file.relative_to(project.checkout_of(file)).parts)
+    return None
 
 
 def _format(harness: str, history: History) -> str:

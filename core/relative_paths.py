@@ -57,7 +57,7 @@ def project_path(path: str, session: SessionInfo) -> str:
     """A step's path from the root of the session's checkout. One outside it stays absolute."""
     parts = with_slashes(session.folder or "").rstrip("/").split("/")
     depth = len(parts) - session.subfolders
-    if not _is_absolute(path):
+    if not is_absolute(path):
         path = "/".join([*parts[depth:], path])
     elif session.folder:
         path = path.removeprefix("/".join(parts[:depth]) + "/")
@@ -66,10 +66,10 @@ def project_path(path: str, session: SessionInfo) -> str:
 
 def is_same_file(recorded: str, path: str) -> bool:
     """For a `project_path`. An absolute one may lie in another checkout of the project."""
-    return recorded == path or (_is_absolute(recorded) and recorded.endswith(f"/{path}"))
+    return recorded == path or (is_absolute(recorded) and recorded.endswith(f"/{path}"))
 
 
-def _is_absolute(path: str) -> bool:
+def is_absolute(path: str) -> bool:
     return path.startswith(("/", "~/")) or path[1:3] == ":/"
 
 

@@ -17,6 +17,7 @@ from .. import __version__
 from ..errors import DamagedRunError
 from ..model import Price, Run
 from ..normalize import MARKER
+from ..relative_paths import is_absolute
 from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
 from ..usage.prices import priced
@@ -52,6 +53,9 @@ _MATCHES = """
     and (:version is null or instr(shown(cast(version as blob)) || '.', :version || '.') = 1)
     and (:branch is null or exists (
         select 1 from json_each(branches) where is_branch(:branch, value)
+    ))
+    and (:touching is null or run in (
+        select run from history_files where is_within(shown(cast(path as blob)), :touching)
     ))
     and (:verdicts is null or verdict in (select value from json_each(:verdicts)))
     and (:incidents is null or run in (
@@ -97,6 +101,7 @@ class Filter(Struct, frozen=True):
     model: str | None = None  # a part of its name
     version: str | None = None  # of the harness, or its first numbers
     branch: str | None = None  # one that the session was on at any time
+    touching: str | None = None  # a changed file or its folder; a leading `/` is the root
 
 
 EVERYTHING = Filter()
@@ -117,6 +122,7 @@ class History:
         self.define = tables.define
         tables.define("shown", self._shown_bytes)
         tables.define("contains", _contains)
+        tables.define("is_within", _is_within)
         tables.define("is_branch", _is_branch)
 
     def runs(
@@ -194,6 +200,12 @@ class History:
         self._tables.db.execute(
             f"create temp view stored_runs as {_DESCRIBED.format('history_runs')}"
         )
+
+
+def _is_within(path: str, wanted: str) -> bool:
+    if wanted.startswith("/") and not is_absolute(path):
+        return f"/{path}/".startswith(f"{wanted.rstrip('/')}/")
+    return f"/{wanted.strip('/')}/" in f"/{path}/"
 
 
 def _contains(wanted: str, *texts: str | None) -> bool:

@@ -15,6 +15,7 @@ from .. import words
 from ..diagnose import diagnose
 from ..diagnose.findings import LARGE
 from ..model import FAILED, Charge, Diagnosis, Kind, Run, Step, Tokens, billed_charges
+from ..relative_paths import project_path
 from ..store.derived import Row
 from ..usage.losses import carrying_costs, miss_costs
 from ..usage.prices import Amount, added, at_most
@@ -61,6 +62,7 @@ def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
     own_keys = (
         COPIED if step.copied else key for step, key in zip(run.steps, step_keys, strict=True)
     )
+    changed = {path for step in run.steps if step.changed for path in step.changed_paths}
     contents = {
         "steps": array("q", own_keys).tobytes(),
         "reviews": array("q", reviews).tobytes(),
@@ -71,6 +73,7 @@ def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
         "history_runs": [_summary(reading)],
         "history_contents": [contents],
         "history_texts": [indexed_text(run, messages)],
+        "history_files": [{"path": project_path(path, run.session)} for path in sorted(changed)],
         "history_turns": list(turns),
         "history_requests": _keyed(
             requests, ((row["time"], row["input_tokens"], row["output_tokens"]) for row in requests)

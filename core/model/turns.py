@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from .facts import Message, Role, Tag
+from .facts import Feedback, Message, Role, Tag
 from .steps import Step
 from .terms import FAILED, Action, Kind, Stop
 
 BRIEF_ANSWER = 600  # characters
-SHORTEST_REQUEST = 20
 MOST_GO_AHEADS = 8  # turns in a row
 # These can be recorded while the agent waits for a person.
 IDLE = frozenset({Kind.NOTE, Kind.COMPACTION})
@@ -184,12 +183,20 @@ def turns_of(steps: Sequence[Step], turn_of: dict[int, int] | None = None) -> li
 def request_of(turn: Turn, turns: Sequence[Turn]) -> Step | None:
     """The prompt that started a turn's work. After a bare "yes", that is an earlier one."""
     earlier = turns[: turns.index(turn) + 1][-MOST_GO_AHEADS:]
-    prompts = (prompt for each in reversed(earlier) for prompt in each.prompts)
-    return next(filter(_says_what, prompts), next(iter(turn.prompts), None))
+    for before, each in reversed([*zip([None, *earlier], earlier, strict=False)]):
+        was_asked = bool(before and before.said(Tag.ASKS))
+        if request := next((p for p in each.prompts if not _is_go_ahead(p, was_asked)), None):
+            return request
+    return next(iter(turn.prompts), None)
 
 
-def _says_what(prompt: Step) -> bool:
-    return prompt.length >= SHORTEST_REQUEST
+def _is_go_ahead(prompt: Step, was_asked: bool) -> bool:
+    """The shorter it is, the fewer other signs it takes."""
+    tags, feedback = prompt.message.tags, prompt.facts.feedback
+    if Tag.WANTS_REPORT in tags or (prompt.excerpt or "").startswith("/"):
+        return False
+    signs = was_asked + (Feedback.MOVES_ON in feedback) + 2 * (Feedback.PUSHES_ON in feedback)
+    return prompt.length < (0 if Tag.WANTS_WORK in tags else 12, 30, 60)[min(signs, 2)]
 
 
 def by_agent(steps: Iterable[Step]) -> dict[int, list[Step]]:

@@ -118,8 +118,10 @@ class EditTracker:
         found = [replace(each, sources=(*command, *each.sources)) for each in lines.values()]
         if call.effect.script_text and result.status is Status.OK:
             unknown = [change.number for change in changes if change.number not in lines][:1]
-            given = lines_of(call.effect.script_text)
-            found += [ChangedLines(each, given, [], False, (), (*command,)) for each in unknown]
+            text = call.effect.script_text
+            found += [
+                ChangedLines(n, lines_of(text), [], False, (), (*command, text)) for n in unknown
+            ]
         return tuple(counted), tuple(found)
 
     def note_failed(self, call: ParsedCall) -> int | None:

@@ -42,6 +42,7 @@ _TABLES = {
     """,
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
     "history_texts": "asked text, said text, done text, parts text, places blob",
+    "history_files": "path text",  # those that it changed, from the project's root
     "history_turns": f"{_AT}, turn integer, {_WORK}",
     "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
     "history_incidents": f"{_AT}, turn integer, kind text, found_by text",

@@ -43,8 +43,7 @@ class Checkout:
         """Outside git, it is the nearest project whose key is `stored`."""
         around = projects_around(folder)
         project = next((each for each in around if private_key(each.root) in stored), around[0])
-        holders = [Path(each) for each in project.checkouts if folder.is_relative_to(each)]
-        self.project, self.root = project.root, max(holders, default=folder)
+        self.project, self.root = project.root, project.checkout_of(folder)
         self.repository: Repository | None = None
         self.no_git = ""
         try:

@@ -100,6 +100,9 @@ class Writer(Struct, frozen=True, dict=True, eq=False):
             for step in checks_after(self.step, self.change, self.session.lists)
             for kind in sorted(covering_kinds(step, self.change))
         }
+        tests = last.get("test")
+        if tests and tests.succeeded and last.get("build", tests).number < tests.number:
+            del last["build"]  # tests that pass show that it builds now
         found = (self.session.later_check(step, kind) for kind, step in last.items())
         return sorted(found, key=lambda each: (each.step.number, each.ok is not None, not each.ok))
 

@@ -10,7 +10,7 @@ from ...model import Role, Step
 from .layout import BLANK, Line, Screen, aside, heading
 
 UNKNOWN = "not from a stored session"
-MOST_SPANS = 12
+MOST_SPANS = 100
 
 _RAN = {"test": "Tests", "build": "A build", "lint": "A linter"}
 _NAMES = 10
@@ -48,11 +48,11 @@ def render_fix(ref: str, files: Sequence[Blamed], program: str) -> Screen:
     return Screen([heading(said), BLANK, *render_blame(files, program).lines])
 
 
-def line_spans(lines: Iterable[int]) -> str:
+def line_spans(lines: Iterable[int], most: int = MOST_SPANS) -> str:
     """`1-24, 31, 40-52`."""
     found = [f"{s[0]}-{s[-1]}" if s[1:] else str(s[0]) for s in spans(lines)]
-    more = f" and {len(found) - MOST_SPANS:,} more" if found[MOST_SPANS:] else ""
-    return ", ".join(found[:MOST_SPANS]) + more
+    more = f" and {len(found) - most:,} more" if found[most:] else ""
+    return ", ".join(found[:most]) + more
 
 
 def _file(file: Blamed, program: str) -> Iterator[Line]:
@@ -140,7 +140,9 @@ def _asked(writer: Writer) -> str:
     text = _quoted(writer, request) if request else ""
     if not (request and text) or request in writer.turn.prompts:
         return text
-    return f"in turn {writer.session.turns[request.number].number}: {text}"
+    earlier = writer.session.turns[request.number].number
+    agreed = "".join(f"{_quoted(writer, each)} after " for each in writer.turn.prompts[:1])
+    return f"{agreed}turn {earlier}: {text}"
 
 
 def _quoted(writer: Writer, step: Step) -> str:

@@ -9,7 +9,7 @@ from rundebug.core.normalize import line_hash, lines_of
 from rundebug.core.store.lines import line_digester
 from rundebug.workbench import Workbench
 from support import homes
-from support.harnesses import claude_line, returns, says, user, uses
+from support.harnesses import claude_line, codex_event, codex_item, returns, says, user, uses
 from support.runs import call, prompt, write_trace
 from support.stored import changes_of
 
@@ -116,6 +116,26 @@ def test_a_result_that_is_written_before_its_call_still_counts(cli, session, wor
     cli("import", session(result_first=True))
     assert [step.status for step in workbench.load("last").steps] == [None, "ok", None]
     assert changes_of(workbench.store, LINE)
+
+
+def test_a_codex_patch_that_names_a_file_twice_keeps_both_parts(home, project, cli, workbench):
+    parts = "".join(f"*** Update File: app.py\n@@\n+{line}\n" for line in (LINE, "pay_invoice()"))
+    call = {
+        "call_id": "c",
+        "name": "apply_patch",
+        "input": f"*** Begin Patch\n{parts}*** End Patch",
+    }
+    last = {"app.py": {"type": "update", "unified_diff": "@@ -1 +1 @@\n+pay_invoice()\n"}}
+    ended = {"call_id": "c", "success": True, "stdout": "M app.py\nM app.py", "changes": last}
+    records = [
+        homes.codex_header(project, 0),
+        codex_item("custom_tool_call", **call),
+        codex_event("patch_apply_end", **ended),
+        codex_item("custom_tool_call_output", call_id="c", output="Success."),
+    ]
+    cli("import", homes.write(home / "rollout.jsonl", records))
+    assert changes_of(workbench.store, LINE)
+    assert changes_of(workbench.store, "pay_invoice()")
 
 
 def test_a_codex_script_gets_the_lines_of_all_its_patches(home, project, cli, workbench):
