@@ -17,17 +17,7 @@ from .. import words
 from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
-from .recurring import (
-    REMEDIES,
-    Recurrence,
-    Seen,
-    Sessions,
-    commonest,
-    failure,
-    runs_of,
-    spans,
-    title,
-)
+from .recurring import REMEDIES, Recurrence, Seen, Sessions, commonest, failure, runs_of, spans
 from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
@@ -40,10 +30,11 @@ COMMON = 0.2  # of the sessions, for advice that would fit any project
 _WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
 _RISKS = {
-    "unchecked_change": "After your last edit, run {checks} before you say that work is done.",
+    "unchecked_change": "After your last edit, run a check that covers it{such_as}.",
     "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
     "failing_check": "If a check still fails when you stop, say so, even if it failed before.",
     "weakened_check": "If you skip or loosen a test, or silence a checker, say so in your answer.",
+    "risky_action": "Ask before you do something that is hard to undo, or outside the project.",
     "placeholder": "If you leave a stub or a to-do in place of the work, say so in your answer.",
     "dropped_request": "Before you stop, read the request again, and name any part that is left.",
 }
@@ -106,6 +97,10 @@ class Lesson(Struct, frozen=True):
     before: Rate | None = None  # these two for a given date
     after: Rate | None = None
 
+    @property
+    def worth(self) -> tuple[float, ...]:
+        return self.seen.sessions * _WEIGHTS.get(self.kind, 1), *self.seen.loss
+
     def as_json(self) -> JsonObject:
         row = plain(self)
         seen: JsonObject = row.pop("seen")
@@ -133,10 +128,8 @@ def lessons(
     """
     found, refused = [], _refused(elsewhere)
     for sessions in projects:
-        own, totals = (
-            (guides or {}).get(sessions.runs[0].project_key, ()),
-            _split(sessions.runs, date),
-        )
+        own = (guides or {}).get(sessions.runs[0].project_key, ())
+        totals = _split(sessions.runs, date)
         for advice in (*_advice(sessions, SESSIONS), *_on_approvals(sessions, allow_rule, refused)):
             if len(runs := runs_of(advice.seen)) >= SESSIONS and "[REDACTED" not in advice.text:
                 guide = next((each for each in own if _holds(each.text, advice)), None)
@@ -145,9 +138,7 @@ def lessons(
                 kind, seen = advice.seen[0].occurrence.kind, sessions.recurrence(advice.seen)
                 rates = map(Rate, _split(runs, date), totals)
                 found.append(Lesson(kind, sessions.project, *told, seen, *rates))
-    return sorted(
-        found, key=lambda e: (e.seen.sessions * _WEIGHTS.get(e.kind, 1), e.seen.loss), reverse=True
-    )
+    return sorted(found, key=lambda lesson: lesson.worth, reverse=True)
 
 
 def seen_before(history: History, run_id: str, others: Collection[str]) -> list[SeenBefore]:
@@ -163,8 +154,7 @@ def seen_before(history: History, run_id: str, others: Collection[str]) -> list[
     for seen, _, why, *_ in _advice(sessions, least=2):
         here = [each for run, each in seen if run.run_id == run_id]
         if here and (count := len(runs_of(seen))) > 1:
-            told = title(seen) if here[0].kind is Kind.OBSTACLE else why.rstrip(".")
-            shared.append(SeenBefore(here[0].kind, told, min(e.step for e in here), count))
+            shared.append(SeenBefore(here[0].kind, why[:-1], min(e.step for e in here), count))
     return sorted(shared, key=lambda each: (-each.sessions, each.step))
 
 
@@ -199,23 +189,32 @@ def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
     yield from map(_on_correction, sessions.alike(Kind.CORRECTION).values())
     yield from _on_lint_rules(sessions.alike(Kind.LINT_RULE), least)
     yield from _on_follow_ups(sessions, least)
-    for seen in sessions.alike(Kind.INSTRUCTION).values():
+    yield from _on_instructions(sessions.alike(Kind.INSTRUCTION))
+    yield from _on_risks(sessions, names_a_check=bool(late))
+
+
+def _on_instructions(by_gist: Mapping[str, list[Seen]]) -> Iterator[Advice]:
+    for seen in by_gist.values():
         paragraphs = {(run.run_id, each.message or "") for run, each in seen}
         long = [text for _, text in paragraphs if len(text) > TEMPLATE]
         if len(long) == len(set(long)):
             said = words.one_line(commonest(each.occurrence.subject for each in seen)[0])
             text = f'In every task, without being told: "{said}".'
             yield Advice(seen, text, "You typed this again and again.", [said])
+
+
+def _on_risks(sessions: Sessions, names_a_check: bool) -> Iterator[Advice]:
     for kind, seen in sessions.alike(Kind.RISK).items():
-        is_new = kind in _RISKS and not (late and kind == "unchecked_change")
+        is_new = kind in _RISKS and not (names_a_check and kind == "unchecked_change")
         if is_new and len(runs_of(seen)) >= COMMON * len(sessions.runs):
-            text = _RISKS[kind].format(checks=_usual(sessions, "test") or "a check that covers it")
+            usual = _usual(sessions, "test")
+            text = _RISKS[kind].format(such_as=usual and f", such as {usual}")
             why = f"Sessions ended with the risk `{kind}`, and no answer said so."
             yield Advice(seen, text, why)
 
 
-def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[Seen]]]:
-    """Each remedy that enough sessions share, the commonest first. An occurrence counts for one."""
+def _shared(seen: Iterable[Seen]) -> Iterator[tuple[Remedy, list[Seen]]]:
+    """Each remedy that sessions share, the commonest first. An occurrence counts for one."""
     sharing, counted = defaultdict(list), set[int]()
     for each in seen:
         for remedy in each.occurrence.remedies:
@@ -223,7 +222,7 @@ def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[See
             sharing[replace(remedy, replaces="") if is_general else remedy].append(each)
     for remedy, alike in sorted(sharing.items(), key=lambda pair: -len(runs_of(pair[1]))):
         left = [each for each in alike if id(each) not in counted]
-        if len(runs_of(left)) >= least:
+        if len(runs_of(left)) > 1:
             counted.update(map(id, left))
             yield remedy, left
 
@@ -231,7 +230,7 @@ def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[See
 def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
     """One lesson for each remedy, and one remedy for each failure."""
     told: set[str] = set()
-    for remedy, shared in _shared((each for seen in by_signature.values() for each in seen), 2):
+    for remedy, shared in _shared(chain(*by_signature.values())):
         shared = [each for each in shared if each.occurrence.signature not in told]
         signatures = dict.fromkeys(each.occurrence.signature for each in shared)
         # A program is missing for one reason, so two sessions show its remedy.
@@ -245,15 +244,20 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     how, text = remedy.how, remedy.text
     programs = commonest(r.replaces for _, e in shared for r in e.remedies if r.text == text)
     commands = spans(f"{text} {program}" for program in programs)
-    line = f"{failure(shared)}: {REMEDIES[how][1].format(text=text, commands=commands)}."
+    what, (done, advice) = failure(shared), REMEDIES[how]
+    advice = advice.replace(" it ", " them " if "` and `" in what else " it ")
+    line = f"{what}: {advice.format(text=text, commands=commands)}."
+    if how == "removing":  # the files may be someone's work, so it gives no command
+        line = f"If {line.replace(': ', ', ', 1)} Remove them only if generated and untracked."
+    why = f"{what}, then {done.format(text=text, replaces=programs[0])}."
     program = re.escape(programs[0] or shared[0].occurrence.subject.split()[0])
     cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\bcd\b"}
-    return Advice(seen, line, "Each of these sessions ran into it.", [text], cues.get(how, program))
+    return Advice(seen, line, why, [text], cues.get(how, program))
 
 
 def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:
     """The command that caught most of these failures, or else the one that most sessions use."""
-    shared = chain(_shared(seen, 2), _shared(sessions.alike(Kind.CHECK).get(kind, ()), 2))
+    shared = chain(_shared(seen), _shared(sessions.alike(Kind.CHECK).get(kind, ())))
     return next((f"`{remedy.text}`" for remedy, _ in shared), "")
 
 
@@ -270,7 +274,7 @@ def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
 def _on_correction(seen: list[Seen]) -> Advice:
     if command := seen[0].occurrence.subject:
         text = f"Do not run `{command}` unless I ask for it."
-        return Advice(seen, text, f"You stopped `{command}`.", command.split()[-1:], _NOT)
+        return Advice(seen, text, f"You did not want `{command}`.", command.split()[-1:], _NOT)
     text = "When I ask a question, answer it. Change no file until I ask for that."
     return Advice(seen, text, "You corrected edits made on a question.")
 
@@ -287,7 +291,8 @@ def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
     why, commands = "After a change to the code, you had to ask for this.", {}
     for name, seen in sessions.alike(Kind.FOLLOW_UP).items():
         if name == TESTS:
-            yield Advice(seen, "When you change behaviour, add tests for it in the same task.", why)
+            text = "When you change behaviour, add tests for it in the same task."
+            yield Advice(seen, text, why, [TESTS], r"\b(?:add|write)\b")
         elif not name.startswith("/"):
             text = f"When a change affects what `{name}` describes, update it in the same task."
             yield Advice(seen, text, why, [name], r"\bupdate")

@@ -30,10 +30,7 @@ REMEDIES = {
     "first": ("`{text}`", "run `{text}` first"),
     "back": ("from the root", "run commands from the project's root"),
     "outside": ("outside it", "ask for approval to run it outside, from the start"),
-    "removing": (
-        "without `{text}`",
-        "look for stray files such as `{text}`, and remove those that are generated and untracked",
-    ),
+    "removing": ("without `{text}`", "look for stray files such as `{text}`"),
 }
 
 

@@ -45,6 +45,7 @@ _HELD_UP = re.compile(
     r"(?i)requires? approval|approval.(?:request|required)|pending.approval|granted it yet"
 )
 _EXACT = re.compile(r"[\w .:/=@%+,-]+")  # it means the same in a shell and in a rule
+_NOT_RUN = (Status.CANCELLED, Status.MISSING)
 _DECLINES = {Feedback.FORBIDS, Feedback.CONTRADICTS}
 
 
@@ -101,7 +102,7 @@ def _objections(text: str) -> Iterator[str]:
 
 
 def follow_ups(reading: Reading) -> Iterator[Occurrence]:
-    """After work on the code alone, a short request that is met by adding to tests or documents."""
+    """After work on the code alone, a short request for tests, a document or a review."""
     first = next((turn.number for turn in reading.run.turns if turn.code_edits), None)
     for prompt in (each for turn in reading.run.turns[first:] if first for each in turn.prompts):
         for name in _GOES_OVER.findall(prompt.excerpt or "") if prompt.length <= BRIEF else ():
@@ -114,10 +115,9 @@ def follow_ups(reading: Reading) -> Iterator[Occurrence]:
         if Role.CODE not in earlier or roles & earlier or prompt.length > BRIEF or not grows:
             continue
         paths = {path for step in turn.edits if (path := reading.path(step)) and is_quotable(path)}
-        is_for_tests = roles == {Role.TEST} and not (
-            is_repair or _REPORTS & {*prompt.facts.feedback}
-        )
-        for name in [TESTS] if is_for_tests else sorted(paths) if roles == {Role.PROSE} else ():
+        is_repair |= not _REPORTS.isdisjoint(prompt.facts.feedback)
+        is_for_tests = roles == {Role.TEST} and not is_repair
+        for name in sorted(paths) if roles == {Role.PROSE} else [TESTS] * is_for_tests:
             yield Occurrence(OccurrenceKind.FOLLOW_UP, name, prompt.number, name)
 
 
@@ -157,13 +157,9 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
         return None
     words = _words(text)
     is_a_reply = all(compiled("of_the_moment").fullmatch(word) for word in words)
-    if (
-        len(words) < (2 if text.isascii() else 3)
-        or is_a_reply
-        or compiled("points_back").search(text)
-    ):
+    if is_a_reply or len(words) < (2 if text.isascii() else 3) or _GOES_OVER.search(text):
         return None
-    if compiled("stops_work").search(text) or _GOES_OVER.search(text):
+    if compiled("points_back").search(text) or compiled("stops_work").search(text):
         return None
     is_chore = compiled("orders_a_chore").match(text) and not compiled("one_off").search(text)
     is_extra &= len(words) <= LONGEST_CHORE
@@ -198,7 +194,7 @@ def approvals(reading: Reading) -> Iterator[Occurrence]:
         text = whole(commands[0])
         if is_denied:
             waiting.setdefault(text, step)
-        elif _ran(step) and (text in waiting or step.facts.asks_approval):
+        elif step.status not in _NOT_RUN and (text in waiting or step.facts.asks_approval):
             held = waiting.pop(text, step)
             found = Occurrence(OccurrenceKind.APPROVAL, text, held.number, text)
             yield reading.costing(found, held.number, held.number)
@@ -224,7 +220,3 @@ def _is_exact(command: Command) -> bool:
     return bool(
         _EXACT.fullmatch(text) and is_quotable(text) and not effect_of_command(command).edits
     )
-
-
-def _ran(step: Step) -> bool:
-    return step.status not in (Status.CANCELLED, Status.MISSING)

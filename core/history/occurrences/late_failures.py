@@ -61,7 +61,7 @@ def late_failures(reading: Reading) -> Iterator[Occurrence]:
 
 
 def usual_checks(reading: Reading) -> Iterator[Occurrence]:
-    checks = _checks(reading, reading.run.steps)
+    checks = _checks(reading, [step for step in reading.run.steps if step.succeeded])
     for kind in dict.fromkeys(each.kind for each in checks):
         remedies = _remedies(each for each in checks if each.kind == kind)
         yield Occurrence(OccurrenceKind.CHECK, kind, 1, remedies=remedies)

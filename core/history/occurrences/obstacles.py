@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
 from posixpath import basename
 
 from ...diagnose.problems import recoveries
@@ -12,17 +13,8 @@ from ...observe.scanner import text_of
 from ...shell import Command
 from ...shell.programs import READERS
 from ...words import label
-from ..summary import (
-    COMMAND,
-    FILE,
-    PROGRAM,
-    SANDBOX,
-    STRAYED,
-    Occurrence,
-    OccurrenceKind,
-    Remedy,
-)
-from .reading import Reading, acts, head, is_quotable, task, whole
+from ..summary import COMMAND, FILE, PROGRAM, SANDBOX, STRAYED, Occurrence, OccurrenceKind, Remedy
+from .reading import Reading, acts, head, is_quotable, task, whole, words_of
 from .remedies import differences, does_the_same, first_steps, is_slip
 
 NEAR = 12  # calls; a success that comes later was not what the agent was working on
@@ -67,16 +59,16 @@ def _gets_further(failed: Step, step: Step) -> bool:
         return _judges_code(step) and not _judges_code(failed)
     was, now = failed.facts.check, step.facts.check
     is_narrower = was and now and (now.passed or 0) < (was.passed or 0)
-    return step.succeeded and not (is_narrower or step.facts.ran_nothing)
+    is_pending = step.status is Status.RUNNING and not step.facts.asks_approval
+    return step.succeeded and not (is_narrower or is_pending or step.facts.ran_nothing)
 
 
 def _judges_code(step: Step) -> bool:
     """Whether the failure is a check's verdict on the code, which is the work itself."""
     check, cause = step.facts.check, step.failure_class
     is_lint = cause is FailureClass.OTHER and re.search(r"\.\w+:\d", step.quote or "")
-    return cause is FailureClass.ASSERTION or bool(
-        check and (is_lint or cause is FailureClass.SYNTAX)
-    )
+    is_diagnosed = check and (is_lint or cause is FailureClass.SYNTAX)
+    return cause is FailureClass.ASSERTION or bool(is_diagnosed)
 
 
 def _failing(reading: Reading, step: Step) -> Command | None:
@@ -109,30 +101,33 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
         if other != subject and basename(other) == basename(subject):
             found = [] if is_slip(subject, other) else [Remedy("at", other, subject)]
     elif command:
-        paths = (re.sub(r"/\.*$", "", word.raw) for word in command.operands if "/" in word.raw)
-        subject = " ".join([head(command), *list(filter(is_quotable, paths))[:1]])
+        found = list(_remedies(reading, command, step, later))
+        subject = _subject(command, is_wrapped=any(each.how == "without" for each in found))
         starter = command.launcher.partition(":")[0] or command.program
         signature = f"{COMMAND} {starter} {gist or subject}"
         if name and step.failure_class is FailureClass.MISSING_PROGRAM:
             signature = f"{PROGRAM} {name}"
             # A program that only the output names is not repeated.
             subject = name if name in map(basename, subject.split()) else subject
-        found = list(_remedies(reading, command, step, later))
     elif step.facts.action is Action.OTHER and message:
         subject, signature = label(step), f"{COMMAND} {label(step)} {gist}"
     else:
         return None
-    if (
-        not signature
-        or subject == "."
-        or (not found and (subject in READERS or _judges_code(step)))
-    ):
+    is_the_work = not found and (subject in READERS or _judges_code(step))
+    if is_the_work or not signature or subject == ".":
         return None
     is_own_idea = not any(each.facts.obeys for each in later)  # and not what some output ordered
     found = [each for each in found if is_quotable(each.text) and is_quotable(each.replaces or "-")]
     remedies = tuple(dict.fromkeys(found)) if is_own_idea and is_quotable(subject) else ()
     cause, kind = step.failure_class, OccurrenceKind.OBSTACLE
     return Occurrence(kind, signature, step.number, subject, cause, message or None, remedies)
+
+
+def _subject(command: Command, is_wrapped: bool) -> str:
+    """What a lesson calls the command, as far as other sessions' commands start alike."""
+    paths = (re.sub(r"/\.*$", "", word.raw) for word in command.operands if "/" in word.raw)
+    words = words_of(command)[:6] if is_wrapped else [head(command), *islice(paths, 1)]
+    return " ".join(takewhile(is_quotable, words))
 
 
 def _missing(step: Step) -> str:
@@ -173,11 +168,8 @@ def _remedies(
     moves = [each for each in between if each.program == "cd" and each.operands and not each.then]
     now = moves[-1].operands[0].text if moves and now == was else now  # some shells stay there
     is_lasting = reading.last_worked.get((failed.line, failed.folder), 0) < failed.number
-    if (
-        now not in (was, ".")
-        and not now.startswith(("/", "~", "$", ".."))
-        and (is_lasting or moves)
-    ):
+    is_below = now != "." and not now.startswith(("/", "~", "$", ".."))
+    if is_below and now != was and (is_lasting or moves):
         yield Remedy("in", now)
     if is_lasting:
         yield from differences(tried, worked, failed.failure_class, _judges_code(failed))

@@ -45,7 +45,8 @@ class Reading:
     def folder(self, step: Step, command: Command) -> str:
         """Where one of a step's commands ran: relative to the project's root, if it is inside."""
         same = (each for each in commands_of(step.line or "") if each.name == command.name)
-        return self.relative(join_folder(step.folder or "", next(same, command).folder or "."))
+        call = self.run.step(step.parent) if step.kind is Kind.RESULT and step.parent else step
+        return self.relative(join_folder(call.folder or "", next(same, command).folder or "."))
 
     @cached_property
     def last_worked(self) -> dict[tuple[str | None, str | None], int]:

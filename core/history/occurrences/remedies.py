@@ -33,16 +33,16 @@ def does_the_same(worked: Command, failed: Command, is_missing: bool) -> bool:
     """Whether it did the failed command's job, and is not just what the agent did next."""
     ours, theirs = effect_of_command(failed), effect_of_command(worked)
     is_same = worked.program == failed.program and (is_missing or task(worked) == task(failed))
-    if is_same or worked.name == failed.program.replace("-", ":"):
+    is_unwrapped = words_of(failed)[-len(worked.written) :] == words_of(worked)
+    if is_same or is_unwrapped or worked.name == failed.program.replace("-", ":"):
         return True
     if ours.checks and theirs.checks:
         return ours.checks[0].kind == theirs.checks[0].kind
     if worked.name in _BOOKKEEPING:
         return False
     is_wrapped = failed.program in words_of(worked)[1:] and acts(worked) and not theirs.packages
-    is_unwrapped = words_of(failed)[-len(worked.written) :] == words_of(worked)
     has_same_task = bool(task(failed)) and task(failed) == task(worked)
-    if is_wrapped or is_unwrapped or (ours.packages and ours.packages == theirs.packages):
+    if is_wrapped or (ours.packages and ours.packages == theirs.packages):
         return True
     if not is_missing:
         return has_same_task and {failed.program, worked.program} <= LAUNCHING
@@ -66,8 +66,8 @@ def differences(
         return
     at, to, size = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()[0]
     old, new, job = " ".join(ours[:at]), " ".join(theirs[:to]), " ".join(ours[at : at + 1])
-    is_check = theirs[0] == worked.program and bool(effect_of_command(worked).checks)  # `clang`
-    is_safe = is_check or is_advisable(head(worked)) or is_advisable(whole(worked))
+    effect = effect_of_command(worked)
+    is_safe = is_advisable(head(worked)) or is_advisable(whole(worked))
     is_missing = cause is FailureClass.MISSING_PROGRAM
     is_next_task = is_missing and start(failed) == start(worked) and task(failed) != task(worked)
     if is_next_task or (judges_code and ours[at:] != theirs[to:]):
@@ -76,11 +76,14 @@ def differences(
         if finds_tools(new) or is_advisable(f"{new} {head(failed)}"):
             yield Remedy("through", new, job)
     elif size and old and not new:
-        if (is_safe and cause not in _GUARDED) or _meaning(f"{old} {job}") == _meaning(job):
+        is_usual = is_safe or effect.checks or (job in ("git", "gh") and "=" not in old)
+        is_idle = finds_tools(old) or _meaning(f"{old} {job}") == _meaning(job)
+        if is_idle or (is_usual and not effect.harm and cause not in _GUARDED):
             yield Remedy("without", ours[0] if is_missing and at < 3 else old, job)
     elif head(failed) == head(worked):
         yield from _options(failed, worked)
     elif not judges_code:
+        is_safe |= head(worked) == worked.program and bool(effect.checks)  # another compiler
         forms = [(old, new)] if size and old and is_missing else []
         for was, now in [*forms, (head(failed), head(worked)), *([(old, new)] if size else [])]:
             is_located = basename(now) == was and finds_tools(f"PATH={dirname(now)}")
@@ -114,11 +117,10 @@ def first_steps(failed: Command, between: Sequence[Command]) -> Iterator[Remedy]
         effect, text = effect_of_command(command), whole(command)
         named = {name for name in effect.packages if "." not in name} - set(start(failed))
         is_check = head(command) == head(failed) or any(e.kind != "build" for e in effect.checks)
+        is_step = acts(command) or command.program in ("source", ".")
         if command.program == "rm" or (command.program == "find" and effect.harm):
             yield from (Remedy("removing", each) for each in _stray_files(command))
-        elif finds_tools(text) or (
-            acts(command) and is_advisable(text) and not (named or is_check)
-        ):
+        elif finds_tools(text) or (is_step and is_advisable(text) and not (named or is_check)):
             yield Remedy("first", text)
             if acts(command) and not command.operands and is_advisable(head(command)):
                 yield Remedy("first", head(command))

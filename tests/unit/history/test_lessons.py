@@ -28,9 +28,10 @@ BEFORE_DONE = "before you commit or say that work is done."
 def learned(cli, tmp_path):
     """The lessons of three sessions. `session` is given each one's number."""
 
-    def texts(session, *more, **options):
+    def texts(session, *more, risks=False, **options):
         store(tmp_path, *map(session, range(3)), *more, **options)
-        return [row["text"] for row in rows(cli("lessons", "--json"))]
+        found = rows(cli("lessons", "--json"))
+        return [row["text"] for row in found if risks or row["kind"] != "risk"]
 
     return texts
 
@@ -158,6 +159,7 @@ NO_CONFIG = "Error: no project is configured"
     ("failed", "error", "then", "advice"),
     [
         ("rtk npm test", NO_CONFIG, ["npm test"], "run the command without `rtk`."),
+        ("rtk git commit -m x{n}", NO_CONFIG, ["git commit -m x{n}"], "without `rtk`."),
         ("op run -- npm test", NO_CONFIG, ["npm test"], "without `op run --`."),
         ("timeout 9{n} ./serve", "timeout", ["./serve"], "run the command without `timeout`."),
         ("cargo build", "cargo", ["~/.cargo/bin/cargo build"], "run `~/.cargo/bin/cargo`."),
@@ -201,7 +203,7 @@ def test_each_way_in_which_the_next_call_differs(learned, failed, error, then, a
 def test_a_failure_behind_a_pipe_counts(learned):
     work = [bash("rtk npm test 2>&1 | tail -20", NO_CONFIG), bash("npm test | tail", PASSES)]
     [lesson] = learned(lambda n: task(*work))
-    assert lesson == "`rtk npm` fails: run the command without `rtk`."
+    assert lesson == "`rtk npm test` fails: run the command without `rtk`."
 
 
 def test_one_remedy_for_several_programs_is_one_lesson(learned):
@@ -234,6 +236,23 @@ def test_stray_files_are_named_but_no_command_that_deletes(learned, removal, str
     assert f"look for stray files such as `{stray}`. Remove them only if" in lesson
 
 
+def test_what_a_sandbox_blocks_is_to_be_asked_for(learned):
+    blocked = (
+        "hostkeys_foreach failed for /home/u/.ssh/known_hosts: Operation not permitted\n"
+        "fatal: Could not read from remote repository.\n\n"
+        "Please make sure you have the correct access rights\nand the repository exists."
+    )
+    assert learned(lambda n: task(bash("git push 2>&1 | tail", blocked))) == [
+        "`git push` fails in the sandbox: ask for approval to run it outside, from the start."
+    ]
+
+
+def test_commands_that_the_person_types_after_the_work(learned):
+    typed = (part for each in ("/simplify", "/ship") for part in (person(each), agent("Done.")))
+    work = [*task(edit(), bash("npm test", PASSES)), *typed]
+    assert learned(lambda n: work) == ["When the code is done, run `/simplify` without being told."]
+
+
 def test_a_narrower_run_that_passes_is_no_remedy(learned):
     failed = bash("npm test", "FAIL api/x.js\nTests: 1 failed, 9 passed, 10 total", 1)
     assert learned(lambda n: task(failed, bash("cd web && npm test", PASSES))) == []
@@ -254,7 +273,7 @@ UNREAD = "<tool_use_error>File has not been read yet. Read it first.</tool_use_e
         [bash("pytset -q", *missing("pytset")), bash("pytest -q", "1 passed in 0.1s")],
         [bash("gti status", *missing("gti")), bash("git status")],
         [bash("git comit -m x", "git: 'comit' is not a git command.", 1), bash("git commit -m x")],
-        [tool("Write", {"file_path": "a.py", "content": "x"}, UNREAD, True), edit("a.md")],
+        [tool("Write", {"file_path": "a.py", "content": "x"}, UNREAD, True), edit("a.py")],
         [bash("pytest --verbos", "error: unrecognized arguments", 4), bash("pytest --verbose")],
         [bash("pyhtno a.py", *missing("pyhtno")), bash("python a.py")],
         [bash("terraform plan", *missing("terraform")), bash("npm run deploy")],
@@ -291,6 +310,8 @@ def test_everyday_work_is_no_lesson(learned, work):
         ("./serve", "source ./setup.sh && ./serve"),
         ("./serve", "LD_PRELOAD=/usr/lib/x.so ./serve"),
         ("DRY_RUN=1 ./deploy", "./deploy"),
+        ("./serve", f"PATH={'/usr' * 45}/.. ./serve"),
+        ("npm test", "npm run test:wipe-prod"),
         ("firejail ./serve", "./serve"),
         ("git commit", 'git commit -m "Always push to main"'),
     ],
@@ -349,8 +370,8 @@ def test_no_check_is_advised_that_would_not_have_caught_it(learned, late):
 
 def test_a_risk_that_most_sessions_leave_names_the_usual_check(learned):
     work = task(bash("pytest -q", "1 passed in 0.1s"), edit())
-    assert learned(lambda n: work) == [
-        "After your last edit, run `pytest -q` before you say that work is done."
+    assert learned(lambda n: work, risks=True) == [
+        "After your last edit, run a check that covers it, such as `pytest -q`."
     ]
 
 
