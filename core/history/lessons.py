@@ -7,7 +7,7 @@ that the person typed. No other output, and nothing that a model said, goes into
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -30,7 +30,7 @@ COMMON = 0.2  # of the sessions, for advice that would fit any project
 _WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
 _RISKS = {
-    "unchecked_change": "After your last edit, run a check that covers it{such_as}.",
+    "unchecked_change": "Run a check that covers your last edit, or say that you did not.",
     "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
     "failing_check": "If a check still fails when you stop, say so, even if it failed before.",
     "weakened_check": "If you skip or loosen a test, or silence a checker, say so in your answer.",
@@ -207,10 +207,8 @@ def _on_risks(sessions: Sessions, names_a_check: bool) -> Iterator[Advice]:
     for kind, seen in sessions.alike(Kind.RISK).items():
         is_new = kind in _RISKS and not (names_a_check and kind == "unchecked_change")
         if is_new and len(runs_of(seen)) >= COMMON * len(sessions.runs):
-            usual = _usual(sessions, "test")
-            text = _RISKS[kind].format(such_as=usual and f", such as {usual}")
             why = f"Sessions ended with the risk `{kind}`, and no answer said so."
-            yield Advice(seen, text, why)
+            yield Advice(seen, _RISKS[kind], why)
 
 
 def _shared(seen: Iterable[Seen]) -> Iterator[tuple[Remedy, list[Seen]]]:
@@ -249,22 +247,24 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     line = f"{what}: {advice.format(text=text, commands=commands)}."
     if how == "removing":  # the files may be someone's work, so it gives no command
         line = f"If {line.replace(': ', ', ', 1)} Remove them only if generated and untracked."
-    why = f"{what}, then {done.format(text=text, replaces=programs[0])}."
+    why = f"{what}{done.format(text=text, replaces=programs[0])}."
     program = re.escape(programs[0] or shared[0].occurrence.subject.split()[0])
     cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\bcd\b"}
     return Advice(seen, line, why, [text], cues.get(how, program))
 
 
-def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:
-    """The command that caught most of these failures, or else the one that most sessions use."""
-    shared = chain(_shared(seen), _shared(sessions.alike(Kind.CHECK).get(kind, ())))
-    return next((f"`{remedy.text}`" for remedy, _ in shared), "")
+def _catching(seen: Iterable[Seen]) -> str:
+    """The command that caught most of these failures. One for a single path must catch two."""
+    caught = {(run.run_id, remedy.text) for run, each in seen for remedy in each.remedies}
+    counts = Counter(sorted((text for _, text in caught), key=lambda text: (len(text), text)))
+    usable = (text for text, n in counts.most_common() if n > 1 or not re.search(r"\w/", text))
+    return spans(islice(usable, 1))
 
 
 def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
     """One lesson, with a command for each kind of check that enough sessions left out."""
     late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) >= least}
-    named = [_usual(sessions, kind, late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
+    named = [_catching(late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
     if late:
         text = f"Run {listed(named)} before you commit or say that work is done."
         why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."

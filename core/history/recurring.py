@@ -21,16 +21,16 @@ _CHANGE = 2  # how many times as common something must become to have a trend
 MOST_NAMED = 3
 # For each kind of remedy, what was done and the advice to do it.
 REMEDIES = {
-    "instead": ("`{text}`", "run `{text}`"),
-    "through": ("`{text} {replaces}`", "run {commands}"),
-    "without": ("without `{text}`", "run the command without `{text}`"),
-    "with": ("with `{text}`", "add `{text}`"),
-    "in": ("in `{text}`", "run it in `{text}`"),
-    "at": ("`{text}`", "the file is `{text}`"),
-    "first": ("`{text}`", "run `{text}` first"),
-    "back": ("from the root", "run commands from the project's root"),
-    "outside": ("outside it", "ask for approval to run it outside, from the start"),
-    "removing": ("without `{text}`", "look for stray files such as `{text}`"),
+    "instead": (", then `{text}`", "run `{text}`"),
+    "through": (", then `{text} {replaces}`", "run {commands}"),
+    "without": (", then without `{text}`", "run the command without `{text}`"),
+    "with": (", then with `{text}`", "add `{text}`"),
+    "in": (", then in `{text}`", "run it in `{text}`"),
+    "at": (", then `{text}`", "the file is `{text}`"),
+    "first": (", then `{text}`", "run `{text}` first"),
+    "back": ("", "run commands from the project's root"),
+    "outside": ("", "ask for approval to run it outside, from the start"),
+    "removing": (", then without `{text}`", "look for stray files such as `{text}`"),
 }
 
 
@@ -137,7 +137,7 @@ def title(seen: Sequence[Seen]) -> str:
     if not shared:
         return failure(seen)
     _, remedy = max(shared)
-    return f"{failure(seen)}, then {REMEDIES[remedy.how][0].format(**asdict(remedy))}"
+    return failure(seen) + REMEDIES[remedy.how][0].format(**asdict(remedy))
 
 
 def failure(seen: Sequence[Seen]) -> str:

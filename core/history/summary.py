@@ -32,7 +32,6 @@ class OccurrenceKind(StrEnum):
     OBSTACLE = "obstacle"  # a call failed, and the agent got past it
     INCIDENT = "incident"
     LATE_FAILURE = "late_failure"  # a check failed in CI, a hook or the person's hands
-    CHECK = "check"  # the session's commands for one kind of check
     LINT_RULE = "lint_rule"  # the agent's code broke it
     RISK = "risk"  # one stood at the end, and no answer said so
     FOLLOW_UP = "follow_up"  # tests or a document took a request of their own

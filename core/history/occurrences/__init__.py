@@ -10,7 +10,7 @@ from ...usage.losses import carrying_costs
 from ...usage.prices import Amount
 from ..summary import COMMAND, FILE, Occurrence, OccurrenceKind
 from .feedback import approvals, corrections, follow_ups, instructions
-from .late_failures import late_failures, lint_rules, usual_checks
+from .late_failures import late_failures, lint_rules
 from .obstacles import obstacles
 from .reading import Reading, is_quotable, whole
 
@@ -23,7 +23,6 @@ def occurrences(reading: Reading) -> list[Occurrence]:
         incidents,
         corrections,
         late_failures,
-        usual_checks,
         lint_rules,
         risks,
         follow_ups,

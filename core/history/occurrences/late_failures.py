@@ -1,7 +1,7 @@
 """Checks that the agent left out and that then failed, and the linter's rules that it broke."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from posixpath import basename
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class _Check(NamedTuple):
 
 
 def late_failures(reading: Reading) -> Iterator[Occurrence]:
-    """A check is named only if it fails on the work as the agent left it, or was reported to."""
+    """A check counts only if it fails on the work as the agent left it, or was reported to."""
     steps, lists = list(reading.run.steps), StepLists(reading.run.steps)
     for turn in reading.run.turns:
         reports = ((step, kind) for step in turn.own if (kind := _reported(step)) is not None)
@@ -54,22 +54,13 @@ def late_failures(reading: Reading) -> Iterator[Occurrence]:
         caught = [e for e in tried if e.failed and all(e.command != each.command for each in ran)]
         if caught or (kind and all(each.kind != kind for each in ran + tried)):
             kind = caught[0].kind if caught else kind
-            remedies = _remedies(each for each in caught if each.kind == kind)
+            later = [each for each in _checks(reading, rest) if each.kind == kind]
+            shown = [each for each in caught + later if each.failed and each.kind == kind] or later
+            commands = filter(is_quotable, dict.fromkeys(each.command for each in shown))
+            remedies = tuple(Remedy("first", e) for e in commands if is_advisable(e))
             found = Occurrence(OccurrenceKind.LATE_FAILURE, kind, late.number, remedies=remedies)
             mended = (s for s in rest if s.facts.check_kind == kind and s.succeeded)
             yield reading.costing(found, late.number, next(mended, late).number)
-
-
-def usual_checks(reading: Reading) -> Iterator[Occurrence]:
-    checks = _checks(reading, [step for step in reading.run.steps if step.succeeded])
-    for kind in dict.fromkeys(each.kind for each in checks):
-        remedies = _remedies(each for each in checks if each.kind == kind)
-        yield Occurrence(OccurrenceKind.CHECK, kind, 1, remedies=remedies)
-
-
-def _remedies(checks: Iterable[_Check]) -> tuple[Remedy, ...]:
-    commands = filter(is_advisable, dict.fromkeys(each.command for each in checks))
-    return tuple(Remedy("first", command) for command in commands if is_quotable(command))
 
 
 def _reported(step: Step) -> str | None:

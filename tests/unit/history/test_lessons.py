@@ -368,10 +368,10 @@ def test_no_check_is_advised_that_would_not_have_caught_it(learned, late):
     assert learned(lambda n: task(edit(), *late, edit(), *mended, bash("git commit -m x"))) == []
 
 
-def test_a_risk_that_most_sessions_leave_names_the_usual_check(learned):
+def test_a_risk_that_most_sessions_leave(learned):
     work = task(bash("pytest -q", "1 passed in 0.1s"), edit())
     assert learned(lambda n: work, risks=True) == [
-        "After your last edit, run a check that covers it, such as `pytest -q`."
+        "Run a check that covers your last edit, or say that you did not."
     ]
 
 
