@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.model import About, Event, Gap, Item, Kind, Place, Private, Result, Status
-from .projects import slug
+from .projects import slug, slugs
 from .search import File, Found, Search, SessionHead, harness_home
 from .sessions import ItemOrUnknown, subagents_in, with_subagents, with_unknown_as_gap
 from .shared.chat import anthropic_reply
@@ -149,9 +149,9 @@ def _working_folder(name: str, search: Search) -> str | None:
     drive = f"{name[:1]}:\\".upper() if os.name == "nt" else "/"
     pending = sorted(map(Path, search.project.checkouts)) if search.project else [Path(drive)]
     for folder in pending:
-        if slug(str(folder)) == name:
+        if name in slugs(str(folder)):
             return str(folder)
-        if name.startswith(slug(str(folder))):
+        if name.startswith(slugs(str(folder))):
             pending += search.folders(folder)
     return None
 

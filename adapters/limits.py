@@ -13,6 +13,10 @@ REPLAY_BYTES = 32 * MB  # Python's parser needs many times the size of its input
 DEPTH = 200
 EXPANSION = 200  # for compressed data, once it has given more than SMALL_BYTES
 SMALL_BYTES = 32 * MB
+# Time grows with the number of records, however little they hold.
+USELESS_RECORDS = 50_000  # past these, one record in ten must be of use
+SHORTEST_RECORD = 20  # characters. No format says anything in less
+OBJECTS_PER_BYTE = 4  # on disk, which only compressed data can pass
 
 
 def file_too_large() -> InputError:
@@ -27,9 +31,18 @@ def too_deep(line: int) -> InputError:
     return InputError(f"the record at line {line} nests deeper than the limit of {DEPTH} levels")
 
 
+def mostly_useless() -> InputError:
+    return InputError("nearly all of its records are empty, broken or of an unknown type")
+
+
+def check_records(useless: int, others: int) -> None:
+    if useless > max(USELESS_RECORDS, 10 * others):
+        raise mostly_useless()
+
+
 def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
     """Pass on a file's chunks, and refuse one that is past a limit before it is parsed."""
-    size = record_start = 0
+    size = record_start = objects = 0
     for chunk in chunks:
         opening = chunk.rfind(b"\n{")
         opening = max(opening, chunk.rfind(b"\n[", max(0, opening)))
@@ -41,6 +54,10 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
             raise record_too_large()
         if size > max(SMALL_BYTES, size_on_disk * EXPANSION):
             raise InputError(f"its compressed data expands past the limit of {EXPANSION} times")
+        if size > size_on_disk:
+            objects += chunk.count(b"{")
+            if objects > max(USELESS_RECORDS, size_on_disk * OBJECTS_PER_BYTE):
+                raise mostly_useless()
         yield chunk
 
 

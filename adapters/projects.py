@@ -2,12 +2,12 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -91,13 +91,14 @@ class Project:
 
     def may_hold(self, name: str) -> bool:
         """A folder's name is a lossy form of the path, so it can only rule a project out."""
+        own = [form for each in self.checkouts for form in slugs(each)]
         if len(name) > LONGEST_NAME:
             start = slug(name[:LONGEST_NAME]).rstrip("-")
-            if any(slug(each).startswith(start) for each in self.checkouts):
+            if any(each.startswith(start) for each in own):
                 return True
         below = ("",) if self.in_git else WORKTREE_FOLDERS
-        starts = tuple(slug(f"{each}/{tail}") for each in self.checkouts for tail in below)
-        return slug(name) == slug(self.root) or slug(name).startswith(starts)
+        starts = tuple(each + slug(tail) for each in own for tail in below)
+        return slug(name) in slugs(self.root) or slug(name).startswith(starts)
 
 
 def project_marks(folder: str, remote: str | None) -> list[str]:
@@ -109,7 +110,12 @@ def project_marks(folder: str, remote: str | None) -> list[str]:
 
 def slug(path: str) -> str:
     """What is the same in a path and in every harness's folder name for it: `home-me-app-`."""
-    return re.sub("[^a-z0-9]+", "-", unicodedata.normalize("NFC", path).lower() + "-").lstrip("-")
+    return re.sub("[^a-z0-9]+", "-", path.lower() + "-").lstrip("-")
+
+
+def slugs(path: str) -> tuple[str, ...]:
+    """A harness may compose a path's accents, or take them apart: `caf-` or `cafe-`."""
+    return slug(path), slug(normalize("NFC", path)), slug(normalize("NFD", path))
 
 
 def projects_around(folder: Path) -> list[Project]:
@@ -123,8 +129,21 @@ def _local(folder: Path | str) -> Path | None:
     """None for a path in another system's form. A `Path` may be relative; a recorded one is not."""
     with suppress(OSError, ValueError):
         if Path(folder).is_absolute() or (isinstance(folder, Path) and folder.exists()):
-            return Path(os.path.realpath(folder))
+            return Path(os.path.realpath(_as_on_disk(Path(folder))))
     return None
+
+
+def _as_on_disk(path: Path) -> Path:
+    """With each name's accents composed or apart, as its folder lists it. macOS takes either."""
+    found = Path()
+    for name in path.parts:
+        if normalize("NFC", name) != normalize("NFD", name):
+            with suppress(OSError):
+                names = sorted(each.name for each in found.iterdir())
+                alike = [each for each in names if normalize("NFC", each) == normalize("NFC", name)]
+                name = alike[0] if alike and name not in alike else name  # noqa: PLW2901
+        found /= name
+    return found
 
 
 def _with_parents(path: Path) -> list[Path]:

@@ -39,6 +39,7 @@ class Reader:
         self.cut_off = False  # the text ends inside a record
         self._stream, self._part = stream, part
         self._text, self._at, self._line = "", 0, 1
+        self._useless = self._others = 0
 
     def __iter__(self) -> Iterator[Record]:
         yield from self._whole_lines()
@@ -64,6 +65,7 @@ class Reader:
             except (msgspec.DecodeError, UnicodeError, RecursionError):
                 self._text = line.decode(errors="surrogateescape")
                 return
+            self._count(len(line))
             yield Record(value, self._line, "", self._part)
             self._line += 1
             line = raw.readline()
@@ -96,13 +98,17 @@ class Reader:
         if not self._text.isascii() and UNDECODED.search(self._text, self._at, end):
             raise InputError(f"{NOT_UTF8} (line {self._line})")
         if isinstance(value, dict):
+            self._count(end - self._at)
             yield Record(value, self._line, "", self._part)
         elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
             for index, each in enumerate(value):
                 if isinstance(each, dict):
+                    self._count((end - self._at) // len(value))
                     yield Record(each, self._line, f"/{index}", self._part)
         elif value != []:
             self._skip()
+        else:
+            self._count(0)
         self._move(end)
 
     def _salvage(self, broken_at: int) -> Iterator[Record]:
@@ -131,7 +137,15 @@ class Reader:
             resume = 0
         self._move(found.end())
 
+    def _count(self, size: int) -> None:
+        if size < limits.SHORTEST_RECORD:
+            self._useless += 1
+            limits.check_records(self._useless, self._others)
+        else:
+            self._others += 1
+
     def _skip(self) -> None:
+        self._count(0)
         if self.skipped[-1:] != [self._line]:
             self.skipped.append(self._line)
 

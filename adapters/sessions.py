@@ -23,6 +23,7 @@ from ..core.model import (
     Usage,
 )
 from ..core.words import plural
+from . import limits
 from .shared.content import of_subagent
 from .shared.values import Record, as_text
 from .source import Source
@@ -46,6 +47,7 @@ NOT_BILLED = Gap(
 
 ItemOrUnknown = Item | Place  # a reader yields the place of each record that it does not know
 
+UNKNOWN_RECORDS = "unknown_records"  # the kind of gap
 DEEPEST = 20
 NOT_STARTED = (Status.ERROR, Status.DENIED)
 NOT_READ = Gap(
@@ -86,9 +88,10 @@ def family_of(*marks: Json) -> About:
 def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
     """Each run gets one gap for all its unknown records."""
     places: list[Place] = []
-    for item in items:
+    for count, item in enumerate(items, 1):
         if isinstance(item, Place):
             places.append(item)
+            limits.check_records(len(places), count - len(places))
             continue
         if places and isinstance(item, NewRun):
             yield _unknown_gap(places)
@@ -117,7 +120,7 @@ def _unknown_gap(places: list[Place]) -> Gap:
     first = places[0]
     where = f"line {first.line} {first.pointer}".strip()
     return Gap(
-        "unknown_records",
+        UNKNOWN_RECORDS,
         f"This version of rundebug passed over {plural(len(places), 'record')} of a type that "
         f"it does not know, from {f'{where} of {first.part}' if first.part else where}.",
         "Look there in the file.",
