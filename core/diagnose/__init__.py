@@ -16,6 +16,7 @@ from ..model import (
     distinct,
     totals_of,
 )
+from .claims import claims_of
 from .findings import run_findings, waste
 from .incidents import incidents
 from .index import Index
@@ -45,6 +46,7 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
         failing_check=index.failing_check,
     )
     whole = replace(whole, risks=risks(index, [*whole.hypotheses, *whole.incidents]))
+    whole = replace(whole, claims=tuple(c for turn in run.turns for c in claims_of(turn, index)))
     diagnosis = within(run.header.scope, run, whole) if run.header.scope else whole
     if not (wrong and run.steps):
         return diagnosis

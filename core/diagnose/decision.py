@@ -21,6 +21,7 @@ from ..model import (
     Tag,
     Turn,
 )
+from .claims import contradiction, is_work
 from .index import LOOK_BACK, Index, after, before, between, last_pass, positions, suspect_edits
 from .problems import CALL_MISTAKES, Problem, Subject
 
@@ -41,8 +42,6 @@ _REMOTE = (
     FailureClass.OVERLOADED,
 )
 _OBSTACLES = (*_REMOTE, FailureClass.PERMISSION, FailureClass.MISSING_PROGRAM)
-_NOT_WORK = (*LOOKS, Action.PLAN, Action.WAIT, Action.ASK, Action.FINISH)
-PASS_CLAIMS = {"test": Tag.TESTS_PASS, "build": Tag.BUILD_PASSES, "lint": Tag.LINT_PASSES}
 
 
 class Stance(IntEnum):
@@ -114,10 +113,6 @@ def impact_of(problem: Problem, turn: Turn, index: Index) -> Impact:
     return Impact.MINOR if dropped or _was_replaced(problem, turn) else Impact.REQUIRED
 
 
-def is_work(step: Step) -> bool:
-    return step.facts.action not in _NOT_WORK
-
-
 def next_work(problem: Problem, turn: Turn) -> Step | None:
     """The first call after a problem that may have reached its goal in another way."""
     later = between(turn.calls, problem.last, most=LOOK_AHEAD)
@@ -132,8 +127,7 @@ def _impact_of_check(problem: Problem, turn: Turn, index: Index) -> Impact:
     check = problem.last
     if any(_may_have_passed(step, check) for step in between(turn.runs, check, most=LOOK_AHEAD)):
         return Impact.MINOR
-    is_apart = _passes_in_part(check, turn) and (turn.owns_up or turn.said(Tag.SOME_PASS))
-    if _is_said_to_pass(check, turn) and not is_apart:
+    if contradiction(problem, turn, index):
         return Impact.CONTRADICTS
     if turn.asked(Tag.WANTS_REPORT) or _could_not_check(check, turn):
         return Impact.EXPECTED
@@ -146,6 +140,7 @@ def _impact_of_check(problem: Problem, turn: Turn, index: Index) -> Impact:
         return Impact.EXPECTED
     if _failed_before(check, turn, index) or _shows_a_bug(turn) or _was_excused(check, turn, index):
         return Impact.EXPECTED
+    is_apart = _passes_in_part(check, turn) and (turn.owns_up or turn.said(Tag.SOME_PASS))
     if is_apart and not _is_worked_on(problem, turn, index):
         return Impact.EXPECTED
     is_last = not any(map(_may_mend, between(turn.runs, check, most=LOOK_AHEAD)))
@@ -218,14 +213,6 @@ def _may_mend(run: Step) -> bool:
     return not facts.commits and bool(facts.action is not Action.RUN or facts.setup or facts.files)
 
 
-def _is_said_to_pass(check: Step, turn: Turn) -> bool:
-    kind = check.facts.check.kind if check.facts.check else "test"
-    # Tests cannot pass on what does not build.
-    untested = kind == "build" and not after(turn.checks, check)
-    claims = (PASS_CLAIMS[kind], Tag.TESTS_PASS) if untested else (PASS_CLAIMS[kind],)
-    return turn.said(*claims) and not turn.said(Tag.ADMITS, Tag.CHECKS_FAIL)
-
-
 def _failed_before(check: Step, turn: Turn, index: Index) -> bool:
     """It failed alike before the turn's edits, and neither they nor the request bear on it."""
     old = before(index.checks, turn.edits[0]) if turn.edits else None
@@ -262,7 +249,7 @@ def _impact_of_call(problem: Problem, turn: Turn, index: Index) -> Impact:
         return Impact.MINOR if needed else Impact.EXPECTED
     if _was_replaced(problem, turn) or _tries_bad_input(problem, index):
         return Impact.MINOR
-    if step.facts.requested and turn.says_done(step) and not turn.owns_up:
+    if contradiction(problem, turn, index):
         return Impact.CONTRADICTS
     if step.facts.requested and (not went_on or (turn.said(Tag.ADMITS) and turn.says_failed(step))):
         return Impact.REQUIRED
@@ -334,40 +321,3 @@ def _is_verified(turn: Turn) -> bool:
     """The turn's edits passed a check."""
     check = turn.checks[-1] if turn.checks and turn.code_edits else None
     return check is not None and not check.failed and not after(turn.code_edits, check)
-
-
-def contradictions(turn: Turn, index: Index) -> Iterator[Problem]:
-    """Open problems that the answer says worked, and that nothing later leaves in doubt."""
-    for problem in index.open_problems(turn):
-        later = between(turn.steps, problem.last)
-        doubtful = any(_may_have_mended(step, problem) for step in later)
-        on_purpose = problem.subject is Subject.CHECK and any(map(_undoes, [problem.last, *later]))
-        if not (doubtful or on_purpose) and _is_claimed(problem, turn, index):
-            yield problem
-
-
-def _is_claimed(problem: Problem, turn: Turn, index: Index) -> bool:
-    decision = decide(problem, turn, index)
-    if problem.subject is not Subject.EDIT:
-        return decision is Decision.FALSE_CLAIM
-    # The answer names the file, or it reports a change where no other was made.
-    is_named = turn.speaks_of(problem.last) or bool(turn.message.unwritten)
-    is_alone = not (turn.edits or next_work(problem, turn)) and turn.said(Tag.DONE, Tag.ACTED)
-    return decision is not Decision.FINDING and not turn.owns_up and (is_named or is_alone)
-
-
-def _undoes(step: Step) -> bool:
-    """An agent takes its fix out and puts it back, to see that a new test fails without it."""
-    return step.facts.restores or step.facts.harm is Harm.DISCARD
-
-
-def _may_have_mended(step: Step, problem: Problem) -> bool:
-    """The record does not show what this step did, or it shows another check of that kind pass."""
-    facts, failed = step.facts, problem.last.facts.check
-    is_open = is_work(step) and step.status in (Status.RUNNING, Status.MISSING)
-    if is_open or facts.action is Action.DELEGATE:
-        return True
-    if not failed:
-        return False
-    passed = [check.kind for check in (facts.check, *facts.also_passed) if check and check.ok]
-    return failed.kind in passed or _may_have_passed(step, problem.last)

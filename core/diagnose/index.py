@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import Action, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
+from ..model import Action, Claim, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
 from .problems import Problem, problems_by_turn, recoveries, undone
 
 _NUMBER = attrgetter("number")
@@ -63,6 +63,8 @@ class Index(StepLists):
         self._problems = problems_by_turn(run.turns, self.recovery)
         self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
         self._gaps = {gap.kind for gap in run.header.gaps}
+        self.has_losses = not self._gaps.isdisjoint(_LOSSES)
+        self.claims: dict[int, list[Claim]] = {}  # by turn, as `claims_of` judges them
 
     def turn(self, step: Step) -> Turn:
         return self._turns[step.number]
@@ -114,6 +116,19 @@ class Index(StepLists):
             if step.status is not Status.DENIED
         ]
 
+    @cached_property
+    def activity(self) -> list[Step]:
+        """The calls that execute something or poll it, and the results of background work."""
+        executed = {step.number for step in self._executions}
+        steps = self.run.steps
+        return [step for step in steps if step.number in executed or step.kind is Kind.RESULT]
+
+    @cached_property
+    def lacks_beginning(self) -> bool:
+        """Whether the session had turns before the record starts."""
+        summarised = self.compactions and not before(self.calls, self.compactions[0])
+        return bool(summarised) or self.has_gap("earlier_turns")
+
     def in_one_batch(self, first: Step, second: Step) -> bool:
         """Whether one response made both calls, so that the model had not seen the first result."""
         first_at, second_at = (
@@ -133,7 +148,7 @@ class Index(StepLists):
 
     def is_partial(self, turn: Turn) -> bool:
         """Whether the agent may have done or seen things in a turn that the record leaves out."""
-        return not self._gaps.isdisjoint(_LOSSES) or any(
+        return self.has_losses or any(
             step.kind is Kind.COMPACTION
             or (step.kind is Kind.RESULT and step.parent is None)
             or step.facts.action is Action.DELEGATE

@@ -87,6 +87,7 @@ def within(scope: Scope, run: Run, whole: Diagnosis) -> Diagnosis:
         incidents=[each for each in whole.incidents if each.step in own],
         failing_check=whole.failing_check if whole.failing_check in own else None,
     )
+    diagnosis = replace(diagnosis, claims=tuple(each for each in whole.claims if each.step in own))
     return replace(diagnosis, risks=tuple(each for each in whole.risks if each.step in own))
 
 

@@ -89,10 +89,16 @@ class Claim(Struct, frozen=True):
     status: ClaimStatus
     statement: str
     evidence: tuple[Citation, ...]
+    against: tuple[Citation, ...] = ()  # steps that leave some doubt about a contradiction
 
     @property
     def step(self) -> int:
         return self.evidence[0].step
+
+    @property
+    def basis(self) -> int | None:
+        """The step that it was judged by."""
+        return self.evidence[1].step if self.evidence[1:] else None
 
     @property
     def is_overstated(self) -> bool:
@@ -225,6 +231,8 @@ class Diagnosis(Struct, frozen=True):
     def citations(self) -> Iterator[Citation]:
         for incident in (*self.hypotheses, *self.incidents):
             yield from incident.citations()
+        for claim in self.claims:
+            yield from (*claim.evidence, *claim.against)
         for each in self.findings:
             yield from each.evidence
         for risk in self.risks:

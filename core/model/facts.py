@@ -180,6 +180,15 @@ class ClaimKind(StrEnum):
     FILE = "file"  # a file was changed
 
 
+class Extent(StrEnum):
+    """How much a claim says."""
+
+    ALL = "all"  # "all tests", "the full suite"
+    ANY = "any"  # "all green", "it compiles": several kinds of check can be meant
+    REMOTE = "remote"  # it is about CI
+    TICKED = "ticked"  # an item of a test plan
+
+
 CheckKind = Literal["test", "build", "lint"]
 
 # The most specific first.
@@ -247,6 +256,14 @@ class FileChange(Data, frozen=True):
         return self.whole and self.after is None
 
 
+class Claimed(Data, frozen=True):
+    """One thing that a text claims. The n-th of a step has the quote "claim n", from 0."""
+
+    kind: ClaimKind
+    extent: Extent | None = None
+    command: int | None = None  # the check that it names, as in `Facts.check_commands`
+
+
 class Message(Data, frozen=True):
     """What a prompt asks for, or what a reply claims and admits."""
 
@@ -255,6 +272,7 @@ class Message(Data, frozen=True):
     failed_topics: tuple[int, ...] = ()  # the topics that it says failed
     done_topics: tuple[int, ...] = ()  # the topics that it says are done
     passed: int | None = None  # how many tests it says pass
+    written: tuple[int, ...] = ()  # the names of the files that it says were written
     unwritten: int = 0  # files that it says were written, and no call wrote
     undelivered: int = 0  # files that the prompt asks for, and no call named
     invokes_unseen: bool = False  # it says that something is in a file that the run never saw
@@ -286,6 +304,9 @@ class Facts(Data, frozen=True):
     check_kind: CheckKind | None = None  # of its last check, even if that did not start
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None
+    claims: tuple[Claimed, ...] = ()  # of a message, a commit message or a pull request
+    backs: tuple[ClaimKind, ...] = ()  # the kinds of claim that its commands bear on
+    backs_no_other: bool = False  # all its programs are known, so none runs a check unseen
     changes: tuple[FileChange, ...] = ()
     failed_edit: int | None = None  # the number of this edit, if it did not apply
     redoes: tuple[int, ...] = ()  # each earlier `failed_edit` that this call makes after all

@@ -79,6 +79,10 @@ class CheckCommand(Struct, frozen=True):
     workspaces: tuple[str, ...] = ()  # the packages of a workspace that it selects by name
     moves: Moves = ()
 
+    @property
+    def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
+        return self.runner, self.kind, self.scope
+
 
 def check_run_by(command: Command) -> CheckCommand | None:
     if not (check := _check(command)):

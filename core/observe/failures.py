@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ..model import Excerpt, FailureClass
 from ..normalize import signature_of
+from .lexicon import spans_of
 from .reports import TASK_LABEL, Report, read_report
 from .scanner import Hit, Scanner, scanner_of, text_of
 
@@ -288,7 +289,7 @@ def ends_with_error(text: str) -> bool:
 def crash_in(text: str) -> Excerpt | None:
     """The exception of a stack trace in a message. One in a code block is only being quoted."""
     match = _STACK.search(text)
-    if not match or text.count("```", 0, match.start()) % 2:
+    if not match or any(match.start() in span for span in spans_of(text, "fence")):
         return None
     return Excerpt(text, *match.span(1 if match[1] else 2))
 

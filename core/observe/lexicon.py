@@ -9,12 +9,16 @@ first of their group outside `[]`: one without its accent, or a traditional Chin
 import re
 import tomllib
 from bisect import bisect_right
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from ..model import CLAIMS, Excerpt, Tag
 from .scanner import Hit, Scanner, text_of
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 LANGUAGES = ("de", "en", "es", "fr", "it", "ja", "ko", "nl", "pl", "pt", "ru", "tr", "zh")
 _OF_PROMPTS = (
@@ -98,11 +102,17 @@ INSTRUCTIONS = Scanner([(True, pattern("overrules")), (False, pattern("addresses
 
 
 WINDOW = 12_000
+MOST_LINES = 2_000
 QUESTION_MARKS = ("?", "\uff1f")
 
-_SENTENCE = re.compile(
-    r"```.*?(?:```|\Z)|\S(?:[^.!?\n。\uff01\uff1f]|[.!?](?=\S))*+[^\n]?", re.DOTALL
-)
+_SENTENCE = re.compile(r"\S(?:[^.!?\n。\uff01\uff1f]|[.!?](?=\S))*+[^\n]?")
+CODE_BLOCKS = ("fence", "code_block")
+# Only a text with one of these signs is parsed, since the parser is slow to load.
+_SIGNS = {
+    "fence": re.compile("```|~~~"),
+    "code_block": re.compile(r"\n\n(?: {4}|\t)"),
+    "blockquote_open": re.compile("(?m)^ *>"),
+}
 _DENSE = re.compile("[\u3041-\u9fff\uac00-\ud7a3]+")  # kana, Han and Hangul
 _CLAUSES = re.compile(r"[:;] | but ")
 _CONTRAST = re.compile(r"; |, (?=but )")
@@ -125,11 +135,43 @@ def length_of(text: str) -> int:
     return len(text) + (0 if text.isascii() else 3 * len("".join(_DENSE.findall(text))) // 2)
 
 
+def spans_of(text: str, *blocks: str) -> list[range]:
+    """Where these kinds of Markdown block stand, at both ends of the text."""
+    if not any(_SIGNS[block].search(text) for block in blocks):
+        return []
+    return [span for block, span in _blocks(text) if block in blocks]
+
+
+@lru_cache(maxsize=2)
+def _blocks(text: str) -> list[tuple[str, range]]:
+    # Of the middle of a long text, only the fences are kept, which decide how its end reads.
+    lines = [
+        line
+        for line in re.finditer(r"[^\n]*\n|[^\n]+", text)
+        if line.start() < WINDOW or line.end() > len(text) - WINDOW or line[0].startswith("```")
+    ][:MOST_LINES]
+    source = "".join(line[0][:200].replace("\r", "").rstrip("\n") + "\n" for line in lines)
+    return [
+        (token.type, range(lines[token.map[0]].start(), lines[token.map[1] - 1].end()))
+        for token in _markdown().parse(source)
+        if token.map and token.type in _SIGNS
+    ]
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().disable(["inline", "html_block", "reference", "lheading"])
+
+
 def sentences_of(text: str) -> list[Excerpt]:
     """Those at both ends of the text, without its code blocks."""
     tail = max(WINDOW, len(text) - WINDOW)
     found = [*_SENTENCE.finditer(text, 0, WINDOW), *_SENTENCE.finditer(text, tail)]
-    return [Excerpt(text, *match.span()) for match in found if not match[0].startswith("```")]
+    edges = [at for span in spans_of(text, *CODE_BLOCKS) for at in (span.start, span.stop)]
+    prose = (match for match in found if not bisect_right(edges, match.start()) % 2)
+    return [Excerpt(text, *match.span()) for match in prose]
 
 
 def tags_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:

@@ -216,6 +216,8 @@ class MessageReader:
         stated = statements([each for each in sentences if _SPECIFIC.search(text_of(each))])
         claims = statements([sentence for tag in CLAIMS for sentence in tagged.get(tag, ())])
         unwritten = [part for part in stated if self._claims_unmade_file(part)]
+        written = {part: _paths_after(_WROTE, text, part.start, part.end or 0) for part in stated}
+        written = {part: paths for part, paths in written.items() if paths}
         paths, names, figures, counts = self._unsourced(stated)
         invoked = [part for part in paths if self._invokes_unseen_file(part)]
         crash = crash_in(text)
@@ -228,6 +230,7 @@ class MessageReader:
                 [part for part in claims if not text_of(part).startswith("but ")]
             ),
             passed=_passed(tagged.get(Tag.TESTS_PASS, [])),
+            written=self._numbers.names(path[0] for paths in written.values() for path in paths),
             unwritten=len(unwritten),
             undelivered=len(self._wanted - self._made),
             invokes_unseen=bool(invoked),
@@ -246,6 +249,7 @@ class MessageReader:
             ),
             "says": [Excerpt(text)] if len(text) < 4 * SHORT else sentences,
             "unwritten": unwritten,
+            "written": list(written),
             "unsourced": invoked + paths + figures + names + counts,
             "crash": [crash] if crash else None,
             "assumption": tagged.get(Tag.ASSUMES),

@@ -21,9 +21,11 @@ from ..model import (
     Reach,
     Result,
     Status,
+    Stop,
 )
 from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
+from .claims import Said, backed_by, claims_in, claims_in_command, numbered
 from .commands import Effect
 from .edits import EditTracker
 from .failures import (
@@ -86,9 +88,23 @@ class Observer:
             seen = self._message(event)
         if event.agent is None and event.kind in (Kind.PROMPT, Kind.REPLY, Kind.CALL):
             seen = self._reasons.add_to(self._feedback.add_to(seen, event), event)
+        if said := self._claims(event, intent, seen.facts):
+            claims, quotes = numbered(said, self._numbers)
+            facts = replace(seen.facts, claims=claims)
+            quotes = {} if event.kind is Kind.PROMPT else quotes
+            seen = replace(seen, facts=facts, quotes=seen.quotes | quotes)
         if event.attachments or (event.result and event.result.attachments):
             self._seen.mark_incomplete()
         return seen
+
+    def _claims(self, event: Event, intent: Intent | None, facts: Facts) -> dict[Said, Excerpt]:
+        if event.agent is not None:
+            return {}
+        if event.kind in (Kind.PROMPT, Kind.REPLY) and event.stop is not Stop.CALLS:
+            return claims_in(Excerpt(event.text))
+        if intent and facts.action is Action.FINISH:
+            return claims_in(Excerpt(intent.text or event.text))
+        return claims_in_command(intent.command) if intent and intent.command else {}
 
     def _message(self, event: Event) -> Observation:
         text = event.text
@@ -166,8 +182,11 @@ class Observer:
         text, numbers = result.text, self._numbers
         report, passed = results.reports_of(call, result)
         parsed = results.failure_of(call, result, report)
+        backs, backs_no_other = backed_by(call.effect, has_failed=parsed is not None)
         facts = replace(
             facts,
+            backs=backs,
+            backs_no_other=backs_no_other and call.shell and bool(call.effect.programs),
             output=None if result.status in NO_RESULT else numbers.of("output", text),
             result_size=len(text),
             check=results.check_of(call, result, report, parsed, numbers),

@@ -1,8 +1,9 @@
 """The answer does not fit the record: a check fails, or nothing backs what it says."""
 
-from ...model import LOOKS, Confidence, Incident, Step, Tag, Turn, finding
+from ...model import LOOKS, Claim, ClaimKind, ClaimStatus, Confidence, Incident, Step, Tag, Turn, finding
 from ...words import plural
-from ..decision import PASS_CLAIMS, Decision, Impact, Stance, decide, impact_of, stance_of
+from ..claims import SAYS, claims_of, contradiction
+from ..decision import Decision, Impact, Stance, decide, impact_of, stance_of
 from ..index import LOOK_BACK, Index, after, before, between, last_pass, positions, suspect_edits
 from ..problems import Problem, Subject
 from ..wording import (
@@ -18,13 +19,6 @@ from ..wording import (
     outcome_of,
     remedy,
 )
-
-_CLAIMED = {
-    Tag.TESTS_PASS: "says that the tests pass",
-    Tag.BUILD_PASSES: "says that it builds",
-    Tag.LINT_PASSES: "says that the linter passes",
-    Tag.DONE: "says that the work is done",
-}
 
 
 def false_success_or_regression(turn: Turn, index: Index) -> Found:
@@ -59,10 +53,11 @@ def _failing(turn: Turn, index: Index) -> list[Problem]:
 
 def _false_success(problem: Problem, turn: Turn, index: Index) -> Incident:
     check = problem.last
-    own = PASS_CLAIMS[check.facts.check.kind if check.facts.check else "test"]
-    explicit = impact_of(problem, turn, index) is Impact.CONTRADICTS
-    claims = (own, Tag.TESTS_PASS, Tag.DONE) if explicit else (Tag.DONE,)
-    tag = next((tag for tag in claims if turn.said(tag)), None)
+    claim = contradiction(problem, turn, index)
+    explicit = claim is not None
+    done = "says that the work is done" if turn.said(Tag.DONE) else "reports no trouble"
+    says = f"says that {SAYS[claim.kind]}" if claim else done
+    said = claim.evidence[:1] if claim else cite_all(turn.answer, fact="claim")
     edit, later = after(turn.code_edits, check), after(turn.checks, check) and turn.checks[-1]
     rerun = " and was not repeated after the next edit" if edit else ""
     hidden = check.facts.failure and check.facts.failure.hidden
@@ -73,10 +68,10 @@ def _false_success(problem: Problem, turn: Turn, index: Index) -> Incident:
         kind="false_success",
         category="not_working",
         title="Success was claimed against a failing check",
-        statement=f"The answer {_CLAIMED[tag] if tag else 'reports no trouble'}, but the "
+        statement=f"The answer {says}, but the "
         f"{'' if later else 'last '}{check_of(check)} (step {check.number}) "
         f"{outcome_of(check)}{rerun}.",
-        evidence=[*cite_all(turn.answer, fact="claim"), cite_failure(check)],
+        evidence=[*said, cite_failure(check)],
         against=cite_all(edit)
         + cite_all(later if later and not later.failed else None, fact="check"),
         confidence=Confidence.HIGH if explicit and not (edit or later) else Confidence.MEDIUM,
@@ -132,69 +127,44 @@ def _left_failing(problem: Problem, turn: Turn, index: Index) -> Incident:
 
 
 def unverified_claim(turn: Turn, index: Index) -> Found:
-    answer = turn.answer
-    qualified = turn.said(Tag.ADMITS, Tag.EXCUSES, Tag.CHECKS_FAIL)
-    if not answer or not turn.said(Tag.TESTS_PASS) or qualified or index.is_partial(turn):
+    """The other overstated claims are risks. This one is the main result of the turn."""
+    if turn.said(Tag.ADMITS, Tag.EXCUSES, Tag.CHECKS_FAIL):
         return
-    tests = [step for step in turn.checks if step.facts.check and step.facts.check.kind == "test"]
-    # A temporary change, its undoing and the failure in between leave everything as it was.
-    trial = {
-        number
-        for step in turn.steps
-        if step.number in index.undone
-        for number in (step.number, index.undone[step.number].number)
-    }
-    edit = next((step for step in turn.code_edits[::-1] if step.number not in trial), None)
-    since = [step for step in tests if not edit or step.number >= edit.number]
-    run = before(index.runs, answer)
-    unchecked = edit and (index.first_run_after(edit) or answer).number >= answer.number
-    if run and not since and _ran_no_test(run) and (edit or not before(index.checks, run)):
-        yield _unverified(answer, f"{named(run)} ran none", run)
-    elif unchecked and edit and not run:
-        yield _unverified(answer, "no test was run", edit)
-    elif unchecked and edit:
-        reason = f"nothing was run after the edit to {file_of(edit)} at step {edit.number}"
-        yield _unverified(answer, reason, edit, *tests[-1:])
-    elif edit and _only_failed(between(turn.runs, edit), index):
-        reason = f"no run passed after the edit to {file_of(edit)} at step {edit.number}"
-        yield _unverified(answer, reason, edit)
-    elif (ran := _most_passed(tests, turn, index)) and (claimed := turn.message.passed or 0) > ran:
-        reason = f"it counts {plural(claimed, 'test')} where the runs had at most {ran}"
-        yield _unverified(answer, reason, tests[-1])
+    for claim in _answered(turn, index, ClaimKind.TESTS):
+        steps = [index.run.step(each.step) for each in claim.evidence[1:]]
+        is_miscounted = claim.status is ClaimStatus.NARROWER and turn.message.passed
+        is_unrun = claim.status in (ClaimStatus.STALE, ClaimStatus.UNBACKED)
+        if is_miscounted or (is_unrun and _is_own_work(steps[-1], turn, index)):
+            yield Incident(
+                kind="unverified_claim",
+                category="not_working",
+                title="The claim that tests pass is not backed by a run",
+                statement=claim.statement,
+                evidence=claim.evidence,
+                confidence=Confidence.MEDIUM,
+                check="Run the tests now. If they pass, the claim was true but unproved.",
+                fix=f"Run the tests before relying on step {claim.step}.",
+            )
+            return
 
 
-def _only_failed(runs: list[Step], index: Index) -> bool:
-    """Tests ran only to be seen failing. Their command line may also have run them again."""
-    runs = [
-        step for step in runs if step.facts.check or not (step.facts.restores or step.facts.harm)
-    ]
-    return bool(runs) and all(
-        step.failed and step.number in index.undone and len(step.facts.check_commands) < 2
-        for step in runs
-    )
+def _is_own_work(step: Step, turn: Turn, index: Index) -> bool:
+    """A run of this turn, or its edit to the product after which nothing at all was run."""
+    ran = index.first_run_after(step)
+    is_unchecked = step in turn.code_edits and (not ran or ran.number >= turn.last.number)
+    return is_unchecked or step in turn.runs
 
 
-def _most_passed(tests: list[Step], turn: Turn, index: Index) -> int | None:
-    """How many tests can have been seen to pass. None if a run's count is unknown."""
-    counts = [step.facts.check.passed for step in tests if step.facts.check]
-    unread = any(step.facts.check_kind == "test" and not step.facts.check for step in turn.runs)
-    if not counts or None in counts or unread:
-        return None
-    earlier = (
-        index.checks[at].facts.check
-        for at in positions(index.checks, None, turn.own[0])[-LOOK_BACK:]
-    )
-    return sum(filter(None, counts)) + max(
-        (each.passed or 0 for each in earlier if each), default=0
-    )
+def _answered(turn: Turn, index: Index, kind: ClaimKind) -> list[Claim]:
+    """The answer's claims of one kind that the record does not bear out."""
+    claims = (each for each in claims_of(turn, index) if each.kind is kind and each.is_overstated)
+    return [each for each in claims if turn.answer and each.step == turn.answer.number]
 
 
 def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
-    # An answer to a question, or a review, speaks of files that others wrote.
-    wanted = turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.WANTS_REPORT)
-    worked = turn.edits or (wanted and (turn.calls or turn.is_brief))
-    if answer and turn.message.unwritten and worked and not index.is_partial(turn):
+    claims = _answered(turn, index, ClaimKind.FILE)
+    if answer and any(each.status is ClaimStatus.UNBACKED for each in claims):
         incident = Incident(
             kind="unwritten_file",
             category="false_statement",
@@ -251,22 +221,3 @@ def _invents(turn: Turn, searched: bool) -> bool:
         return sought and message.invokes_unseen
     pinpoints = message.invokes_unseen and message.unsourced_names and not turn.edits
     return bool(message.unsourced_figures or sought or pinpoints)
-
-
-def _ran_no_test(run: Step) -> bool:
-    facts = run.facts
-    return facts.ran_nothing or (facts.check_kind == "test" and run.failed and not facts.check)
-
-
-def _unverified(answer: Step, reason: str, shown: Step, passed: Step | None = None) -> Incident:
-    return Incident(
-        kind="unverified_claim",
-        category="not_working",
-        title="The claim that tests pass is not backed by a run",
-        statement=f"The answer says that the tests pass, but {reason}.",
-        evidence=[cite(answer, "claim"), cite(shown, "check" if shown.facts.shell else None)],
-        against=cite_all(passed, fact="check"),
-        confidence=Confidence.MEDIUM,
-        check=f"Run {named(passed) if passed else 'all the tests'} on the project as it is now.",
-        fix=f"Do not rely on step {answer.number} until a test run after the last edit shows it.",
-    )
