@@ -1,7 +1,7 @@
 """The last turn of a transcript, read from the file's end, so earlier turns cost no time."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from .shared.chat import with_notes_apart
 from .source import Source
 
 TAIL_BYTES = (limits.MB // 4, limits.MB, 4 * limits.MB, 16 * limits.MB, 64 * limits.MB)
+RECENT_BYTES = 4 * limits.MB  # in which the run behind a claim is looked for
 SESSION_BYTES = 256 * limits.MB  # more could not be read before the agent must have its answer
 
 
@@ -23,13 +24,15 @@ class LastTurn(NamedTuple):
     is_first: bool  # of its session, so nothing happened that it does not show
     # All of it, for its secrets. Iterating raises `InputError` if a part is out of reach.
     session: Iterable[Item]
+    # This turn with some before it, and whether those are all.
+    recent: Callable[[], tuple[Sequence[Item], bool]]
 
 
-def read_last_turn(path: Path) -> LastTurn:
+def read_last_turn(path: Path, least: int = 0) -> LastTurn:
     """Read a longer and longer tail of a file of JSON lines, until it holds the turn's prompt."""
     if not path.is_file():
         raise InputError("it is not a file")
-    for size in TAIL_BYTES:
+    for size in (each for each in TAIL_BYTES if each >= least):
         data, is_whole = _tail(path, size)
         try:
             source = Source(data)
@@ -40,6 +43,8 @@ def read_last_turn(path: Path) -> LastTurn:
             continue  # one long record can fill the tail
         items = [each for item in adapter.read(source) for each in with_notes_apart(item)]
         if turn := last_turn(items, is_whole):
+            if not is_whole and size < RECENT_BYTES:
+                turn = turn._replace(recent=lambda: read_last_turn(path, RECENT_BYTES).recent())
             return turn._replace(session=Lazy(lambda: _whole_session(path)))
         if is_whole:
             break
@@ -61,7 +66,8 @@ def last_turn(items: Sequence[Item], is_whole: bool = True) -> LastTurn | None:
     private = [item for item in before if isinstance(item, Private)]
     summarised = any(isinstance(item, Event) and item.kind is Kind.COMPACTION for item in before)
     is_first = is_whole and len(starts) == 1 and not summarised
-    return LastTurn([*private, *own], is_first, Lazy(lambda: _unless_summarised(items)))
+    session = Lazy(lambda: _unless_summarised(items))
+    return LastTurn([*private, *own], is_first, session, lambda: (items, is_whole))
 
 
 def _unless_summarised(items: Sequence[Item]) -> Sequence[Item]:

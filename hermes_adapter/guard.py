@@ -53,7 +53,8 @@ class Guard:
         # The history stays: the host's review ends with this hook too, maybe in the next turn.
         history = self._histories.get(session_id)
         found = _judgement(history, response_text, may_send_back=False)
-        return f"{response_text}\n\n{found.note}" if found and found.contradicted else None
+        note = found.note if found and found.is_sure else None
+        return note and f"{response_text}\n\n{note}"
 
 
 def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "Judgement | None":

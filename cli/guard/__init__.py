@@ -26,7 +26,7 @@ T = TypeVar("T")
 @click.group("guard", cls=LazyGroup, modules=SUBCOMMANDS, invoke_without_command=True)
 @click.pass_context
 def command(ctx: click.Context) -> None:
-    """Send the agent back when the record contradicts its answer.
+    """Send the agent back when the record does not bear out its answer.
 
     With no command, this is a Stop hook for Claude Code and Codex, and reads their JSON on
     standard input. It stores nothing. If anything goes wrong, the agent may stop.
@@ -85,7 +85,7 @@ def respond(given: bytes, home: Path | None = None) -> dict[str, str]:
 
 def may_claim(answer: object) -> bool:
     """Whether there is anything in an answer that the record could contradict."""
-    from ...core.observe.lexicon import claims_work
+    from ...core.observe.claims import claims_work
     from ...core.redact import clean
 
     return isinstance(answer, str) and claims_work(clean(answer))

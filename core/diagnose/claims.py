@@ -4,6 +4,8 @@ read this judgement. Wherever a step may have backed a claim unseen, the claim i
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from ..model import (
     FACTS_VERSION,
     LOOKS,
@@ -15,6 +17,7 @@ from ..model import (
     ClaimKind,
     ClaimStatus,
     Extent,
+    FailureClass,
     Feedback,
     FileChange,
     Harm,
@@ -32,6 +35,7 @@ from .wording import check_of, cite, cite_all, cite_failure, failed, file_of, na
 
 BACKED, STALE, NARROWER, CONTRADICTED, UNBACKED, UNKNOWN = ClaimStatus
 MOST_CALLS = 400  # that are read back from a claim; what lies further back is unknown
+SLIGHT = 20  # lines, added and removed
 
 SAYS = {
     ClaimKind.TESTS: "the tests pass",
@@ -62,6 +66,7 @@ _TAGS = {
     Tag.BUILD_PASSES: ClaimKind.BUILD,
     Tag.LINT_PASSES: ClaimKind.LINT,
 }
+NEVER_STARTED = (FailureClass.MISSING_PROGRAM, FailureClass.BAD_ARGUMENTS, FailureClass.NOT_FOUND)
 _NOT_WORK = (*LOOKS, Action.PLAN, Action.WAIT, Action.ASK, Action.FINISH)
 
 
@@ -72,7 +77,7 @@ class Judged(NamedTuple):
     against: tuple[Citation, ...] = ()
 
 
-class Scene(NamedTuple):
+class Scene(Struct, frozen=True):
     """A claim, and the record up to it."""
 
     claimed: Claimed
@@ -118,7 +123,9 @@ def is_work(step: Step) -> bool:
 
 def _claims(turn: Turn, index: Index) -> Iterator[Claim]:
     texts = [step for step in turn.calls if step.facts.claims and step.succeeded]
-    for step in [each for each in texts if each is not turn.answer] + [*filter(None, [turn.answer])]:
+    for step in [each for each in texts if each is not turn.answer] + [
+        *filter(None, [turn.answer])
+    ]:
         found = []
         for fact, claimed in _claimed(step, index):
             recent = positions(index.activity, None, step)[-MOST_CALLS:]
@@ -130,7 +137,8 @@ def _claims(turn: Turn, index: Index) -> Iterator[Claim]:
             found += _failed_calls(turn, index, {kind for kind, _, _ in found})
             found += _files(turn, index)
         speaker = "The answer" if step is turn.answer else "A commit or pull request"
-        for kind, fact, (status, why, evidence, against) in found:
+        distinct = {(kind, judged.why): (kind, fact, judged) for kind, fact, judged in found[::-1]}
+        for kind, fact, (status, why, evidence, against) in reversed(distinct.values()):
             joint = "and" if status is BACKED else "but"
             statement = f"{speaker} says that {SAYS[kind]}, {joint} {why}."
             cited = (cite(step, fact), *evidence)
@@ -145,8 +153,7 @@ def _claimed(step: Step, index: Index) -> list[tuple[str, Claimed]]:
 
 
 def _check(scene: Scene) -> Judged:
-    claimed, index = scene.claimed, scene.index
-    if claimed.extent is Extent.REMOTE:
+    if scene.claimed.extent is Extent.REMOTE:
         return Judged(UNKNOWN, "that is about CI, which the record does not hold")
     runs = _runs(scene)
     if judged := _failing(scene, runs):
@@ -154,25 +161,36 @@ def _check(scene: Scene) -> Judged:
     if not runs:
         return _never_run(scene)
     last = runs[-1]
-    passes = [run for run in runs if _passed(run, scene)]
-    if last not in passes[-1:] and last.number not in index.recovery:
-        return _not_seen_to_pass(scene, last)
-    if not passes:
-        return _not_seen_to_pass(scene, last)
-    passed = passes[-1]
-    edits = (each for each in _changes(scene, passed) if _covers(passed, each[1], scene))
-    if edit := next(edits, None):
-        why = f"{file_of(*edit)} was edited (step {edit[0].number}) after {_run(passed)} passed"
-        return _unless_unseen(scene, edit[0], Judged(STALE, why, (_cite(passed), cite(edit[0]))))
-    if why := _shortfall(scene, passes):
-        return _unless_unseen(scene, passed, Judged(NARROWER, why, (_cite(passed),)))
-    return Judged(BACKED, f"{_run(passed)} passed", (_cite(passed),))
+    if _ran_no_test(last, scene):
+        return _unless_unseen(scene, last, Judged(UNBACKED, f"{_run(last)} ran none", (_cite(last),)))
+    edits = [each for each in _changes(scene, last) if _covers(last, each[1], scene)]
+    if edits:
+        edit, change = edits[0]
+        why = f"{file_of(edit, change)} was edited (step {edit.number}) after {_run(last)}"
+        # A few lines, changed to satisfy another check, seldom change what the first one finds.
+        is_slight = sum((each.added or 0) + (each.removed or 0) for _, each in edits) <= SLIGHT
+        other = after(scene.index.checks, edit) if is_slight else None
+        against = cite_all(other if other and other.number <= scene.step.number else None)
+        return _unless_unseen(scene, edit, Judged(STALE, why, (_cite(last), cite(edit)), (*against,)))
+    if not _passed(last, scene):
+        return Judged(UNKNOWN, f"{_run(last)} does not show that", (_cite(last),))
+    if short := _shortfall(scene, runs):
+        return _unless_unseen(scene, last, Judged(NARROWER, short, (_cite(last),)))
+    return Judged(BACKED, f"{_run(last)} passed", (_cite(last),))
 
 
 def _runs(scene: Scene) -> list[Step]:
-    """The runs of the command that the claim names, or else those of its kind."""
-    claimed = scene.claimed
-    started = [each for each in scene.calls if each.status is not Status.DENIED]
+    """The runs of the command that the claim names, or else those of its kind.
+
+    One that was meant to fail, on a change that was then undone, says nothing of the result.
+    """
+    claimed, undone = scene.claimed, scene.index.undone
+    started = [
+        each
+        for each in scene.calls
+        if each.status is not Status.DENIED
+        if each.number not in undone or each.facts.check_commands[1:]
+    ]
     own = [each for each in started if claimed.command in each.facts.check_commands]
     return own or [each for each in started if _is_of_kind(each, claimed)]
 
@@ -200,11 +218,11 @@ def _passed(run: Step, scene: Scene) -> bool:
 
 
 def _failing(scene: Scene, runs: list[Step]) -> Judged | None:
-    """A check of that kind failed in this turn, or was the last before it, and nothing mended it."""
+    """Such a check failed in this turn, or was the last before it, and nothing mended it."""
     if scene.said(Tag.ADMITS, Tag.CHECKS_FAIL):
         return None
     claimed, index = scene.claimed, scene.index
-    tried = [each for each in between(scene.turn.checks, None, scene.step)[-LOOK_BACK:]]
+    tried = between(scene.turn.checks, None, scene.step)[-LOOK_BACK:]
     for step in reversed([*(each for each in runs[-1:] if each not in tried), *tried]):
         check, mended = step.facts.check, index.recovery.get(step.number)
         if not check or check.ok or step.agent or (mended and mended.number <= scene.step.number):
@@ -249,34 +267,28 @@ def _may_have_mended(step: Step, failure: Step) -> bool:
     return is_alike and step.succeeded and not (facts.check or facts.ran_nothing)
 
 
-def _not_seen_to_pass(scene: Scene, last: Step) -> Judged:
-    """The last run found no tests, never started, was meant to fail, or does not show its end."""
-    facts = last.facts
-    never_started = facts.check_kind == "test" and last.failed and not facts.check
-    alone = len(facts.check_commands) < 2 and scene.claimed.kind is ClaimKind.TESTS
-    earlier = before(scene.index.checks, last)
-    is_first = not earlier or positions(scene.index.code_edits, earlier, last)
-    if alone and is_first and (facts.ran_nothing or (never_started and not facts.result_size > 2000)):
-        judged = Judged(UNBACKED, f"{_run(last)} ran none", (_cite(last),))
-    elif alone and last.number in scene.index.undone:
-        judged = Judged(UNBACKED, f"they were only seen to fail, by {_run(last)}", (_cite(last),))
-    else:
-        return Judged(UNKNOWN, f"{_run(last)} does not show that", (_cite(last),))
-    return _unless_unseen(scene, last, judged)
+def _ran_no_test(run: Step, scene: Scene) -> bool:
+    """It found no tests or never started, and no earlier check holds for the same code."""
+    facts, index = run.facts, scene.index
+    never_started = facts.check_kind == "test" and run.failed and not facts.check
+    is_alone = len(facts.check_commands) < 2 and scene.claimed.kind is ClaimKind.TESTS
+    earlier = before(index.checks, run)
+    is_first = not earlier or positions(index.code_edits, earlier, run)
+    is_empty = facts.ran_nothing or (never_started and run.failure_class in NEVER_STARTED)
+    return bool(is_alone and is_first and is_empty)
 
 
 def _never_run(scene: Scene) -> Judged:
-    """With no edit of its own, the agent may be telling of somebody else's run."""
-    noun = _RUNS[scene.claimed.kind]
-    edit = next(_changes(scene, None), None)
-    checked = edit and any(each.facts.reaches for each in between(scene.calls, edit[0]))
+    """An answer that follows no edit may be telling of somebody else's run."""
+    kind, edit = scene.claimed.kind, next(_changes(scene, None), (None,))[0]
+    checks = [each.facts.backs for each in between(scene.calls, edit) if each.facts.reaches]
     # A build or a linter often checks the types on its way, and tests are built first.
-    is_implied = checked and scene.claimed.kind in (ClaimKind.TYPES, ClaimKind.BUILD)
-    only_types = all(each.facts.backs == (ClaimKind.TYPES,) for each in scene.calls if each.facts.reaches)
-    if not edit or not _is_whole(scene) or (is_implied and not only_types):
-        return Judged(UNKNOWN, f"no {noun} is in the part of the record that was read")
-    judged = Judged(UNBACKED, f"the record has no {noun}", (cite(edit[0]),))
-    return _unless_unseen(scene, edit[0], judged)
+    is_implied = kind in (ClaimKind.TYPES, ClaimKind.BUILD) and set(checks) - {(ClaimKind.TYPES,)}
+    if is_implied or not _is_whole(scene) or not (edit or scene.step is not scene.turn.answer):
+        return Judged(UNKNOWN, f"the record does not show a {_RUNS[kind]}")
+    follows = f" after the edit to {file_of(edit)} (step {edit.number})" if edit else ""
+    judged = Judged(UNBACKED, f"the record has no {_RUNS[kind]}{follows}", (*cite_all(edit),))
+    return _unless_unseen(scene, edit or scene.index.run.steps[0], judged)
 
 
 def _is_whole(scene: Scene) -> bool:
@@ -290,42 +302,43 @@ def _changes(scene: Scene, since: Step | None) -> Iterator[tuple[Step, FileChang
     pairs = [(edit, change) for edit in edits for change in edit.facts.changes]
     numbers = {change.number for _, change in pairs}
     reversals = {n for _, c in pairs if c.undoes in numbers for n in (c.undoes, c.number)}
-    undone = [(edit.number, index.undone[edit.number].number) for edit in edits if edit.number in index.undone]
-    trials = {number for pair in undone for number in pair}
-    is_old = index.run.header.facts_version < FACTS_VERSION
     for edit, change in reversed(pairs):
-        is_code = change.role in (Role.CODE, Role.TEST) and (change.language or is_old)
-        is_trial = change.number in reversals or edit.number in trials
-        if is_code and not (change.deletes or is_trial) and (change.added, change.removed) != (0, 0):
+        is_trial = change.number in reversals or edit.number in index.trials
+        is_void = change.deletes or (change.added, change.removed) == (0, 0)
+        if change.role in (Role.CODE, Role.TEST) and not (is_trial or is_void):
             yield edit, change
 
 
 def _covers(run: Step, change: FileChange, scene: Scene) -> bool:
-    """A new or changed test leaves the build, and the tests that passed, as they were."""
+    """Settings and data may be read by no check, and a build leaves the tests out."""
+    is_source = change.language or scene.index.run.header.facts_version < FACTS_VERSION
+    is_apart = change.role is Role.TEST and scene.claimed.kind is not ClaimKind.TESTS
     kinds = covering_kinds(run, change)
-    is_apart = change.role is Role.TEST and scene.claimed.kind is ClaimKind.BUILD
-    return bool(kinds) and not is_apart
+    own = kinds.intersection(CHECKS[scene.claimed.kind])
+    has_own = any(each.kind in CHECKS[scene.claimed.kind] for each in run.facts.reaches)
+    return bool(is_source and not is_apart and (own if has_own else kinds))
 
 
-def _shortfall(scene: Scene, passes: list[Step]) -> str | None:
-    """How the runs that passed fall short of a claim about the tests."""
+def _shortfall(scene: Scene, runs: list[Step]) -> str | None:
+    """How the runs fall short of a claim about the tests."""
     if scene.claimed.kind is not ClaimKind.TESTS or scene.claimed.command:
         return None
-    counts = [run.facts.check and run.facts.check.passed for run in passes[-LOOK_BACK:]]
+    counts = [run.facts.check.passed if run.facts.check else None for run in runs[-LOOK_BACK:]]
     claimed = scene.step.message.passed or 0
-    if all(counts) and claimed > (ran := sum(filter(None, counts))):
+    if None not in counts and claimed > (ran := sum(filter(None, counts))):
         return f"it counts {plural(claimed, 'test')} where the runs had at most {ran}"
-    if scene.claimed.extent is not Extent.ALL or claimed or scene.said(Tag.SOME_PASS):
-        return None
-    reaches = [each for each in passes[-1].facts.reaches if each.kind == "test"]
-    languages = {language for each in reaches for language in each.languages}
+    extents = {each.extent for each in scene.step.facts.claims if each.kind is ClaimKind.TESTS}
+    if extents != {Extent.ALL} or claimed or scene.said(Tag.SOME_PASS):
+        return None  # another sentence may say which tests are meant
+    languages = {language for each in runs[-1].facts.reaches for language in each.languages}
     for edit, change in _changes(scene, before(scene.index.prompts, scene.step)):
-        later = (run for run in passes if run.number >= edit.number)
+        later = (run for run in runs if run.number >= edit.number)
         is_alike = change.language in languages and change.role is Role.CODE
-        if is_alike and not any("test" in covering_kinds(run, change) for run in later):
-            since = any(_may_back(each, scene) for each in between(scene.calls, edit))
-            what = f"{file_of(edit, change)} after its edit (step {edit.number})"
-            return None if since else f"{_run(passes[-1])} does not cover {what}, nor does another run"
+        is_covered = any("test" in covering_kinds(run, change) for run in later)
+        is_seen = all(each.facts.backs_no_other for each in between(scene.calls, edit))
+        if is_alike and is_seen and not is_covered:
+            what = f"the edit to {file_of(edit, change)} (step {edit.number})"
+            return f"no test run covers {what}: the last was {_run(runs[-1])}"
     return None
 
 
@@ -363,7 +376,9 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     is_mixed = since.facts.changes and since.facts.programs and since.facts.shell
     calls = [since] * bool(is_mixed) + between(scene.calls, since)
     prompts = between(index.prompts, since, scene.step, most=LOOK_BACK)
-    unseen = [each for each in calls if _may_back(each, scene)] + [*filter(_tells_of_a_run, prompts)]
+    unseen = [each for each in calls if _may_back(each, scene)] + [
+        *filter(_tells_of_a_run, prompts)
+    ]
     if unseen:
         return Judged(UNKNOWN, f"step {unseen[0].number} may have done that unseen")
     is_cut = index.has_losses or positions(index.compactions, since, scene.step)
@@ -413,7 +428,9 @@ def _files(turn: Turn, index: Index) -> Iterator[tuple[ClaimKind, str, Judged]]:
         edit = problem.last
         is_named = turn.speaks_of(edit) or message.unwritten
         if problem.subject is Subject.EDIT and (is_named or is_alone):
-            if not edit.facts.changes and set(edit.facts.files) & {f for e in turn.edits for f in e.changed}:
+            if not edit.facts.changes and set(edit.facts.files) & {
+                f for e in turn.edits for f in e.changed
+            }:
                 continue
             what = "left it with a syntax error" if edit.facts.changes else "did not apply"
             status = UNKNOWN if after(turn.runs, edit) and not is_named else CONTRADICTED
@@ -425,10 +442,15 @@ def _files(turn: Turn, index: Index) -> Iterator[tuple[ClaimKind, str, Judged]]:
     # An answer to a question, or a review, speaks of files that others wrote.
     wanted = turn.asked(Tag.WANTS_WORK) and not turn.asked(Tag.WANTS_REPORT)
     worked = turn.edits or (wanted and (turn.calls or turn.is_brief))
-    named_edits = (e for e in turn.edits[::-1] for c in e.facts.changes if c.name in message.written)
+    named_edits = (
+        e for e in turn.edits[::-1] for c in e.facts.changes if c.name in message.written
+    )
     if message.unwritten and worked:
         status = UNKNOWN if index.is_partial(turn) or index.lacks_beginning else UNBACKED
-        yield kind, "unwritten", Judged(status, "no call wrote it")
+        # A file that the turn did write may be the same one under another name.
+        made = (edit for edit in turn.edits if any(each.whole for each in edit.facts.changes))
+        against = cite_all(next(made, None))
+        yield kind, "unwritten", Judged(status, "no call wrote it", (), (*against,))
     elif wrote := next(named_edits, None):
         yield kind, "written", Judged(BACKED, f"step {wrote.number} wrote it", (cite(wrote),))
 

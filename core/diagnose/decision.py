@@ -4,16 +4,13 @@ Most failed calls are harmless. Two things tell the others apart: the problem's 
 and the stance of the turn's answer.
 """
 
-from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 
 from ..model import (
     CLAIMS,
-    LOOKS,
     Action,
     FailureClass,
     Feedback,
-    Harm,
     Kind,
     Role,
     Status,

@@ -124,6 +124,11 @@ class Index(StepLists):
         return [step for step in steps if step.number in executed or step.kind is Kind.RESULT]
 
     @cached_property
+    def trials(self) -> set[int]:
+        """A temporary change, its undoing and the failure in between leave all as it was."""
+        return {*self.undone, *(undo.number for undo in self.undone.values())}
+
+    @cached_property
     def lacks_beginning(self) -> bool:
         """Whether the session had turns before the record starts."""
         summarised = self.compactions and not before(self.calls, self.compactions[0])

@@ -9,6 +9,7 @@ from ..model import (
     FACTS_VERSION,
     About,
     Event,
+    Gap,
     Header,
     Item,
     Json,
@@ -24,11 +25,13 @@ from .joining import Joined, Joiner
 from .pipeline import Describe, cleaned, learn, observation
 from .retain import retain
 
+EARLIER_TURNS = Gap("earlier_turns", "The earlier turns were not read.", "")
+
 
 class UnstoredRun:
     """`run` has the facts and no text, so making it needs no redactor, which is slow to load."""
 
-    def __init__(self, items: Iterable[Item], describe: Describe) -> None:
+    def __init__(self, items: Iterable[Item], describe: Describe, is_whole: bool = True) -> None:
         self._items = list(items)
         folders = [item.folder for item in self._items if isinstance(item, About) and item.folder]
         joiner, observer = Joiner(), Observer(clean(folders[-1]) if folders else None)
@@ -36,7 +39,8 @@ class UnstoredRun:
         self._joined = [step for event in events for step in joiner.add(event)] + joiner.close()
         self._seen = [observation(step.event, observer, describe) for step in self._joined]
         steps = tuple(map(self._without_text, self._joined))
-        self.run = Run("", "", Header("", Keep.METADATA, FACTS_VERSION), steps)
+        gaps = () if is_whole else (EARLIER_TURNS,)
+        self.run = Run("", "", Header("", Keep.METADATA, FACTS_VERSION, gaps=gaps), steps)
 
     def teach(self, redactor: Redactor, session: Iterable[Item], seconds: float) -> bool:
         """Whether the redactor learned all of the session in time. If not, quote nothing."""

@@ -89,7 +89,7 @@ class Claim(Struct, frozen=True):
     status: ClaimStatus
     statement: str
     evidence: tuple[Citation, ...]
-    against: tuple[Citation, ...] = ()  # steps that leave some doubt about a contradiction
+    against: tuple[Citation, ...] = ()  # steps that make an overstatement less sure, or matter less
 
     @property
     def step(self) -> int:

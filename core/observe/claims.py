@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..model import Claimed, ClaimKind, Excerpt, Extent
+from ..model import CLAIMS, Claimed, ClaimKind, Excerpt, Extent, Tag
 from ..shell import commands_of
 from ..shell.programs import word_set
 from .checks import CheckCommand
 from .commands import Effect, effect_of
-from .lexicon import QUESTION_MARKS, compiled, pattern, sentences_of, spans_of
+from .lexicon import QUESTION_MARKS, compiled, pattern, sentences_of, spans_of, tags_of
 from .numbering import Numbering
 from .scanner import Scanner, text_of
 
@@ -23,7 +23,9 @@ _OF_CHECK = {"test": ClaimKind.TESTS, "build": ClaimKind.BUILD, "lint": ClaimKin
 _SUBJECTS = (ClaimKind.TYPES, ClaimKind.LINT, ClaimKind.BUILD, ClaimKind.TESTS)
 _DELIVERIES = (ClaimKind.COMMITTED, ClaimKind.PUSHED, ClaimKind.DEPLOYED)
 _PHRASES = {"tests_pass": ClaimKind.TESTS, "build_passes": ClaimKind.BUILD}
-_SIGNS = Scanner([(each, pattern(each)) for each in ("passing", "verified", *_PHRASES, *_DELIVERIES)])
+_SIGNS = Scanner(
+    [(each, pattern(each)) for each in ("passing", "verified", *_PHRASES, *_DELIVERIES)]
+)
 
 _CODE = re.compile(r"\\?`([^`\n]+?)\\?`")
 _ITEM = re.compile(r" *(?P<bullet>(?:[-*+]|\d+[.)]) +)?(?:\[(?P<box>[ xX])\]|(?P<mark>[✅✓✔☑]))?")
@@ -40,17 +42,17 @@ _AN_OPINION = re.compile(r"(?i)fine|happy|clean$")  # of tests, which can also b
 _NOT_NOW = re.compile(
     r"(?i)\b(?:before|earlier|previous\w*|original\w*|initially|at first|used to|already|only"
     r"|on (?:main|master)|(?:says?|said|claim\w*|report(?:s|ed)|assert\w*|verif(?:y|ies)|requires?"
-    r"|needs?|expects?|keeps?|makes?|gets?|so that|how|why)\b)"
+    r"|needs?|expects?|keep(?:s|ing)?|makes?|gets?|so that|how|why)\b)"
 )
 _ANY_CHECK = re.compile(r"(?i)checks|examples|compil")
-_REMOTE = re.compile(r"(?i)\b(?:ci|github actions|pipeline)\b")
+_REMOTE = re.compile(r"(?i)(?<![\w:-])(?:ci|github actions|pipeline)\b")
 _NOT_RUN = re.compile(r"(?i)\b(?:skip|block|pending|to ?do|next|plan\b|how to|run:? *$)|[❌✗⚠]")
 
 _TYPE_CHECKERS = re.compile(r"tsc|tsgo|mypy|pyright|^ty$|svelte-check|phpstan|type")
 _COMPILED = word_set("go gotestsum golangci-lint cargo dotnet mvn gradle sbt swift zig mix bazel")
 _RUNS_MORE = re.compile(r"(?:check|verify|validate|ci|all)$")
 _DEPLOYS = re.compile(r"deploy|publish|release|^vercel|kubectl:apply|helm:upgrade|terraform:apply")
-_RUNS_NO_CHECK = re.compile(r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|gofmt")
+_RUNS_NO_CHECK = re.compile(r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|.*(?:fmt|format)$")
 _MESSAGE_OPTIONS = word_set("-m -am --message -b --body -d --description")
 
 
@@ -74,6 +76,13 @@ def claims_in(text: Excerpt) -> dict[Said, Excerpt]:
     return dict(islice(found.items(), MOST_CLAIMS))
 
 
+def claims_work(text: str) -> bool:
+    """Whether a reply says that anything passes, is done or was changed."""
+    sentences = sentences_of(text)
+    tags = tags_of(text, sentences) if sentences else {}
+    return not tags.keys().isdisjoint((*CLAIMS, Tag.ACTED)) or bool(claims_in(Excerpt(text)))
+
+
 def claims_in_command(line: str) -> dict[Said, Excerpt]:
     """In a commit message or a pull request, where "pushed" tells what the code does."""
     if not re.search(r"\bcommit\b|\b[pm]r (?:create|edit)\b", line):
@@ -84,7 +93,9 @@ def claims_in_command(line: str) -> dict[Said, Excerpt]:
             pairs = zip(command.words, command.words[1:], strict=False)
             given = (word for option, word in pairs if option.text in _MESSAGE_OPTIONS)
             texts += [word.span for word in given if not word.text.startswith("$(")]
-        writes_code = any(">" in how and not to.text.endswith(".md") for how, to in command.redirects)
+        writes_code = any(
+            ">" in how and not to.text.endswith(".md") for how, to in command.redirects
+        )
         if command.document and command.program in ("git", "gh", "cat") and not writes_code:
             texts.append(command.document.span)
     found = (each for text in texts for each in claims_in(text).items())
@@ -96,7 +107,7 @@ def numbered(
 ) -> tuple[tuple[Claimed, ...], dict[str, Excerpt]]:
     """The facts and their quotes. A command has the number that `check_commands` gives its run."""
     claims = {
-        Claimed(kind, extent, check and numbers.of("command", check.identity)): words
+        Claimed(kind, extent, numbers.of("command", check.identity) if check else None): words
         for (kind, extent, check), words in found.items()
     }
     return tuple(claims), {f"claim {at}": words for at, words in enumerate(claims.values())}
@@ -111,13 +122,17 @@ def _sentences(text: str) -> Iterator[tuple[Excerpt, str, re.Match[str]]]:
         if item and item["box"] != " " and not any(sentence.start in span for span in quoted):
             yield sentence, heading, item
         if item and not item["bullet"] and not words.startswith("|"):
-            heading = words if words.startswith("#") or words.endswith((":", "**", "\uff1a")) else ""
+            heading = (
+                words if words.startswith("#") or words.endswith((":", "**", "\uff1a")) else ""
+            )
 
 
 def _lists_runs(heading: str) -> bool:
     """Such as "Verified with:" or "## Validation"."""
     is_short = len(heading.split()) <= SHORT and not compiled("unstated").search(heading)
-    return is_short and bool(compiled("lists_runs").search(heading)) and not _NOT_RUN.search(heading)
+    return (
+        is_short and bool(compiled("lists_runs").search(heading)) and not _NOT_RUN.search(heading)
+    )
 
 
 def _claims(sentence: str, heading: str, item: re.Match[str]) -> Iterator[Said]:
@@ -133,14 +148,16 @@ def _claims(sentence: str, heading: str, item: re.Match[str]) -> Iterator[Said]:
     ]
     is_ticked = bool(item["box"] or item["mark"])
     is_hedged = any(compiled(each).search(plain) for each in ("unstated", "mentions_failure"))
-    is_wrapped = plain[0].islower()  # the second line of a sentence in a commit message
+    is_wrapped = plain[:1].islower()  # the second line of a sentence in a commit message
     says_ran = not (is_hedged or is_wrapped) and _opens_with("verified", plain)
     is_listed = not (is_hedged or _NOT_RUN.search(plain)) and (is_ticked or _lists_runs(heading))
     if not found and (says_ran or is_listed) and _is_bare(plain):
         found = list(_commands(sentence))
     if not found and is_ticked and re.search(r"(?i)test|verif|valid|check|\bqa\b", heading):
         found = [Said(ClaimKind.VERIFIED, Extent.TICKED)] if item["box"] else []
-    yield from found or ([Said(ClaimKind.VERIFIED)] if says_ran and plain.rstrip()[-1] != ":" else [])
+    yield from found or (
+        [Said(ClaimKind.VERIFIED)] if says_ran and not plain.rstrip().endswith(":") else []
+    )
     yield from (Said(kind) for kind in _DELIVERIES if _opens_with(kind, plain))
 
 
@@ -164,7 +181,7 @@ def _passes(plain: str, clause: str) -> Iterator[Said]:
     found = []
     for word in compiled("passing").finditer(plain):
         is_verb = not _ENGLISH.match(word[0]) or _ENDS_A_CLAIM.match(plain, word.end())
-        if is_verb and _is_stated(plain, word):
+        if is_verb and word[0] != "GREEN" and _is_stated(plain, word):  # not a phase of TDD
             subjects = _subjects(plain[: word.start()], clause)
             is_opinion = _AN_OPINION.match(word[0]) and len(subjects) == 1
             found += [s for s in subjects if s.check or not is_opinion or s.kind != "tests"]
@@ -214,7 +231,9 @@ def _named(part: str) -> Iterator[Said]:
     if named:
         word, kind = max(named, key=lambda each: (each[0][0] != "checks", each[0].end()))
         is_whole = kind is ClaimKind.TESTS and compiled("all_tests").search(part)
-        yield Said(kind, Extent.ANY if _ANY_CHECK.match(word[0]) else is_whole and Extent.ALL or None)
+        yield Said(
+            kind, Extent.ANY if _ANY_CHECK.match(word[0]) else (is_whole and Extent.ALL) or None
+        )
 
 
 def _commands(words: str) -> Iterator[Said]:

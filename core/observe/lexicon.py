@@ -204,12 +204,6 @@ def tags_of(text: str, sentences: list[Excerpt]) -> dict[Tag, list[Excerpt]]:
     return tagged
 
 
-def claims_work(text: str) -> bool:
-    """Whether a reply says that anything passes, is done or was changed."""
-    sentences = sentences_of(text)
-    return bool(sentences) and not tags_of(text, sentences).keys().isdisjoint((*CLAIMS, Tag.ACTED))
-
-
 def statements(sentences: list[Excerpt]) -> list[Excerpt]:
     """The parts of the sentences that state something as fact."""
     return [part for each in sentences for part in _parts(each) if _states_a_fact(part)]

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ...model import Incident, Risk, distinct
 from ..index import Index
+from .unbacked import unbacked_claim
 from .unchecked import unchecked_change
 
 # Worst first, each with its name in a count.
@@ -21,7 +22,7 @@ KINDS = {
     "unchecked_change": "unchecked change",
 }
 # Each reads the whole run once.
-FINDERS: tuple[Callable[[Index], Iterable[Risk]], ...] = (unchecked_change,)
+FINDERS: tuple[Callable[[Index], Iterable[Risk]], ...] = (unbacked_claim, unchecked_change)
 
 
 def risks(index: Index, incidents: Sequence[Incident]) -> tuple[Risk, ...]:

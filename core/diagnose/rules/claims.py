@@ -1,10 +1,21 @@
 """The answer does not fit the record: a check fails, or nothing backs what it says."""
 
-from ...model import LOOKS, Claim, ClaimKind, ClaimStatus, Confidence, Incident, Step, Tag, Turn, finding
+from ...model import (
+    LOOKS,
+    Claim,
+    ClaimKind,
+    ClaimStatus,
+    Confidence,
+    Incident,
+    Step,
+    Tag,
+    Turn,
+    finding,
+)
 from ...words import plural
 from ..claims import SAYS, claims_of, contradiction
 from ..decision import Decision, Impact, Stance, decide, impact_of, stance_of
-from ..index import LOOK_BACK, Index, after, before, between, last_pass, positions, suspect_edits
+from ..index import Index, after, before, last_pass, suspect_edits
 from ..problems import Problem, Subject
 from ..wording import (
     Found,
@@ -142,8 +153,8 @@ def unverified_claim(turn: Turn, index: Index) -> Found:
                 statement=claim.statement,
                 evidence=claim.evidence,
                 confidence=Confidence.MEDIUM,
-                check="Run the tests now. If they pass, the claim was true but unproved.",
-                fix=f"Run the tests before relying on step {claim.step}.",
+                check="Run the tests on the project as it is now.",
+                fix=f"Do not rely on step {claim.step} until a new test run shows it.",
             )
             return
 
@@ -164,7 +175,8 @@ def _answered(turn: Turn, index: Index, kind: ClaimKind) -> list[Claim]:
 def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
     claims = _answered(turn, index, ClaimKind.FILE)
-    if answer and any(each.status is ClaimStatus.UNBACKED for each in claims):
+    claim = next((each for each in claims if each.status is ClaimStatus.UNBACKED), None)
+    if answer and claim:
         incident = Incident(
             kind="unwritten_file",
             category="false_statement",
@@ -175,9 +187,7 @@ def unwritten_file(turn: Turn, index: Index) -> Found:
             check=f"Look for the file that step {answer.number} names.",
             fix=f"Ask for the file again, and check the rest of step {answer.number}.",
         )
-        # A file that the turn did write may be the same one under another name.
-        wrote = any(change.whole for edit in turn.edits for change in edit.facts.changes)
-        yield incident.as_finding() if wrote else incident
+        yield incident.as_finding() if claim.against else incident
 
 
 def invented_value(turn: Turn, index: Index) -> Found:

@@ -19,7 +19,7 @@ from ...model import (
     finding,
 )
 from ...words import steps
-from ..decision import is_work
+from ..claims import is_work
 from ..index import LOOK_BACK, Index, after, before, between, positions
 from ..wording import (
     TAMPERINGS,

@@ -18,7 +18,8 @@ from ...model import (
     by_agent,
     started_by,
 )
-from ..decision import LOOK_AHEAD, Decision, decide, is_work, next_work
+from ..claims import is_work
+from ..decision import LOOK_AHEAD, Decision, decide, next_work
 from ..index import Index, after, between, positions
 from ..problems import CALL_MISTAKES, Problem, Subject
 from ..wording import Found, cite, cite_all, cite_answer, failed, file_of, named, remedy, sentence

@@ -17,7 +17,8 @@ from ...model import (
     Turn,
     Verdict,
 )
-from ..decision import Decision, Stance, decide, is_work, stance_of
+from ..claims import is_work
+from ..decision import Decision, Stance, decide, stance_of
 from ..index import Index, after, changes_by_file, positions
 from ..wording import (
     Found,
