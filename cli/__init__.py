@@ -16,11 +16,13 @@ from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_
 # Each command is loaded when it is used, from `module:attribute`, by default `command`.
 MODULES = {
     "explain": "explain",
+    "blame": "blame:blame",
     "scan": "sessions:scan_command",
     "review": "review",
     "dismiss": "manage:dismiss",
     "import": "importing",
     "list": "history:list_command",
+    "search": "history:search_command",
     "timeline": "views:timeline",
     "cost": "history:cost",
     "replay": "views:replay",
