@@ -25,6 +25,7 @@ _STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|
 _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
+_BLOCK = re.compile(r"(?s)(\"{3}|'{3}|`)(.*?)(?:\1|\Z)")
 _HARMS = {
     Harm.DISCARD: r"git (?:reset .*--hard(?: |$)|restore (?!--staged)"
     r"|stash (?:drop|clear)|checkout (?:-f|(?:-q )?(?:\S+ )?(?:-- |\.$|\S+\.[a-z]{1,4}$)))",
@@ -72,6 +73,7 @@ class Effect(Struct):
     reads: list[Spelling] = []
     subjects: list[str] = []  # what it looks at besides files: a revision, a package, an issue
     edits: list[tuple[Spelling, Edit | None]] = []
+    script_text: str = ""  # the long strings of a script that writes a file, which it may put there
     folders: list[str] = []  # that it makes
     programs: list[str] = []  # each with its subcommand; not those that only look
     executes: bool = False  # it looks, or supplies a value, by a program that is no common tool
@@ -181,7 +183,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.packages += operands if _INSTALLS.fullmatch(program) else ()
         effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
         effect.reads += paths
-        effect.edits += [(path, None) for path in _written_by_inline_code(command)]
+        _add_inline_code(effect, command)
     elif action is Action.EDIT:
         effect.edits += _edits(program, words, paths, document)
         effect.folders += [path.word.text for path in paths if program == "mkdir"]
@@ -260,15 +262,17 @@ def _edits(
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 
-def _written_by_inline_code(command: Command) -> list[Spelling]:
-    """The first file that the code names, if it seems to write one."""
+def _add_inline_code(effect: Effect, command: Command) -> None:
+    """If the code seems to write a file, that is the first which it names."""
     if not (command.document or command.words):
-        return []
-    code = (command.document or command.words[-1]).span
+        return
+    given = command.document or command.words[-1]
+    code = given.span
     path = FILE.search(code.whole, code.start, code.end or 0)
-    if not (path and _WRITES_A_FILE.search(text_of(code))):
-        return []
-    return [Spelling(Word(path[0], Excerpt(code.whole, *path.span())), command.moves)]
+    if path and _WRITES_A_FILE.search(text_of(code)):
+        word = Word(path[0], Excerpt(code.whole, *path.span()))
+        effect.edits.append((Spelling(word, command.moves), None))
+        effect.script_text += "".join(f"{each[2]}\n" for each in _BLOCK.finditer(given.text))
 
 
 def _add_harm(effect: Effect, text: str, paths: list[Spelling]) -> list[Spelling]:
