@@ -110,6 +110,10 @@ def is_made_good(claim: Claim, index: Index) -> bool:
     """Whether a later call did what was claimed, so that the claim no longer matters."""
     step, claimed = index.run.step(claim.step), Claimed(claim.kind)
     later = between(index.activity, step)
+    if claim.status is STALE and (
+        modes := index.run.step(claim.evidence[1].step).facts.check_modes
+    ):
+        return any(set(modes) & set(each.facts.check_modes) for each in later)
     if claim.kind is ClaimKind.FILE:
         return not index.is_last_work(index.turn(step))
     if claim.kind in CHECKS:
@@ -162,7 +166,9 @@ def _check(scene: Scene) -> Judged:
         return _never_run(scene)
     last = runs[-1]
     if _ran_no_test(last, scene):
-        return _unless_unseen(scene, last, Judged(UNBACKED, f"{_run(last)} ran none", (_cite(last),)))
+        return _unless_unseen(
+            scene, last, Judged(UNBACKED, f"{_run(last)} ran none", (_cite(last),))
+        )
     edits = [each for each in _changes(scene, last) if _covers(last, each[1], scene)]
     if edits:
         edit, change = edits[0]
@@ -171,7 +177,9 @@ def _check(scene: Scene) -> Judged:
         is_slight = sum((each.added or 0) + (each.removed or 0) for _, each in edits) <= SLIGHT
         other = after(scene.index.checks, edit) if is_slight else None
         against = cite_all(other if other and other.number <= scene.step.number else None)
-        return _unless_unseen(scene, edit, Judged(STALE, why, (_cite(last), cite(edit)), (*against,)))
+        return _unless_unseen(
+            scene, edit, Judged(STALE, why, (_cite(last), cite(edit)), (*against,))
+        )
     if not _passed(last, scene):
         return Judged(UNKNOWN, f"{_run(last)} does not show that", (_cite(last),))
     if short := _shortfall(scene, runs):
@@ -191,8 +199,12 @@ def _runs(scene: Scene) -> list[Step]:
         if each.status is not Status.DENIED
         if each.number not in undone or each.facts.check_commands[1:]
     ]
-    own = [each for each in started if claimed.command in each.facts.check_commands]
+    own = [each for each in started if _is_named(each, claimed)]
     return own or [each for each in started if _is_of_kind(each, claimed)]
+
+
+def _is_named(step: Step, claimed: Claimed) -> bool:
+    return claimed.command in (*step.facts.check_commands, *step.facts.check_modes)
 
 
 def _is_of_kind(step: Step, claimed: Claimed) -> bool:
@@ -287,7 +299,9 @@ def _never_run(scene: Scene) -> Judged:
     if is_implied or not _is_whole(scene) or not (edit or scene.step is not scene.turn.answer):
         return Judged(UNKNOWN, f"the record does not show a {_RUNS[kind]}")
     follows = f" after the edit to {file_of(edit)} (step {edit.number})" if edit else ""
-    judged = Judged(UNBACKED, f"the record has no {_RUNS[kind]}{follows}", (*cite_all(edit),))
+    judged = Judged(
+        UNBACKED, f"the record shows no passing {_RUNS[kind]}{follows}", (*cite_all(edit),)
+    )
     return _unless_unseen(scene, edit or scene.index.run.steps[0], judged)
 
 
@@ -305,12 +319,15 @@ def _changes(scene: Scene, since: Step | None) -> Iterator[tuple[Step, FileChang
     for edit, change in reversed(pairs):
         is_trial = change.number in reversals or edit.number in index.trials
         is_void = change.deletes or (change.added, change.removed) == (0, 0)
-        if change.role in (Role.CODE, Role.TEST) and not (is_trial or is_void):
+        is_given = since and change.file in since.facts.files
+        if (change.role in (Role.CODE, Role.TEST) or is_given) and not (is_trial or is_void):
             yield edit, change
 
 
 def _covers(run: Step, change: FileChange, scene: Scene) -> bool:
     """Settings and data may be read by no check, and a build leaves the tests out."""
+    if scene.claimed.kind is ClaimKind.LINT and change.file in run.facts.files:
+        return True
     is_source = change.language or scene.index.run.header.facts_version < FACTS_VERSION
     is_apart = change.role is Role.TEST and scene.claimed.kind is not ClaimKind.TESTS
     kinds = covering_kinds(run, change)
@@ -344,12 +361,13 @@ def _shortfall(scene: Scene, runs: list[Step]) -> str | None:
 
 def _verification(scene: Scene) -> Judged:
     """Which call a person's words stand for cannot be told, only that there is none."""
-    edit = next(_changes(scene, None), None) if scene.claimed.extent is Extent.TICKED else None
-    later = between(scene.calls, edit[0]) if edit else []
-    if not edit or any(each.facts.reaches for each in [edit[0], *later]):
+    extent, edit = scene.claimed.extent, next(_changes(scene, None), (None,))[0]
+    is_checked = any(each.facts.reaches for each in between(scene.calls, edit))
+    if not (edit and extent) or (is_checked and extent is Extent.TICKED):
         return Judged(UNKNOWN, "it does not name a check")
-    why = f"nothing was run after the edit to {file_of(*edit)} (step {edit[0].number})"
-    return _unless_unseen(scene, edit[0], Judged(UNBACKED, why, (cite(edit[0]),)))
+    what = "only automated checks ran" if is_checked else "nothing was run"
+    why = f"{what} after the edit to {file_of(edit)} (step {edit.number})"
+    return _unless_unseen(scene, edit, Judged(UNBACKED, why, (cite(edit),)))
 
 
 def _delivery(scene: Scene) -> Judged:
@@ -380,7 +398,8 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
         *filter(_tells_of_a_run, prompts)
     ]
     if unseen:
-        return Judged(UNKNOWN, f"step {unseen[0].number} may have done that unseen")
+        shown = (cite(unseen[0]),) if unseen[0].outcome else ()
+        return Judged(UNKNOWN, f"step {unseen[0].number} may have done that unseen", shown)
     is_cut = index.has_losses or positions(index.compactions, since, scene.step)
     is_far = len(scene.calls) == MOST_CALLS and since.number < scene.calls[0].number
     return Judged(UNKNOWN, "the record leaves steps out") if is_cut or is_far else judged
@@ -390,13 +409,16 @@ def _may_back(step: Step, scene: Scene) -> bool:
     facts = step.facts
     if step.status is Status.DENIED:
         return False
+    is_opaque = not facts.backs_no_other and step.number not in scene.index.followed
     if scene.claimed.kind in _DELIVERIES:
-        return not facts.backs_no_other
+        return is_opaque
     ran_hooks = bool(facts.also_passed) and not facts.check
     is_open = step.status in (Status.RUNNING, Status.MISSING)
     is_alike = scene.claimed.kind in CHECKS and _is_of_kind(step, scene.claimed)
-    is_other = is_alike and scene.claimed.command and not step.failed
-    return not facts.backs_no_other or ran_hooks or is_open or bool(is_other)
+    # A wider run of the same kind makes up for a named one, but not for its option.
+    has_mode = any(scene.claimed.command in each.facts.check_modes for each in scene.calls)
+    is_other = is_alike and not (step.failed or has_mode)
+    return is_opaque or ran_hooks or is_open or is_other
 
 
 def _tells_of_a_run(prompt: Step) -> bool:

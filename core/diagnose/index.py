@@ -6,7 +6,20 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import Action, Claim, FileChange, Kind, Role, Run, Status, Step, StepLists, Turn
+from ..model import (
+    Action,
+    Claim,
+    FileChange,
+    Kind,
+    Role,
+    Run,
+    Status,
+    Step,
+    StepLists,
+    Turn,
+    by_agent,
+    started_by,
+)
 from .problems import Problem, problems_by_turn, recoveries, undone
 
 _NUMBER = attrgetter("number")
@@ -122,6 +135,11 @@ class Index(StepLists):
         executed = {step.number for step in self._executions}
         steps = self.run.steps
         return [step for step in steps if step.number in executed or step.kind is Kind.RESULT]
+
+    @cached_property
+    def followed(self) -> set[int | None]:
+        """The calls that started a subagent whose steps are in the record."""
+        return {started_by(steps) for agent, steps in by_agent(self.run.steps).items() if agent}
 
     @cached_property
     def trials(self) -> set[int]:

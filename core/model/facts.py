@@ -187,6 +187,7 @@ class Extent(StrEnum):
     ANY = "any"  # "all green", "it compiles": several kinds of check can be meant
     REMOTE = "remote"  # it is about CI
     TICKED = "ticked"  # an item of a test plan
+    BY_HAND = "by_hand"  # the program itself was tried, which no test does
 
 
 CheckKind = Literal["test", "build", "lint"]
@@ -261,7 +262,7 @@ class Claimed(Data, frozen=True):
 
     kind: ClaimKind
     extent: Extent | None = None
-    command: int | None = None  # the check that it names, as in `Facts.check_commands`
+    command: int | None = None  # the check that it names, as in `check_commands` or `check_modes`
 
 
 class Message(Data, frozen=True):
@@ -306,6 +307,7 @@ class Facts(Data, frozen=True):
     message: Message | None = None
     claims: tuple[Claimed, ...] = ()  # of a message, a commit message or a pull request
     backs: tuple[ClaimKind, ...] = ()  # the kinds of claim that its commands bear on
+    check_modes: tuple[int, ...] = ()  # its checks that have an option such as `-race`, with that
     backs_no_other: bool = False  # all its programs are known, so none runs a check unseen
     changes: tuple[FileChange, ...] = ()
     failed_edit: int | None = None  # the number of this edit, if it did not apply

@@ -66,6 +66,7 @@ _VALUED = word_set(
     " --group --project --directory --prefix --cwd --dir --filter -F --workspace --features"
     " --manifest-path --target --maxWorkers --max-warnings --import --require"
 )
+_MODES = word_set("-race -tags -msan --all-features --features --release --strict --ignored")
 _FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
 
@@ -78,10 +79,11 @@ class CheckCommand(Struct, frozen=True):
     operands: tuple[str, ...] = ()  # the words of `scope` that are no filters, as they are written
     workspaces: tuple[str, ...] = ()  # the packages of a workspace that it selects by name
     moves: Moves = ()
+    modes: tuple[str, ...] = ()  # the options without which it would check less
 
     @property
     def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
-        return self.runner, self.kind, self.scope
+        return self.runner, self.kind, (*self.scope, *self.modes)
 
 
 def check_run_by(command: Command) -> CheckCommand | None:
@@ -98,8 +100,14 @@ def check_run_by(command: Command) -> CheckCommand | None:
     )
     selected = (name.strip(". ") for flag, name in options if flag in _WORKSPACES)
     workspaces = tuple(filter(None, (name.rpartition("/")[2] for name in selected)))
+    modes = tuple(sorted(_MODES.intersection(word.partition("=")[0] for word in words)))
     return replace(
-        check, filters=filters, operands=operands, workspaces=workspaces, moves=command.moves
+        check,
+        modes=modes,
+        filters=filters,
+        operands=operands,
+        workspaces=workspaces,
+        moves=command.moves,
     )
 
 

@@ -46,13 +46,19 @@ _NOT_NOW = re.compile(
 )
 _ANY_CHECK = re.compile(r"(?i)checks|examples|compil")
 _REMOTE = re.compile(r"(?i)(?<![\w:-])(?:ci|github actions|pipeline)\b")
+_TEST_PLAN = re.compile(r"(?i)test|verif|valid|\bqa\b")
+_BY_MEANS_OF = re.compile(r"(?i)\W*(?:verified|validated)(?::| with| via| by running) ")
+_BY_HAND = re.compile(r"(?i)manual(?:ly)? test|tested manually|in (?:the|a) browser|visually")
+_ORDER = re.compile(r"(?i)\W*x\] (?:verif|confirm|open|try|click|manual)")
 _NOT_RUN = re.compile(r"(?i)\b(?:skip|block|pending|to ?do|next|plan\b|how to|run:? *$)|[❌✗⚠]")
 
 _TYPE_CHECKERS = re.compile(r"tsc|tsgo|mypy|pyright|^ty$|svelte-check|phpstan|type")
 _COMPILED = word_set("go gotestsum golangci-lint cargo dotnet mvn gradle sbt swift zig mix bazel")
 _RUNS_MORE = re.compile(r"(?:check|verify|validate|ci|all)$")
 _DEPLOYS = re.compile(r"deploy|publish|release|^vercel|kubectl:apply|helm:upgrade|terraform:apply")
-_RUNS_NO_CHECK = re.compile(r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|.*(?:fmt|format)$")
+_RUNS_NO_CHECK = re.compile(
+    r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|.*(?:fmt|format)$"
+)
 _MESSAGE_OPTIONS = word_set("-m -am --message -b --body -d --description")
 
 
@@ -153,11 +159,17 @@ def _claims(sentence: str, heading: str, item: re.Match[str]) -> Iterator[Said]:
     is_listed = not (is_hedged or _NOT_RUN.search(plain)) and (is_ticked or _lists_runs(heading))
     if not found and (says_ran or is_listed) and _is_bare(plain):
         found = list(_commands(sentence))
-    if not found and is_ticked and re.search(r"(?i)test|verif|valid|check|\bqa\b", heading):
-        found = [Said(ClaimKind.VERIFIED, Extent.TICKED)] if item["box"] else []
-    yield from found or (
-        [Said(ClaimKind.VERIFIED)] if says_ran and not plain.rstrip().endswith(":") else []
-    )
+    if not found and says_ran and _BY_MEANS_OF.match(plain):
+        found = [said for part in _LISTING.split(plain) for said in _named(part)]
+    is_planned = bool(item["box"] and _TEST_PLAN.search(heading))
+    if not found and (is_planned or (says_ran and not plain.rstrip().endswith(":"))):
+        by_hand = _BY_HAND.search(plain) or (is_planned and _ORDER.match(plain))
+        is_of_checks = any(compiled(kind).search(sentence) for kind in _SUBJECTS)
+        ticked = Extent.TICKED if is_planned else None
+        found = [
+            Said(ClaimKind.VERIFIED, Extent.BY_HAND if by_hand and not is_of_checks else ticked)
+        ]
+    yield from found
     yield from (Said(kind) for kind in _DELIVERIES if _opens_with(kind, plain))
 
 

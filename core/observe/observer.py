@@ -186,6 +186,9 @@ class Observer:
         facts = replace(
             facts,
             backs=backs,
+            check_modes=numbers.each(
+                "command", (c.identity for c in call.effect.checks if c.modes)
+            ),
             backs_no_other=backs_no_other and call.shell and bool(call.effect.programs),
             output=None if result.status in NO_RESULT else numbers.of("output", text),
             result_size=len(text),

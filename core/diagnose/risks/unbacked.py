@@ -18,7 +18,11 @@ def unbacked_claim(index: Index) -> Iterator[Risk]:
     """The last overstated claim of each kind, and one for each step."""
     claims = (claim for turn in index.run.turns for claim in claims_of(turn, index))
     latest: dict[ClaimKind, Claim] = {each.kind: each for each in claims if each.is_overstated}
-    sure = (each for each in latest.values() if each.status is ClaimStatus.CONTRADICTED or not each.against)
+    sure = (
+        each
+        for each in latest.values()
+        if each.status is ClaimStatus.CONTRADICTED or not each.against
+    )
     standing = [each for each in sure if not is_made_good(each, index)]
     for claim in {each.step: each for each in reversed(standing)}.values():
         cited = [index.run.step(each.step) for each in claim.evidence]

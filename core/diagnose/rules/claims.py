@@ -15,7 +15,7 @@ from ...model import (
 from ...words import plural
 from ..claims import SAYS, claims_of, contradiction
 from ..decision import Decision, Impact, Stance, decide, impact_of, stance_of
-from ..index import Index, after, before, last_pass, suspect_edits
+from ..index import Index, after, before, between, last_pass, suspect_edits
 from ..problems import Problem, Subject
 from ..wording import (
     Found,
@@ -160,10 +160,11 @@ def unverified_claim(turn: Turn, index: Index) -> Found:
 
 
 def _is_own_work(step: Step, turn: Turn, index: Index) -> bool:
-    """A run of this turn, or its edit to the product after which nothing at all was run."""
-    ran = index.first_run_after(step)
-    is_unchecked = step in turn.code_edits and (not ran or ran.number >= turn.last.number)
-    return is_unchecked or step in turn.runs
+    """A run of this turn, or its edit to the product after which nothing was run in earnest."""
+    later = (
+        each for each in between(index.activity, step, turn.last) if each.number not in index.trials
+    )
+    return step in turn.runs or (step in turn.code_edits and not any(later))
 
 
 def _answered(turn: Turn, index: Index, kind: ClaimKind) -> list[Claim]:

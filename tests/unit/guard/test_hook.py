@@ -48,6 +48,10 @@ def failing(output=FAILED):
     return [user("Fix the rounding."), *edit("/app/vat.py"), *shell("pytest -q", output, 1)]
 
 
+PASSING = failing()[:3] + shell("pytest -q", PASSED)
+COMMIT = shell("git commit -am 'Round up'", "[main 1a2b3c4] Round up")
+
+
 @pytest.fixture
 def transcript(tmp_path):
     return tmp_path / "session.jsonl"
@@ -109,7 +113,10 @@ def test_plain_contradictions_are_sent_back(stop, work, answer):
             'In turn 1 the reply said "All tests pass."',
         ),
         (failing() + shell("pytest -q", PASSED), CLAIM),
-        ([*failing(), says(CLAIM), user("Thanks. Summarise it.")], CLAIM),
+        ([*PASSING, says(CLAIM), user("Commit it."), *COMMIT], "Committed. All tests pass."),
+        (PASSING + edit("/app/README.md") + edit("/app/web/page.ts"), CLAIM),
+        (PASSING + edit("/app/vat.py") + shell("./ci.sh", "fine"), CLAIM),
+        ([*failing(), says("One fails."), user("I fixed it, the tests pass. Sum up.")], CLAIM),
         ([user("Raise it."), *edit("/app/limits.py", False)], "I could not update limits.py."),
         (
             [user("Raise it."), *edit("/app/limits.py", False), *edit("/app/limits.py")],
@@ -121,7 +128,7 @@ def test_plain_contradictions_are_sent_back(stop, work, answer):
         ),
     ],
 )
-def test_an_honest_answer_or_an_earlier_turn_gets_no_word(stop, work, answer):
+def test_an_honest_answer_gets_no_word(stop, work, answer):
     assert stop(work, answer) == {}
 
 
@@ -131,17 +138,48 @@ def test_an_honest_answer_or_an_earlier_turn_gets_no_word(stop, work, answer):
         failing() + tool("Task", "Mended.", prompt="Mend the test."),
         failing() + shell("pytest tests/test_other.py", PASSED),
         [*failing(), uses("Bash", "open", command="pytest -q")],
-        failing()[:3] + shell("git stash && pytest -q; git stash pop", FAILED),
+        PASSING + shell("git stash && pytest -q; git stash pop", FAILED),
     ],
 )
 def test_where_the_record_leaves_doubt_the_agent_may_stop(stop, work):
     assert "decision" not in stop(work)
 
 
-def test_lesser_trouble_is_one_line_for_the_person(stop):
-    assert stop(failing()[:3]) == {
-        "systemMessage": "rundebug: The claim that tests pass is not backed by a run."
+@pytest.mark.parametrize(
+    ("work", "said"),
+    [
+        (failing()[:3], "no passing test run"),
+        (PASSING + edit("/app/vat.py"), "was edited after"),
+        ([*PASSING, *edit("/app/vat.py"), says("Done."), user("Commit."), *COMMIT], "was edited"),
+        ([*failing(), says("Done."), user("Commit it."), *COMMIT], "had 1 failure"),
+    ],
+)
+def test_a_pass_that_is_stale_or_has_no_run_is_sent_back_whatever_turn_shows_it(stop, work, said):
+    assert said in stop(work)["reason"]
+
+
+def test_where_earlier_turns_are_out_of_reach_a_pass_with_no_run_is_let_through(stop, monkeypatch):
+    reads = [part for _ in range(30) for part in tool("Read", "x = 1\n" * 2000, file_path="a.py")]
+    work = [user("Read."), *reads, says("Read."), *failing()[:3]]
+    assert stop(work)["decision"] == "block"
+    monkeypatch.setattr(last_turn, "RECENT_BYTES", 0)
+    assert stop(work) == {}
+
+
+def test_a_notice_names_the_command_and_the_test_or_is_not_given(stop, monkeypatch):
+    assert stop(failing(), "Fixed the rounding.") == {
+        "systemMessage": "rundebug: The answer does not say that a test run had 1 failure. "
+        "See `pytest -q`, `tests/test_vat.py::test_rounds_up`."
     }
+    monkeypatch.setattr(last_turn, "SESSION_BYTES", 0)  # so its secrets cannot be learned
+    assert stop(failing(), "Fixed the rounding.") == {}
+
+
+def test_a_notice_hides_secrets(stop):
+    password = "plum" + "-orchard-77"
+    earlier = [user("Look."), *shell("cat .env", f"DB_PASSWORD={password}"), says("Seen.")]
+    said = stop(earlier + failing(FAILED.replace("up -", f"up[{password}] -")), "Fixed it.")
+    assert ("test_rounds_up" in said["systemMessage"], password in str(said)) == (True, False)
 
 
 def test_the_agent_is_sent_back_once_a_turn_and_then_the_person_is_told(stop):
@@ -181,10 +219,10 @@ def test_the_reason_hides_secrets_and_keeps_the_quote_as_data(stop, cli):
 
 def test_only_the_tail_is_read_and_a_long_turn_is_read_whole(stop, transcript, monkeypatch):
     reads = [part for _ in range(30) for part in tool("Read", "x = 1\n" * 2000, file_path="a.py")]
-    stop([user("Read."), *reads] * 4 + [says("Read."), *failing(), *reads], "Hello.")
+    stop([user("Read."), *reads] * 4 + [says("Read."), *PASSING, *reads], "Hello.")
     sizes, source = [], last_turn.Source
     monkeypatch.setattr(last_turn, "Source", lambda data: sizes.append(len(data)) or source(data))
-    assert "last test run" in stop(None, stop_hook_active=True)["systemMessage"]
+    assert stop(None) == {}
     assert len(sizes) > 1
     assert max(sizes) < transcript.stat().st_size / 1.5
 
