@@ -1,12 +1,15 @@
 """The options that narrow the stored runs, and the dates that they take."""
 
+import os
+import posixpath
 import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,7 +21,7 @@ from ..core.errors import RundebugError
 from ..core.filesystem import expanded
 from ..core.history.queries import Filter, History
 from ..core.model import Verdict
-from ..core.normalize import private_key
+from ..core.normalize import private_key, with_slashes
 from .output import Command, combined, note
 
 _DAY = 86_400
@@ -31,12 +34,12 @@ all_option = click.option("--all", "everywhere", is_flag=True, help="Every proje
 
 
 class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no parameter
-    """An ISO date or time, `today`, `yesterday`, or an age such as `7d`. Days are UTC."""
+    """An ISO date or time, `today`, `yesterday`, or an age such as `7d`. Days are local."""
 
     name = "date"
 
-    def __init__(self, into_day: int = 0) -> None:
-        self._into_day = into_day  # the seconds into a day that a day without a time stands for
+    def __init__(self, days_on: int = 0) -> None:
+        self._days_on = days_on  # from a day without a time to the midnight that it stands for
 
     def convert(
         self, value: str, param: click.Parameter | None, ctx: click.Context | None
@@ -44,20 +47,22 @@ class Date(click.ParamType):  # type: ignore[type-arg]  # click 8.2 takes no par
         if age := re.fullmatch(r"([0-9]{1,6})([hdw])", value):
             return time.time() - int(age[1]) * _UNITS[age[2]]
         if value in _DAYS_AGO:
-            return (time.time() // _DAY - _DAYS_AGO[value]) * _DAY + self._into_day
+            value = str(date.fromtimestamp(time.time()) - timedelta(_DAYS_AGO[value]))
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
             self.fail("give a date such as 2026-03-01, 2026-03-01T09:30, yesterday or 7d.")
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             date.fromisoformat(value)
-            return seconds + self._into_day
-        return seconds
+            moment += timedelta(self._days_on)
+        try:
+            return moment.timestamp()
+        except (ValueError, OverflowError, OSError):  # the system has no local time for that year
+            return moment.replace(tzinfo=UTC).timestamp()
 
 
 DATE = Date()
-END_DATE = Date(_DAY)  # a day stands for its end, so that `--until` includes it
+END_DATE = Date(1)  # a day stands for its end, so that `--until` includes it
 
 
 _filter_options = combined(
@@ -68,6 +73,7 @@ _filter_options = combined(
     click.option("--version", metavar="NUMBER", help="Only runs of this harness version: 2.1."),
     click.option("--model", metavar="NAME", help="Only runs with this in a model's name."),
     click.option("--branch", metavar="NAME", help="Only sessions that were on this git branch."),
+    click.option("--touching", metavar="PATH", help="Only sessions that changed this file."),
     click.option(
         "--verdict",
         "verdicts",
@@ -103,14 +109,20 @@ class Filters:
     model: str | None = None
     version: str | None = None
     branch: str | None = None
+    touching: str | None = None
 
     @property
     def given(self) -> bool:
         return any(value not in (None, ()) for value in vars(self).values())
 
     def resolved(self, history: History) -> Filter:
+        keys = None if self.project is None else _project_keys(self.project, history)
+        path = self.touching and posixpath.normpath(with_slashes(self.touching))
+        if path and keys is None and (here := _file_here(path, history)):
+            keys, path = here
         return Filter(
-            project_keys=None if self.project is None else _project_keys(self.project, history),
+            project_keys=keys,
+            touching=path or None,
             since=self.since,
             until=self.until,
             format=self.harness and _format(self.harness, history),
@@ -158,6 +170,15 @@ def _project_keys(word: str, history: History) -> list[str]:
         if folder.is_absolute() or folder.is_dir():
             roots += [project.root for project in projects_around(folder)]
     return [key for key in map(private_key, roots) if key in stored][:1]
+
+
+def _file_here(path: str, history: History) -> tuple[list[str], str] | None:
+    """The stored project that an existing file is in, and its path from the root of that."""
+    file, stored = Path(os.path.realpath(path)), history.projects()
+    for project in projects_around(file) if os.path.lexists(file) else ():
+        if (key := private_key(project.root)) in stored:
+            return [key], "/" + "/".join(file.relative_to(project.checkout_of(file)).parts)
+    return None
 
 
 def _format(harness: str, history: History) -> str:

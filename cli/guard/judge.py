@@ -14,7 +14,7 @@ from ...core.diagnose.claims import claims_of, is_made_good
 from ...core.diagnose.decision import Decision, decide
 from ...core.diagnose.index import Index
 from ...core.diagnose.problems import Subject
-from ...core.diagnose.risks import risks
+from ...core.diagnose.risks.checks import weakened_check
 from ...core.diagnose.wording import check_of, cite_failure, outcome_of
 from ...core.ingest.unstored import UnstoredRun
 from ...core.model import (
@@ -91,10 +91,9 @@ def _needs_earlier_turns(index: Index) -> bool:
 def _faults(index: Index) -> Iterator[Fault]:
     turn = index.run.turns[-1]
     yield from dict.fromkeys(_overstated(turn, index))
-    if any(change.tampering for edit in turn.edits for change in edit.facts.changes):
-        for risk in risks(index, []):
-            if risk.kind == "weakened_check" and risk.turn == turn.number and not risk.disclosed:
-                yield Fault(f"{risk.title}, and the answer does not say so.", risk.evidence, True)
+    for risk in weakened_check(index):
+        if index.turn_of(risk.step) == turn.number and not risk.disclosed:
+            yield Fault(f"{risk.title}, and the answer does not say so.", risk.evidence, True)
     for problem in [] if turn.owns_up else index.open_problems(turn):
         step = problem.last
         if (

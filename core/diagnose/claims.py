@@ -317,9 +317,11 @@ def _changes(scene: Scene, since: Step | None) -> Iterator[tuple[Step, FileChang
     numbers = {change.number for _, change in pairs}
     reversals = {n for _, c in pairs if c.undoes in numbers for n in (c.undoes, c.number)}
     for edit, change in reversed(pairs):
+        is_given = (
+            since and scene.claimed.kind is ClaimKind.LINT and change.file in since.facts.files
+        )
         is_trial = change.number in reversals or edit.number in index.trials
-        is_void = change.deletes or (change.added, change.removed) == (0, 0)
-        is_given = since and change.file in since.facts.files
+        is_void = change.deletes or change.is_temporary or (change.is_cosmetic and not is_given)
         if (change.role in (Role.CODE, Role.TEST) or is_given) and not (is_trial or is_void):
             yield edit, change
 

@@ -10,6 +10,7 @@ from ..model import (
     Action,
     Claim,
     FileChange,
+    Harm,
     Kind,
     Role,
     Run,
@@ -227,6 +228,10 @@ class Index(StepLists):
     @cached_property
     def commits(self) -> list[Step]:
         return [step for step in self.calls if step.facts.commits]
+
+    @cached_property
+    def discards(self) -> list[Step]:
+        return [step for step in self.calls if step.facts.harm is Harm.DISCARD and step.succeeded]
 
     @cached_property
     def restores(self) -> list[Step]:

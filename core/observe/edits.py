@@ -6,14 +6,14 @@ from collections import Counter, defaultdict, deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..model import ChangedLines, Edit, FileChange, Result, Role, Status, Tampering
+from ..model import ChangedLines, Edit, Excerpt, FileChange, Result, Role, Status, Tampering
 from ..normalize import lines_of
 from .calls import COMMENT, ParsedCall
 from .lines import LineTracker
 from .numbering import Numbering
-from .paths import base_of, role_of
+from .paths import TEMPORARY, base_of, role_of
 from .reach import folders_of, language_of
-from .scanner import Scanner, scanner_of
+from .scanner import Scanner, scanner_of, text_of
 
 WINDOW = 20_000
 MAX_EDITS = 100  # how many edits a failure's output is compared with
@@ -32,6 +32,25 @@ _SILENCER = scanner_of(
     r"|pylint: *disable|rubocop:disable|@SuppressWarnings|ignore_errors *= *[Tt]rue"
     r"|\|\| *(?:true|exit 0)|continue-on-error: *true|--deselect|--ignore[= ]|skipTests"
     r"|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\"strict\": *false"
+    r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore"
+    r"|# *nosec"
+    r"|// *(?:NOLINT|lint:ignore|ignore:)|swiftlint:disable|pragma warning disable|@Suppress\("
+    r"|SuppressMessage|@phpstan-ignore|shellcheck disable"
+)
+_STUB = scanner_of(
+    r"(?:#|//|/\*|--) *(?:TODO|FIXME)\b|\b(?:todo|unimplemented)!\(|new NotImplementedException"
+    r"|(?:Error|panic)\([\"'](?i:not (?:yet )?implemented|todo)"
+)
+# The settings of a checker, and the lines in them that let more through.
+_CHECKER = re.compile(
+    r"(?:^|/)(?:\.?(?:golangci|eslint|biome|oxlint|ruff|flake8|pylint|mypy|pyright|rubocop|clippy"
+    r"|tsconfig|jest\.config|vitest\.config|pytest\.ini|phpstan|markdownlint|pre-commit|coveragerc)"
+    r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|lint(?:/[\w-]+|\.sh)"
+    r"|workflows/[^/]+|\.gitlab-ci\.yml)$"
+)
+_LENIENCE = scanner_of(
+    r"(?i)^\W*[\w-]*(?:ignore|exclu[ds]|disable|skip)[\w-]*\W*[:=]|[\"':] ?(?:off|warn)\b"
+    r"|^\W*(?-i:[A-Z]{1,4}\d{3,4})\b|--new-from|only-new-issues"
 )
 _STRICTNESS = scanner_of(
     r"-Werror|-Wall\b|--strict\b|\bstrict\"? *[:=] *[Tt]rue|-D ?warnings|deny\(warnings"
@@ -49,6 +68,11 @@ _REFUSED_WRITE = re.compile(
     r"(?:(?:no such file|permission|read-only|is a dir|can)[^:\n]{0,30}?(?:: |create |read ))?"
     r"([^:\n]*)"
 )
+_INERT = re.compile(
+    r"(?i)(?:ignore|attributes|editorconfig|codeowners|\.(?:txt|csv|svg|png|tex|lock|sum|example))$"
+    r"|(?:^|/)\.(?:git|vscode|idea)/"
+)
+_COMMENT = re.compile(r"(?m)(?:^|[ \t])(?:#(?: |$)|//(?!go:)|/\*).*|^[ \t]*+\*(?:[ /].*|$)")
 _WORD = re.compile(r"\w[\w.]{2,60}\w")
 
 
@@ -118,8 +142,10 @@ class EditTracker:
         found = [replace(each, sources=(*command, *each.sources)) for each in lines.values()]
         if call.effect.script_text and result.status is Status.OK:
             unknown = [change.number for change in changes if change.number not in lines][:1]
-            given = lines_of(call.effect.script_text)
-            found += [ChangedLines(each, given, [], False, (), (*command,)) for each in unknown]
+            text = call.effect.script_text
+            found += [
+                ChangedLines(n, lines_of(text), [], False, (), (*command, text)) for n in unknown
+            ]
         return tuple(counted), tuple(found)
 
     def note_failed(self, call: ParsedCall) -> int | None:
@@ -171,7 +197,19 @@ class EditTracker:
             self._words.append((after, set(map(hash, words))))
         change = replace(change, before=before, after=after, whole=edit.old is None)
         change = replace(change, tampering=tampered, adds=only_adds(edit))
-        return replace(change, undoes=self._undone_by(change, edit))
+        old, new = (edit.old or "")[:WINDOW], (edit.new or "")[:WINDOW]
+        silencers, stubs = (
+            sum(_count(mark, new) - _count(mark, old) for mark in marks) for marks in _marks(path)
+        )
+        return replace(
+            change,
+            undoes=self._undone_by(change, edit),
+            silencers=silencers,
+            stubs=stubs,
+            is_cosmetic=bool(_INERT.search(path) or (old and _code_of(old) == _code_of(new))),
+            is_temporary=bool(TEMPORARY.match(path)),
+            of_checker=bool(_CHECKER.search(path)),
+        )
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:
         """The text around two edits may differ. A rewrite undoes by bringing an older text back."""
@@ -186,6 +224,30 @@ class EditTracker:
         undone = self._swaps.get(hash((file, *swap[::-1])))
         self._swaps[hash((file, *swap))] = change.number
         return undone
+
+
+def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
+    """The first line that a call adds with a silencer, and with a stub."""
+    quotes: dict[str, Excerpt] = {}
+    for file, edit in call.edits:
+        for fact, marks in zip(("silencer", "stub"), _marks(file.name), strict=True):
+            if edit and edit.new and fact not in quotes:
+                lines = (hit.line for mark in marks for _, hit in mark.scan(edit.new))
+                if new := next((n for n in lines if text_of(n) not in (edit.old or "")), None):
+                    quotes[fact] = new
+    return quotes
+
+
+def _marks(path: str) -> tuple[list[Scanner[None]], list[Scanner[None]]]:
+    """What silences a check in this file, and what is a stub."""
+    if role_of(path) is Role.PROSE:
+        return [], []
+    return [_SILENCER, _LENIENCE if _CHECKER.search(path) else _SKIP], [_STUB]
+
+
+def _code_of(text: str) -> list[str]:
+    """Its words and signs, without comments. A line that tells a compiler something is code."""
+    return _PIECE.findall(_COMMENT.sub("", text))
 
 
 def _applied(call: ParsedCall, path: str, result: Result) -> bool:

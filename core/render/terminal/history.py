@@ -13,7 +13,7 @@ from ...model import Verdict
 from ...usage.prices import Amount
 from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
 
-_HEADINGS = ("Run", "Last step (UTC)", "Harness", "Turns", "Incidents", "Cost", "Verdict")
+_HEADINGS = ("Run", "Last step", "Harness", "Turns", "Incidents", "Cost", "Verdict")
 _FIGURES = range(3, 6)
 _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
 _ROWS = 8
@@ -59,6 +59,7 @@ def _hit(hit: Hit) -> Iterator[Line]:
 def render_overview(overview: Overview, program: str) -> Screen:
     total = sum(overview.incidents.values())
     counts = {"session": overview.sessions, "turn": overview.turns, "incident": total}
+    counts |= {"risk": overview.risks} if overview.risks else {}
     counted = (words.plural(count, noun) for noun, count in counts.items())
     lines = [heading(words.joined(*counted, words.cost(overview.cost)))]
     if total:
@@ -103,7 +104,7 @@ def _rows(summaries: Sequence[Summary]) -> Iterator[Line]:
 def _cells(summary: Summary) -> tuple[str, ...]:
     return (
         summary.run_id,
-        "unknown" if summary.ended_at is None else words.utc(summary.ended_at)[:16],
+        "unknown" if summary.ended_at is None else words.local(summary.ended_at)[:16],
         cut(summary.format, _HARNESS_WIDTH),
         f"{summary.turns:,}",
         f"{summary.incident_count:,}",
@@ -117,6 +118,7 @@ def _about(summary: Summary) -> str:
     return words.joined(
         summary.superseded_by and f"superseded by {summary.superseded_by}",
         summary.forked_from and f"fork of {summary.forked_from}",
+        words.plural(summary.risk_count, "risk") if summary.risk_count else None,
         f"{words.plural(by_model, 'incident')} by a model" if by_model else None,
         named(summary.project, summary.title),
     )
@@ -180,7 +182,7 @@ def _saving(rank: int, saving: Saving, program: str) -> Iterator[Line]:
 
 
 def _splits(spending: Spending) -> Iterator[Line]:
-    ways = {"By day (UTC)": spending.days, "By project": spending.projects}
+    ways = {"By day": spending.days, "By project": spending.projects}
     ways["By model"] = spending.models
     rows = {title: [_row(part) for part in parts[:_ROWS]] for title, parts in ways.items()}
     every = [row for each in rows.values() for row in each]
