@@ -253,7 +253,7 @@ def _failing(scene: Scene, runs: list[Step]) -> Judged | None:
             return None
         rerun = passed if passed and passed.number > step.number else None
         on_purpose = next(filter(_undoes, [step, *later]), None)
-        why = f"{_run(step)} {outcome_of(step)}, and no run shows that mended"
+        why = f"{_run(step)} {outcome_of(step)}, and no later run shows that to be mended"
         judged = Judged(CONTRADICTED, why, (cite_failure(step),), (*cite_all(rerun, on_purpose),))
         return judged if index.turn(step) is scene.turn else _unless_unseen(scene, step, judged)
     return None
@@ -317,18 +317,22 @@ def _changes(scene: Scene, since: Step | None) -> Iterator[tuple[Step, FileChang
     numbers = {change.number for _, change in pairs}
     reversals = {n for _, c in pairs if c.undoes in numbers for n in (c.undoes, c.number)}
     for edit, change in reversed(pairs):
-        is_given = (
-            since and scene.claimed.kind is ClaimKind.LINT and change.file in since.facts.files
-        )
+        is_given = since and _is_linted(since, change, scene)
         is_trial = change.number in reversals or edit.number in index.trials
         is_void = change.deletes or change.is_temporary or (change.is_cosmetic and not is_given)
         if (change.role in (Role.CODE, Role.TEST) or is_given) and not (is_trial or is_void):
             yield edit, change
 
 
+def _is_linted(run: Step, change: FileChange, scene: Scene) -> bool:
+    """A linter that is given a file by name also reads its prose and its spacing."""
+    given = {path for each in run.facts.reaches if each.kind == "lint" for path in each.paths}
+    return scene.claimed.kind is ClaimKind.LINT and not given.isdisjoint(change.places[-1:])
+
+
 def _covers(run: Step, change: FileChange, scene: Scene) -> bool:
     """Settings and data may be read by no check, and a build leaves the tests out."""
-    if scene.claimed.kind is ClaimKind.LINT and change.file in run.facts.files:
+    if _is_linted(run, change, scene):
         return True
     is_source = change.language or scene.index.run.header.facts_version < FACTS_VERSION
     is_apart = change.role is Role.TEST and scene.claimed.kind is not ClaimKind.TESTS

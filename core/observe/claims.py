@@ -44,6 +44,7 @@ _NOT_NOW = re.compile(
     r"|on (?:main|master)|(?:says?|said|claim\w*|report(?:s|ed)|assert\w*|verif(?:y|ies)|requires?"
     r"|needs?|expects?|keep(?:s|ing)?|makes?|gets?|so that|how|why)\b)"
 )
+_NO_RESULT = re.compile(r"(?i)verified|confirmed|no regressions")
 _ANY_CHECK = re.compile(r"(?i)checks|examples|compil")
 _REMOTE = re.compile(r"(?i)(?<![\w:-])(?:ci|github actions|pipeline)\b")
 _TEST_PLAN = re.compile(r"(?i)test|verif|valid|\bqa\b")
@@ -192,22 +193,20 @@ def _passes(plain: str, clause: str) -> Iterator[Said]:
     """The checks that a clause says pass. `plain` is the clause with its code blanked."""
     found = []
     for word in compiled("passing").finditer(plain):
-        is_verb = not _ENGLISH.match(word[0]) or _ENDS_A_CLAIM.match(plain, word.end())
+        is_english = word[0].isalpha() and _ENGLISH.match(word[0])
+        is_verb = not is_english or _ENDS_A_CLAIM.match(plain, word.end())
         if is_verb and word[0] != "GREEN" and _is_stated(plain, word):  # not a phase of TDD
             subjects = _subjects(plain[: word.start()], clause)
             is_opinion = _AN_OPINION.match(word[0]) and len(subjects) == 1
             found += [s for s in subjects if s.check or not is_opinion or s.kind != "tests"]
     for meaning, kind in _PHRASES.items():
         phrase = compiled(meaning).search(plain)
-        if phrase and not found and _is_stated(plain, phrase) and _is_result(phrase[0]):
-            is_named = compiled(kind).search(phrase[0]) and not _ANY_CHECK.search(phrase[0])
-            found = list(_commands(clause)) or [Said(kind, None if is_named else Extent.ANY)]
+        if phrase and _is_stated(plain, phrase) and not _NO_RESULT.match(phrase[0]):
+            named = next(_named(phrase[0]), Said(kind, Extent.ANY))
+            is_new = not found or (kind is ClaimKind.BUILD and named not in found)
+            found += ([] if found else list(_commands(clause))) or [named] * is_new
     is_remote = _REMOTE.search(plain)
     yield from (s._replace(extent=Extent.REMOTE) if is_remote and not s.check else s for s in found)
-
-
-def _is_result(phrase: str) -> bool:
-    return not re.match(r"(?i)verified|confirmed|no regressions", phrase)
 
 
 def _is_stated(plain: str, word: re.Match[str]) -> bool:

@@ -236,7 +236,7 @@ def test_the_guard_knows_the_whole_session_when_it_quotes(
 
 
 def quotes_nothing(said):
-    return "last test run had 1 failure" in said and judge.DATA not in said
+    return "test run had 1 failure" in said and judge.DATA not in said
 
 
 def test_the_guard_quotes_nothing_when_time_runs_out(home, project, reason, monkeypatch):

@@ -133,4 +133,4 @@ def test_hermes_sends_the_agent_back_after_an_edit(hermes):
 @needs_hermes
 def test_hermes_tells_the_person_where_it_cannot_send_the_agent_back(hermes):
     hermes.play(hermes_script("test", "claim"))
-    assert "the last test run had 1 failure" in (hermes.home / "console.log").read_text()
+    assert "the test run had 1 failure" in (hermes.home / "console.log").read_text()

@@ -164,7 +164,8 @@ def _is_own_work(step: Step, turn: Turn, index: Index) -> bool:
     later = (
         each for each in between(index.activity, step, turn.last) if each.number not in index.trials
     )
-    return step in turn.runs or (step in turn.code_edits and not any(later))
+    is_unchecked = all(each.facts.ran_nothing for each in later)
+    return step in turn.runs or (step in turn.code_edits and is_unchecked)
 
 
 def _answered(turn: Turn, index: Index, kind: ClaimKind) -> list[Claim]:
