@@ -1,0 +1,266 @@
+"""`audit`: the risks that stand in a branch's changes, across the sessions that made them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...diagnose.claims import CHECKS
+from ...diagnose.risks import risks, severity
+from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
+from ...model import Claim, Gap, JsonObject, Risk, Turn, billed_charges, plain
+from ...observe.edits import has_mark
+from ...observe.reach import folders_of
+from ...relative_paths import is_same_file, project_path
+from ...usage.prices import Amount, added
+from ..blame import Session, Writer
+from .later import CheckRun, check_runs
+from .scope import Branch, turns_on
+
+
+class ChangedFile(NamedTuple):
+    """How a file differs from the base."""
+
+    path: str
+    added: dict[int, tuple[str, Writer | None]]  # each line that is not blank, by its number
+    removers: frozenset[Writer] = frozenset()  # the edits that took out lines which the base has
+    is_deleted: bool = False
+
+
+class FileTotals(Struct, frozen=True):
+    path: str
+    added_lines: int
+    attributed_lines: int
+    unchecked_lines: int
+
+
+class Standing(NamedTuple):
+    """A risk that nothing has settled, with the lines that it is about."""
+
+    session: Session
+    risk: Risk
+    lines: dict[str, list[int]]  # by path, as the working tree numbers them
+
+
+class Audit(Struct, frozen=True):
+    branch: str | None
+    base: str
+    files: list[FileTotals]
+    run_ids: list[str]
+    cost: Amount
+    risks: list[Standing]  # worst first
+    claims: list[tuple[str, Claim]]  # each with its run's id
+    gaps: list[Gap]
+
+    @property
+    def added_lines(self) -> int:
+        return sum(each.added_lines for each in self.files)
+
+    @property
+    def attributed_lines(self) -> int:
+        return sum(each.attributed_lines for each in self.files)
+
+    def shown(self, redact: Callable[[str], str]) -> "Audit":
+        """With the text that comes from the working tree and from git redacted."""
+        return replace(
+            self,
+            branch=self.branch and redact(self.branch),
+            base=redact(self.base),
+            files=[replace(each, path=redact(each.path)) for each in self.files],
+            risks=[
+                each._replace(lines={redact(path): own for path, own in each.lines.items()})
+                for each in self.risks
+            ],
+            gaps=[replace(gap, statement=redact(gap.statement)) for gap in self.gaps],
+        )
+
+    def as_json(self) -> JsonObject:
+        return {
+            "branch": self.branch,
+            "base": self.base,
+            "run_ids": self.run_ids,
+            "added_lines": self.added_lines,
+            "attributed_lines": self.attributed_lines,
+            "cost": plain(self.cost),
+            "risks": [
+                risk.as_json() | {"run_id": session.run.id, "lines": lines}
+                for session, risk, lines in self.risks
+            ],
+            "claims": [claim.as_json() | {"run_id": run_id} for run_id, claim in self.claims],
+            "files": plain(self.files),
+            "gaps": plain(self.gaps),
+        }
+
+
+class _Work(NamedTuple):
+    """A session's part in the branch."""
+
+    session: Session
+    turns: list[Turn]
+
+    @property
+    def steps(self) -> set[int]:
+        return {step.number for turn in self.turns for step in turn.steps}
+
+
+def audit(
+    branch: Branch, files: Sequence[ChangedFile], recent: Iterable[Session], gaps: list[Gap]
+) -> Audit:
+    """`recent` are the project's sessions since the branch began, a session's own run first."""
+    writing: dict[Session, set[int]] = {session: set() for session in recent}
+    for file in files:
+        for writer in filter(None, (*file.removers, *(each for _, each in file.added.values()))):
+            writing.setdefault(writer.session, set()).add(writer.turn.number)
+    works = list(_works(branch, writing)) if files else []
+    # A session that names no branch can settle a risk, though it raises none.
+    unplaced = [_Work(each, each.run.turns) for each in writing if not each.run.session.branches]
+    folders = {folder for file in files for folder in folders_of(file.path)}
+    checks = [
+        check
+        for session, turns in (*works, *unplaced)
+        for check in check_runs(session.run, (s for t in turns for s in t.checking), folders)
+    ]
+    judge = _Judge({file.path: file for file in files}, checks)
+    standing = [each for work in works for each in judge.standing(work)]
+    standing.sort(key=lambda each: (severity(each.risk), -_time(each.session, each.risk.step)))
+    return Audit(
+        branch.name,
+        branch.base,
+        [_totals(file, standing) for file in files],
+        [work.session.run.id for work in works],
+        added(map(_cost, works)) if works else Amount(),
+        standing,
+        [(work.session.run.id, claim) for work in works for claim in _claims(work)],
+        gaps,
+    )
+
+
+def _works(branch: Branch, writing: Mapping[Session, set[int]]) -> Iterator[_Work]:
+    """A turn that several runs of a family hold counts for the first."""
+    counted: set[tuple[str, str]] = set()
+    for session, numbers in writing.items():
+        run, turns = session.run, []
+        for turn in turns_on(branch, run, numbers):
+            key = (run.session.family or run.id, run.step_keys[turn.last.number - 1])
+            turns += [turn] if key not in counted or turn.number in numbers else []
+            counted.add(key)
+        if turns:
+            yield _Work(session, turns)
+
+
+class _Judge:
+    """Tells which risks of a session the working tree or another session has settled."""
+
+    def __init__(self, files: dict[str, ChangedFile], checks: list[CheckRun]) -> None:
+        self._files, self._checks = files, checks
+        # The lines that each change still has, by its session and number, and then by path.
+        self._lines: dict[tuple[Session, int], dict[str, list[int]]] = defaultdict(dict)
+        for path, file in files.items():
+            for number, (_, writer) in file.added.items():
+                if writer:
+                    own = self._lines[writer.session, writer.change.number]
+                    own.setdefault(path, []).append(number)
+
+    def standing(self, work: _Work) -> Iterator[Standing]:
+        session, steps = work.session, work.steps
+        # What the rules found and the person never answered is news here too.
+        answered = [each for each in session.diagnosis.incidents if each.reaction]
+        for risk in risks(session.index, answered):
+            is_recounted = risk.kind == "unchecked_change" and risk.by == "rules"
+            if not is_recounted and (own := _within(risk, steps)):
+                lines = self._places(session, own)
+                if lines is not None and not self._has_passed_since(session, own):
+                    yield Standing(session, own, lines)
+        yield from self._unchecked(session)
+
+    def _later(self, session: Session, step: int) -> list[CheckRun]:
+        others = (each for each in self._checks if each.run_id != session.run.id)
+        return [each for each in others if each.time > _time(session, step)]
+
+    def _unchecked(self, session: Session) -> Iterator[Standing]:
+        lines: dict[str, list[int]] = defaultdict(list)
+        files = defaultdict(list)
+        for file, edits in unchecked_edits(session.index).items():
+            for step, change in edits:
+                for path, own in self._lines.get((session, change.number), {}).items():
+                    if not any(c.covers(path, change) for c in self._later(session, step.number)):
+                        lines[path] += own
+                        files[file].append((step, change))
+        if files:
+            risk = unchecked_risk(files.values(), session.index)
+            risk = replace(risk, turn=session.index.turn_of(risk.step))
+            largest = sorted(lines, key=lambda path: -len(lines[path]))
+            yield Standing(session, risk, {path: sorted(lines[path]) for path in largest})
+
+    def _has_passed_since(self, session: Session, risk: Risk) -> bool:
+        passed = [each for each in self._later(session, risk.step) if each.has_passed]
+        if risk.kind == "failing_check":
+            failed = check_runs(session.run, [session.run.step(risk.step)], ())
+            own = [each for each in failed if not each.has_passed]
+            return bool(own) and all(any(later.repeats(each) for later in passed) for each in own)
+        claims = (each for each in session.diagnosis.claims if each.step == risk.step)
+        kinds = [CHECKS.get(each.kind, ()) for each in claims if each.is_overstated]
+        ran = {each.reach.kind for each in passed if not each.filters}
+        return risk.kind == "unbacked_claim" and all(ran.intersection(each) for each in kinds)
+
+    def _places(self, session: Session, risk: Risk) -> dict[str, list[int]] | None:
+        """The lines that a risk is about. None if its edits are no longer in the tree."""
+        recorded = [project_path(path, session.run.session) for path in risk.files]
+        paths = [path for path in self._files if any(is_same_file(r, path) for r in recorded)]
+        cited = (session.run.step(each.step) for each in risk.evidence)
+        changes = [change for step in cited for change in step.facts.changes]
+        lines: dict[str, list[int]] = defaultdict(list)
+        for change in changes:
+            for path, own in self._lines.get((session, change.number), {}).items():
+                lines[path] += own if path in paths or not paths else []
+        if risk.kind not in ("weakened_check", "placeholder") or not changes:
+            return {path: sorted(lines[path]) for path in paths}
+        if risk.by == "rules" and any(each.silencers > 0 or each.stubs > 0 for each in changes):
+            return self._marked(lines, is_stub=risk.kind == "placeholder") or None
+        removers = {w.change: p for p in paths for w in self._files[p].removers if w.session is session}
+        gone = [removers[each] for each in changes if each in removers]
+        gone += [path for path in paths if self._files[path].is_deleted]
+        return {path: sorted(lines[path]) for path in (*gone, *filter(lines.get, paths))} or None
+
+    def _marked(self, lines: dict[str, list[int]], is_stub: bool) -> dict[str, list[int]]:
+        marked = {
+            path: [n for n in sorted(own) if has_mark(path, self._files[path].added[n][0], is_stub)]
+            for path, own in lines.items()
+        }
+        return {path: own for path, own in marked.items() if own}
+
+
+def _within(risk: Risk, steps: set[int]) -> Risk | None:
+    """One risk can cite like calls from all over a session, and some were another branch's."""
+    if risk.step in steps:
+        return replace(risk, evidence=tuple(each for each in risk.evidence if each.step in steps))
+    return None
+
+
+def _time(session: Session, step: int) -> float:
+    return session.run.step(step).time or 0
+
+
+def _totals(file: ChangedFile, standing: list[Standing]) -> FileTotals:
+    unchecked = (each.lines for each in standing if each.risk.kind == "unchecked_change")
+    return FileTotals(
+        file.path,
+        len(file.added),
+        sum(writer is not None for _, writer in file.added.values()),
+        len({number for lines in unchecked for number in lines.get(file.path, ())}),
+    )
+
+
+def _claims(work: _Work) -> list[Claim]:
+    numbers = {turn.number for turn in work.turns}
+    return [each for each in work.session.diagnosis.claims if each.turn in numbers]
+
+
+def _cost(work: _Work) -> Amount:
+    run, steps = work.session.run, work.steps
+    if len(work.turns) == len(run.turns):
+        return added([work.session.diagnosis.totals])
+    own = [each for each in run.header.charges if each.step in steps and not each.total]
+    return added([Amount(each.cost_usd, each.estimated) for each in own] or [Amount()])

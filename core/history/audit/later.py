@@ -1,0 +1,72 @@
+"""What the checks of one session settle for another.
+
+Facts number things within a run, so across runs a check is read again from its stored command.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...diagnose.coverage import has_started
+from ...model import CheckKind, FileChange, Role, Run, Step
+from ...observe.commands import effect_of
+from ...observe.paths import FileNames
+from ...observe.reach import NamedReach, folders_of, reaches_of
+from ...relative_paths import project_path
+
+
+class CheckRun(NamedTuple):
+    run_id: str
+    time: float
+    reach: NamedReach  # with paths from the project's root
+    filters: frozenset[str]  # what narrows it besides paths, such as a test's name
+    has_passed: bool
+
+    def covers(self, path: str, change: FileChange) -> bool:
+        reach = self.reach
+        if reach.languages and change.language and change.language not in reach.languages:
+            return False
+        return _holds(reach.paths if change.role is Role.TEST else reach.packages, path)
+
+    def repeats(self, other: "CheckRun") -> bool:
+        """Whether it ran at least what the other did."""
+        own, others = self.reach, other.reach
+        languages = not (own.languages and others.languages) or {*own.languages} >= {*others.languages}
+        is_kind = own.kind == others.kind or (own.kind, others.kind) == ("test", "build")
+        is_wider = all(_holds(own.paths, path) for path in others.paths or ["."])
+        return is_kind and languages and is_wider and self.filters <= other.filters
+
+
+def check_runs(run: Run, steps: Iterable[Step], folders: Iterable[str]) -> Iterator[CheckRun]:
+    """`folders` are those in which a package that is chosen by its name can lie."""
+    names, known = FileNames(run.session.folder), list(folders)
+    for step in filter(has_started, steps):
+        call = run.step(step.parent) if step.parent and not step.line else step
+        commands = effect_of(call.line or "").checks
+        for reach in step.facts.reaches:
+            own = [each for each in commands if each.kind == reach.kind]
+            if not own and (reach.paths or reach.packages):
+                continue  # its command was cut, so what narrowed it is unknown
+            found = list(reaches_of(own, {}, names, call.folder, known))
+            for named, command in zip(found or [NamedReach(reach.kind, ())], own or [None], strict=True):
+                paths, packages = (
+                    tuple(project_path(each, run.session) for each in places or _start(run))
+                    for places in (named.paths, named.packages)
+                )
+                filters = frozenset(command.filters if command else ())
+                reached = NamedReach(reach.kind, reach.languages, paths, packages)
+                yield CheckRun(run.id, step.time or 0, reached, filters, _passed(step, reach.kind))
+
+
+def _start(run: Run) -> tuple[str, ...]:
+    """A session that starts in a subfolder checks that one."""
+    return ("",) if run.session.subfolders else ()
+
+
+def _passed(step: Step, kind: CheckKind) -> bool:
+    checks = [each for each in (step.facts.check, *step.facts.also_passed) if each]
+    own = [each.ok for each in checks if each.kind == kind]
+    return all(own) if own else bool(checks) and not step.failed
+
+
+def _holds(places: tuple[str, ...], path: str) -> bool:
+    return not places or not {path, *folders_of(path)}.isdisjoint(p.rstrip("/") for p in places)

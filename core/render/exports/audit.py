@@ -1,0 +1,31 @@
+"""An audit as Markdown, for a pull request."""
+
+from collections.abc import Iterator
+
+from ...history.audit import Audit
+from ...model import Kind
+from ..report import Report, risk_label
+from ..terminal.audit import UNSEEN, headline, places, state, summary
+from .markdown import bullets, document, evidence_blocks, pairs, prose
+
+MOST_RISKS = 20
+
+
+def render(audit: Audit) -> str:
+    return document(_parts(audit))
+
+
+def _parts(audit: Audit) -> Iterator[str]:
+    yield from ("## Audit of the agent's work", prose(headline(audit)), state(audit))
+    for rank, standing in enumerate(audit.risks[:MOST_RISKS], 1):
+        session, risk, _ = standing
+        yield f"### {rank}. {prose(risk.title)} ({risk_label(risk)})"
+        yield from (prose(places(standing)), prose(risk.statement))
+        cited = [each for each in risk.evidence if session.run.step(each.step).kind is not Kind.PROMPT]
+        report = Report(session.run, session.diagnosis)
+        yield from evidence_blocks(report, f"Run {session.run.id}, step", cited[:2])
+    if more := audit.risks[MOST_RISKS:]:
+        yield f"And {len(more):,} more."
+    yield pairs(summary(audit))
+    notes = [UNSEEN, "Redaction can miss a secret, so read this before you pass it on."]
+    yield bullets([*(gap.statement for gap in audit.gaps), *notes])

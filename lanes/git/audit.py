@@ -1,0 +1,178 @@
+"""`audit`: finds a branch's base, and how the working tree differs from it."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.errors import RundebugError
+from ...core.history.audit import Audit, ChangedFile, audit
+from ...core.history.audit.scope import Branch
+from ...core.history.blame.differences import added_lines
+from ...core.history.blame.matching import Matcher
+from ...core.model import Gap
+from ...core.normalize import lines_of
+from ...core.words import one_line, plural
+from . import Indexed, Repository, Version
+from .blame import Blamer
+from .checkout import LARGEST, Checkout, File, UnreadableError
+
+# Work can be older than both the base and its own first commit, as after a pull with a stash.
+LEAD = 3 * 86_400  # seconds
+MOST_FILES = 2000
+USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+
+class Base(NamedTuple):
+    commit: str | None  # None before the first commit
+    branch: Branch
+    since: float  # no session that ended before this is read
+    gap: Gap | None = None
+
+
+def base_of(checkout: Checkout, ref: str | None) -> Base:
+    if not (repository := checkout.repository):
+        raise RundebugError(f"audit needs a git repository. {checkout.no_git}")
+    name, head = repository.branch, repository.head
+    if ref is not None and not repository.commit(ref):
+        raise RundebugError(f"There is no commit {ref}.")
+    if not head:
+        return Base(None, Branch(name, "no commit", 0), 0)
+    is_default, refs = _defaults(repository)
+    bases = {
+        each: found
+        for each in ([ref] if ref else refs)
+        if (commit := repository.commit(each)) and (found := repository.merge_base(commit, head))
+    }
+    if not bases and (ref or (refs and not is_default)):
+        shared = f"This clone has no commit that HEAD shares with {ref or _short(refs[0])}."
+        raise RundebugError(f"{shared} If it is shallow, fetch more of it.")
+    # The nearest, so that what the default branch has gained since is left out.
+    nearest = next(iter(bases), "HEAD")
+    for each, commit in bases.items():
+        if commit != bases[nearest] == repository.merge_base(commit, bases[nearest]):
+            nearest = each
+    commit = bases.get(nearest, head)
+    time = repository.time(commit)
+    since = min(time, repository.first_written(commit, head) or inf) - LEAD
+    # What was done on the default branch before the base belongs to work that is pushed.
+    branch = Branch(name, _short(nearest), time if is_default or ref else since)
+    lacking = "This branch follows no remote one" if is_default else "No default branch was found"
+    gap = Gap("base", f"{lacking}, so only uncommitted changes are covered.", "Give --base REF.")
+    return Base(commit, branch, since, None if bases else gap)
+
+
+def _defaults(repository: Repository) -> tuple[bool, list[str]]:
+    """Whether the default branch is checked out, and the refs that can be the base."""
+    refs = repository.refs()
+    remote = sorted((ref for ref in refs if ref.startswith("refs/remotes/")), key=_is_not_origin)
+    names = {ref: _short(ref).partition("/")[2] for ref in remote}
+    names |= {ref: _short(ref) for ref in refs if ref not in names}
+    pointed = (names.get(refs[ref]) for ref in remote if names[ref] == "HEAD")
+    default = next((n for n in (*pointed, *USUAL_DEFAULTS) if n and n in names.values()), None)
+    own = f"refs/heads/{repository.branch}"
+    found = [ref for ref, name in names.items() if name == default and ref != own]
+    if default is None or default == repository.branch:
+        upstream = [refs[own]] if refs.get(own) in refs else []
+        return default is not None, upstream or found
+    return False, sorted(found, key=lambda ref: ref in remote)
+
+
+def _is_not_origin(ref: str) -> bool:
+    return not ref.startswith("refs/remotes/origin/")
+
+
+def _short(ref: str) -> str:
+    return ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+
+
+class Difference(NamedTuple):
+    """A file's lines at the base, and now."""
+
+    before: list[str]
+    file: File
+    is_deleted: bool = False
+
+
+def differences(checkout: Checkout, base: Base) -> tuple[list[Difference], list[Gap]]:
+    """Committed, staged, unstaged and new files alike."""
+    if not (repository := checkout.repository):
+        return [], []
+    then, index = repository.files(base.commit) if base.commit else {}, repository.index()
+    paths = [
+        path
+        for path in sorted({*then, *index, *repository.untracked()})
+        if not _is_blob(checkout.root / path, then.get(path), index.get(path))
+    ]
+    unread = dict.fromkeys(sorted(repository.filtered(paths)), "git stores them through a filter")
+    unread |= dict.fromkeys(paths[MOST_FILES:], f"more than {MOST_FILES:,} files have changed")
+    before, now = {}, {}
+    for path in (path for path in paths if path not in unread):
+        try:
+            if base.commit and path in then:
+                before[path] = checkout.committed_lines(Version(base.commit, path))
+            if (checkout.root / path).exists():
+                now[path] = checkout.working(path)
+        except UnreadableError:
+            unread[path] = "they are binary, too large, links or unreadable"
+            before.pop(path, None)
+    return list(_paired(before, now)), list(_unread(unread))
+
+
+def _is_blob(file: Path, blob: str | None, indexed: Indexed | None) -> bool:
+    """Whether a working file is known to be that blob. As git does, it trusts size and time."""
+    if indexed and not indexed.is_checked_out:
+        return indexed.blob == blob
+    with suppress(OSError):
+        status = file.lstat()
+        modified = divmod(status.st_mtime_ns, 10**9)
+        if indexed and (modified, status.st_size) == (indexed.modified, indexed.size):
+            return indexed.blob == blob
+        if blob and file.is_file() and status.st_size <= 10 * LARGEST:
+            content = b"blob %d\0%b" % (status.st_size, file.read_bytes())
+            return hashlib.new("sha256" if blob[40:] else "sha1", content).hexdigest() == blob
+    return False
+
+
+def _paired(before: dict[str, list[str]], now: dict[str, File]) -> Iterator[Difference]:
+    """A new file that has most lines of a deleted one is that file, renamed."""
+    gone = {path: set(lines_of("\n".join(before[path]))) for path in before if path not in now}
+    for path, file in now.items():
+        old, own = path, set(lines_of("\n".join(file.lines)))
+        if path not in before and gone:
+            shared, best = max((len(own & each) / len(own | each | {""}), p) for p, each in gone.items())
+            old = best if shared >= 0.4 and gone.pop(best) else path
+        if before.get(old) != file.lines or old != path:
+            yield Difference(before.get(old, []), file)
+    yield from (Difference(before[path], File(path, [], {}), True) for path in gone)
+
+
+def _unread(reasons: dict[str, str]) -> Iterator[Gap]:
+    for reason in dict.fromkeys(reasons.values()):
+        paths = [path for path, own in reasons.items() if own == reason]
+        said = f"{plural(len(paths), 'file')} left out, as {reason}: {one_line(', '.join(paths), 200)}"
+        yield Gap("unread_files", said, "Look at those yourself.")
+
+
+def audit_of(blamer: Blamer, base: Base, changed: list[Difference], gaps: list[Gap]) -> Audit:
+    files = [_attributed(blamer, each, base.since) for each in changed]
+    recent = map(blamer.writers.session, blamer.stored.active_since(base.since) if files else ())
+    unsearched = blamer.unsearched(base.since)
+    gaps = [*filter(None, [base.gap]), *gaps]
+    gaps += [Gap("old_runs", unsearched, "Scan them again, if their files are there.")] if unsearched else []
+    return audit(base.branch, files, filter(None, recent), gaps)
+
+
+def _attributed(blamer: Blamer, difference: Difference, since: float) -> ChangedFile:
+    before, file, is_deleted = difference
+    matcher = Matcher(file.source, blamer.stored)
+    matches, writer_of = matcher.matches(), blamer.writers.of
+    added = {
+        at + 1: (file.lines[at], writer_of(found.change) if (found := matches[at]) else None)
+        for at in added_lines(before, file.lines)
+        if file.lines[at].strip()
+    }
+    removed = matcher.removers([before[at] for at in added_lines(file.lines, before)], since)
+    return ChangedFile(file.path, added, frozenset(filter(None, map(writer_of, removed))), is_deleted)
