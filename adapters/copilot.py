@@ -117,7 +117,7 @@ class Session:
         self._remember(kind, data, agent)
         context = data if kind == "session.context_changed" else data.child("context")
         if branch := context.string("branch"):
-            yield About(branch=branch)
+            yield About(branch=branch, branch_since=data.time)
         yield from self.bill.read(kind, data, agent)
         for item in self._items(kind, data, agent):
             if isinstance(item, Event):

@@ -16,6 +16,7 @@ from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_
 # Each command is loaded when it is used, from `module:attribute`, by default `command`.
 MODULES = {
     "explain": "explain",
+    "audit": "blame:audit",
     "blame": "blame:blame",
     "scan": "sessions:scan_command",
     "review": "review",

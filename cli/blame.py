@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
+from ..core.filesystem import expanded, require_writable, write_private
 from ..core.history.blame import Blamed
 from ..core.render.terminal.blame import render_blame, render_fix, render_story
 from ..core.words import one_line, plural
 from ..lanes.git.blame import Blamer, open_blamer
-from ..lanes.git.checkout import File, UnreadableError
+from ..lanes.git.checkout import Checkout, File, UnreadableError
 from ..workbench import Workbench
 from .exits import REFUSED
 from .output import json_option, note, present, program, show
@@ -29,7 +30,7 @@ def blame(workbench: Workbench, places: tuple[str, ...], fix: str | None, as_jso
     if bool(places) == (fix is not None):
         raise click.UsageError("Give files, or --fix with a commit.")
     catch_up(workbench)
-    with open_blamer(workbench, Path.cwd()) as blamer:
+    with open_blamer(workbench, Checkout(Path.cwd(), workbench.store.project_keys())) as blamer:
         if fix is None:
             found = _blame_places(blamer, places, as_json)
         else:
@@ -37,7 +38,7 @@ def blame(workbench: Workbench, places: tuple[str, ...], fix: str | None, as_jso
             records = (record for each in found for record in each.records())
             present(as_json, records, lambda: render_fix(one_line(fix, 40), found, program()))
         empty = None if blamer.stored.run_ids else "No session of this project is stored."
-        for gap in filter(None, [*(each.gap for each in found), blamer.unsearched, empty]):
+        for gap in filter(None, [*(each.gap for each in found), blamer.unsearched(), empty]):
             note(gap)
     if len(found) < len(places):
         raise SystemExit(REFUSED)
@@ -71,3 +72,29 @@ def _place(blamer: Blamer, place: str) -> tuple[File, range]:
     if not 1 <= first <= count:
         raise UnreadableError(f"{file.path} has {plural(count, 'line')}, and no line {first}.")
     return file, range(first - 1, min(last, count))
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="Compare with this, and not with the default branch.")
+@click.option("--out", metavar="FILE", help="Write a redacted Markdown note for a pull request.")
+@click.option("--check", is_flag=True, help="Exit 1 if a risk stands, and 2 if nothing was audited.")
+@json_option
+@click.pass_obj
+def audit(workbench: Workbench, base: str | None, out: str | None, check: bool, as_json: bool) -> None:
+    """Show what the agent left unchecked, skipped or overstated on this branch."""
+    from ..core.render.exports.audit import render
+    from ..core.render.terminal.audit import render_audit
+    from ..lanes.git.audit import Changes
+
+    if out is not None:
+        require_writable(expanded(out))
+    changes = Changes(Path.cwd(), base)
+    if changes.files:
+        catch_up(workbench, changes.base.since)
+    found = changes.audited(workbench)
+    present(as_json, [found.as_json()], lambda: render_audit(found, program()))
+    if out is not None:
+        write_private(expanded(out), render(changes.shareable(workbench, found.run_ids)))
+        note(f"Wrote {out}")
+    if check and found.files and (found.risks or not found.run_ids):
+        raise SystemExit(1 if found.risks else REFUSED)

@@ -1,6 +1,8 @@
 """Text without what is particular to one run or one try, so that two can be compared."""
 
+import glob
 import re
+from fnmatch import fnmatchcase
 from collections import Counter
 from collections.abc import Collection, Iterator
 from hashlib import blake2s, sha256
@@ -41,6 +43,12 @@ def without_variation(text: str) -> str:
 def signature_of(message: str) -> str:
     """A failure's message in lower case, with `#` for all that varies between two tries."""
     return " ".join(_NUMBERS.sub("#", _VARYING.sub("#", message).lower()).split())
+
+
+def is_branch(wanted: str, stored: str) -> bool:
+    """A hidden part of a stored name, such as the account in `ACCOUNT/vat`, can be any text."""
+    shown = MARKER.split(stored)
+    return any(shown) and fnmatchcase(wanted, "?*".join(map(glob.escape, shown)))
 
 
 def private_key(*parts: str) -> str:

@@ -84,7 +84,7 @@ class _Session:
         yield from self._costs.usage(has_parents_costs=is_fork or bool(self._source.copied))
         if self._unseen:
             yield _unseen_gap(len(self._unseen), self._source.subagents)
-        yield from (About(branch=name) for name, _ in groupby(description.branches))
+        yield from description.branches
         yield replace(about, family=_family(self._source, head))
 
     def _copy(self, record: Record) -> Iterator[ItemOrUnknown]:
@@ -235,7 +235,7 @@ class Description:
         self._given_title = self._written_title = ""  # by the person, and by the model
         self._summaries: dict[str | None, str | None] = {}  # by the record that each leads up to
         self._ids: set[str | None] = set()
-        self.branches: list[str | None] = []  # of each message
+        self.branches: list[About] = []  # one for each switch
 
     def add(self, record: Record) -> None:
         self._sessions.add(session := record.string("sessionId"))
@@ -252,7 +252,10 @@ class Description:
                 self._folder = self._folder or record.string("cwd")
                 self._version = record.string("version") or self._version
                 self._agent = self._agent or record.string("agentId")
-                self.branches.append(record.string("gitBranch"))
+                branch = record.string("gitBranch")
+                if not self.branches or self.branches[-1].branch != branch:
+                    since = record.timed("timestamp").time
+                    self.branches.append(About(branch=branch, branch_since=since))
 
     def about(self, path: Path | None, is_subagent: bool) -> About:
         # A file can begin with another session's id, and with summaries of other sessions.

@@ -18,13 +18,16 @@ def reaches(reach: Reach, change: FileChange) -> bool:
 
 def covering_kinds(step: Step, change: FileChange) -> set[CheckKind]:
     """The kinds of a call's checks that can have covered a changed file, whatever they found."""
+    unplaced = [Reach(step.facts.check.kind)] if step.facts.check else []  # as in older facts
+    own = step.facts.reaches or unplaced if has_started(step) else ()
+    return {reach.kind for reach in own if reaches(reach, change)}
+
+
+def has_started(step: Step) -> bool:
+    """A call that failed without a check's report may never have come to its check."""
     facts = step.facts
-    if facts.ran_nothing or step.status in (Status.DENIED, Status.MISSING):
-        return set()
-    if facts.failure and not facts.check:  # it may not have started
-        return set()
-    unplaced = [Reach(facts.check.kind)] if facts.check else []  # as in older facts
-    return {reach.kind for reach in facts.reaches or unplaced if reaches(reach, change)}
+    is_void = facts.ran_nothing or step.status in (Status.DENIED, Status.MISSING)
+    return not (is_void or (facts.failure and not facts.check))
 
 
 def checks_after(edit: Step, change: FileChange, index: StepLists) -> list[Step]:

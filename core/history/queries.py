@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 from .. import __version__
 from ..errors import DamagedRunError
 from ..model import Price, Run
-from ..normalize import MARKER
+from ..normalize import is_branch
 from ..relative_paths import is_absolute
 from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
@@ -123,7 +123,7 @@ class History:
         tables.define("shown", self._shown_bytes)
         tables.define("contains", _contains)
         tables.define("is_within", _is_within)
-        tables.define("is_branch", _is_branch)
+        tables.define("is_branch", is_branch)
 
     def runs(
         self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1, skip: int = 0
@@ -210,12 +210,6 @@ def _is_within(path: str, wanted: str) -> bool:
 
 def _contains(wanted: str, *texts: str | None) -> bool:
     return any(wanted.casefold() in text.casefold() for text in texts if text)
-
-
-def _is_branch(wanted: str, stored: str) -> bool:
-    """A hidden part of a stored name, such as the account in `ACCOUNT/vat`, can be any text."""
-    shown = MARKER.split(stored)
-    return any(shown) and fnmatchcase(wanted, "?*".join(map(glob.escape, shown)))
 
 
 def derived_rows(run: Run, messages: Mapping[int, str]) -> DerivedRows:

@@ -122,7 +122,7 @@ def _summary(reading: Reading) -> Row:
         "request": first_request(run),
         "models": _models(billed_charges(run)),
         "version": run.header.version,
-        "branches": (run.session.branches or "").splitlines(),
+        "branches": list(dict(run.session.branch_history[::-1]))[::-1],
         "turns": len(run.turns),
         "incident_count": len(diagnosis.incidents),
         "incidents": Counter(incident.kind for incident in diagnosis.incidents),

@@ -124,7 +124,7 @@ class Ingest:
         self._observer = Observer(folder)
         self._hasher = LineHasher(redactor, is_live)
         self._about = About()
-        self._branches: dict[str, None] = {}  # the latest last
+        self._branches: list[tuple[str, float]] = []  # each with the time of the switch
         self._gaps: dict[Gap, None] = {}
         self._charges: dict[str | int, Charge] = {}
         self._samples: list[Charge] = []
@@ -145,8 +145,9 @@ class Ingest:
         elif isinstance(item, About):
             given = {name: value for name, value in asdict(item).items() if value}
             self._about = replace(self._about, **given)
-            if item.branch and item.branch != "HEAD":  # which is detached
-                self._branches[item.branch] = self._branches.pop(item.branch, None)
+            last = self._branches[-1][0] if self._branches else None
+            if item.branch and item.branch not in (last, "HEAD"):  # which is detached
+                self._branches.append((item.branch, item.branch_since or 0))
         return []
 
     def close(self) -> list[Step]:

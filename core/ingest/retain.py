@@ -1,7 +1,7 @@
 """Redacts the text that `keep` retains of a step."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
@@ -30,6 +30,7 @@ from ..redact import Redactor, clean
 from ..relative_paths import subfolders
 from .joining import Joined
 
+MOST_BRANCHES = 200  # switches that are kept of one session
 LINE_LENGTH = 200
 QUOTE_LENGTH = 500
 DIALOGUE_LENGTH = 4000  # of the person's message, and of a turn's answer
@@ -134,14 +135,18 @@ def retain_name(name: str | None, redactor: Redactor) -> Redacted | None:
 
 
 def retain_session(
-    about: About, branches: Iterable[str], format: str, keep: Keep, redactor: Redactor
+    about: About, branches: Sequence[tuple[str, float]], format: str, keep: Keep, redactor: Redactor
 ) -> SessionInfo:
     format = about.harness or format
     project = about.project or about.folder
     name = PureWindowsPath(project).name if project else None  # it reads either separator
     family = about.family or about.session
     has_words = keep in (Keep.EXCERPTS, Keep.FULL)
-    kept = (retain_name(clean(each), redactor) for each in branches if keep is not Keep.METADATA)
+    kept = (
+        f"{retain_name(' '.join(clean(name).split()), redactor)} {max(0, since) // 1:.0f}"
+        for name, since in branches[-MOST_BRANCHES:]
+        if keep is not Keep.METADATA
+    )
     return SessionInfo(
         identity=private_key(format, about.session) if about.session else None,
         project_key=private_key(project) if project else None,
@@ -151,7 +156,7 @@ def retain_session(
         else None,
         title=retain_name(clean(about.title or ""), redactor) if has_words else None,
         family=private_key(format, family) if family else None,
-        branches=Redacted("\n".join(filter(None, kept))) or None,
+        branches=Redacted("\n".join(kept)) or None,
         subfolders=subfolders(about.folder or "", project or ""),
     )
 

@@ -142,6 +142,7 @@ class About(Struct):
     exported_from: str | None = None  # the id of the run that this one is an export of
     scope: Scope | None = None  # what that export was limited to
     branch: str | None = None  # of git. The earlier ones are kept too
+    branch_since: float | None = None  # the time of the first record on it
 
 
 Item = Event | Usage | Gap | NewRun | Private | Omitted | About

@@ -123,8 +123,13 @@ class SessionInfo(Data, frozen=True):
     folder: Redacted | None = None  # where the agent worked
     title: Redacted | None = None  # from `Keep.EXCERPTS` on
     family: str | None = None  # a digest, equal for runs that can hold the same requests
-    branches: Redacted | None = None  # of git, a line each, the latest last
+    branches: Redacted | None = None  # of git, in order: a line each, with the time of the switch
     subfolders: int = 0  # how many levels `folder` lies below the root of its checkout
+
+    @property
+    def branch_history(self) -> list[tuple[str, float]]:
+        lines = (line.rpartition(" ") for line in (self.branches or "").splitlines())
+        return [(name, float(time) if time.isdecimal() else 0) for name, _, time in lines]
 
 
 class Run(Struct, frozen=True, dict=True):

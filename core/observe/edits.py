@@ -245,6 +245,11 @@ def _marks(path: str) -> tuple[list[Scanner[None]], list[Scanner[None]]]:
     return [_SILENCER, _LENIENCE if _CHECKER.search(path) else _SKIP], [_STUB]
 
 
+def has_mark(path: str, line: str, is_stub: bool) -> bool:
+    """Whether a line of a file is a stub, or else whether it silences a check."""
+    return any(_count(mark, line) for mark in _marks(path)[is_stub])
+
+
 def _code_of(text: str) -> list[str]:
     """Its words and signs, without comments. A line that tells a compiler something is code."""
     return _PIECE.findall(_COMMENT.sub("", text))

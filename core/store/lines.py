@@ -17,7 +17,8 @@ FIRST_FACTS_WITH_LINES = 3
 
 # Of runs that hold the same edit, a session's own comes before an import or an earlier state.
 _RUNS = """
-    select runs.key, id, coalesce(family, id), folder, coalesce(subfolders, 0)
+    select runs.key, id, coalesce(family, id), folder, coalesce(subfolders, 0),
+        coalesce(active_at, stored_at), project_key is not null
     from runs left join sessions on run = key
     where project_key is null or project_key = :key or project = :name
     order by earlier_state_of is not null,
@@ -51,6 +52,8 @@ class _Run(NamedTuple):
     family: str
     folder: Redacted | None
     subfolders: int
+    active_at: float
+    has_project: bool
 
 
 def write_lines(db: Connection, run: int, changes: Iterable[LineHashes]) -> None:
@@ -104,6 +107,10 @@ class StoredLines:
     def run_ids(self) -> list[str]:
         return [run.id for run in self._runs.values()]
 
+    def active_since(self, time: float) -> list[str]:
+        """The project's runs that may have gone on after a time."""
+        return [run.id for run in self._runs.values() if run.has_project and run.active_at >= time]
+
     def digest(self, line: str) -> int:
         """For one of the `lines_of` a cleaned text."""
         return self._digester(line_hash(line))
@@ -121,7 +128,7 @@ class StoredLines:
         """Where these lines were added, in any file."""
         return self._lines(f"digest in {_EACH} and +added", list(digests))
 
-    def unsearchable(self) -> int:
+    def unsearchable(self, since: float) -> int:
         """How many sessions have no digests because of how or when they were stored."""
         query = f"""
             select run, json_extract(record, '$.facts_version') < {FIRST_FACTS_WITH_LINES}
@@ -129,7 +136,8 @@ class StoredLines:
             from headers where run in {_EACH} and run not in (select run from changes)
             and json_valid(record)
         """
-        found = self._db.execute(query, [json.dumps(list(self._runs))])
+        recent = [key for key, run in self._runs.items() if run.active_at >= since]
+        found = self._db.execute(query, [json.dumps(recent)])
         lacking = {run for run, lacks in found if lacks}
         searched = {each.family for run, each in self._runs.items() if run not in lacking}
         return len({self._runs[run].family for run in lacking} - searched)
@@ -147,9 +155,8 @@ class StoredLines:
         rows = self._db.execute(query, [json.dumps(list(keys))])
         own = sorted((self._runs[run], row) for run, *row in rows if run in self._runs)
         found: dict[object, Change] = {}
-        for (_, run_id, family, folder, subfolders), (key, step, position, path, *rest) in own:
-            path = project_path(path, SessionInfo(folder=folder, subfolders=subfolders))
-            found.setdefault(
-                (family, step, position), Change(key, run_id, step, position, path, *rest)
-            )
+        for run, (key, step, position, path, *rest) in own:
+            path = project_path(path, SessionInfo(folder=run.folder, subfolders=run.subfolders))
+            change = Change(key, run.id, step, position, path, *rest)
+            found.setdefault((run.family, step, position), change)
         return {change.key: change for change in found.values()}

@@ -98,6 +98,11 @@ class Repository:
     def time(self, commit: str) -> float:
         return float(self._text("rev-list", "-1", "--timestamp", commit, "--").split()[0])
 
+    def first_written(self, base: str, head: str) -> float | None:
+        """The earliest author's date of the commits in between, which a rebase keeps."""
+        listed = self._text("rev-list", "--format=%at", f"{base}..{head}", "--").splitlines()
+        return min(map(float, filter(str.isdigit, listed)), default=None)
+
     def content(self, version: Version, most: int) -> bytes | None:
         """As it is stored, without any filter. None if that commit lacks it, or it is larger."""
         name = f"{version.commit}:{version.path}"

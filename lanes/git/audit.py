@@ -1,22 +1,26 @@
 """`audit`: finds a branch's base, and how the working tree differs from it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ...core.errors import RundebugError
 from ...core.history.audit import Audit, ChangedFile, audit
 from ...core.history.audit.scope import Branch
 from ...core.history.blame.differences import added_lines
 from ...core.history.blame.matching import Matcher
-from ...core.model import Gap
+from ...core.model import Gap, Run
 from ...core.normalize import lines_of
+from ...core.relative_paths import with_relative_paths
+from ...workbench import Workbench
 from ...core.words import one_line, plural
 from . import Indexed, Repository, Version
-from .blame import Blamer
+from .blame import Blamer, open_blamer
 from .checkout import LARGEST, Checkout, File, UnreadableError
 
 # Work can be older than both the base and its own first commit, as after a pull with a stash.
@@ -156,13 +160,38 @@ def _unread(reasons: dict[str, str]) -> Iterator[Gap]:
         yield Gap("unread_files", said, "Look at those yourself.")
 
 
-def audit_of(blamer: Blamer, base: Base, changed: list[Difference], gaps: list[Gap]) -> Audit:
-    files = [_attributed(blamer, each, base.since) for each in changed]
-    recent = map(blamer.writers.session, blamer.stored.active_since(base.since) if files else ())
-    unsearched = blamer.unsearched(base.since)
-    gaps = [*filter(None, [base.gap]), *gaps]
-    gaps += [Gap("old_runs", unsearched, "Scan them again, if their files are there.")] if unsearched else []
-    return audit(base.branch, files, filter(None, recent), gaps)
+class Changes:
+    """What the checkout around a folder has gained and lost since its base."""
+
+    def __init__(self, folder: Path, ref: str | None = None) -> None:
+        self._checkout = Checkout(folder, ())
+        self.base = base_of(self._checkout, ref)
+        self.files, self._gaps = differences(self._checkout, self.base)
+
+    def audited(self, workbench: Workbench) -> Audit:
+        """For the owner."""
+        found = self._audit(workbench, lambda run_id: with_relative_paths(workbench.load(run_id)))
+        return found.shown(workbench.redactor().text)
+
+    def shareable(self, workbench: Workbench, run_ids: Collection[str]) -> Audit:
+        """From these runs as an export has them. Only the store knows which session each is."""
+
+        def load(run_id: str) -> Run:
+            stored = workbench.load(run_id)
+            if run_id not in run_ids:
+                return stored
+            return replace(workbench.shareable(run_id).run, session=stored.session)
+
+        return self._audit(workbench, load).shown(workbench.export_redactor(run_ids).text)
+
+    def _audit(self, workbench: Workbench, load: Callable[[str], Run]) -> Audit:
+        since, gaps = self.base.since, [*filter(None, [self.base.gap]), *self._gaps]
+        with open_blamer(workbench, self._checkout, load) as blamer:
+            files = [_attributed(blamer, each, since) for each in self.files]
+            recent = map(blamer.writers.session, blamer.stored.active_since(since) if files else ())
+            if files and (unsearched := blamer.unsearched(since)):
+                gaps.append(Gap("old_runs", unsearched, ""))
+            return audit(self.base.branch, files, filter(None, recent), gaps)
 
 
 def _attributed(blamer: Blamer, difference: Difference, since: float) -> ChangedFile:

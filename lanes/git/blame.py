@@ -8,6 +8,7 @@ from ...core.errors import RundebugError
 from ...core.history.blame import Blamed, Writer, Writers
 from ...core.history.blame.differences import added_lines, earlier_form
 from ...core.history.blame.matching import Matcher, earlier_changes, match
+from ...core.model import Run
 from ...core.normalize import private_key
 from ...core.store.lines import Change, StoredLines
 from ...core.words import plural
@@ -22,9 +23,8 @@ class Blamer:
     def __init__(self, checkout: Checkout, stored: StoredLines, writers: Writers) -> None:
         self.checkout, self.stored, self.writers = checkout, stored, writers
 
-    @property
-    def unsearched(self) -> str | None:
-        count = self.stored.unsearchable()
+    def unsearched(self, since: float = 0) -> str | None:
+        count = self.stored.unsearchable(since)
         why = "stored by an older version or with no text, and their files are gone or unscanned"
         return f"{plural(count, 'run')} could not be searched: {why}." if count else None
 
@@ -84,9 +84,9 @@ class Blamer:
 
 
 @contextmanager
-def open_blamer(workbench: Workbench, folder: Path) -> Iterator[Blamer]:
-    """For the project that a folder is in."""
-    checkout = Checkout(folder, workbench.store.project_keys())
+def open_blamer(
+    workbench: Workbench, checkout: Checkout, load: Callable[[str], Run] | None = None
+) -> Iterator[Blamer]:
     key, name = private_key(checkout.project), PurePath(checkout.project).name
     with workbench.store.lines(key, name) as stored:
-        yield Blamer(checkout, stored, Writers(workbench.load, workbench.warn))
+        yield Blamer(checkout, stored, Writers(load or workbench.load, workbench.warn))

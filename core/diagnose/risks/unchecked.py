@@ -1,6 +1,6 @@
 """Code was changed, and nothing tested, built or ran it afterwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...model import Action, Feedback, FileChange, Hazard, Language, Risk, Role, Status, Step
 from ..coverage import checks_after, covering_kinds
@@ -35,13 +35,16 @@ def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
 
 
 def unchecked_change(index: Index) -> Iterator[Risk]:
-    """One for the whole run. It cites each file's last edit, the most changed file first."""
-    files = unchecked_edits(index).values()
+    """One for the whole run."""
+    if files := unchecked_edits(index):
+        yield unchecked_risk(files.values(), index)
+
+
+def unchecked_risk(files: Iterable[list[Edit]], index: Index) -> Risk:
+    """It cites each file's last edit, the most changed file first."""
     edits = [own[-1] for own in sorted(files, key=_size, reverse=True)]
-    if not edits:
-        return
     turns = {index.turn(step) for step, _ in edits}
-    yield Risk(
+    return Risk(
         kind="unchecked_change",
         title="Nothing ran after a change",
         statement="The record shows no test, build or run that covers the change to "

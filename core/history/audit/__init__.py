@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...diagnose.claims import CHECKS
+from ...diagnose.index import Index
 from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
 from ...model import Claim, Gap, JsonObject, Risk, Turn, billed_charges, plain
@@ -17,7 +17,9 @@ from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
-from .scope import Branch, turns_on
+from .scope import Branch, turns_on, until_left
+
+CHECKS = {"tests": ("test",), "types": ("build", "lint"), "lint": ("lint",), "build": ("build",)}
 
 
 class ChangedFile(NamedTuple):
@@ -167,30 +169,31 @@ class _Judge:
         session, steps = work.session, work.steps
         # What the rules found and the person never answered is news here too.
         answered = [each for each in session.diagnosis.incidents if each.reaction]
-        for risk in risks(session.index, answered):
+        index = Index(until_left(session.run, work.turns[-1]))
+        for risk in risks(index, answered):
             is_recounted = risk.kind == "unchecked_change" and risk.by == "rules"
             if not is_recounted and (own := _within(risk, steps)):
                 lines = self._places(session, own)
                 if lines is not None and not self._has_passed_since(session, own):
                     yield Standing(session, own, lines)
-        yield from self._unchecked(session)
+        yield from self._unchecked(session, index)
 
     def _later(self, session: Session, step: int) -> list[CheckRun]:
         others = (each for each in self._checks if each.run_id != session.run.id)
         return [each for each in others if each.time > _time(session, step)]
 
-    def _unchecked(self, session: Session) -> Iterator[Standing]:
+    def _unchecked(self, session: Session, index: Index) -> Iterator[Standing]:
         lines: dict[str, list[int]] = defaultdict(list)
         files = defaultdict(list)
-        for file, edits in unchecked_edits(session.index).items():
+        for file, edits in unchecked_edits(index).items():
             for step, change in edits:
                 for path, own in self._lines.get((session, change.number), {}).items():
                     if not any(c.covers(path, change) for c in self._later(session, step.number)):
                         lines[path] += own
                         files[file].append((step, change))
         if files:
-            risk = unchecked_risk(files.values(), session.index)
-            risk = replace(risk, turn=session.index.turn_of(risk.step))
+            risk = unchecked_risk(files.values(), index)
+            risk = replace(risk, turn=index.turn_of(risk.step))
             largest = sorted(lines, key=lambda path: -len(lines[path]))
             yield Standing(session, risk, {path: sorted(lines[path]) for path in largest})
 

@@ -3,7 +3,7 @@
 Facts number things within a run, so across runs a check is read again from its stored command.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ...diagnose.coverage import has_started
@@ -36,25 +36,30 @@ class CheckRun(NamedTuple):
         return is_kind and languages and is_wider and self.filters <= other.filters
 
 
-def check_runs(run: Run, steps: Iterable[Step], folders: Iterable[str]) -> Iterator[CheckRun]:
+def check_runs(run: Run, steps: Iterable[Step], folders: Collection[str]) -> Iterator[CheckRun]:
     """`folders` are those in which a package that is chosen by its name can lie."""
-    names, known = FileNames(run.session.folder), list(folders)
     for step in filter(has_started, steps):
-        call = run.step(step.parent) if step.parent and not step.line else step
-        commands = effect_of(call.line or "").checks
-        for reach in step.facts.reaches:
-            own = [each for each in commands if each.kind == reach.kind]
-            if not own and (reach.paths or reach.packages):
-                continue  # its command was cut, so what narrowed it is unknown
-            found = list(reaches_of(own, {}, names, call.folder, known))
-            for named, command in zip(found or [NamedReach(reach.kind, ())], own or [None], strict=True):
-                paths, packages = (
-                    tuple(project_path(each, run.session) for each in places or _start(run))
-                    for places in (named.paths, named.packages)
-                )
-                filters = frozenset(command.filters if command else ())
-                reached = NamedReach(reach.kind, reach.languages, paths, packages)
-                yield CheckRun(run.id, step.time or 0, reached, filters, _passed(step, reach.kind))
+        for reach, filters in _reaches(run, step, folders):
+            paths, packages = (
+                tuple(project_path(each, run.session) for each in places or _start(run))
+                for places in (reach.paths, reach.packages)
+            )
+            reached = reach._replace(paths=paths, packages=packages)
+            yield CheckRun(run.id, step.time or 0, reached, filters, _passed(step, reach.kind))
+
+
+def _reaches(
+    run: Run, step: Step, folders: Collection[str]
+) -> Iterator[tuple[NamedReach, frozenset[str]]]:
+    call = run.step(step.parent) if step.parent and not step.line else step
+    commands, names = effect_of(call.line or "").checks, FileNames(run.session.folder)
+    reported = {each.kind: each.languages for each in step.facts.reaches}
+    for command, reach in zip(commands, reaches_of(commands, {}, names, call.folder, folders), strict=True):
+        languages = reach.languages or reported.get(reach.kind, ())
+        yield reach._replace(languages=languages), frozenset(command.filters)
+    for each in step.facts.reaches:  # a hook's, or one in a command that was cut
+        if not (each.paths or each.packages or any(each.kind == c.kind for c in commands)):
+            yield NamedReach(each.kind, each.languages), frozenset()
 
 
 def _start(run: Run) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...model import Run, Turn
 from ...normalize import is_branch
 
@@ -33,6 +35,14 @@ def turns_on(branch: Branch, run: Run, writing: Collection[int]) -> list[Turn]:
         is_same_work = turn.number in writing or (goes_on and names[turn.number] in around)
         own |= {turn.number} if is_same_work else set()
     return [turn for turn in run.turns if turn.number in own]
+
+
+def until_left(run: Run, last: Turn) -> Run:
+    """Without the turns after `last` that are on other branches, whose checks ran other code."""
+    names = dict(_branches(run))
+    end = max(number for number, name in names.items() if name == names[last.number])
+    steps = max(step.number for turn in run.turns if turn.number <= end for step in turn.steps)
+    return run if steps == len(run.steps) else replace(run, steps=run.steps[:steps])
 
 
 def _branches(run: Run) -> Iterator[tuple[int, str | None]]:

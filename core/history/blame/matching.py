@@ -92,6 +92,14 @@ class Matcher:
         self._fill_common()
         return self._with_blanks()
 
+    def removers(self, lines: Sequence[str], since: float) -> set[Change]:
+        """For each of these lines, the last edit since a time that took it out of this file."""
+        texts = [text for text in lines_of(clean("\n".join(lines))) if not is_common_line(text)]
+        wanted = set(map(self._stored.digest, texts))
+        removed = (each for each in self.history if each.digest in wanted and not each.is_added)
+        last = {each.digest: each.change for each in sorted(removed, key=lambda e: _order(e.change))}
+        return {change for change in last.values() if (change.time or 0) >= since}
+
     def _noted(self, added: list[ChangedLine]) -> list[ChangedLine]:
         for line in added:
             self._added[line.change.key][line.position] = line.digest

@@ -40,10 +40,10 @@ _LIMITS = (_Limits(30, 4000, 120), _Limits(10, 1500, 60), _Limits(3, 600, 30), _
 
 def render(report: Report) -> str:
     if not report.run.header.scope:
-        return _document(_whole(report))
+        return document(_whole(report))
     # The fullest that fits.
-    texts = (_document(_bug_report(report, limits)) for limits in _LIMITS)
-    too_long = _document([*_bug_heading(report), "The rest is too long for an issue."])
+    texts = (document(_bug_report(report, limits)) for limits in _LIMITS)
+    too_long = document([*_bug_heading(report), "The rest is too long for an issue."])
     return next((text for text in texts if len(text.encode()) <= LONGEST), too_long)
 
 
@@ -52,7 +52,7 @@ def _whole(report: Report) -> Iterator[str]:
     yield f"# Run {prose(run.id)}: {report.headline}"
     yield prose(diagnosis.summary)
     yield from (report.caveat, prose(report.coverage))
-    yield _pairs({"Format": diagnosis.format, **report.totals})
+    yield pairs({"Format": diagnosis.format, **report.totals})
     yield from _what_went_wrong(report)
     if run.experiments:
         tried = [f"- {prose(e.statement)} Command: {prose(e.command)}" for e in run.experiments]
@@ -60,9 +60,9 @@ def _whole(report: Report) -> Iterator[str]:
     if diagnosis.findings:
         yield from ("## Findings", "Observed in the record.", _findings(diagnosis.findings))
     if diagnosis.gaps:
-        gaps = _bullets(f"{gap.statement} {gap.how_to_fill}" for gap in diagnosis.gaps)
+        gaps = bullets(f"{gap.statement} {gap.how_to_fill}" for gap in diagnosis.gaps)
         yield from ("## Gaps", "What the record cannot show.", gaps)
-    yield from ("## Timeline", *_steps(report), "## About this report", _bullets(report.about))
+    yield from ("## Timeline", *_steps(report), "## About this report", bullets(report.about))
 
 
 def _bug_report(report: Report, limits: _Limits) -> Iterator[str]:
@@ -79,7 +79,7 @@ def _bug_report(report: Report, limits: _Limits) -> Iterator[str]:
     if limits is not _LIMITS[0]:
         yield "This report was shortened to fit in an issue. The HTML export has the rest."
     notes = [*(gap.statement for gap in diagnosis.gaps[: limits.told]), report.about[0]]
-    yield from ("## Not in this report", _bullets(notes))
+    yield from ("## Not in this report", bullets(notes))
 
 
 def _bug_heading(report: Report) -> Iterator[str]:
@@ -89,7 +89,7 @@ def _bug_heading(report: Report) -> Iterator[str]:
     model = words.one_line(", ".join(models)) or "unknown"
     yield f"# {prose(report.headline.capitalize())}"
     yield prose(report.diagnosis.summary)
-    yield _pairs({"Harness": harness, "Model": model, **report.totals})
+    yield pairs({"Harness": harness, "Model": model, **report.totals})
 
 
 def _messages(report: Report, steps: list[Step], limits: _Limits) -> Iterator[str]:
@@ -113,7 +113,7 @@ def _risks(report: Report, most: int | None) -> Iterator[str]:
         yield from ("## Risks", "What still stands when the record ends, worst first.")
     for risk in report.diagnosis.risks[:most]:
         yield from (f"### {prose(risk.title)} ({risk_label(risk)})", prose(risk.statement))
-        yield from _evidence(report, "Step", risk.evidence)
+        yield from evidence_blocks(report, "Step", risk.evidence)
 
 
 def _incidents(report: Report, told: Sequence[Incident]) -> Iterator[str]:
@@ -122,10 +122,10 @@ def _incidents(report: Report, told: Sequence[Incident]) -> Iterator[str]:
     for incident in told:
         yield f"### Turn {incident.turn}: {_title(incident)}"
         yield prose(report.statement(incident))
-        yield from _evidence(report, "Step", report.evidence(incident), incident)
+        yield from evidence_blocks(report, "Step", report.evidence(incident), incident)
         if why := report.why(incident):
             yield f"**Why:** {prose(why.statement)}"
-            yield from _evidence(report, "Step", why.citations, incident)
+            yield from evidence_blocks(report, "Step", why.citations, incident)
         if mending := words.joined(report.mending(incident), report.story(incident)):
             yield f"**Mending:** {prose(mending)}"
 
@@ -137,8 +137,8 @@ def _hypotheses(report: Report, most: int | None) -> Iterator[str]:
         yield f"### {rank}. {_title(hypothesis)}"
         if hypothesis.statement != report.diagnosis.summary:
             yield prose(hypothesis.statement)
-        yield from _evidence(report, "Step", hypothesis.evidence)
-        yield from _evidence(report, "Against it: step", hypothesis.against)
+        yield from evidence_blocks(report, "Step", hypothesis.evidence)
+        yield from evidence_blocks(report, "Against it: step", hypothesis.against)
         yield f"**Check:** {prose(hypothesis.check)}"
         if hypothesis.fix:
             yield f"**Fix:** {prose(hypothesis.fix)}"
@@ -148,7 +148,7 @@ def _title(incident: Incident) -> str:
     return f"{prose(incident.title)} ({prose(confidence_label(incident))})"
 
 
-def _evidence(
+def evidence_blocks(
     report: Report, role: str, citations: Sequence[Citation], incident: Incident | None = None
 ) -> Iterator[str]:
     shown, rest = report.to_quote(citations, _QUOTED)
@@ -186,15 +186,15 @@ def _steps(report: Report, most: int = _STEPS) -> Iterator[str]:
     yield block(Screen(line for entry in entries for line in step_rows(entry, columns)).plain(100))
 
 
-def _document(parts: Iterable[str]) -> str:
+def document(parts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _pairs(named: dict[str, str]) -> str:
+def pairs(named: dict[str, str]) -> str:
     return "\n".join(f"- **{name}:** {prose(text)}" for name, text in named.items())
 
 
-def _bullets(notes: Iterable[str]) -> str:
+def bullets(notes: Iterable[str]) -> str:
     return "\n".join(f"- {prose(note)}" for note in notes)
 
 

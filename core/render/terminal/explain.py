@@ -174,7 +174,7 @@ def _hypotheses(report: Report, limits: _Limits) -> Iterator[Line]:
         if rank == 1:
             yield from _hypothesis(report, rank, each, report.diagnosis.summary, limits)
             continue
-        yield from (BLANK, _title(rank, each), next(_evidence(report, each.evidence[:1], rows - 1)))
+        yield from (BLANK, _title(rank, each), next(evidence_rows(report, each.evidence[:1], rows - 1)))
         yield Line(words.one_line(each.statement), lead=_INDENT, height=rows)
         yield from _against(report.run, each.against, rows - 1)
 
@@ -343,7 +343,7 @@ def _hypothesis(
     report: Report, rank: int, hypothesis: Incident, summary: str, limits: _Limits
 ) -> Iterator[Line]:
     shown, rest = report.to_quote(hypothesis.evidence, limits.citations)
-    yield from (BLANK, _title(rank, hypothesis), *_evidence(report, shown, limits.quote_rows))
+    yield from (BLANK, _title(rank, hypothesis), *evidence_rows(report, shown, limits.quote_rows))
     if rest:
         yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
     if hypothesis.statement != summary:
@@ -359,7 +359,7 @@ def _risk(report: Report, risk: Risk, limits: _Limits) -> Iterator[Line]:
     shown, _ = report.to_quote(risk.evidence, limits.citations if limits is _ONE_TURN else 2)
     yield from (BLANK, Line(words.one_line(risk.title), "bold", lead, note, 2))
     rows = limits.quote_rows if limits is _ONE_TURN else 2
-    yield from _evidence(report, sorted(shown, key=lambda c: c.step), rows)
+    yield from evidence_rows(report, sorted(shown, key=lambda c: c.step), rows)
     yield Line(words.one_line(risk.statement), lead=_INDENT, height=3)
 
 
@@ -370,7 +370,7 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
     yield BLANK
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
     shown, _ = report.to_quote(report.evidence(incident), limits.citations)
-    yield from _evidence(report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident)
+    yield from evidence_rows(report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident)
     for said in filter(None, (report.statement(incident), report.story(incident))):
         yield Line(words.one_line(said), lead=_INDENT, height=4)
     # Of several tries, the cause is what the last repair changed.
@@ -386,7 +386,7 @@ def _why(report: Report, why: Why, incident: Incident, limits: _Limits) -> Itera
     quoted = [each for each, step in steps if each.quote and (step.failed or is_said(step, each))]
     rows = why.citations if limits is _ONE_TURN else quoted[-2:]
     yield Line(words.one_line(why.statement), lead=label, height=4)
-    yield from _evidence(report, rows, max(3, limits.quote_rows), incident)
+    yield from evidence_rows(report, rows, max(3, limits.quote_rows), incident)
 
 
 def _finding_text(finding: Finding) -> str:
@@ -404,7 +404,7 @@ def _title(rank: int, hypothesis: Incident) -> Line:
     )
 
 
-def _evidence(
+def evidence_rows(
     report: Report, citations: Sequence[Citation], rows: int, incident: Incident | None = None
 ) -> Iterator[Line]:
     labels = [report.label(citation, incident) for citation in citations]
