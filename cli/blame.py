@@ -77,10 +77,14 @@ def _place(blamer: Blamer, place: str) -> tuple[File, range]:
 @click.command()
 @click.option("--base", metavar="REF", help="Compare with this, and not with the default branch.")
 @click.option("--out", metavar="FILE", help="Write a redacted Markdown note for a pull request.")
-@click.option("--check", is_flag=True, help="Exit 1 if a risk stands, and 2 if nothing was audited.")
+@click.option(
+    "--check", is_flag=True, help="Exit 1 if a risk stands, and 2 if nothing was audited."
+)
 @json_option
 @click.pass_obj
-def audit(workbench: Workbench, base: str | None, out: str | None, check: bool, as_json: bool) -> None:
+def audit(
+    workbench: Workbench, base: str | None, out: str | None, check: bool, as_json: bool
+) -> None:
     """Show what the agent left unchecked, skipped or overstated on this branch."""
     from ..core.render.exports.audit import render
     from ..core.render.terminal.audit import render_audit

@@ -2,9 +2,9 @@
 
 import glob
 import re
-from fnmatch import fnmatchcase
 from collections import Counter
 from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from hashlib import blake2s, sha256
 from pathlib import PureWindowsPath
 

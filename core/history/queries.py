@@ -1,10 +1,8 @@
 """`History`: the queries that every view across runs draws on."""
 
-import glob
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path

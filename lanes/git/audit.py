@@ -17,8 +17,8 @@ from ...core.history.blame.matching import Matcher
 from ...core.model import Gap, Run
 from ...core.normalize import lines_of
 from ...core.relative_paths import with_relative_paths
-from ...workbench import Workbench
 from ...core.words import one_line, plural
+from ...workbench import Workbench
 from . import Indexed, Repository, Version
 from .blame import Blamer, open_blamer
 from .checkout import LARGEST, Checkout, File, UnreadableError
@@ -146,7 +146,9 @@ def _paired(before: dict[str, list[str]], now: dict[str, File]) -> Iterator[Diff
     for path, file in now.items():
         old, own = path, set(lines_of("\n".join(file.lines)))
         if path not in before and gone:
-            shared, best = max((len(own & each) / len(own | each | {""}), p) for p, each in gone.items())
+            shared, best = max(
+                (len(own & each) / len(own | each | {""}), p) for p, each in gone.items()
+            )
             old = best if shared >= 0.4 and gone.pop(best) else path
         if before.get(old) != file.lines or old != path:
             yield Difference(before.get(old, []), file)
@@ -156,7 +158,9 @@ def _paired(before: dict[str, list[str]], now: dict[str, File]) -> Iterator[Diff
 def _unread(reasons: dict[str, str]) -> Iterator[Gap]:
     for reason in dict.fromkeys(reasons.values()):
         paths = [path for path, own in reasons.items() if own == reason]
-        said = f"{plural(len(paths), 'file')} left out, as {reason}: {one_line(', '.join(paths), 200)}"
+        said = (
+            f"{plural(len(paths), 'file')} left out, as {reason}: {one_line(', '.join(paths), 200)}"
+        )
         yield Gap("unread_files", said, "Look at those yourself.")
 
 
@@ -204,4 +208,6 @@ def _attributed(blamer: Blamer, difference: Difference, since: float) -> Changed
         if file.lines[at].strip()
     }
     removed = matcher.removers([before[at] for at in added_lines(file.lines, before)], since)
-    return ChangedFile(file.path, added, frozenset(filter(None, map(writer_of, removed))), is_deleted)
+    return ChangedFile(
+        file.path, added, frozenset(filter(None, map(writer_of, removed))), is_deleted
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from ...core.errors import RundebugError
 from ...core.history.blame import Blamed, Writer, Writers

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ...diagnose.index import Index
 from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
-from ...model import Claim, Gap, JsonObject, Risk, Turn, billed_charges, plain
+from ...model import Claim, Gap, JsonObject, Risk, Turn, plain
 from ...observe.edits import has_mark
 from ...observe.reach import folders_of
 from ...relative_paths import is_same_file, project_path
@@ -90,9 +90,9 @@ class Audit(Struct, frozen=True):
                 risk.as_json() | {"run_id": session.run.id, "lines": lines}
                 for session, risk, lines in self.risks
             ],
-            "claims": [claim.as_json() | {"run_id": run_id} for run_id, claim in self.claims],
-            "files": plain(self.files),
-            "gaps": plain(self.gaps),
+            "claims": [plain(claim) | {"run_id": run_id} for run_id, claim in self.claims],
+            "files": list(map(plain, self.files)),
+            "gaps": list(map(plain, self.gaps)),
         }
 
 
@@ -222,7 +222,9 @@ class _Judge:
             return {path: sorted(lines[path]) for path in paths}
         if risk.by == "rules" and any(each.silencers > 0 or each.stubs > 0 for each in changes):
             return self._marked(lines, is_stub=risk.kind == "placeholder") or None
-        removers = {w.change: p for p in paths for w in self._files[p].removers if w.session is session}
+        removers = {
+            w.change: p for p in paths for w in self._files[p].removers if w.session is session
+        }
         gone = [removers[each] for each in changes if each in removers]
         gone += [path for path in paths if self._files[path].is_deleted]
         return {path: sorted(lines[path]) for path in (*gone, *filter(lines.get, paths))} or None

@@ -30,7 +30,9 @@ class CheckRun(NamedTuple):
     def repeats(self, other: "CheckRun") -> bool:
         """Whether it ran at least what the other did."""
         own, others = self.reach, other.reach
-        languages = not (own.languages and others.languages) or {*own.languages} >= {*others.languages}
+        languages = not (own.languages and others.languages) or {*own.languages} >= {
+            *others.languages
+        }
         is_kind = own.kind == others.kind or (own.kind, others.kind) == ("test", "build")
         is_wider = all(_holds(own.paths, path) for path in others.paths or ["."])
         return is_kind and languages and is_wider and self.filters <= other.filters
@@ -54,7 +56,9 @@ def _reaches(
     call = run.step(step.parent) if step.parent and not step.line else step
     commands, names = effect_of(call.line or "").checks, FileNames(run.session.folder)
     reported = {each.kind: each.languages for each in step.facts.reaches}
-    for command, reach in zip(commands, reaches_of(commands, {}, names, call.folder, folders), strict=True):
+    for command, reach in zip(
+        commands, reaches_of(commands, {}, names, call.folder, folders), strict=True
+    ):
         languages = reach.languages or reported.get(reach.kind, ())
         yield reach._replace(languages=languages), frozenset(command.filters)
     for each in step.facts.reaches:  # a hook's, or one in a command that was cut

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from ...model import Run, Turn
 from ...normalize import is_branch
 
-_SWITCH = re.compile(r"\bgit (?:checkout|switch) (?:-q )?(?P<new>-[bBcC] )?[\"']?(?P<name>[^\s\"';&|]+)")
+_SWITCH = re.compile(
+    r"\bgit (?:checkout|switch) (?:-q )?(?P<new>-[bBcC] )?[\"']?(?P<name>[^\s\"';&|]+)"
+)
 
 
 class Branch(NamedTuple):

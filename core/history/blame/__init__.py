@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from ...diagnose import diagnose
 from ...diagnose.coverage import checks_after, covering_kinds
-from ...diagnose.index import Index
 from ...errors import StoreError
 from ...model import (
     CheckKind,

@@ -97,7 +97,9 @@ class Matcher:
         texts = [text for text in lines_of(clean("\n".join(lines))) if not is_common_line(text)]
         wanted = set(map(self._stored.digest, texts))
         removed = (each for each in self.history if each.digest in wanted and not each.is_added)
-        last = {each.digest: each.change for each in sorted(removed, key=lambda e: _order(e.change))}
+        last = {
+            each.digest: each.change for each in sorted(removed, key=lambda e: _order(e.change))
+        }
         return {change for change in last.values() if (change.time or 0) >= since}
 
     def _noted(self, added: list[ChangedLine]) -> list[ChangedLine]:

@@ -21,7 +21,9 @@ def _parts(audit: Audit) -> Iterator[str]:
         session, risk, _ = standing
         yield f"### {rank}. {prose(risk.title)} ({risk_label(risk)})"
         yield from (prose(places(standing)), prose(risk.statement))
-        cited = [each for each in risk.evidence if session.run.step(each.step).kind is not Kind.PROMPT]
+        cited = [
+            each for each in risk.evidence if session.run.step(each.step).kind is not Kind.PROMPT
+        ]
         report = Report(session.run, session.diagnosis)
         yield from evidence_blocks(report, f"Run {session.run.id}, step", cited[:2])
     if more := audit.risks[MOST_RISKS:]:

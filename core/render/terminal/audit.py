@@ -43,11 +43,17 @@ def headline(audit: Audit) -> str:
     compared = words.one_line(f"{audit.branch or 'HEAD'} against {audit.base}")
     if not audit.files:
         return compared
-    size = f"{words.plural(len(audit.files), 'file')}, {words.plural(audit.added_lines, 'line')} added"
+    size = (
+        f"{words.plural(len(audit.files), 'file')}, {words.plural(audit.added_lines, 'line')} added"
+    )
     if not audit.run_ids:
         return words.joined(compared, size)
     sessions = words.plural(len(audit.run_ids), "session")
-    share = f"{words.percent(audit.attributed_lines / audit.added_lines)} by " if audit.added_lines else ""
+    share = (
+        f"{words.percent(audit.attributed_lines / audit.added_lines)} by "
+        if audit.added_lines
+        else ""
+    )
     return words.joined(compared, f"{size}, {share}{sessions}", words.cost(audit.cost))
 
 
@@ -57,7 +63,11 @@ def state(audit: Audit) -> str:
         return "No text file has changed, so there is nothing to audit."
     if not audit.run_ids:
         return "No stored session made these changes or ran on this branch, so nothing was audited."
-    return "" if audit.risks else "The rules found no risk. That does not show that the work is correct."
+    return (
+        ""
+        if audit.risks
+        else "The rules found no risk. That does not show that the work is correct."
+    )
 
 
 def summary(audit: Audit) -> dict[str, str]:
@@ -95,7 +105,9 @@ def _risk(rank: int, standing: Standing) -> Iterator[Line]:
     yield Line(words.one_line(risk.title), "bold", lead, note, 2)
     if where := places(standing):
         yield Line(where, "cyan", _INDENT, height=2)
-    when = words.joined(f"run {session.run.id}, turn {risk.turn}", words.day(time) if time else None)
+    when = words.joined(
+        f"run {session.run.id}, turn {risk.turn}", words.day(time) if time else None
+    )
     yield Line(when, "dim", _INDENT)
     if risk.kind != "unchecked_change":  # whose citations are the files above
         shown, _ = report.to_quote(risk.evidence, 2)

@@ -174,7 +174,11 @@ def _hypotheses(report: Report, limits: _Limits) -> Iterator[Line]:
         if rank == 1:
             yield from _hypothesis(report, rank, each, report.diagnosis.summary, limits)
             continue
-        yield from (BLANK, _title(rank, each), next(evidence_rows(report, each.evidence[:1], rows - 1)))
+        yield from (
+            BLANK,
+            _title(rank, each),
+            next(evidence_rows(report, each.evidence[:1], rows - 1)),
+        )
         yield Line(words.one_line(each.statement), lead=_INDENT, height=rows)
         yield from _against(report.run, each.against, rows - 1)
 
@@ -370,7 +374,9 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
     yield BLANK
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
     shown, _ = report.to_quote(report.evidence(incident), limits.citations)
-    yield from evidence_rows(report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident)
+    yield from evidence_rows(
+        report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident
+    )
     for said in filter(None, (report.statement(incident), report.story(incident))):
         yield Line(words.one_line(said), lead=_INDENT, height=4)
     # Of several tries, the cause is what the last repair changed.
