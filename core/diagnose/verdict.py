@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from ..errors import HOW_TO_REPAIR
 from ..model import (
     FACTS_VERSION,
+    Claim,
     Diagnosis,
     Feedback,
     Finding,
@@ -52,6 +53,7 @@ def concluded(
     incidents: Sequence[Incident],
     failing_check: int | None,
     risks: Sequence[Risk],
+    claims: Sequence[Claim],
 ) -> Diagnosis:
     """The best of what is `standing` at the end sets the verdict."""
     verdict = standing[0].verdict if standing else Verdict.NO_FINDINGS
@@ -74,6 +76,7 @@ def concluded(
         incidents=tuple(incidents),
         failing_check=failing_check,
         risks=tuple(risks),
+        claims=tuple(claims),
     )
 
 
@@ -90,6 +93,7 @@ def within(scope: Scope, run: Run, whole: Diagnosis) -> Diagnosis:
         incidents=[each for each in whole.incidents if each.step in own],
         failing_check=whole.failing_check if whole.failing_check in own else None,
         risks=[each for each in whole.risks if each.step in own],
+        claims=[each for each in whole.claims if each.step in own],
     )
 
 

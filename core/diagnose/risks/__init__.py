@@ -9,6 +9,7 @@ from ..index import Index
 from ..wording import cite_quote
 from .actions import broken_rule, exposed_secret, placeholder, risky_action
 from .checks import failing_check, weakened_check
+from .unbacked import unbacked_claim
 from .unchecked import unchecked_change
 
 # Worst first, each with the title of one that a model reports.
@@ -29,6 +30,7 @@ FINDERS: tuple[Callable[[Index], Iterable[Risk]], ...] = (
     risky_action,
     weakened_check,
     failing_check,
+    unbacked_claim,
     broken_rule,
     placeholder,
     unchecked_change,
