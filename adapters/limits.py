@@ -16,7 +16,8 @@ SMALL_BYTES = 32 * MB
 # Time grows with the number of records, however little they hold.
 USELESS_RECORDS = 50_000  # past these, one record in ten must be of use
 SHORTEST_RECORD = 20  # characters. No format says anything in less
-OBJECTS_PER_BYTE = 4  # on disk, which only compressed data can pass
+VALUES_PER_BYTE = 12  # of compressed data, once it has given more than FEW_VALUES
+FEW_VALUES = 200_000
 
 
 def file_too_large() -> InputError:
@@ -31,18 +32,14 @@ def too_deep(line: int) -> InputError:
     return InputError(f"the record at line {line} nests deeper than the limit of {DEPTH} levels")
 
 
-def mostly_useless() -> InputError:
-    return InputError("nearly all of its records are empty, broken or of an unknown type")
-
-
 def check_records(useless: int, others: int) -> None:
     if useless > max(USELESS_RECORDS, 10 * others):
-        raise mostly_useless()
+        raise InputError("nearly all of its records are empty, broken or of an unknown type")
 
 
 def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
     """Pass on a file's chunks, and refuse one that is past a limit before it is parsed."""
-    size = record_start = objects = 0
+    size = record_start = values = 0
     for chunk in chunks:
         opening = chunk.rfind(b"\n{")
         opening = max(opening, chunk.rfind(b"\n[", max(0, opening)))
@@ -55,9 +52,11 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
         if size > max(SMALL_BYTES, size_on_disk * EXPANSION):
             raise InputError(f"its compressed data expands past the limit of {EXPANSION} times")
         if size > size_on_disk:
-            objects += chunk.count(b"{")
-            if objects > max(USELESS_RECORDS, size_on_disk * OBJECTS_PER_BYTE):
-                raise mostly_useless()
+            values += chunk.count(b"{") + chunk.count(b",")
+            if values > max(FEW_VALUES, size_on_disk * VALUES_PER_BYTE):
+                raise InputError(
+                    f"its compressed data holds more than {VALUES_PER_BYTE} values for each byte"
+                )
         yield chunk
 
 

@@ -141,7 +141,7 @@ def _as_on_disk(path: Path) -> Path:
             with suppress(OSError):
                 names = sorted(each.name for each in found.iterdir())
                 alike = [each for each in names if normalize("NFC", each) == normalize("NFC", name)]
-                name = alike[0] if alike and name not in alike else name  # noqa: PLW2901
+                name = alike[0] if alike and name not in alike else name
         found /= name
     return found
 

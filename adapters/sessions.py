@@ -47,7 +47,6 @@ NOT_BILLED = Gap(
 
 ItemOrUnknown = Item | Place  # a reader yields the place of each record that it does not know
 
-UNKNOWN_RECORDS = "unknown_records"  # the kind of gap
 DEEPEST = 20
 NOT_STARTED = (Status.ERROR, Status.DENIED)
 NOT_READ = Gap(
@@ -120,7 +119,7 @@ def _unknown_gap(places: list[Place]) -> Gap:
     first = places[0]
     where = f"line {first.line} {first.pointer}".strip()
     return Gap(
-        UNKNOWN_RECORDS,
+        "unknown_records",
         f"This version of rundebug passed over {plural(len(places), 'record')} of a type that "
         f"it does not know, from {f'{where} of {first.part}' if first.part else where}.",
         "Look there in the file.",

@@ -46,3 +46,9 @@ def test_a_bomb_is_refused(codec, monkeypatch):
     monkeypatch.setattr(limits, "SMALL_BYTES", 10_000)
     with pytest.raises(RundebugError, match="limit of 200 times"):
         Source(packed(codec, b"\n{}" * 100_000))
+
+
+@pytest.mark.parametrize("filler", [b"{},", b"[],"])
+def test_a_flood_of_values_is_refused_before_it_is_parsed(codec, filler):
+    with pytest.raises(RundebugError, match="values for each byte"):
+        Source(packed(codec, b'{"messages":[' + filler * 300_000 + b"0]}"))

@@ -2,6 +2,7 @@ import gzip
 import pickle
 from pathlib import Path
 from types import SimpleNamespace
+from unicodedata import normalize
 
 import pytest
 
@@ -173,3 +174,14 @@ def test_an_installed_adapter_takes_part_and_a_broken_one_stops_nothing(home, mo
     assert [(each.format, each.session) for each in find_sessions(APP)] == [("steplog", "ours")]
     assert discovery.harnesses() == [*discovery.HARNESSES, "broken", "steplog"]
     assert places()[-1] == home / "logs"
+
+
+@pytest.mark.parametrize("recorded", ["NFC", "NFD"])
+@pytest.mark.parametrize("on_disk", ["NFC", "NFD"])
+def test_accents_may_be_composed_or_apart(home, recorded, on_disk):
+    folder = home / normalize(on_disk, "café") / "app"
+    folder.mkdir(parents=True)
+    path = claude_session(home, normalize(recorded, str(folder)), "one")
+
+    assert paths(folder) == [path]
+    assert [each.project for each in find_sessions(None)] == [str(folder)]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rundebug import RundebugError, Source
-from rundebug.adapters import records
+from rundebug.adapters import limits, records
 
 A, B, C = {"a": 1}, {"b": "line\u2028separator"}, {"c": [1, 2]}
 
@@ -91,3 +91,13 @@ def test_a_part_is_opened_only_on_request_and_inside_the_folder(tmp_path):
 
 def test_a_last_line_that_is_no_json_does_not_mean_that_the_file_is_cut_off():
     assert read(lines(A) + "done") == ([(A, 1, "")], ["skipped_lines"])
+
+
+@pytest.mark.parametrize("line", [b"{}", b"[]", b"1", b"{x"])
+def test_a_flood_of_useless_lines_is_refused(line, monkeypatch):
+    monkeypatch.setattr(limits, "USELESS_RECORDS", 100)
+    useful, useless = b'{"type": "a record that says something"}\n', line + b"\n"
+
+    assert len(list(Source((useful + useless) * 200).records())) >= 200
+    with pytest.raises(RundebugError, match="nearly all of its records"):
+        list(Source(useful + useless * 200).records())
