@@ -18,7 +18,7 @@ from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
 from .recurring import REMEDIES, Recurrence, Seen, Sessions, commonest, failure, runs_of, spans
-from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
+from .summary import FILE, MANNER, PROGRAM, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
 SESSIONS = 3  # the fewest that make a lesson
@@ -26,6 +26,7 @@ AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
 TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
 COMMON = 0.2  # of the sessions, for advice that would fit any project
+HABIT = 0.1  # of the sessions, for a command that is to follow all work
 # What one session counts for in the ranking, where that is not 1.
 _WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
@@ -200,6 +201,9 @@ def _on_instructions(by_gist: Mapping[str, list[Seen]]) -> Iterator[Advice]:
         if len(long) == len(set(long)):
             said = words.one_line(commonest(each.occurrence.subject for each in seen)[0])
             text = f'In every task, without being told: "{said}".'
+            if seen[0].occurrence.is_about(MANNER):
+                thing = "a commit" if "commit" in said.lower() else "a pull request"
+                text = f'When I ask for {thing}, I mean "{said}".'
             yield Advice(seen, text, "You typed this again and again.", [said])
 
 
@@ -231,8 +235,8 @@ def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterato
     for remedy, shared in _shared(chain(*by_signature.values())):
         shared = [each for each in shared if each.occurrence.signature not in told]
         signatures = dict.fromkeys(each.occurrence.signature for each in shared)
-        # A program is missing for one reason, so two sessions show its remedy.
-        needed = least if any(not each.startswith(PROGRAM) for each in signatures) else 2
+        # A program or a file is missing for one reason, so two sessions show its remedy.
+        needed = 2 if all(each.startswith((PROGRAM, FILE)) for each in signatures) else least
         if len(runs_of(shared)) >= needed:
             told.update(signatures)
             yield _on_remedy(remedy, shared, [e for key in signatures for e in by_signature[key]])
@@ -296,7 +300,7 @@ def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
         elif not name.startswith("/"):
             text = f"When a change affects what `{name}` describes, update it in the same task."
             yield Advice(seen, text, why, [name], r"\bupdate")
-        elif len(runs_of(seen)) >= max(least, COMMON * len(sessions.runs)):
+        elif len(runs_of(seen)) >= max(least, HABIT * len(sessions.runs)):
             commands[name] = seen
     if commands:
         text = f"When the code is done, run {spans(commands)} without being told."

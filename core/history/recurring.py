@@ -27,6 +27,7 @@ REMEDIES = {
     "with": (", then with `{text}`", "add `{text}`"),
     "in": (", then in `{text}`", "run it in `{text}`"),
     "at": (", then `{text}`", "the file is `{text}`"),
+    "among": (", then in `{text}`", "such files are in `{text}`"),
     "first": (", then `{text}`", "run `{text}` first"),
     "back": ("", "run commands from the project's root"),
     "outside": ("", "ask for approval to run it outside, from the start"),
@@ -152,7 +153,7 @@ def failure(seen: Sequence[Seen]) -> str:
     if found[0].signature == STRAYED:
         return "Paths fail after a `cd`"
     if found[0].is_about(FILE):
-        return f"There is no {names}"
+        return f"There is no {names.replace('` and `', '` or `')}"
     if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):
         return f"{names} {'are' if largest[1:] else 'is'} not on the path"
     cause, *others = {each.cause for each in found}

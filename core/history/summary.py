@@ -18,6 +18,7 @@ from ..usage.prices import Amount, added
 TESTS = "tests"  # the subject of a follow-up that is no document
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND, SANDBOX = "file", "program", "command", "sandbox"
+MANNER = "manner:"  # the first word of the signature of a wish about commits or pull requests
 STRAYED = "command cd"  # a whole signature: the shell had been left in a subfolder
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset(

@@ -11,7 +11,7 @@ from ...observe.lexicon import compiled, pattern
 from ...observe.numbering import stem
 from ...shell import Command
 from ...shell.programs import IDLE
-from ..summary import TESTS, Occurrence, OccurrenceKind
+from ..summary import MANNER, TESTS, Occurrence, OccurrenceKind
 from .reading import Reading, acts, head, is_advisable, is_quotable, task, whole, words_of
 
 BRIEF = 200  # characters; a longer message names a command for many reasons
@@ -20,6 +20,11 @@ _DRASTIC = ("--amend", "--force", "--hard", "--no-verify", "--admin")  # these a
 # A harness's command or skill that goes over finished work. Others may publish or delete.
 _GOES_OVER = re.compile(
     r"(?:\A/|\brun /?(?=\S+ skill|\w+-))([\w:-]*(?:review|simplif|verif|lint|doc|claudemd)[\w:-]*)"
+)
+_MANNER = re.compile(
+    r"(?i)\b(?:atomic|brief|concise|conventional|draft|focused|granular|logical|meaningful|short"
+    r"|signed|small|squashed|stacked) (?:commit|PR|MR|(?:pull|merge) request)"
+    r"(?: (?:message|description|title))?s?\b"
 )
 _EVERYDAY = ("git add", "git checkout", "git fetch", "gh api")
 _ON_A_QUESTION = "edits on a question"
@@ -103,10 +108,13 @@ def _objections(text: str) -> Iterator[str]:
 
 def follow_ups(reading: Reading) -> Iterator[Occurrence]:
     """After work on the code alone, a short request for tests, a document or a review."""
-    first = next((turn.number for turn in reading.run.turns if turn.code_edits), None)
-    for prompt in (each for turn in reading.run.turns[first:] if first for each in turn.prompts):
-        for name in _GOES_OVER.findall(prompt.excerpt or "") if prompt.length <= BRIEF else ():
-            yield Occurrence(OccurrenceKind.FOLLOW_UP, f"/{name}", prompt.number, f"/{name}")
+    is_unpushed = False  # after a push, a review command is about what reviewers have written
+    for turn in reading.run.turns:
+        for prompt in (each for each in turn.prompts if is_unpushed and each.length <= BRIEF):
+            for name in _GOES_OVER.findall(prompt.excerpt or ""):
+                yield Occurrence(OccurrenceKind.FOLLOW_UP, f"/{name}", prompt.number, f"/{name}")
+        pushes = any("git push" in (each.line or "") for each in turn.calls)
+        is_unpushed = (is_unpushed or bool(turn.code_edits)) and not pushes
     turns = [(turn, _roles(turn)) for turn in reading.run.turns if turn.edits and turn.prompts]
     for (_, earlier), (turn, roles) in pairwise(turns):
         prompt, changes = turn.prompts[0], [e for step in turn.edits for e in step.facts.changes]
@@ -131,7 +139,8 @@ def instructions(reading: Reading) -> Iterator[Occurrence]:
         for prompt in turn.prompts:
             for text, paragraph in _instructions_in(prompt, follows_work):
                 kind, at = OccurrenceKind.INSTRUCTION, prompt.number
-                yield Occurrence(kind, _gist(text), at, text, message=paragraph[-BRIEF:])
+                gist = f"{MANNER} {_gist(text)}" if _MANNER.fullmatch(text) else _gist(text)
+                yield Occurrence(kind, gist, at, text, message=paragraph[-BRIEF:])
         follows_work |= bool(turn.edits)
 
 
@@ -144,7 +153,7 @@ def _instructions_in(prompt: Step, follows_work: bool) -> Iterator[tuple[str, st
         if _NOTICE.search(paragraph):
             continue
         for sentence in filter(None, _SENTENCE_END.split(paragraph)):
-            found = _instruction(sentence, follows_work)
+            found = _instruction(sentence, follows_work) or _manner(sentence)
             afterthoughts = map(_instruction, _AFTERTHOUGHT.split(sentence)[1:][-1:])
             yield from ((text, paragraph) for text in ([found] if found else afterthoughts) if text)
             follows_work = True
@@ -165,6 +174,12 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
     is_extra &= len(words) <= LONGEST_CHORE
     is_rule = compiled("sets_a_rule").match(text) and not re.search(r"[?\uff1f]", text)
     return text.rstrip(".!?;, ") if is_rule or (is_extra and is_chore) else None
+
+
+def _manner(sentence: str) -> str | None:
+    """How commits or pull requests are to be, from a request for one."""
+    found = _MANNER.search(sentence)
+    return found[0] if found and not compiled("negates").search(sentence, 0, found.start()) else None
 
 
 def _words(text: str) -> list[str]:

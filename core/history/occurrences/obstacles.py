@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
-from posixpath import basename
+from posixpath import basename, dirname, splitext
 
 from ...diagnose.problems import recoveries
 from ...model import LOOKS, Action, FailureClass, Role, Status, Step, by_agent
@@ -32,7 +32,7 @@ def obstacles(reading: Reading) -> Iterator[Occurrence]:
                 continue
             near = calls[at + 1 : at + 1 + NEAR]
             later = _until_mended(reading, step, near, mended.get(step.number))
-            found, end = _obstacle(reading, step, later), (later or [step])[-1].number
+            found, end = _obstacle(reading, step, later, near), (later or [step])[-1].number
             if found and step.number > counted_to.get(found.signature, 0):
                 counted_to[found.signature] = end
                 yield reading.costing(found, step.number, max(step.number, end - 1))
@@ -84,7 +84,7 @@ def _retry(reading: Reading, tried: Command, failed: Step, step: Step) -> Comman
     return min(same, key=lambda each: (each.name != tried.name, not acts(each)), default=None)
 
 
-def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence | None:
+def _obstacle(reading: Reading, step: Step, later: Sequence[Step], near: Sequence[Step]) -> Occurrence | None:
     message, name = reading.relative(step.quotes.get("failure", "")), _missing(step)
     gist = name or without_paths(signature_of(message))[:200]
     found: list[Remedy] = []
@@ -96,10 +96,8 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
     elif not later:
         return None
     elif step.facts.action in LOOKS and step.failure_class is FailureClass.NOT_FOUND:
-        subject, other = reading.path(step) or "", reading.path(later[-1]) or ""
-        signature = subject and f"{FILE} {subject}"
-        if other != subject and basename(other) == basename(subject):
-            found = [] if is_slip(subject, other) else [Remedy("at", other, subject)]
+        subject = reading.path(step) or ""
+        signature, found = subject and f"{FILE} {subject}", _places(reading, subject, near)
     elif command:
         found = list(_remedies(reading, command, step, later))
         subject = _subject(command, is_wrapped=any(each.how == "without" for each in found))
@@ -121,6 +119,19 @@ def _obstacle(reading: Reading, step: Step, later: Sequence[Step]) -> Occurrence
     remedies = tuple(dict.fromkeys(found)) if is_own_idea and is_quotable(subject) else ()
     cause, kind = step.failure_class, OccurrenceKind.OBSTACLE
     return Occurrence(kind, signature, step.number, subject, cause, message or None, remedies)
+
+
+def _places(reading: Reading, missing: str, near: Sequence[Step]) -> list[Remedy]:
+    """Where the agent then found the file: in another folder, or with another suffix."""
+    for step in (each for each in near if each.succeeded and each.facts.action in LOOKS):
+        path = reading.path(step) or ""
+        if path == missing:
+            break
+        if splitext(path)[0] == splitext(missing)[0] and is_slip(missing, path):
+            return [Remedy("at", path, missing)]
+        if basename(path) == basename(missing):
+            return [Remedy("at", path, missing), Remedy("among", dirname(path), dirname(missing))]
+    return []
 
 
 def _subject(command: Command, is_wrapped: bool) -> str:

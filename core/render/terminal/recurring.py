@@ -121,7 +121,8 @@ def _lesson(rank: int, lesson: Lesson) -> Iterator[Line]:
     where = f"Already in {lesson.already_in}" if lesson.already_in else f"Add to {lesson.where}"
     yield Line(f"{where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
     yield Line(lesson.text, "green", _INDENT, whole=True)
-    yield Line(lesson.why, "", _INDENT, height=None)
+    if not lesson.text.startswith(lesson.why[:-1]):
+        yield Line(lesson.why, "", _INDENT, height=None)
     if lesson.caution:
         yield Line(lesson.caution, "yellow", _INDENT, height=None)
     yield Line(words.joined(lost(seen), when(seen)), "dim", _INDENT, height=2)
