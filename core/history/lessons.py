@@ -18,17 +18,17 @@ from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
 from .recurring import REMEDIES, Recurrence, Seen, Sessions, commonest, failure, runs_of, spans
-from .summary import FILE, MANNER, PROGRAM, TESTS, Occurrence, Remedy, Summary
+from .summary import FILE, MANNER, PROGRAM, REVIEWS, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
 TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
-COMMON = 0.2  # of the sessions, for advice that would fit any project
+COMMON = 1 / 3  # of the sessions, for advice that would fit any project
 HABIT = 0.1  # of the sessions, for a command that is to follow all work
 # What one session counts for in the ranking, where that is not 1.
-_WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
+_WEIGHTS = {Kind.LINT_RULE: 0.4, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
 _RISKS = {
     "unchecked_change": "Run a check that covers your last edit, or say that you did not.",
@@ -266,10 +266,10 @@ def _catching(seen: Iterable[Seen]) -> str:
 
 
 def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
-    """One lesson, with a command for each kind of check that enough sessions left out."""
-    late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) >= least}
+    """One lesson, with a command for each kind of check that more than one session left out."""
+    late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) > 1}
     named = [_catching(late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
-    if late:
+    if any(len(runs_of(seen)) >= least for seen in late.values()):
         text = f"Run {listed(named)} before you commit or say that work is done."
         why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."
         yield Advice([*chain(*late.values())], text, why, [e.strip("`") for e in named], _FIRST)
@@ -297,6 +297,11 @@ def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
         if name == TESTS:
             text = "When you change behaviour, add tests for it in the same task."
             yield Advice(seen, text, why, [TESTS], r"\b(?:add|write)\b")
+        elif name == REVIEWS:
+            text = (
+                "After you push to a pull request, read its review comments and fix what is valid."
+            )
+            yield Advice(seen, text, why, [REVIEWS])
         elif not name.startswith("/"):
             text = f"When a change affects what `{name}` describes, update it in the same task."
             yield Advice(seen, text, why, [name], r"\bupdate")

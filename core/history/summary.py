@@ -15,7 +15,7 @@ from ..settings import Settings
 from ..store import Store
 from ..usage.prices import Amount, added
 
-TESTS = "tests"  # the subject of a follow-up that is no document
+TESTS, REVIEWS = "tests", "review comments"  # follow-ups that are no document or command
 # The first word of the signature of an obstacle or a large result, which says what its subject is.
 FILE, PROGRAM, COMMAND, SANDBOX = "file", "program", "command", "sandbox"
 MANNER = "manner:"  # the first word of the signature of a wish about commits or pull requests

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
+from pathlib import PurePosixPath
 
 from ...diagnose.index import after, between
 from ...model import Feedback, Incident, Role, Status, Step, Tag, Turn
@@ -11,7 +12,7 @@ from ...observe.lexicon import compiled, pattern
 from ...observe.numbering import stem
 from ...shell import Command
 from ...shell.programs import IDLE
-from ..summary import MANNER, TESTS, Occurrence, OccurrenceKind
+from ..summary import MANNER, REVIEWS, TESTS, Occurrence, OccurrenceKind
 from .reading import Reading, acts, head, is_advisable, is_quotable, task, whole, words_of
 
 BRIEF = 200  # characters; a longer message names a command for many reasons
@@ -26,6 +27,8 @@ _MANNER = re.compile(
     r"|signed|small|squashed|stacked) (?:commit|PR|MR|(?:pull|merge) request)"
     r"(?: (?:message|description|title))?s?\b"
 )
+_PUSHES = re.compile(r"\bgit (?:-C \S+ )?push\b")
+_READS_REVIEWS = re.compile(r"\b(?:gh (?:api|pr view)|glab mr view) .*\b(?:comments|reviews)\b")
 _EVERYDAY = ("git add", "git checkout", "git fetch", "gh api")
 _ON_A_QUESTION = "edits on a question"
 LONGEST_SENTENCE = 160  # characters
@@ -107,26 +110,45 @@ def _objections(text: str) -> Iterator[str]:
 
 
 def follow_ups(reading: Reading) -> Iterator[Occurrence]:
-    """After work on the code alone, a short request for tests, a document or a review."""
-    is_unpushed = False  # after a push, a review command is about what reviewers have written
+    """After work on the code, a short request for a review, tests or a document."""
+    is_unpushed = is_pushed = False
+    earlier: set[Role] = set()  # of the latest turn that edited
     for turn in reading.run.turns:
-        for prompt in (each for each in turn.prompts if is_unpushed and each.length <= BRIEF):
-            for name in _GOES_OVER.findall(prompt.excerpt or ""):
-                yield Occurrence(OccurrenceKind.FOLLOW_UP, f"/{name}", prompt.number, f"/{name}")
-        pushes = any("git push" in (each.line or "") for each in turn.calls)
+        asked = [each for each in turn.prompts if each.length <= BRIEF]
+        lines = "\n".join(each.line or "" for each in turn.calls if each.facts.shell)
+        pushes = bool(_PUSHES.search(lines))
+        found = []
+        if is_unpushed:  # later, a review command is about what reviewers have written
+            found += [
+                (f"/{name}", e) for e in asked for name in _GOES_OVER.findall(e.excerpt or "")
+            ]
+        if asked and is_pushed and _READS_REVIEWS.search(lines):
+            found.append((REVIEWS, asked[0]))
+        if asked and Role.CODE in earlier:
+            found += [(name, asked[0]) for name in _left_out(reading, turn, asked[0], earlier)]
+        yield from (Occurrence(OccurrenceKind.FOLLOW_UP, n, at.number, n) for n, at in found)
         is_unpushed = (is_unpushed or bool(turn.code_edits)) and not pushes
-    turns = [(turn, _roles(turn)) for turn in reading.run.turns if turn.edits and turn.prompts]
-    for (_, earlier), (turn, roles) in pairwise(turns):
-        prompt, changes = turn.prompts[0], [e for step in turn.edits for e in step.facts.changes]
-        grows = sum((each.added or 0) - (each.removed or 0) for each in changes) > 0
-        is_repair = any(step.failed for step in between(turn.checks, None, turn.edits[0]))
-        if Role.CODE not in earlier or roles & earlier or prompt.length > BRIEF or not grows:
-            continue
-        paths = {path for step in turn.edits if (path := reading.path(step)) and is_quotable(path)}
-        is_repair |= not _REPORTS.isdisjoint(prompt.facts.feedback)
-        is_for_tests = roles == {Role.TEST} and not is_repair
-        for name in sorted(paths) if roles == {Role.PROSE} else [TESTS] * is_for_tests:
-            yield Occurrence(OccurrenceKind.FOLLOW_UP, name, prompt.number, name)
+        is_pushed |= pushes
+        earlier = _roles(turn) or earlier
+
+
+def _left_out(reading: Reading, turn: Turn, prompt: Step, earlier: set[Role]) -> Iterator[str]:
+    """The tests or documents that a turn added to: as all of its work, or asked for by name."""
+    roles, said = _roles(turn), (prompt.excerpt or "").lower()
+    changes = [(step, each) for step in turn.edits for each in step.facts.changes]
+    grown = [(step, e.role) for step, e in changes if (e.added or 0) > (e.removed or 0)]
+    if not grown or _REPORTS.intersection(prompt.facts.feedback):
+        return
+    is_repair = any(step.failed for step in between(turn.checks, None, turn.edits[0]))
+    is_named = Role.CODE not in roles and compiled("tests").search(said)
+    is_all = len(roles) == 1 and not roles & earlier
+    if any(role is Role.TEST for _, role in grown) and (is_all or is_named) and not is_repair:
+        yield TESTS
+    for path in sorted({reading.path(step) or "" for step, role in grown if role is Role.PROSE}):
+        if is_quotable(path) and (
+            is_all or PurePosixPath(path).stem.lower() in re.findall(r"[\w-]+", said, re.ASCII)
+        ):
+            yield path
 
 
 def _roles(turn: Turn) -> set[Role]:
@@ -179,7 +201,9 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
 def _manner(sentence: str) -> str | None:
     """How commits or pull requests are to be, from a request for one."""
     found = _MANNER.search(sentence)
-    return found[0] if found and not compiled("negates").search(sentence, 0, found.start()) else None
+    return (
+        found[0] if found and not compiled("negates").search(sentence, 0, found.start()) else None
+    )
 
 
 def _words(text: str) -> list[str]:

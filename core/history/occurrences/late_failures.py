@@ -1,6 +1,7 @@
 """Checks that the agent left out and that then failed, and the linter's rules that it broke."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from posixpath import basename
@@ -40,7 +41,8 @@ class _Check(NamedTuple):
 def late_failures(reading: Reading) -> Iterator[Occurrence]:
     """A check counts only if it fails on the work as the agent left it, or was reported to."""
     steps, lists = list(reading.run.steps), StepLists(reading.run.steps)
-    for turn in reading.run.turns:
+    turns = reading.run.turns
+    for turn in turns:
         reports = ((step, kind) for step in turn.own if (kind := _reported(step)) is not None)
         late, kind = next(reports, (turn.own[0], ""))
         edit = before(lists.checkable_edits, late)
@@ -50,6 +52,9 @@ def late_failures(reading: Reading) -> Iterator[Occurrence]:
         unedited = list(takewhile(lambda step: not step.facts.changes, rest))
         if any(s.facts.switches or _BRINGS_CODE.search(s.line or "") for s in since + unedited):
             continue
+        work = turns[bisect_left(turns, edit.number, key=lambda each: each.last.number)]
+        if not kind and any(_BRINGS_CODE.search(each.line or "") for each in work.calls):
+            continue  # the edits resolved a merge, so the code that fails may be someone else's
         ran, tried = _checks(reading, since), _checks(reading, unedited)
         caught = [e for e in tried if e.failed and all(e.command != each.command for each in ran)]
         if caught or (kind and all(each.kind != kind for each in ran + tried)):

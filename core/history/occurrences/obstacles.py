@@ -84,7 +84,9 @@ def _retry(reading: Reading, tried: Command, failed: Step, step: Step) -> Comman
     return min(same, key=lambda each: (each.name != tried.name, not acts(each)), default=None)
 
 
-def _obstacle(reading: Reading, step: Step, later: Sequence[Step], near: Sequence[Step]) -> Occurrence | None:
+def _obstacle(
+    reading: Reading, step: Step, later: Sequence[Step], near: Sequence[Step]
+) -> Occurrence | None:
     message, name = reading.relative(step.quotes.get("failure", "")), _missing(step)
     gist = name or without_paths(signature_of(message))[:200]
     found: list[Remedy] = []

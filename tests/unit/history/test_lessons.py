@@ -253,6 +253,68 @@ def test_commands_that_the_person_types_after_the_work(learned):
     assert learned(lambda n: work) == ["When the code is done, run `/simplify` without being told."]
 
 
+def test_after_a_push_a_review_command_is_about_the_reviewers_comments(learned):
+    work = [
+        *task(edit(), bash("npm test", PASSES), bash("git -C . push")),
+        person("/pr-review"),
+        bash("gh api repos/o/shop/pulls/7/comments"),
+        agent("There are two."),
+    ]
+    assert learned(lambda n: work) == [
+        "After you push to a pull request, read its review comments and fix what is valid."
+    ]
+
+
+def test_a_session_that_begins_with_review_comments_left_nothing_out(learned):
+    assert learned(lambda n: task(bash("gh pr view 7 --comments"), edit())) == []
+
+
+@pytest.mark.parametrize(
+    ("looked_for", "found", "lesson"),
+    [
+        ("ci.yml", "ci.yaml", "There is no `ci.yml`: the file is `ci.yaml`."),
+        (
+            "app/lib/{}.py",
+            "app/{}.py",
+            "There is no `app/lib/2.py`, `app/lib/1.py` or `app/lib/0.py`: "
+            "such files are in `app`.",
+        ),
+        ("tax.h", "tax.py", None),
+    ],
+)
+def test_a_file_that_is_looked_for_in_the_wrong_place(learned, looked_for, found, lesson):
+    def session(n):
+        return task(
+            tool("Read", {"file_path": looked_for.format(n)}, "File does not exist.", True),
+            tool("Glob", {"pattern": "**/*"}, found.format(n)),
+            tool("Read", {"file_path": found.format(n)}, "rate = 1"),
+        )
+
+    assert learned(session) == ([lesson] if lesson else [])
+
+
+def test_how_the_person_wants_pull_requests(learned):
+    typed = ["Commit, push and open a draft PR", "draft PR please", "can you raise a draft PR?"]
+    assert learned(lambda n: [person(typed[n]), agent("Done.")]) == [
+        'When I ask for a pull request, I mean "draft PR".'
+    ]
+
+
+def test_a_manner_that_is_declined_is_not_wanted(learned):
+    typed = [
+        "Open it, but do not make it a draft PR",
+        "Push, no draft PR",
+        "Ship, never a draft PR",
+    ]
+    assert learned(lambda n: [person(typed[n]), agent("Done.")]) == []
+
+
+def test_a_check_that_fails_on_merged_code_was_not_left_out(learned):
+    merge = task(bash("git merge main", "CONFLICT (content): Merge conflict in a.py", 1), edit())
+    then = [person("Commit."), bash("pytest", FAILS, 1), agent("A test fails.")]
+    assert learned(lambda n: [*merge, *then]) == []
+
+
 def test_a_narrower_run_that_passes_is_no_remedy(learned):
     failed = bash("npm test", "FAIL api/x.js\nTests: 1 failed, 9 passed, 10 total", 1)
     assert learned(lambda n: task(failed, bash("cd web && npm test", PASSES))) == []
