@@ -1,5 +1,6 @@
 """`review`: let a model read a session, and keep the incidents that it can quote."""
 
+import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -174,7 +175,10 @@ def _read(answer: BinaryIO) -> str:
     data = answer.read(LARGEST_REPLY + 1)
     if len(data) > LARGEST_REPLY:
         raise RundebugError("The answer is larger than 1 MiB.")
-    return data.decode(errors="replace")
+    try:
+        return data.decode(json.detect_encoding(data))  # Windows PowerShell's `>` writes UTF-16
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")  # and its `Set-Content` mostly this
 
 
 def _told(checked: Checked) -> str:

@@ -33,7 +33,18 @@ from .prompt import CAUSES, KINDS, RISKS
 MOST_PROPOSALS = 500
 _SHORTEST_QUOTE = 6  # letters and digits
 _OF_PROMPTS = ("dropped_request", "exposed_secret")  # the risks that may cite the person
-_STEPS = re.compile(r"(\d{1,9})-(\d{1,9})")
+_STEPS = re.compile(r"\D*(\d{1,9})\D+(\d{1,9})\D*")
+_STEP = re.compile(r"\D{0,6}?(-?\d{1,9})")
+
+# Reasoning that a server leaves in the text. Some templates write its opening tag themselves.
+_REASONING = re.compile(
+    r"\A\s*<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)"
+    r"|\A.*?^(?:</think>|\.\.\.done thinking\.)",
+    re.DOTALL | re.MULTILINE,
+)
+_ANSWER_START = re.compile(r"\{\W{0,99}(?:steps|incidents|risks)\b", re.IGNORECASE)
+_PROPOSAL = re.compile(r"""\bkind['"”\\]*\s*:\s*['"“\\]+\w""", re.IGNORECASE)
+_LISTS = ("incidents", "risks")
 
 _LONGEST_QUOTE = 2000
 _MOST_PIECES = 6
@@ -92,6 +103,9 @@ class _Proposal(Struct):
     disclosed: Json = None
 
 
+_Kept = tuple[ReviewedIncident, ...]
+
+
 class Checker:
     def __init__(self, run: Run, redactor: Redactor) -> None:
         self._run, self._redactor = run, redactor
@@ -103,16 +117,27 @@ class Checker:
 
     def check(self, reply: str, model: str, steps: tuple[int, int]) -> Checked:
         """`steps` are the first and the last that the model read."""
-        answer, dropped = _answer(reply), Counter[Dropped]()
-        self._redactor.learn(reply)
-        incidents = self._kept(answer["incidents"], KINDS, dropped)
-        risks = self._kept(answer.get("risks") or [], RISKS, dropped)
+        answer, dropped = self._answer(reply), Counter[Dropped]()
         name = _safe(model, self._redactor, _LONGEST_NAME)
-        return Checked(Review(name, *steps, incidents, risks), +dropped)
+        return Checked(Review(name, *steps, *self._lists(answer, dropped)), +dropped)
 
-    def _kept(
-        self, proposed: Json, kinds: dict[str, str], dropped: Counter[Dropped]
-    ) -> tuple[ReviewedIncident, ...]:
+    def _answer(self, reply: str) -> JsonObject:
+        """The last answer of which something is kept. Drafts come before it, and examples after."""
+        self._redactor.learn(reply)
+        text = _REASONING.sub(lambda found: "\n" * found[0].count("\n"), clean(reply))
+        text = text.replace("\xa0", " ")  # a web page indents with these
+        if proposing := [each for each in _answers(text) if any(map(each.get, _LISTS))]:
+            return max(reversed(proposing), key=lambda each: any(self._lists(each, Counter())))
+        # An empty example must not stand in for proposals that could not be read.
+        if _PROPOSAL.search(text) or not (empty := list(_answers(text))):
+            raise BadAnswerError(_why_unreadable(text))
+        return empty[-1]
+
+    def _lists(self, answer: JsonObject, dropped: Counter[Dropped]) -> tuple[_Kept, _Kept]:
+        incidents = self._kept(answer.get("incidents") or [], KINDS, dropped)
+        return incidents, self._kept(answer.get("risks") or [], RISKS, dropped)
+
+    def _kept(self, proposed: Json, kinds: dict[str, str], dropped: Counter[Dropped]) -> _Kept:
         """A turn has one incident, and one risk of each kind."""
         proposed = proposed if isinstance(proposed, list) else [proposed]
         dropped[Dropped.EXCESS] += len(proposed[MOST_PROPOSALS:])
@@ -127,8 +152,7 @@ class Checker:
 
     def steps_stated(self, reply: str) -> tuple[int, int] | None:
         """The first and the last step, if the answer copies them from its prompt."""
-        steps = _answer(reply).get("steps")
-        found = _STEPS.fullmatch(steps) if isinstance(steps, str) else None
+        found = _STEPS.fullmatch(str(self._answer(reply).get("steps")))
         if not found:
             return None
         first, last = map(int, found.groups())
@@ -141,7 +165,7 @@ class Checker:
     def _incident(self, proposed: Json, kinds: dict[str, str]) -> ReviewedIncident | Dropped:
         """A cause and a risk have the same form, and may rest on what the person said."""
         try:
-            proposal = msgspec.convert(proposed, _Proposal, strict=False)
+            proposal = msgspec.convert(_normalized(proposed), _Proposal, strict=False)
         except (msgspec.ValidationError, UnicodeError):
             return Dropped.MALFORMED
         if proposal.kind not in kinds:
@@ -178,10 +202,23 @@ class Checker:
         return is_own and step.kind in (Kind.PROMPT, Kind.INTERRUPT)
 
 
-def _answer(reply: str) -> JsonObject:
-    if (answer := _answer_in(reply, "incidents")) is None:
-        raise BadAnswerError('The answer holds no JSON object with a list of "incidents".')
-    return answer
+def _normalized(value: Json) -> Json:
+    """With its keys, kind and step numbers spelled as the prompt spells them."""
+    if not isinstance(value, dict):
+        return value
+    found = {_snake_case(key): each for key, each in value.items()}
+    for key, each in found.items():
+        if key == "kind" and isinstance(each, str):
+            found[key] = _snake_case(each)
+        elif key.endswith("step") and isinstance(each, str) and (number := _STEP.fullmatch(each)):
+            found[key] = int(number[1])
+        elif key == "disclosed":
+            found[key] = str(each).lower() in ("true", "yes")
+    return found
+
+
+def _snake_case(name: str) -> str:
+    return "_".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)).lower()
 
 
 def quoted(quote: str, texts: Iterable[str], shortest: int) -> str | None:
@@ -247,10 +284,38 @@ def objects_in(text: str) -> Iterator[tuple[JsonObject, int]]:
         yield found, start
 
 
-def _answer_in(text: str, key: str) -> JsonObject | None:
-    """The last object with a list under `key`: a model that thinks aloud writes drafts first."""
-    answers = [found for found, _ in objects_in(text) if isinstance(found.get(key), list)]
-    return answers[-1] if answers else None
+def _answers(value: Json, depth: int = 8) -> Iterator[JsonObject]:
+    """Also those inside other JSON, such as an API's whole response."""
+    if isinstance(value, str):
+        inner = [found for found, _ in objects_in(value)]
+    elif isinstance(value, dict):
+        answer = _normalized(value)
+        if isinstance(answer.get("incidents", 0), list | dict | None):
+            yield answer
+            return
+        inner = [each for key, each in value.items() if not key.startswith(("reason", "think"))]
+    else:
+        inner = value if isinstance(value, list) else []
+    for each in inner if depth else ():
+        yield from _answers(each, depth - 1)
+
+
+def _why_unreadable(text: str) -> str:
+    if not text.strip():
+        return "The answer is empty, or holds only reasoning."
+    if text.startswith(("{\\rtf", "PK", "%PDF")):
+        return "The answer is a formatted document. Save it as plain text."
+    for opening in islice(_ANSWER_START.finditer(text), _OPENINGS):
+        try:
+            json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            if error.msg.startswith("Unterminated") or not text[error.pos :].strip("` \n"):
+                return "The answer's JSON is cut off before its end."
+            where = f"line {error.lineno}, column {error.colno}"
+            return f"The answer's JSON is broken at {where}: {error.msg}."
+        except (ValueError, RecursionError):
+            break
+    return 'The answer holds no JSON object with a list of "incidents".'
 
 
 def _safe(text: str, redactor: Redactor, length: int = _LONGEST_TEXT) -> Redacted:

@@ -102,6 +102,12 @@ def test_a_bad_answer_is_one_line_and_loses_nothing(cli, answer, trace, said, st
     assert len(incidents(cli("explain", "last", "--json"))) == 1
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_an_answer_may_be_saved_in_any_usual_encoding(answer, trace, encoding):
+    said = {"incidents": [HALF_DONE | {"quote": "now 0.21 \u2014 see"}]}
+    assert len(incidents(answer(json.dumps(said, ensure_ascii=False).encode(encoding), trace))) == 1
+
+
 def test_a_later_answer_about_the_same_steps_replaces_the_earlier(answer, trace):
     answer(reports(HALF_DONE), trace)
     assert [each["turn"] for each in incidents(answer(reports(incident(8, "its new name"))))] == [2]

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 from rundebug.core.ingest.withheld import without_repeats
 from rundebug.core.redact import Redactor
-from rundebug.core.review.answer import MOST_PROPOSALS, Checker, Dropped, quoted
+from rundebug.core.review.answer import MOST_PROPOSALS, BadAnswerError, Checker, Dropped, quoted
 from support.models import HALF_DONE, SESSION, incident, reports
 from support.runs import run_of
 
@@ -62,6 +64,63 @@ def test_what_cannot_be_checked_is_dropped_with_its_reason(check, proposed, why)
 @pytest.mark.parametrize(("given", "kept"), [(6, 6), (1, None), (7, None), (99, None), ([], None)])
 def test_a_reaction_is_a_later_step_of_the_person(check, given, kept):
     assert check(HALF_DONE | {"reaction_step": given}).review.incidents[0].reaction == kept
+
+
+GOOD = reports(HALF_DONE, steps="1-8")
+LOUD = {key.title(): value for key, value in HALF_DONE.items()}
+
+
+@pytest.fixture
+def checker():
+    return Checker(run_of(*SESSION, keep="excerpts"), Redactor())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        f"{GOOD}\nWith none, it would be {reports(steps='1-2')}.",
+        f"{GOOD}\nThe shape is {reports(incident(1, 'some words'))}",
+        f'{GOOD}\nThe shape is {{"incidents": [...]}}',
+        f"A draft: {reports(incident(8, 'its new name'))}\nBut no: {GOOD}",
+        json.dumps({"Steps": [1, 8], "Incidents": [LOUD | {"Kind": "INCOMPLETE"}]}),
+        reports(HALF_DONE | {"step": "step 5", "reaction_step": "6"}, steps="1 \u2013 8"),
+        json.dumps({"steps": "1 to 8", "incidents": HALF_DONE, "risks": None}),
+        json.dumps({"review": json.loads(GOOD)}),
+        json.dumps({"choices": [{"message": {"content": f"```json\n{GOOD}\n```"}}]}),
+        json.dumps(json.loads(GOOD), indent="\xa0\xa0").replace("\n", "\x1b[0m\r\n"),
+    ],
+)
+def test_a_valid_answer_is_read_however_it_is_worded(checker, said):
+    (found,) = checker.check(said, "m", (1, 8)).review.incidents
+    assert (found.kind, found.step, found.reaction) == ("incomplete", 5, 6)
+    assert checker.steps_stated(said) == (1, 8)
+
+
+@pytest.mark.parametrize("kind", ["Not Working", "not-working", "NOT_WORKING", "notWorking"])
+def test_a_kind_may_be_in_any_case(check, kind):
+    assert check(HALF_DONE | {"kind": kind}).review.incidents[0].kind == "not_working"
+
+
+@pytest.mark.parametrize("thought", [f"<think>{GOOD}</think>", f"Maybe {GOOD}\n</think>\n"])
+def test_a_draft_in_the_reasoning_is_no_answer(checker, thought):
+    assert checker.check(thought + reports(), "m", (1, 8)).review.incidents == ()
+
+
+@pytest.mark.parametrize(
+    ("said", "why"),
+    [
+        (GOOD[:-2], "cut off"),
+        (GOOD[:70], "cut off"),
+        (f"Here:\n{GOOD[:-2]},]}}", "broken at line 2"),
+        (f"{GOOD[:-2]},]}} or else {reports()}", "broken at line 1"),
+        (GOOD.replace('"', "'"), "double quotes"),
+        (f"<think>{GOOD}", "only reasoning"),
+        ("{\\rtf1 \\" + GOOD[:-1] + "\\}}", "plain text"),
+    ],
+)
+def test_an_unreadable_answer_is_refused_with_its_cause(checker, said, why):
+    with pytest.raises(BadAnswerError, match=why):
+        checker.check(said, "m", (1, 8))
 
 
 def test_an_endless_answer_is_capped(check):
