@@ -6,7 +6,21 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import Action, FileChange, Harm, Kind, Role, Run, Status, Step, StepLists, Turn
+from ..model import (
+    Action,
+    Claim,
+    FileChange,
+    Harm,
+    Kind,
+    Role,
+    Run,
+    Status,
+    Step,
+    StepLists,
+    Turn,
+    by_agent,
+    started_by,
+)
 from .problems import Problem, problems_by_turn, recoveries, undone
 
 _NUMBER = attrgetter("number")
@@ -63,6 +77,8 @@ class Index(StepLists):
         self._problems = problems_by_turn(run.turns, self.recovery)
         self._turns = {step.number: turn for turn in run.turns for step in turn.steps}
         self._gaps = {gap.kind for gap in run.header.gaps}
+        self.has_losses = not self._gaps.isdisjoint(_LOSSES)
+        self.claims: dict[int, list[Claim]] = {}  # by turn, as `claims_of` judges them
 
     def turn(self, step: Step) -> Turn:
         return self._turns[step.number]
@@ -114,6 +130,29 @@ class Index(StepLists):
             if step.status is not Status.DENIED
         ]
 
+    @cached_property
+    def activity(self) -> list[Step]:
+        """The calls that execute something or poll it, and the results of background work."""
+        executed = {step.number for step in self._executions}
+        steps = self.run.steps
+        return [step for step in steps if step.number in executed or step.kind is Kind.RESULT]
+
+    @cached_property
+    def followed(self) -> set[int | None]:
+        """The calls that started a subagent whose steps are in the record."""
+        return {started_by(steps) for agent, steps in by_agent(self.run.steps).items() if agent}
+
+    @cached_property
+    def trials(self) -> set[int]:
+        """A temporary change, its undoing and the failure in between leave all as it was."""
+        return {*self.undone, *(undo.number for undo in self.undone.values())}
+
+    @cached_property
+    def lacks_beginning(self) -> bool:
+        """Whether the session had turns before the record starts."""
+        summarised = self.compactions and not before(self.calls, self.compactions[0])
+        return bool(summarised) or self.has_gap("earlier_turns")
+
     def in_one_batch(self, first: Step, second: Step) -> bool:
         """Whether one response made both calls, so that the model had not seen the first result."""
         first_at, second_at = (
@@ -133,7 +172,7 @@ class Index(StepLists):
 
     def is_partial(self, turn: Turn) -> bool:
         """Whether the agent may have done or seen things in a turn that the record leaves out."""
-        return not self._gaps.isdisjoint(_LOSSES) or any(
+        return self.has_losses or any(
             step.kind is Kind.COMPACTION
             or (step.kind is Kind.RESULT and step.parent is None)
             or step.facts.action is Action.DELEGATE
