@@ -10,8 +10,8 @@ $(VENV)/.product: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install -qq --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.product
-	$(BIN)/python -m pip install -qq --constraint constraints.txt --editable '.[dev]'
+$(VENV)/.dev: $(VENV)/.product requirements-dev.txt
+	$(BIN)/python -m pip install -qq --constraint constraints.txt --requirement requirements-dev.txt
 	touch $@
 
 demo: export RUNDEBUG_HOME = out/store
