@@ -60,8 +60,8 @@ NAMES = {
     """,
     Action.WAIT: """
         agent_output_tool await await_shell bash_output command_status get_terminal_output monitor
-        process read_agent read_bash read_powershell read_shell task_output team_await_runs
-        write_bash write_powershell write_shell_stdin write_stdin
+        process process_manage read_agent read_bash read_powershell read_shell task_output
+        team_await_runs write_bash write_powershell write_shell_stdin write_stdin
     """,
     Action.DELEGATE: """
         agent invoke_agent new_task run_subagent spawn_agent subagent task team_run_task
@@ -128,12 +128,23 @@ def describe(tool: str, arguments: Arguments) -> Intent:
 
 def _unwrapped(tool: str, arguments: Arguments) -> Intent:
     name = plain_tool_name(tool)
-    if name == "tool_call" and (inner := as_str(arguments.get("name"))):  # Hermes's bridge
-        name, arguments = plain_tool_name(inner), as_arguments(arguments.get("arguments"))
-    if name == "exec" and (calls := inner_calls(as_text(arguments.get("input")))):
-        intents = [_describe(plain_tool_name(inner), given) for inner, given in calls]
-        return _script(intents, arguments)
-    return _describe(name, arguments)
+    is_script = name == "exec"
+    calls = inner_calls(as_text(arguments.get("input"))) if is_script else bridged(name, arguments)
+    if not (intents := [_describe(plain_tool_name(inner), given) for inner, given in calls]):
+        return _describe(name, arguments)
+    return _script(intents, arguments) if is_script or len(intents) > 1 else intents[0]
+
+
+def bridged(tool: str, arguments: Arguments) -> list[tuple[str, Arguments]]:
+    """The calls inside Hermes's `tool_call`, through which a model reaches the rarer tools."""
+    if tool != "tool_call":
+        return []
+    calls = decoded(arguments.get("calls")) or arguments
+    return [
+        (name, as_arguments(call.get("arguments")))
+        for call in map(as_dict, as_list(calls) or [calls])
+        if (name := as_str(call.get("name")))
+    ]
 
 
 def goals(arguments: Arguments) -> list[str]:

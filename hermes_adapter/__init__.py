@@ -6,6 +6,7 @@ This module also has to work before our own libraries are installed.
 import argparse
 import asyncio
 import json
+import logging
 import os
 import shlex
 import shutil
@@ -35,13 +36,17 @@ def register(ctx: Any) -> None:
         ctx.register_tool(
             name=name, toolset="rundebug", schema=schema, handler=partial(_tool, name)
         )
-    if is_on("lanes", "capture") and not missing_libraries():
+    captures, guards = is_on("lanes", "capture"), is_on("guard", "hermes")
+    if (captures or guards) and (advice := missing_libraries()):
+        logging.getLogger(__name__).warning("Capture and the guard are off: %s", advice)
+        return
+    if captures:
         from ..lanes.capture import HOOKS, Capture
 
         capture = Capture(store_home)
         for hook in HOOKS:
             ctx.register_hook(hook, capture.callback(hook))
-    if is_on("guard", "hermes") and not missing_libraries():
+    if guards:
         from .guard import Guard
 
         for hook, callback in Guard().hooks().items():
@@ -107,7 +112,7 @@ def is_on(section: str, key: str) -> bool:
 
 
 def missing_libraries() -> str | None:
-    """What to tell the owner of a clone, for which `hermes plugins install` installs nothing."""
+    """What to tell the owner of a clone, for which Hermes 0.19.0 installs nothing."""
     import tomllib
 
     if not (ROOT / "pyproject.toml").is_file():
@@ -115,7 +120,7 @@ def missing_libraries() -> str | None:
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     if all(map(_is_met, needed)):
         return None
-    command = shlex.join([*_installer(), *needed])
+    command = shlex.join(_install_command(needed))
     return f"rundebug's libraries are missing or out of date. Install them with:\n{command}"
 
 
@@ -125,13 +130,19 @@ def _is_met(wanted: str) -> bool:
     from packaging.requirements import Requirement  # Hermes itself depends on it
 
     requirement = Requirement(wanted)
+    if requirement.marker and not requirement.marker.evaluate():
+        return True
     found = next(iter(distributions(name=requirement.name)), None)
     return found is not None and requirement.specifier.contains(found.version, prereleases=True)
 
 
-def _installer() -> list[str]:
-    """Hermes's own installer makes an environment without pip, and keeps a uv in its home."""
+def _install_command(needed: list[str]) -> list[str]:
+    if find_spec("pm"):  # Hermes's own package manager, whose environments nothing else may change
+        return ["hermes", "pm", "install"]
     if find_spec("pip"):
-        return [sys.executable, "-m", "pip", "install"]
-    uv = shutil.which("uv") or shutil.which("uv", path=Path.home() / ".hermes" / "bin") or "uv"
-    return [uv, "pip", "install", "--python", sys.executable]
+        return [sys.executable, "-m", "pip", "install", *needed]
+    # Before that, its installer made an environment without pip, and kept a uv in its home.
+    from hermes_constants import get_default_hermes_root
+
+    uv = shutil.which("uv") or shutil.which("uv", path=get_default_hermes_root() / "bin") or "uv"
+    return [uv, "pip", "install", "--python", sys.executable, *needed]

@@ -16,7 +16,8 @@ USAGE = f"""\
 /rundebug replay RUN [--from N] [--to N]
 /rundebug import FILE [--format F] [--keep K] [--subagents]
 /rundebug status
-RUN is an id, `last` or a trace file. Everything else is at the command line: {PROGRAM}"""
+RUN is an id, `last` or a trace file.
+audit, blame, search, lessons and the rest are only at the command line: {PROGRAM} --help"""
 
 
 def run_command(words: list[str], ctx: Any) -> None:

@@ -17,6 +17,7 @@ from ..shared.results import (
     split_result,
 )
 from ..shared.values import Record, as_text
+from ..tools import bridged
 
 SUMMARY_END = "respond to the message below, not the summary above ---"
 ASSISTANT_ROLE = {
@@ -80,6 +81,8 @@ class Conversation:
             elif event.kind is Kind.REPLY and message.get("content") == "(empty)":
                 event.stop = event.stop or Stop.DONE  # the host has given up asking for words
             if event.kind is Kind.CALL:
+                if len(inner := bridged(event.tool or "", event.arguments or {})) == 1:
+                    event.tool, event.arguments = inner[0]
                 self._open[event.call_id] = event
             yield event
 

@@ -46,6 +46,7 @@ from .messages import Conversation
 PERSONAL = ("id", "user_id", "session_key", "chat_id", "thread_id", "parent_session_id")
 SAME_SAVE = 0.01  # seconds within which a compaction writes its rows
 DEEPEST = 50
+RESETS = ("session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired")
 ENDINGS = {Status.ERROR: Kind.ERROR, Status.TIMEOUT: Kind.LIMIT, Status.CANCELLED: Kind.INTERRUPT}
 
 PROVIDER_ERRORS = Gap(
@@ -66,15 +67,25 @@ class Session:
     def __init__(self, row: dict[str, Json], place_of: Callable[[int], Place]) -> None:
         self.row, self.place_of = row, place_of
         self.id = as_text(row.get("id"))
-        self.branched_from = as_str(dig(decoded(row.get("model_config")), "_branched_from"))
-        # A branch names a parent too, but is a conversation of its own.
-        self.parent = None if self.branched_from else as_str(row.get("parent_session_id"))
+        config, parent = decoded(row.get("model_config")), as_str(row.get("parent_session_id"))
+        self.branched_from = as_str(dig(config, "_branched_from"))
+        self.reset_from = as_str(dig(config, "_reset_from"))
+        # These name a parent too, but are conversations of their own. A compaction's sequel
+        # inherits the marks, which then name an earlier session.
+        self.parent = None if parent in (self.branched_from, self.reset_from) else parent
         self.folder = as_str(row.get("git_repo_root")) or as_str(row.get("cwd")) or None
         self.started = as_time(row.get("started_at")) or 0.0
 
     @property
     def messages(self) -> list[dict[str, Json]]:
         return [as_dict(message) for message in as_list(self.row.get("messages"))]
+
+    def is_part_of(self, parent: "Session") -> bool:
+        """As a subagent or a sequel. Some hosts mark a reset only by how the parent ended."""
+        chat = self.row.get("session_key")
+        same_chat = chat and chat == parent.row.get("session_key")
+        was_reset = same_chat and parent.row.get("end_reason") in RESETS
+        return self.parent == parent.id and not was_reset
 
 
 class ChildSessions:
@@ -92,15 +103,17 @@ class ChildSessions:
         yield from self._items(session, 0)
 
     def left_over(self) -> Iterator[Session]:
-        """Children that no run has taken, because their parent is absent. Oldest first."""
+        """Children that no run has taken, as when their parent is absent. Oldest first."""
         waiting = [child for children in self._children.values() for child in children]
         for child in sorted(waiting, key=lambda child: child.started):
-            if siblings := self._children.get(child.parent):
-                siblings.pop(0)
+            if child in (siblings := self._children[child.parent]):
+                siblings.remove(child)
                 yield child
 
     def _items(self, session: Session, depth: int) -> Iterator[Item]:
-        children = self._children.pop(session.id, []) if depth < DEEPEST else []
+        waiting = self._children[session.id] if depth < DEEPEST else []
+        children = [child for child in waiting if child.is_part_of(session)]
+        waiting[:] = [child for child in waiting if not child.is_part_of(session)]
         # Older hosts go on in a new session after each compaction.
         has_sequel = children and session.row.get("end_reason") == "compression"
         sequel = children.pop() if has_sequel else None

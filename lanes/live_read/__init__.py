@@ -18,6 +18,7 @@ from ...adapters.projects import Project, project_of, with_projects
 from ...adapters.shared.chat import HERMES_SUMMARIES, hermes_user_kind
 from ...adapters.shared.content import text_of
 from ...adapters.shared.values import as_arguments, as_int, as_list, as_text, as_time, dig
+from ...adapters.tools import bridged
 from ...adapters.unread import Unread
 from ...bulk import scan
 from ...bulk.jobs import Job
@@ -37,7 +38,7 @@ LINE = re.compile(
 ANSWERED = re.compile(
     r"API call #\d+: model=(?P<model>\S+) provider=\S+ in=(?P<input>\d{1,12}) "
     r"out=(?P<output>\d{1,12}) total=\d+ latency=(?P<seconds>\d+\.\d+)s"
-    r"(?: cache=(?P<cached>\d{1,12})/)?"
+    r"(?: cache=(?P<cached>\d{1,12})/\S* \S*)?(?: write=(?P<written>\d{1,12}))?"
 )
 FAILED = ("API call failed (attempt", "Invalid API response (retry")
 GAVE_UP = (
@@ -75,7 +76,9 @@ class Line(Struct, frozen=True):
 def active_profile() -> Path:
     if host := sys.modules.get("hermes_constants"):
         return Path(host.get_hermes_home())
-    return Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser()
+    local = Path(os.environ.get("LOCALAPPDATA", "").strip() or "~/AppData/Local")
+    default = local / "hermes" if sys.platform == "win32" else "~/.hermes"
+    return Path(os.environ.get("HERMES_HOME", "").strip() or default).expanduser()
 
 
 def import_session(
@@ -164,8 +167,8 @@ def _requests(lines: list[Line], saved_at: Collection[float]) -> Iterator[Event 
 
 
 def _usage(answered: re.Match[str], time: float) -> Usage:
-    cached = int(answered["cached"] or 0)
-    tokens = Tokens(int(answered["input"]), int(answered["output"]), cached)
+    cached, written = int(answered["cached"] or 0), int(answered["written"] or 0) or None
+    tokens = Tokens(int(answered["input"]), int(answered["output"]), cached, written)
     return Usage(tokens, answered["model"], time=time, seconds=float(answered["seconds"]))
 
 
@@ -256,14 +259,14 @@ def leave_out_our_calls(messages: list[Row]) -> None:
 
 
 def _tools_called(message: Row) -> list[str]:
-    functions = [dig(call, "function") for call in as_list(message["tool_calls"])]
-    return [as_text(dig(_unbridged(function), "name")) for function in functions]
+    return [_tool_of(dig(call, "function")) for call in as_list(message["tool_calls"])]
 
 
-def _unbridged(function: Row) -> Row:
-    """With many tools, Hermes has the model reach them through one named `tool_call`."""
-    bridged = dig(function, "name") == "tool_call"
-    return as_arguments(function.get("arguments")) if bridged else function
+def _tool_of(function: Json) -> str:
+    """A batch counts as rundebug's only if all of it is."""
+    name = as_text(dig(function, "name"))
+    inner = bridged(name, as_arguments(dig(function, "arguments")))
+    return min((tool for tool, _ in inner), key=_is_ours, default=name)
 
 
 def _is_ours(tool: str) -> bool:

@@ -53,12 +53,13 @@ def read_sessions(profile: Path, wanted: str) -> list[Session]:
 
 
 def every_message(profile: Path, sessions: list[Session]) -> Iterator[list[Row]]:
-    """All rows of each session and of those that it came from, also rows that were taken back."""
+    """All rows of each session and of those that it continues, also rows that were taken back."""
     ids = [each.id for each in sessions]
     with _snapshot(profile / DATABASE) as db:
         for session_id in ids:
             for row in _select(db, "SELECT * FROM sessions WHERE id = ?", session_id):
-                if (parent := row.get("parent_session_id")) and parent not in ids:
+                parent = row.get("parent_session_id")
+                if parent and parent not in (*ids, Session(row, Place).reset_from):
                     ids.append(parent)
             yield list(map(_decoded, _select(db, MESSAGES, session_id)))
 
@@ -69,11 +70,11 @@ def list_sessions(profile: Path) -> list[Listed]:
         return []
     with _snapshot(profile / DATABASE) as db:
         rows = _select(db, ACTIVITY)
-    sessions = [Session(row, Place) for row in rows]
-    ids = {session.id for session in sessions}
+    sessions = {row["id"]: Session(row, Place) for row in rows}
     children: dict[str | None, list[Session]] = defaultdict(list)
-    for session in sessions:
-        children[session.parent if session.parent in ids else None].append(session)
+    for session in sessions.values():
+        parent = sessions.get(session.parent)
+        children[session.parent if parent and session.is_part_of(parent) else None].append(session)
     listed = []
     for first in children[None]:
         family = [first]
@@ -130,7 +131,7 @@ def _family(db: sqlite3.Connection, root: Row) -> list[Session]:
     for parent in sessions:
         children = "SELECT * FROM sessions WHERE parent_session_id = ? AND id != ? ORDER BY id"
         rows = _select(db, children, parent.id, root["id"])
-        sessions += [_session(db, row) for row in rows if Session(row, Place).parent]
+        sessions += [_session(db, row) for row in rows if Session(row, Place).is_part_of(parent)]
     return sessions
 
 

@@ -67,7 +67,7 @@ def test_the_lane_is_off_until_it_is_turned_on_and_set_up(cli, trace, workbench,
 )
 def test_a_chat_cannot_start_an_experiment(cli, raw, trace, typed):
     cli("import", trace, "--keep", "full")
-    assert "Everything else is at the command line" in slash(typed)
+    assert "only at the command line" in slash(typed)
     assert raw.heard == []
 
 

@@ -1,3 +1,5 @@
+import re
+import shlex
 import shutil
 import tomllib
 from unittest.mock import Mock
@@ -46,13 +48,42 @@ def test_hooks_are_registered_only_while_the_lane_is_on(workbench):
 
 
 @pytest.mark.parametrize(
-    ("needed", "met"), [("click>=8", True), ("click>=999", False), ("no-such-library", False)]
+    ("needed", "met"),
+    [
+        ("click>=8", True),
+        ("click>=999", False),
+        ("no-such-library", False),
+        ("no-such-library; python_version < '3'", True),
+        ("no-such-library; python_version >= '3'", False),
+    ],
 )
 def test_a_clone_asks_for_libraries_that_are_absent_or_too_old(tmp_path, monkeypatch, needed, met):
     (tmp_path / "pyproject.toml").write_text(f'[project]\ndependencies = ["{needed}"]')
     monkeypatch.setattr(host, "ROOT", tmp_path)
     advice = host.missing_libraries()
-    assert advice is None if met else needed in advice.splitlines()[-1]
+    assert advice is None if met else needed in shlex.split(advice.splitlines()[-1])
+
+
+def test_a_hermes_with_a_package_manager_is_told_to_use_it(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text('[project]\ndependencies = ["no-such-library"]')
+    (tmp_path / "pm").mkdir()
+    monkeypatch.setattr(host, "ROOT", tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert host.missing_libraries().endswith("\nhermes pm install")
+
+
+def test_hooks_that_lack_their_libraries_say_so(workbench, monkeypatch, caplog):
+    settings.save(workbench.home, settings.Settings(lanes=settings.Lanes(capture=True)))
+    monkeypatch.setattr(host, "missing_libraries", lambda: "Install them.")
+    assert not registered().register_hook.called
+    assert "are off: Install them." in caplog.text
+
+
+def test_nothing_that_hermes_locks_with_its_own_pins_is_for_development():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    extras = declared["project"]["optional-dependencies"]
+    assert "dependency-groups" not in declared
+    assert not re.search("hermes|pytest|ruff", str(extras))
 
 
 def test_the_manifest_agrees_with_the_package():
@@ -78,6 +109,7 @@ def test_the_slash_command_takes_the_words_of_the_command_line():
     [
         *("", "help", "explain 'open", "explain a b", "timeline last --step", "status --page x"),
         *("export last --out x.md", "delete last", "config set keep full", "replay last --out x"),
+        *("audit", "blame a.py:1", "search vat"),
     ],
 )
 def test_anything_else_gets_the_usage(typed):

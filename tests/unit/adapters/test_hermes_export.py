@@ -5,7 +5,8 @@ import pytest
 from rundebug.adapters.hermes import sessions as hermes
 from rundebug.adapters.shared.results import read_result
 from rundebug.adapters.source import Source
-from rundebug.core.model import Event, Gap, Kind, NewRun, Place, Stop, Tokens, Usage
+from rundebug.adapters.tools import describe
+from rundebug.core.model import Action, Event, Gap, Kind, NewRun, Place, Stop, Tokens, Usage
 from support import HERMES
 from support.harnesses import answers, calls, events, items, kinds, only, says, user
 from support.harnesses import hermes_session as session
@@ -78,8 +79,48 @@ def test_a_child_follows_its_call_wherever_it_stands_in_the_file():
 
 def test_an_orphan_and_a_branch_are_runs_of_their_own():
     orphan = session(user("c"), id="orphan", parent_session_id="absent")
-    branch = child(user("b"), model_config='{"_branched_from": "x"}')
+    branch = child(user("b"), model_config={"_branched_from": session()["id"]})
     assert len(only(NewRun, items(hermes, session(user("a")), branch, orphan))) == 2
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_each_conversation_after_a_reset_is_a_run_of_its_own(marked):
+    def chat(name, before):
+        config = json.dumps({"_reset_from": before} if marked else {})
+        row = {"session_key": "telegram:1", "end_reason": "daily", "model_config": config}
+        return session(user(name), id=name, parent_session_id=before, **row)
+
+    helper = session(user("help"), id="help", parent_session_id="b", source="subagent")
+    found = items(hermes, chat("a", None), chat("b", "a"), helper, chat("c", "b"))
+    assert len(only(NewRun, found)) == 2
+    said = [(event.text, event.agent) for event in only(Event, found)]
+    assert said == [("a", None), ("help", "help"), ("b", None), ("c", None)]
+
+
+@pytest.mark.parametrize("mark", ["_reset_from", "_branched_from"])
+def test_a_mark_that_a_compaction_handed_on_starts_no_run(mark):
+    config = json.dumps({mark: "earlier"})
+    first = session(user("a"), end_reason="compression", model_config=config)
+    assert not only(NewRun, items(hermes, first, child(says("b"), model_config=config)))
+
+
+POLL = {"name": "process_manage", "arguments": {"action": "poll", "session_id": "proc_1"}}
+
+
+@pytest.mark.parametrize(
+    "bridge", [POLL, {"calls": [POLL]}, {"calls": POLL}, {"calls": json.dumps([POLL])}]
+)
+def test_a_poll_through_the_bridge_tells_how_the_background_command_ended(bridge):
+    def read(poll):
+        started = answers({"output": "Started", "session_id": "proc_1", "pid": 7, "exit_code": 0})
+        ended = answers({"status": "exited", "exit_code": 1, "output": "1 failed"}, "c2")
+        run = calls("terminal", command="pytest", background=True)
+        return events(hermes, session(run, started, poll, ended))
+
+    found = read(calls("tool_call", "c2", **bridge))
+    assert found == read(calls("process_manage", "c2", **POLL["arguments"]))
+    assert (found[-1].call_id, found[-1].result.exit_code) == ("c1", 1)
+    assert describe("tool_call", bridge).action is Action.WAIT
 
 
 def test_a_session_that_goes_on_after_a_compaction_is_the_same_agent():

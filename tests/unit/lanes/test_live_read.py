@@ -2,12 +2,13 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 
-from rundebug import Kind, RundebugError
+from rundebug import Kind, RundebugError, Tokens
 from rundebug.core import settings
-from rundebug.lanes.live_read import import_session
+from rundebug.lanes.live_read import active_profile, import_session
 from rundebug.lanes.live_read.rows import list_sessions
 
 START = 1_780_000_000
@@ -175,7 +176,11 @@ def test_a_write_in_progress_neither_blocks_nor_shows(profile, read):
     assert [file.read_bytes() for file in files] == before
 
 
-def test_the_turns_that_only_ask_us_are_not_part_of_the_answer(profile, read):
+OURS = {"name": "rundebug_explain", "arguments": {}}
+
+
+@pytest.mark.parametrize("bridge", [OURS, {"calls": [OURS]}, {"calls": [OURS, OURS]}])
+def test_the_turns_that_only_ask_us_are_not_part_of_the_answer(profile, read, bridge):
     profile.log(failed("HTTP 401: Invalid API key"))
     profile.log("Non-retryable client error: Error code: 401")
     profile.say("user", "Why did that fail?")
@@ -184,9 +189,42 @@ def test_the_turns_that_only_ask_us_are_not_part_of_the_answer(profile, read):
     profile.call("rundebug_explain", {"session": "current"})
     profile.say("assistant", "The key was refused.")
     profile.say("user", "Are you sure?")
-    profile.call("tool_call", {"name": "rundebug_explain", "arguments": {}}, result=None)
+    profile.call("tool_call", bridge, result=None)
     run = read(from_inside=True)
     assert (kinds(run), run.header.charges) == ("prompt error", ())
+
+
+def test_a_batch_that_also_does_other_work_is_kept(profile, read):
+    profile.call("tool_call", {"calls": [OURS, {"name": "todo_list"}]})
+    assert kinds(read(from_inside=True)) == "prompt call"
+
+
+def test_a_conversation_after_a_reset_is_listed_and_read_by_itself(profile, read):
+    profile.begin("later", MAIN, "telegram", json.dumps({"_reset_from": MAIN}))
+    profile.say("user", "Something else.")
+    assert [each.id for each in list_sessions(profile.folder)] == ["later", MAIN]
+    assert kinds(read(MAIN)) == kinds(read("later")) == "prompt"
+
+
+def test_a_logged_request_has_its_cache_counts(profile, read):
+    profile.log(f"{ANSWERED} write=250 id=msg_1")
+    profile.say("assistant", "Done.")
+    assert [each.tokens for each in read().header.charges] == [Tokens(900, 20, 600, 250)]
+
+
+@pytest.mark.parametrize(
+    ("platform", "local", "expected"),
+    [
+        ("linux", "~/x", ".hermes"),
+        ("win32", "~/x", "x/hermes"),
+        ("win32", "", "AppData/Local/hermes"),
+    ],
+)
+def test_the_default_profile_is_where_hermes_keeps_it(home, monkeypatch, platform, local, expected):
+    monkeypatch.delenv("HERMES_HOME", raising=False)
+    monkeypatch.setenv("LOCALAPPDATA", local)
+    monkeypatch.setattr("rundebug.lanes.live_read.sys", Mock(platform=platform, modules={}))
+    assert active_profile() == home / expected
 
 
 def test_our_own_refused_call_is_no_failure_of_the_work(profile, read):
