@@ -15,7 +15,7 @@ from ...core.history.audit.scope import Branch
 from ...core.history.blame.differences import added_lines
 from ...core.history.blame.matching import Matcher
 from ...core.model import Gap, Run
-from ...core.normalize import lines_of
+from ...core.normalize import is_common_line, lines_of
 from ...core.relative_paths import with_relative_paths
 from ...core.words import one_line, plural
 from ...workbench import Workbench
@@ -32,6 +32,7 @@ USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 class Base(NamedTuple):
     commit: str | None  # None before the first commit
     branch: Branch
+    time: float
     since: float  # no session that ended before this is read
     gap: Gap | None = None
 
@@ -43,7 +44,7 @@ def base_of(checkout: Checkout, ref: str | None) -> Base:
     if ref is not None and not repository.commit(ref):
         raise RundebugError(f"There is no commit {ref}.")
     if not head:
-        return Base(None, Branch(name, "no commit", 0), 0)
+        return Base(None, Branch(name, "no commit", 0), 0, 0)
     is_default, refs = _defaults(repository)
     bases = {
         each: found
@@ -65,7 +66,7 @@ def base_of(checkout: Checkout, ref: str | None) -> Base:
     branch = Branch(name, _short(nearest), time if is_default or ref else since)
     lacking = "This branch follows no remote one" if is_default else "No default branch was found"
     gap = Gap("base", f"{lacking}, so only uncommitted changes are covered.", "Give --base REF.")
-    return Base(commit, branch, since, None if bases else gap)
+    return Base(commit, branch, time, since, None if bases else gap)
 
 
 def _defaults(repository: Repository) -> tuple[bool, list[str]]:
@@ -191,14 +192,16 @@ class Changes:
     def _audit(self, workbench: Workbench, load: Callable[[str], Run]) -> Audit:
         since, gaps = self.base.since, [*filter(None, [self.base.gap]), *self._gaps]
         with open_blamer(workbench, self._checkout, load) as blamer:
-            files = [_attributed(blamer, each, since) for each in self.files]
+            known = set(lines_of("\n".join(line for each in self.files for line in each.before)))
+            files = [_attributed(blamer, each, self.base, known) for each in self.files]
             recent = map(blamer.writers.session, blamer.stored.active_since(since) if files else ())
             if files and (unsearched := blamer.unsearched(since)):
                 gaps.append(Gap("old_runs", unsearched, ""))
             return audit(self.base.branch, files, filter(None, recent), gaps)
 
 
-def _attributed(blamer: Blamer, difference: Difference, since: float) -> ChangedFile:
+def _attributed(blamer: Blamer, difference: Difference, base: Base, known: set[str]) -> ChangedFile:
+    """`known` are the lines that the changed files had at the base."""
     before, file, is_deleted = difference
     matcher = Matcher(file.source, blamer.stored)
     matches, writer_of = matcher.matches(), blamer.writers.of
@@ -207,7 +210,15 @@ def _attributed(blamer: Blamer, difference: Difference, since: float) -> Changed
         for at in added_lines(before, file.lines)
         if file.lines[at].strip()
     }
-    removed = matcher.removers([before[at] for at in added_lines(file.lines, before)], since)
-    return ChangedFile(
-        file.path, added, frozenset(filter(None, map(writer_of, removed))), is_deleted
+    adders = frozenset(
+        writer
+        for text, writer in added.values()
+        if writer and ((writer.step.time or inf) >= base.time or _is_new(text, known))
     )
+    removed = matcher.removers([before[at] for at in added_lines(file.lines, before)], base.since)
+    removers = frozenset(filter(None, map(writer_of, removed)))
+    return ChangedFile(file.path, added, adders, removers, is_deleted)
+
+
+def _is_new(line: str, known: set[str]) -> bool:
+    return any(each not in known and not is_common_line(each) for each in lines_of(line))

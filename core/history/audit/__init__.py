@@ -1,7 +1,7 @@
 """`audit`: the risks that stand in a branch's changes, across the sessions that made them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from ...diagnose.index import Index
 from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
-from ...model import Claim, Gap, JsonObject, Risk, Turn, plain
+from ...model import Claim, Gap, JsonObject, Risk, Run, plain
 from ...observe.edits import has_mark
 from ...observe.reach import folders_of
 from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
-from .scope import Branch, turns_on, until_left
+from .scope import Branch, Scope
 
 CHECKS = {"tests": ("test",), "types": ("build", "lint"), "lint": ("lint",), "build": ("build",)}
 
@@ -27,7 +27,8 @@ class ChangedFile(NamedTuple):
 
     path: str
     added: dict[int, tuple[str, Writer | None]]  # each line that is not blank, by its number
-    removers: frozenset[Writer] = frozenset()  # the edits that took out lines which the base has
+    adders: frozenset[Writer]  # without the edits from before the base whose lines only moved
+    removers: frozenset[Writer]  # the edits that took out lines which the base has
     is_deleted: bool = False
 
 
@@ -100,30 +101,27 @@ class _Work(NamedTuple):
     """A session's part in the branch."""
 
     session: Session
-    turns: list[Turn]
-
-    @property
-    def steps(self) -> set[int]:
-        return {step.number for turn in self.turns for step in turn.steps}
+    steps: set[int]
+    run: Run  # up to where it left the branch
 
 
 def audit(
     branch: Branch, files: Sequence[ChangedFile], recent: Iterable[Session], gaps: list[Gap]
 ) -> Audit:
     """`recent` are the project's sessions since the branch began, a session's own run first."""
-    writing: dict[Session, set[int]] = {session: set() for session in recent}
-    for file in files:
-        for writer in filter(None, (*file.removers, *(each for _, each in file.added.values()))):
-            writing.setdefault(writer.session, set()).add(writer.turn.number)
-    works = list(_works(branch, writing)) if files else []
+    writers = (writer for file in files for writer in (*file.adders, *file.removers))
+    sessions = list(dict.fromkeys([*recent, *sorted({w.session for w in writers}, key=_run_id)]))
+    works = list(_works(branch, files, sessions)) if files else []
     # A session that names no branch can settle a risk, though it raises none.
-    unplaced = [_Work(each, each.run.turns) for each in writing if not each.run.session.branches]
-    folders = {folder for file in files for folder in folders_of(file.path)}
-    checks = [
-        check
-        for session, turns in (*works, *unplaced)
-        for check in check_runs(session.run, (s for t in turns for s in t.checking), folders)
+    checking = [
+        (each.run, each.lists.checking) for each in sessions if not each.run.session.branches
     ]
+    checking += (
+        (session.run, [step for step in session.lists.checking if step.number in steps])
+        for session, steps, _ in works
+    )
+    folders = {folder for file in files for folder in folders_of(file.path)}
+    checks = [check for run, steps in checking for check in check_runs(run, steps, folders)]
     judge = _Judge({file.path: file for file in files}, checks)
     standing = [each for work in works for each in judge.standing(work)]
     standing.sort(key=lambda each: (severity(each.risk), -_time(each.session, each.risk.step)))
@@ -139,17 +137,24 @@ def audit(
     )
 
 
-def _works(branch: Branch, writing: Mapping[Session, set[int]]) -> Iterator[_Work]:
-    """A turn that several runs of a family hold counts for the first."""
+def _run_id(session: Session) -> str:
+    return session.run.id
+
+
+def _works(
+    branch: Branch, files: Sequence[ChangedFile], sessions: list[Session]
+) -> Iterator[_Work]:
+    """A step that several runs of a family hold counts for the first."""
     counted: set[tuple[str, str]] = set()
-    for session, numbers in writing.items():
-        run, turns = session.run, []
-        for turn in turns_on(branch, run, numbers):
-            key = (run.session.family or run.id, run.step_keys[turn.last.number - 1])
-            turns += [turn] if key not in counted or turn.number in numbers else []
-            counted.add(key)
-        if turns:
-            yield _Work(session, turns)
+    for session in sessions:
+        run, scope = session.run, Scope(branch, session.run)
+        adding = {w.step.number for file in files for w in file.adders if w.session is session}
+        removing = {w.step.number for file in files for w in file.removers if w.session is session}
+        family = run.session.family or run.id
+        keys = {(family, run.step_keys[n - 1]): n for n in scope.steps(adding, removing)}
+        if steps := {number for key, number in keys.items() if key not in counted} | adding:
+            yield _Work(session, steps, scope.until_left(steps))
+        counted |= keys.keys()
 
 
 class _Judge:
@@ -169,7 +174,7 @@ class _Judge:
         session, steps = work.session, work.steps
         # What the rules found and the person never answered is news here too.
         answered = [each for each in session.diagnosis.incidents if each.reaction]
-        index = Index(until_left(session.run, work.turns[-1]))
+        index = Index(work.run)
         for risk in risks(index, answered):
             is_recounted = risk.kind == "unchecked_change" and risk.by == "rules"
             if not is_recounted and (own := _within(risk, steps)):
@@ -259,13 +264,12 @@ def _totals(file: ChangedFile, standing: list[Standing]) -> FileTotals:
 
 
 def _claims(work: _Work) -> list[Claim]:
-    numbers = {turn.number for turn in work.turns}
-    return [each for each in work.session.diagnosis.claims if each.turn in numbers]
+    return [each for each in work.session.diagnosis.claims if each.step in work.steps]
 
 
 def _cost(work: _Work) -> Amount:
     run, steps = work.session.run, work.steps
-    if len(work.turns) == len(run.turns):
+    if len(steps) == len(run.steps):
         return added([work.session.diagnosis.totals])
     own = [each for each in run.header.charges if each.step in steps and not each.total]
     return added([Amount(each.cost_usd, each.estimated) for each in own] or [Amount()])

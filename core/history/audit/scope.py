@@ -1,12 +1,13 @@
-"""Which turns of a session are a branch's work. One session can go through several branches."""
+"""Which steps of a session are a branch's work. One session can go through several branches."""
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...model import Run, Turn
+from ...model import Run, Step, Turn
 from ...normalize import is_branch
 
 _SWITCH = re.compile(
@@ -17,49 +18,72 @@ _SWITCH = re.compile(
 class Branch(NamedTuple):
     name: str | None  # None while `HEAD` is detached
     base: str  # as the user would name it
-    began: float  # no earlier turn counts for being on this branch alone
+    began: float  # no earlier step counts for being on this branch alone
 
 
-def turns_on(branch: Branch, run: Run, writing: Collection[int]) -> list[Turn]:
-    """The turns that were on the branch, and those around the `writing` ones, which changed it."""
-    names = dict(_branches(run))
-    own = {
-        turn.number
-        for turn in run.turns
-        if (name := names[turn.number]) and branch.name and is_branch(branch.name, name)
-        if _ended(turn) >= branch.began
-    }
-    # Work often starts on another branch, or reaches this one by a merge.
-    around, is_same_work = {names[number] for number in writing}, False
-    for turn in run.turns:
-        is_inside = bool(writing) and min(writing) <= turn.number <= max(writing)
-        goes_on = is_same_work and (is_inside or not turn.checkable_edits)
-        is_same_work = turn.number in writing or (goes_on and names[turn.number] in around)
-        own |= {turn.number} if is_same_work else set()
-    return [turn for turn in run.turns if turn.number in own]
+class Scope:
+    """A run, with the branch that each of its steps was on."""
 
+    def __init__(self, branch: Branch, run: Run) -> None:
+        self._branch, self._run, self._names = branch, run, dict(_branches(run))
 
-def until_left(run: Run, last: Turn) -> Run:
-    """Without the turns after `last` that are on other branches, whose checks ran other code."""
-    names = dict(_branches(run))
-    end = max(number for number, name in names.items() if name == names[last.number])
-    steps = max(step.number for turn in run.turns if turn.number <= end for step in turn.steps)
-    return run if steps == len(run.steps) else replace(run, steps=run.steps[:steps])
+    def steps(self, adding: Collection[int], removing: Collection[int]) -> set[int]:
+        """Those on the branch, and those around the edits that added or removed its lines."""
+        # Any branch can remove the same line, so a removal alone ties none to this one.
+        names = {self._names[number] for number in adding}
+        writing = {*adding, *(n for n in removing if self._is_near(self._names[n]))}
+        names |= {self._names[number] for number in writing}
+        turns = [turn for turn in self._run.turns if any(s.number in writing for s in turn.steps)]
+        if not self._on_branch:  # it was renamed since, or has come here by a merge
+            names |= {self._names[turn.own[-1].number] for turn in turns}
+        around = (step.number for turn in self._same_work(turns, names) for step in turn.steps)
+        return self._on_branch | {number for number in around if self._names[number] in names}
+
+    def until_left(self, steps: Collection[int]) -> Run:
+        """Without what came after these on other branches, whose checks ran other code."""
+        run, last = self._run, self._names[max(steps)]
+        end = max(number for number, name in self._names.items() if name == last)
+        return run if end == len(run.steps) else replace(run, steps=run.steps[:end])
+
+    @cached_property
+    def _on_branch(self) -> set[int]:
+        own = {name for name in set(self._names.values()) if self._is_own(name)}
+        steps = (step for step in self._run.steps if self._names[step.number] in own)
+        return {step.number for step in steps if (step.time or 0) >= self._branch.began}
+
+    def _is_own(self, name: str | None) -> bool:
+        return bool(name and self._branch.name and is_branch(self._branch.name, name))
+
+    def _is_near(self, name: str | None) -> bool:
+        """Work often starts on the base, before the branch is made."""
+        return not name or self._is_own(name) or f"/{self._branch.base}".endswith(f"/{name}")
+
+    def _same_work(self, writing: list[Turn], names: set[str | None]) -> Iterator[Turn]:
+        """These turns, those between them, and those that follow until another change begins."""
+        numbers, is_same_work = {turn.number for turn in writing}, False
+        for turn in self._run.turns if writing else ():
+            is_inside = writing[0].number <= turn.number <= writing[-1].number
+            goes_on = is_same_work and (is_inside or not turn.checkable_edits)
+            is_same_work = turn.number in numbers or (
+                goes_on and self._names[turn.own[0].number] in names
+            )
+            if is_same_work:
+                yield turn
 
 
 def _branches(run: Run) -> Iterator[tuple[int, str | None]]:
-    """Where each turn ended. Some harnesses record only the first branch, so commands count too."""
+    """By step. Some harnesses record only the first branch, so commands count too."""
     recorded = run.session.branch_history
     name = recorded.pop(0)[0] if recorded else None
     for turn in run.turns:
-        for step in turn.own:
-            while recorded and step.time and recorded[0][1] <= step.time:
-                name = recorded.pop(0)[0]
-            for switch in _SWITCH.finditer(step.line or "") if step.succeeded else ():
-                if step.facts.shell and (switch["new"] or step.facts.switches):
-                    name = switch["name"]
-        yield turn.number, name
+        for step in turn.steps:
+            if step.agent == turn.own[0].agent:
+                while recorded and step.time and recorded[0][1] <= step.time:
+                    name = recorded.pop(0)[0]
+                name = _switched_to(step) or name
+            yield step.number, name
 
 
-def _ended(turn: Turn) -> float:
-    return max(step.time or 0 for step in turn.steps)
+def _switched_to(step: Step) -> str | None:
+    switches = _SWITCH.finditer(step.line or "") if step.succeeded and step.facts.shell else ()
+    return next((s["name"] for s in reversed([*switches]) if s["new"] or step.facts.switches), None)

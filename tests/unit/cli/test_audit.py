@@ -151,6 +151,34 @@ def test_a_session_counts_only_for_its_turns_on_the_branch(repo, kinds):
     assert kinds() == ["unchecked_change"]
 
 
+def test_a_turn_counts_only_until_it_leaves_the_branch(repo, kinds):
+    repo.task(change(repo), bash("git switch -c cart"), passing(), force_push())
+    assert kinds() == ["unchecked_change"]
+
+
+def test_lines_that_only_moved_do_not_bring_in_the_session_that_wrote_them(repo, audit):
+    rate = "RATE = load_rate_of_the_country('nl')\n"
+    repo.switch("main")
+    repo.task(repo.edit("src/vat.py", VAT, rate + VAT), force_push())
+    repo.commit()
+    repo.switch("tax", "-c")
+    repo.save("src/vat.py", VAT + rate)
+    repo.task(repo.write("src/cart.py", "TOTAL = sum_of_lines()\n"), passing())
+    found = audit()
+    assert (len(found["run_ids"]), found["attributed_lines"], found["risks"]) == (1, 2, [])
+
+
+def test_a_branch_that_removed_the_same_line_does_not_show(repo, audit):
+    repo.task(change(repo), passing())
+    repo.commit()
+    repo.switch("main")
+    repo.switch("cart", "-c")
+    repo.task(repo.edit("src/vat.py", "    return amount\n", "    return 0\n"), force_push())
+    repo.commit()
+    repo.switch("vat")
+    assert (len(audit()["run_ids"]), audit()["risks"]) == (1, [])
+
+
 def test_what_the_default_branch_gained_since_is_left_out(repo, audit):
     repo.task(change(repo), passing())
     repo.commit()
