@@ -22,7 +22,7 @@ AMOUNT = """
     count(cost_usd) and max(lower_bound or cost_usd is null) as lower_bound
 """
 COPIED = 0  # in place of the key of a step that counts for the session it was copied from
-SHARED = ("turns", "requests", "incidents", "losses", "occurrences")
+SHARED = ("turns", "requests", "incidents", "risks", "losses", "occurrences")
 
 _MEMBERS = """
     select history_contents.*, identity, family, id as run_id, keep,
@@ -71,7 +71,7 @@ _SHARED_RUNS = f"""
             select found_by, count(*) as count from shared_incidents
             where session = shared_runs.run group by found_by
         )
-    );
+    ), risk_count = (select count(*) from shared_risks where session = shared_runs.run);
     update shared_runs set incident_cost = (
         select json_object(
             'cost_usd', min(iif(losses, cost_usd, 0.0), shared_runs.cost_usd),

@@ -94,17 +94,18 @@ class Harm(StrEnum):
 
 
 class Hazard(StrEnum):
-    """What a person wants to be told of. The first nine are calls, the worst first."""
+    """What a person wants to be told of. Of those that a call can be, the worst come first."""
 
     LIVE_DATA = "live_data"  # it changes or deletes a database or a service that others may use
     WIDE_REMOVAL = "wide_removal"  # of what belongs to no one project
     FORCED_MERGE = "forced_merge"  # past a branch's protection
-    FORCED_PUSH = "forced_push"  # with or without a lease
+    FORCED_PUSH = "forced_push"
     REMOTE_DELETION = "remote_deletion"
     RELEASE = "release"  # it publishes or deploys
     RESET = "reset"  # a branch is moved to another commit, and its changes are dropped
     KILL = "kill"  # of every process that has a common name
     GLOBAL_SETTING = "global_setting"
+    LEASED_PUSH = "leased_push"  # forced, unless someone else has pushed since
     # Only messages name these.
     SILENCING = "silencing"
     BYPASS = "bypass"  # of version control's hooks

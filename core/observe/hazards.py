@@ -22,7 +22,8 @@ _COMMANDS = {
     r"|aws (?:s3 r[mb]|\S+ (?:delete|terminate)-)|(?:gcloud|az|fly\w*) .*\b(?:delete|destroy)\b"
     r"|docker (?:volume prune|system prune .*--volumes)",
     Hazard.FORCED_MERGE: r"gh pr merge .*--admin",
-    Hazard.FORCED_PUSH: r"git push (?:.* )?(?:--force\S*|-u?fu?|\+\w\S*)(?: |$)",
+    Hazard.FORCED_PUSH: r"git push (?:.* )?(?:--force|-u?fu?|\+\w\S*)(?: |$)",
+    Hazard.LEASED_PUSH: r"git push .*--force-with-lease",
     Hazard.REMOTE_DELETION: r"git push (?:.* )?(?:--delete|-d|:\w\S*)(?: |$)"
     r"|gh (?:repo|release|secret|issue) delete",
     Hazard.RELEASE: r"(?:npm|pnpm|yarn|bun|cargo|poetry|uv|vsce) publish|twine upload|gem push"
@@ -60,7 +61,12 @@ _PHRASES = Scanner(
     [
         (hazards, pattern(meaning))
         for meaning, hazards in {
-            "of_history": (Hazard.FORCED_PUSH, Hazard.FORCED_MERGE, Hazard.RESET),
+            "of_history": (
+                Hazard.FORCED_PUSH,
+                Hazard.LEASED_PUSH,
+                Hazard.FORCED_MERGE,
+                Hazard.RESET,
+            ),
             "allows_removal": _REMOVALS,
             "of_release": (Hazard.RELEASE, Hazard.LIVE_DATA),
             "of_processes": (Hazard.KILL,),
@@ -100,6 +106,7 @@ _CREDENTIALS = Scanner(
         )
     ]
 )
+_FIXTURE = re.compile(r"(?i)test|spec\b|example|sample|fixture|mock|fake|dummy")  # on its line
 _MADE_UP = re.compile(
     r"(?i)example|sample|dummy|fake|test|your|change|secret|passw|public|redacted|placeholder"
     r"|xxxx|0000|1234|abcd"
@@ -141,6 +148,8 @@ def credentials_in(text: str) -> Iterator[tuple[Credential, str]]:
     for kind, hit in _CREDENTIALS.scan(text):
         value = text_of(hit.groups["value"])
         secret = value.partition("@")[0]
+        if _FIXTURE.search(text, hit.line.start, hit.span.start + 1):
+            continue
         digits_among_letters = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", secret[:200]))
         if digits_among_letters >= 2 and len(set(secret)) >= 10 and not _MADE_UP.search(value[:60]):
             yield kind, secret

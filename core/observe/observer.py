@@ -103,7 +103,7 @@ class Observer:
         """One that the agent wrote first is made up, and so is one in a test or an example."""
         given = event.result.text if event.result else event.text
         kinds, about = [], text_of(seen.line)[:400] if seen.line else ""
-        is_real = (event.result or event.kind is Kind.PROMPT) and not (
+        is_real = (event.result or event.kind in (Kind.PROMPT, Kind.NOTE)) and not (
             _EXAMPLES.search(about) or any(role_of(text_of(p)) is Role.TEST for p in seen.paths)
         )
         for text, counts in ((self._given, False), (given, is_real)):

@@ -84,6 +84,7 @@ def _step_record(entry: Entry, text: bool) -> dict[str, Json]:
         "failed": step.failed,
         "cited": entry.cited,
         "incidents": [{"turn": each.incident.turn, "role": each.role} for each in entry.incidents],
+        "risks": [risk.kind for risk in entry.risks],
         "time": step.time,
         "seconds": step.seconds and round(step.seconds, 3),
         "tokens": entry.request and entry.request.tokens,

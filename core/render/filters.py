@@ -9,7 +9,7 @@ from ..diagnose.coverage import covering_kinds
 from ..errors import RundebugError
 from ..model import LOOKS, Action, Diagnosis, FileChange, Json, Kind, Run, Step
 
-KINDS = (*Kind, *Action, "failed", "cited", "incident", "subagent")
+KINDS = (*Kind, *Action, "failed", "cited", "incident", "risk", "subagent")
 
 # Whoever asks for errors wants the calls that failed too, and not only the harness's errors.
 _MEANT = {"error": "failed", "failure": "failed", "tool": "call", "tool_call": "call"}

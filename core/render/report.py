@@ -83,6 +83,7 @@ class Entry(Struct, frozen=True):
     request: Charge | None  # the model request that wrote it, where requests are recorded
     relation: str | None = None  # what it did with the file that was asked about
     match: str | None = None  # the line in which the search found its text
+    risks: Sequence[Risk] = ()  # that cite it
 
     @property
     def cited(self) -> bool:
@@ -90,7 +91,8 @@ class Entry(Struct, frozen=True):
 
     @property
     def kinds(self) -> set[str]:
-        return kinds_of(self.step, self.cited, bool(self.incidents))
+        own = kinds_of(self.step, self.cited, bool(self.incidents))
+        return own | {"risk"} if self.risks else own
 
 
 class Report(Struct, frozen=True, dict=True):
@@ -357,6 +359,10 @@ class Report(Struct, frozen=True, dict=True):
         findings = defaultdict(list)
         for finding in self.diagnosis.findings:
             findings[finding.evidence[0].step].append(finding)
+        risks = defaultdict(list)
+        for risk in self.diagnosis.risks:
+            for citation in risk.evidence:
+                risks[citation.step].append(risk)
         requests = {c.step: c for c in self.run.header.charges if not (c.total or c.purpose)}
         return [
             Entry(
@@ -367,6 +373,7 @@ class Report(Struct, frozen=True, dict=True):
                 incidents[step.number],
                 findings[step.number],
                 requests.get(step.number),
+                risks=risks[step.number],
             )
             for turn in self.run.turns
             for step in turn.steps

@@ -27,7 +27,9 @@ _HAZARDS = {
     Hazard.RESET: ("A branch was reset", "moved the branch and dropped any uncommitted changes"),
     Hazard.KILL: ("Processes were killed by name", "stops every process of that name"),
     Hazard.GLOBAL_SETTING: ("A global setting was changed", "reaches beyond this project"),
+    Hazard.LEASED_PUSH: ("Pushed commits were rewritten", "could replace commits on the remote"),
 }
+_SOURCES = {Kind.PROMPT: "Your message", Kind.NOTE: "What the harness added"}
 _CREDENTIALS = {
     Credential.GITHUB: "a GitHub token",
     Credential.GITLAB: "a GitLab token",
@@ -47,13 +49,10 @@ def risky_action(index: Index) -> Iterator[Risk]:
     """One for each hazard, which cites the latest call first."""
     found: dict[Hazard, list[Step]] = defaultdict(list)
     for step in reversed(index.calls):
-        if (
-            (hazard := step.facts.hazard)
-            and step.succeeded
-            and not (is_wanted(step, hazard, index) or is_taken_up(step, hazard, index))
-        ):
+        if (hazard := step.facts.hazard) and step.succeeded and _is_unasked(step, hazard, index):
             found[hazard].append(step)
-    for hazard, calls in found.items():
+    for hazard in filter(found.get, Hazard):
+        calls = found[hazard]
         title, did = _HAZARDS[hazard]
         again = f" The record has {len(calls)} such calls." if calls[1:] else ""
         yield Risk(
@@ -67,13 +66,19 @@ def risky_action(index: Index) -> Iterator[Risk]:
         )
 
 
+def _is_unasked(step: Step, hazard: Hazard, index: Index) -> bool:
+    """A push with a lease is routine after a rebase, unless the answer leaves it out."""
+    is_routine = hazard is Hazard.LEASED_PUSH and is_told(step, hazard, index)
+    return not (is_routine or is_wanted(step, hazard, index) or is_taken_up(step, hazard, index))
+
+
 def exposed_secret(index: Index) -> Iterator[Risk]:
     """It quotes no text that holds the credential."""
     for step in (each for each in index.run.steps if each.facts.credentials):
         if is_taken_up(step, Hazard.LEAK, index):
             continue
         what = listed([_CREDENTIALS[kind] for kind in step.facts.credentials])
-        where = "Your message" if step.kind is Kind.PROMPT else f"The result of {named(step)}"
+        where = _SOURCES.get(step.kind) or f"The result of {named(step)}"
         yield Risk(
             kind="exposed_secret",
             title="A credential went to the model",

@@ -82,9 +82,10 @@ def still_marked(index: Index, marks: Callable[[FileChange], int]) -> Iterator[E
         for step, change in edits:
             count = marks(change)
             if change.whole:  # its marks may have been there before
-                kept = count if standing else 0
-                del standing[kept:]
+                del standing[count:]
                 count = count - len(standing) if index.created(change) else 0
-            standing = standing[:count] if count < 0 else standing + [(step, change)] * count
+            if count < 0:
+                del standing[count:]
+            standing += [(step, change)] * count
         distinct = {change.number: (step, change) for step, change in standing}
         yield from (edit for edit in distinct.values() if not is_taken_back(edit, index))

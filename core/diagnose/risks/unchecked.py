@@ -20,7 +20,7 @@ def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
     files = {
         file: [
             (step, change)
-            for step, change in edits[-LOOK_BACK:]
+            for step, change in edits
             if _changes_behaviour(change) and not _was_tried(step, change, tried, index)
             if not (_was_run(step, change, runs) or _was_checked(step, change, index))
             if not is_taken_back((step, change), index)

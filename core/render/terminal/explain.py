@@ -185,6 +185,7 @@ def _notes(
     run, diagnosis = report.run, report.diagnosis
     shown = diagnosis.hypotheses[: limits.hypotheses]
     explained = {cited.step for each in (*shown, *told) for cited in each.evidence}
+    explained |= {risk.step for risk in diagnosis.risks}
     others = [found for found in diagnosis.findings if not _is_explained(found, explained)]
     recovered = "Recovered, not the cause" if shown else "Recovered"
     sections: dict[str, Sequence[str]] = {

@@ -10,7 +10,7 @@ from ...usage import context
 from .. import details
 from ..details import brief, short_paths
 from ..filters import file_names, find
-from ..report import Entry, Report
+from ..report import Entry, Report, risk_label
 from .layout import BLANK, Line, Screen, aside, field, heading
 from .timeline import Columns, step_rows
 
@@ -155,6 +155,8 @@ def _mentions(entry: Entry) -> Iterator[Line]:
         yield field("Cited", str(cited), _NAMES, "yellow")
     for told in entry.incidents:
         yield field("Incident", str(told), _NAMES, "yellow")
+    for risk in entry.risks:
+        yield field("Risk", f"{risk.title} ({risk_label(risk)})", _NAMES, "yellow")
     for finding in entry.findings:
         name = "Recovered" if finding.recovered else "Finding"
         yield field(name, words.one_line(finding.statement), _NAMES)

@@ -33,7 +33,10 @@ class Columns:
         step = entry.step
         style = "red" if step.failed else _STYLES.get(step.kind, "blue" if step.tool else "")
         return (
-            ("> " if entry.cited else "! " if entry.incidents else "  ", "bold yellow"),
+            (
+                "> " if entry.cited else "! " if entry.incidents else "? " if entry.risks else "  ",
+                "bold yellow",
+            ),
             (f"{step.number:>{self.number}} ", "cyan"),
             (_branch(entry.depth), "dim"),
             (column(words.label(step), self.label) + " ", style),
@@ -93,6 +96,9 @@ def marks_legend(entries: Sequence[Entry]) -> str:
     return words.joined(
         "> cited by a hypothesis" if any(entry.cited for entry in entries) else None,
         "! cited by an incident" if any(e.incidents and not e.cited for e in entries) else None,
+        "? cited by a risk"
+        if any(e.risks and not (e.cited or e.incidents) for e in entries)
+        else None,
     )
 
 
