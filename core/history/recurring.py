@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from ..diagnose.incidents import TITLES
+from ..diagnose.risks import KINDS
 from ..diagnose.wording import failure_reason, listed
 from ..model import sum_known
 from ..usage.prices import Amount, added, at_most
@@ -118,6 +119,8 @@ def title(seen: Sequence[Seen]) -> str:
     found = seen[0].occurrence
     if found.kind is OccurrenceKind.INCIDENT:
         return TITLES.get(found.signature, found.signature)
+    if found.kind is OccurrenceKind.RISK:
+        return KINDS.get(found.signature, found.signature)
     remedies = {(run.run_id, remedy) for run, each in seen for remedy in each.remedies[:1]}
     shared = [(n, each) for each, n in Counter(each for _, each in remedies).items() if n > 1]
     return failure(seen) + (f", then {max(shared)[1].told}" if shared else "")

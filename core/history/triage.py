@@ -11,7 +11,7 @@ from ..usage.prices import added
 from .recurring import Recurrence, Seen, Sessions, runs_of, title
 from .summary import BROKEN, Occurrence, OccurrenceKind, Summary, TopHypothesis
 
-RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT)
+RECURRING = (OccurrenceKind.OBSTACLE, OccurrenceKind.INCIDENT, OccurrenceKind.RISK)
 VERDICT = "verdict"
 
 
@@ -56,7 +56,7 @@ def triage(summaries: Iterable[Summary]) -> list[Group]:
 
 
 def recurring(projects: Iterable[Sessions]) -> list[Group]:
-    """The obstacles and kinds of incident in several sessions of a project, the costliest first."""
+    """The obstacles, incidents and risks in several sessions of a project, the costliest first."""
     groups = [
         _recurring_group(seen, sessions)
         for sessions in projects

@@ -184,6 +184,12 @@ class EditTracker:
         change = FileChange(
             file, name, role, number=number, language=language_of(path), places=places
         )
+        change = replace(
+            change,
+            is_cosmetic=bool(_INERT.search(path)),
+            is_temporary=bool(TEMPORARY.match(path)),
+            of_checker=bool(_CHECKER.search(path)),
+        )
         if edit is None:
             return change
         before, after = (
@@ -206,9 +212,7 @@ class EditTracker:
             undoes=self._undone_by(change, edit),
             silencers=silencers,
             stubs=stubs,
-            is_cosmetic=bool(_INERT.search(path) or (old and _code_of(old) == _code_of(new))),
-            is_temporary=bool(TEMPORARY.match(path)),
-            of_checker=bool(_CHECKER.search(path)),
+            is_cosmetic=change.is_cosmetic or (bool(old) and _code_of(old) == _code_of(new)),
         )
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:

@@ -33,7 +33,7 @@ _ROLES = {
         r"|(?:^|/)(?:news|changes|history|authors|todo)(?:\.txt)?$"
     ),
     Role.TEST: re.compile(
-        r"(?:^|/)(?:_*tests?_*|specs?|t)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$"
+        r"(?:^|/)(?:_*tests?_*|(?:integration|e2e|unit)_tests?|specs?|t)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$"
         r"|[._-](?:test|spec)s?\.\w+$|tests?\.(?:java|kt|cs|php|swift)$"
     ),
 }

@@ -46,7 +46,8 @@ _OF_SUFFIX, _OF_RUNNER = (
     {word: language for language, words in _LANGUAGES.items() for word in words[side].split()}
     for side in (0, 1)
 )
-_TESTS = re.compile(r"_*(?:tests?|specs?|e2e)_*|.+\.?Tests")
+_TESTS = re.compile(r"_*(?:tests?|testing|specs?|e2e)_*|.+\.?Tests")
+_TOP_PACKAGE = re.compile(r"^((?:(?:packages|libs|services|apps|plugins)/)?+\w[^/:]*+)/.*")
 _SOURCES = word_set("src lib app")
 
 
@@ -113,11 +114,15 @@ def _places(
         selectable = known if check.workspaces else ()
         chosen = [each for each in selectable if posixpath.basename(each) in check.workspaces]
         places = narrowing(chosen or [named(".")])
-        return places, places
+        in_tests = not chosen and _TESTS.fullmatch(posixpath.basename(named(".")))
+        return places, narrowing([_package_of(named("."))]) if in_tests else places
     if is_go:  # a package is one folder
         given = [posixpath.dirname(path) or "." if has_suffix(path) else path for path in given]
     is_exact = is_go or check.kind == "lint"
-    return narrowing(given), narrowing(given if is_exact else [*map(_package_of, given)])
+    packages = given if is_exact else [*map(_package_of, given)]
+    if Language.PYTHON in languages and not is_exact:  # its subpackages import one another
+        packages = [_TOP_PACKAGE.sub(r"\1", each) for each in packages]
+    return narrowing(given), narrowing(packages)
 
 
 def _paths(operands: Iterable[str]) -> Iterator[str]:

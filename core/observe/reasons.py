@@ -88,8 +88,9 @@ def _rules(sentences: list[Excerpt]) -> Iterator[tuple[Excerpt, list[str]]]:
             clause = text[found.end() : end.start() if end else None]
             if _VERB_LAST.search(found[0]):
                 clause = _BEFORE_A_NAME.split(text[: found.start()])[-1]
-            if topics := [stem(word) for word in _TOPIC.findall(clause)[:FORBIDDEN_WORDS]]:
-                yield sentence, topics
+            words = _TOPIC.findall(clause)[:FORBIDDEN_WORDS]
+            if words and not words[0].endswith("ed"):  # "not pushed" is a report
+                yield sentence, list(map(stem, words))
 
 
 def explanation_in(text: str) -> tuple[Explanation, Excerpt] | None:

@@ -127,5 +127,9 @@ def broken_rule(index: Index) -> Iterator[Risk]:
 
 
 def _does(call: Step, topics: tuple[int, ...]) -> bool:
-    is_command = call.facts.shell and call.facts.action is Action.RUN and call.succeeded
-    return is_command and set(topics) <= set(call.facts.topics)
+    """A script's name does not say what it does."""
+    facts = call.facts
+    is_command = (
+        facts.shell and facts.action is Action.RUN and (facts.administers or not facts.files)
+    )
+    return is_command and call.succeeded and set(topics) <= set(facts.topics)

@@ -60,8 +60,8 @@ def _still_fails(step: Step, check: Check, index: Index) -> bool:
     failure = step.facts.failure
     if not failure or failure.obstructed or failure.failure_class in ENVIRONMENT:
         return False  # it says nothing of the code
-    if step.facts.changes and not any(map(is_product, step.facts.changes)):
-        return False  # a trial
+    if step.facts.harm or (step.facts.changes and not any(map(is_product, step.facts.changes))):
+        return False  # a trial, of a scratch file or without the work
     passes = [
         (later, each)
         for later in between(index.checks, step, most=4 * LOOK_BACK)
@@ -167,6 +167,9 @@ def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:
     """Until the next check, the file lost far more lines than it gained. A rewrite does not."""
     if failed.failure_class in (FailureClass.SYNTAX, FailureClass.MISSING_MODULE):
         return False  # the tests of code that is gone
+    first = index.history[change.file][0][1]
+    if change.deletes and not first.deletes and (first.whole or first.before is None):
+        return False  # a trial that the run wrote itself
     step = index.changes[change.number][0]
     if not change.tampering and positions(index.code_edits, failed, step):
         return False  # the code was mended, and lines that assert nothing went with that

@@ -21,8 +21,9 @@ def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
         file: [
             (step, change)
             for step, change in edits
-            if _changes_behaviour(change) and not _was_tried(step, change, tried, index)
-            if not (_was_run(step, change, runs) or _was_checked(step, change, index))
+            if _changes_behaviour(change) and step.facts.hazard is not Hazard.GLOBAL_SETTING
+            if not _was_tried(step, change, tried, index)
+            if not (_was_run(step, change, runs, index) or _was_checked(step, change, index))
             if not is_taken_back((step, change), index)
         ]
         for file, edits in index.history.items()
@@ -85,10 +86,10 @@ def _runs_something(step: Step) -> bool:
     return facts.executes or facts.action in (Action.RUN, Action.DELEGATE, Action.OTHER)
 
 
-def _was_run(edit: Step, change: FileChange, runs: list[Step]) -> bool:
+def _was_run(edit: Step, change: FileChange, runs: list[Step], index: Index) -> bool:
     later = [edit] if edit.facts.programs and _runs_something(edit) else []
     later += between(runs, edit, most=4 * LOOK_BACK)
-    if change.language is Language.SHELL:  # a script runs when it is named
+    if change.language is Language.SHELL and index.created(change):  # nothing calls it yet
         return any(change.name in step.facts.names for step in later)
     return bool(later)
 

@@ -21,9 +21,9 @@ _INDENT = (("   ", ""),)
 def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Screen:
     """Each section has up to `limit` groups."""
     stored = words.plural(runs, "stored run")
-    ended, obstacles, incidents = (
+    ended, obstacles, incidents, risks = (
         [group for group in groups if group.source == source]
-        for source in ("verdict", "obstacle", "incident")
+        for source in ("verdict", "obstacle", "incident", "risk")
     )
     lines = [heading(f"None of {stored} ended in trouble.")]
     if ended:
@@ -32,6 +32,7 @@ def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str
     elif groups:
         lines.append(BLANK)
     lines += _section("Turns that went wrong in several sessions", incidents, limit, _recurring)
+    lines += _section("Risks that several sessions left untold", risks, limit, _recurring)
     lines += _section(
         "Obstacles that the agent got past again and again", obstacles, limit, _recurring
     )
