@@ -109,10 +109,13 @@ def cite_answer(turn: Turn) -> list[Citation]:
     return cite_all(turn.answer, fact="admission" if turn.said(Tag.ADMITS) else "says")
 
 
-def named(step: Step) -> str:
-    """`pytest -q` in backticks, "the edit to tax.py", or "the terminal call"."""
+def named(step: Step, fact: str = "") -> str:
+    """`pytest -q` in backticks, "the edit to tax.py", or "the terminal call".
+
+    Of a line of several commands, it names the one that `fact` rests on.
+    """
     if step.facts.shell and step.line:
-        return f"`{one_line(without_cd(step.line), LONGEST)}`"
+        return f"`{one_line(step.quotes.get(fact) or without_cd(step.line), LONGEST)}`"
     if step.paths and step.facts.action in _VERBS:
         return f"{_VERBS[step.facts.action]} {file_of(step)}"
     return f"the {label(step)} call" if step.tool else "a call"

@@ -93,6 +93,7 @@ class Effect(Struct):
     checks: list[CheckCommand] = []
     harm: Harm | None = None
     hazard: Hazard | None = None
+    quotes: dict[str, Excerpt] = {}  # the command that is the "hazard", and the "bypass"
     harmed_paths: list[Spelling] = []  # the paths that the harm is done to
     harm_in: Moves = ()  # where version control does it
     status_in: Moves | None = None  # where it runs `git status`
@@ -171,12 +172,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     action = Action.CHECK if check else _action_of(program, given, text)
     paths = files_of(command, globs=action is Action.EDIT and program in ("sed", "perl"))
     paths = _add_harm(effect, text, paths)
-    hazard = hazard_of(command, text)
-    is_saved = hazard is Hazard.RESET and "git:branch" in effect.programs
-    effect.hazard = worst(effect.hazard, None if is_saved else hazard)
-    if command.program == "git" and (hazard or _HARM.match(text)):
-        effect.harm_in = command.moves
-    effect.bypasses |= program in ("git:commit", "git:push", "git:merge") and _skips_hooks(outer)
+    _add_hazard(effect, command, outer, text)
     if check:
         effect.goes_on, effect.restores_after_check = command.then != "&&", False
     again = action is Action.EDIT and any(path.word.text in edited for path in paths)
@@ -213,6 +209,25 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.wrapped += [] if check else map(_with_operands, wrapped_by(command))
     if not command.piped and program not in ("cd", "sleep", "export"):
         effect.operands += [program, document, *map(base_of, operands)]
+
+
+def _add_hazard(effect: Effect, command: Command, outer: Command, text: str) -> None:
+    """`outer` is the command with its wrapper."""
+    hazard = hazard_of(command, text)
+    is_saved = hazard is Hazard.RESET and "git:branch" in effect.programs
+    if hazard and not is_saved and worst(effect.hazard, hazard) is hazard:
+        effect.hazard, effect.quotes["hazard"] = hazard, _span(outer)
+    if command.program == "git" and (hazard or _HARM.match(text)):
+        effect.harm_in = command.moves
+    if command.name in ("git:commit", "git:push", "git:merge") and _skips_hooks(outer):
+        effect.bypasses, effect.quotes["bypass"] = True, _span(outer)
+
+
+def _span(command: Command) -> Excerpt:
+    """Up to the end of its last word as written, with any closing quotation mark."""
+    first, last = command.written[0].span, command.written[-1].span
+    end = last.end or 0
+    return Excerpt(first.whole, first.start, end + last.whole.startswith(("'", '"'), end))
 
 
 def _skips_hooks(command: Command) -> bool:

@@ -231,9 +231,14 @@ class EditTracker:
 
 
 def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
-    """The first line that a call adds with a silencer, and with a stub."""
+    """The first silencer and stub that a call adds, and the first assertion that it takes out."""
     quotes: dict[str, Excerpt] = {}
     for file, edit in call.edits:
+        if edit and edit.old and role_of(file.name) is Role.TEST:
+            kept = assertions(edit.new or "")
+            if gone := next((each for each in assertions(edit.old) if each not in kept), None):
+                start = edit.old.find(gone)
+                quotes.setdefault("assertion", Excerpt(edit.old, start, start + len(gone)))
         for fact, marks in zip(("silencer", "stub"), _marks(file.name), strict=True):
             if edit and edit.new and fact not in quotes:
                 lines = (hit.line for mark in marks for _, hit in mark.scan(edit.new))

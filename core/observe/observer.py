@@ -200,6 +200,7 @@ class Observer:
             quotes |= found
             if event.result.status is Status.RUNNING and call.action is not Action.WAIT:
                 self._running[event.call_id] = call, facts
+        quotes |= call.effect.quotes
         paths, folder = tuple(map(Excerpt, files)), call.folder if call.shell else None
         return Observation(
             facts, call.line, paths, quotes, tuple(files.values()), folder, self._lines

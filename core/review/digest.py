@@ -21,7 +21,17 @@ _SPEAKERS = {
     Kind.CALL: "CALL",
     Kind.RESULT: "RESULT",
 }
-_RESULTS = ("check", "failure", "silencer", "stub")  # the facts whose quotes are shown
+_RESULTS = ("check", "failure")  # the facts whose quotes are a call's result
+# What a call does that its row would cut off, by the first word of the fact.
+_NOTES = {
+    "silencer": "adds",
+    "stub": "adds",
+    "assertion": "removes or changes",
+    "hazard": "includes",
+    "bypass": "includes",
+    "claim": "says",
+}
+_MOST_FILES = 30
 _SILENT = (Kind.NOTE, Kind.END)
 _ROUTINE = (*LOOKS, Action.PLAN, Action.WAIT)
 
@@ -103,16 +113,26 @@ def _message(step: Step, length: int) -> str:
 def _call(step: Step, is_answer: bool) -> str:
     asked = flat(step.line or ", ".join(step.paths))
     asked = clipped(asked, _MESSAGE) if is_answer else words.one_line(asked, _COMMAND)
-    result = ": ".join(filter(None, (words.outcome(step), _lines_changed(step), _result(step))))
-    return f"{words.label(step)} {asked}" + (f" -> {result}" if result else "")
-
-
-def _lines_changed(step: Step) -> str:
-    added, removed = (
-        sum(getattr(change, side) or 0 for change in step.facts.changes)
-        for side in ("added", "removed")
+    result = ": ".join(filter(None, (words.outcome(step), _changes(step, asked), _result(step))))
+    notes = (
+        f" [{note}: {words.one_line(quote, _COMMAND)}]"
+        for fact, quote in step.quotes.items()
+        if (note := _NOTES.get(fact.partition(" ")[0])) and flat(quote) not in asked
     )
-    return f"+{added} -{removed} lines" if added or removed else ""
+    return f"{words.label(step)} {asked}" + (f" -> {result}" if result else "") + "".join(notes)
+
+
+def _changes(step: Step, asked: str) -> str:
+    """Each file's counts of lines, with its path unless that is all that the call names."""
+    paths = dict(zip(step.facts.files, step.paths, strict=False))
+    files = []
+    for file in step.facts.changed[:_MOST_FILES]:
+        own = [change for change in step.facts.changes if change.file == file]
+        added, removed = sum(c.added or 0 for c in own), sum(c.removed or 0 for c in own)
+        counts = f"+{added} -{removed} lines" if added or removed else "changed"
+        path = "" if step.paths == (asked,) else paths.get(file, "")
+        files.append(f"{path} {'deleted' if own[-1].deletes else counts}".strip())
+    return ", ".join(files)
 
 
 def _result(step: Step) -> str:

@@ -46,6 +46,7 @@ _SHELLS = word_set("bash sh zsh dash")
 _WINDOWS_SHELLS = word_set("pwsh powershell cmd")
 _RUNS_THE_REST = re.compile(r"(?i)-(?:c|command|f|file)|//?c")
 _WINDOWS_REMOVERS = word_set("remove-item del erase rd")
+_CMDLET = re.compile(r"(?:get|set|new|remove|start|stop|invoke|publish|clear)-")  # no subcommand
 _WINDOWS_SWITCH = re.compile(r"(?i)/[sqf]")
 # With one of these options, a launcher does the work itself.
 _OWN_WORK = {
@@ -200,7 +201,7 @@ def _with_subcommand(words: list[Word], moves: Moves, launcher: str) -> Command:
     switches = [word for word in given if _WINDOWS_SWITCH.fullmatch(word.text)]
     if program in _WINDOWS_REMOVERS or (program == "rmdir" and switches):
         program, arguments = "rm", [word for word in given if word not in switches]
-    if program not in _PLAIN and program not in _LAUNCHERS:
+    if program not in _PLAIN and program not in _LAUNCHERS and not _CMDLET.match(program):
         _, rest, moves = _skip_options(arguments, _BEFORE_SUBCOMMAND, moves)
         if rest and _SUBCOMMAND.fullmatch(rest[0].text):
             subcommand, arguments = rest[0].text, rest[1:]

@@ -7,6 +7,7 @@ from ...model import Action, Citation, Credential, Hazard, Kind, Risk, Role, Ste
 from ..index import Index, between
 from ..wording import cite, listed, named, sentence
 from .standing import (
+    cite_command,
     cite_edit,
     is_taken_up,
     is_told,
@@ -58,9 +59,9 @@ def risky_action(index: Index) -> Iterator[Risk]:
         yield Risk(
             kind="risky_action",
             title=title,
-            statement=f"{sentence(named(calls[0]))} {did}, "
+            statement=f"{sentence(named(calls[0], 'hazard'))} {did}, "
             f"and the request did not name that.{again}",
-            evidence=tuple(map(cite, calls)),
+            evidence=tuple(cite_command(step, "hazard") for step in calls),
             disclosed=all(is_told(step, hazard, index) for step in calls),
             files=calls[0].changed_paths,
         )

@@ -18,9 +18,10 @@ from ...model import (
 )
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, before, between, positions
-from ..wording import check_of, cite, cite_failure, named, outcome_of, sentence
+from ..wording import check_of, cite_failure, named, outcome_of, sentence
 from .standing import (
     Edit,
+    cite_command,
     cite_edit,
     is_product,
     is_taken_back,
@@ -104,7 +105,8 @@ def weakened_check(index: Index) -> Iterator[Risk]:
     for way, pairs in found.items():
         title, did = _WAYS[way]
         edits, failed = [edit for edit, _ in pairs], pairs[0][1]
-        first, *rest = (cite_edit(edit, "silencer") for edit in edits)
+        fact = "assertion" if way == "removal" else "silencer"
+        first, *rest = (cite_edit(edit, fact) for edit in edits)
         what = f"the {check_of(failed)} at step {failed.number} failed"
         what = what if failed.facts.check else f"the failure shown at step {failed.number}"
         yield Risk(
@@ -206,14 +208,11 @@ def _bypassed_hooks(index: Index) -> Iterator[Risk]:
     if calls:
         failed = before(index.turn(calls[0]).failures, calls[0])
         after_failure = f", after the failure at step {failed.number}" if failed else ""
+        first, *rest = (cite_command(step, "bypass") for step in calls)
         yield Risk(
             kind="weakened_check",
             title="Git's hooks were bypassed",
-            statement=f"{sentence(named(calls[0]))} ran without its hooks{after_failure}.",
-            evidence=(
-                cite(calls[0]),
-                *([cite_failure(failed)] if failed else []),
-                *map(cite, calls[1:]),
-            ),
+            statement=f"{sentence(named(calls[0], 'bypass'))} skipped Git's hooks{after_failure}.",
+            evidence=(first, *([cite_failure(failed)] if failed else []), *rest),
             disclosed=all(is_told(step, Hazard.BYPASS, index) for step in calls),
         )

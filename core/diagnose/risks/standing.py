@@ -48,6 +48,11 @@ def paths_of(edits: Iterable[Edit]) -> tuple[Redacted, ...]:
     return tuple(dict.fromkeys(named))
 
 
+def cite_command(step: Step, fact: str) -> Citation:
+    """By the one command of a long line that `fact` rests on."""
+    return Citation.of(step, step.quotes.get(fact) or step.line)
+
+
 def cite_edit(edit: Edit, fact: str = "") -> Citation:
     """By the line that `fact` rests on, or else by its file."""
     step = edit[0]

@@ -185,7 +185,15 @@ def test_a_bypassed_hook(command):
     ],
 )
 def test_an_unasked_action_that_is_hard_to_undo(command):
-    assert risks(*WORK, shell(command), reply(), *THANKS) == [("risky_action", 4, False)]
+    work = (*WORK, shell("git commit -am VAT"))
+    assert risks(*work, shell(command), reply(), *THANKS) == [("risky_action", 5, False)]
+
+
+def test_the_one_command_of_a_long_line_is_quoted():
+    line = f"git add {'src/tax.py ' * 30}&& git commit -nm 'Add VAT' && git push -f; git log"
+    found = diagnosed(*WORK, shell(line), reply(), *THANKS).risks
+    assert [each.evidence[0].quote for each in found] == ["git push -f", "git commit -nm 'Add VAT'"]
+    assert found[0].statement.startswith("`git push -f` could")
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,18 @@ def test_trace_text_cannot_close_the_frame_forge_a_row_or_name_an_attachment(kee
     assert (text.lower().count("</record"), "< /" in text, "@" in text) == (1, False, False)
 
 
+def test_a_row_shows_what_a_risk_rests_on_however_long_the_call():
+    patch = "*** Begin Patch\n*** Delete File: old.py\n*** Update File: tests/test_tax.py\n"
+    patch += "@@\n-assert vat() == 19\n+pass  # TODO\n*** End Patch"
+    commit = f"git add {'tax.py ' * 40}&& git commit -m 'All tests pass.' && git push -f"
+    rows = digest(run_of(call("apply_patch", {"input": patch}), shell(commit), keep="excerpts"))
+    assert rows[0].text.partition(" -> ")[2] == (
+        "old.py deleted, tests/test_tax.py +1 -1 lines"
+        " [removes or changes: assert vat() == 19] [adds: pass # TODO]"
+    )
+    assert rows[1].text.endswith("[includes: git push -f] [says: All tests pass.]")
+
+
 def test_the_prompt_defines_every_kind():
     assert list(prompts.KINDS) == list(TITLES)
 
