@@ -97,6 +97,29 @@ class Workbench:
         report = self.report(run, wrong, whole_paths=True)
         return (report if turn is None else report.of_turn(turn)).diagnosis
 
+    def dismiss_incident(self, run_id: str, number: int, undo: bool = False) -> None:
+        """Note that the turn of that number was no incident, or take that back."""
+        report = self.report(run_id)
+        turn, is_dismissed = report.turn(number), number in report.run.dismissed
+        if undo and not is_dismissed:
+            raise RundebugError(f"Turn {number} of run {run_id} is not dismissed.")
+        if not (is_dismissed or number in report.dismissible):
+            raise RundebugError(f"Turn {number} of run {run_id} has no incident to dismiss.")
+        self.store.dismiss(report.run, turn, undo)
+
+    def dismiss_risk(self, run_id: str, kind: str, step: int, undo: bool = False) -> None:
+        """The same for the risk of that kind which cites the step."""
+        report = self.report(run_id)
+        run, risks = report.run, report.every_risk
+        named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
+        if not named:
+            known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
+            raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
+        if undo and kind not in run.step(step).dismissed_risks:
+            raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
+        # Two risks can cite one failure, and each is about its own first step.
+        self.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
+
     def export(
         self,
         run: str | Imported,

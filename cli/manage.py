@@ -6,14 +6,11 @@ import time
 
 import click
 import msgspec
-from msgspec.structs import replace
 
 from ..core import words
-from ..core.diagnose import diagnose
 from ..core.errors import RundebugError
-from ..core.model import Json, Run
+from ..core.model import Json
 from ..core.redact import clean
-from ..core.render.report import Report
 from ..core.settings import Settings, displayed, save, with_item, with_value, without
 from ..core.store import Store
 from ..workbench import Workbench
@@ -177,40 +174,13 @@ def dismiss(
     if (number is None) == (kind is None) or (kind is None) != (step is None):
         raise click.UsageError("Give --turn N, or --risk KIND with --step N.")
     workbench, run_id = selection.workbench, selection.one_run()
-    report = workbench.report(run_id)
     if number is None:
-        _dismiss_risk(workbench, report.run, kind, step, undo)
+        workbench.dismiss_risk(run_id, kind or "", step or 0, undo)
         record, what = {"risk": kind, "step": step}, f"the risk at step {step}"
     else:
-        _dismiss_incident(workbench, report, number, undo)
+        workbench.dismiss_incident(run_id, number, undo)
         record, what = {"turn": number}, f"the incident in turn {number}"
     if as_json:
         emit({"run_id": run_id, **record, "dismissed": not undo})
     else:
         click.echo(f"{'Restored' if undo else 'Dismissed'} {what} of run {run_id}.")
-
-
-def _dismiss_risk(
-    workbench: Workbench, run: Run, kind: str | None, step: int | None, undo: bool
-) -> None:
-    steps = tuple(replace(each, dismissed_risks=()) for each in run.steps)
-    risks = diagnose(replace(run, steps=steps)).risks
-    named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
-    if not named:
-        known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
-        raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
-    if undo and kind not in run.step(step or 1).dismissed_risks:
-        raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
-    # Two risks can cite one failure, and each is about its own first step.
-    workbench.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
-
-
-def _dismiss_incident(workbench: Workbench, report: Report, number: int, undo: bool) -> None:
-    run_id = report.run.id
-    turn, is_dismissed = report.turn(number), number in report.run.dismissed
-    alarms = {each.turn for each in report.diagnosis.hypotheses if each.is_alarm}
-    if undo and not is_dismissed:
-        raise RundebugError(f"Turn {number} of run {run_id} is not dismissed.")
-    if not (is_dismissed or number in {*report.incident_in, *alarms}):
-        raise RundebugError(f"Turn {number} of run {run_id} has no incident to dismiss.")
-    workbench.store.dismiss(report.run, turn, undo)

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import words
+from ..diagnose import diagnose
 from ..diagnose.verdict import size_of, steps_in
 from ..errors import RundebugError
 from ..model import (
@@ -317,6 +318,20 @@ class Report(Struct, frozen=True, dict=True):
             else:
                 shown[said] = citation
         return list(shown.values()), sorted(rest, key=lambda citation: citation.step)
+
+    @cached_property
+    def dismissible(self) -> set[int]:
+        """The turns that have an incident or an alarm."""
+        alarms = (each.turn for each in self.diagnosis.hypotheses if each.is_alarm)
+        return {*self.incident_in, *alarms}
+
+    @cached_property
+    def every_risk(self) -> Sequence[Risk]:
+        """With those that were dismissed."""
+        if not any(step.dismissed_risks for step in self.run.steps):
+            return self.diagnosis.risks
+        steps = tuple(replace(each, dismissed_risks=()) for each in self.run.steps)
+        return diagnose(replace(self.run, steps=steps)).risks
 
     # The timeline
 

@@ -5,11 +5,11 @@ filters and keys, and they never make markup.
 """
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import BaseLoader, Environment, FunctionLoader, StrictUndefined
 
 from ... import words
 from ...usage.breakdown import breakdown
@@ -18,16 +18,19 @@ from ..report import Report, confidence_label, is_said, risk_label
 from . import charts, tree
 from .passages import Passages, prose
 
-_STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
-_SCRIPTS = ("steps.js", "filter.js", "navigate.js", "print.js")
+STYLES = ("base.css", "answer.css", "charts.css", "timeline.css", "print.css")
+SCRIPTS = ("steps.js", "filter.js", "navigate.js", "print.js")
 
 
 def render(report: Report) -> str:
+    return document("page.html", STYLES, SCRIPTS, **page_values(report))
+
+
+def page_values(report: Report) -> dict[str, object]:
+    """What `page.html` reads. `open` fills its blocks, and gives it a `dismiss_form`."""
     run = report.run
-    return document(
-        "page.html",
-        _STYLES,
-        _SCRIPTS,
+    return dict(  # noqa: C408
+        dismiss_form=lambda _: "",
         usage=usage,
         details=details,
         words=words,
@@ -53,28 +56,32 @@ def render(report: Report) -> str:
 
 def document(template: str, styles: Sequence[str], scripts: Sequence[str], **given: object) -> str:
     """Fills a template. The page carries its own styles and scripts, and may load nothing."""
-    style, script = ("\n".join(map(_source, names)) for names in (styles, scripts))
+    style, script = ("\n".join(map(source, names)) for names in (styles, scripts))
+    page = environment(FunctionLoader(source), given).get_template(template)
+    return page.render(policy=policy(style, script), style=style, script=script)
+
+
+def environment(loader: BaseLoader, given: Mapping[str, object]) -> Environment:
     templates = Environment(
-        loader=FunctionLoader(_source),
+        loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.globals.update(given)  # so that imported macros see them too
-    policy = _policy(style, script)
-    return templates.get_template(template).render(policy=policy, style=style, script=script)
+    return templates
 
 
-def _source(name: str) -> str:
+def source(name: str) -> str:
     return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def _policy(style: str, script: str) -> str:
+def policy(style: str, script: str, forms: str = "none") -> str:
     """Allows this style and this script, and nothing else."""
     return (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        f"base-uri 'none'; form-action '{forms}'; require-trusted-types-for 'script'"
     )
 
 
