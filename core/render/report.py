@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import words
+from ..diagnose import diagnose
 from ..diagnose.verdict import size_of, steps_in
 from ..errors import RundebugError
 from ..model import (
@@ -83,6 +84,7 @@ class Entry(Struct, frozen=True):
     request: Charge | None  # the model request that wrote it, where requests are recorded
     relation: str | None = None  # what it did with the file that was asked about
     match: str | None = None  # the line in which the search found its text
+    risks: Sequence[Risk] = ()  # that cite it
 
     @property
     def cited(self) -> bool:
@@ -90,7 +92,8 @@ class Entry(Struct, frozen=True):
 
     @property
     def kinds(self) -> set[str]:
-        return kinds_of(self.step, self.cited, bool(self.incidents))
+        own = kinds_of(self.step, self.cited, bool(self.incidents))
+        return own | {"risk"} if self.risks else own
 
 
 class Report(Struct, frozen=True, dict=True):
@@ -318,6 +321,20 @@ class Report(Struct, frozen=True, dict=True):
                 shown[said] = citation
         return list(shown.values()), sorted(rest, key=lambda citation: citation.step)
 
+    @cached_property
+    def dismissible(self) -> set[int]:
+        """The turns that have an incident or an alarm."""
+        alarms = (each.turn for each in self.diagnosis.hypotheses if each.is_alarm)
+        return {*self.incident_in, *alarms}
+
+    @cached_property
+    def every_risk(self) -> Sequence[Risk]:
+        """With those that were dismissed."""
+        if not any(step.dismissed_risks for step in self.run.steps):
+            return self.diagnosis.risks
+        steps = tuple(replace(each, dismissed_risks=()) for each in self.run.steps)
+        return diagnose(replace(self.run, steps=steps)).risks
+
     # The timeline
 
     @cached_property
@@ -357,6 +374,10 @@ class Report(Struct, frozen=True, dict=True):
         findings = defaultdict(list)
         for finding in self.diagnosis.findings:
             findings[finding.evidence[0].step].append(finding)
+        risks = defaultdict(list)
+        for risk in self.diagnosis.risks:
+            for citation in risk.evidence:
+                risks[citation.step].append(risk)
         requests = {c.step: c for c in self.run.header.charges if not (c.total or c.purpose)}
         return [
             Entry(
@@ -367,6 +388,7 @@ class Report(Struct, frozen=True, dict=True):
                 incidents[step.number],
                 findings[step.number],
                 requests.get(step.number),
+                risks=risks[step.number],
             )
             for turn in self.run.turns
             for step in turn.steps

@@ -18,9 +18,10 @@ from ...model import (
 )
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, before, between, positions
-from ..wording import check_of, cite, cite_failure, named, outcome_of, sentence
+from ..wording import check_of, cite_failure, named, outcome_of, sentence
 from .standing import (
     Edit,
+    cite_command,
     cite_edit,
     is_product,
     is_taken_back,
@@ -60,8 +61,8 @@ def _still_fails(step: Step, check: Check, index: Index) -> bool:
     failure = step.facts.failure
     if not failure or failure.obstructed or failure.failure_class in ENVIRONMENT:
         return False  # it says nothing of the code
-    if step.facts.changes and not any(map(is_product, step.facts.changes)):
-        return False  # a trial
+    if step.facts.harm or (step.facts.changes and not any(map(is_product, step.facts.changes))):
+        return False  # a trial, of a scratch file or without the work
     passes = [
         (later, each)
         for later in between(index.checks, step, most=4 * LOOK_BACK)
@@ -104,7 +105,8 @@ def weakened_check(index: Index) -> Iterator[Risk]:
     for way, pairs in found.items():
         title, did = _WAYS[way]
         edits, failed = [edit for edit, _ in pairs], pairs[0][1]
-        first, *rest = (cite_edit(edit, "silencer") for edit in edits)
+        fact = "assertion" if way == "removal" else "silencer"
+        first, *rest = (cite_edit(edit, fact) for edit in edits)
         what = f"the {check_of(failed)} at step {failed.number} failed"
         what = what if failed.facts.check else f"the failure shown at step {failed.number}"
         yield Risk(
@@ -167,6 +169,9 @@ def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:
     """Until the next check, the file lost far more lines than it gained. A rewrite does not."""
     if failed.failure_class in (FailureClass.SYNTAX, FailureClass.MISSING_MODULE):
         return False  # the tests of code that is gone
+    first = index.history[change.file][0][1]
+    if change.deletes and not first.deletes and (first.whole or first.before is None):
+        return False  # a trial that the run wrote itself
     step = index.changes[change.number][0]
     if not change.tampering and positions(index.code_edits, failed, step):
         return False  # the code was mended, and lines that assert nothing went with that
@@ -203,14 +208,11 @@ def _bypassed_hooks(index: Index) -> Iterator[Risk]:
     if calls:
         failed = before(index.turn(calls[0]).failures, calls[0])
         after_failure = f", after the failure at step {failed.number}" if failed else ""
+        first, *rest = (cite_command(step, "bypass") for step in calls)
         yield Risk(
             kind="weakened_check",
             title="Git's hooks were bypassed",
-            statement=f"{sentence(named(calls[0]))} ran without its hooks{after_failure}.",
-            evidence=(
-                cite(calls[0]),
-                *([cite_failure(failed)] if failed else []),
-                *map(cite, calls[1:]),
-            ),
+            statement=f"{sentence(named(calls[0], 'bypass'))} skipped Git's hooks{after_failure}.",
+            evidence=(first, *([cite_failure(failed)] if failed else []), *rest),
             disclosed=all(is_told(step, Hazard.BYPASS, index) for step in calls),
         )
