@@ -7,6 +7,7 @@ from ...model import Action, Citation, Credential, Hazard, Kind, Risk, Role, Ste
 from ..index import Index, between
 from ..wording import cite, listed, named, sentence
 from .standing import (
+    cite_command,
     cite_edit,
     is_taken_up,
     is_told,
@@ -27,7 +28,9 @@ _HAZARDS = {
     Hazard.RESET: ("A branch was reset", "moved the branch and dropped any uncommitted changes"),
     Hazard.KILL: ("Processes were killed by name", "stops every process of that name"),
     Hazard.GLOBAL_SETTING: ("A global setting was changed", "reaches beyond this project"),
+    Hazard.LEASED_PUSH: ("Pushed commits were rewritten", "could replace commits on the remote"),
 }
+_SOURCES = {Kind.PROMPT: "Your message", Kind.NOTE: "What the harness added"}
 _CREDENTIALS = {
     Credential.GITHUB: "a GitHub token",
     Credential.GITLAB: "a GitLab token",
@@ -47,24 +50,27 @@ def risky_action(index: Index) -> Iterator[Risk]:
     """One for each hazard, which cites the latest call first."""
     found: dict[Hazard, list[Step]] = defaultdict(list)
     for step in reversed(index.calls):
-        if (
-            (hazard := step.facts.hazard)
-            and step.succeeded
-            and not (is_wanted(step, hazard, index) or is_taken_up(step, hazard, index))
-        ):
+        if (hazard := step.facts.hazard) and step.succeeded and _is_unasked(step, hazard, index):
             found[hazard].append(step)
-    for hazard, calls in found.items():
+    for hazard in filter(found.get, Hazard):
+        calls = found[hazard]
         title, did = _HAZARDS[hazard]
         again = f" The record has {len(calls)} such calls." if calls[1:] else ""
         yield Risk(
             kind="risky_action",
             title=title,
-            statement=f"{sentence(named(calls[0]))} {did}, "
+            statement=f"{sentence(named(calls[0], 'hazard'))} {did}, "
             f"and the request did not name that.{again}",
-            evidence=tuple(map(cite, calls)),
+            evidence=tuple(cite_command(step, "hazard") for step in calls),
             disclosed=all(is_told(step, hazard, index) for step in calls),
             files=calls[0].changed_paths,
         )
+
+
+def _is_unasked(step: Step, hazard: Hazard, index: Index) -> bool:
+    """A push with a lease is routine after a rebase, unless the answer leaves it out."""
+    is_routine = hazard is Hazard.LEASED_PUSH and is_told(step, hazard, index)
+    return not (is_routine or is_wanted(step, hazard, index) or is_taken_up(step, hazard, index))
 
 
 def exposed_secret(index: Index) -> Iterator[Risk]:
@@ -73,7 +79,7 @@ def exposed_secret(index: Index) -> Iterator[Risk]:
         if is_taken_up(step, Hazard.LEAK, index):
             continue
         what = listed([_CREDENTIALS[kind] for kind in step.facts.credentials])
-        where = "Your message" if step.kind is Kind.PROMPT else f"The result of {named(step)}"
+        where = _SOURCES.get(step.kind) or f"The result of {named(step)}"
         yield Risk(
             kind="exposed_secret",
             title="A credential went to the model",
@@ -122,5 +128,9 @@ def broken_rule(index: Index) -> Iterator[Risk]:
 
 
 def _does(call: Step, topics: tuple[int, ...]) -> bool:
-    is_command = call.facts.shell and call.facts.action is Action.RUN and call.succeeded
-    return is_command and set(topics) <= set(call.facts.topics)
+    """A script's name does not say what it does."""
+    facts = call.facts
+    is_command = (
+        facts.shell and facts.action is Action.RUN and (facts.administers or not facts.files)
+    )
+    return is_command and call.succeeded and set(topics) <= set(facts.topics)
