@@ -26,6 +26,7 @@ except ImportError:
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 RETRYABLE = (429, 502, 503, 504)  # OTLP forbids a retry after any other status
 ATTEMPTS = 5
+BATCH_BYTES = 1_000_000  # the Collector takes 20 MiB, and an nginx in front of it 1 MiB
 LONGEST_WAIT, TIMEOUT = 60, 30  # seconds
 HINTS = {
     401: "check the credentials in the environment, and the server that it names for them",
@@ -49,19 +50,45 @@ def send(payload: str, url: str) -> str:
     request = json.loads(payload)
     spans = request["resourceSpans"][0]["scopeSpans"][0]["spans"]
     _shift_to_now(spans)
-    media_type = JSON if setting("PROTOCOL") == "http/json" else PROTOBUF
-    body = _protobuf(request, spans) if media_type == PROTOBUF else json.dumps(request).encode()
     headers = httpx.Headers(headers_for(endpoint))
-    headers["content-type"] = media_type
+    headers["content-type"] = JSON if setting("PROTOCOL") == "http/json" else PROTOBUF
     if setting("COMPRESSION") == "gzip":
-        body, headers["content-encoding"] = gzip.compress(body), "gzip"
-    name = endpoint.netloc.decode()
-    partial = _answer(_post(endpoint, body, headers), name).partial_success
-    if partial.rejected_spans > 0:
-        rejected = f"{partial.rejected_spans} of {len(spans)} spans"
-        raise RundebugError(f"{name} rejected {rejected} and kept the rest: see its log for why")
-    warned = ", which took them with a warning: see its log" if partial.error_message else ""
-    return f"Sent {len(spans)} spans to {name}{warned}."
+        headers["content-encoding"] = "gzip"
+    name, sent, rejected, warned = endpoint.netloc.decode(), 0, 0, False
+    for batch in _batches(spans):
+        try:
+            response = _post(endpoint, _body(request, batch, headers), headers)
+            partial = _answer(response, name).partial_success
+        except RundebugError as error:
+            before = f" ({sent} of {len(spans)} spans were sent before that)" if sent else ""
+            raise RundebugError(f"{error}{before}") from None
+        sent, rejected = sent + len(batch), rejected + partial.rejected_spans
+        warned |= bool(partial.error_message)
+    if rejected > 0:
+        share = f"{rejected} of {sent} spans"
+        raise RundebugError(f"{name} rejected {share} and kept the rest: see its log for why")
+    warning = ", which took them with a warning: see its log" if warned else ""
+    return f"Sent {sent} spans to {name}{warning}."
+
+
+def _batches(spans: list[Json]) -> list[list[Json]]:
+    """A span that is larger than a batch goes alone."""
+    batches: list[list[Json]] = []
+    room = 0
+    for span in spans:
+        if (size := len(json.dumps(span))) > room:
+            batches.append([])
+            room = BATCH_BYTES
+        batches[-1].append(span)
+        room -= size
+    return batches
+
+
+def _body(request: Json, spans: list[Json], headers: httpx.Headers) -> bytes:
+    request["resourceSpans"][0]["scopeSpans"][0]["spans"] = spans
+    is_json = headers["content-type"] == JSON
+    body = json.dumps(request).encode() if is_json else _protobuf(request, spans)
+    return gzip.compress(body) if headers.get("content-encoding") == "gzip" else body
 
 
 def _shift_to_now(spans: list[Json]) -> None:

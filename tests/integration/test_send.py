@@ -92,6 +92,39 @@ def test_a_collector_gets_the_redacted_spans(export, receiver, monkeypatch, prot
     assert {len(span.trace_id) for span in spans} == {16}
 
 
+@pytest.mark.parametrize("protocol", ["http/json", "http/protobuf"])
+def test_a_large_run_goes_in_batches_with_each_span_once(
+    cli, export, receiver, tmp_path, monkeypatch, protocol
+):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+    monkeypatch.setattr(lane, "BATCH_BYTES", 20_000)
+    calls = [shell(f"make {number}", "built " * 500) for number in range(30)]
+    path = write_trace(tmp_path / "large.jsonl", prompt(), *calls, reply())
+
+    done = cli("export", path, "--keep", "full", "--to", receiver.url)
+
+    ids = [span.span_id for *_, spans in receiver.seen for span in spans]
+    assert f"Sent {len(set(ids))} spans" in done.stdout
+    assert (len(ids) == len(set(ids)) > 30, len(receiver.seen) > 4) == (True, True)
+    assert max(len(body) for _, _, body, _ in receiver.seen) < 21_000
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ((400, {}, {}), "(1 of 4 spans were sent before that)"),
+        ((200, {}, {"partial_success": {"rejected_spans": 1}}), "rejected 1 of 4 spans"),
+    ],
+)
+def test_a_later_batch_that_fails_fails_the_command(export, receiver, monkeypatch, second, said):
+    monkeypatch.setattr(lane, "BATCH_BYTES", 1)
+    receiver.script = [(200, {}, {}), second]
+
+    done = export()
+
+    assert (done.exit_code, said in done.stderr) == (2, True)
+
+
 def test_headers_come_from_the_environment_and_go_nowhere_else(export, receiver, monkeypatch, home):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization=wrong")
     monkeypatch.setenv(
