@@ -11,14 +11,14 @@ import click
 
 from ..core import words
 from ..core.errors import RundebugError
-from ..core.model import Keep, Stop
+from ..core.model import Keep
 from ..core.render.terminal.explain import explain_screen
-from ..core.review.answer import LARGEST_REPLY, BadAnswerError, Checked, Dropped
+from ..core.review.answer import LARGEST_REPLY, Checked, Dropped
 from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..workbench import Imported, Workbench
 from .filtering import DATE
 from .output import count_option, emit, json_option, note, program, say, show, timeout_option
-from .reviewing import NoMessagesError, Reviewing
+from .reviewing import NoMessagesError, Reviewing, replies
 from .selecting import READERS, Selection, select_model, selects
 
 if TYPE_CHECKING:
@@ -146,27 +146,9 @@ def _ask(
 ) -> list[Checked]:
     """Each part is stored as it comes. A model that fails would fail again, so that ends all."""
     answers = []
-    for part in _unread(reviewing, number):
-        text = prompt(part)
-        tokens = estimated_tokens(text)
-        what = f"part {part.number} of {part.total} of " if part.total > 1 else ""
-        size = f"about {words.compact(tokens)} tokens"
-        note(f"Sending {what}run {reviewing.run.id} to {model.destination}: {size}.")
-        reply = model.send(model.request([{"role": "user", "content": text}]))
-        if reply.tokens.input and reply.tokens.input < tokens / 2:  # Ollama cuts without an error
-            note(
-                f"The model counted only {reply.tokens.input:,} tokens, so it may have read only "
-                "some. Raise its context length or lower --max-chars, and add --again."
-            )
+    for part, reply in replies(model, reviewing.run, _unread(reviewing, number)):
         with selection.continue_on_error():
-            try:
-                answers.append(
-                    reviewing.answer_to(part, reply.text, reply.model or model.destination)
-                )
-            except BadAnswerError:
-                if reply.stop is not Stop.LENGTH:
-                    raise
-                raise RundebugError("The model's answer was cut off. Lower --max-chars.") from None
+            answers.append(reviewing.answer_to(part, reply.text, reply.model or model.destination))
             note(_told(answers[-1]))
     return answers
 

@@ -1,5 +1,6 @@
 """One stored run under review: the prompts for it, and the answers to them."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -8,16 +9,21 @@ from ..core import words
 from ..core.diagnose.wording import cite_quote
 from ..core.errors import RundebugError
 from ..core.ingest.second_redaction import redact_again
-from ..core.model import JsonObject, Keep, Stop
+from ..core.model import JsonObject, Keep, Run
 from ..core.relative_paths import with_relative_paths
 from ..core.render.report import Report
 from ..core.review.answer import BadAnswerError, Checked, Checker
-from ..core.review.prompt import Part, parts, prompt
+from ..core.review.prompt import Part, estimated_tokens, halved, parts, prompt
 from ..workbench import Imported, Workbench
 from .output import note
 
 if TYPE_CHECKING:
-    from ..lanes.model import Model
+    from ..lanes.model import Model, Reply
+
+NO_ROOM = (
+    "Step {} cannot be split, and stays unread. Give the model a longer context, "
+    "as with OLLAMA_CONTEXT_LENGTH."
+)
 
 
 class NoMessagesError(RundebugError):
@@ -68,6 +74,31 @@ class Reviewing:
         return checked
 
 
+def replies(
+    model: "Model", run: Run, waiting: list[Part], only_last: bool = False
+) -> Iterator[tuple[Part, "Reply"]]:
+    """Each part with its reply. What the model could not read whole is split, and asked again."""
+    from ..lanes.model import TooLongError
+    from ..lanes.model.reader import Reader
+
+    reader = Reader(model)
+    while waiting:
+        part, text = waiting[0], prompt(waiting[0])
+        what = f"steps {part.first}-{part.last} of " if part.first > 1 or part.goes_on else ""
+        size = f"about {words.compact(estimated_tokens(text))} tokens"
+        if not only_last:
+            note(f"Sending {what}run {run.id} to {model.destination}: {size}.")
+        try:
+            reply = reader.ask(text)
+        except TooLongError as error:
+            if not (waiting := halved(run, waiting)[-1 if only_last else 0 :]):
+                raise RundebugError(f"{error} {NO_ROOM.format(part.first)}") from None
+            note(f"{error} Asking again in smaller parts.")
+        else:
+            waiting = waiting[1:]
+            yield part, reply
+
+
 class Narrator:
     """`explain --narrate`: a review that takes one request, and is not stored."""
 
@@ -85,15 +116,15 @@ class Narrator:
         return self._model.request([{"role": "user", "content": prompt(self._part)}])
 
     def narrate(self) -> Checked:
-        part, reply = self._part, self._model.send(self.request())
+        [(part, reply)] = replies(self._model, self._run, [self._part], only_last=True)
         name = reply.model or self._model.destination
         try:
             checked = Checker(self._run, self._redactor).check(
                 reply.text, name, (part.first, part.last)
             )
         except BadAnswerError:
-            why = "was cut off" if reply.stop is Stop.LENGTH else "is not the JSON asked for"
-            raise RundebugError(f"The model's reply {why}, so there is no narration.") from None
+            why = "The model's reply is not the JSON asked for"
+            raise RundebugError(f"{why}, so there is no narration.") from None
         note(str(checked))
         if part.first > 1:
             note(

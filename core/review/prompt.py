@@ -152,20 +152,39 @@ class Part(NamedTuple):
     first: int  # the steps from `first` to `last` are this part's own
     last: int
     rows: Sequence[Row]  # theirs, after some earlier ones
+    goes_on: bool  # the run has later steps
 
 
 def parts(run: Run, characters: int, read: Sequence[Review] = ()) -> list[Part]:
     """The parts that have steps which none of `read` covers. Each step belongs to one part."""
-    rows, overlap = digest(run), characters // _OVERLAP_SHARE
-    groups = [rows] if _size(rows) <= characters else list(_packed(rows, characters - overlap))
-    ends = [*(group[-1].step for group in groups[:-1]), len(run.steps)]
+    return _parts(digest(run), characters, range(1, len(run.steps) + 1), read)
+
+
+def halved(run: Run, waiting: Sequence[Part]) -> list[Part]:
+    """The same steps in parts half as long as the first. None if that cannot be made shorter."""
+    rows, size = digest(run), _size(waiting[0].rows)
+    found = [
+        part._replace(number=whole.number, total=whole.total, goes_on=part.goes_on or whole.goes_on)
+        for whole in waiting
+        for part in _parts(rows, size // 2, range(whole.first, whole.last + 1))
+    ]
+    return found if _size(found[0].rows) < size else []
+
+
+def _parts(
+    rows: list[Row], characters: int, steps: range, read: Sequence[Review] = ()
+) -> list[Part]:
+    own, overlap = [row for row in rows if row.step in steps], characters // _OVERLAP_SHARE
+    fits = steps.start == 1 and _size(own) <= characters
+    groups = [own] if fits else list(_packed(own, characters - overlap))
+    ends = [*(group[-1].step for group in groups[:-1]), steps.stop - 1]
     found = []
-    for number, (before, last) in enumerate(zip([0, *ends], ends, strict=False), 1):
+    for number, (before, last) in enumerate(zip([steps.start - 1, *ends], ends, strict=False), 1):
         first = first_unread(before + 1, read)
         start, end = (bisect_left(rows, n, key=attrgetter("step")) for n in (first, last + 1))
         if start < end:
             shown = [*_overlap(rows[:start], rows[start].turn, overlap), *rows[start:end]]
-            found.append(Part(number, len(groups), first, last, shown))
+            found.append(Part(number, len(groups), first, last, shown, number < len(groups)))
     return found
 
 
@@ -212,7 +231,7 @@ def _size(rows: Sequence[Row]) -> int:
 
 
 def prompt(part: Part) -> str:
-    scope = (_EARLIER if part.first > 1 else "") + (_LATER if part.number < part.total else "")
+    scope = (_EARLIER if part.first > 1 else "") + (_LATER if part.goes_on else "")
     return _INSTRUCTIONS.format(
         kinds="\n".join(f"- {kind}: {meaning}" for kind, meaning in KINDS.items()),
         causes="\n".join(f"- {kind}: {meaning}" for kind, meaning in CAUSES.items()),

@@ -26,19 +26,24 @@ from ...core.review.answer import LARGEST_REPLY, objects_in
 
 Objects = Sequence[JsonObject]
 
-REPLY_TOKENS = 4096  # some servers refuse a limit that their window has no room for
+REPLY_TOKENS = 4096  # to begin with: some servers refuse a limit that their window has no room for
 _HINTS = {
     400: "the request may not fit the model's window, or the model may take no tools",
     401: "check the key",
     403: "check the key",
     404: "check the URL and the model's name",
-    413: "the request is too large for it",
     429: "it is busy, or the quota is spent",
 }
 
 _SHORTEST_KEY = 8  # a stand-in such as "none" is no secret, and is an ordinary word
 # These refuse `max_tokens` for their newer models. Many other servers know no other name.
-_OPENAI = re.compile(r"api\.openai\.com|.*\.openai\.azure\.com")
+_OPENAI = re.compile(r"api\.openai\.com|.*\.(?:openai|services\.ai|cognitiveservices)\.azure\.com")
+_OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_BAD_REQUEST = (400, 422)
+_TOO_LONG = re.compile(
+    r"(?i)context[ _](?:length|window|size)|too (?:long|large|many tokens)|token (?:count|limit)"
+    r"|(?:input|prompt) length|reduce the length"
+)
 _STOPS = {"length": Stop.LENGTH, "content_filter": Stop.REFUSAL}
 
 HOW_TO_CALL = """\
@@ -70,6 +75,10 @@ class ModelError(RundebugError):
     """No usable reply came. The message never quotes the server, which may repeat the key."""
 
 
+class TooLongError(ModelError):
+    """The prompt or the reply did not fit, so a shorter prompt may do."""
+
+
 class ToolCall(Struct, frozen=True):
     name: str
     arguments: JsonObject
@@ -90,14 +99,18 @@ class Model(Protocol):
     def destination(self) -> str: ...
 
     def request(
-        self, messages: Objects, tools: Objects = (), max_tokens: int = REPLY_TOKENS
+        self, messages: Objects, tools: Objects = (), max_tokens: int | None = REPLY_TOKENS
     ) -> JsonObject:
         """All that `send` would pass on. Messages and tools are in OpenAI's chat format."""
 
     def send(self, request: JsonObject) -> Reply: ...
 
 
-def refusal(who: str, status: int) -> ModelError:
+def refusal(who: str, status: int, said: str = "") -> ModelError:
+    if status == 408:
+        return ModelError(f"{who} did not answer in time: see --timeout.")
+    if status == 413 or (status in _BAD_REQUEST and _TOO_LONG.search(said)):
+        return TooLongError(f"{who} answered HTTP {status}: the request is too long for it.")
     hint = f": {_HINTS[status]}" if status in _HINTS else ""
     return ModelError(f"{who} answered HTTP {status}{hint}.")
 
@@ -123,22 +136,23 @@ class Endpoint(Struct, frozen=True):
             raise missing_extra("model", "httpx>=0.28", "openai>=2")
 
     def request(
-        self, messages: Objects, tools: Objects = (), max_tokens: int = REPLY_TOKENS
+        self, messages: Objects, tools: Objects = (), max_tokens: int | None = REPLY_TOKENS
     ) -> JsonObject:
         limit = "max_completion_tokens" if _OPENAI.fullmatch(self.destination) else "max_tokens"
         offered = {"tools": list(tools)} if tools else {}
-        return {"model": self.name, "messages": list(messages), **offered, limit: max_tokens}
+        limited = {} if max_tokens is None else {limit: max_tokens}
+        return {"model": self.name, "messages": list(messages), **offered, **limited}
 
     def send(self, request: JsonObject) -> Reply:
         import httpx
         import openai
 
         try:
-            body = self._post(request)
+            body = self._post_with_either_name(request)
         except openai.APIStatusError as error:
-            raise refusal(self.destination, error.status_code) from None
-        except (openai.APITimeoutError, httpx.TimeoutException, TimeoutError):
-            raise ModelError(f"{self.destination} did not answer in time: see --timeout.") from None
+            raise refusal(self.destination, error.status_code, error.message) from None
+        except (httpx.TimeoutException, TimeoutError):
+            raise refusal(self.destination, 408) from None
         except (openai.OpenAIError, httpx.HTTPError, httpx.InvalidURL):
             raise ModelError(f"{self.destination} cannot be reached, or broke off.") from None
         if len(key := self._key()) >= _SHORTEST_KEY:
@@ -151,9 +165,27 @@ class Endpoint(Struct, frozen=True):
     def _key(self) -> str:
         return os.environ.get(self.settings.api_key_env or "", "").strip()
 
+    def _post_with_either_name(self, request: JsonObject) -> bytes:
+        """Behind a proxy, and at Azure, the name of the limit depends on the model."""
+        import openai
+
+        try:
+            return self._post(request)
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if "max_completion_tokens" not in error.message or _TOO_LONG.search(error.message):
+                raise
+        return self._post({_OTHER_NAME.get(key, key): value for key, value in request.items()})
+
     def _post(self, request: JsonObject) -> bytes:
         import httpx
         import openai
+
+        class Client(httpx.Client):
+            def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+                try:
+                    return super().send(request, **options)
+                except httpx.TimeoutException:  # which openai would wait for twice more
+                    return httpx.Response(408, headers={"x-should-retry": "false"}, request=request)
 
         # Left to itself, the client gives any server what the environment holds for OpenAI's.
         unwanted = ["OpenAI-Organization", "OpenAI-Project"]
@@ -165,7 +197,7 @@ class Endpoint(Struct, frozen=True):
                 base_url=self.settings.base_url,
                 api_key=self._key() or "unused",
                 timeout=self.seconds,
-                http_client=httpx.Client(follow_redirects=False),
+                http_client=Client(follow_redirects=False),
             ) as client,
             client.chat.completions.with_streaming_response.create(
                 **request, extra_headers=headers
@@ -220,7 +252,7 @@ class Host(Struct, frozen=True):
     destination: str = "Hermes's model"
 
     def request(
-        self, messages: Objects, tools: Objects = (), max_tokens: int = REPLY_TOKENS
+        self, messages: Objects, tools: Objects = (), max_tokens: int | None = REPLY_TOKENS
     ) -> JsonObject:
         listed = "\n".join(json.dumps(tool["function"]) for tool in tools)
         spelled = [("system", HOW_TO_CALL + listed)] if tools else []
@@ -239,18 +271,20 @@ class Host(Struct, frozen=True):
             raise self._failure(error) from None
         usage = result.usage  # the host writes 0 for a count that it was not given
         tokens = Tokens(usage.input_tokens or None, usage.output_tokens or None)
+        # The host does not say why a reply ended.
+        stop = Stop.LENGTH if tokens.output and tokens.output == request["max_tokens"] else None
         if not request["messages"][0]["content"].startswith(HOW_TO_CALL):
-            return Reply(result.text, result.model, tokens)
+            return Reply(result.text, result.model, tokens, stop=stop)
         found = [pair for pair in objects_in(result.text) if {"tool", "arguments"} <= set(pair[0])]
         calls = (ToolCall(as_text(c["tool"]), as_arguments(c["arguments"])) for c, _ in found)
         said = result.text[: found[0][1]].rstrip().removesuffix("```json") if found else result.text
-        return Reply(said.strip(), result.model, tokens, tuple(calls))
+        return Reply(said.strip(), result.model, tokens, tuple(calls), stop)
 
     def _failure(self, error: Exception) -> ModelError:
         if isinstance(error, PermissionError) and self.name:
             return ModelError(NO_OTHER_MODEL)
         if status := as_int(getattr(error, "status_code", None)):
-            return refusal(self.destination, status)
+            return refusal(self.destination, status, str(error))
         return ModelError(f"{self.destination} gave no answer ({type(error).__name__}).")
 
 
@@ -275,7 +309,7 @@ class ClaudeCode(Struct, frozen=True):
         return cls(Path(found).absolute(), name, seconds)
 
     def request(
-        self, messages: Objects, tools: Objects = (), max_tokens: int = REPLY_TOKENS
+        self, messages: Objects, tools: Objects = (), max_tokens: int | None = REPLY_TOKENS
     ) -> JsonObject:
         """Only the messages' text: it is offered no tools, and sets its own limit."""
         chosen = [f"--model={self.name}"] if self.name else []
@@ -287,7 +321,7 @@ class ClaudeCode(Struct, frozen=True):
         printed = (found for found, _ in objects_in(done.stdout.decode(errors="replace")))
         result = next((each for each in printed if each.get("type") == "result"), {})
         if status := as_int(result.get("api_error_status")):
-            raise refusal(self.destination, status)
+            raise refusal(self.destination, status, as_text(result.get("result")))
         if done.returncode or not result or result.get("is_error"):
             raise ModelError(
                 f"Claude Code gave no answer (exit {done.returncode}). "
@@ -310,6 +344,6 @@ class ClaudeCode(Struct, frozen=True):
                     check=False,
                 )
         except subprocess.TimeoutExpired:
-            raise ModelError("Claude Code did not answer in time: see --timeout.") from None
+            raise refusal(self.destination, 408) from None
         except OSError as error:
             raise ModelError(f"Claude Code cannot be started: {error.strerror}.") from None

@@ -39,11 +39,13 @@ from ...core.usage.context import CHARACTERS_PER_TOKEN
 from ...workbench import Workbench
 from . import REPLY_TOKENS, Model, ModelError, Reply, ToolCall
 from .conversation import Conversation, RecordedResults, tools_of
+from .reader import has_more_words
 
 _NOT_COPIED = ("step", "agent", "time", "seconds")
 
 FORMAT = "fork"  # also the part that new steps are cited in, by their order: they have no file
 _SHORTEST_REPLY = 256  # tokens; with room for fewer, a request is not worth its price
+_LONGEST_REPLY = 32_000  # for a model whose reasoning uses up the usual limit
 
 
 class Branch:
@@ -189,7 +191,7 @@ class Fork:
         self._conversation = Conversation([step for step in own if step.number <= last])
         self._tools, self._recorded = tools_of(own), RecordedResults(own, last)
         self._branch = Branch(self._parent, last)
-        self._spent, self._last_words = 0, ""
+        self._spent, self._last_words, self._reply_tokens = 0, "", REPLY_TOKENS
         self._answered_by: list[int] = []
         if hint:
             self._conversation.say("user", self._redactor.raw_text(hint))
@@ -204,7 +206,7 @@ class Fork:
 
     def request(self) -> JsonObject:
         """The next request."""
-        room = min(REPLY_TOKENS, self._tokens_left())
+        room = min(self._reply_tokens, self._tokens_left())
         return self._model.request(self._conversation.messages, self._tools, room)
 
     def play(self) -> Forked:
@@ -229,6 +231,10 @@ class Fork:
         if self._tokens_left() < _SHORTEST_REPLY:
             return StopReason.TOKEN_CAP, "The next request would pass --max-tokens."
         reply = self._ask()
+        only_reasoned = reply.stop is Stop.LENGTH and not (reply.text or reply.calls)
+        if only_reasoned and self._reply_tokens < _LONGEST_REPLY:
+            self._reply_tokens = _LONGEST_REPLY
+            return None
         self._last_words = self._redactor.raw_text(reply.text)
         if reply.stop or not reply.calls:
             self._branch.reply(reply.text, reply.stop or Stop.DONE)
@@ -248,6 +254,9 @@ class Fork:
         request, started = self.request(), monotonic()
         reply = self._model.send(request)
         self._branch.usage(reply, monotonic() - started)
+        said = "\n".join(message["content"] or "" for message in request["messages"])
+        if has_more_words(said, reply.tokens.input or 0):
+            raise ModelError(f"{self._model.destination} cut the conversation: raise its context.")
         written = [reply.text, *(cleaned_json(call.arguments) for call in reply.calls)]
         self._redactor.learn(written)
         self._branch.items.append(Omitted(written))  # the fork may stop before its last call
