@@ -196,7 +196,6 @@ class Workbench:
         Unless `with_prompts`, the person's words stay behind at `excerpts` and for some `turns`.
         At `excerpts`, so do the agent's, but for what the diagnosis cites.
         """
-        from .adapters.tools import describe
         from .core.ingest.second_redaction import export_finders, redact_again
         from .core.ingest.withheld import without_prompts, without_uncited_prose
 
@@ -214,12 +213,7 @@ class Workbench:
         shared = report.run
         if only_cited:
             shared = without_uncited_prose(shared, report.diagnosis.citations())
-        edits = {
-            step.number: describe(step.tool or "", step.body.arguments).edits
-            for step in shared.steps
-            if step.body and step.body.arguments
-        }
-        return replace(report, run=replace(shared, edits=edits))
+        return with_edits(replace(report, run=shared))
 
     def redactor(self) -> "Redactor":
         return new_redactor(self.settings.redact)
@@ -256,6 +250,18 @@ class Workbench:
         return self.store.save(
             FromFile(fingerprint, digest), (streamed(run, forked_from) for run in runs)
         )
+
+
+def with_edits(report: Report) -> Report:
+    """So that a page can draw them as diffs, where the calls' arguments are kept."""
+    from .adapters.tools import describe
+
+    edits = {
+        step.number: describe(step.tool or "", step.body.arguments).edits
+        for step in report.run.steps
+        if step.body and step.body.arguments
+    }
+    return replace(report, run=replace(report.run, edits=edits))
 
 
 def base_name(path: str | Path) -> str:

@@ -18,6 +18,7 @@ MODULES = {
     "explain": "explain",
     "audit": "blame:audit",
     "blame": "blame:blame",
+    "open": "open",
     "scan": "sessions:scan_command",
     "review": "review",
     "dismiss": "manage:dismiss",

@@ -156,12 +156,12 @@ def lessons_command(
         runs = history.sessions(wanted, kinds=list(OccurrenceKind))
         refusals = history.occurrences(EVERYTHING, REFUSALS)
     projects = by_project(runs, as_one=project is not None)
-    found = lessons(projects, allow_rule, since, refusals, _guides(project))
+    found = lessons(projects, allow_rule, since, refusals, guides(project))
     records = (lesson.as_json() for lesson in found)
     present(as_json, records, lambda: render_lessons(found, runs, limit, program()))
 
 
-def _guides(project: str | None) -> dict[str | None, list[Guide]]:
+def guides(project: str | None) -> dict[str | None, list[Guide]]:
     """By project, for the folder that the user names or stands in. Never for one in a trace."""
     found: dict[str | None, list[Guide]] = {}
     with suppress(OSError):  # the working folder may be gone

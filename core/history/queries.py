@@ -44,6 +44,10 @@ _MATCHES = """
     (:run_ids is null or run_id in (select value from json_each(:run_ids)))
     and (:project_keys is null or project_key in (select value from json_each(:project_keys)))
     and (:since is null or ended_at >= :since) and (:until is null or started_at < :until)
+    and (:ended_before is null or ended_at < :ended_before)
+    and (:risks is null or run in (
+        select run from history_risks where kind in (select value from json_each(:risks))
+    ))
     and (:format is null or format = :format)
     and (:model is null or exists (
         select 1 from json_each(models) where contains(:model, shown(cast(value as blob)))
@@ -100,6 +104,8 @@ class Filter(Struct, frozen=True):
     version: str | None = None  # of the harness, or its first numbers
     branch: str | None = None  # one that the session was on at any time
     touching: str | None = None  # a changed file or its folder; a leading `/` is the root
+    risks: Collection[str] | None = None  # kinds
+    ended_before: float | None = None
 
 
 EVERYTHING = Filter()

@@ -132,6 +132,22 @@ class Redactor:
         """At most `limit` characters of a stretch, with the secrets of the whole string hidden."""
         return Redacted(cut(self._or_dropped(lambda: self._quote(excerpt, limit)), limit))
 
+    def lines(self, lines: Sequence[str]) -> list[Redacted]:
+        """A file's raw lines, searched as one text. Each line of a secret gets a marker."""
+        cleaned = [clean(line).replace("\n", " ") for line in lines]
+        try:
+            data, spans = self._find("\n".join(cleaned))
+        except Exception as error:
+            raise_if_interrupted(error)
+            return [DROPPED] * len(lines)
+        shown, start = [], 0
+        for line in cleaned:
+            end = start + len(line.encode())
+            replaced = self._replace(data, spans, start, end)
+            shown.append(Redacted(line) if replaced == line else self.text(replaced))
+            start = end + 1
+        return shown
+
     def hidden_lines(self, text: str) -> str:
         """The lines in which anything is hidden, as they are. They count as no redaction."""
         try:

@@ -74,7 +74,7 @@ def render(
         redacted=redactor_for(sorted(sources)).text,
         with_prompts=with_prompts,
         overview=overview(runs),
-        periods=_periods(runs),
+        periods=periods(runs),
         lessons=shown,
         withheld=len(found) - len(shown),
         groups=groups,
@@ -86,7 +86,7 @@ def render(
     )
 
 
-def _periods(runs: Sequence[Summary]) -> list[Period]:
+def periods(runs: Sequence[Summary]) -> list[Period]:
     """Equal stretches of whole local days, the empty ones too. A session counts where it ended."""
     timed = [(date.fromtimestamp(run.ended_at).toordinal(), run) for run in runs if run.ended_at]
     if not timed:

@@ -60,7 +60,7 @@ def _file(file: Blamed, program: str) -> Iterator[Line]:
     for number, writer in file.writers.items():
         lines[_turn_of(writer) if writer else None].append(number)
     turns, unknown = _by_turn(filter(None, file.writers.values())), lines.get(None, [])
-    yield heading(words.joined(words.one_line(file.path), _share(file)))
+    yield heading(words.joined(words.one_line(file.path), share_of(file)))
     for key, writers in turns.items():
         yield from (BLANK, heading(_lines(lines[key])), *_details(writers, file.path))
     if turns and unknown:
@@ -70,7 +70,7 @@ def _file(file: Blamed, program: str) -> Iterator[Line]:
         yield from (BLANK, aside(f"For one line's story: {program} blame {first}"))
 
 
-def _share(file: Blamed) -> str:
+def share_of(file: Blamed) -> str:
     known = list(filter(None, file.writers.values()))
     total, runs = words.plural(len(file.writers), "line"), {each.run.id for each in known}
     if not known:
@@ -124,8 +124,8 @@ def _details(writers: list[Writer], path: str, answer: bool = False) -> Iterator
     yield _row("From", words.joined(place, words.day(time) if time else None, model))
     if writer.path != path and not writer.path.endswith(f"/{path}"):
         yield _row("In", words.one_line(writer.path))
-    if asked := _asked(writer):
-        yield _row("Asked", asked, height=4 if answer else 2)
+    if request := asked(writer):
+        yield _row("Asked", request, height=4 if answer else 2)
     if answer and turn.answer and (text := _quoted(writer, turn.answer)):
         yield _row("Answer", text, height=4)
     yield from _checks(writer)
@@ -135,7 +135,7 @@ def _details(writers: list[Writer], path: str, answer: bool = False) -> Iterator
     yield from (_row("Risk", title, "yellow") for title in dict.fromkeys(risks))
 
 
-def _asked(writer: Writer) -> str:
+def asked(writer: Writer) -> str:
     request = writer.request
     text = _quoted(writer, request) if request else ""
     if not (request and text) or request in writer.turn.prompts:
@@ -151,23 +151,31 @@ def _quoted(writer: Writer, step: Step) -> str:
 
 
 def _checks(writer: Writer) -> Iterator[Line]:
-    if writer.change.role is Role.PROSE:
-        return
-    tests = [each for each in writer.checks if each.kind == "test"]
-    failed = [each for each in writer.checks if each.ok is False]
-    shown = dict.fromkeys(each.step.number for each in [*tests, *failed] or writer.checks[-1:])
-    for number in shown:
-        own = [each for each in writer.checks if each.step.number == number]
-        check = next((each for each in (*failed, *tests) if each in own), own[-1])
-        yield _row("Checked", _ran(check), "red" if check.ok is False else "")
-    if not tests:
-        claim = ", though the answer says that tests pass" if writer.claims_tests else ""
-        missing = "test" if writer.checks else "check"
-        text = f"No {missing} that can have covered it ran after, in that session{claim}."
+    for check in telling_checks(writer):
+        yield _row("Checked", ran(check), "red" if check.ok is False else "")
+    if text := untested(writer):
         yield _row("" if writer.checks else "Checked", text, "yellow", height=2)
 
 
-def _ran(check: LaterCheck) -> str:
+def telling_checks(writer: Writer) -> Iterator[LaterCheck]:
+    """The tests and whatever failed, or else the last check. A step has only one."""
+    checks = [] if writer.change.role is Role.PROSE else writer.checks
+    tests = [each for each in checks if each.kind == "test"]
+    failed = [each for each in checks if each.ok is False]
+    for number in dict.fromkeys(each.step.number for each in [*tests, *failed] or checks[-1:]):
+        own = [each for each in checks if each.step.number == number]
+        yield next((each for each in (*failed, *tests) if each in own), own[-1])
+
+
+def untested(writer: Writer) -> str:
+    if writer.change.role is Role.PROSE or any(each.kind == "test" for each in writer.checks):
+        return ""
+    claim = ", though the answer says that tests pass" if writer.claims_tests else ""
+    missing = "test" if writer.checks else "check"
+    return f"No {missing} that can have covered it ran after, in that session{claim}."
+
+
+def ran(check: LaterCheck) -> str:
     outcome = {True: " and passed", False: " and failed", None: ""}[check.ok]
     command = f": {words.one_line(check.command)}" if check.command else ""
     return f"{_RAN[check.kind]} ran after{outcome}, at step {check.step.number}{command}"

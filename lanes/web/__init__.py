@@ -1,0 +1,1 @@
+"""`open`: the store in a browser, served on loopback."""

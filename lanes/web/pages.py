@@ -1,0 +1,222 @@
+"""The pages, and what each reads from the store and the working tree."""
+
+import traceback
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path, PurePath
+from threading import Lock
+from typing import NamedTuple, TypeVar
+
+from starlette.responses import RedirectResponse, Response
+
+from ...adapters.allow_rules import allow_rule
+from ...core.errors import RundebugError, StoreError
+from ...core.history.audit import Audit
+from ...core.history.lessons import REFUSALS, Guide, Lesson, lessons
+from ...core.history.paging import Row, page_of, sessions_by_file, sessions_by_format
+from ...core.history.queries import EVERYTHING
+from ...core.history.recurring import by_project
+from ...core.history.summary import OccurrenceKind, Overview, overview
+from ...core.history.triage import Group, recurring
+from ...core.normalize import private_key
+from ...core.render.html.history import Period, periods
+from ...workbench import Workbench, with_edits
+from ..git.audit import Changes
+from ..git.checkout import UnreadableError
+from .query import ALL, Query
+from .rendering import page, session_page
+from .working_tree import WorkingTree, stamp
+
+T = TypeVar("T")
+Guides = Mapping[str | None, Sequence[Guide]]
+
+PAGE = 50  # sessions or files
+_RECENT = 8
+
+
+class Project(NamedTuple):
+    overview: Overview
+    periods: list[Period]
+    lessons: list[Lesson]
+    groups: list[Group]
+    titles: dict[str, str | None]  # by run
+
+
+class Pages:
+    """`scan` imports the project's sessions, and `guides` reads its instructions for agents."""
+
+    def __init__(
+        self,
+        workbench: Workbench,
+        folder: Path,
+        scan: Callable[[], None],
+        guides: Callable[[], Guides],
+    ) -> None:
+        self._workbench, self._folder, self._scan, self._guides = workbench, folder, scan, guides
+        self._tree = WorkingTree(workbench, folder)
+        self._here = private_key(self._tree.checkout.project)
+        self._lock = Lock()  # the redactor's scanner and the caches serve one request at a time
+        self._cache = lru_cache(16)(lambda read, *given: read(*given))
+        self._cached_for: object = None
+        self._routes: dict[tuple[str, str], Callable[[Query], Response]] = {
+            ("GET", ""): self._overview,
+            ("GET", "sessions"): self._sessions,
+            ("GET", "session"): self._session,
+            ("GET", "lessons"): self._lessons,
+            ("GET", "audit"): self._audit,
+            ("GET", "files"): self._files,
+            ("GET", "file"): self._file,
+            ("POST", "dismiss"): self._dismiss,
+            ("POST", "scan"): self._scan_again,
+        }
+
+    def prepare(self) -> None:
+        """After an upgrade every run is diagnosed again, and a browser would show no reason."""
+        with self._workbench.history():
+            pass
+        self.respond("GET", "", {})
+
+    def respond(self, method: str, name: str, given: Mapping[str, str]) -> Response:
+        if not (route := self._routes.get((method.replace("HEAD", "GET"), name))):
+            return _error(404, "There is no such page.", name)
+        try:
+            with self._lock:
+                return route(Query.of(given))
+        except RundebugError as error:
+            return _error(404 if isinstance(error, StoreError | UnreadableError) else 400, error)
+        except Exception as error:  # its message could quote the trace
+            traceback.print_tb(error.__traceback__)
+            return _error(500, f"rundebug failed with {type(error).__name__}. That is a bug in it.")
+
+    def _overview(self, query: Query) -> Response:
+        scope = self._scope(query)
+        audit, no_audit = None, ""
+        try:
+            audit = self._audited("")[1] if scope.project == self._here else None
+        except RundebugError as error:
+            no_audit = str(error)
+        recent = self._stored(self._rows, scope)[:_RECENT]
+        project = self._project(scope)
+        return self._page(
+            "overview", scope, audit=audit, no_audit=no_audit, rows=recent, project=project
+        )
+
+    def _sessions(self, query: Query) -> Response:
+        scope = self._scope(query)
+        query = query.changed(project=scope.project)
+        rows, formats = self._stored(self._rows, query), self._stored(self._formats, scope)
+        return self._page("sessions", query, rows=rows[:PAGE], more=rows[PAGE:], formats=formats)
+
+    def _lessons(self, query: Query) -> Response:
+        scope = self._scope(query)
+        return self._page("lessons", scope, project=self._project(scope))
+
+    def _session(self, query: Query) -> Response:
+        report = with_edits(self._workbench.report(query.id, text=True))
+        scope = Query(report.run.session.project_key or ALL)
+        return session_page(report, self._navigation("session", scope))
+
+    def _audit(self, query: Query) -> Response:
+        changes, audit = self._audited(query.base)
+        diffs = self._tree.diffs(changes, audit, query.path)
+        return self._page("audit", query.changed(project=self._here), audit=audit, diffs=diffs)
+
+    def _files(self, query: Query) -> Response:
+        counts = self._stored(self._changed, Query(self._here))
+        paths = [path for path in self._tree.paths() if query.q.casefold() in path.casefold()]
+        paths.sort(key=lambda path: (-counts.get(path, 0), path))
+        redactor, start = self._workbench.redactor(), query.page * PAGE
+        files = [(redactor.raw_text(p), counts.get(p, 0)) for p in paths[start : start + PAGE]]
+        query = query.changed(project=self._here)
+        return self._page("files", query, files=files, more=paths[start + PAGE :])
+
+    def _file(self, query: Query) -> Response:
+        blame = self._tree.blame(query.path, query.line)
+        return self._page("file", query.changed(project=self._here, path=blame.path), blame=blame)
+
+    def _dismiss(self, query: Query) -> Response:
+        if query.risk:
+            self._workbench.dismiss_risk(query.id, query.risk, query.step, query.undo)
+        else:
+            self._workbench.dismiss_incident(query.id, query.turn, query.undo)
+        self._cache.cache_clear()
+        place = "" if query.undo else "#dismissed"
+        return RedirectResponse(Query(id=query.id).link("session") + place, 303)
+
+    def _scan_again(self, query: Query) -> Response:
+        self._scan()
+        return RedirectResponse(query.link("./"), 303)
+
+    def _page(self, name: str, query: Query, **values: object) -> Response:
+        return page(name, self._navigation(name, query) | values)
+
+    def _navigation(self, name: str, query: Query) -> dict[str, object]:
+        checkout, labels = self._tree.checkout, self._stored(self._labels)
+        has_code = checkout.repository and query.project == self._here
+        projects = {self._here: PurePath(checkout.project).name} if checkout.repository else {}
+        scope = Query(query.project)
+        return {
+            "current": name,
+            "query": query,
+            "scope": scope,
+            "projects": projects | labels,
+            "has_code": bool(has_code),
+        }
+
+    def _scope(self, query: Query) -> Query:
+        """The project that is asked for, else the one where `open` was started, if it has runs."""
+        return Query(
+            query.project or (self._here if self._here in self._stored(self._labels) else ALL)
+        )
+
+    def _project(self, scope: Query) -> Project:
+        guides = tuple((key, tuple(own)) for key, own in self._guides().items())
+        return self._stored(self._read_project, scope, guides)
+
+    def _audited(self, base: str) -> tuple[Changes, Audit]:
+        return self._stored(self._read_audit, base, self._tree.version(base))
+
+    def _stored(self, read: Callable[..., T], *given: Hashable) -> T:
+        """Read once for each state of the store. A kept snapshot would hold up `delete`."""
+        path = self._workbench.store.path
+        state = stamp(path), stamp(Path(f"{path}-wal")), self._workbench.settings
+        if state != self._cached_for:
+            self._cache.cache_clear()
+            self._cached_for = state
+        found: T = self._cache(read, *given)
+        return found
+
+    def _labels(self) -> dict[str, str | None]:
+        with self._workbench.history(()) as history:
+            return history.projects()
+
+    def _rows(self, query: Query) -> list[Row]:
+        """One more than a page, if there are more."""
+        asked = query.wanted, query.q.strip(), query.sort, query.reverse
+        with self._workbench.history() as history:
+            return page_of(history, *asked, PAGE + 1, query.page * PAGE)
+
+    def _formats(self, scope: Query) -> dict[str, int]:
+        with self._workbench.history() as history:
+            return sessions_by_format(history, scope.wanted)
+
+    def _changed(self, scope: Query) -> dict[str, int]:
+        with self._workbench.history() as history:
+            return sessions_by_file(history, scope.wanted)
+
+    def _read_project(self, scope: Query, guides: Sequence[tuple[str, Sequence[Guide]]]) -> Project:
+        with self._workbench.history() as history:
+            runs = history.sessions(scope.wanted, kinds=list(OccurrenceKind))
+            refusals = history.occurrences(EVERYTHING, REFUSALS)
+        projects = by_project(runs)
+        found = lessons(projects, allow_rule, None, refusals, dict(guides))
+        titles = {run.run_id: run.title for run in runs}
+        return Project(overview(runs), periods(runs), found, recurring(projects), titles)
+
+    def _read_audit(self, base: str, _version: Hashable) -> tuple[Changes, Audit]:
+        changes = Changes(self._folder, base or None)
+        return changes, changes.audited(self._workbench)
+
+
+def _error(status: int, message: object, path: str = "") -> Response:
+    return page("error", {"message": str(message), "root": "../" * path.count("/") or "./"}, status)

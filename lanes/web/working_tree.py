@@ -1,0 +1,174 @@
+"""The working tree's files and changes, redacted, with the turn behind each range of lines."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from ...core.history.audit import Audit, FileTotals
+from ...core.history.blame import Writer
+from ...core.history.blame.differences import added_lines, kept_lines
+from ...core.model import Risk
+from ...core.redact import Redactor
+from ...core.relative_paths import with_relative_paths
+from ...core.render.terminal.blame import share_of
+from ...workbench import Workbench
+from ..git.audit import Changes, Difference, base_of
+from ..git.blame import Blamer, open_blamer
+from ..git.checkout import Checkout, UnreadableError
+
+_CONTEXT = 3  # unchanged lines on each side of a change
+_MOST_CHANGED = 3_000  # lines on the page of a whole audit
+_MOST_ENV_FILES = 20
+
+
+class Line(NamedTuple):
+    role: str  # "added", "removed", "kept", "gap", or "line" outside a diff
+    number: int = 0  # in the working tree, from 1
+    text: str = ""
+
+
+@dataclass
+class Range:
+    """Lines of one turn, or of none that is stored, with the lines of a diff around them."""
+
+    lines: list[Line] = field(default_factory=list)
+    writers: dict[int, Writer | None] = field(default_factory=dict)  # by line
+    risks: list[tuple[str, Risk]] = field(default_factory=list)  # each with its run's id
+
+    @property
+    def writer(self) -> Writer | None:
+        """The last edit, since only a check after that covers them all."""
+        known = filter(None, self.writers.values())
+        return max(known, key=lambda each: each.step.number, default=None)
+
+
+class Blame(NamedTuple):
+    path: str
+    share: str  # of the lines that stored sessions wrote, in words
+    ranges: list[Range]
+    story: list[Writer]  # of the line that was asked about
+    gaps: list[str]
+
+
+class WorkingTree:
+    def __init__(self, workbench: Workbench, folder: Path) -> None:
+        self._workbench, self._folder = workbench, folder
+        self.checkout = Checkout(folder, workbench.store.project_keys())
+
+    def paths(self) -> set[str]:
+        """All that may be served: what git tracks, and new files that it does not ignore."""
+        repository = self.checkout.repository
+        return {*repository.index(), *repository.untracked()} if repository else set()
+
+    def version(self, base: str) -> Hashable:
+        """Equal as long as the changes are. It reads no file, so it is far quicker than they."""
+        root = self.checkout.root
+        stamps = frozenset((path, stamp(root / path)) for path in self.paths())
+        repository = self.checkout.repository
+        return base_of(self.checkout, base or None), repository and repository.head, stamps
+
+    def blame(self, path: str, line: int) -> Blame:
+        if path not in self.paths():
+            raise UnreadableError("Only files that git tracks, or lists as new, are shown.")
+        file = self.checkout.working(path)
+        redactor = self._redactor([(path, file.lines)])
+        lines = (Line("line", n, text) for n, text in enumerate(redactor.lines(file.lines), 1))
+        with self._blamer() as blamer:
+            blamed = blamer.lines(file, range(len(file.lines)))
+            story = blamer.story(file, line - 1) if 0 < line <= len(file.lines) else []
+            gaps = [redactor.text(gap) for gap in (file.gap, blamer.unsearched()) if gap]
+        for each in (ranges := _ranges(lines, blamed.writers)):
+            writers = dict.fromkeys(filter(None, each.writers.values()))
+            each.risks = [(writer.run.id, risk) for writer in writers for risk in writer.risks]
+        return Blame(redactor.text(path), share_of(blamed), ranges, story, list(gaps))
+
+    def diffs(
+        self, changes: Changes, audit: Audit, only: str
+    ) -> list[tuple[FileTotals, list[Range] | None]]:
+        """The files with a risk come first. Those that do not fit on the page have no ranges."""
+        risky = {path for each in audit.risks for path in each.lines}
+        files = [p for p in zip(audit.files, changes.files, strict=True) if only in ("", p[0].path)]
+        files.sort(key=lambda pair: (pair[0].path not in risky, -pair[0].attributed_lines))
+        fitting, room = [], _MOST_CHANGED
+        for _, each in files:
+            size = len(each.before) + len(each.file.lines)
+            size -= 2 * len(kept_lines(each.before, each.file.lines))
+            if only or size <= room:
+                fitting.append(each)
+                room -= size
+        redactor = self._redactor(
+            (each.file.path, lines) for each in fitting for lines in (each.before, each.file.lines)
+        )
+        with self._blamer() as blamer:
+            drawn = {each.file.path: _diff(each, blamer, redactor, audit) for each in fitting}
+        return [(totals, drawn.get(each.file.path)) for totals, each in files]
+
+    def _blamer(self) -> AbstractContextManager[Blamer]:
+        workbench = self._workbench
+        return open_blamer(
+            workbench, self.checkout, lambda run_id: with_relative_paths(workbench.load(run_id))
+        )
+
+    def _redactor(self, files: Iterable[tuple[str, Sequence[str]]]) -> Redactor:
+        """It has read these files and each `.env`, whose values may stand unlabelled elsewhere."""
+        redactor, texts = self._workbench.redactor(), list(files)
+        for path in sorted(p for p in self.paths() if ".env" in PurePath(p).name)[:_MOST_ENV_FILES]:
+            with suppress(UnreadableError):
+                texts.append((path, self.checkout.working_lines(path)))
+        for path, lines in texts:
+            redactor.learn_call(None, {"path": path})
+            redactor.learn_result(None, "\n".join(lines))
+        return redactor
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """It changes when the file does. An empty file counts as none, as SQLite's idle journal."""
+    with suppress(OSError):
+        if (status := path.lstat()).st_size:
+            return status.st_mtime_ns, status.st_size
+    return None
+
+
+def _diff(difference: Difference, blamer: Blamer, redactor: Redactor, audit: Audit) -> list[Range]:
+    before, file, _ = difference
+    old, new = redactor.lines(before), redactor.lines(file.lines)
+    lines, was, now = list[Line](), 0, 0
+    for at, old_at in (*kept_lines(before, file.lines).items(), (len(new), len(old))):
+        lines += (Line("removed", 0, text) for text in old[was:old_at])
+        lines += (Line("added", n, text) for n, text in enumerate(new[now:at], now + 1))
+        lines += (Line("kept", at + 1, text) for text in new[at : at + 1])
+        was, now = old_at + 1, at + 1
+    writers = blamer.lines(file, added_lines(before, file.lines)).writers
+    ranges = _ranges(_near_changes(lines), writers)
+    for session, risk, places in audit.risks:
+        numbers = set(places.get(file.path, ()))
+        for each in (each for each in ranges if not numbers.isdisjoint(each.writers)):
+            each.risks.append((session.run.id, risk))
+    return ranges
+
+
+def _near_changes(lines: list[Line]) -> Iterator[Line]:
+    changed = (at for at, line in enumerate(lines) if line.role != "kept")
+    near = sorted({at + step for at in changed for step in range(-_CONTEXT, _CONTEXT + 1)})
+    shown = [at for at in near if 0 <= at < len(lines)]
+    for before, at in zip([None, *shown], shown, strict=False):
+        yield from [Line("gap")] if before not in (None, at - 1) else ()
+        yield lines[at]
+
+
+def _ranges(lines: Iterable[Line], writers: Mapping[int, Writer | None]) -> list[Range]:
+    """A blank line, or one that the diff did not add, stays with the range before it."""
+    ranges, turn = [Range()], None
+    for line in lines:
+        if line.role == "gap":
+            ranges += [Range([line]), Range()]
+            continue
+        if line.number in writers and line.text.strip():
+            writer = writers[line.number]
+            if ranges[-1].writers and (writer and writer.turn) is not turn:
+                ranges.append(Range())
+            ranges[-1].writers[line.number], turn = writer, writer and writer.turn
+        ranges[-1].lines.append(line)
+    return [each for each in ranges if each.lines]
