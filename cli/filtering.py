@@ -153,7 +153,7 @@ def here_unless(everywhere: bool, filters: Filters, history: History) -> Filter:
     wanted = filters.resolved(history)
     if everywhere or filters.project is not None or not (here := _project_keys(".", history)):
         return wanted
-    name = history.projects()[here[0]]
+    name = history.project_labels[here[0]]
     note(f"Only the project {name}, which you are in. For every project, add --all.")
     return replace(wanted, project_keys=here)
 
@@ -161,9 +161,8 @@ def here_unless(everywhere: bool, filters: Filters, history: History) -> Filter:
 def _project_keys(word: str, history: History) -> list[str]:
     """The stored projects of that name, or else the nearest one around that folder."""
     stored, folder = history.projects(), expanded(word)
-    if named := [
-        key for key, name in stored.items() if name and name.casefold() == word.casefold()
-    ]:
+    names = ((key, (name or "", history.project_labels[key])) for key, name in stored.items())
+    if named := [key for key, own in names if word.casefold() in map(str.casefold, own)]:
         return named
     roots = [word]  # as it was recorded, perhaps on another machine
     with suppress(OSError):  # the working folder may be gone

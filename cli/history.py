@@ -8,6 +8,7 @@ from ..adapters.projects import projects_around
 from ..core.filesystem import expanded, require_writable, write_private
 from ..core.history.lessons import REFUSALS, Guide, lessons
 from ..core.history.queries import EVERYTHING, ORDERS
+from ..core.history.rates import GROUPINGS, rates
 from ..core.history.recurring import by_project
 from ..core.history.search import search
 from ..core.history.spending import spending
@@ -16,7 +17,7 @@ from ..core.history.triage import RECURRING, recurring, triage
 from ..core.normalize import private_key
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
-from ..core.render.terminal.history import render_hits, render_runs, render_spending
+from ..core.render.terminal.history import render_hits, render_rates, render_runs, render_spending
 from ..core.render.terminal.recurring import render_lessons, render_triage
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
@@ -98,6 +99,7 @@ def cost(selection: Selection, filters: Filters, everywhere: bool, as_json: bool
 
 @click.command()
 @filters_runs
+@click.option("--by", type=click.Choice(list(GROUPINGS)), help="Compare rates across these.")
 @click.option("--limit", type=click.IntRange(min=1), default=10, help="How many groups to print.")
 @click.option("--out", metavar="FILE", help="Write the history as one HTML page.")
 @click.option("--with-prompts", is_flag=True, help="With --out: keep titles and your own words.")
@@ -106,14 +108,23 @@ def cost(selection: Selection, filters: Filters, everywhere: bool, as_json: bool
 def triage_command(
     workbench: Workbench,
     filters: Filters,
+    by: str | None,
     limit: int,
     out: str | None,
     with_prompts: bool,
     as_json: bool,
 ) -> None:
-    """Group the stored runs by what went wrong, worst first."""
+    """Group the stored runs by what went wrong, worst first, or compare how often it does."""
     if out is None and with_prompts:
         raise click.UsageError("--with-prompts goes with --out.")
+    if by and out is not None:
+        raise click.UsageError("Give --by or --out, not both.")
+    if by:
+        with workbench.history() as history:
+            found = rates(history, filters.resolved(history), by)
+            has_runs = bool(found or history.runs(limit=1))
+        present(as_json, found, lambda: render_rates(found, limit, has_runs, program()))
+        return
     with workbench.history() as history:
         kinds = RECURRING if out is None else list(OccurrenceKind)
         runs = history.sessions(filters.resolved(history), kinds=kinds)

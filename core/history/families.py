@@ -22,7 +22,7 @@ AMOUNT = """
     count(cost_usd) and max(lower_bound or cost_usd is null) as lower_bound
 """
 COPIED = 0  # in place of the key of a step that counts for the session it was copied from
-SHARED = ("turns", "requests", "incidents", "losses", "occurrences")
+SHARED = ("turns", "requests", "incidents", "risks", "losses", "occurrences")
 
 _MEMBERS = """
     select history_contents.*, identity, family, id as run_id, keep,

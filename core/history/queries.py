@@ -2,10 +2,10 @@
 
 import glob
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,7 @@ from msgspec.structs import asdict, replace
 from .. import __version__
 from ..errors import DamagedRunError
 from ..model import Price, Run
-from ..normalize import MARKER
+from ..normalize import MARKER, with_slashes
 from ..relative_paths import is_absolute
 from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
@@ -28,6 +28,7 @@ from .summary import Occurrence, OccurrenceKind, Summary
 T = TypeVar("T")
 HasText = TypeVar("HasText", Summary, Occurrence)
 
+_MOST_PARENTS = 3  # folders in the label of a project
 # The latest, costliest or most troubled first.
 ORDERS = {
     "when": "coalesce(ended_at, stored_at) desc",
@@ -110,6 +111,19 @@ EVERYTHING = Filter()
 class _Project(Struct):
     key: str
     name: str | None
+    folder: str | None  # the shortest in which one of its sessions ran
+
+    def label(self, parents: int) -> str:
+        above, found, _ = f"{with_slashes(self.folder or '')}/".rpartition(f"/{self.name}/")
+        return "/".join([*above.split("/")[::-1][: parents * bool(found)][::-1], self.name or ""])
+
+
+def _labels(same: Sequence[_Project]) -> dict[str | None, str]:
+    for parents in range(_MOST_PARENTS + 1):
+        labels: dict[str | None, str] = {each.key: each.label(parents) for each in same}
+        if len(set(labels.values())) == len(same):
+            return labels
+    return {each.key: f"{each.label(1)} ({number})" for number, each in enumerate(same, 1)}
 
 
 class History:
@@ -176,11 +190,24 @@ class History:
 
     def projects(self) -> dict[str, str | None]:
         """The names of the stored projects, by their keys."""
+        return {each.key: each.name for each in self._projects}
+
+    @cached_property
+    def project_labels(self) -> dict[str | None, str]:
+        """Their names, each with as much of its folder as tells it from the others."""
+        alike = defaultdict(list)
+        for each in self._projects:
+            alike[each.name].append(each)
+        return {key: label for same in alike.values() for key, label in _labels(same).items()}
+
+    @cached_property
+    def _projects(self) -> list[_Project]:
         query = """
-            select project_key as key, shown(cast(project as blob)) as name from sessions
-            where project_key is not null group by project_key
+            select project_key as key, shown(cast(project as blob)) as name, min(length(folder)),
+                   shown(cast(folder as blob)) as folder
+            from sessions where project_key is not null group by project_key
         """
-        return {each.key: each.name for each in self._tables.select(_Project, query, {})}
+        return self._tables.select(_Project, query, {})
 
     def own_steps(self, session: Summary) -> Container[int] | None:
         """The numbers of the steps that count for it, if another run counts for some."""

@@ -4,7 +4,7 @@ A row's `key` is equal for the same turn, request or incident in another run of 
 """
 
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 
@@ -13,13 +13,13 @@ from msgspec.structs import asdict, replace
 
 from .. import words
 from ..diagnose import diagnose
-from ..diagnose.findings import LARGE
-from ..model import FAILED, Charge, Diagnosis, Kind, Run, Step, Tokens, billed_charges
+from ..model import FAILED, Charge, Diagnosis, Kind, Run, Step, billed_charges
 from ..relative_paths import project_path
 from ..store.derived import Row
-from ..usage.losses import carrying_costs, miss_costs
+from ..usage.breakdown import spend_by_turn
+from ..usage.context import requests
 from ..usage.prices import Amount, added, at_most
-from ..usage.timing import moment
+from .cost_rows import loss_rows, request_rows, spend_rows
 from .families import COPIED
 from .indexed_text import indexed_text
 from .occurrences import occurrences
@@ -48,15 +48,15 @@ def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
         return sort, step_keys[step - 1] if step else None
 
     turns = (
-        _turn(turn.steps) | {"key": key, "step": step, "turn": turn.number}
-        for turn, step, key in zip(run.turns, openings, turn_keys, strict=True)
+        turn | {"key": key, "step": step}
+        for turn, step, key in zip(_turns(run), openings, turn_keys, strict=True)
     )
     incidents = [
         {"step": each.evidence[0].step, "turn": each.turn, "kind": each.kind, "found_by": each.by}
         for each in diagnosis.incidents
     ]
     risks = [asdict(each) | {"step": each.step, "found_by": each.by} for each in diagnosis.risks]
-    losses, requests = list(_losses(reading)), list(_requests(run, diagnosis))
+    losses, paid = list(loss_rows(reading)), list(request_rows(run, diagnosis))
     found = [asdict(each) | asdict(each.cost) for each in occurrences(reading)]
     reviews = _keys(
         [each.model, *(i.kind for i in each.incidents + each.risks)] for each in run.reviews
@@ -78,8 +78,9 @@ def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
         "history_files": [{"path": project_path(path, run.session)} for path in sorted(changed)],
         "history_turns": list(turns),
         "history_requests": _keyed(
-            requests, ((row["time"], row["input_tokens"], row["output_tokens"]) for row in requests)
+            paid, ((row["time"], row["input_tokens"], row["output_tokens"]) for row in paid)
         ),
+        "history_spend": spend_rows(paid),
         "history_incidents": _keyed(
             incidents, (turn_keys[each.turn - 1] for each in diagnosis.incidents)
         ),
@@ -171,41 +172,22 @@ def _top_hypothesis(run: Run, diagnosis: Diagnosis) -> TopHypothesis | None:
     return trouble
 
 
-def _turn(steps: Sequence[Step]) -> Row:
-    return _times(steps) | {
-        "steps": len(steps),
-        "tool_calls": sum(step.kind is Kind.CALL for step in steps),
-        "tool_errors": sum(step.status in FAILED for step in steps),
-    }
-
-
-def _requests(run: Run, diagnosis: Diagnosis) -> Iterator[Row]:
-    """A run without usage has one row of unknowns. What its total misses may belong to any row."""
-    times, started_at = {s.number: moment(s) for s in run.steps}, _times(run.steps)["started_at"]
-    for charge in billed_charges(run) or [Charge(Tokens(), 1)]:
+def _turns(run: Run) -> Iterator[Row]:
+    """A turn's model is the one that wrote most for its main agent, or else the last turn's."""
+    spent, charges = spend_by_turn(run), defaultdict(list)
+    turn_of = {step.number: turn.number for turn in run.turns for step in turn.own}
+    for charge in requests(run):
+        charges[turn_of.get(charge.step)].append(charge)
+    models = _models(billed_charges(run))
+    for turn in run.turns:
+        models = _models(charges[turn.number]) or models
+        totals = spent[turn.number].totals
         yield {
-            "step": charge.step,
-            "time": charge.time or times.get(charge.step) or started_at,
-            "model": charge.model,
-            "input_tokens": charge.tokens.input,
-            "output_tokens": charge.tokens.output,
-            "cache_read_tokens": charge.tokens.cache_read,
-            "cache_write_tokens": charge.tokens.cache_write,
-            **asdict(Amount(charge.cost_usd, charge.estimated, diagnosis.totals.lower_bound)),
+            **_times(turn.steps),
+            **asdict(added([totals])),
+            "turn": turn.number,
+            "model": models[0] if models else None,
+            "steps": len(turn.steps),
+            "tool_calls": sum(step.kind is Kind.CALL for step in turn.steps),
+            "tool_errors": sum(step.status in FAILED for step in turn.steps),
         }
-
-
-def _losses(reading: Reading) -> Iterator[Row]:
-    """Where a source has no loss, one row without a cause says whether that is known."""
-    run, repairs = reading.run, reading.repair_costs.items()
-    by_source: dict[Source, list[tuple[int, str, Amount]] | None] = dict.fromkeys(Source)
-    if reading.diagnosis.totals.cost_usd is not None:
-        carried = carrying_costs(run, LARGE).items()
-        by_source = {
-            Source.INCIDENTS: [(each.evidence[0].step, each.kind, cost) for each, cost in repairs],
-            Source.CACHE_MISSES: miss_costs(run),
-            Source.LARGE_RESULTS: [(n, words.label(run.step(n)), cost) for n, cost in carried],
-        }
-    for source, found in by_source.items():
-        for step, cause, cost in found or [(0, "", Amount(None if found is None else 0.0))]:
-            yield {"source": source, "cause": cause, "step": step, **asdict(cost)}

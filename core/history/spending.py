@@ -1,77 +1,115 @@
 """Where the money of many sessions went, and the changes that would have saved most."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from .. import words
-from ..diagnose.incidents import TITLES
 from ..usage.prices import Amount, added
 from .families import AMOUNT
 from .queries import Filter, History
 from .recurring import Evidence
-from .summary import Source, Summary
+from .summary import OTHER, QUARTER, Source
 
+_IN_WINDOW = "(:since is null or time >= :since) and (:until is null or time < :until)"
+_USED = "time, model, input_tokens, output_tokens, cost_usd, cost_estimated, lower_bound"
 _TOKENS = "sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens"
-_PART = f"count(distinct session) as sessions, {_TOKENS}, {AMOUNT}"
-_PARTS = f"""
+# Single requests are read only where runs share some, or the window ends within a quarter.
+_SPENT = f"""
+    , alone as (select session as run from chosen where session not in (select run from relatives))
+    , cut as (
+        select run from history_spend where coalesce(:since, :until) is not null and run in alone
+        and (:since > time and :since < time + {QUARTER}
+             or :until > time and :until < time + {QUARTER})
+    )
     , spent as (
-        select session, date(min(time), 'unixepoch', 'localtime') as day, model, {_TOKENS}, {AMOUNT}
-        from counted_requests group by session, cast(time / 900 as integer), model
+        select * from (
+            select run as session, {_USED} from history_spend where run in alone and run not in cut
+            union all select run, {_USED} from history_requests where run in cut
+            union all select session, {_USED} from shared_requests where session in chosen
+        ) where {_IN_WINDOW}
+    )
+"""
+_PART = f"count(distinct session) as sessions, {_TOKENS}, {AMOUNT}"
+_PARTS = f"""{_SPENT}
+    , daily as (
+        select session, date(time, 'unixepoch', 'localtime') as day, model, {_TOKENS},
+               {AMOUNT.replace("round(sum(cost_usd), 6)", "sum(cost_usd)")}
+        from spent group by 1, 2, 3
     )
     select *, iif(split = 'days', name, null) as day from (
-        select 'total' as split, null as name, {_PART} from spent
-        union all select 'days', day, {_PART} from spent group by day
-        union all select 'models', shown(cast(model as blob)), {_PART} from spent group by 2
-        union all select 'projects', shown(cast(project as blob)), {_PART}
-        from spent left join sessions on run = session group by 2, project_key
+        select 'total' as split, null as name, {_PART} from daily
+        union all select 'days', day, {_PART} from daily group by day
+        union all select 'models', shown(cast(model as blob)), {_PART} from daily group by model
+        union all select 'projects', project_key, {_PART}
+        from daily left join sessions on run = session group by project_key
     ) order by day desc, coalesce(cost_usd, 0) desc, input_tokens desc
 """
-# By source, and `by_cause` by that too. No session loses more than it spent.
-_LOSSES = f"""
-    , by_session as (
-        select session, source, iif(:by_cause, shown(cast(cause as blob)), '') as cause,
-               count(*) as count, {AMOUNT}
-        from counted_losses where cause != '' or not :by_cause group by 1, 2, 3
-    )
-    select source, cause, sum(count) as count, count(*) as sessions, {AMOUNT} from (
-        select source, cause, count, cost_estimated, lower_bound,
-               iif(cost_usd, min(cost_usd, coalesce(
-                   (select cost_usd from shared_runs where run = session),
-                   (select cost_usd from history_runs where run = session)
-               )), cost_usd) as cost_usd
-        from by_session
-    ) group by source, cause order by cost_usd desc
+_SESSIONS = f"""{_SPENT}
+    select run_id, project_key as project, title, turns, incident_count as incidents,
+           iif(paid.session, paid.cost_usd, own.cost_usd) as cost_usd,
+           coalesce(paid.cost_estimated, 0) as cost_estimated,
+           coalesce(paid.lower_bound, 0) as lower_bound
+    from counted_sessions as own
+    left join (select session, {AMOUNT} from spent group by session) as paid using (session)
+    where paid.session or coalesce(:since, :until) is null order by 6 desc, run desc
 """
-_COSTLIEST = """
+# No session loses more to one source than it spent.
+_LOSSES = f"""{_SPENT}
+    , paid as (select session, sum(cost_usd) as most from spent group by session)
+    , by_session as (
+        select session, source, cause, count(*) as count, max(tokens) as tokens, {AMOUNT}
+        from counted_losses where cause = '' or {_IN_WINDOW} group by 1, 2, 3
+    )
+    , capped as (
+        select session, source, cause, count, tokens, cost_estimated, lower_bound,
+               iif(source = 'large_results', project_key, null) as project,
+               cost_usd * coalesce(
+                   min(1, most / sum(cost_usd) over (partition by session, source)), 1
+               ) as cost_usd
+        from by_session join paid using (session) left join sessions on run = session
+    )
+    select source, cause, project, sum(count) as count, count(*) as sessions,
+           max(tokens) as tokens, {AMOUNT}
+    from capped group by 1, 2, 3 order by cost_usd desc
+"""
+_COSTLIEST = f"""
     select id as run_id, step from counted_losses join runs on runs.key = run
-    where source = :source and cause != '' and shown(cast(cause as blob)) = :cause
+    left join sessions using (run)
+    where source = :source and cause = :cause and (:project is null or project_key = :project)
+    and {_IN_WINDOW}
     order by sum(cost_usd) over (partition by session) desc, cost_usd desc, step limit 1
 """
 _LISTED = 3
-_AGAINST_MISSES = {
-    "pause": ("after a pause", "Compact before a break, or start a new session after one."),
-    "model_changed": ("on a change of model", "Change the model between sessions, not within one."),
-}
-_AGAINST_INCIDENTS = {
-    "not_working": "Have the agent run the changed code before it reports the work done.",
-    "misread": "Ask for a short plan before the agent edits.",
-    "overreach": "Say in the agent's instructions what it must ask before doing.",
-    "incomplete": "Have the agent go through each part of the request before it stops.",
-    "false_statement": "Have the agent show the output that each claim rests on.",
-    "destroyed_work": "Commit before each task, and require approval for commands that delete.",
-    "thrash": "Tell the agent to stop and ask when the same thing has failed twice.",
-    "left_failing": "Have the agent mend or report a failing check before it stops.",
-    "harness": "Check the provider's limits and the harness's budgets.",
+_LARGE_LISTED = 50
+# What the money went on, in the singular and the plural, and the change that would have saved it.
+_CHANGES = {
+    "pause": (
+        "cache miss after a pause",
+        "cache misses after a pause",
+        "Compact before a break, or start a new session after one.",
+    ),
+    "model_changed": (
+        "cache miss on a change of model",
+        "cache misses on a change of model",
+        "Change the model between sessions, not within one.",
+    ),
+    "change_of_task": (
+        "earlier task's context, after the work had moved on to other files",
+        "earlier tasks' contexts, after the work had moved on to other files",
+        "Start a fresh session when the task changes.",
+    ),
 }
 
 
 class Loss(Struct, frozen=True):
     source: Source
-    cause: str  # an incident's kind, why the cache missed, or the tool that gave the results
+    cause: str  # an incident's kind, why the cache missed, or what gave a large result
+    project: str | None  # this and the next are of a large result
+    tokens: int | None
     count: int
     sessions: int
     cost: Amount
@@ -84,25 +122,30 @@ class Saving(Loss, frozen=True):
     step: int
 
 
-def _savings(history: History, wanted: Filter) -> Iterator[Saving]:
-    for loss in history.counted(Loss, _LOSSES, wanted, by_cause=True):
-        source, cause = loss.source, loss.cause
-        # No change can be named for a miss whose cause the record does not show.
-        if loss.cost.cost_usd and (source is not Source.CACHE_MISSES or cause in _AGAINST_MISSES):
-            [worst] = history.counted(Evidence, _COSTLIEST, wanted, source=source, cause=cause)
-            what, change = _wording(source, cause, loss.count)
-            yield Saving(**asdict(loss), change=change, what=what, **asdict(worst))
+def _savings(history: History, wanted: Filter, losses: Sequence[Loss]) -> Iterator[Saving]:
+    """Only where the record shows what to change. For incidents, that is a matter for lessons."""
+    for loss in losses:
+        if loss.source is Source.LARGE_RESULTS and loss.cause not in ("", OTHER):
+            name = _shown(history, loss).cause
+            what = f"carrying {words.plural(loss.count, 'large result')} of it"
+            change = f"Have the agent read less of `{name}` at a time."
+        elif loss.cause in _CHANGES:
+            one, several, change = _CHANGES[loss.cause]
+            what = words.plural(loss.count, one, several)
+        else:
+            continue
+        if loss.cost.cost_usd:
+            [worst] = history.counted(Evidence, _COSTLIEST, wanted, **asdict(loss))
+            yield Saving(**asdict(_shown(history, loss)), change=change, what=what, **asdict(worst))
 
 
-def _wording(source: Source, cause: str, count: int) -> tuple[str, str]:
-    if source is Source.CACHE_MISSES:
-        when, change = _AGAINST_MISSES[cause]
-        return f"{words.plural(count, 'cache miss', 'cache misses')} {when}", change
-    if source is Source.LARGE_RESULTS:
-        what = f"carrying {words.plural(count, 'large result')} of {cause}"
-        return what, f"Ask {cause} for less at a time, or leave such reading to a subagent."
-    what = f'mending {words.plural(count, "incident")} of "{TITLES.get(cause, cause)}"'
-    return what, _AGAINST_INCIDENTS.get(cause, "Say in the agent's instructions how to avoid this.")
+def _shown(history: History, loss: Loss) -> Loss:
+    return replace(
+        loss,
+        cause=history.shown(loss.cause) if history.shown else loss.cause,
+        project=history.project_labels.get(loss.project),
+        tokens=loss.tokens if loss.source is Source.LARGE_RESULTS else None,
+    )
 
 
 class Part(Struct, frozen=True):
@@ -133,6 +176,7 @@ class Spending(Struct, frozen=True):
     unpriced: int  # the sessions whose cost is unknown
     lost: dict[Source, Amount]  # they can overlap: a cache miss during a repair is in two
     savings: tuple[Saving, ...]
+    large: tuple[Loss, ...]  # the costliest files and commands
     days: tuple[Part, ...]  # latest first; the others are costliest first
     projects: tuple[Part, ...]
     models: tuple[Part, ...]
@@ -140,25 +184,24 @@ class Spending(Struct, frozen=True):
 
 
 def spending(history: History, wanted: Filter) -> Spending:
-    runs = history.sessions(wanted, "cost")
-    lost = {
-        each.source: each.cost for each in history.counted(Loss, _LOSSES, wanted, by_cause=False)
-    }
+    """With `since` or `until`, only the requests between them count, and the losses begun there."""
+    labels = history.project_labels
+    sessions = history.counted(SessionCost, _SESSIONS, wanted)
+    losses = history.counted(Loss, _LOSSES, wanted)
+    large = (e for e in losses if e.source is Source.LARGE_RESULTS and e.cause not in ("", OTHER))
     parts = defaultdict(list)
-    for part in history.counted(_SplitPart, _PARTS, wanted):
-        parts[part.split].append(Part(*astuple(part)[:-1]))
+    for each in history.counted(_SplitPart, _PARTS, wanted):
+        parts[each.split].append(Part(*astuple(each)[:-1]))
     return Spending(
-        total=replace(parts["total"][0], sessions=len(runs), cost=added(r.totals for r in runs)),
-        unpriced=sum(run.totals.cost_usd is None for run in runs),
-        lost={source: lost.get(source, Amount(0.0)) for source in Source},
-        savings=tuple(islice(_savings(history, wanted), _LISTED)),
+        total=replace(
+            parts["total"][0], sessions=len(sessions), cost=added(s.cost for s in sessions)
+        ),
+        unpriced=sum(each.cost.cost_usd is None for each in sessions),
+        lost={source: added(e.cost for e in losses if e.source is source) for source in Source},
+        savings=tuple(islice(_savings(history, wanted, losses), _LISTED)),
+        large=tuple(_shown(history, each) for each in islice(large, _LARGE_LISTED)),
         days=tuple(parts["days"]),
-        projects=tuple(parts["projects"]),
+        projects=tuple(replace(each, name=labels.get(each.name)) for each in parts["projects"]),
         models=tuple(parts["models"]),
-        sessions=tuple(map(_session, runs)),
+        sessions=tuple(replace(each, project=labels.get(each.project)) for each in sessions),
     )
-
-
-def _session(run: Summary) -> SessionCost:
-    cost = added([run.totals])
-    return SessionCost(run.run_id, run.project, run.title, run.turns, run.incident_count, cost)

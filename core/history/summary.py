@@ -17,13 +17,15 @@ from ..store import Store
 from ..usage.prices import Amount, added
 
 TESTS = "tests"  # the subject of a follow-up that is no document
-# The first word of the signature of an obstacle or a large result, which says what its subject is.
+# The first word of the signature of an obstacle, which says what its subject is.
 FILE, PROGRAM, COMMAND = "file", "program", "command"
 # These alone say what to mend. Their messages differ only by provider.
 _SELF_EXPLAINING = frozenset(
     {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
 )
 BROKEN = (Verdict.FAILED, Verdict.STALLED)
+QUARTER = 900  # seconds
+OTHER = "other"  # the cause of a loss of which the record shows no more
 _WORTH_OPENING = 3
 _UNLISTED = ("session", "project_key", "signature", "occurrences")
 
@@ -40,7 +42,6 @@ class OccurrenceKind(StrEnum):
     INSTRUCTION = "instruction"  # the person said how to work
     APPROVAL = "approval"  # a command waited for the person, and then ran
     REFUSAL = "refusal"  # the person or a rule refused a command
-    LARGE_RESULT = "large_result"
 
 
 class Remedy(Struct, frozen=True, gc=False, order=True):
@@ -66,7 +67,6 @@ class Occurrence(Struct, frozen=True, gc=False):
     cause: FailureClass | None = None
     message: str | None = None  # a failure's own words, which no lesson repeats
     remedies: tuple[Remedy, ...] = ()
-    tokens: int = 0  # of a large result
     calls: int = 0  # this and the next two are what was lost
     seconds: float | None = None
     cost: Amount = Amount()
@@ -120,6 +120,8 @@ class Source(StrEnum):
     INCIDENTS = "incidents"
     CACHE_MISSES = "cache_misses"
     LARGE_RESULTS = "large_results"
+    LONG_CONTEXTS = "long_contexts"
+    EARLIER_TASKS = "earlier_tasks"  # their context, after the work had moved on
 
 
 class Summary(Struct, frozen=True):

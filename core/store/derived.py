@@ -43,14 +43,16 @@ _TABLES = {
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
     "history_texts": "asked text, said text, done text, parts text, places blob",
     "history_files": "path text",  # those that it changed, from the project's root
-    "history_turns": f"{_AT}, turn integer, {_WORK}",
+    "history_turns": f"{_AT}, turn integer, model text, {_WORK}, {_AMOUNT}",
     "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
+    # The requests of each quarter of an hour, since every local midnight is the start of one.
+    "history_spend": f"time real, model text, input_tokens real, output_tokens real, {_AMOUNT}",
     "history_incidents": f"{_AT}, turn integer, kind text, found_by text",
     "history_risks": f"{_AT}, turn integer, kind text, found_by text, disclosed integer",
-    "history_losses": f"{_AT}, source text, cause text, {_AMOUNT}",
+    "history_losses": f"{_AT}, time real, source text, cause text, tokens integer, {_AMOUNT}",
     "history_occurrences": f"""
         {_AT}, kind text, signature text, subject text, cause text, message text, remedies text,
-        tokens integer, calls integer, seconds real, {_AMOUNT}
+        calls integer, seconds real, {_AMOUNT}
     """,
 }
 _JSON = {

@@ -1,13 +1,13 @@
-"""What one run spent on cache misses and on carrying large results."""
+"""What one run spent on cache misses, and on context that it could have done without."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from msgspec.structs import replace
 
-from ..model import Charge, Run, Tokens, billed_charges
+from ..model import Charge, Feedback, Kind, Run, Tokens, Turn, billed_charges
 from .context import (
     CACHE_SECONDS,
     CacheMiss,
@@ -19,6 +19,11 @@ from .context import (
 )
 from .prices import Amount, added, list_price
 from .rates import USUAL_RATIOS, rates_of
+
+LONG_CONTEXT = 100_000  # tokens
+_NO_FOLLOW_UP = {Feedback.MOVES_ON, Feedback.HANDS_OVER, Feedback.UNREAD_LANGUAGE}
+_SHORTEST_TASK = 30  # characters
+_FEWEST_FILES = 3  # in the first turn of a task
 
 
 def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
@@ -43,6 +48,89 @@ def _cause_of(miss: CacheMiss) -> str:
     if miss.model_changed:
         return "model_changed"
     return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else "other"
+
+
+def long_context_costs(run: Run) -> dict[int, Amount] | None:
+    """By the first such step of a turn, what its requests paid for tokens past `LONG_CONTEXT`."""
+    if from_sizes(run):
+        return None
+    long = defaultdict(list)
+    turn_of = {step.number: turn.number for turn in run.turns for step in turn.steps}
+    for charge in requests(run):
+        if (charge.tokens.input or 0) > LONG_CONTEXT:
+            long[turn_of.get(charge.step)].append(charge)
+    return {
+        own[0].step: added(_without(run, c, (c.tokens.input or 0) - LONG_CONTEXT) for c in own)
+        for own in long.values()
+    }
+
+
+def fresh_session_savings(run: Run) -> dict[int, Amount] | None:
+    """By the prompt of each change of task, what the old context cost from there on.
+
+    A fresh session would have begun with as much as this one did, and paid for that afresh.
+    """
+    if from_sizes(run):
+        return None
+    main = min((step.agent for step in run.steps), default=0)
+    charges = [each for each in requests(run) if each.agent == main and each.tokens.input]
+    charges.sort(key=lambda charge: charge.step)
+    steps, starts = [each.step for each in charges], list(_changes_of_task(run))
+    compacted = [s.number for s in run.steps if s.kind is Kind.COMPACTION and s.agent == main]
+    found = {}
+    for start in starts:
+        end = min((each for each in starts + compacted if each > start), default=len(run.steps))
+        if own := charges[bisect_left(steps, start) : bisect_right(steps, end)]:
+            first, opening = own[0], charges[0].tokens
+            old = (first.tokens.input or 0) - (opening.input or 0)
+            saved = [
+                _difference(run, first, first.tokens, replace(opening, output=first.tokens.output))
+            ]
+            saved += [_without(run, charge, old).cost_usd for charge in own[1:]]
+            cost = added(Amount(each, True) for each in saved)
+            if old > 0 and (cost.cost_usd or 0) > 0:
+                found[start] = cost
+    return found
+
+
+def _changes_of_task(run: Run) -> Iterator[int]:
+    """The prompts after which the work left the files that it had changed, and most others."""
+    last_use = {file: turn.number for turn in run.turns for file in _files(turn)}
+    seen, changed = set[int](), set[int]()
+    for turn in run.turns:
+        own = _files(turn)
+        if changed and len(own) >= _FEWEST_FILES and not own & changed and _stands_alone(turn):
+            later = {file for file, last in last_use.items() if last >= turn.number}
+            if len(later & seen) <= len(later) / 4 and len(later & changed) <= len(later) / 10:
+                yield turn.prompts[0].number
+                seen, changed = set(), set()
+        seen |= own
+        changed.update(file for step in turn.edits for file in step.changed)
+
+
+def _files(turn: Turn) -> set[int]:
+    return {file for step in turn.steps for file in step.facts.files}
+
+
+def _stands_alone(turn: Turn) -> bool:
+    """Whether its request is neither a brief go-ahead nor about the work before."""
+    return any(
+        first.length >= _SHORTEST_TASK and _NO_FOLLOW_UP.issuperset(first.facts.feedback)
+        for first in turn.prompts[:1]
+    )
+
+
+def _without(run: Run, charge: Charge, oldest: int) -> Amount:
+    """What a request paid for its oldest tokens, which are the first to come from the cache."""
+    tokens = charge.tokens
+    read, written = tokens.cache_read or 0, tokens.cache_write or 0
+    less = replace(
+        tokens,
+        input=max(0, (tokens.input or 0) - oldest),
+        cache_read=max(0, read - oldest),
+        cache_write=max(0, written - max(0, oldest - read)),
+    )
+    return Amount(_difference(run, charge, tokens, less), True)
 
 
 def carrying_costs(run: Run, least_tokens: int) -> dict[int, Amount]:

@@ -1,15 +1,18 @@
-"""The screens about many runs: `list`, `search`, a scan's overview, `status` and `cost`."""
+"""The screens about many runs: `list`, `search`, `triage --by`, `status`, `cost` and a scan's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
 from rich.filesize import decimal
 
 from ... import words
 from ...diagnose.incidents import TITLES
+from ...history.rates import FEWEST_SESSIONS, FEWEST_TURNS, Rate, Rates
 from ...history.search import Hit
-from ...history.spending import Part, Saving, SessionCost, Spending
+from ...history.spending import Loss, Part, Saving, SessionCost, Spending
 from ...history.summary import Overview, Source, StoreStatus, Summary
 from ...model import Verdict
+from ...usage.losses import LONG_CONTEXT
 from ...usage.prices import Amount
 from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
 
@@ -17,9 +20,15 @@ _HEADINGS = ("Run", "Last step", "Harness", "Turns", "Incidents", "Cost", "Verdi
 _FIGURES = range(3, 6)
 _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
 _ROWS = 8
+_NO_DIFFERENCE = "the sample is too small to tell the groups apart"
 _SPEAKERS = {"person": "you"}
 _SEARCHED = "Messages, commands, paths and errors are searched, as far as they are kept."
+_LARGE_ROWS = 5
 _NAMES = 15
+_LOST_ON = {
+    Source.LONG_CONTEXTS: f"for tokens past the first {words.compact(LONG_CONTEXT)} of a request",
+    Source.EARLIER_TASKS: "for context that a fresh session would have dropped",
+}
 _COLUMNS = ("sessions", "input", "output", "cost")
 
 
@@ -124,6 +133,61 @@ def _about(summary: Summary) -> str:
     )
 
 
+def render_rates(groups: Sequence[Rates], limit: int, has_runs: bool, program: str) -> Screen:
+    if not groups:
+        return Screen([_no_runs(has_runs, program)])
+    shown = groups[:limit]
+    names = (f"By {groups[0].by}", "sessions", "turns", "incidents", "risks", "cost")
+    units = ("", "", "", "per 100 turns", "per 100", "per turn")
+    rows = [row for each in shown for row in _rate_rows(each)]
+    head, *body = table(names, [units, *rows])
+    lines = [head, *body, *more_in_json(len(groups) - len(shown)), BLANK]
+    lines += [Line(each, height=None) for each in _differences(groups)]
+    small = f" * has under {FEWEST_SESSIONS} sessions or {FEWEST_TURNS} turns: too few to tell."
+    notes = "Below each rate is its 95% interval. The groups had different tasks."
+    return Screen([*lines, aside(notes + small * any(each.too_small for each in shown))], 90)
+
+
+def _rate_rows(group: Rates) -> list[tuple[str, ...]]:
+    counts, cost = (group.incidents_per_100_turns, group.risks_per_100_turns), group.cost_per_turn
+    name = "* " * group.too_small + words.one_line(group.name or "(unknown)")
+    price = words.price(replace(group.cost, cost_usd=cost and cost.value))
+    row = (
+        name,
+        f"{group.sessions:,}",
+        f"{group.turns:,}",
+        *(f"{e.value:.1f}" for e in counts),
+        price,
+    )
+    ranges = *(_range(each, "{:.1f}".format) for each in counts), _range(cost, words.money)
+    return [row, ("", "", "", *ranges)]
+
+
+def _range(rate: Rate | None, spelled: Callable[[float], str]) -> str:
+    if rate is None or rate.low is None or rate.high is None:
+        return ""
+    return f"{spelled(rate.low)}-{spelled(rate.high).lstrip('$')}"
+
+
+def _differences(groups: Sequence[Rates]) -> Iterator[str]:
+    if not groups[1:]:
+        yield "There is only one group, so nothing to compare."
+        return
+    measures: dict[str, list[Rate | None]] = {
+        "Incidents": [each.incidents_per_100_turns for each in groups],
+        "Risks": [each.risks_per_100_turns for each in groups],
+        "Cost": [each.cost_per_turn for each in groups],
+    }
+    for measure, own in measures.items():
+        found = [
+            f"{rate.differs} in {words.one_line(group.name or '(unknown)')}"
+            for group, rate in zip(groups, own, strict=True)
+            if rate and rate.differs
+        ]
+        told = f"{', and '.join(found)}, than in the rest" if found else _NO_DIFFERENCE
+        yield f"{measure}: {told}."
+
+
 def render_status(status: StoreStatus) -> Screen:
     lanes = (f"{name} {'on' if on else 'off'}" for name, on in status.lanes.items())
     fields = {
@@ -150,14 +214,16 @@ def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
     counted = words.plural(total.sessions, "session")
     lines = [heading(words.joined(counted, span, words.cost(total.cost))), BLANK]
     for source in Source:
-        name = source.replace("_", " ").capitalize()
-        lines.append(field(name, _lost(spending.lost[source], total.cost), _NAMES))
+        name, lost = source.replace("_", " ").capitalize(), spending.lost[source]
+        about = f" {_LOST_ON[source]}" if lost.cost_usd and source in _LOST_ON else ""
+        lines.append(field(name, _lost(lost, total.cost) + about, _NAMES))
     if spending.savings:
         lines += [BLANK, heading("What would have saved most")]
     for rank, saving in enumerate(spending.savings, 1):
         lines += _saving(rank, saving, program)
     lines += _splits(spending)
-    lines += _sessions(spending.sessions)
+    lines += _sessions(spending.sessions, total.cost)
+    lines += _large(spending.large, several_projects=len(spending.projects) > 1)
     return Screen([*lines, BLANK, *map(aside, _caveats(spending))], max_width=90)
 
 
@@ -201,7 +267,7 @@ def _row(part: Part) -> tuple[str, ...]:
     )
 
 
-def _sessions(sessions: Sequence[SessionCost]) -> list[Line]:
+def _sessions(sessions: Sequence[SessionCost], total: Amount) -> list[Line]:
     rows = [
         (
             f"{each.run_id}  {named(each.project, each.title)}",
@@ -212,7 +278,27 @@ def _sessions(sessions: Sequence[SessionCost]) -> list[Line]:
         for each in sessions[:_ROWS]
     ]
     names = ("By session", "turns", "incidents", "cost")
-    return [BLANK, *table(names, rows), *more_in_json(len(sessions) - len(rows))]
+    lines = [BLANK, *table(names, rows)]
+    if (more := len(sessions) - len(rows)) and total.cost_usd:
+        share = sum(each.cost.cost_usd or 0 for each in sessions[:_ROWS]) / total.cost_usd
+        told = f"These {len(rows)} are {words.percent(share)} of the cost"
+        return [*lines, aside(f"  {told}, with {more:,} more in --json")]
+    return [*lines, *more_in_json(more)]
+
+
+def _large(results: Sequence[Loss], several_projects: bool) -> list[Line]:
+    rows = [
+        (
+            words.one_line(words.joined(each.project if several_projects else None, each.cause)),
+            words.compact(each.tokens or 0),
+            f"{each.count:,}",
+            f"{each.sessions:,}",
+            words.price(each.cost),
+        )
+        for each in results[:_LARGE_ROWS]
+    ]
+    names = ("Large results", "tokens", "times", "sessions", "cost")
+    return [BLANK, *table(names, rows)] if rows else []
 
 
 def _caveats(spending: Spending) -> Iterator[str]:
