@@ -16,6 +16,7 @@ from ..model import (
     distinct,
     totals_of,
 )
+from .claims import claims_of
 from .findings import run_findings, waste
 from .incidents import incidents
 from .index import Index
@@ -48,6 +49,7 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
         incidents=incidents(index, found, run.reviews) if run.reviews else by_rules,
         failing_check=index.failing_check,
         risks=risks(index, shown),
+        claims=[claim for turn in run.turns for claim in claims_of(turn, index)],
     )
     diagnosis = within(run.header.scope, run, whole) if run.header.scope else whole
     if not (wrong and run.steps):
