@@ -259,10 +259,11 @@ class DerivedTables:
             with closing(self.db.execute(query, bound)) as cursor:  # an open one locks its tables
                 names = [column[0] for column in cursor.description]
                 rows = [dict(zip(names, row, strict=True)) for row in cursor]
-            for name in _JSON.intersection(names):
+            fields = msgspec.structs.fields(shape)  # type: ignore[arg-type]
+            for name in _JSON.intersection(names) - {f.name for f in fields if f.type is int}:
                 for row in rows:
                     row[name] = msgspec.json.decode(row[name])
-            for field in msgspec.structs.fields(shape):  # type: ignore[arg-type]
+            for field in fields:
                 if field.name not in names and hasattr(field.type, "__struct_fields__"):
                     for row in rows:
                         row[field.name] = row.copy()
