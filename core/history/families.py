@@ -71,7 +71,7 @@ _SHARED_RUNS = f"""
             select found_by, count(*) as count from shared_incidents
             where session = shared_runs.run group by found_by
         )
-    );
+    ), risk_count = (select count(*) from shared_risks where session = shared_runs.run);
     update shared_runs set incident_cost = (
         select json_object(
             'cost_usd', min(iif(losses, cost_usd, 0.0), shared_runs.cost_usd),

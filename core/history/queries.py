@@ -1,6 +1,6 @@
 """`History`: the queries that every view across runs draws on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
@@ -117,11 +117,15 @@ class _Project(Struct):
 
 
 def _labels(same: Sequence[_Project]) -> dict[str | None, str]:
-    for parents in range(_MOST_PARENTS + 1):
-        labels: dict[str | None, str] = {each.key: each.label(parents) for each in same}
-        if len(set(labels.values())) == len(same):
-            return labels
-    return {each.key: f"{each.label(1)} ({number})" for number, each in enumerate(same, 1)}
+    """Of projects of one name, each with the fewest parent folders that no other has."""
+    labels: dict[str | None, str] = {
+        each.key: f"{each.label(1)} ({number})" for number, each in enumerate(same, 1)
+    }
+    for parents in reversed(range(_MOST_PARENTS + 1)):
+        own = {each.key: each.label(parents) for each in same}
+        counts = Counter(own.values())
+        labels.update((key, label) for key, label in own.items() if counts[label] == 1)
+    return labels
 
 
 class History:

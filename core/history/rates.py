@@ -132,7 +132,7 @@ class _Measures(NamedTuple):
 
 
 def rates(history: History, wanted: Filter, by: str) -> list[Rates]:
-    """The latest week or version first, and of the others the one with most turns."""
+    """The latest week first. Of the others, the large enough: the latest version, or most turns."""
     samples = history.counted(_Sample, _SAMPLES.format(GROUPINGS[by]), wanted)
     groups = defaultdict(list)
     for each in samples:
@@ -141,8 +141,10 @@ def rates(history: History, wanted: Filter, by: str) -> list[Rates]:
     error = _ERROR / max(1, len(groups) - 1)  # among many groups, some differ by chance
     found = [_group(by, name, own, every, error) for name, own in groups.items()]
     if by in ("week", "version"):
-        return sorted(found, key=lambda each: _padded(each.name or ""), reverse=True)
-    return sorted(found, key=lambda each: (-each.turns, each.name or ""))
+        found.sort(key=lambda each: _padded(each.name or ""), reverse=True)
+    else:
+        found.sort(key=lambda each: (-each.turns, each.name or ""))
+    return found if by == "week" else sorted(found, key=lambda each: each.too_small)
 
 
 def _padded(name: str) -> str:

@@ -3,6 +3,7 @@
 A row's `key` is equal for the same turn, request or incident in another run of its family.
 """
 
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,6 +28,8 @@ from .occurrences.reading import Reading
 from .summary import OccurrenceKind, Source, TopHypothesis
 
 _TITLE_LENGTH = 200
+_PASTED_TITLE = re.compile(r"[^\n]{1,60}:\s+# ([^\n]+)")  # "Do this:", and then a document
+_MARKUP = re.compile(r"<(\w{1,40})>[^\s<]{0,80}</\1>|</?\w{1,40}>")  # tags, and fields of one word
 _SHORTEST_REQUEST = 16  # bytes, which vary less between scripts than characters do
 
 
@@ -137,6 +140,10 @@ def first_request(run: Run) -> str | None:
     """It stands in for a title. A greeting, a slash command or a bare link says too little."""
     typed = [step.excerpt for turn in run.turns for step in turn.prompts if step.excerpt]
     request = next(filter(_is_request, typed), typed[0] if typed else None)
+    if request and request.startswith("<"):
+        request = _MARKUP.sub(" ", request).strip() or request
+    if pasted := _PASTED_TITLE.match(request or ""):
+        request = pasted[1] if _is_request(pasted[1]) else request
     return request and words.one_line(request, _TITLE_LENGTH)
 
 

@@ -98,8 +98,8 @@ _CHANGES = {
         "Change the model between sessions, not within one.",
     ),
     "change_of_task": (
-        "earlier task's context, after the work had moved on to other files",
-        "earlier tasks' contexts, after the work had moved on to other files",
+        "committed task's context, carried into work on other files",
+        "committed tasks' contexts, carried into work on other files",
         "Start a fresh session when the task changes.",
     ),
 }
@@ -114,6 +114,10 @@ class Loss(Struct, frozen=True):
     sessions: int
     cost: Amount
 
+    @property
+    def is_named_result(self) -> bool:
+        return self.source is Source.LARGE_RESULTS and self.cause not in ("", OTHER)
+
 
 class Saving(Loss, frozen=True):
     change: str
@@ -124,19 +128,19 @@ class Saving(Loss, frozen=True):
 
 def _savings(history: History, wanted: Filter, losses: Sequence[Loss]) -> Iterator[Saving]:
     """Only where the record shows what to change. For incidents, that is a matter for lessons."""
-    for loss in losses:
-        if loss.source is Source.LARGE_RESULTS and loss.cause not in ("", OTHER):
-            name = _shown(history, loss).cause
+    for stored in losses:
+        loss = _shown(history, stored)
+        if stored.is_named_result:
             what = f"carrying {words.plural(loss.count, 'large result')} of it"
-            change = f"Have the agent read less of `{name}` at a time."
-        elif loss.cause in _CHANGES:
-            one, several, change = _CHANGES[loss.cause]
+            change = f"Have the agent read less of `{loss.cause}` at a time."
+        elif stored.cause in _CHANGES:
+            one, several, change = _CHANGES[stored.cause]
             what = words.plural(loss.count, one, several)
         else:
             continue
         if loss.cost.cost_usd:
-            [worst] = history.counted(Evidence, _COSTLIEST, wanted, **asdict(loss))
-            yield Saving(**asdict(_shown(history, loss)), change=change, what=what, **asdict(worst))
+            [worst] = history.counted(Evidence, _COSTLIEST, wanted, **asdict(stored))
+            yield Saving(**asdict(loss), change=change, what=what, **asdict(worst))
 
 
 def _shown(history: History, loss: Loss) -> Loss:
@@ -188,7 +192,7 @@ def spending(history: History, wanted: Filter) -> Spending:
     labels = history.project_labels
     sessions = history.counted(SessionCost, _SESSIONS, wanted)
     losses = history.counted(Loss, _LOSSES, wanted)
-    large = (e for e in losses if e.source is Source.LARGE_RESULTS and e.cause not in ("", OTHER))
+    large = (each for each in losses if each.is_named_result)
     parts = defaultdict(list)
     for each in history.counted(_SplitPart, _PARTS, wanted):
         parts[each.split].append(Part(*astuple(each)[:-1]))

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from ..model import Charge, Feedback, Kind, Run, Tokens, Turn, billed_charges
+from ..model import Charge, Feedback, Kind, Run, Step, Tokens, billed_charges
 from .context import (
     CACHE_SECONDS,
     CacheMiss,
@@ -23,7 +23,6 @@ from .rates import USUAL_RATIOS, rates_of
 LONG_CONTEXT = 100_000  # tokens
 _NO_FOLLOW_UP = {Feedback.MOVES_ON, Feedback.HANDS_OVER, Feedback.UNREAD_LANGUAGE}
 _SHORTEST_TASK = 30  # characters
-_FEWEST_FILES = 3  # in the first turn of a task
 
 
 def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
@@ -94,30 +93,30 @@ def fresh_session_savings(run: Run) -> dict[int, Amount] | None:
 
 
 def _changes_of_task(run: Run) -> Iterator[int]:
-    """The prompts after which the work left the files that it had changed, and most others."""
-    last_use = {file: turn.number for turn in run.turns for file in _files(turn)}
-    seen, changed = set[int](), set[int]()
+    """The prompts that begin other work, after which the committed work is never changed again.
+
+    A move to other files is not enough: it mostly means tests or docs for the same task.
+    """
+    last_change = {file: step.number for step in run.steps for file in step.changed}
+    seen, busy_until, is_committed = set[int](), 0, False
     for turn in run.turns:
-        own = _files(turn)
-        if changed and len(own) >= _FEWEST_FILES and not own & changed and _stands_alone(turn):
-            later = {file for file, last in last_use.items() if last >= turn.number}
-            if len(later & seen) <= len(later) / 4 and len(later & changed) <= len(later) / 10:
-                yield turn.prompts[0].number
-                seen, changed = set(), set()
+        own = {file for step in turn.steps for file in step.facts.files}
+        is_elsewhere = turn.edits and len(own) > 1 and len(own & seen) <= len(own) / 4
+        if is_committed and is_elsewhere and busy_until < turn.steps[0].number:
+            yield from (each.number for each in turn.prompts[:1] if _stands_alone(each))
         seen |= own
-        changed.update(file for step in turn.edits for file in step.changed)
+        for step in turn.steps:
+            busy_until = max([busy_until, *(last_change[file] for file in step.changed)])
+            if step.facts.commits and not step.failed:
+                is_committed = busy_until > 0
+            elif step.changed:
+                is_committed = False
 
 
-def _files(turn: Turn) -> set[int]:
-    return {file for step in turn.steps for file in step.facts.files}
-
-
-def _stands_alone(turn: Turn) -> bool:
-    """Whether its request is neither a brief go-ahead nor about the work before."""
-    return any(
-        first.length >= _SHORTEST_TASK and _NO_FOLLOW_UP.issuperset(first.facts.feedback)
-        for first in turn.prompts[:1]
-    )
+def _stands_alone(prompt: Step) -> bool:
+    """Whether it is neither a brief go-ahead nor about the work before."""
+    is_new = prompt.facts.is_new_wish and _NO_FOLLOW_UP.issuperset(prompt.facts.feedback)
+    return is_new and prompt.length >= _SHORTEST_TASK
 
 
 def _without(run: Run, charge: Charge, oldest: int) -> Amount:

@@ -27,7 +27,7 @@ _LARGE_ROWS = 5
 _NAMES = 15
 _LOST_ON = {
     Source.LONG_CONTEXTS: f"for tokens past the first {words.compact(LONG_CONTEXT)} of a request",
-    Source.EARLIER_TASKS: "for context that a fresh session would have dropped",
+    Source.EARLIER_TASKS: "that a fresh session would have saved",
 }
 _COLUMNS = ("sessions", "input", "output", "cost")
 
@@ -143,22 +143,18 @@ def render_rates(groups: Sequence[Rates], limit: int, has_runs: bool, program: s
     head, *body = table(names, [units, *rows])
     lines = [head, *body, *more_in_json(len(groups) - len(shown)), BLANK]
     lines += [Line(each, height=None) for each in _differences(groups)]
-    small = f" * has under {FEWEST_SESSIONS} sessions or {FEWEST_TURNS} turns: too few to tell."
+    small = f" Too small is under {FEWEST_SESSIONS} sessions or {FEWEST_TURNS} turns."
     notes = "Below each rate is its 95% interval. The groups had different tasks."
     return Screen([*lines, aside(notes + small * any(each.too_small for each in shown))], 90)
 
 
 def _rate_rows(group: Rates) -> list[tuple[str, ...]]:
     counts, cost = (group.incidents_per_100_turns, group.risks_per_100_turns), group.cost_per_turn
-    name = "* " * group.too_small + words.one_line(group.name or "(unknown)")
+    sizes = words.one_line(group.name or "(unknown)"), f"{group.sessions:,}", f"{group.turns:,}"
     price = words.price(replace(group.cost, cost_usd=cost and cost.value))
-    row = (
-        name,
-        f"{group.sessions:,}",
-        f"{group.turns:,}",
-        *(f"{e.value:.1f}" for e in counts),
-        price,
-    )
+    row = *sizes, *(f"{each.value:.1f}" for each in counts), price
+    if group.too_small:
+        return [row, ("  too small to tell", *[""] * 5)]
     ranges = *(_range(each, "{:.1f}".format) for each in counts), _range(cost, words.money)
     return [row, ("", "", "", *ranges)]
 
@@ -178,14 +174,19 @@ def _differences(groups: Sequence[Rates]) -> Iterator[str]:
         "Risks": [each.risks_per_100_turns for each in groups],
         "Cost": [each.cost_per_turn for each in groups],
     }
+    unclear = []
     for measure, own in measures.items():
         found = [
             f"{rate.differs} in {words.one_line(group.name or '(unknown)')}"
             for group, rate in zip(groups, own, strict=True)
             if rate and rate.differs
         ]
-        told = f"{', and '.join(found)}, than in the rest" if found else _NO_DIFFERENCE
-        yield f"{measure}: {told}."
+        if found:
+            yield f"{measure}: {', and '.join(found)}, than in the rest."
+        else:
+            unclear.append(measure)
+    if unclear:
+        yield f"{', '.join(unclear).capitalize()}: {_NO_DIFFERENCE}."
 
 
 def render_status(status: StoreStatus) -> Screen:
@@ -216,6 +217,7 @@ def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
     for source in Source:
         name, lost = source.replace("_", " ").capitalize(), spending.lost[source]
         about = f" {_LOST_ON[source]}" if lost.cost_usd and source in _LOST_ON else ""
+        about += " found" * (source is Source.EARLIER_TASKS and _lost(lost, total.cost) == "none")
         lines.append(field(name, _lost(lost, total.cost) + about, _NAMES))
     if spending.savings:
         lines += [BLANK, heading("What would have saved most")]
@@ -241,6 +243,7 @@ def _money(amount: Amount) -> str:
 def _saving(rank: int, saving: Saving, program: str) -> Iterator[Line]:
     indent = (("   ", ""),)
     sessions = words.plural(saving.sessions, "session")
+    sessions += f" of {saving.project}" if saving.project else ""
     yield Line(words.one_line(saving.change), lead=((f"{rank}. ", "bold"),), height=None)
     went = f"{_money(saving.cost)} went on {saving.what}, in {sessions}."
     yield Line(words.one_line(went[0].upper() + went[1:]), "dim", indent, height=None)
@@ -289,7 +292,7 @@ def _sessions(sessions: Sequence[SessionCost], total: Amount) -> list[Line]:
 def _large(results: Sequence[Loss], several_projects: bool) -> list[Line]:
     rows = [
         (
-            words.one_line(words.joined(each.project if several_projects else None, each.cause)),
+            words.one_line(words.joined(each.cause, each.project if several_projects else None)),
             words.compact(each.tokens or 0),
             f"{each.count:,}",
             f"{each.sessions:,}",

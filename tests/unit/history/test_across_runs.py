@@ -1,7 +1,7 @@
 import json
 import time
 from datetime import UTC, datetime
-from itertools import count
+from itertools import chain, count
 
 import pytest
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
 from rundebug.core.normalize import private_key
 from rundebug.core.render.terminal.history import render_overview, render_runs
 from rundebug.core.store import FromFile, NewRecords
+from support.harnesses import claude_line, user
 from support.runs import call, event, prompt, reply, run_of, shell
 
 DAY = 86_400
@@ -28,10 +29,18 @@ def paid(usd, **fields):
     return event("usage", input_tokens=10, output_tokens=1, cost_usd=usd, **fields)
 
 
-def sent(tokens, read=0, written=0, **fields):
+def sent(tokens, cached=0, written=0, **fields):
     """At $3 a million, $0.30 from the cache and $3.75 into it."""
-    counts = {"cache_read_tokens": read, "cache_write_tokens": written, "output_tokens": 0}
+    counts = {"cache_read_tokens": cached, "cache_write_tokens": written, "output_tokens": 0}
     return event("usage", model="claude-sonnet-4-5", input_tokens=tokens, **counts, **fields)
+
+
+def read(path, tokens=1):
+    return call("read_file", {"path": path}, "abc " * tokens)
+
+
+def write(path):
+    return call("write_file", {"path": path, "content": "x = 1"})
 
 
 @pytest.fixture
@@ -194,24 +203,130 @@ def test_cost_keeps_to_the_project_that_the_user_is_in(cli, three, tmp_path, mon
 def test_misses_and_large_results_are_priced_as_they_were_billed(add, rows):
     look = shell("ls", "a")
     run_id = add(
-        *(sent(40_000, written=40_000), call("read", output="word " * 8000)),  # 10,000 tokens
+        *(sent(40_000, written=40_000), read("log.txt", 10_000)),
         *(sent(50_000, 40_000, 10_000), look, sent(50_000, 50_000), look),
         *(sent(50_000, written=50_000, time=MARCH + 3600), reply()),
     )
     miss, carry = rows("cost")[0]["savings"]
     assert (miss["cause"], miss["run_id"], miss["step"]) == ("pause", run_id, 5)
     assert miss["cost"]["cost_usd"] == pytest.approx(0.05 * (3.75 - 0.3))
-    assert (carry["cause"], carry["step"]) == ("read", 2)
+    assert (carry["cause"], carry["step"]) == ("log.txt", 2)
     assert carry["cost"]["cost_usd"] == pytest.approx(0.01 * (3.75 + 0.3 + 0.3))
 
 
 def test_results_that_seem_to_cost_more_than_their_session_lose_no_more_than_it(add, rows):
-    add(
-        sent(100), call("read", output="word " * 90_000), sent(200), shell("ls"), sent(300), reply()
-    )
+    add(sent(100), read("log.txt", 100_000), sent(200), shell("ls"), sent(300), reply())
     [spent] = rows("cost")
     losses = spent["lost"]["large_results"], spent["savings"][0]["cost"]
     assert [each["cost_usd"] for each in losses] == [spent["total"]["cost"]["cost_usd"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"),
+    [
+        ("--since 2026-03-02", 6),
+        ("--until 2026-03-01", 1),
+        ("--since 2026-03-02T00:01", 4),  # within a quarter of an hour
+        ("--since 2026-03-02 --until 2026-03-02T00:01", 2),
+    ],
+)
+@pytest.mark.parametrize("has_earlier_import", [False, True])
+def test_cost_counts_the_requests_in_the_window(add, rows, window, expected, has_earlier_import):
+    events = [
+        each
+        for usd, at in [(1, MARCH), (2, MARCH + DAY), (4, MARCH + DAY + 120)]
+        for each in (paid(usd, time=at), shell(f"ls {usd}", time=at))
+    ]
+    add(*events, session="s")
+    if has_earlier_import:
+        add(*events[:2], session="s")
+    [spent] = rows("cost", *window.split())
+    for parts in [spent["total"]], spent["days"], spent["models"], spent["sessions"]:
+        assert [each["cost"]["cost_usd"] for each in parts] == [expected]
+
+
+def test_a_long_context_costs_what_is_past_the_limit(add, rows):
+    add(sent(90_000), shell("ls"), sent(150_000, 150_000), shell("ls"), sent(120_000), reply())
+    lost = rows("cost")[0]["lost"]["long_contexts"]["cost_usd"]
+    assert lost == pytest.approx(0.05 * 0.3 + 0.02 * 3)
+
+
+COMMIT = shell("git commit -am vat", "[main 1a2b3c4] vat")
+OTHER_TASK = "Add a dark theme to our landing page"
+
+
+@pytest.mark.parametrize(
+    ("between", "asked", "last", "is_change"),
+    [
+        ([COMMIT], OTHER_TASK, "theme.css", True),
+        ([], OTHER_TASK, "theme.css", False),
+        ([COMMIT], OTHER_TASK, "vat.py", False),
+        ([COMMIT], "No, that is wrong: totals are still broken", "theme.css", False),
+        ([COMMIT], "go ahead", "theme.css", False),
+    ],
+)
+def test_a_fresh_session_saves_only_at_a_change_of_task(add, rows, between, asked, last, is_change):
+    add(
+        *(sent(10_000), write("vat.py"), *between, reply()),
+        *(prompt(asked), sent(80_000, 80_000), read("page.html"), write("theme.css"), reply()),
+        *(prompt("More."), sent(90_000, 90_000), write(last), reply()),
+    )
+    [spent] = rows("cost")
+    saved = 0.08 * 0.3 - 0.01 * 3 + 0.07 * 0.3  # the fresh session pays for its opening again
+    assert spent["lost"]["earlier_tasks"]["cost_usd"] == pytest.approx(saved * is_change)
+    assert [each["step"] for each in spent["savings"]] == [5] * is_change
+
+
+def test_large_files_are_named_by_project_and_incidents_get_no_advice(cli, add, rows):
+    for project in ("shop", "shop", "blog"):
+        add(sent(100), read("src/big.py", 9000), sent(9100), *CAUGHT, paid(9), project=project)
+    [spent] = rows("cost")
+    named = [(each["cause"], each["project"], each["sessions"]) for each in spent["large"]]
+    assert named == [("src/big.py", "shop", 2), ("src/big.py", "blog", 1)]
+    assert {each["source"] for each in spent["savings"]} == {"large_results"}
+    assert "src/big.py · shop" in cli("cost").stdout
+
+
+def test_projects_of_one_name_are_told_apart(cli, rows, tmp_path):
+    for number, parent in enumerate(["a/work", "b/work", "play"]):
+        said = claude_line(user("Add VAT."), cwd=f"/srv/{parent}/shop", sessionId=str(number))
+        (path := tmp_path / f"{number}.jsonl").write_text(json.dumps(said))
+        cli("import", path)
+    labels = {"a/work/shop", "b/work/shop", "play/shop"}
+    assert {each["name"] for each in rows("cost")[0]["projects"]} == labels
+    assert {each["name"] for each in rows("triage", "--by", "project")} == labels
+    assert [len(rows("list", "--project", name)) for name in ("play/shop", "shop")] == [1, 3]
+
+
+def sessions_of(add, model, count, troubled, usd=1, day=0):
+    """Of six turns each, of which the last goes wrong in the `troubled` ones."""
+    for number in range(count):
+        turns = [[paid(usd, model=model), reply("Hello."), prompt("Next.")]] * 5
+        last = FALSE_CLAIM if number < troubled else [reply("Hello.")]
+        add(*chain(*turns), paid(usd, model=model), *last, title=model, day=day)
+
+
+def test_rates_come_with_intervals_and_only_a_clear_difference_is_named(cli, add, rows):
+    sessions_of(add, "old", 6, troubled=3)
+    sessions_of(add, "new", 5, troubled=1, usd=3, day=1)
+    sessions_of(add, "rare", 1, troubled=1, usd=2)
+    old, new, rare = rows("triage", "--by", "model")
+    assert [old[key] for key in ("name", "sessions", "turns", "incidents")] == ["old", 6, 36, 3]
+    rate = old["incidents_per_100_turns"]
+    assert 0 < rate["low"] < rate["value"] == pytest.approx(100 * 3 / 36)
+    assert rate["high"] > new["incidents_per_100_turns"]["value"]
+    assert not rate["differs"]
+    assert [each["cost_per_turn"]["differs"] for each in (old, new, rare)] == [
+        "lower",
+        "higher",
+        None,
+    ]
+    assert [each["too_small"] for each in (old, new, rare)] == [False, False, True]
+    screen = " ".join(cli("triage", "--by", "model").stdout.split())
+    assert "rare 1 6 16.7 0.0 $2.00 too small to tell" in screen
+    assert "Incidents, risks: the sample is too small" in screen
+    weeks = [(each["name"], each["turns"]) for each in rows("triage", "--by", "week")]
+    assert weeks == [("2026-03-02", 30), ("2026-02-23", 42)]
 
 
 def test_overlapping_repairs_are_counted_once():

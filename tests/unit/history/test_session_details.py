@@ -23,9 +23,17 @@ def imported(cli, tmp_path):
     return imported
 
 
-def test_the_first_real_request_stands_in_for_a_title(cli, tmp_path):
-    asked = ["hi", "/model sonnet", "Add VAT to\nthe invoices", "Now the totals, please"]
-    turns = [each for text in asked for each in (prompt(text), reply())]
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "Add VAT to\nthe invoices",
+        "Implement this plan:\n\n# Add VAT to the invoices\n\n## Context",
+        "<task>\n <from_id>01-ab</from_id>\n <input>Add VAT to the invoices</input></task>",
+    ],
+)
+def test_the_first_real_request_stands_in_for_a_title(cli, tmp_path, asked):
+    typed = ["hi", "/model sonnet", asked, "Now the totals, please"]
+    turns = [each for text in typed for each in (prompt(text), reply())]
     cli("import", write_trace(tmp_path / "run.jsonl", *turns), "--keep", "excerpts")
     assert listed(cli)[0]["title"] == "Add VAT to the invoices"
 
