@@ -23,6 +23,7 @@ from ..core.model import (
     Usage,
 )
 from ..core.words import plural
+from . import limits
 from .shared.content import of_subagent
 from .shared.values import Record, as_text
 from .source import Source
@@ -86,9 +87,10 @@ def family_of(*marks: Json) -> About:
 def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
     """Each run gets one gap for all its unknown records."""
     places: list[Place] = []
-    for item in items:
+    for count, item in enumerate(items, 1):
         if isinstance(item, Place):
             places.append(item)
+            limits.check_records(len(places), count - len(places))
             continue
         if places and isinstance(item, NewRun):
             yield _unknown_gap(places)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..summary import Occurrence, OccurrenceKind
 from .feedback import approvals, corrections, follow_ups, instructions
-from .late_failures import late_failures, lint_rules, usual_checks
+from .late_failures import late_failures, lint_rules
 from .obstacles import obstacles
 from .reading import Reading
 
@@ -15,7 +15,6 @@ def occurrences(reading: Reading) -> list[Occurrence]:
         incidents,
         corrections,
         late_failures,
-        usual_checks,
         lint_rules,
         risks,
         follow_ups,
