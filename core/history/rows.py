@@ -139,7 +139,7 @@ def _summary(reading: Reading) -> Row:
 def first_request(run: Run) -> str | None:
     """It stands in for a title. A greeting, a slash command or a bare link says too little."""
     typed = [step.excerpt for turn in run.turns for step in turn.prompts if step.excerpt]
-    request = next(filter(_is_request, typed), typed[0] if typed else None)
+    request: str | None = next(filter(_is_request, typed), typed[0] if typed else None)
     if request and request.startswith("<"):
         request = _MARKUP.sub(" ", request).strip() or request
     if pasted := _PASTED_TITLE.match(request or ""):
