@@ -61,12 +61,12 @@ def base_of(checkout: Checkout, ref: str | None) -> Base:
             nearest = each
     commit = bases.get(nearest, head)
     time = repository.time(commit)
-    since = min(time, repository.first_written(commit, head) or inf) - LEAD
-    # What was done on the default branch before the base belongs to work that is pushed.
-    branch = Branch(name, _short(nearest), time if is_default or ref else since)
+    first = min(time, repository.first_written(commit, head) or inf)  # earlier after a rebase
+    # What was done on a branch before then belongs to work that is pushed or merged.
+    branch = Branch(name, _short(nearest), time if is_default or ref else first)
     lacking = "This branch follows no remote one" if is_default else "No default branch was found"
     gap = Gap("base", f"{lacking}, so only uncommitted changes are covered.", "Give --base REF.")
-    return Base(commit, branch, time, since, None if bases else gap)
+    return Base(commit, branch, time, first - LEAD, None if bases else gap)
 
 
 def _defaults(repository: Repository) -> tuple[bool, list[str]]:

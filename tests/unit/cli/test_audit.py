@@ -179,6 +179,13 @@ def test_a_branch_that_removed_the_same_line_does_not_show(repo, audit):
     assert (len(audit()["run_ids"]), audit()["risks"]) == (1, [])
 
 
+def test_work_on_the_branch_that_is_already_merged_does_not_show(repo, kinds):
+    repo.task(change(repo), passing(), force_push())
+    repo.git("branch", "--force", "main", repo.commit())
+    repo.task(repo.write("src/cart.py", "TOTAL = sum_of_lines()\n"))
+    assert kinds() == ["unchecked_change"]
+
+
 def test_what_the_default_branch_gained_since_is_left_out(repo, audit):
     repo.task(change(repo), passing())
     repo.commit()
