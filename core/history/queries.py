@@ -1,9 +1,9 @@
 """`History`: the queries that every view across runs draws on."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from .. import __version__
 from ..errors import DamagedRunError
 from ..model import Price, Run
-from ..normalize import is_branch
+from ..normalize import is_branch, with_slashes
 from ..relative_paths import is_absolute
 from ..store import DerivedRows, Store
 from ..store.derived import Basis, DerivedTables
@@ -26,6 +26,7 @@ from .summary import Occurrence, OccurrenceKind, Summary
 T = TypeVar("T")
 HasText = TypeVar("HasText", Summary, Occurrence)
 
+_MOST_PARENTS = 3  # folders in the label of a project
 # The latest, costliest or most troubled first.
 ORDERS = {
     "when": "coalesce(ended_at, stored_at) desc",
@@ -44,6 +45,10 @@ _MATCHES = """
     (:run_ids is null or run_id in (select value from json_each(:run_ids)))
     and (:project_keys is null or project_key in (select value from json_each(:project_keys)))
     and (:since is null or ended_at >= :since) and (:until is null or started_at < :until)
+    and (:ended_before is null or ended_at < :ended_before)
+    and (:risks is null or run in (
+        select run from history_risks where kind in (select value from json_each(:risks))
+    ))
     and (:format is null or format = :format)
     and (:model is null or exists (
         select 1 from json_each(models) where contains(:model, shown(cast(value as blob)))
@@ -100,6 +105,8 @@ class Filter(Struct, frozen=True):
     version: str | None = None  # of the harness, or its first numbers
     branch: str | None = None  # one that the session was on at any time
     touching: str | None = None  # a changed file or its folder; a leading `/` is the root
+    risks: Collection[str] | None = None  # kinds
+    ended_before: float | None = None
 
 
 EVERYTHING = Filter()
@@ -108,6 +115,23 @@ EVERYTHING = Filter()
 class _Project(Struct):
     key: str
     name: str | None
+    folder: str | None  # the shortest in which one of its sessions ran
+
+    def label(self, parents: int) -> str:
+        above, found, _ = f"{with_slashes(self.folder or '')}/".rpartition(f"/{self.name}/")
+        return "/".join([*above.split("/")[::-1][: parents * bool(found)][::-1], self.name or ""])
+
+
+def _labels(same: Sequence[_Project]) -> dict[str | None, str]:
+    """Of projects of one name, each with the fewest parent folders that no other has."""
+    labels: dict[str | None, str] = {
+        each.key: f"{each.label(1)} ({number})" for number, each in enumerate(same, 1)
+    }
+    for parents in reversed(range(_MOST_PARENTS + 1)):
+        own = {each.key: each.label(parents) for each in same}
+        counts = Counter(own.values())
+        labels.update((key, label) for key, label in own.items() if counts[label] == 1)
+    return labels
 
 
 class History:
@@ -174,11 +198,24 @@ class History:
 
     def projects(self) -> dict[str, str | None]:
         """The names of the stored projects, by their keys."""
+        return {each.key: each.name for each in self._projects}
+
+    @cached_property
+    def project_labels(self) -> dict[str | None, str]:
+        """Their names, each with as much of its folder as tells it from the others."""
+        alike = defaultdict(list)
+        for each in self._projects:
+            alike[each.name].append(each)
+        return {key: label for same in alike.values() for key, label in _labels(same).items()}
+
+    @cached_property
+    def _projects(self) -> list[_Project]:
         query = """
-            select project_key as key, shown(cast(project as blob)) as name from sessions
-            where project_key is not null group by project_key
+            select project_key as key, shown(cast(project as blob)) as name, min(length(folder)),
+                   shown(cast(folder as blob)) as folder
+            from sessions where project_key is not null group by project_key
         """
-        return {each.key: each.name for each in self._tables.select(_Project, query, {})}
+        return self._tables.select(_Project, query, {})
 
     def own_steps(self, session: Summary) -> Container[int] | None:
         """The numbers of the steps that count for it, if another run counts for some."""

@@ -1,13 +1,13 @@
-"""What one run spent on cache misses and on carrying large results."""
+"""What one run spent on cache misses, and on context that it could have done without."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from msgspec.structs import replace
 
-from ..model import Charge, Run, Tokens, billed_charges
+from ..model import Charge, Feedback, Kind, Run, Step, Tokens, billed_charges
 from .context import (
     CACHE_SECONDS,
     CacheMiss,
@@ -19,6 +19,10 @@ from .context import (
 )
 from .prices import Amount, added, list_price
 from .rates import USUAL_RATIOS, rates_of
+
+LONG_CONTEXT = 100_000  # tokens
+_NO_FOLLOW_UP = {Feedback.MOVES_ON, Feedback.HANDS_OVER, Feedback.UNREAD_LANGUAGE}
+_SHORTEST_TASK = 30  # characters
 
 
 def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
@@ -43,6 +47,89 @@ def _cause_of(miss: CacheMiss) -> str:
     if miss.model_changed:
         return "model_changed"
     return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else "other"
+
+
+def long_context_costs(run: Run) -> dict[int, Amount] | None:
+    """By the first such step of a turn, what its requests paid for tokens past `LONG_CONTEXT`."""
+    if from_sizes(run):
+        return None
+    long = defaultdict(list)
+    turn_of = {step.number: turn.number for turn in run.turns for step in turn.steps}
+    for charge in requests(run):
+        if (charge.tokens.input or 0) > LONG_CONTEXT:
+            long[turn_of.get(charge.step)].append(charge)
+    return {
+        own[0].step: added(_without(run, c, (c.tokens.input or 0) - LONG_CONTEXT) for c in own)
+        for own in long.values()
+    }
+
+
+def fresh_session_savings(run: Run) -> dict[int, Amount] | None:
+    """By the prompt of each change of task, what the old context cost from there on.
+
+    A fresh session would have begun with as much as this one did, and paid for that afresh.
+    """
+    if from_sizes(run):
+        return None
+    main = min((step.agent for step in run.steps), default=0)
+    charges = [each for each in requests(run) if each.agent == main and each.tokens.input]
+    charges.sort(key=lambda charge: charge.step)
+    steps, starts = [each.step for each in charges], list(_changes_of_task(run))
+    compacted = [s.number for s in run.steps if s.kind is Kind.COMPACTION and s.agent == main]
+    found = {}
+    for start in starts:
+        end = min((each for each in starts + compacted if each > start), default=len(run.steps))
+        if own := charges[bisect_left(steps, start) : bisect_right(steps, end)]:
+            first, opening = own[0], charges[0].tokens
+            old = (first.tokens.input or 0) - (opening.input or 0)
+            saved = [
+                _difference(run, first, first.tokens, replace(opening, output=first.tokens.output))
+            ]
+            saved += [_without(run, charge, old).cost_usd for charge in own[1:]]
+            cost = added(Amount(each, True) for each in saved)
+            if old > 0 and (cost.cost_usd or 0) > 0:
+                found[start] = cost
+    return found
+
+
+def _changes_of_task(run: Run) -> Iterator[int]:
+    """The prompts that begin other work, after which the committed work is never changed again.
+
+    A move to other files is not enough: it mostly means tests or docs for the same task.
+    """
+    last_change = {file: step.number for step in run.steps for file in step.changed}
+    seen, busy_until, is_committed = set[int](), 0, False
+    for turn in run.turns:
+        own = {file for step in turn.steps for file in step.facts.files}
+        is_elsewhere = turn.edits and len(own) > 1 and len(own & seen) <= len(own) / 4
+        if is_committed and is_elsewhere and busy_until < turn.steps[0].number:
+            yield from (each.number for each in turn.prompts[:1] if _stands_alone(each))
+        seen |= own
+        for step in turn.steps:
+            busy_until = max([busy_until, *(last_change[file] for file in step.changed)])
+            if step.facts.commits and not step.failed:
+                is_committed = busy_until > 0
+            elif step.changed:
+                is_committed = False
+
+
+def _stands_alone(prompt: Step) -> bool:
+    """Whether it is neither a brief go-ahead nor about the work before."""
+    is_new = prompt.facts.is_new_wish and _NO_FOLLOW_UP.issuperset(prompt.facts.feedback)
+    return is_new and prompt.length >= _SHORTEST_TASK
+
+
+def _without(run: Run, charge: Charge, oldest: int) -> Amount:
+    """What a request paid for its oldest tokens, which are the first to come from the cache."""
+    tokens = charge.tokens
+    read, written = tokens.cache_read or 0, tokens.cache_write or 0
+    less = replace(
+        tokens,
+        input=max(0, (tokens.input or 0) - oldest),
+        cache_read=max(0, read - oldest),
+        cache_write=max(0, written - max(0, oldest - read)),
+    )
+    return Amount(_difference(run, charge, tokens, less), True)
 
 
 def carrying_costs(run: Run, least_tokens: int) -> dict[int, Amount]:
