@@ -144,6 +144,15 @@ def test_claude_code_attaches_no_file_even_if_an_at_sign_reaches_it(claude, tmp_
     assert "Private notes" not in json.dumps(api.requests)
 
 
+def test_a_prompt_that_claude_code_finds_too_long_is_split(cli, claude, trace):
+    too_long = {"match": "purple column", "error": "prompt is too long: 9 tokens > 8 maximum"}
+    with serving(ScriptedApi([too_long, *[{"say": reports(HALF_DONE)}] * 3])) as api:
+        claude(api.url)
+        done = cli("review", trace, "--with", "claude")
+    assert "Asking again in smaller parts" in done.stderr
+    assert "by a model" in cli("explain", "last").stdout
+
+
 def test_claude_codes_failures_are_one_line(cli, claude, trace, monkeypatch):
     def error(*options):
         done = cli("review", trace, "--with", "claude", *options)
