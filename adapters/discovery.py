@@ -1,11 +1,9 @@
 """The sessions that harnesses keep on this machine. Nothing is written there."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from time import time
 from typing import Protocol, runtime_checkable
 
 from msgspec.structs import replace
@@ -14,12 +12,15 @@ from ..core.errors import InputError
 from ..core.store.notes import Notes
 from . import registry
 from .projects import Project, is_stray, project_of, projects_around
-from .search import Found, Search
+from .search import Found, Search, unreadable
 
 __all__ = ["HARNESSES", "Found", "find_sessions", "harnesses", "places", "project_of"]
 
 # The built-in formats that are `Finder`s.
-HARNESSES = ("claude", "codex", "gemini", "opencode", "copilot", "pi", "cursor", "cline", "droid")
+HARNESSES = (
+    *("claude", "codex", "gemini", "opencode", "copilot", "copilot-chat"),
+    *("pi", "cursor", "cline", "droid", "qwen"),
+)
 
 
 @runtime_checkable
@@ -60,20 +61,20 @@ def find_sessions(
     """
     notes, finders = notes or Notes(), _finders(harness)
     found: list[Found] = []
-    unreadable: dict[Path, Found] = {}
+    failing: dict[Path, Found] = {}
     for each in projects_around(project) if project else [None]:
         for name, finder in finders.items():
             with registry.tolerating(name):
                 search = Search(each, notes, stored, name)
                 found += _sessions(name, finder, search)
-                unreadable |= _unreadable(name, finder, search)
+                failing |= _unreadable(name, finder, search)
         if found:
             break
     for session in found:  # importing these will name them
-        unreadable.pop(session.path, None)
+        failing.pop(session.path, None)
     found = found if project else _with_strays_placed(found)
     recent = (session for session in _once(found) if since is None or session.modified >= since)
-    return [*unreadable.values(), *recent]
+    return [*failing.values(), *recent]
 
 
 def _sessions(name: str, finder: Finder, search: Search) -> Iterator[Found]:
@@ -99,17 +100,12 @@ def _with_strays_placed(sessions: list[Found]) -> list[Found]:
 
 
 def _unreadable(name: str, finder: Finder, search: Search) -> dict[Path, Found]:
-    """Each stands for the sessions that it may hold, the newest among them, and fails to import."""
-    root, found = search.project.root if search.project else None, {}
-    for path, code in search.unreadable.items():
-        if any(map(path.is_relative_to, finder.places())):
-            failing = Found(path, str(path), root, time(), "", export=partial(_fail, code))
-            found[path] = replace(failing, format=name, project=root)
-    return found
-
-
-def _fail(code: int) -> bytes:
-    raise OSError(code, os.strerror(code))
+    root = search.project.root if search.project else None
+    return {
+        path: replace(unreadable(path, root, error), format=name, project=root)
+        for path, error in search.unreadable.items()
+        if any(map(path.is_relative_to, finder.places()))
+    }
 
 
 def _once(sessions: Iterable[Found]) -> list[Found]:

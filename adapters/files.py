@@ -162,10 +162,10 @@ def traces_in(folder: Path, subagents: bool = True) -> list[Path]:
 
 
 def _parts_among(files: list[Path]) -> set[Path]:
-    from . import cline, cursor, droid
+    from . import cline, cursor, droid, qwen
     from .codex.finding import read_by_parent
 
-    tests = (cline.is_part, cursor.is_part, droid.is_part)
+    tests = (cline.is_part, cursor.is_part, droid.is_part, qwen.is_part)
     return read_by_parent(files) | {path for path in files if any(test(path) for test in tests)}
 
 

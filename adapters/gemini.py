@@ -56,8 +56,8 @@ HEADER = ("sessionId", "projectHash")
 
 STATUSES = {"success": Status.OK, "error": Status.ERROR, "cancelled": Status.CANCELLED}
 REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy")
-SHELL_STATUSES = {
-    Status.TIMEOUT: "Command was automatically cancelled",
+SHELL_STATUSES: dict[Status, str | tuple[str, ...]] = {
+    Status.TIMEOUT: ("Command was automatically cancelled", "Command timed out after"),
     Status.CANCELLED: "Command was cancelled by user",
     Status.RUNNING: "Command moved to background",
 }
@@ -165,7 +165,7 @@ def _key(record: Record) -> str:
 
 
 def _message(message: Record, seen: set[str]) -> Iterator[ItemOrUnknown]:
-    text, kind = _words(message.get("content")), message.get("type")
+    text, kind = words_in(message.get("content")), message.get("type")
     if kind == "gemini":
         if (counts := message.child("tokens")).value:
             yield Usage(_tokens(counts), message.string("model"), time=message.time)
@@ -199,10 +199,15 @@ def _calls(message: Record, seen: set[str]) -> Iterator[Event]:
             yield replace(call_in(call, given="args"), result=_result(call.timed("timestamp")))
 
 
-def _words(content: Json) -> str:
+def words_in(content: Json) -> str:
     parts = content if isinstance(content, list) else [content]
     said = [part for part in parts if as_str(part) or dig(part, "text")]
     return text_of([part for part in said if not dig(part, "thought")])
+
+
+def response_text(part: Json) -> str:
+    response = dig(part, "functionResponse", "response")
+    return as_text(dig(response, "error") or as_dict(response).get("output", response))
 
 
 def _result(call: Record) -> Result | None:
@@ -210,20 +215,19 @@ def _result(call: Record) -> Result | None:
     status, parts = STATUSES.get(call.text("status")), call.get("result")
     if status is None:
         return None
-    responses = [dig(part, "functionResponse", "response") for part in as_list(parts) or [parts]]
-    said = (as_text(dig(each, "error") or as_dict(each).get("output", each)) for each in responses)
-    text = joined(said) or _words(parts) or call.string("resultDisplay") or ""
+    text = joined(map(response_text, as_list(parts) or [parts]))
+    text = text or words_in(parts) or call.string("resultDisplay") or ""
     result = call.result(text, status, edits=edits_in_diff(call.get("resultDisplay", "fileDiff")))
     if status is not Status.OK and REFUSED.search(text, 0, 200):
         result.status = Status.DENIED
     elif call.get("name") == "run_shell_command":
-        _read_shell(result)
+        read_shell(result)
     elif ended := SUBAGENT_ENDED.match(text):
         result.status = TERMINATIONS.get(ended[1], Status.ERROR)
     return result
 
 
-def _read_shell(result: Result) -> None:
+def read_shell(result: Result) -> None:
     if status := by_opening(result.text, SHELL_STATUSES):
         result.status = status
     elif start := OUTPUT.search(result.text):

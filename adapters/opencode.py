@@ -1,4 +1,7 @@
-"""What `opencode export` prints: one object for a session, with its messages and their parts."""
+"""What OpenCode exports: one object for a session, with its messages.
+
+In version 1 a message has `info` and `parts`, and in version 2 a `type`. A session can have both.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -26,9 +29,19 @@ from .opencode_database import places as places
 from .sessions import DEEPEST, ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
 from .shared.chat import call_in
 from .shared.content import attachments_named, of_subagent, stop_of
-from .shared.results import by_opening, edits_in_diff, footer_in
+from .shared.results import by_opening, edits_in_diff, exited, footer_in, result_event
 from .shared.usage import cached_apart, is_unused, model_id, unrecorded_request
-from .shared.values import NO_RECORD, Record, added, as_dict, as_int, as_time, joined
+from .shared.values import (
+    NO_RECORD,
+    Record,
+    added,
+    as_dict,
+    as_int,
+    as_text,
+    as_time,
+    first_of,
+    joined,
+)
 from .source import Source
 
 SUBAGENTS = Gap(
@@ -44,15 +57,23 @@ KNOWN_PARTS = (
     *("text", "reasoning", "tool", "file", "subtask", "retry"),
     *("step-start", "step-finish", "patch", "snapshot", "compaction", "agent"),  # bookkeeping
 )
+NOTES = ("synthetic", "system", "skill")
+SWITCHES = ("agent-switched", "model-switched", "location-switched")
+ENDINGS = {"interrupted": Kind.INTERRUPT, "failed": Kind.ERROR}
 CREATED, COMPLETED = ("info", "time", "created"), ("info", "time", "completed")
 OWN_COMMAND = "The following tool was executed by the user"  # it is recorded as the model's call
 COMMAND_AND_OUTPUT = (("input", "command"), ("output",))
 REJECTED = "The user rejected permission"
 FEEDBACK = " with the following feedback: "
 FAILURES = {
-    Status.CANCELLED: ("Tool execution aborted",),
-    Status.DENIED: (REJECTED, "The user dismissed this question", "The user has specified a rule"),
+    Status.CANCELLED: ("Tool execution aborted", "Tool execution interrupted"),
+    Status.DENIED: (
+        *(REJECTED, "The user declined"),
+        *("The user dismissed this question", "The user has specified a rule"),
+    ),
 }
+NOT_TYPED = ("Permission denied: ", "This non-interactive run")  # of version 2's refusals
+JOB_STATUSES = {"completed": Status.OK, "running": Status.RUNNING, "cancelled": Status.CANCELLED}
 SHELL_FOOTER = re.compile(r"<(?:shell|bash)_metadata>\n([^<]{0,2000})</\w+>\s*\Z")
 FOOTER_SIZE = 2100
 
@@ -69,8 +90,9 @@ def read(source: Source) -> Iterator[Item]:
     }
     for key in [key for key in exports if key not in children]:
         info = exports[key].child("info")
-        folder, title, version = map(info.string, ("directory", "title", "version"))
-        yield from (NewRun(), About(key or None, folder, title, version=version))
+        folder = info.string("directory") or info.string("location", "directory")
+        yield NewRun()
+        yield About(key or None, folder, info.string("title"), version=info.string("version"))
         yield from _session(exports[key], children, source.own_turns, 0)
 
 
@@ -101,11 +123,18 @@ def _session(
         started.add(key)
 
     def messages() -> Iterator[ItemOrUnknown]:
-        found = [message.timed(*CREATED) for message in export.children("messages")]
-        around = [NO_RECORD, *found, NO_RECORD]
-        yield family_of(around[1].get(*CREATED))  # a copy gets new ids
+        found = [
+            each.timed(*CREATED) if each.has("info") else each.timed("time", "created")
+            for each in export.children("messages")
+        ]
+        around, jobs = [NO_RECORD, *found, NO_RECORD], dict[str, str | None]()
+        first = next((each for each in found if each.get("type") not in SWITCHES), NO_RECORD)
+        yield family_of(first.get(*CREATED) or first.get("time", "created"))  # a copy gets new ids
         for message, before, after in zip(found, around, around[2:], strict=False):
-            items = _message(message, before, after, child)
+            if message.has("type", "time"):
+                items = _message_v2(message, before, after, child, jobs)
+            else:
+                items = _message(message, before, after, child)
             copied = is_copy(message.time, as_time(export.get(*CREATED)))
             yield from fork_copy(items, own_turns) if copied else items
 
@@ -134,6 +163,56 @@ def _message(
         yield from _ending(message.timed(*COMPLETED), parts, goes_on)
     else:
         yield message.at()
+
+
+def _message_v2(
+    message: Record, before: Record, after: Record, child: Child, jobs: dict[str, str | None]
+) -> Iterator[ItemOrUnknown]:
+    """`jobs` has the call that started each command or subagent in the background."""
+    kind, text, error = message.get("type"), message.text("text"), message.child("error")
+    if kind == "user":
+        files = attachments_named(message.children("files"), "mime")
+        busy = before.get("finish") == "tool-calls" and bool(before.get("time", "streamed"))
+        yield message.event(Kind.PROMPT, text, attachments=files, mid_turn=busy)
+    elif kind in ("assistant", "compaction"):
+        yield from _response_v2(message, child, jobs)
+        if error.value:
+            yield _failure(error, after.get("type") in ("assistant", "compaction"))
+    elif kind == "idle":
+        if (ending := ENDINGS.get(message.text("outcome"))) and not before.get("error"):
+            yield message.event(ending, _error_text(error))
+    elif kind == "synthetic" and (job := _job(message)) and job in jobs:
+        output = text.partition('">\n')[2].rpartition("\n</")[0]
+        yield result_event(_outcome(message, output, "state"), jobs.pop(job))
+    elif kind == "shell":  # the person's own command
+        ran = message.text("command"), message.text("output", "output")
+        yield message.event(Kind.NOTE, joined(ran))
+    elif kind in NOTES:
+        yield message.event(Kind.NOTE, text)
+    elif kind not in SWITCHES:
+        yield message.at()
+
+
+def _response_v2(
+    message: Record, child: Child, jobs: dict[str, str | None]
+) -> Iterator[ItemOrUnknown]:
+    parts = message.children("content")
+    yield from (part.at() for part in parts if part.get("type") not in KNOWN_PARTS)
+    if (retried := message.child("retry", "error")).value:
+        yield retried.event(Kind.RETRY, _error_text(retried))
+    if message.get("type") == "assistant":
+        yield from _assistant(message, parts, child)
+    elif message.get("status") == "completed":
+        yield from filter(None, [_usage(message)])
+        yield message.event(Kind.COMPACTION, message.text("summary"))
+    for part in parts:
+        if part.get("state", "metadata", "status") == "running":
+            jobs[_job(part.child("state"))] = part.string("id")
+
+
+def _job(holder: Record) -> str:
+    keys = ("shellID", "childID", "sessionID", "sessionId")
+    return as_text(first_of(holder.get("metadata"), *keys))
 
 
 def _user(message: Record, parts: Parts, before: Record) -> Iterator[Event]:
@@ -179,23 +258,26 @@ def _assistant(info: Record, parts: Parts, child: Child) -> Iterator[Item]:
         stop = stop_of(reason) if reason or ended else Stop.CALLS
         yield Event(Kind.REPLY, info.at(), text, thinking, time=ended or info.time, stop=stop)
     for part in calls:
-        call, *feedback = _call(part)
+        call, *feedback = _call_v2(part) if part.has("name") else _call(part)
         call.text, call.thinking, text, thinking = text, thinking, "", ""
         yield from (call, *feedback)
-        if call.tool == "task" and (session := part.string("state", "metadata", "sessionId")):
+        if call.tool in ("task", "subagent") and (session := _job(part.child("state"))):
             yield from child(session, call.call_id)
 
 
 def _ending(message: Record, parts: Parts, goes_on: bool) -> Iterator[Event]:
     """A call that the person rejects without a reason ends the turn, as an interrupt does."""
-    error = message.child("info", "error")
     errors = (_error_of(part.child("state")) for part in _of(parts, "tool"))
-    if error.get("name") == "MessageAbortedError":
-        yield error.event(Kind.INTERRUPT, _error_text(error))
-    elif message.get("info", "error"):
-        yield error.event(Kind.RETRY if goes_on else Kind.ERROR, _error_text(error))
+    if message.get("info", "error"):
+        yield _failure(message.child("info", "error"), goes_on)
     elif not goes_on and any(each.startswith(REJECTED) and FEEDBACK not in each for each in errors):
         yield message.event(Kind.INTERRUPT)
+
+
+def _failure(error: Record, goes_on: bool) -> Event:
+    if error.get("name") == "MessageAbortedError" or error.get("type") == "aborted":
+        return error.event(Kind.INTERRUPT, _error_text(error))
+    return error.event(Kind.RETRY if goes_on else Kind.ERROR, _error_text(error))
 
 
 def _usage(info: Record) -> Usage | None:
@@ -203,15 +285,17 @@ def _usage(info: Record) -> Usage | None:
     output, reasoning = counts.integer("output"), counts.integer("reasoning") or 0
     cached = counts.get("cache", "read"), counts.get("cache", "write")
     tokens = cached_apart(counts.get("input"), output, *cached)
-    if is_unused(tokens) or not (counts.value or info.get("finish")):
+    if is_unused(tokens) or (not counts.value and info.get("finish") in (None, "error")):
         return None
     # Older versions count reasoning inside the output, and the oldest have no total to tell by.
-    adds_up = counts.integer("total") == added(tokens.input, output, reasoning)
+    adds_up = info.has("type") or counts.integer("total") == added(tokens.input, output, reasoning)
     if output is not None and (adds_up or reasoning > output):
         tokens = replace(tokens, output=as_int(output + reasoning))
     cost = info.number("cost") or None  # 0 is a subscription, or a model with no price
-    model = model_id(info.get("providerID"), info.get("modelID"))
-    purpose = Purpose.COMPACTION if info.get("summary") is True else None
+    provider = info.get("providerID") or info.get("model", "providerID")
+    model = model_id(provider, info.get("modelID") or info.get("model", "id"))
+    is_summary = info.get("summary") is True or info.get("type") == "compaction"
+    purpose = Purpose.COMPACTION if is_summary else None
     return Usage(tokens, model, cost, estimated=bool(cost), time=info.time, purpose=purpose)
 
 
@@ -225,6 +309,39 @@ def _call(part: Record) -> Iterator[Event]:
     yield replace(call, arguments=as_dict(state.get("input")), result=result)
     if reason.strip():
         yield Event(Kind.PROMPT, call.place, reason.strip(), time=call.time, mid_turn=True)
+
+
+def _call_v2(part: Record) -> Iterator[Event]:
+    call = call_in(part.timed("time", "created"))
+    state, reason = part.timed("time", "completed").child("state"), ""
+    if state.get("status") == "completed":
+        content = state.children("content")
+        # After a command's output comes what the harness says of it.
+        result = _outcome(state, _words(content[:1] if call.tool == "shell" else content, "text"))
+        result.attachments = attachments_named(_of(content, "file"), "mime")
+        for file in state.children("metadata", "files"):
+            result.edits += edits_in_diff(file.get("patch"), file.text("file"))
+    elif state.get("status") == "error":
+        error = state.text("error", "message")
+        result = state.result(error, by_opening(error, FAILURES) or Status.ERROR)
+        if state.get("error", "type") == "permission.rejected":
+            result.status = Status.DENIED
+            result.text, reason = (error, "") if error.startswith(NOT_TYPED) else (REJECTED, error)
+    else:
+        result = Result(part.at(), status=Status.MISSING)
+    yield replace(call, arguments=as_dict(state.get("input")), result=result)
+    if reason:
+        yield Event(Kind.PROMPT, call.place, reason, time=call.time, mid_turn=True)
+
+
+def _outcome(holder: Record, output: str, key: str = "status") -> Result:
+    """In version 2, `metadata` says how a command or a subagent ended."""
+    said = holder.child("metadata")
+    status = JOB_STATUSES.get(said.text(key) or "completed", Status.ERROR)
+    result = holder.result(output.removeprefix("(no output)"), status)
+    if said.get("timeout") is True or said.get("signal"):
+        result.status = Status.TIMEOUT if said.get("timeout") else Status.ERROR
+    return exited(result, said.integer("exit")) if result.status is Status.OK else result
 
 
 def _result(tool: str | None, state: Record) -> Result:
@@ -263,7 +380,7 @@ def _error_of(state: Record) -> str:
 def _error_text(error: Record) -> str:
     """The rest of an error can hold response headers."""
     said = error.text("name"), error.text("data", "statusCode"), error.text("data", "message")
-    return joined(said, " ")
+    return joined((*said, *map(error.text, ("type", "status", "message"))), " ")
 
 
 def _of(parts: Parts, kind: str) -> Parts:

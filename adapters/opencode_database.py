@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from heapq import merge
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,19 +16,24 @@ from ..core.errors import InputError
 from ..core.model import Json
 from .search import File, Found, Search, harness_home
 from .shared.values import as_dict, as_str, as_time, decoded
+from .source import first_record, header_in
 
 T = TypeVar("T")
 Session = dict[str, Json]  # an export's `info`
 
 TRIES = 3
-SESSIONS = "SELECT id, parent_id, directory, title, time_created, time_updated FROM session"
+TOO_OLD = "OpenCode wrote it before version 1.2: start a later version 1 once, which converts it"
+SESSION_TABLES = ("session", "session_v2")  # an upgrade copies the first, and leaves it behind
+SESSIONS = "SELECT id, parent_id, directory, title, time_created, time_updated FROM {}"
 # Rows change in place, and a message is written again when its last part is complete.
-STATE = """
-    SELECT count(*), max(time_updated), (SELECT count(*) FROM part WHERE session_id = :id)
-    FROM message WHERE session_id = :id
-"""
-MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+STATE = "SELECT count(*), max(time_updated) FROM {} WHERE session_id = ?"
+PART_COUNT = "SELECT count(*), 0 FROM part WHERE session_id = ?"
+MESSAGES = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY 2, 1"
 PARTS = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
+MESSAGES_V2 = """
+    SELECT id, time_created, type, data FROM session_message WHERE session_id = ? ORDER BY seq
+"""
+PARTS_V2 = "SELECT message_id, data FROM session_part WHERE session_id = ? ORDER BY ordinal"
 
 
 def places() -> list[Path]:
@@ -40,12 +47,12 @@ def find_sessions(search: Search) -> Iterator[Found]:
         if file.path == chosen or other_channel:
             try:
                 yield from _read(file.path, partial(_found, file, search))
-            except (InputError, OSError):  # importing it will say what is wrong
-                folder = search.project.root if search.project else None
-                retry = partial(export, file.path, [])
-                yield Found(
-                    file.path, str(file.path), folder, file.modified, file.stamp, export=retry
-                )
+            except (InputError, OSError) as error:
+                search.unreadable[file.path] = error
+    for folder in () if chosen.exists() else search.folders(chosen.parent / "storage" / "session"):
+        heads = (header_in(file.path) for file in search.files(folder, "*.json"))
+        if search.wants(first_record(heads).string("directory")):
+            search.unreadable[folder] = InputError(TOO_OLD)
 
 
 def export(path: Path, sessions: list[str]) -> bytes:
@@ -61,6 +68,8 @@ def _chosen() -> Path:
 
 def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
     sessions, children, found = _sessions(db), defaultdict(list), []
+    queries = [PART_COUNT] if "part" in (tables := _tables(db)) else []
+    queries += map(STATE.format, sorted(tables & {"message", "session_message", "session_part"}))
     for key, session in sessions.items():
         children[session["parentID"]].append(key)
     for key in children.pop(None, []):
@@ -69,8 +78,8 @@ def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
             family = [key]
             for member in family:
                 family += children.pop(member, [])
-            states = [db.execute(STATE, {"id": member}).fetchone() for member in family]
-            times = [session["time"]["updated"], *(changed for _, changed, _ in states)]
+            states = [db.execute(query, [each]).fetchone() for each in family for query in queries]
+            times = [session["time"]["updated"], *(changed for _, changed in states)]
             modified = max(as_time(time) or 0.0 for time in times)
             stamp = repr((session["time"], states))
             rows = partial(export, file.path, family)
@@ -78,30 +87,59 @@ def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
     return found
 
 
+def _tables(db: sqlite3.Connection) -> set[str]:
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    versions = {name for name in tables if re.fullmatch(r"session(?:_v\d+)?", name)}
+    if not versions or versions.difference(SESSION_TABLES):
+        raise InputError("this version of rundebug does not know its tables of sessions")
+    return tables
+
+
 def _sessions(db: sqlite3.Connection, only: str | None = None) -> dict[str, Session]:
-    rows = db.execute(f"{SESSIONS} WHERE id = ?", [only]) if only else db.execute(SESSIONS)
+    where, values = (" WHERE id = ?", [only]) if only else ("", [])
     return {
         key: {"id": key, "parentID": parent, "directory": folder, "title": title}
         | {"time": {"created": created, "updated": updated}}
-        for key, parent, folder, title, created, updated in rows
+        for table in sorted(_tables(db).intersection(SESSION_TABLES))
+        for key, parent, folder, title, created, updated in db.execute(
+            SESSIONS.format(table) + where, values
+        )
     }
 
 
 def _exports(wanted: list[str], db: sqlite3.Connection) -> bytes:
-    if not wanted:
-        _sessions(db)
     found = (info for key in wanted for info in _sessions(db, key).values())
     exports = ({"info": info, "messages": _messages(db, info["id"])} for info in found)
     return "".join(json.dumps(each, default=repr) + "\n" for each in exports).encode()
 
 
 def _messages(db: sqlite3.Connection, session: str) -> list[dict[str, Json]]:
-    """A damaged row becomes an empty object, which the reader reports as a gap."""
+    """A damaged row becomes an empty object, which the reader reports as a gap.
+
+    An upgrade's copy of a message keeps its time, but can lose output and usage. So the original
+    is read.
+    """
+    tables, old, new = _tables(db), [], []
+    if "message" in tables:
+        parts = _parts(db, PARTS, session)
+        for key, time, data in db.execute(MESSAGES, [session]):
+            old.append((time, {"info": as_dict(decoded(data)), "parts": parts[key]}))
+    if "session_v2" in tables or ("session_message" in tables and not old):
+        parts = _parts(db, PARTS_V2, session) if "session_part" in tables else {}
+        copied = {time for time, _ in old}
+        for key, time, kind, data in db.execute(MESSAGES_V2, [session]):
+            if time not in copied:
+                message = as_dict(decoded(data))
+                streamed = {"content": parts[key]} if key in parts else {}
+                new.append((time, message and message | {"type": kind} | streamed))
+    return [message for _, message in merge(old, new, key=lambda each: as_time(each[0]) or 0)]
+
+
+def _parts(db: sqlite3.Connection, query: str, session: str) -> dict[str, list[Json]]:
     parts = defaultdict(list)
-    for message, data in db.execute(PARTS, [session]):
+    for message, data in db.execute(query, [session]):
         parts[message].append(as_dict(decoded(data)))
-    rows = db.execute(MESSAGES, [session])
-    return [{"info": as_dict(decoded(data)), "parts": parts[key]} for key, data in rows]
+    return parts
 
 
 def _read(path: Path, query: Callable[[sqlite3.Connection], T]) -> T:

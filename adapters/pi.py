@@ -5,7 +5,7 @@ Entries are read in file order, so a branch that was left counts too: it was pai
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,7 +13,14 @@ from msgspec.structs import replace
 
 from ..core.model import About, Event, Item, Kind, Private, Purpose, Result, Status, Stop, Usage
 from .search import Found, Search, SessionHead, harness_home
-from .sessions import ItemOrUnknown, family_of, fork_copy, is_copy, with_unknown_as_gap
+from .sessions import (
+    ItemOrUnknown,
+    family_of,
+    fork_copy,
+    is_copy,
+    with_retries,
+    with_unknown_as_gap,
+)
 from .shared.chat import call_in, response_events, thinking_in
 from .shared.content import attachments_of, text_of
 from .shared.results import edit_in_hunk, exited, footer_in, result_event
@@ -45,7 +52,7 @@ def recognise(head: Sequence[Record]) -> bool:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return _with_retries(with_unknown_as_gap(_entries(source)))
+    return with_retries(with_unknown_as_gap(_entries(source)))
 
 
 def places() -> list[Path]:
@@ -173,20 +180,3 @@ def _usage(holder: Record, model: str | None) -> Iterator[Usage]:
         tokens = replace(tokens, cache_write_1h=counts.integer("cacheWrite1h") or None)
         purpose = PURPOSES.get(holder.text("role") or holder.text("type"), Purpose.OTHER)
         yield Usage(tokens, model, cost, estimated, time=holder.time, purpose=purpose)
-
-
-def _with_retries(items: Iterable[Item]) -> Iterator[Item]:
-    """An error was retried if the model is heard again before the person is."""
-    error: Event | None = None
-    for item in items:
-        if error and isinstance(item, Event | Usage):
-            asked = isinstance(item, Event) and item.kind in (Kind.PROMPT, Kind.NOTE)
-            error.kind = Kind.ERROR if asked else Kind.RETRY
-            yield error
-            error = None
-        if isinstance(item, Event) and item.kind is Kind.ERROR:
-            error = item
-        else:
-            yield item
-    if error:
-        yield error

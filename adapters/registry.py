@@ -28,6 +28,7 @@ FORMATS = {
     "hermes": "hermes.sessions",
     "hermes-trace": "hermes.trace:adapter",
     "sharegpt": "hermes.sharegpt:adapter",
+    "qwen": "qwen",  # its records look like Claude Code's
     "claude": "claude",
     "claude-stream": "claude.stream",
     "codex": "codex",
@@ -35,6 +36,7 @@ FORMATS = {
     "gemini": "gemini",
     "opencode": "opencode",
     "copilot": "copilot",
+    "copilot-chat": "copilot_chat",
     "pi": "pi",
     "cursor": "cursor",
     "cline": "cline",
@@ -55,6 +57,8 @@ ALIASES = {
     "copilot-cli": "copilot",
     "gemini-cli": "gemini",
     "otlp": "otel",
+    "qwen-code": "qwen",
+    "vscode": "copilot-chat",
     "py": "replay",
 }
 # Many formats hold a list of chat messages, so these come after all others, installed ones too.

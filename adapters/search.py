@@ -1,6 +1,5 @@
 """What an adapter uses to find its harness's sessions, opening as little as it can."""
 
-import errno
 import hashlib
 import os
 import struct
@@ -9,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from time import time
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -90,7 +90,7 @@ class Search:
         self, project: Project | None, notes: Notes, stored: Collection[str], format: str
     ) -> None:
         self.project = project  # None when every project is wanted
-        self.unreadable: dict[Path, int] = {}  # with the number of the error
+        self.unreadable: dict[Path, InputError | OSError] = {}
         self._notes, self._stored, self._format = notes, stored, format
         self._wanted = set(map(notes.digest, project.marks() if project else ()))
         self._marks_of = cache(project_marks)
@@ -201,7 +201,7 @@ class Search:
         except (FileNotFoundError, NotADirectoryError):  # the harness may remove it meanwhile
             pass
         except OSError as error:
-            self.unreadable[path] = error.errno or errno.EIO
+            self.unreadable[path] = error
 
     def _identity(self, session: str) -> str:
         return private_key(self._format, session)
@@ -226,6 +226,15 @@ class Search:
 def harness_home(variable: str, default: str) -> Path:
     """`~` is the user's profile folder on Windows, so one default serves every system."""
     return expanded(os.environ.get(variable) or default).absolute()
+
+
+def unreadable(path: Path, folder: str | None, error: InputError | OSError) -> Found:
+    """It stands for the sessions that a path may hold, as the newest, and fails to import."""
+    return Found(path, str(path), folder, time(), str(error), export=partial(_fail, error))
+
+
+def _fail(error: Exception) -> bytes:
+    raise error
 
 
 def _file(path: Path, stat: os.stat_result) -> File:

@@ -19,6 +19,7 @@ from ..core.model import (
     Omitted,
     Place,
     Private,
+    Purpose,
     Status,
     Usage,
 )
@@ -98,6 +99,24 @@ def with_unknown_as_gap(items: Iterable[ItemOrUnknown]) -> Iterator[Item]:
         yield item
     if places:
         yield _unknown_gap(places)
+
+
+def with_retries(items: Iterable[Item]) -> Iterator[Item]:
+    """An error was retried if the model is heard again before the person is."""
+    error: Event | None = None
+    for item in items:
+        is_request = isinstance(item, Usage) and item.purpose is not Purpose.OTHER
+        if error and (is_request or isinstance(item, Event)):
+            asked = isinstance(item, Event) and item.kind in (Kind.PROMPT, Kind.NOTE)
+            error.kind = Kind.ERROR if asked else Kind.RETRY
+            yield error
+            error = None
+        if isinstance(item, Event) and item.kind is Kind.ERROR:
+            error = item
+        else:
+            yield item
+    if error:
+        yield error
 
 
 class RunPerRecord(NamedTuple):

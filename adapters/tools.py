@@ -236,6 +236,10 @@ def _edit(name: str, arguments: Arguments) -> Intent:
         return Intent(Action.READ, paths=_paths(arguments))
     if BEGIN in (patch := _first(arguments, PATCH) or ""):
         return describe_patch(patch)
+    if not _paths(arguments) and (several := as_list(arguments.get("replacements"))):
+        parts = [_edit(name, as_dict(each) | {"replacements": None}) for each in several]
+        named = tuple(dict.fromkeys(path for part in parts for path in part.paths))
+        return Intent(Action.EDIT, paths=named, edits=tuple(e for p in parts for e in p.edits))
     paths = _paths(arguments)
     edits = _edits(operation, paths[0], arguments) if paths else ()
     return Intent(Action.EDIT, paths=paths, edits=edits)

@@ -9,7 +9,7 @@ settings.load_profile("seeded")
 
 HOME_VARIABLES = (
     *("XDG_", "HERMES_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_"),
-    *("COPILOT_", "PI_CODING_", "CURSOR_", "CLINE_", "FACTORY_"),
+    *("COPILOT_", "PI_CODING_", "CURSOR_", "CLINE_", "FACTORY_", "QWEN_"),
 )
 
 

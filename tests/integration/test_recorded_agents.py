@@ -1,10 +1,12 @@
-"""Sessions that the real OpenCode, Copilot CLI, Pi, Cline and Droid wrote for a scripted model.
+"""Sessions that the real programs wrote for a scripted model.
 
 Each request was answered with 1,120 input tokens, 1,000 of them cached, and 10 output tokens.
 """
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -18,6 +20,7 @@ PLACES = {
     "pi": ".pi/agent/sessions",
     "cline": ".cline/data/sessions",
     "droid": ".factory/sessions",
+    "qwen": ".qwen/projects",
 }
 # For each session: its verdict, the requests that were answered, its calls, those that failed.
 SCRIPTED = {
@@ -37,6 +40,17 @@ SCRIPTED = {
         ("unfinished", 1, 1, 1),
     ],
     "droid": [("failed", 0, 0, 0), ("no_findings", 1, 0, 0), ("no_findings", 8, 7, 4)],
+    "opencode-2": [
+        ("failed", 0, 0, 0),
+        *[("no_findings", 1, 0, 0), ("no_findings", 2, 1, 1), ("no_findings", 3, 1, 0)],
+        *[("no_findings", 5, 3, 1), ("no_findings", 13, 11, 5)],
+        *[("unfinished", 0, 1, 0), ("unfinished", 1, 1, 1)],
+    ],
+    "opencode-upgraded": [("no_findings", 2, 0, 0), ("no_findings", 6, 4, 1)],
+    "qwen": [
+        *[("failed", 0, 0, 0), ("no_findings", 1, 0, 0), ("no_findings", 3, 1, 0)],
+        *[("no_findings", 13, 11, 5), ("unfinished", 1, 1, 1)],
+    ],
 }
 VARIABLES = [
     ("opencode", "XDG_DATA_HOME", ".local/share"),
@@ -47,6 +61,8 @@ VARIABLES = [
     ("cline", "CLINE_DIR", ".cline"),
     ("cline", "CLINE_DATA_DIR", ".cline/data"),
     ("cline", "CLINE_SESSION_DATA_DIR", ".cline/data/sessions"),
+    ("qwen", "QWEN_HOME", ".qwen"),
+    ("qwen", "QWEN_RUNTIME_DIR", ".qwen"),
     ("droid", "FACTORY_HOME_OVERRIDE", ""),
 ]
 
@@ -55,6 +71,10 @@ def lay_out(home, name):
     if name == "opencode":
         exports = map(json.loads, (RECORDED / name / "exports.jsonl").read_text().splitlines())
         opencode_database(home / ".local/share/opencode/opencode.db", exports)
+    elif name.startswith("opencode"):
+        (folder := home / ".local/share/opencode").mkdir(parents=True)
+        with closing(sqlite3.connect(folder / "opencode.db")) as db:
+            db.executescript((RECORDED / f"{name}.sql").read_text())
     else:
         shutil.copytree(RECORDED / name, home / PLACES[name])
 
@@ -83,7 +103,10 @@ def test_a_scan_counts_each_request_and_call_once(cli, workbench, home, name):
     assert {each["state"] for each in scan(cli)} == {"unchanged"}
 
 
-@pytest.mark.parametrize("name", ["opencode", "copilot", "copilot-1.0.64", "cline"])
+@pytest.mark.parametrize(
+    "name",
+    ["opencode", "opencode-2", "opencode-upgraded", "copilot", "copilot-1.0.64", "cline", "qwen"],
+)
 def test_a_subagent_stands_under_the_call_that_started_it(cli, workbench, home, name):
     lay_out(home, name)
     steps = max((workbench.load(each["run_id"]).steps for each in scan(cli)), key=len)
@@ -92,7 +115,7 @@ def test_a_subagent_stands_under_the_call_that_started_it(cli, workbench, home, 
     assert (call.line, steps[call.parent - 1].facts.action) == ("cat a.py", "delegate")
 
 
-@pytest.mark.parametrize("name", ["cline", "droid"])
+@pytest.mark.parametrize("name", ["cline", "droid", "qwen"])
 def test_a_folder_s_files_that_belong_to_a_session_are_no_runs_of_their_own(cli, name):
     result = cli("import", RECORDED / name, "--subagents", "--json")
 

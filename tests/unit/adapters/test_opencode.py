@@ -1,10 +1,13 @@
+import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from rundebug import Gap, RundebugError, Source, Usage
+from rundebug import Event, Gap, RundebugError, Source, Usage
 from rundebug.adapters import opencode as export
 from rundebug.adapters.discovery import find_sessions
 from support.agents import (
@@ -162,3 +165,36 @@ def test_a_damaged_database_is_named_and_skipped(database, cli):
 def test_a_database_given_as_a_file_points_to_scan(database, workbench):
     with pytest.raises(RundebugError, match="rundebug scan"):
         workbench.import_file(database)
+
+
+def test_a_later_version_s_tables_are_named_and_hide_the_stale_sessions(database, cli):
+    with closing(sqlite3.connect(database)) as db:
+        db.execute("CREATE TABLE session_v3 (id)")
+
+    result = cli("scan", "--all", "--json")
+    assert [each["state"] for each in json.loads(result.stdout)["found"]] == ["skipped"]
+    assert "does not know its tables" in " ".join(result.stderr.split())
+
+
+def test_the_files_of_an_early_version_are_named_in_their_project_only(home):
+    folder = home / ".local/share/opencode/storage/session/abc"
+    folder.mkdir(parents=True)
+    (folder / "ses_one.json").write_text(json.dumps({"directory": APP}))
+
+    assert find_sessions(Path("/nowhere/other")) == []
+    with pytest.raises(RundebugError, match=r"before version 1\.2"):
+        find_sessions(Path(APP))[0].source()
+
+
+def test_version_2_gives_the_reason_for_a_rejection_as_its_error():
+    error = {"type": "permission.rejected", "message": "Use make instead."}
+    call = {"type": "tool", "name": "shell", "state": {"status": "error", "error": error}}
+    message = {"type": "assistant", "time": {}, "content": [call]}
+    found = export.read(Source(jsonl([opencode_export(message)])))
+
+    denied, reason = only(Event, list(found))
+    assert (denied.result.status, reason.text, reason.mid_turn) == (
+        "denied",
+        error["message"],
+        True,
+    )
