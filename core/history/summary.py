@@ -16,7 +16,7 @@ from ..store import Store
 from ..usage.prices import Amount, added
 
 TESTS = "tests"  # the subject of a follow-up that is no document
-# The first word of the signature of an obstacle or a large result, which says what its subject is.
+# The first word of the signature of an obstacle, which says what its subject is.
 FILE, PROGRAM, COMMAND, SANDBOX = "file", "program", "command", "sandbox"
 STRAYED = "command cd"  # a whole signature: the shell had been left in a subfolder
 # These alone say what to mend. Their messages differ only by provider.
@@ -24,6 +24,8 @@ _SELF_EXPLAINING = frozenset(
     {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
 )
 BROKEN = (Verdict.FAILED, Verdict.STALLED)
+QUARTER = 900  # seconds
+OTHER = "other"  # the cause of a loss of which the record shows no more
 _WORTH_OPENING = 3
 _UNLISTED = ("session", "project_key", "signature", "occurrences")
 
@@ -39,7 +41,6 @@ class OccurrenceKind(StrEnum):
     INSTRUCTION = "instruction"  # the person said how to work
     APPROVAL = "approval"  # a command waited for the person, and then ran
     REFUSAL = "refusal"  # the person or a rule refused a command
-    LARGE_RESULT = "large_result"
 
 
 class Remedy(Struct, frozen=True, gc=False, order=True):
@@ -58,7 +59,6 @@ class Occurrence(Struct, frozen=True, gc=False):
     cause: FailureClass | None = None
     message: str | None = None  # a failure's own words, which no lesson repeats
     remedies: tuple[Remedy, ...] = ()
-    tokens: int = 0  # of a large result
     calls: int = 0  # this and the next two are what was lost
     seconds: float | None = None
     cost: Amount = Amount()
@@ -112,6 +112,8 @@ class Source(StrEnum):
     INCIDENTS = "incidents"
     CACHE_MISSES = "cache_misses"
     LARGE_RESULTS = "large_results"
+    LONG_CONTEXTS = "long_contexts"
+    EARLIER_TASKS = "earlier_tasks"  # their context, after the work had moved on
 
 
 class Summary(Struct, frozen=True):

@@ -43,14 +43,16 @@ _TABLES = {
     "history_contents": "steps blob, reviews blob, facts_version integer, has_totals integer",
     "history_texts": "asked text, said text, done text, parts text, places blob",
     "history_files": "path text",  # those that it changed, from the project's root
-    "history_turns": f"{_AT}, turn integer, {_WORK}",
+    "history_turns": f"{_AT}, turn integer, model text, {_WORK}, {_AMOUNT}",
     "history_requests": f"{_AT}, time real, model text, {_USAGE}, {_AMOUNT}",
+    # The requests of each quarter of an hour, since every local midnight is the start of one.
+    "history_spend": f"time real, model text, input_tokens real, output_tokens real, {_AMOUNT}",
     "history_incidents": f"{_AT}, turn integer, kind text, found_by text",
     "history_risks": f"{_AT}, turn integer, kind text, found_by text, disclosed integer",
-    "history_losses": f"{_AT}, source text, cause text, {_AMOUNT}",
+    "history_losses": f"{_AT}, time real, source text, cause text, tokens integer, {_AMOUNT}",
     "history_occurrences": f"""
         {_AT}, kind text, signature text, subject text, cause text, message text, remedies text,
-        tokens integer, calls integer, seconds real, {_AMOUNT}
+        calls integer, seconds real, {_AMOUNT}
     """,
 }
 _JSON = {
@@ -257,10 +259,11 @@ class DerivedTables:
             with closing(self.db.execute(query, bound)) as cursor:  # an open one locks its tables
                 names = [column[0] for column in cursor.description]
                 rows = [dict(zip(names, row, strict=True)) for row in cursor]
-            for name in _JSON.intersection(names):
+            fields = msgspec.structs.fields(shape)  # type: ignore[arg-type]
+            for name in _JSON.intersection(names) - {f.name for f in fields if f.type is int}:
                 for row in rows:
                     row[name] = msgspec.json.decode(row[name])
-            for field in msgspec.structs.fields(shape):  # type: ignore[arg-type]
+            for field in fields:
                 if field.name not in names and hasattr(field.type, "__struct_fields__"):
                     for row in rows:
                         row[field.name] = row.copy()
