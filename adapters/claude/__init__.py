@@ -13,14 +13,11 @@ from msgspec.structs import replace
 
 from ...core.errors import InputError
 from ...core.model import About, Event, Gap, Item, Kind, Omitted, Status
-from ...core.model import Json as Json
 from ..search import SessionHead
 from ..sessions import DEEPEST, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.chat import split_by_author
 from ..shared.content import text_of
 from ..shared.values import Record, as_text, as_time, dig
-from ..shared.values import as_dict as as_dict
-from ..shared.values import as_str as as_str
 from ..source import Source, first_records, plain_name
 from .costs import CostState
 from .finding import earlier_files, is_main_message, session_head

@@ -9,16 +9,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.model import About, Event, Gap, Item, Kind, Private, Stop
-from ...core.model import Json as Json
-from ...core.model import Place as Place
 from ..sessions import DEEPEST, LEFT_OUT, ItemOrUnknown, fork_copy, with_unknown_as_gap
 from ..shared.chat import typed_and_added
 from ..shared.content import attachments_of, of_subagent, text_of
 from ..shared.usage import tier_of
 from ..shared.values import Record, as_arguments, as_dict, as_str, as_text, decoded
-from ..shared.values import as_list as as_list
-from ..shared.values import as_time as as_time
-from ..shared.values import dig as dig
 from ..source import Source
 from .finding import (
     TURN_STARTS,

@@ -42,7 +42,8 @@ BAD = {
     "damaged gzip": (gzip.compress(TEXT.encode())[:20] + b"\xff" * 99, "gzip"),
     "deep": (b'{"a":' * 300 + b"1" + b"}" * 300, "limit of 200"),
     "very deep": (b"[" * 100_000, "limit of 200"),
-    "gzip bomb": (gzip.compress(b"\n{}" * 12_000_000), "limit of 200 times"),
+    "gzip bomb": (gzip.compress(b"\n[]" * 12_000_000), "limit of 200 times"),
+    "gzip flood": (gzip.compress(b"{}\n" * 10_000_000), "values for each byte"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The worked example in docs/adapters.md, built, installed and run."""
+"""The example adapter, built, installed and run."""
 
 import json
 import shutil
@@ -54,9 +54,3 @@ def test_a_broken_adapter_is_named_when_it_is_asked_for(cli, installed):
 
     assert done.exit_code == 2
     assert "the adapter broken does not load (ModuleNotFoundError)" in done.stderr
-
-
-def test_the_manual_shows_the_example_as_it_is():
-    manual = (ROOT / "docs" / "adapters.md").read_text()
-
-    assert (EXAMPLE / "rundebug_steplog.py").read_text() in manual

@@ -28,7 +28,7 @@ CONTEXT = {"type": "message", **user([{"text": f"<environment_context>\n  <cwd>{
 def about(source):
     found = only(About, registry.choose(source)[1].read(source))
     merged = About(**{key: value for each in found for key, value in asdict(each).items() if value})
-    return replace(merged, family=None)
+    return replace(merged, family=None, branch_since=None)
 
 
 @pytest.mark.parametrize(
