@@ -97,6 +97,29 @@ class Workbench:
         report = self.report(run, wrong, whole_paths=True)
         return (report if turn is None else report.of_turn(turn)).diagnosis
 
+    def dismiss_incident(self, run_id: str, number: int, undo: bool = False) -> None:
+        """Note that the turn of that number was no incident, or take that back."""
+        report = self.report(run_id)
+        turn, is_dismissed = report.turn(number), number in report.run.dismissed
+        if undo and not is_dismissed:
+            raise RundebugError(f"Turn {number} of run {run_id} is not dismissed.")
+        if not (is_dismissed or number in report.dismissible):
+            raise RundebugError(f"Turn {number} of run {run_id} has no incident to dismiss.")
+        self.store.dismiss(report.run, turn, undo)
+
+    def dismiss_risk(self, run_id: str, kind: str, step: int, undo: bool = False) -> None:
+        """The same for the risk of that kind which cites the step."""
+        report = self.report(run_id)
+        run, risks = report.run, report.every_risk
+        named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
+        if not named:
+            known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
+            raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
+        if undo and kind not in run.step(step).dismissed_risks:
+            raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
+        # Two risks can cite one failure, and each is about its own first step.
+        self.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
+
     def export(
         self,
         run: str | Imported,
@@ -173,7 +196,6 @@ class Workbench:
         Unless `with_prompts`, the person's words stay behind at `excerpts` and for some `turns`.
         At `excerpts`, so do the agent's, but for what the diagnosis cites.
         """
-        from .adapters.tools import describe
         from .core.ingest.second_redaction import export_finders, redact_again
         from .core.ingest.withheld import without_prompts, without_uncited_prose
 
@@ -191,12 +213,7 @@ class Workbench:
         shared = report.run
         if only_cited:
             shared = without_uncited_prose(shared, report.diagnosis.citations())
-        edits = {
-            step.number: describe(step.tool or "", step.body.arguments).edits
-            for step in shared.steps
-            if step.body and step.body.arguments
-        }
-        return replace(report, run=replace(shared, edits=edits))
+        return with_edits(replace(report, run=shared))
 
     def redactor(self) -> "Redactor":
         return new_redactor(self.settings.redact)
@@ -233,6 +250,18 @@ class Workbench:
         return self.store.save(
             FromFile(fingerprint, digest), (streamed(run, forked_from) for run in runs)
         )
+
+
+def with_edits(report: Report) -> Report:
+    """So that a page can draw them as diffs, where the calls' arguments are kept."""
+    from .adapters.tools import describe
+
+    edits = {
+        step.number: describe(step.tool or "", step.body.arguments).edits
+        for step in report.run.steps
+        if step.body and step.body.arguments
+    }
+    return replace(report, run=replace(report.run, edits=edits))
 
 
 def base_name(path: str | Path) -> str:
