@@ -257,19 +257,21 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     return Advice(seen, line, why, [text], cues.get(how, program))
 
 
-def _catching(seen: Iterable[Seen]) -> str:
+def _catching(seen: Iterable[Seen], least: int = 1) -> str:
     """The command that caught most of these failures. One for a single path must catch two."""
     caught = {(run.run_id, remedy.text) for run, each in seen for remedy in each.remedies}
     counts = Counter(sorted((text for _, text in caught), key=lambda text: (len(text), text)))
-    usable = (text for text, n in counts.most_common() if n > 1 or not re.search(r"\w/", text))
+    usable = (t for t, n in counts.most_common() if n >= (2 if re.search(r"\w/", t) else least))
     return spans(islice(usable, 1))
 
 
 def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
-    """One lesson, with a command for each kind of check that more than one session left out."""
-    late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) > 1}
+    """One lesson for the checks that enough sessions left out. One that caught two joins them."""
+    alike = sessions.alike(Kind.LATE_FAILURE)
+    often = [kind for kind, seen in alike.items() if len(runs_of(seen)) >= least]
+    late = {kind: seen for kind, seen in alike.items() if kind in often or _catching(seen, 2)}
     named = [_catching(late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
-    if any(len(runs_of(seen)) >= least for seen in late.values()):
+    if often:
         text = f"Run {listed(named)} before you commit or say that work is done."
         why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."
         yield Advice([*chain(*late.values())], text, why, [e.strip("`") for e in named], _FIRST)

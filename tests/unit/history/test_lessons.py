@@ -315,6 +315,23 @@ def test_a_check_that_fails_on_merged_code_was_not_left_out(learned):
     assert learned(lambda n: [*merge, *then]) == []
 
 
+@pytest.mark.parametrize(
+    ("linters", "checks"),
+    [
+        (("ruff check .",) * 2, "`ruff check .` and `pytest`"),
+        (("ruff check .", "flake8"), "`pytest`"),
+    ],
+)
+def test_a_second_check_joins_the_lesson_if_it_caught_two_sessions(learned, linters, checks):
+    def late(command, output):
+        return [*task(edit()), person("Commit."), bash(command, output, 1), agent("It fails.")]
+
+    linted = (
+        late(each, "a.py:1:1: F401 `os` imported but unused\nFound 1 error.") for each in linters
+    )
+    assert learned(lambda n: late("pytest", FAILS), *linted) == [f"Run {checks} {BEFORE_DONE}"]
+
+
 def test_a_narrower_run_that_passes_is_no_remedy(learned):
     failed = bash("npm test", "FAIL api/x.js\nTests: 1 failed, 9 passed, 10 total", 1)
     assert learned(lambda n: task(failed, bash("cd web && npm test", PASSES))) == []
