@@ -21,6 +21,8 @@ TRACES = sorted((Path(__file__).parents[1] / "tests/data/hermes/traces").glob("*
 RUNS = 1_000
 FEW, MANY = 100, 10_000
 CALLS = 10_000
+# Common words, an absent one, one that the index cannot look up, and every match.
+SEARCHES = (["the", "tests"], ["zebra"], ["=>>"], ["pytest", "--json"])
 FLOOR = "import click, rich.console, sqlite3"
 RUNDEBUG = "from rundebug.cli import main; main()"
 
@@ -32,7 +34,7 @@ def cpu_seconds(home, code, *words):
     before = spent()
     environment = {**os.environ, "RUNDEBUG_HOME": str(home)}
     command = [sys.executable, "-c", code, *map(str, words)]
-    subprocess.run(command, env=environment, capture_output=True, check=True)
+    subprocess.run(command, env=environment, cwd=home.parent, capture_output=True, check=True)
     return spent() - before
 
 
@@ -54,7 +56,8 @@ def multiply(store, times):
             db.execute("""
                 select tables.name, group_concat(columns.name) from sqlite_master as tables
                 join pragma_table_info(tables.name) as columns
-                where tables.name glob 'history_*' and columns.name != 'run' group by 1
+                where tables.name glob 'history_*' and tables.name not glob '*_fts*'
+                and columns.name != 'run' group by 1
             """)
         )
         for copy in range(1, times):
@@ -90,6 +93,11 @@ def growth(scratch):
         small, large = map(min, zip(*pairs, strict=True))
         label = f"{' '.join(words)}, {MANY:,} runs against {FEW} ({small:.2f} s); at most 5x"
         print(f"{large:6.2f} s  {large / small:5.1f}x  {label}", flush=True)
+    listing = min(cpu_seconds(many, RUNDEBUG, "list") for _ in range(3))
+    for words in SEARCHES:
+        seconds = min(cpu_seconds(many, RUNDEBUG, "search", "--all", *words) for _ in range(3))
+        label = f"search {' '.join(words)}, against list ({listing:.2f} s); at most 2x"
+        print(f"{seconds:6.2f} s  {seconds / listing:5.1f}x  {label}", flush=True)
 
 
 def long_run(home, command_of):

@@ -87,7 +87,7 @@ def cost(selection: Selection, filters: Filters, everywhere: bool, as_json: bool
     if not selection.count:
         with workbench.history() as history:
             spent = spending(history, here_unless(everywhere, filters, history))
-            has_runs = bool(history.runs(limit=1))
+            has_runs = bool(spent.sessions or history.runs(limit=1))
         present(as_json, [spent], lambda: render_spending(spent, has_runs, program()))
     elif filters.given or everywhere:
         raise click.UsageError("Give a run or options that choose among the stored ones, not both.")
