@@ -22,7 +22,7 @@ _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
 _ROWS = 8
 _NO_DIFFERENCE = "the sample is too small to tell the groups apart"
 _SPEAKERS = {"person": "you"}
-_SEARCHED = "Messages, commands, paths and errors are searched, as far as they are kept."
+_SEARCHED = "Only the kept messages, commands, paths and errors count."
 _LARGE_ROWS = 5
 _NAMES = 15
 _LOST_ON = {
@@ -44,7 +44,7 @@ def _no_runs(has_runs: bool, program: str) -> Line:
 
 def render_hits(hits: Sequence[Hit], limit: int, has_runs: bool, program: str) -> Screen:
     if not hits:
-        none = aside(f"No stored session has all of these words. {_SEARCHED}")
+        none = aside(f"No session searched has all of these words. {_SEARCHED}")
         return Screen([none if has_runs else _no_runs(False, program)])
     lines = [line for hit in hits[:limit] for line in _hit(hit)]
     if hits[limit:]:
