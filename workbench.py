@@ -151,7 +151,7 @@ class Workbench:
 
     def _stored(self, run: str | Imported, text: bool) -> Run:
         ref = run.run_id if isinstance(run, Imported) else run
-        return priced(self._prepared(self.store.load(self.store.resolve(ref), text)))
+        return priced(self._prepared(self.store.load(ref, text)))
 
     def _prepared(self, run: Run) -> Run:
         if run.altered:

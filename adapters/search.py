@@ -18,7 +18,7 @@ from msgspec import Struct
 from ..core.errors import InputError
 from ..core.filesystem import expanded
 from ..core.normalize import private_key
-from ..core.store.notes import Notes
+from ..core.store.notes import Note, Notes
 from .projects import Project, project_marks
 from .shared.values import Record
 from .source import Lines, Source, first_records, plain_name
@@ -123,12 +123,13 @@ class Search:
 
         An unchanged file of another project is not opened again, and is given as `empty`.
         """
-        if self._is_elsewhere(file):
+        noted = self._noted(file)
+        if self._is_unwanted(noted):
             return SessionHead(empty=True)
         head = SessionHead()
         with self._reading(file.path), suppress(InputError):  # importing it will say what is wrong
             head = parse(first_records(file.path))
-        if head.folder or head.empty:
+        if not noted and (head.folder or head.empty):
             marks = self._marks_of(head.folder, head.remote) if head.folder else []
             threads = (f"thread {each}" for each in (head.parent, head.thread) if each)
             self._notes.put(str(file.path), [file.stamp, *marks, *threads])
@@ -206,16 +207,20 @@ class Search:
     def _identity(self, session: str) -> str:
         return private_key(self._format, session)
 
-    def _is_elsewhere(self, file: File) -> bool:
-        if not (self.project and (note := self._notes.get(str(file.path)))):
-            return False
-        is_unchanged = self._notes.digest(file.stamp) in note.digests
-        return is_unchanged and self._wanted.isdisjoint(note.digests)
+    def _noted(self, file: File) -> frozenset[bytes]:
+        """What an earlier search noted of the file, if it has not changed since."""
+        digests = (self._notes.get(str(file.path)) or Note()).digests
+        return digests if self._notes.digest(file.stamp) in digests else frozenset()
+
+    def _is_unwanted(self, noted: frozenset[bytes]) -> bool:
+        return bool(self.project and noted) and self._wanted.isdisjoint(noted)
 
     def _heads(self, files: list[File], parse: Parse) -> dict[File, SessionHead]:
         """A subagent can work in another project, so each head may call for further files."""
         heads: dict[File, SessionHead] = {}
-        while new := [each for each in files if not (each in heads or self._is_elsewhere(each))]:
+        while new := [
+            each for each in files if not (each in heads or self._is_unwanted(self._noted(each)))
+        ]:
             for file in new:
                 head = heads[file] = self.head(file, parse)
                 if head.subagent or self.wants(head.folder, head.remote):

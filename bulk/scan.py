@@ -31,6 +31,7 @@ class Session(Struct, frozen=True):
     job: Job
     source: str  # the base name of its file
     stray_key: str | None = None  # of the project that it would have but for its remote
+    found: discovery.Found | None = None
 
 
 class State(StrEnum):
@@ -51,9 +52,8 @@ class Outcome(Struct, frozen=True):
 
 def find(store: Store, project: Path | None, harness: str | None) -> list[Session]:
     """The session files of the project that a folder is in, or with None of every project."""
-    notes, known = store.scanned.notes(), store.scanned.known()
-    has_run = {identity for identity, each in known.items() if each.run_id or not each.stamp}
-    files = discovery.find_sessions(project, harness, None, notes, has_run)
+    notes = store.scanned.notes()
+    files = discovery.find_sessions(project, harness, None, notes, store.scanned.ever_stored())
     store.scanned.save_notes(notes)
     return [
         Session(
@@ -65,10 +65,11 @@ def find(store: Store, project: Path | None, harness: str | None) -> list[Sessio
             Job(
                 str(found.path),
                 size_of(found.path, *found.subagent_files),
-                partial(open_found, _as_stored(found, known)),
+                partial(open_found, found),
             ),
             base_name(found.path),
             _stray_key(found),
+            found,
         )
         for found in files
     ]
@@ -79,11 +80,13 @@ def _stray_key(found: discovery.Found) -> str | None:
     return private_key(own) if own and own != found.project else None
 
 
-def _as_stored(found: discovery.Found, known: dict[str, Scanned]) -> discovery.Found:
+def _job(session: Session, before: Scanned) -> Job:
     """A run that was stored whole keeps its steps and their reviews if it proves to be a fork."""
-    before = known.get(private_key(found.format, found.session), Scanned())
     is_whole = before.keep and before.fork_gap in (None, INCLUDED.statement, NOT_BILLED.statement)
-    return replace(found, copied=(), own_turns=False) if is_whole else found
+    if not (is_whole and session.found):
+        return session.job
+    whole = replace(session.found, copied=(), own_turns=False)
+    return session.job._replace(open=partial(open_found, whole))
 
 
 class _Change(NamedTuple):
@@ -120,7 +123,9 @@ def update(
             yield _outcome(session, before, State.UNCHANGED)
         else:
             origin = FromScan(session.identity, stamp, session.modified, policy.keep)
-            changes.append(_Change(session, before, own, origin))
+            changes.append(
+                _Change(replace(session, job=_job(session, before)), before, own, origin)
+            )
     for keep in Keep:
         same = [change for change in changes if change.policy.keep is keep]
         work = partial(redact, policy._replace(keep=keep))

@@ -43,6 +43,7 @@ class Database:
     def __init__(self, path: Path, upgrade_runs: Callable[[Connection], None]) -> None:
         self.path, self._upgrade_runs = path, upgrade_runs
         self._migrated: Connection | None = None
+        self._sound_schema: str | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -74,8 +75,10 @@ class Database:
         if _version(db, self.path) == SCHEMA_VERSION:
             # A damaged schema can still be valid SQL.
             schema = "".join(sql or "" for (sql,) in db.execute("select sql from sqlite_master"))
-            if not (schema.isascii() and _columns(db) >= _expected_columns()):
+            is_sound = schema == self._sound_schema or _columns(db) >= _expected_columns()
+            if not (schema.isascii() and is_sound):
                 raise sqlite3.DatabaseError
+            self._sound_schema = schema
             return
         _retry_while_busy(db, "pragma journal_mode = wal", timeout)  # readers then never wait
         _retry_while_busy(db, "begin immediate", timeout)

@@ -49,6 +49,17 @@ class ScannedSessions:
                 known[identity] = Scanned(run_id, deleted=True)
             return known
 
+    def ever_stored(self) -> set[str]:
+        """The identities of the sessions that have or had a run."""
+        query = """
+            select identity from scanned where run is not null
+            union select identity from deleted_sessions
+            union select identity from sessions
+            where identity is not null and identity not in (select identity from scanned)
+        """
+        with self._database.reading() as db:
+            return {identity for (identity,) in db.execute(query)}
+
     def fault(self, identity: str) -> str | None:
         with self._database.reading() as db:
             query = "select fault from scanned where identity = ?"

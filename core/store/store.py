@@ -176,21 +176,12 @@ class Store:
     def resolve(self, ref: str) -> str:
         """The id that an id, a unique prefix or `last` stands for."""
         with self._reading() as db:
-            if ref == "last":
-                if last := saving.last_id(db):
-                    return last
-                raise StoreError("No run is stored yet. Import a trace first, or use `scan`.")
-            ids = _starting_with(db, "runs", ref)
-            if len(ids) > 1:
-                raise StoreError(f"{len(ids)} runs start with {ref}. Give more of the id.")
-            if not ids:
-                raise _not_found(db, ref)
-            return ids[0]
+            return _resolved(db, ref)
 
-    def load(self, run_id: str, text: bool = False) -> Run:
+    def load(self, ref: str, text: bool = False) -> Run:
         """A run. Only with `text` do its steps have their bodies."""
         with self._reading() as db:
-            key = _key(db, run_id)
+            key = _key(db, run_id := _resolved(db, ref))
             if not (run := records.read(db, key, text)):
                 raise DamagedRunError(run_id)
             query = "select id from runs where earlier_state_of = ? order by key"
@@ -256,6 +247,19 @@ def _not_found(db: Connection, ref: str) -> StoreError:
         return StoreError(f"Run {deleted[0]} was deleted. Import its trace again to get it back.")
     named = f"the id {ref}" if _is_prefix(ref) else "that id"  # anything else may be private
     return StoreError(f"No stored run has {named}.")
+
+
+def _resolved(db: Connection, ref: str) -> str:
+    if ref == "last":
+        if last := saving.last_id(db):
+            return last
+        raise StoreError("No run is stored yet. Import a trace first, or use `scan`.")
+    ids = _starting_with(db, "runs", ref)
+    if len(ids) > 1:
+        raise StoreError(f"{len(ids)} runs start with {ref}. Give more of the id.")
+    if not ids:
+        raise _not_found(db, ref)
+    return ids[0]
 
 
 def _key(db: Connection, run_id: str) -> int:
