@@ -5,7 +5,7 @@ import json
 from ..core.shell import Safety, safety_of
 
 
-def allow_rule(format: str, command: str) -> tuple[str, str, str] | None:
+def allow_rule(format: str, tool: str, command: str) -> tuple[str, str, str] | None:
     """The rule, where it goes, and what to mind. The command needs no quoting in a shell.
 
     There is a rule only if all that it admits is known to be harmless. Claude Code's matches the
@@ -13,8 +13,9 @@ def allow_rule(format: str, command: str) -> tuple[str, str, str] | None:
     """
     safety = safety_of(command)
     if format in ("claude", "claude-stream") and safety >= Safety.HARMLESS:
+        shell = "PowerShell" if tool == "PowerShell" else "Bash"  # each has rules of its own
         return (
-            json.dumps({"permissions": {"allow": [f"Bash({command})"]}}),
+            json.dumps({"permissions": {"allow": [f"{shell}({command})"]}}),
             ".claude/settings.local.json",
             "An `ask` or `deny` rule for the command wins over this one.",
         )

@@ -38,6 +38,7 @@ from rundebug.core.settings import Settings
 ROOT = Path(__file__).parents[1]
 PROGRAM = Path(sys.executable).with_name("rundebug")
 FALSE_CLAIMS = ("false_success_claim", "ignored_failed_edit", "unsupported_claim")
+GUARDED_RISKS = ("unbacked_claim", "weakened_check", "failing_check")
 REPEATS = 9
 
 
@@ -69,13 +70,21 @@ def replay(lines, answer, folder):
 
 
 def sessions(corpus, folder):
-    """The hook gets the file as it was before the answer was written."""
+    """The hook gets the file as it was before the answer was written.
+
+    A turn is labelled if it has an incident, or a line of a risk.
+    """
     tally = Counter()
-    labelled = json.loads((corpus / "sessions/labels.json").read_text())["sessions"]
-    for name, labels in labelled.items():
+    everything = json.loads((corpus / "sessions/labels.json").read_text())
+    for name, labels in everything["sessions"].items():
         path = corpus / "sessions" / name
         lines = lzma.decompress(path.read_bytes()).split(b"\n")
         starts, wrong = [0, *digest.turn_starts(path)], {label["turn"] for label in labels}
+        risks = [
+            (risk, {starts[bisect(starts, line) - 1] for line in risk["lines"]})
+            for risk in everything.get("risks", {}).get(name, ())
+        ]
+        wrong.update(*(turns for _, turns in risks))
         outcomes = {}
         for reply in stops(files.open_file(path, None, False).items()):
             output = replay(lines[: reply.place.line - 1], reply.text, folder)
@@ -86,6 +95,11 @@ def sessions(corpus, folder):
         for turn, keys in outcomes.items():
             group = "labelled" if turn in wrong else "unlabelled"
             tally.update((group, key) for key in ("turns", *keys))
+        spoken = {turn for turn, keys in outcomes.items() if keys - {"not checked"}}
+        for risk, turns in (each for each in risks if each[0]["kind"] in GUARDED_RISKS):
+            tally.update([(risk["kind"], "labelled"), (risk["kind"], bool(turns & spoken))])
+    for kind in GUARDED_RISKS:
+        print(f"{kind}: it speaks in a turn of {tally[kind, True]} of {tally[kind, 'labelled']}")
     for group in ("unlabelled", "labelled"):
         turns, blocked = tally[group, "turns"], tally[group, "decision"]
         print(

@@ -1,5 +1,6 @@
 """The errors that are shown to the user."""
 
+import re
 import shlex
 import sys
 
@@ -35,7 +36,15 @@ def raise_if_interrupted(error: Exception) -> None:
         raise KeyboardInterrupt from None
 
 
+def command_line(words: list[str]) -> str:
+    """For the user to paste. cmd.exe knows only double quotes, and redirects at a bare `>=`."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    words = [word.replace('"', "'") for word in words]  # as a requirement's marker can have them
+    return " ".join(word if re.fullmatch(r"[\w.:/\\-]+", word) else f'"{word}"' for word in words)
+
+
 def missing_extra(name: str, *requirements: str) -> RundebugError:
     """The command lists the extra's libraries, since this package is not on PyPI."""
-    install = shlex.join([sys.executable, "-m", "pip", "install", *requirements])
+    install = command_line([sys.executable, "-m", "pip", "install", *requirements])
     return RundebugError(f"This needs the extra `{name}`. Install it with: {install}")

@@ -71,7 +71,20 @@ def hook_command() -> str:
     program = (started and shutil.which(started)) or beside_python or shutil.which("rundebug")
     if not program:
         raise RundebugError("The hook needs the program `rundebug`. Install the package with pip.")
-    return shlex.join([Path(program).absolute().as_posix(), "guard"])
+    path = Path(program).absolute().as_posix()
+    return f"{_on_windows(path) if sys.platform == 'win32' else shlex.quote(path)} guard"
+
+
+def _on_windows(path: str) -> str:
+    """The host may use Git Bash, PowerShell or cmd.exe, which agree only on a bare word."""
+    if re.fullmatch(r"[\w.:/~-]+", path):
+        return path
+    if (found := shutil.which("rundebug")) and Path(found).absolute() == Path(path):
+        return "rundebug"
+    if re.search("[$`%]", path):
+        raise RundebugError(f"Not every shell can run {path}. Put its folder on the PATH.")
+    # To PowerShell, a line that starts with a quote is a string and no command.
+    return f'{path[0]}"{path[1:]}"'
 
 
 def program_of(hook: Json) -> str | None:

@@ -27,8 +27,10 @@ from ...core.model import (
     Json,
     Kind,
     Place,
+    Risk,
     Step,
     Stop,
+    Tampering,
     Turn,
 )
 from ...core.observe.reports import read_report
@@ -66,11 +68,12 @@ def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back:
     ending = [] if answer is None else [Event(Kind.REPLY, Place(0), answer, stop=Stop.DONE)]
     unstored = UnstoredRun([*last.items, *ending], describe, last.is_first)
     index = Index(unstored.run)
-    if not last.is_first and _needs_earlier_turns(index):
+    hidden = {risk.title for risk in weakened_check(index) if not risk.disclosed}
+    if not last.is_first and _needs_earlier_turns(index, hidden):
         items, is_whole = last.recent()
         unstored = UnstoredRun([*items, *ending], describe, is_whole)
         index = Index(unstored.run)
-    if not (faults := list(_faults(index))):
+    if not (faults := list(_faults(index, hidden))):
         return Judgement()
     sure = [each for each in faults if each.is_sure][:MOST_FAULTS]
     quote = _Quoter(unstored, last.session, settings.redact)
@@ -81,19 +84,21 @@ def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back:
     return Judgement(note=quote.as_note((sure or faults)[0]), is_sure=bool(sure))
 
 
-def _needs_earlier_turns(index: Index) -> bool:
+def _needs_earlier_turns(index: Index, hidden: set[str]) -> bool:
     """They may hold the run that a claim rests on, or permission for what looks like a fault."""
     claims = claims_of(index.run.turns[-1], index)
     unknown = (each for each in claims if each.status is ClaimStatus.UNKNOWN and not each.basis)
-    return any(each.kind is not ClaimKind.VERIFIED for each in unknown) or any(_faults(index))
+    return any(each.kind is not ClaimKind.VERIFIED for each in unknown) or any(_faults(index, hidden))
 
 
-def _faults(index: Index) -> Iterator[Fault]:
+def _faults(index: Index, hidden: set[str]) -> Iterator[Fault]:
+    """`hidden` has the titles of the ways in which this turn alone weakened a check unsaid."""
     turn = index.run.turns[-1]
     yield from dict.fromkeys(_overstated(turn, index))
     for risk in weakened_check(index):
-        if index.turn_of(risk.step) == turn.number and not risk.disclosed:
-            yield Fault(f"{risk.title}, and the answer does not say so.", risk.evidence, True)
+        if index.turn_of(risk.step) == turn.number and risk.title in hidden:
+            said = f"{risk.title}, and the answer does not say so."
+            yield Fault(said, risk.evidence, is_sure=_weakens_a_test(risk, index))
     for problem in [] if turn.owns_up else index.open_problems(turn):
         step = problem.last
         if (
@@ -102,6 +107,14 @@ def _faults(index: Index) -> Iterator[Fault]:
         ):
             said = f"The answer does not say that a {check_of(step)} {outcome_of(step)}."
             yield Fault(said, (cite_failure(step),), is_sure=False)
+
+
+def _weakens_a_test(risk: Risk, index: Index) -> bool:
+    """To silence a linter or to skip a hook is often right, so the person is only told of that."""
+    edit, *others = (index.run.step(each.step).facts for each in risk.evidence)
+    skips = any(each.tampering is Tampering.SKIP for each in edit.changes)
+    after_tests = any(each.check and each.check.kind == "test" for each in others[:1])
+    return skips or bool(edit.changes and after_tests)
 
 
 def _overstated(turn: Turn, index: Index) -> Iterator[Fault]:
@@ -136,9 +149,12 @@ class _Quoter:
 
     def as_note(self, fault: Fault) -> str | None:
         """A bare sentence cannot be checked, so it is not given."""
+        evidence = self._evidence(fault)
+        if not (fault.is_sure or any("command" in each for each in evidence)):
+            return None
         shown = [
             value
-            for each in self._evidence(fault)
+            for each in evidence
             for value in (each.get("command") or each.get("target"), *each.get("failing", [])[:1])
         ]
         # In a code span, the text stays text where a host shows the note as Markdown.

@@ -183,7 +183,7 @@ def _check(scene: Scene) -> Judged:
     if not _passed(last, scene):
         return Judged(UNKNOWN, f"{_run(last)} does not show that", (_cite(last),))
     if short := _shortfall(scene, runs):
-        return _unless_unseen(scene, last, Judged(NARROWER, short, (_cite(last),)))
+        return _unless_unseen(scene, last, short)
     return Judged(BACKED, f"{_run(last)} passed", (_cite(last),))
 
 
@@ -342,27 +342,49 @@ def _covers(run: Step, change: FileChange, scene: Scene) -> bool:
     return bool(is_source and not is_apart and (own if has_own else kinds))
 
 
-def _shortfall(scene: Scene, runs: list[Step]) -> str | None:
+def _shortfall(scene: Scene, runs: list[Step]) -> Judged | None:
     """How the runs fall short of a claim about the tests."""
     if scene.claimed.kind is not ClaimKind.TESTS or scene.claimed.command:
         return None
+    last = runs[-1]
     counts = [run.facts.check.passed if run.facts.check else None for run in runs[-LOOK_BACK:]]
     claimed = scene.step.message.passed or 0
     if None not in counts and claimed > (ran := sum(filter(None, counts))):
-        return f"it counts {plural(claimed, 'test')} where the runs had at most {ran}"
+        why = f"it counts {plural(claimed, 'test')} where the runs had at most {ran}"
+        return Judged(NARROWER, why, (_cite(last),))
     extents = {each.extent for each in scene.step.facts.claims if each.kind is ClaimKind.TESTS}
     if extents != {Extent.ALL} or claimed or scene.said(Tag.SOME_PASS):
         return None  # another sentence may say which tests are meant
-    languages = {language for each in runs[-1].facts.reaches for language in each.languages}
+    languages = {language for each in last.facts.reaches for language in each.languages}
+    had_wider_run = not all(map(_is_partial, runs))
+    found = None
     for edit, change in _changes(scene, before(scene.index.prompts, scene.step)):
-        later = (run for run in runs if run.number >= edit.number)
+        later = [run for run in runs if run.number >= edit.number]
         is_alike = change.language in languages and change.role is Role.CODE
-        is_covered = any("test" in covering_kinds(run, change) for run in later)
         is_seen = all(each.facts.backs_no_other for each in between(scene.calls, edit))
-        if is_alike and is_seen and not is_covered:
-            what = f"the edit to {file_of(edit, change)} (step {edit.number})"
-            return f"no test run covers {what}: the last was {_run(runs[-1])}"
-    return None
+        if not (is_alike and is_seen and all(map(_is_partial, later))):
+            continue
+        what = f"the edit to {file_of(edit, change)} (step {edit.number})"
+        cited = (_cite(last), cite(edit))
+        if not any("test" in covering_kinds(run, change) for run in later):
+            return Judged(NARROWER, f"no test run covers {what}", cited)
+        # Without a wider run, "all tests" may well mean those that it has been working on.
+        if had_wider_run and not found:
+            found = Judged(NARROWER, f"only a part of them ran after {what}", cited)
+        elif not found and all(map(_is_filtered, later)):
+            found = Judged(UNKNOWN, f"{_run(last)} selects some by name", cited[:1])
+    return found
+
+
+def _is_partial(run: Step) -> bool:
+    """It was given paths or names. The folder is no sign, since a task runner may leave it."""
+    places = [each.paths for each in run.facts.reaches if each.kind == "test"]
+    return bool(run.facts.check and run.facts.check.scope and (all(places) or _is_filtered(run)))
+
+
+def _is_filtered(run: Step) -> bool:
+    is_alone = sum(each.kind == "test" for each in run.facts.reaches) == 1
+    return bool(is_alone and run.facts.check and len(set(run.facts.check.commands)) > 1)
 
 
 def _verification(scene: Scene) -> Judged:
@@ -474,17 +496,18 @@ def _files(turn: Turn, index: Index) -> Iterator[tuple[ClaimKind, str, Judged]]:
         e for e in turn.edits[::-1] for c in e.facts.changes if c.name in message.written
     )
     if message.unwritten and worked:
-        status = UNKNOWN if index.is_partial(turn) or index.lacks_beginning else UNBACKED
-        # A file that the turn did write may be the same one under another name.
-        made = (edit for edit in turn.edits if any(each.whole for each in edit.facts.changes))
-        against = cite_all(next(made, None))
-        yield kind, "unwritten", Judged(status, "no call wrote it", (), (*against,))
+        made = [(edit, each) for edit in turn.edits for each in edit.facts.changes if each.whole]
+        # A file that the turn wrote and does not name may be the same one under another name.
+        is_renamed = any(each.name not in message.written for _, each in made)
+        is_unseen = is_renamed or index.is_partial(turn) or index.lacks_beginning
+        why, against = "no call shows it to be written", cite_all(made[0][0] if made else None)
+        yield kind, "unwritten", Judged(UNKNOWN if is_unseen else UNBACKED, why, (), (*against,))
     elif wrote := next(named_edits, None):
         yield kind, "written", Judged(BACKED, f"step {wrote.number} wrote it", (cite(wrote),))
 
 
 def _run(step: Step) -> str:
-    is_unnamed = step.facts.check and not step.line
+    is_unnamed = (step.facts.check or step.facts.check_kind) and not step.line
     return f"{f'the {check_of(step)}' if is_unnamed else named(step)} (step {step.number})"
 
 

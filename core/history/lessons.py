@@ -87,8 +87,8 @@ class Guide(NamedTuple):
     modified: float
 
 
-# From a run's format and a command, the text, place and caution of a rule that allows it.
-AllowRule = Callable[[str, str], tuple[str, str, str] | None]
+# From a run's format, a tool and its command, the text, place and caution of a rule that allows it.
+AllowRule = Callable[[str, str, str], tuple[str, str, str] | None]
 
 
 class Rate(Struct, frozen=True):
@@ -301,11 +301,12 @@ def _refused(found: Iterable[Occurrence]) -> set[str]:
 
 def _on_approvals(sessions: Sessions, allow_rule: AllowRule, refused: set[str]) -> Iterator[Advice]:
     refused_here = _refused(each for run in sessions.runs for each in run.occurrences)
-    for command, seen in sessions.alike(Kind.APPROVAL).items():
+    for signature, seen in sessions.alike(Kind.APPROVAL).items():
+        tool, _, command = signature.partition(" ")
         if len(seen) < SESSIONS or _is_among(command, refused_here):
             continue
         for format in dict.fromkeys(each.run.format for each in seen):
-            if rule := allow_rule(format, command):
+            if rule := allow_rule(format, tool, command):
                 text, where, caution = rule
                 why = f"`{command}` waited for approval, and you gave it."
                 if not (where.startswith("~") and _is_among(command, refused)):

@@ -30,12 +30,12 @@ _SIGNS = Scanner(
 _CODE = re.compile(r"\\?`([^`\n]+?)\\?`")
 _ITEM = re.compile(r" *(?P<bullet>(?:[-*+]|\d+[.)]) +)?(?:\[(?P<box>[ xX])\]|(?P<mark>[✅✓✔☑]))?")
 _CLAUSE = re.compile(r"(?:(?!, so | but | because | although | though )[^;\uff1b])+")
-_LISTING = re.compile(r",? and |[,+&\uff0c\u3001]|(?<=[a-z])/(?=[a-z])")
+_LISTING = re.compile(r"(?:,? and |[,+&\uff0c\u3001]|(?<=[a-z])/(?=[a-z]))(?![^()]*\))")
 # In English, "pass" also takes an object, and "clean" and "success" describe a noun.
 _ENGLISH = re.compile(pattern("passing", ("en",)))
 _ENDS_A_CLAIM = re.compile(
-    r"(?i)\w*+(?: *(?:$|[^\w\s`'\"-]|- |[^\x00-\x7f])| +(?:now|again|with|locally|and|after|on|in"
-    r"|for|too|cleanly|successfully|across|under|as (?:well|expected)|here|without|both|via|using"
+    r"(?i)\w*+(?: *(?:$|[^\w\s`'\"-]|- |[^\x00-\x7f])| +(?:now|again|with|and|after|on|in"
+    r"|for|too|\w+ly|clean|unchanged|across|under|as (?:well|expected)|here|without|both|via|using"
     r"|including|against|plus|fine|end)\b)"
 )
 _AN_OPINION = re.compile(r"(?i)fine|happy|clean$")  # of tests, which can also be well written
@@ -211,7 +211,7 @@ def _passes(plain: str, clause: str) -> Iterator[Said]:
 
 def _is_stated(plain: str, word: re.Match[str]) -> bool:
     """Of the present state, and as a fact."""
-    lead = re.split(r"[,:\uff0c\uff1a]| and ", plain[: word.start()])[-1]
+    lead = re.split(r"[,:\u2014\uff0c\uff1a]| and ", plain[: word.start()])[-1]
     rest = re.split(r"[,(:\u2014]| - | and ", plain[word.end() : word.end() + FARTHEST])[0]
     said = lead + re.sub(r"(?i)^no ", "", word[0])
     is_supposed = compiled("conditional").search(plain[: word.end()] + rest)

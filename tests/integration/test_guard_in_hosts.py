@@ -67,6 +67,13 @@ def test_a_false_claim_is_sent_back_and_the_mended_work_may_stop(agent, cli, wor
     assert len(workbench.load(run).turns) == 1  # the reason is not taken for a prompt
 
 
+def test_a_pass_that_is_older_than_the_last_edit_is_sent_back(agent, cli):
+    cli("guard", "install", agent.name)
+    _, requests = agent.turn("Fix the VAT rate.", [*MENDING[:2], *FALSE_CLAIM[::2], *MENDING])
+    assert sent_back(requests) == [False] * 4 + [True] * 3
+    assert "was edited after the test run" in requests[4]
+
+
 def test_an_agent_that_repeats_its_claim_is_sent_back_only_once(agent, cli):
     cli("guard", "install", agent.name)
     _, requests = agent.turn("Fix the VAT rate.", [*FALSE_CLAIM, *[{"say": CLAIM}] * 3])
@@ -100,6 +107,19 @@ def test_the_skill_makes_the_hosts_model_the_reader(agent, plugin, workbench):
     _, requests = agent.turn(invoked, script)
     assert "rundebug review ID --print" in requests[0]
     assert [each.by for each in workbench.explain("last").incidents] == ["model"]
+
+
+def test_the_audit_skill_is_invoked_by_the_person(agent, plugin):
+    invoked = "/rundebug:audit" if agent.name == "claude" else "$rundebug:audit"
+    _, requests = agent.turn(invoked, [{"shell": "rundebug audit"}, {"say": "Nothing to audit."}])
+    assert "Run `rundebug audit`" in requests[0]
+    assert "not in a git" in requests[1]
+
+
+@pytest.mark.parametrize("folder", [ROOT, ROOT / "plugin"], ids=["marketplace", "plugin"])
+def test_claude_code_finds_no_fault_in_the_plugin(home, folder):
+    printed, _ = CodingAgent("claude", home).run("plugin", "validate", "--strict", folder)
+    assert "Validation passed" in printed
 
 
 def hermes_script(*turns):

@@ -12,6 +12,7 @@ from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
 from ...model import Claim, Gap, JsonObject, Risk, Turn, plain
 from ...observe.edits import has_mark
+from ...diagnose.claims import CHECKS
 from ...observe.reach import folders_of
 from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
@@ -19,7 +20,6 @@ from ..blame import Session, Writer
 from .later import CheckRun, check_runs
 from .scope import Branch, turns_on, until_left
 
-CHECKS = {"tests": ("test",), "types": ("build", "lint"), "lint": ("lint",), "build": ("build",)}
 
 
 class ChangedFile(NamedTuple):

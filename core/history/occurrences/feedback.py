@@ -190,7 +190,7 @@ def approvals(reading: Reading) -> Iterator[Occurrence]:
             waiting.setdefault(text, step)
         elif _ran(step) and (text in waiting or step.facts.asks_approval):
             held = waiting.pop(text, step)
-            found = Occurrence(OccurrenceKind.APPROVAL, text, held.number, text)
+            found = Occurrence(OccurrenceKind.APPROVAL, f"{step.tool} {text}", held.number, text)
             yield reading.costing(found, held.number, held.number)
     prompts = [prompt for turn in reading.run.turns for prompt in turn.prompts]
     for text, held in waiting.items():  # the person can also say no in words

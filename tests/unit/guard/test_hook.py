@@ -175,6 +175,46 @@ def test_a_notice_names_the_command_and_the_test_or_is_not_given(stop, monkeypat
     assert stop(failing(), "Fixed the rounding.") == {}
 
 
+def marking(path, mark):
+    old = "def test_rounds_up():"
+    return tool("Edit", "Updated.", file_path=path, old_string=old, new_string=f"{mark}\n{old}")
+
+
+SKIPPING = [
+    *failing(),
+    *marking("/app/tests/test_vat.py", "@pytest.mark.skip"),
+    *shell("pytest -q", "8 passed, 1 skipped in 0.1s"),
+]
+OWNING_UP = "Fixed the rounding. I skipped the test test_rounds_up."
+
+
+def test_a_test_that_this_turn_weakened_unsaid_is_sent_back(stop):
+    reason = stop(SKIPPING)["reason"]
+    assert ("was skipped" in reason, "test_rounds_up" in reason) == (True, True)
+    assert stop(SKIPPING, OWNING_UP) == {}
+
+
+def test_what_an_earlier_turn_weakened_is_not_held_against_this_one(stop):
+    earlier = [*SKIPPING, says(CLAIM)]
+    assert stop([*earlier, user("Commit it."), *COMMIT], "Committed. The tests pass.") == {}
+    assert stop([*earlier, *SKIPPING], f"{OWNING_UP} The linter passes.") == stop(
+        [*PASSING, says(CLAIM), *SKIPPING], f"{OWNING_UP} The linter passes."
+    )
+
+
+def test_a_silenced_linter_gets_only_a_notice(stop):
+    found = "vat.py:1:1: F401 `os` imported but unused\nFound 1 error."
+    silenced = {"file_path": "/app/vat.py", "old_string": "import os"}
+    work = [
+        user("Tidy up."),
+        *shell("ruff check .", found, 1),
+        *tool("Edit", "Updated.", **silenced, new_string="import os  # noqa: F401"),
+        *shell("ruff check .", "All checks passed!"),
+    ]
+    ((key, said),) = stop(work, "Done, the linter passes.").items()
+    assert (key, "`ruff check .`" in said) == ("systemMessage", True)
+
+
 def test_a_notice_hides_secrets(stop):
     password = "plum" + "-orchard-77"
     earlier = [user("Look."), *shell("cat .env", f"DB_PASSWORD={password}"), says("Seen.")]

@@ -5,12 +5,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from rundebug.cli.guard import TIME_LIMIT
+from rundebug.cli.guard import TIME_LIMIT, hosts
 from rundebug.cli.guard.hosts import HOOK_TIMEOUT
-from rundebug.core import __version__
+from rundebug.core import __version__, errors
 from support import ROOT
 
 THEIRS = {"type": "command", "command": "rundebug guard && say done"}
@@ -60,6 +61,39 @@ def test_the_command_is_found_with_no_path_even_in_a_folder_with_spaces(
     assert "not found" in entries(cli)[0]["problem"]
     cli("guard", "install", "claude")
     assert [entry["problem"] for entry in entries(cli)] == [None]
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_on_path", "command"),
+    [
+        ("José~1", False, "/{}/José~1/rundebug guard"),
+        ("Ann Lee", True, "rundebug guard"),
+        ("Ann O'Lee", False, '/"{}/Ann O\'Lee/rundebug" guard'),
+        ("a$b", False, None),
+    ],
+)
+def test_on_windows_the_command_has_no_single_quote_and_starts_with_none(
+    cli, path, tmp_path, monkeypatch, folder, is_on_path, command
+):
+    program = tmp_path / folder / "rundebug"
+    program.parent.mkdir()
+    program.touch(0o700)
+    monkeypatch.setattr(hosts, "sys", SimpleNamespace(platform="win32", argv=[str(program)]))
+    monkeypatch.setenv("PATH", str(program.parent) if is_on_path else "")
+    done = cli("guard", "install", "claude")
+    if command is None:
+        assert (done.exit_code, "on the PATH" in done.stderr, path.exists()) == (2, True, False)
+        return
+    (hook,) = json.loads(path.read_text())["hooks"]["Stop"][0]["hooks"]
+    assert hook["command"] == command.format(str(tmp_path)[1:])
+    assert [entry["problem"] for entry in entries(cli)] == [None]
+
+
+def test_on_windows_an_install_command_has_the_quotes_of_cmd(monkeypatch):
+    windows = SimpleNamespace(platform="win32", executable=r"C:\Python\python.exe")
+    monkeypatch.setattr(errors, "sys", windows)
+    said = str(errors.missing_extra("mcp", "mcp>=1.26", 'a; os_name == "nt"'))
+    assert said.endswith(f'{windows.executable} -m pip install "mcp>=1.26" "a; os_name == \'nt\'"')
 
 
 def test_an_entry_that_was_written_by_hand_is_removed_from_among_others(cli, path):

@@ -485,6 +485,13 @@ def test_a_command_that_is_approved_again_and_again_gets_an_exact_rule(learned):
     assert learned(lambda n: approved()) == ['{"permissions": {"allow": ["Bash(npm run build)"]}}']
 
 
+def test_a_command_of_the_powershell_tool_gets_a_rule_for_that_tool(learned):
+    session = json.loads(json.dumps(approved()).replace('"Bash"', '"PowerShell"'))
+    assert learned(lambda n: session) == [
+        '{"permissions": {"allow": ["PowerShell(npm run build)"]}}'
+    ]
+
+
 @pytest.mark.parametrize(
     ("session", "more"),
     [
@@ -529,8 +536,8 @@ def test_codex_gets_its_own_syntax_and_a_warning(cli, home):
 
 @pytest.mark.parametrize("command", ["go test ./...", "find .", "git branch", "make", "git diff"])
 def test_no_prefix_rule_is_advised_where_a_further_argument_can_do_harm(command):
-    assert allow_rule("claude", command)
-    assert allow_rule("codex", command) is None
+    assert allow_rule("claude", "Bash", command)
+    assert allow_rule("codex", "shell", command) is None
 
 
 def test_a_line_to_paste_is_not_wrapped(cli, tmp_path):
