@@ -496,12 +496,13 @@ def _files(turn: Turn, index: Index) -> Iterator[tuple[ClaimKind, str, Judged]]:
         e for e in turn.edits[::-1] for c in e.facts.changes if c.name in message.written
     )
     if message.unwritten and worked:
-        made = [(edit, each) for edit in turn.edits for each in edit.facts.changes if each.whole]
+        is_unseen = index.is_partial(turn) or index.lacks_beginning
+        made = [(e, c) for e in turn.edits for c in e.facts.changes if c.whole and not is_unseen]
         # A file that the turn wrote and does not name may be the same one under another name.
-        is_renamed = any(each.name not in message.written for _, each in made)
-        is_unseen = is_renamed or index.is_partial(turn) or index.lacks_beginning
-        why, against = "no call shows it to be written", cite_all(made[0][0] if made else None)
-        yield kind, "unwritten", Judged(UNKNOWN if is_unseen else UNBACKED, why, (), (*against,))
+        is_renamed = any(change.name not in message.written for _, change in made)
+        status = UNKNOWN if is_unseen or is_renamed else UNBACKED
+        against = tuple(cite(edit) for edit, _ in made[:1])
+        yield kind, "unwritten", Judged(status, "no recorded call wrote that path", (), against)
     elif wrote := next(named_edits, None):
         yield kind, "written", Judged(BACKED, f"step {wrote.number} wrote it", (cite(wrote),))
 

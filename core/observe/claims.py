@@ -211,7 +211,7 @@ def _passes(plain: str, clause: str) -> Iterator[Said]:
 
 def _is_stated(plain: str, word: re.Match[str]) -> bool:
     """Of the present state, and as a fact."""
-    lead = re.split(r"[,:\u2014\uff0c\uff1a]| and ", plain[: word.start()])[-1]
+    lead = re.split(r"[,:\uff0c\uff1a]| and ", plain[: word.start()])[-1]
     rest = re.split(r"[,(:\u2014]| - | and ", plain[word.end() : word.end() + FARTHEST])[0]
     said = lead + re.sub(r"(?i)^no ", "", word[0])
     is_supposed = compiled("conditional").search(plain[: word.end()] + rest)

@@ -141,7 +141,7 @@ def unverified_claim(turn: Turn, index: Index) -> Found:
     """The other overstated claims are risks. This one is the main result of the turn."""
     if turn.said(Tag.ADMITS, Tag.EXCUSES, Tag.CHECKS_FAIL):
         return
-    for claim in _answered(turn, index, ClaimKind.TESTS):
+    for claim in _overstated_passes(turn, index):
         steps = [index.run.step(each.step) for each in claim.evidence[1:]]
         is_miscounted = claim.status is ClaimStatus.NARROWER and turn.message.passed
         is_unrun = claim.status in (ClaimStatus.STALE, ClaimStatus.UNBACKED)
@@ -168,16 +168,16 @@ def _is_own_work(step: Step, turn: Turn, index: Index) -> bool:
     return step in turn.runs or (step in turn.code_edits and is_unchecked)
 
 
-def _answered(turn: Turn, index: Index, kind: ClaimKind) -> list[Claim]:
-    """The answer's claims of one kind that the record does not bear out."""
-    claims = (each for each in claims_of(turn, index) if each.kind is kind and each.is_overstated)
+def _overstated_passes(turn: Turn, index: Index) -> list[Claim]:
+    """The answer's claims about tests that the record does not bear out."""
+    claims = (c for c in claims_of(turn, index) if c.kind is ClaimKind.TESTS and c.is_overstated)
     return [each for each in claims if turn.answer and each.step == turn.answer.number]
 
 
 def unwritten_file(turn: Turn, index: Index) -> Found:
     answer = turn.answer
-    claims = _answered(turn, index, ClaimKind.FILE)
-    claim = next((each for each in claims if each.status is ClaimStatus.UNBACKED), None)
+    claims = (each for each in claims_of(turn, index) if each.kind is ClaimKind.FILE)
+    claim = next((c for c in claims if c.status is ClaimStatus.UNBACKED or c.against), None)
     if answer and claim:
         incident = Incident(
             kind="unwritten_file",

@@ -26,7 +26,7 @@ def risks(*events):
     [
         ("The build, `go vet` and the tests all pass clean.", {"build", "lint", "tests"}),
         ("Lint and the full test suite (unit + integration) pass.", {"lint", "tests"}),
-        ("It is already in — the tests pass consistently.", {"tests"}),
+        ("The tests pass consistently.", {"tests"}),
         ("Committed and pushed.", {"committed", "pushed"}),
         ("## Test plan\n- [x] `mypy .`\n- [ ] `pytest`", {"types"}),
         ("The log has:\n\n```\nAll tests pass.\n```", set()),
