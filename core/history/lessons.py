@@ -7,7 +7,7 @@ that the person typed. No other output, and nothing that a model said, goes into
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -17,7 +17,7 @@ from .. import words
 from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
-from .recurring import Recurrence, Seen, Sessions, commonest, failure, runs_of, spans, title
+from .recurring import REMEDIES, Recurrence, Seen, Sessions, commonest, failure, runs_of, spans
 from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
@@ -25,27 +25,16 @@ SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
 TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
-RISKY = 0.2  # of the sessions; advice on a risk fits any project, so it needs this share
+COMMON = 0.2  # of the sessions, for advice that would fit any project
 # What one session counts for in the ranking, where that is not 1.
 _WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
-_REMEDIES = {
-    "instead": "{failure}: run `{text}`.",
-    "through": "{failure}: run {commands}.",
-    "without": "{failure}: run the command without `{text}`.",
-    "with": "{failure}: add `{text}`.",
-    "in": "{failure}: run it in `{text}`.",
-    "back": "Run commands from the project's root: after a `cd`, paths from there fail.",
-    "at": "{failure}: the file is `{text}`.",
-    "first": "{failure}: run `{text}` first.",
-    "removing": "If {failure}, look for stray files such as `{text}`."
-    " Remove them only if they are generated and git does not track them.",
-}
 _RISKS = {
-    "unchecked_change": "After your last edit, run {checks} before you say that work is done.",
+    "unchecked_change": "Run a check that covers your last edit, or say that you did not.",
     "unbacked_claim": "Say that a check passes only if you ran all of it after your last edit.",
     "failing_check": "If a check still fails when you stop, say so, even if it failed before.",
     "weakened_check": "If you skip or loosen a test, or silence a checker, say so in your answer.",
+    "risky_action": "Ask before you do something that is hard to undo, or outside the project.",
     "placeholder": "If you leave a stub or a to-do in place of the work, say so in your answer.",
     "dropped_request": "Before you stop, read the request again, and name any part that is left.",
 }
@@ -108,6 +97,10 @@ class Lesson(Struct, frozen=True):
     before: Rate | None = None  # these two for a given date
     after: Rate | None = None
 
+    @property
+    def worth(self) -> tuple[float, ...]:
+        return self.seen.sessions * _WEIGHTS.get(self.kind, 1), *self.seen.loss
+
     def as_json(self) -> JsonObject:
         row = plain(self)
         seen: JsonObject = row.pop("seen")
@@ -135,10 +128,8 @@ def lessons(
     """
     found, refused = [], _refused(elsewhere)
     for sessions in projects:
-        own, totals = (
-            (guides or {}).get(sessions.runs[0].project_key, ()),
-            _split(sessions.runs, date),
-        )
+        own = (guides or {}).get(sessions.runs[0].project_key, ())
+        totals = _split(sessions.runs, date)
         for advice in (*_advice(sessions, SESSIONS), *_on_approvals(sessions, allow_rule, refused)):
             if len(runs := runs_of(advice.seen)) >= SESSIONS and "[REDACTED" not in advice.text:
                 guide = next((each for each in own if _holds(each.text, advice)), None)
@@ -147,9 +138,7 @@ def lessons(
                 kind, seen = advice.seen[0].occurrence.kind, sessions.recurrence(advice.seen)
                 rates = map(Rate, _split(runs, date), totals)
                 found.append(Lesson(kind, sessions.project, *told, seen, *rates))
-    return sorted(
-        found, key=lambda e: (e.seen.sessions * _WEIGHTS.get(e.kind, 1), e.seen.loss), reverse=True
-    )
+    return sorted(found, key=lambda lesson: lesson.worth, reverse=True)
 
 
 def seen_before(history: History, run_id: str, others: Collection[str]) -> list[SeenBefore]:
@@ -165,8 +154,7 @@ def seen_before(history: History, run_id: str, others: Collection[str]) -> list[
     for seen, _, why, *_ in _advice(sessions, least=2):
         here = [each for run, each in seen if run.run_id == run_id]
         if here and (count := len(runs_of(seen))) > 1:
-            told = title(seen) if here[0].kind is Kind.OBSTACLE else why.rstrip(".")
-            shared.append(SeenBefore(here[0].kind, told, min(e.step for e in here), count))
+            shared.append(SeenBefore(here[0].kind, why[:-1], min(e.step for e in here), count))
     return sorted(shared, key=lambda each: (-each.sessions, each.step))
 
 
@@ -200,24 +188,31 @@ def _advice(sessions: Sessions, least: int) -> Iterator[Advice]:
     yield from late
     yield from map(_on_correction, sessions.alike(Kind.CORRECTION).values())
     yield from _on_lint_rules(sessions.alike(Kind.LINT_RULE), least)
-    yield from map(_on_follow_up, sessions.alike(Kind.FOLLOW_UP).values())
-    for seen in sessions.alike(Kind.INSTRUCTION).values():
+    yield from _on_follow_ups(sessions, least)
+    yield from _on_instructions(sessions.alike(Kind.INSTRUCTION))
+    yield from _on_risks(sessions, names_a_check=bool(late))
+
+
+def _on_instructions(by_gist: Mapping[str, list[Seen]]) -> Iterator[Advice]:
+    for seen in by_gist.values():
         paragraphs = {(run.run_id, each.message or "") for run, each in seen}
         long = [text for _, text in paragraphs if len(text) > TEMPLATE]
         if len(long) == len(set(long)):
             said = words.one_line(commonest(each.occurrence.subject for each in seen)[0])
             text = f'In every task, without being told: "{said}".'
             yield Advice(seen, text, "You typed this again and again.", [said])
+
+
+def _on_risks(sessions: Sessions, names_a_check: bool) -> Iterator[Advice]:
     for kind, seen in sessions.alike(Kind.RISK).items():
-        is_new = kind in _RISKS and not (late and kind == "unchecked_change")
-        if is_new and len(runs_of(seen)) >= RISKY * len(sessions.runs):
-            text = _RISKS[kind].format(checks=_usual(sessions, "test") or "a check that covers it")
+        is_new = kind in _RISKS and not (names_a_check and kind == "unchecked_change")
+        if is_new and len(runs_of(seen)) >= COMMON * len(sessions.runs):
             why = f"Sessions ended with the risk `{kind}`, and no answer said so."
-            yield Advice(seen, text, why)
+            yield Advice(seen, _RISKS[kind], why)
 
 
-def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[Seen]]]:
-    """Each remedy that enough sessions share, the commonest first. An occurrence counts for one."""
+def _shared(seen: Iterable[Seen]) -> Iterator[tuple[Remedy, list[Seen]]]:
+    """Each remedy that sessions share, the commonest first. An occurrence counts for one."""
     sharing, counted = defaultdict(list), set[int]()
     for each in seen:
         for remedy in each.occurrence.remedies:
@@ -225,7 +220,7 @@ def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[See
             sharing[replace(remedy, replaces="") if is_general else remedy].append(each)
     for remedy, alike in sorted(sharing.items(), key=lambda pair: -len(runs_of(pair[1]))):
         left = [each for each in alike if id(each) not in counted]
-        if len(runs_of(left)) >= least:
+        if len(runs_of(left)) > 1:
             counted.update(map(id, left))
             yield remedy, left
 
@@ -233,7 +228,7 @@ def _shared(seen: Iterable[Seen], least: int) -> Iterator[tuple[Remedy, list[See
 def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterator[Advice]:
     """One lesson for each remedy, and one remedy for each failure."""
     told: set[str] = set()
-    for remedy, shared in _shared((each for seen in by_signature.values() for each in seen), 2):
+    for remedy, shared in _shared(chain(*by_signature.values())):
         shared = [each for each in shared if each.occurrence.signature not in told]
         signatures = dict.fromkeys(each.occurrence.signature for each in shared)
         # A program is missing for one reason, so two sessions show its remedy.
@@ -247,24 +242,29 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     how, text = remedy.how, remedy.text
     programs = commonest(r.replaces for _, e in shared for r in e.remedies if r.text == text)
     commands = spans(f"{text} {program}" for program in programs)
-    line = _REMEDIES[how].format(failure=failure(shared), text=text, commands=commands)
-    why = f"This is what got the agent past it in {len(runs_of(shared)):,} sessions."
-    why = "Paths failed once the shell had left the root." if how == "back" else why
+    what, (done, advice) = failure(shared), REMEDIES[how]
+    advice = advice.replace(" it ", " them " if "` and `" in what else " it ")
+    line = f"{what}: {advice.format(text=text, commands=commands)}."
+    if how == "removing":  # the files may be someone's work, so it gives no command
+        line = f"If {line.replace(': ', ', ', 1)} Remove them only if generated and untracked."
+    why = f"{what}{done.format(text=text, replaces=programs[0])}."
     program = re.escape(programs[0] or shared[0].occurrence.subject.split()[0])
-    cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\broot\b"}
-    return Advice(seen, line, why, ["cd" if how == "back" else text], cues.get(how, program))
+    cues = {"through": rf"{re.escape(text)}(?:`| {program})", "without": _NOT, "back": r"\bcd\b"}
+    return Advice(seen, line, why, [text], cues.get(how, program))
 
 
-def _usual(sessions: Sessions, kind: str, seen: Iterable[Seen] = ()) -> str:
-    """The command that caught most of these failures, or else the one that most sessions use."""
-    shared = chain(_shared(seen, 2), _shared(sessions.alike(Kind.CHECK).get(kind, ()), 2))
-    return next((f"`{remedy.text}`" for remedy, _ in shared), "")
+def _catching(seen: Iterable[Seen]) -> str:
+    """The command that caught most of these failures. One for a single path must catch two."""
+    caught = {(run.run_id, remedy.text) for run, each in seen for remedy in each.remedies}
+    counts = Counter(sorted((text for _, text in caught), key=lambda text: (len(text), text)))
+    usable = (text for text, n in counts.most_common() if n > 1 or not re.search(r"\w/", text))
+    return spans(islice(usable, 1))
 
 
 def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
     """One lesson, with a command for each kind of check that enough sessions left out."""
     late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) >= least}
-    named = [_usual(sessions, kind, late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
+    named = [_catching(late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
     if late:
         text = f"Run {listed(named)} before you commit or say that work is done."
         why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."
@@ -274,7 +274,7 @@ def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
 def _on_correction(seen: list[Seen]) -> Advice:
     if command := seen[0].occurrence.subject:
         text = f"Do not run `{command}` unless I ask for it."
-        return Advice(seen, text, f"You stopped `{command}`.", command.split()[-1:], _NOT)
+        return Advice(seen, text, f"You did not want `{command}`.", command.split()[-1:], _NOT)
     text = "When I ask a question, answer it. Change no file until I ask for that."
     return Advice(seen, text, "You corrected edits made on a question.")
 
@@ -287,12 +287,20 @@ def _on_lint_rules(by_rule: Mapping[str, list[Seen]], least: int) -> Iterator[Ad
         yield Advice([each for rule in rules for each in by_rule[rule]], text, why, rules)
 
 
-def _on_follow_up(seen: list[Seen]) -> Advice:
-    why = "After a change to the code, you had to ask for this."
-    if (path := seen[0].occurrence.subject) == TESTS:
-        return Advice(seen, "When you change behaviour, add tests for it in the same task.", why)
-    text = f"When a change affects what `{path}` describes, update that file in the same task."
-    return Advice(seen, text, why, [path], r"\bupdate")
+def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
+    why, commands = "After a change to the code, you had to ask for this.", {}
+    for name, seen in sessions.alike(Kind.FOLLOW_UP).items():
+        if name == TESTS:
+            text = "When you change behaviour, add tests for it in the same task."
+            yield Advice(seen, text, why, [TESTS], r"\b(?:add|write)\b")
+        elif not name.startswith("/"):
+            text = f"When a change affects what `{name}` describes, update it in the same task."
+            yield Advice(seen, text, why, [name], r"\bupdate")
+        elif len(runs_of(seen)) >= max(least, COMMON * len(sessions.runs)):
+            commands[name] = seen
+    if commands:
+        text = f"When the code is done, run {spans(commands)} without being told."
+        yield Advice([*chain(*commands.values())], text, why, list(commands), _FIRST)
 
 
 def _refused(found: Iterable[Occurrence]) -> set[str]:
