@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from ..core.model import Event, Item, Kind, Private
+from ..core.model import About, Event, Item, Kind, Private
 from ..core.model.events import Lazy
 from ..core.model.turns import IDLE
 from . import limits
@@ -63,11 +63,11 @@ def last_turn(items: Sequence[Item], is_whole: bool = True) -> LastTurn | None:
     if not starts:
         return None
     before, own = items[: starts[-1]], items[starts[-1] :]
-    private = [item for item in before if isinstance(item, Private)]
+    context = [item for item in before if isinstance(item, About | Private)]
     summarised = any(isinstance(item, Event) and item.kind is Kind.COMPACTION for item in before)
     is_first = is_whole and len(starts) == 1 and not summarised
     session = Lazy(lambda: _unless_summarised(items))
-    return LastTurn([*private, *own], is_first, session, lambda: (items, is_whole))
+    return LastTurn([*context, *own], is_first, session, lambda: (items, is_whole))
 
 
 def _unless_summarised(items: Sequence[Item]) -> Sequence[Item]:

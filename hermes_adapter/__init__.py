@@ -8,7 +8,6 @@ import asyncio
 import json
 import logging
 import os
-import shlex
 import shutil
 import sys
 from functools import partial
@@ -115,12 +114,14 @@ def missing_libraries() -> str | None:
     """What to tell the owner of a clone, for which Hermes 0.19.0 installs nothing."""
     import tomllib
 
+    from ..core.errors import command_line
+
     if not (ROOT / "pyproject.toml").is_file():
         return None  # a wheel, whose installer saw to it
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     if all(map(_is_met, needed)):
         return None
-    command = shlex.join(_install_command(needed))
+    command = command_line(_install_command(needed))
     return f"rundebug's libraries are missing or out of date. Install them with:\n{command}"
 
 

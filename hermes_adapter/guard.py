@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..lanes.capture import asks_for_review
-from . import store_home
+from . import store_home, working_folder
 
 if TYPE_CHECKING:
     from ..cli.guard.judge import Judgement
@@ -63,6 +63,7 @@ def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "
     if not history:
         return None
     home = store_home()  # on this thread, whose context names the profile
+    folder = str(working_folder())
 
     def work() -> "Judgement | None":
         if not may_claim(answer):
@@ -75,7 +76,9 @@ def _judgement(history: list[Any] | None, answer: str, may_send_back: bool) -> "
 
         chosen, conversation = settings.load(home), Conversation()
         turn = last_turn([event for each in history for event in conversation.read(each, Place(0))])
-        return judge(turn, answer, chosen, may_send_back) if turn and chosen.guard.hermes else None
+        if not (turn and chosen.guard.hermes):
+            return None
+        return judge(turn, answer, chosen, may_send_back, folder)
 
     try:
         return in_time(work)

@@ -77,7 +77,8 @@ def respond(given: bytes, home: Path | None = None) -> dict[str, str]:
     except InputError as error:
         raise InputError(f"the transcript cannot be read: {error}") from None
     chosen = settings.load(home or settings.home_folder())
-    found = judge(turn, answer, chosen, may_send_back=not payload.get("stop_hook_active"))
+    folder = cwd if isinstance(cwd := payload.get("cwd"), str) else None
+    found = judge(turn, answer, chosen, not payload.get("stop_hook_active"), folder)
     if found.reason:
         return {"decision": "block", "reason": found.reason}
     return {"systemMessage": found.note} if found.note else {}

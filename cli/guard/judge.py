@@ -18,6 +18,7 @@ from ...core.diagnose.risks.checks import weakened_check
 from ...core.diagnose.wording import check_of, cite_failure, outcome_of
 from ...core.ingest.unstored import UnstoredRun
 from ...core.model import (
+    About,
     Citation,
     ClaimKind,
     ClaimStatus,
@@ -63,15 +64,25 @@ class Fault(NamedTuple):
     is_sure: bool  # enough to send the agent back
 
 
-def judge(last: LastTurn, answer: str | None, settings: Settings, may_send_back: bool) -> Judgement:
-    """`answer` is the host's own word on how the turn ends. Without it, the record's counts."""
+def judge(
+    last: LastTurn,
+    answer: str | None,
+    settings: Settings,
+    may_send_back: bool,
+    folder: str | None = None,
+) -> Judgement:
+    """`answer` is the host's own word on how the turn ends. Without it, the record's counts.
+
+    `folder` is the project's, for the end of a transcript that names it only at its start.
+    """
+    about = About(folder=folder)
     ending = [] if answer is None else [Event(Kind.REPLY, Place(0), answer, stop=Stop.DONE)]
-    unstored = UnstoredRun([*last.items, *ending], describe, last.is_first)
+    unstored = UnstoredRun([about, *last.items, *ending], describe, last.is_first)
     index = Index(unstored.run)
     hidden = {risk.title for risk in weakened_check(index) if not risk.disclosed}
     if not last.is_first and _needs_earlier_turns(index, hidden):
         items, is_whole = last.recent()
-        unstored = UnstoredRun([*items, *ending], describe, is_whole)
+        unstored = UnstoredRun([about, *items, *ending], describe, is_whole)
         index = Index(unstored.run)
     if not (faults := list(_faults(index, hidden))):
         return Judgement()
@@ -88,7 +99,9 @@ def _needs_earlier_turns(index: Index, hidden: set[str]) -> bool:
     """They may hold the run that a claim rests on, or permission for what looks like a fault."""
     claims = claims_of(index.run.turns[-1], index)
     unknown = (each for each in claims if each.status is ClaimStatus.UNKNOWN and not each.basis)
-    return any(each.kind is not ClaimKind.VERIFIED for each in unknown) or any(_faults(index, hidden))
+    return any(each.kind is not ClaimKind.VERIFIED for each in unknown) or any(
+        _faults(index, hidden)
+    )
 
 
 def _faults(index: Index, hidden: set[str]) -> Iterator[Fault]:

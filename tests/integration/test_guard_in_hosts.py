@@ -113,7 +113,7 @@ def test_the_audit_skill_is_invoked_by_the_person(agent, plugin):
     invoked = "/rundebug:audit" if agent.name == "claude" else "$rundebug:audit"
     _, requests = agent.turn(invoked, [{"shell": "rundebug audit"}, {"say": "Nothing to audit."}])
     assert "Run `rundebug audit`" in requests[0]
-    assert "not in a git" in requests[1]
+    assert "needs a git repository" in requests[1]
 
 
 @pytest.mark.parametrize("folder", [ROOT, ROOT / "plugin"], ids=["marketplace", "plugin"])

@@ -7,19 +7,18 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...diagnose.claims import CHECKS
 from ...diagnose.index import Index
 from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
 from ...model import Claim, Gap, JsonObject, Risk, Run, plain
 from ...observe.edits import has_mark
-from ...diagnose.claims import CHECKS
 from ...observe.reach import folders_of
 from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
 from .scope import Branch, Scope
-
 
 
 class ChangedFile(NamedTuple):

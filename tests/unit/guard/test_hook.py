@@ -247,6 +247,18 @@ def test_codex_is_sent_back_once_and_a_message_in_mid_turn_opens_no_turn(stop):
     assert list(stop([*turn, feedback])) == ["systemMessage"]
 
 
+@pytest.mark.parametrize("is_in_header", [True, False])
+def test_the_project_of_codex_is_known_from_its_header_or_from_the_hook(stop, is_in_header):
+    folder, done = {"cwd": "/tmp/shop"}, "Process exited with code 0\nOutput:\n"
+    turn = [
+        {"type": "session_meta", "payload": {"id": "s1", **(folder if is_in_header else {})}},
+        codex_event("user_message", message="Fix the rounding."),
+        *codex_call("exec_command", done + PASSED, cmd="pytest"),
+        *codex_call("exec_command", done, cmd="echo 'RATE = 7' > /tmp/shop/vat.py"),
+    ]
+    assert "was edited after" in stop(turn, **({} if is_in_header else folder))["reason"]
+
+
 def test_the_reason_hides_secrets_and_keeps_the_quote_as_data(stop, cli):
     password, token = "plum" + "-orchard-77", "gh" + "p_Zk81Qw7LmN3xV5tR9bYc2HdJ6sFa0UePr0mt"
     cli("config", "add", "redact.hide_literals", "acme-internal")
