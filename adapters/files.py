@@ -24,6 +24,7 @@ SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 
 HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
 
+MISFITS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 Progress = Callable[[float], None]  # it is told the share done
 
@@ -104,18 +105,13 @@ def items_in(source: Source, format: str, adapter: Adapter) -> Iterator[Item]:
                 gaps.add(item)
             # An export's steps keep their numbers.
             yield from [item] if format == "v1" else with_notes_apart(item)
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except MISFITS as error:
         # The message of such an error can quote the trace.
         raise InputError(f"it does not fit the {format} format ({type(error).__name__})") from error
     if source.cut_off and not has_events:
         raise InputError("it is cut off before its first whole message")
+    if not has_events and any(gap.kind == "unknown_records" for gap in gaps):
+        raise InputError("it has no message of a type that this version of rundebug knows")
     yield from source.gaps()
     yield Omitted(Lazy(lambda: _omitted(source, format, adapter, unread)))
 

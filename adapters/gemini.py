@@ -26,18 +26,7 @@ from .shared.chat import call_in, response_events
 from .shared.content import of_subagent, text_of
 from .shared.results import by_opening, edits_in_diff
 from .shared.usage import unrecorded_request
-from .shared.values import (
-    Record,
-    added,
-    as_dict,
-    as_int,
-    as_list,
-    as_str,
-    as_text,
-    decoded,
-    dig,
-    joined,
-)
+from .shared.values import Record, added, as_dict, as_int, as_list, as_text, decoded, dig, joined
 from .source import Source, first_record, header_in, plain_name
 
 Session = dict[str, Record]  # its messages by id, in the order in which each first appeared
@@ -147,7 +136,7 @@ def _sessions(records: Iterable[Record], titles: dict[str, str]) -> dict[str, Se
     for record in records:
         current = record.text("sessionId") if record.has(*HEADER) else current
         session = sessions.setdefault(current, {})
-        if title := as_str(record.get("summary") or record.get("$set", "summary")):
+        if title := record.string("summary") or record.string("$set", "summary"):
             titles[current] = title
         for message in record.children("$set", "messages"):
             session.setdefault(_key(message), message)
@@ -201,7 +190,7 @@ def _calls(message: Record, seen: set[str]) -> Iterator[Event]:
 
 def words_in(content: Json) -> str:
     parts = content if isinstance(content, list) else [content]
-    said = [part for part in parts if as_str(part) or dig(part, "text")]
+    said = [part for part in parts if part and (isinstance(part, str) or dig(part, "text"))]
     return text_of([part for part in said if not dig(part, "thought")])
 
 

@@ -9,18 +9,7 @@ from .otel import runs
 from .otel.messages import latest, messages, tool_arguments, tool_result
 from .otel.tree import Role, Span
 from .shared.usage import ANTHROPIC_CACHE, cached_tokens
-from .shared.values import (
-    Record,
-    as_dict,
-    as_float,
-    as_int,
-    as_str,
-    as_text,
-    as_time,
-    decoded,
-    dig,
-    first_of,
-)
+from .shared.values import Record, as_dict, as_float, as_int, as_text, decoded, dig, first_of
 from .source import Source
 
 ROLES = {"GENERATION": Role.MODEL, "TOOL": Role.TOOL, "AGENT": Role.AGENT}
@@ -44,13 +33,13 @@ def _observations(record: Record) -> list[Record]:
 
 
 def _span(observation: Record, record: Record) -> Span:
-    trace = as_dict(record.get("trace")) or record.value
+    trace = record.holding(record.get("trace") or record.value)
     trace_id = as_text(observation.get("traceId") or trace.get("id"))
     id, parent, name = map(observation.text, ("id", "parentObservationId", "name"))
-    start, end = (as_time(observation.get(key)) for key in ("startTime", "endTime"))
+    start, end = (observation.timed(key).time for key in ("startTime", "endTime"))
     role = ROLES.get(observation.text("type"), Role.STEP)
     span = Span(observation.at(), trace_id, id, parent, role, name, start, end)
-    span.session = as_str(trace.get("sessionId"))
+    span.session = trace.string("sessionId")
     if observation.get("level") == "ERROR":
         span.error = observation.text("statusMessage")
     given, returned = (_decoded_twice(observation.get(key)) for key in ("input", "output"))

@@ -258,7 +258,7 @@ def _assistant(info: Record, parts: Parts, child: Child) -> Iterator[Item]:
         stop = stop_of(reason) if reason or ended else Stop.CALLS
         yield Event(Kind.REPLY, info.at(), text, thinking, time=ended or info.time, stop=stop)
     for part in calls:
-        call, *feedback = _call_v2(part) if part.has("name") else _call(part)
+        call, *feedback = _call(part)
         call.text, call.thinking, text, thinking = text, thinking, "", ""
         yield from (call, *feedback)
         if call.tool in ("task", "subagent") and (session := _job(part.child("state"))):
@@ -301,9 +301,15 @@ def _usage(info: Record) -> Usage | None:
 
 def _call(part: Record) -> Iterator[Event]:
     """A call and, as a prompt of its own, what the person typed when they rejected it."""
-    state, call = part.child("state"), call_in(part, "callID", "tool")
-    call.time = as_time(state.get("time", "start")) or part.time
-    result, reason = _result(call.tool, state if state.value else part.holding({})), ""
+    state = part.child("state")
+    if part.has("name"):
+        call = call_in(part.timed("time", "created"))
+        result = _result_v2(call.tool, part.timed("time", "completed").child("state"))
+    else:
+        call = call_in(part, "callID", "tool")
+        call.time = as_time(state.get("time", "start")) or part.time
+        result = _result(call.tool, state if state.value else part.holding({}))
+    reason = ""
     if result.status is Status.DENIED:
         result.text, _, reason = result.text.partition(FEEDBACK)
     yield replace(call, arguments=as_dict(state.get("input")), result=result)
@@ -311,27 +317,21 @@ def _call(part: Record) -> Iterator[Event]:
         yield Event(Kind.PROMPT, call.place, reason.strip(), time=call.time, mid_turn=True)
 
 
-def _call_v2(part: Record) -> Iterator[Event]:
-    call = call_in(part.timed("time", "created"))
-    state, reason = part.timed("time", "completed").child("state"), ""
-    if state.get("status") == "completed":
-        content = state.children("content")
-        # After a command's output comes what the harness says of it.
-        result = _outcome(state, _words(content[:1] if call.tool == "shell" else content, "text"))
-        result.attachments = attachments_named(_of(content, "file"), "mime")
-        for file in state.children("metadata", "files"):
-            result.edits += edits_in_diff(file.get("patch"), file.text("file"))
-    elif state.get("status") == "error":
-        error = state.text("error", "message")
-        result = state.result(error, by_opening(error, FAILURES) or Status.ERROR)
-        if state.get("error", "type") == "permission.rejected":
-            result.status = Status.DENIED
-            result.text, reason = (error, "") if error.startswith(NOT_TYPED) else (REJECTED, error)
-    else:
-        result = Result(part.at(), status=Status.MISSING)
-    yield replace(call, arguments=as_dict(state.get("input")), result=result)
-    if reason:
-        yield Event(Kind.PROMPT, call.place, reason, time=call.time, mid_turn=True)
+def _result_v2(tool: str | None, state: Record) -> Result:
+    error, content = state.text("error", "message"), state.children("content")
+    if state.get("error", "type") == "permission.rejected":
+        said = error if error.startswith(NOT_TYPED) else REJECTED + FEEDBACK + error
+        return state.result(said, Status.DENIED)
+    if state.get("status") == "error":
+        return state.result(error, by_opening(error, FAILURES) or Status.ERROR)
+    if state.get("status") != "completed":
+        return Result(state.at(), status=Status.MISSING)
+    # After a command's output comes what the harness says of it.
+    result = _outcome(state, _words(content[:1] if tool == "shell" else content, "text"))
+    result.attachments = attachments_named(_of(content, "file"), "mime")
+    for file in state.children("metadata", "files"):
+        result.edits += edits_in_diff(file.get("patch"), file.text("file"))
+    return result
 
 
 def _outcome(holder: Record, output: str, key: str = "status") -> Result:

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from ..core.errors import InputError
 from ..core.model import Json
+from .projects import Project, is_stray
 from .search import File, Found, Search, harness_home
 from .shared.values import as_dict, as_str, as_time, decoded
 from .source import first_record, header_in
@@ -25,6 +26,7 @@ TRIES = 3
 TOO_OLD = "OpenCode wrote it before version 1.2: start a later version 1 once, which converts it"
 SESSION_TABLES = ("session", "session_v2")  # an upgrade copies the first, and leaves it behind
 SESSIONS = "SELECT id, parent_id, directory, title, time_created, time_updated FROM {}"
+ROOT = "SELECT worktree FROM project WHERE id = (SELECT project_id FROM {} WHERE id = ?)"
 # Rows change in place, and a message is written again when its last part is complete.
 STATE = "SELECT count(*), max(time_updated) FROM {} WHERE session_id = ?"
 PART_COUNT = "SELECT count(*), 0 FROM part WHERE session_id = ?"
@@ -74,7 +76,9 @@ def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
         children[session["parentID"]].append(key)
     for key in children.pop(None, []):
         session = sessions[key]
-        if search.wants(folder := as_str(session["directory"])):
+        folder = as_str(session["directory"])
+        remote = _remote(db, key, tables) if is_stray(folder) else None
+        if search.wants(folder, remote):
             family = [key]
             for member in family:
                 family += children.pop(member, [])
@@ -83,8 +87,16 @@ def _found(file: File, search: Search, db: sqlite3.Connection) -> list[Found]:
             modified = max(as_time(time) or 0.0 for time in times)
             stamp = repr((session["time"], states))
             rows = partial(export, file.path, family)
-            found.append(Found(file.path, key, folder, modified, stamp, export=rows))
+            found.append(Found(file.path, key, folder, modified, stamp, export=rows, remote=remote))
     return found
+
+
+def _remote(db: sqlite3.Connection, session: str, tables: set[str]) -> str | None:
+    """That of the session's project, which places a session whose worktree was removed."""
+    for table in tables.intersection(SESSION_TABLES) if "project" in tables else ():
+        for (root,) in db.execute(ROOT.format(table), [session]):
+            return min(Project(str(root)).remotes, default=None)
+    return None
 
 
 def _tables(db: sqlite3.Connection) -> set[str]:

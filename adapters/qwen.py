@@ -19,7 +19,7 @@ from .sessions import (
     with_unknown_as_gap,
 )
 from .shared.chat import call_in, response_events
-from .shared.results import TASK_STATUSES, Background, edits_in_diff, exited
+from .shared.results import TASK_STATUSES, Background, edits_in_diff, exited, tag_in
 from .shared.values import Record, as_int, decoded, joined
 from .source import Source, first_record
 
@@ -28,7 +28,6 @@ LOGGED = ("input", "output", "cached_content", "total")  # the same, each before
 SIDE_REQUESTS = {"compress": Purpose.COMPACTION, "side": Purpose.OTHER}
 ERROR_TYPES = {"execution_denied": Status.DENIED, "execution_timeout": Status.TIMEOUT}
 STARTED = re.compile(r"Background (?:shell started|agent launched).*\n(?:task_)?id: (\S+)")
-NOTICE_FIELD = re.compile(r"<(task-id|status|exit-code)>([^<]{1,200})</")
 
 
 def recognise(head: Sequence[Record]) -> bool:
@@ -164,7 +163,6 @@ def _result(part: Record, outcome: Record, background: Background) -> Iterator[E
 
 
 def _notice(record: Record, text: str, background: Background) -> Event:
-    fields = dict(reversed(NOTICE_FIELD.findall(text)))
-    result = record.result(text, TASK_STATUSES.get(fields.get("status", ""), Status.CANCELLED))
-    code = as_int(decoded(fields.get("exit-code")))
-    return background.notice(fields.get("task-id"), exited(result, code))
+    result = record.result(text, TASK_STATUSES.get(tag_in(text, "status"), Status.CANCELLED))
+    code = as_int(decoded(tag_in(text, "exit-code")))
+    return background.notice(tag_in(text, "task-id"), exited(result, code))

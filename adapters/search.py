@@ -126,7 +126,7 @@ class Search:
         if self._is_elsewhere(file):
             return SessionHead(empty=True)
         head = SessionHead()
-        with self._reading(file.path), suppress(InputError):  # importing it will say what is wrong
+        with self._reading(file.path):
             head = parse(first_records(file.path))
         if head.folder or head.empty:
             marks = self._marks_of(head.folder, head.remote) if head.folder else []
@@ -200,7 +200,7 @@ class Search:
             yield
         except (FileNotFoundError, NotADirectoryError):  # the harness may remove it meanwhile
             pass
-        except OSError as error:
+        except (InputError, OSError) as error:
             self.unreadable[path] = error
 
     def _identity(self, session: str) -> str:

@@ -34,11 +34,12 @@ from ..core.model.events import split_before
 from ..core.render.exports.v1 import seal
 from ..core.store.upgrade import renamed_facts
 from .shared.usage import tier_of, tokens_named
-from .shared.values import Record
+from .shared.values import Record, as_str
 from .source import Source
 
 VIOLATIONS_NAMED = 3
 RUN_ID = re.compile(r"[0-9a-f]{8}")
+RISK_KIND = re.compile("[a-z_]{1,40}")
 PLAIN_FIELDS = ("agent", "parent_call", "speaker", "call_id", "tool", "arguments")
 FLAGS = ("estimated", "partial", "total", "underpriced")
 OTHER_FACTS = Gap(
@@ -149,10 +150,8 @@ def _event(record: Record) -> Event:
     event.action = record.get("action") and Action(record.get("action"))
     event.mid_turn = record.get("mid_turn") is True
     event.dismissed = record.get("dismissed") is True
-    if isinstance(kinds := record.get("dismissed_risks"), list):
-        event.dismissed_risks = tuple(
-            k for k in kinds[:20] if re.fullmatch("[a-z_]{1,40}", f"{k}") and isinstance(k, str)
-        )
+    kinds = filter(None, map(as_str, record.array("dismissed_risks")[:20]))
+    event.dismissed_risks = tuple(filter(RISK_KIND.fullmatch, kinds))
     if event.kind in (Kind.CALL, Kind.RESULT) and record.get("result") is not None:
         event.result = _result(record.child("result").timed("time"))
     return event

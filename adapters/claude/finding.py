@@ -20,7 +20,7 @@ from ...core.store.notes import Notes
 from ..search import File, Found, Search, SessionHead, creation_time, harness_home
 from ..shared.values import Record, as_time
 from ..source import Lines, Source, plain_name
-from .transcript import CONVERSATION
+from .transcript import CONVERSATION, KNOWN
 
 SUBAGENT = "agent-*.jsonl"
 
@@ -82,8 +82,10 @@ def _in_folder(folder: Path, search: Search) -> Iterator[tuple[File, SessionHead
 
 
 def session_head(records: Iterator[Record]) -> SessionHead:
-    began = None
+    began = folder = None
     for record in records:
+        if record.has("message") and record.get("type") not in KNOWN:  # importing will name it
+            folder = record.string("cwd")
         began = began or as_time(record.get("timestamp"))
         if is_main_message(record):
             return SessionHead(
@@ -94,7 +96,7 @@ def session_head(records: Iterator[Record]) -> SessionHead:
                 forked_from=record.string("forkedFrom", "sessionId") or record.string("sessionId"),
                 continues=bool(record.get("isCompactSummary") or record.get("forkedFrom")),
             )
-    return SessionHead(empty=True)
+    return SessionHead(folder=folder, empty=not folder)
 
 
 def is_main_message(record: Record) -> bool:

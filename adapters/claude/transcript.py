@@ -10,7 +10,7 @@ from ...core.model import Edit, Event, Item, Kind, Private, Purpose, Result, Tok
 from ..sessions import ItemOrUnknown
 from ..shared.chat import message_events
 from ..shared.content import text_of
-from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background, edit_in_hunk
+from ..shared.results import IN_BACKGROUND, TASK_STATUSES, Background, edit_in_hunk, tag_in
 from ..shared.usage import anthropic_usage, tokens_of
 from ..shared.values import Record, as_str, as_text, dig, joined
 
@@ -286,7 +286,7 @@ def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
             task = (started[1] or started[2]) if started else polled.pop(item.call_id, None)
             events = background.answer(task, item.result, item.call_id)
         elif item.kind is Kind.NOTE and (outcome := _task_outcome(item)):
-            events = [background.notice(_tag(item.text, "task-id"), outcome)]
+            events = [background.notice(tag_in(item.text, "task-id"), outcome)]
         elif item.tool in POLLS and item.arguments:
             polled[item.call_id] = as_text(item.arguments.get(POLLS[item.tool]))
         for event in events:
@@ -295,13 +295,9 @@ def with_outcomes(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def _task_outcome(note: Event) -> Result | None:
-    status = note.text.startswith(NOTIFICATION) and TASK_STATUSES.get(_tag(note.text, "status"))
+    status = note.text.startswith(NOTIFICATION) and TASK_STATUSES.get(tag_in(note.text, "status"))
     if not status:
         return None
-    code = EXIT_CODE.search(summary := _tag(note.text, "summary"))
-    text = _tag(note.text, "result") or summary
+    code = EXIT_CODE.search(summary := tag_in(note.text, "summary"))
+    text = tag_in(note.text, "result") or summary
     return Result(note.place, text, status, int(code[1]) if code else None, note.time)
-
-
-def _tag(text: str, name: str) -> str:
-    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0]

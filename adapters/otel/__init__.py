@@ -11,7 +11,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from ...core.model import Event, Gap, Item, Kind, NewRun, Private, Stop
-from ...core.model import Usage as Usage
 from ...core.render.exports.otlp import ARGUMENTS, EVENTS, HEADER, RESULT
 from .. import v1
 from ..shared.content import of_subagent, stop_of

@@ -139,6 +139,10 @@ def footer_in(text: str, pattern: re.Pattern[str], size: int = EDGE) -> re.Match
     return pattern.search(text, max(0, len(text) - size))
 
 
+def tag_in(text: str, name: str) -> str:
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0]
+
+
 def status_named(text: str, openings: Mapping[Status, re.Pattern[str]]) -> Status | None:
     return next((status for status, opening in openings.items() if opening.match(text)), None)
 
@@ -154,7 +158,7 @@ def _exit(text: str) -> Parsed | None:
     if found := EXIT_CODE.match(text):
         code, output = int(found[found.lastindex or 0]), text[found.end() :]
         if text.startswith("<"):
-            exception = text[: found.end()].partition("</exception>")[0].partition("<exception>")[2]
+            exception = tag_in(text[: found.end()], "exception")
             output = WRAPPING.sub("", output) + exception
             if " timed out after " in exception:
                 return Status.TIMEOUT, None, output

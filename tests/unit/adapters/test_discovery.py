@@ -1,5 +1,8 @@
 import gzip
+import json
 import pickle
+import re
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unicodedata import normalize
@@ -24,6 +27,7 @@ from support.homes import (
 )
 
 APP, OTHER = Path("/nowhere/my_app.v2"), Path("/nowhere/other")
+KNOWN_TYPES = re.compile(r'"type": ?"(?=user|assistant|response_item|event_msg)')
 
 
 def paths(*args, **options):
@@ -185,3 +189,25 @@ def test_accents_may_be_composed_or_apart(home, recorded, on_disk):
 
     assert paths(folder) == [path]
     assert [each.project for each in find_sessions(None)] == [str(folder)]
+
+
+@pytest.mark.parametrize("write_session", [partial(claude_session, session="one"), codex_session])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text.encode("utf-16"),
+        lambda text: KNOWN_TYPES.sub(r'"type": "new_', text).encode(),
+    ],
+    ids=["utf-16", "unknown types"],
+)
+def test_a_session_that_cannot_be_read_is_named_in_its_project(
+    cli, home, monkeypatch, write_session, damage
+):
+    (project := home / "app").mkdir()
+    monkeypatch.chdir(project)
+    path = write_session(home, project)
+    path.write_bytes(damage(path.read_text()))
+
+    assert [each["state"] for each in json.loads(cli("scan", "--json").stdout)["found"]] == [
+        "skipped"
+    ]

@@ -198,3 +198,14 @@ def test_version_2_gives_the_reason_for_a_rejection_as_its_error():
         error["message"],
         True,
     )
+
+
+def test_a_removed_worktree_s_session_belongs_to_the_project_that_opencode_names(database, home):
+    (home / "app/.git").mkdir(parents=True)
+    (home / "app/.git/config").write_text('[remote "origin"]\nurl = https://git.example/a/b\n')
+    with closing(sqlite3.connect(database)) as db, db:
+        db.execute("CREATE TABLE project AS SELECT 'p' AS id, ? AS worktree", [str(home / "app")])
+        db.execute("ALTER TABLE session ADD project_id")
+        db.execute("UPDATE session SET project_id = 'p' WHERE id = 'ses_other'")
+
+    assert [each.session for each in find_sessions(home / "app")] == ["ses_other"]
