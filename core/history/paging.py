@@ -17,7 +17,7 @@ _TROUBLES = """
     select session, id as run_id, step, turn, kind, found_by, is_risk from (
         select session, run, step, turn, kind, found_by, 0 as is_risk from counted_incidents
         union all
-        select run, run, step, turn, kind, found_by, 1 from history_risks where run in chosen
+        select session, run, step, turn, kind, found_by, 1 from counted_risks
     ) join runs on runs.key = run order by step
 """
 _CHANGED = (

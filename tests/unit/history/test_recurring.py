@@ -33,7 +33,7 @@ def test_triage_groups_an_obstacle_of_sessions_that_ended_well_by_project(cli, t
 def test_triage_groups_incidents_by_kind(cli, tmp_path):
     complaint = [person("it still does not work"), edit(), agent("You're right, I missed a case.")]
     store(tmp_path, *(task(edit()) + complaint for _ in range(2)))
-    [group] = rows(cli("triage", "--json"))
+    [group] = (each for each in rows(cli("triage", "--json")) if each["source"] != "risk")
     assert (group["source"], group["kind"], group["count"]) == ("incident", "not_working", 2)
     assert group["cost"]["cost_usd"] > 0
 
