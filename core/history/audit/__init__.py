@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...diagnose.claims import CHECKS
 from ...diagnose.index import Index
 from ...diagnose.risks import risks, severity
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
@@ -18,8 +19,6 @@ from ...usage.prices import Amount, added
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
 from .scope import Branch, Scope
-
-CHECKS = {"tests": ("test",), "types": ("build", "lint"), "lint": ("lint",), "build": ("build",)}
 
 
 class ChangedFile(NamedTuple):
