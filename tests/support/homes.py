@@ -95,7 +95,7 @@ def lay_out(home, traces):
     for trace in traces:
         source = Source(Path(trace))
         format, adapter = registry.choose(source)
-        about = next(item for item in adapter.read(source) if isinstance(item, About))
+        about = next(it for it in adapter.read(source) if isinstance(it, About) and it.session)
         with source.text() as stream:
             content = stream.buffer.read()
         if format == "claude":
