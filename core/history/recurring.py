@@ -7,17 +7,32 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from ..diagnose.incidents import TITLES
+from ..diagnose.risks import KINDS
 from ..diagnose.wording import failure_reason, listed
 from ..model import sum_known
 from ..usage.prices import Amount, added, at_most
-from .summary import FILE, PROGRAM, Occurrence, OccurrenceKind, Summary
+from .summary import FILE, PROGRAM, SANDBOX, STRAYED, Occurrence, OccurrenceKind, Summary
 
 Trend = Literal["rising", "falling", "steady"]
 
 _CHANGE = 2  # how many times as common something must become to have a trend
 MOST_NAMED = 3
+# For each kind of remedy, what was done and the advice to do it.
+REMEDIES = {
+    "instead": (", then `{text}`", "run `{text}`"),
+    "through": (", then `{text} {replaces}`", "run {commands}"),
+    "without": (", then without `{text}`", "run the command without `{text}`"),
+    "with": (", then with `{text}`", "add `{text}`"),
+    "in": (", then in `{text}`", "run it in `{text}`"),
+    "at": (", then `{text}`", "the file is `{text}`"),
+    "first": (", then `{text}`", "run `{text}` first"),
+    "back": ("", "run commands from the project's root"),
+    "outside": ("", "ask for approval to run it outside, from the start"),
+    "removing": (", then without `{text}`", "look for stray files such as `{text}`"),
+}
 
 
 class Seen(NamedTuple):
@@ -118,9 +133,14 @@ def title(seen: Sequence[Seen]) -> str:
     found = seen[0].occurrence
     if found.kind is OccurrenceKind.INCIDENT:
         return TITLES.get(found.signature, found.signature)
+    if found.kind is OccurrenceKind.RISK:
+        return KINDS.get(found.signature, found.signature)
     remedies = {(run.run_id, remedy) for run, each in seen for remedy in each.remedies[:1]}
     shared = [(n, each) for each, n in Counter(each for _, each in remedies).items() if n > 1]
-    return failure(seen) + (f", then {max(shared)[1].told}" if shared else "")
+    if not shared:
+        return failure(seen)
+    _, remedy = max(shared)
+    return failure(seen) + REMEDIES[remedy.how][0].format(**asdict(remedy))
 
 
 def failure(seen: Sequence[Seen]) -> str:
@@ -132,10 +152,13 @@ def failure(seen: Sequence[Seen]) -> str:
     largest = sorted(alike.values(), key=len, reverse=True)[:MOST_NAMED]
     shared = (takewhile(lambda at: len({*at}) == 1, zip(*each, strict=False)) for each in largest)
     names = spans(" ".join(word for word, *_ in each) for each in shared)
+    if found[0].signature == STRAYED:
+        return "Paths fail after a `cd`"
     if found[0].is_about(FILE):
         return f"There is no {names}"
     if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):
         return f"{names} {'are' if largest[1:] else 'is'} not on the path"
     cause, *others = {each.cause for each in found}
     reason = failure_reason(cause) if cause and not others else ""
+    reason = "in the sandbox" if found[0].is_about(SANDBOX) else reason
     return f"{names} {'fail' if largest[1:] else 'fails'} {reason}".strip()

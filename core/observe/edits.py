@@ -184,6 +184,12 @@ class EditTracker:
         change = FileChange(
             file, name, role, number=number, language=language_of(path), places=places
         )
+        change = replace(
+            change,
+            is_cosmetic=bool(_INERT.search(path)),
+            is_temporary=bool(TEMPORARY.match(path)),
+            of_checker=bool(_CHECKER.search(path)),
+        )
         if edit is None:
             return change
         before, after = (
@@ -206,9 +212,7 @@ class EditTracker:
             undoes=self._undone_by(change, edit),
             silencers=silencers,
             stubs=stubs,
-            is_cosmetic=bool(_INERT.search(path) or (old and _code_of(old) == _code_of(new))),
-            is_temporary=bool(TEMPORARY.match(path)),
-            of_checker=bool(_CHECKER.search(path)),
+            is_cosmetic=change.is_cosmetic or (bool(old) and _code_of(old) == _code_of(new)),
         )
 
     def _undone_by(self, change: FileChange, edit: Edit) -> int | None:
@@ -227,9 +231,14 @@ class EditTracker:
 
 
 def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
-    """The first line that a call adds with a silencer, and with a stub."""
+    """The first silencer and stub that a call adds, and the first assertion that it takes out."""
     quotes: dict[str, Excerpt] = {}
     for file, edit in call.edits:
+        if edit and edit.old and role_of(file.name) is Role.TEST:
+            kept = assertions(edit.new or "")
+            if gone := next((each for each in assertions(edit.old) if each not in kept), None):
+                start = edit.old.find(gone)
+                quotes.setdefault("assertion", Excerpt(edit.old, start, start + len(gone)))
         for fact, marks in zip(("silencer", "stub"), _marks(file.name), strict=True):
             if edit and edit.new and fact not in quotes:
                 lines = (hit.line for mark in marks for _, hit in mark.scan(edit.new))

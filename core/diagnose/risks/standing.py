@@ -48,6 +48,11 @@ def paths_of(edits: Iterable[Edit]) -> tuple[Redacted, ...]:
     return tuple(dict.fromkeys(named))
 
 
+def cite_command(step: Step, fact: str) -> Citation:
+    """By the one command of a long line that `fact` rests on."""
+    return Citation.of(step, step.quotes.get(fact) or step.line)
+
+
 def cite_edit(edit: Edit, fact: str = "") -> Citation:
     """By the line that `fact` rests on, or else by its file."""
     step = edit[0]
@@ -82,9 +87,10 @@ def still_marked(index: Index, marks: Callable[[FileChange], int]) -> Iterator[E
         for step, change in edits:
             count = marks(change)
             if change.whole:  # its marks may have been there before
-                kept = count if standing else 0
-                del standing[kept:]
+                del standing[count:]
                 count = count - len(standing) if index.created(change) else 0
-            standing = standing[:count] if count < 0 else standing + [(step, change)] * count
+            if count < 0:
+                del standing[count:]
+            standing += [(step, change)] * count
         distinct = {change.number: (step, change) for step, change in standing}
         yield from (edit for edit in distinct.values() if not is_taken_back(edit, index))
