@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
-
+from .literals import Literals
 from .phrases import ORDINARY_WORDS
 from .rules import MOST_MATCHES, Match, Rule, ScanError, captured
 from .spans import Span
@@ -71,7 +70,7 @@ class KnownAccounts:
 
     def __init__(self) -> None:
         self._names: set[bytes] = set()
-        self._matcher: BytesAhoCorasick | None = None
+        self._matcher: Literals | None = None
 
     def __len__(self) -> int:
         return len(self._names)
@@ -87,9 +86,9 @@ class KnownAccounts:
         if not self._names:
             return []
         if self._matcher is None:
-            self._matcher = BytesAhoCorasick(self._names, MatchKind.LeftmostLongest)
-        matched = self._matcher.find_matches_as_indexes(data.lower())
-        spans = (Span(at, end, "user") for _, at, end in matched if not _IN_A_WORD.match(data, at))
+            self._matcher = Literals(self._names)
+        matched = self._matcher.find(data.lower())
+        spans = (Span(at, end, "user") for at, end in matched if not _IN_A_WORD.match(data, at))
         found = list(islice(spans, MOST_MATCHES))
         if len(found) >= MOST_MATCHES:
             raise ScanError

@@ -3,13 +3,12 @@
 import re
 from enum import IntEnum
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
-
 from .entropy import follows_id_label
+from .literals import Literals
 from .rules import compile_pattern, matches
 from .spans import Span
 
-_MOST_BYTES = 4 << 20  # the automaton takes some twenty times as much
+_MOST_BYTES = 4 << 20
 _IN_A_WORD = re.compile(rb"(?<=[A-Za-z0-9])[A-Za-z0-9]|(?<=\d\.)\d|(?<=\d)\.\d")
 _WRITTEN_BREAKS = (b"\\n", b"\\t")
 
@@ -19,7 +18,7 @@ class KnownSecrets:
         self._kinds: dict[bytes, str] = {}
         self._words: set[bytes] = set()
         self._size = 0
-        self._matcher: BytesAhoCorasick | None = None
+        self._matcher: Literals | None = None
 
     def __len__(self) -> int:
         return len(self._kinds)
@@ -41,10 +40,10 @@ class KnownSecrets:
         if not self._kinds:
             return []
         if self._matcher is None:
-            self._matcher = BytesAhoCorasick(self._kinds, MatchKind.LeftmostLongest)
+            self._matcher = Literals(self._kinds)
         return [
             Span(start, end, self._kinds[data[start:end]])
-            for _, start, end in self._matcher.find_matches_as_indexes(data)
+            for start, end in self._matcher.find(data)
             if data[start:end] not in self._words or _stands_alone(data, start, end)
         ]
 

@@ -9,11 +9,10 @@ from itertools import islice
 from string import ascii_letters, digits
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from . import passwords, values
 from .entropy import follows_id_label
 from .labels import STEMS, Label, label_of
+from .literals import longest_of
 from .rules import MOST_MATCHES, ScanError
 from .spans import Span
 from .values import LINE, Binding, read_value
@@ -132,10 +131,15 @@ _PWD_IS_A_FOLDER = re.compile(
 _USER = re.compile(rb"(?i) -u |--user|uid=")
 _WINDOW = 300
 
-_STEMS = BytesAhoCorasick(
-    {form.encode().lower() for stem in STEMS for form in (stem, stem.title(), stem.upper())},
-    implementation=Implementation.DFA,
-)
+
+def _stem_pattern(stem: bytes) -> bytes:
+    """In any case, and not before a small letter. To tell that, it may take one more character."""
+    either_case = re.sub(rb"[a-z]", lambda letter: b"[%b%b]" % (letter[0], letter[0].upper()), stem)
+    return either_case + (rb"(?:\b|[A-Z0-9_])" if stem[-1:].isascii() else b"")
+
+
+_STEM_FORMS = {form.encode().lower() for s in STEMS for form in (s, s.title(), s.upper())}
+_STEMS = longest_of(map(_stem_pattern, sorted(_STEM_FORMS)))
 _NAME_CHARACTERS = f"{ascii_letters}{digits}_.-".encode()
 _REST_OF_NAME = re.compile(
     rb"(?<=[\xe3-\xed]..)"  # Chinese and Japanese put no space between a name and its value
@@ -176,10 +180,12 @@ def _is_a_verb(data: bytes, start: int, end: int) -> bool:
 
 def labels_in(data: bytes) -> Iterator[tuple[int, int, Label]]:
     end = 0
-    for _, stem_start, stem_end in _STEMS.find_matches_as_indexes(data.lower(), overlapping=True):
-        if stem_end <= end or not (rest := _REST_OF_NAME.match(data, stem_end)):
+    for stem in _STEMS.finditer(data):
+        stem_start, stem_end = stem.span()
+        if stem_end <= end:
             continue
-        end, nearby = rest.end(), max(0, stem_start - 60)
+        rest = _REST_OF_NAME.match(data, stem_end) or _REST_OF_NAME.match(data, stem_end - 1)
+        end, nearby = rest.end() if rest else stem_end, max(0, stem_start - 60)
         before = data[nearby:stem_start].rstrip(_NAME_CHARACTERS)
         start = nearby + len(before)
         name = data[start:end]

@@ -3,13 +3,13 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from .literals import Literals
 
 UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # Chinese, Japanese, and Korean with its particles
 _ENDING = 12  # letters that a word may go on for
@@ -65,29 +65,38 @@ def entries() -> dict[Meaning, dict[str, list[str]]]:
 
 
 @cache
-def _stems() -> tuple[AhoCorasick, list[list[tuple[str, Meaning]]]]:
+def _stems(meanings: frozenset[Meaning]) -> tuple[Literals, dict[bytes, list[tuple[str, Meaning]]]]:
     stems = defaultdict(list)
-    for meaning in sorted(_OF_SENTENCES):
+    for meaning in sorted(meanings):
         for entry in (entry for words in entries()[meaning].values() for entry in words):
-            stems[entry.strip("*").replace("_", " ")].append((entry, meaning))
-    return AhoCorasick(stems), list(stems.values())
+            stems[entry.strip("*").replace("_", " ").encode()].append((entry, meaning))
+    return Literals(stems), stems
 
 
-def phrases_in(text: str) -> list[Phrase]:
+def phrases_in(text: str, meanings: frozenset[Meaning] = _OF_SENTENCES) -> list[Phrase]:
     """The names of secrets and of other things, also within `DB_PASSWORD` or `orderId`."""
-    matcher, stems = _stems()
-    lowered = text.replace("İ", "i").lower()  # the one letter that would become two
     found = [
         Phrase(start, _end_of_word(text, end), meaning)
-        for index, start, end in matcher.find_matches_as_indexes(lowered, overlapping=True)
-        for entry, meaning in stems[index]
+        for start, end, fitting in _stems_in(text, meanings)
+        for entry, meaning in fitting
         if (entry[0] == "*" or _is_boundary(text, start))
         and (entry[-1] == "*" or _is_boundary(text, end))
     ]
+    if len(found) < 2:
+        return found
     # The key in "primary key" is no secret, and the device in "device code" no thing.
     inside = {(start, at) for start, end, _ in found for at in range(start, end)}
     inside |= {(at + 1, end) for start, end, _ in found for at in range(start, end)}
     return [each for each in found if each[:2] not in inside]
+
+
+def _stems_in(
+    text: str, meanings: frozenset[Meaning]
+) -> Iterator[tuple[int, int, list[tuple[str, Meaning]]]]:
+    matcher, stems = _stems(meanings)
+    data = text.replace("İ", "i").lower().encode()  # the one letter that would become two
+    for start, end in sorted(matcher.find_overlapping(data), key=lambda span: span[::-1]):
+        yield len(data[:start].decode()), len(data[:end].decode()), stems[data[start:end]]
 
 
 def _end_of_word(text: str, at: int) -> int:

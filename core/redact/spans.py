@@ -74,7 +74,8 @@ class Markers:
 
     def reserve(self, text: str) -> None:
         """Never give out the number of a marker that this text already holds."""
-        self._taken.update(map(int, _MARKER.findall(text)))
+        if "[REDACTED:" in text:
+            self._taken.update(map(int, _MARKER.findall(text)))
 
     def marker(self, value: bytes, kind: str) -> str:
         if kind == MARKER:
