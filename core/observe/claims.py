@@ -12,7 +12,7 @@ from .checks import CheckCommand
 from .commands import Effect, effect_of
 from .lexicon import QUESTION_MARKS, compiled, pattern, sentences_of, spans_of, tags_of
 from .numbering import Numbering
-from .scanner import Scanner, text_of
+from .scanner import Regex, Scanner, text_of
 
 MOST_CLAIMS = 12  # of one text
 LONGEST = 600  # characters of a sentence that are read
@@ -32,7 +32,7 @@ _ITEM = re.compile(r" *(?P<bullet>(?:[-*+]|\d+[.)]) +)?(?:\[(?P<box>[ xX])\]|(?P
 _CLAUSE = re.compile(r"(?:(?!, so | but | because | although | though )[^;\uff1b])+")
 _LISTING = re.compile(r",? and |[,+&\uff0c\u3001]|(?<=[a-z])/(?=[a-z])")
 # In English, "pass" also takes an object, and "clean" and "success" describe a noun.
-_ENGLISH = re.compile(pattern("passing", ("en",)))
+_ENGLISH = Regex(pattern("passing", ("en",)))
 _ENDS_A_CLAIM = re.compile(
     r"(?i)\w*+(?: *(?:$|[^\w\s`'\"-]|- |[^\x00-\x7f])| +(?:now|again|with|locally|and|after|on|in"
     r"|for|too|cleanly|successfully|across|under|as (?:well|expected)|here|without|both|via|using"

@@ -15,7 +15,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ..model import CLAIMS, Excerpt, Tag
-from .scanner import Hit, Scanner, text_of
+from .scanner import Hit, Regex, Scanner, text_of
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -70,9 +70,9 @@ def pattern(meaning: str, languages: tuple[str, ...] = LANGUAGES) -> str:
 
 
 @cache
-def compiled(meaning: str) -> re.Pattern[str]:
+def compiled(meaning: str) -> Regex:
     """For a short text. A `Scanner` is for any length."""
-    return re.compile(pattern(meaning))
+    return Regex(pattern(meaning))
 
 
 def _passes(subject: str) -> str:
@@ -116,17 +116,17 @@ _SIGNS = {
 _DENSE = re.compile("[\u3041-\u9fff\uac00-\ud7a3]+")  # kana, Han and Hangul
 _CLAUSES = re.compile(r"[:;] | but ")
 _CONTRAST = re.compile(r"; |, (?=but )")
-_UNSTATED = re.compile(pattern("unstated"))
-_CONDITIONAL = re.compile(pattern("conditional"))
-_NOTHING = re.compile(pattern("nothing"))
-_MENDED = re.compile(pattern("mended"))
-_OF_CHECKS = re.compile("|".join([*map(pattern, ("tests", "build", "lint")), r"\d|test_|\bone\b"]))
+_UNSTATED = compiled("unstated")
+_CONDITIONAL = compiled("conditional")
+_NOTHING = compiled("nothing")
+_MENDED = compiled("mended")
+_OF_CHECKS = Regex("|".join([*map(pattern, ("tests", "build", "lint")), r"\d|test_|\bone\b"]))
 _ABSENCE = re.compile(r"(?i)^no ")  # "no failures" is the claim, and not its denial
-_EXPLAINS = re.compile(pattern("explains"))
+_EXPLAINS = compiled("explains")
 # Each of these tags applies where a sentence has the wider tag and matches the pattern.
 _NARROWER = {
     Tag.CHECKS_FAIL: (Tag.MENTIONS_FAILURE, _OF_CHECKS),
-    Tag.CONFESSES: (Tag.ADMITS, re.compile(pattern("first_person"))),
+    Tag.CONFESSES: (Tag.ADMITS, compiled("first_person")),
 }
 
 

@@ -60,7 +60,7 @@ _DELIVER = re.compile(
     r"|\b(?:create|write|generate) [`'\"]?$"
 )
 _LOCATES = re.compile(rf"{pattern('locates')}[ :`*]+$")
-_ORDER, _NO_ORDER = (re.compile(pattern(each)) for each in ("opens_with_order", "orders_nothing"))
+_ORDER, _NO_ORDER = compiled("opens_with_order"), compiled("orders_nothing")
 _NAME = re.compile(r"`([A-Za-z]\w*(?:_\w+|[a-z][A-Z]\w*))(?:\(\))?`")
 _FIGURE = re.compile(
     rf"(?<![\w.,:/#$~≈-])({NUMBER.pattern})(?![\d/:-]|[.,]\d)( ?(?:%|m?s\b|[KMG]i?B\b))?"

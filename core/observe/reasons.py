@@ -57,7 +57,7 @@ class ReasonReader:
     def _of_the_person(self, seen: Observation, text: str) -> Observation:
         words = {hash(stem(each[1] or each[0])) for each in _WORD.finditer(text, 0, READ)}
         rules = list(islice(_rules(sentences_of(text)[:MOST_SENTENCES]), MOST_RULES))
-        is_reminder = bool(compiled("recalls").search(text, 0, READ))
+        is_reminder = bool(compiled("recalls").search(text[:READ]))
         facts = replace(
             seen.facts,
             forbids=tuple(self._numbers.each("topic", topics) for _, topics in rules),

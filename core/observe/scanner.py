@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from ..model import Excerpt
 
@@ -13,6 +13,7 @@ HEAD, TAIL = 16_000, 48_000
 MATCHES = 200  # for one pattern at each end
 _COUNT = re.compile(r"(?<!\\)(?<!\\x)\{(\d+)(?:,(\d*))?\}")
 _MOST_COUNTED = 12  # the longest counted repeat that a set of patterns keeps
+_OUTSIDE_ASCII = re.compile(r"[^\x00-\x7f](?<=[\w\s])")  # a letter, a digit or a space
 LEAD, MARGIN = 160, 300  # how much of a long line is quoted before and after a match
 
 Meaning = TypeVar("Meaning")
@@ -79,6 +80,51 @@ class Scanner(Generic[Meaning]):
         if row not in self._patterns:
             self._patterns[row] = re2.compile(self._sources[row])
         return self._patterns[row]
+
+
+class Regex:
+    """A pattern of many alternatives, for a short text.
+
+    RE2 is many times quicker. It knows only the letters of ASCII, so `re` reads text with others,
+    and text with a final line break, before which its `$` matches too.
+    """
+
+    def __init__(self, pattern: str) -> None:
+        self._source = pattern
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self._for(text).search(text)
+
+    def match(self, text: str, start: int = 0) -> re.Match[str] | None:
+        return self._for(text).match(text, start)
+
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self._for(text).fullmatch(text)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        return self._for(text).finditer(text)
+
+    def sub(self, replacement: str, text: str) -> str:
+        return self._for(text).sub(replacement, text)
+
+    def _for(self, text: str) -> re.Pattern[str]:
+        is_plain = text.isascii() or not _OUTSIDE_ASCII.search(text)
+        return self._re2 if is_plain and not text.endswith("\n") else self._re
+
+    @cached_property
+    def _re(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    @cached_property
+    def _re2(self) -> re.Pattern[str]:
+        import re2
+
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            return cast(re.Pattern[str], re2.compile(self._source, options))
+        except re2.error:  # it has no look-around
+            return self._re
 
 
 def scanner_of(pattern: str) -> Scanner[None]:
