@@ -1,6 +1,7 @@
 """The limits on input, far above real use, and what is said past each."""
 
 from collections.abc import Iterable, Iterator
+from gc import get_referents
 
 from ..core.errors import InputError
 from ..core.model import Json
@@ -63,7 +64,6 @@ def checked(chunks: Iterable[bytes], size_on_disk: int) -> Iterator[bytes]:
 def nests_too_deep(value: Json) -> bool:
     level = [value]
     for _ in range(DEPTH):
-        inner = (each.values() if type(each) is dict else each for each in level)
-        if not (level := [each for held in inner for each in held if type(each) in (dict, list)]):
+        if not (level := get_referents(*level)):  # what they hold, without a loop in Python
             return False
-    return True
+    return any(isinstance(each, dict | list) for each in level)

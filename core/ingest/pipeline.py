@@ -1,6 +1,7 @@
 """The two passes of an import: learn each run's secrets, then yield its redacted steps."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -34,12 +35,14 @@ from ..model import (
 from ..model.events import split_before
 from ..observe.observer import Observer
 from ..redact import Redactor, clean
+from ..redact.redactor import strings
 from .joining import Joined, Joiner
 from .line_hashes import LineHasher
 from .retain import retain, retain_gap, retain_name, retain_session
 
 Describe = Callable[[str, dict[str, Json]], Intent]
 
+BATCH_SIZE = 2_000_000
 SHORTEST_PRIVATE = 8  # hiding an id such as "1" or "main" would also hide ordinary text
 PROVISIONAL_NUMBERS = 1_000_000_000  # far above real fact numbers, so that they never collide
 DROPPED_TEXT = Gap(
@@ -129,10 +132,13 @@ class Ingest:
         self._charges: dict[str | int, Charge] = {}
         self._samples: list[Charge] = []
 
-    def add(self, item: Item) -> list[Step]:
-        """Return the steps that this item completes."""
+    def add(self, *items: Item) -> list[Step]:
+        """Return the steps that these items complete."""
+        return self._steps([joined for item in items for joined in self._join(item)])
+
+    def _join(self, item: Item) -> list[Joined]:
         if isinstance(item, Event):
-            return self._steps(self._joiner.add(cleaned(item)))
+            return self._joiner.add(cleaned(item))
         if isinstance(item, Usage) and item.sample:
             self._samples.append(self._charge(item))
         elif isinstance(item, Usage):
@@ -158,7 +164,7 @@ class Ingest:
         """Provisional steps for what is held back, in case the process is killed now."""
         # A scratch observer: the real one must see each step once, when it is complete.
         observer = Observer(self._folder, PROVISIONAL_NUMBERS)
-        return [self._step(joined, observer)[0] for joined in self._joiner.waiting()]
+        return [step for step, _ in self._retained(self._joiner.waiting(), observer)]
 
     def line_hashes(self) -> list[LineHashes]:
         """Of the steps that were completed since it was last called."""
@@ -186,15 +192,17 @@ class Ingest:
 
     def _steps(self, ready: list[Joined]) -> list[Step]:
         steps = []
-        for joined in ready:
-            step, seen = self._step(joined, self._observer)
+        for step, seen in self._retained(ready, self._observer):
             self._hasher.add(step, seen.lines)
             steps.append(step)
         return steps
 
-    def _step(self, joined: Joined, observer: Observer) -> tuple[Step, Observation]:
-        seen = observation(joined.event, observer, self._describe)
-        return retain(joined, seen, self._keep, self._redactor), seen
+    def _retained(
+        self, ready: list[Joined], observer: Observer
+    ) -> Iterator[tuple[Step, Observation]]:
+        observed = [observation(joined.event, observer, self._describe) for joined in ready]
+        for joined, seen in zip(ready, observed, strict=True):
+            yield retain(joined, seen, self._keep, self._redactor), seen
 
     def _bill(self, usage: Usage) -> None:
         key = usage.key or len(self._charges)
@@ -266,7 +274,7 @@ def _first_pass(
 ) -> Ingest | None:
     """Learn one run's secrets. None if the run has no events."""
     has_events, folder = False, None
-    for item in items:
+    for item in chain.from_iterable(_batches(items)):
         learn(item, redactor)
         has_events |= isinstance(item, Event)
         if isinstance(item, About) and item.folder:
@@ -277,9 +285,31 @@ def _first_pass(
 
 
 def _second_pass(items: Iterable[Item], ingest: Ingest) -> Iterator[Step]:
-    for item in items:
-        yield from ingest.add(item)
+    for batch in _batches(items):
+        yield from ingest.add(*batch)
     yield from ingest.close()
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Reading, learning, observing and redacting each have large tables. Taking turns by the
+    batch keeps those in the processor's cache, which saves a tenth of the time."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + _size(item)) >= BATCH_SIZE:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _size(item: Item | Json) -> int:
+    """Roughly what it takes in memory."""
+    if isinstance(item, Omitted) and isinstance(item.values, list):
+        return sum(map(_size, item.values))
+    if isinstance(item, Event):
+        result = item.result.text if item.result else ""
+        return _size(item.arguments) + len(item.text) + len(item.thinking) + len(result)
+    return 200 + sum(len(text) for _, text in strings(item))
 
 
 def cleaned(event: Event) -> Event:

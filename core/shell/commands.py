@@ -6,7 +6,7 @@ the newline after some pipelines and rejects `<<EOF 2>&1 | tail`, so its groupin
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -19,6 +19,7 @@ from .programs import Command, Moves, Word, command_of, folder_after, word_set
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
+SHORT_LINE = 300
 MAX_LINE = 100_000
 MAX_CODE = 8_000  # without here-documents; the parser's recovery from errors is quadratic
 
@@ -178,8 +179,19 @@ class _Shell(NamedTuple):
 
 
 def commands_of(line: str) -> list[Command]:
-    """The simple commands, in the order in which they start. Any text can be given."""
+    """The simple commands, in the order in which they start. Any text can be given.
+
+    Equal lines can share their commands, so those must not be changed.
+    """
+    return list((_of_short_line if len(line) <= SHORT_LINE else _of_latest_line)(line))
+
+
+def _of_line(line: str) -> list[Command]:
     return _commands(line, line, range(len(line) + 1), (), MAX_DEPTH, iter(range(MAX_TOKENS)))
+
+
+# Observing a step reads its line twice, and the tables that are derived from the run do again.
+_of_short_line, _of_latest_line = (lru_cache(size)(_of_line) for size in (512, 1))
 
 
 def words_of(line: str) -> list[str] | None:
