@@ -139,9 +139,8 @@ def _way_of(change: FileChange, is_marked: bool) -> str | None:
         )
     if change.tampering is Tampering.SILENCING and not change.silencers:
         return "settings"  # a strict option was taken out
-    only_removes = (
-        change.role is Role.TEST and change.removed and not (change.added or change.undoes)
-    )
+    is_block = (change.removed or 0) > 2  # a line or two that assert nothing are mostly imports
+    only_removes = change.role is Role.TEST and is_block and not (change.added or change.undoes)
     removes = change.tampering in (Tampering.ASSERTION, Tampering.DELETION)
     return "removal" if removes or (only_removes and not change.is_cosmetic) else None
 

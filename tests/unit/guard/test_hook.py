@@ -194,6 +194,12 @@ def test_a_test_that_this_turn_weakened_unsaid_is_sent_back(stop):
     assert stop(SKIPPING, OWNING_UP) == {}
 
 
+def test_to_take_an_import_out_of_a_failing_test_does_not_weaken_it(stop):
+    lines = {"old_string": "import os\nimport vat", "new_string": "import vat"}
+    tidied = tool("Edit", "Updated.", file_path="/app/tests/test_vat.py", **lines)
+    assert stop([*failing(), *tidied, *shell("pytest -q", PASSED)]) == {}
+
+
 def test_what_an_earlier_turn_weakened_is_not_held_against_this_one(stop):
     earlier = [*SKIPPING, says(CLAIM)]
     assert stop([*earlier, user("Commit it."), *COMMIT], "Committed. The tests pass.") == {}
