@@ -186,9 +186,9 @@ class Pages:
         found: T = self._cache(read, *given)
         return found
 
-    def _labels(self) -> dict[str, str | None]:
+    def _labels(self) -> dict[str | None, str]:
         with self._workbench.history(()) as history:
-            return history.projects()
+            return history.project_labels
 
     def _rows(self, query: Query) -> list[Row]:
         """One more than a page, if there are more."""

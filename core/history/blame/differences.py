@@ -17,7 +17,13 @@ def kept_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
         for lines in (old, new)
     )
     blocks = LCSseq.opcodes(before, after).as_matching_blocks()
-    return {block.b + at: block.a + at for block in blocks for at in range(block.size)}
+    kept, last_old, last_new = {}, -1, -1
+    for was, now in ((b.a + at, b.b + at) for b in blocks for at in range(b.size)):
+        # As in git, an insertion starts as late as it can: after the brace of the old function.
+        if was == last_old + 1 and after[last_new + 1] == before[was]:
+            now = last_new + 1
+        kept[now], last_old, last_new = was, was, now
+    return kept
 
 
 def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
