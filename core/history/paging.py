@@ -1,5 +1,6 @@
-"""One page of the sessions, each with the steps at which its incidents and risks are."""
+"""Queries whose results stay small however many runs are stored: a page of sessions, and sums."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -7,6 +8,8 @@ from msgspec.structs import replace
 
 from ..diagnose.incidents import TITLES
 from ..diagnose.risks import KINDS
+from ..usage.prices import Amount
+from .families import AMOUNT
 from .queries import ORDERS, Filter, History
 from .search import Match, search
 from .summary import Summary
@@ -19,6 +22,11 @@ _TROUBLES = """
         union all
         select run, run, step, turn, kind, found_by, 1 from history_risks where run in chosen
     ) join runs on runs.key = run order by step
+"""
+_DAYS = f"""
+    select max(ended_at) as ended_at, count(*) as sessions, sum(turns) as turns,
+           sum(incident_count) as incidents, sum(risk_count) as risks, {AMOUNT}
+    from counted_sessions group by date(ended_at, 'unixepoch', 'localtime')
 """
 _CHANGED = (
     "select path as name, count(*) as count from history_files where run in chosen group by 1"
@@ -49,6 +57,21 @@ class Row(NamedTuple):
     matches: tuple[Match, ...]
 
 
+class Day(Struct, frozen=True):
+    """The sessions that ended on one local day, or at no known time."""
+
+    ended_at: float | None
+    sessions: int
+    turns: int
+    incidents: int
+    risks: int
+    cost: Amount
+
+
+class _Id(Struct):
+    run_id: str
+
+
 class _Count(Struct):
     name: str
     count: int
@@ -58,22 +81,34 @@ def page_of(
     history: History, wanted: Filter, words: str, sort: str, reverse: bool, limit: int, skip: int
 ) -> list[Row]:
     """Without `sort`, the best match for the words comes first, or else the latest session."""
-    by_rank, matches = bool(words and not sort), {}
-    if words:
-        hits = search(history, words, wanted, *((limit, skip) if by_rank else ()))
-        matches = {hit.run.session: hit.matches for hit in hits}
-        wanted = replace(wanted, run_ids=[hit.run.run_id for hit in hits])
-    order = f"{SORTS[sort or 'when']}, run desc"
-    order = order.replace(" desc", " nulls last") if reverse else order
-    query = f"select * from counted_sessions order by {order} limit :limit offset :skip"
-    found = history.counted(Summary, query, wanted, limit=limit, skip=0 if by_rank else skip)
-    if by_rank:
-        found.sort(key=lambda run: list(matches).index(run.session))
-    troubles = history.counted(Trouble, _TROUBLES, Filter([run.run_id for run in found]))
+    is_ranked = bool(words and not sort)
+    hits = search(history, words, wanted, *((limit, skip) if is_ranked else ())) if words else []
+    run_ids = [hit.run.run_id for hit in hits]
+    if not is_ranked:
+        wanted = replace(wanted, run_ids=run_ids) if words else wanted
+        run_ids = sorted_ids(history, wanted, sort or "when", reverse, limit, skip)
+    matches = {hit.run.session: hit.matches for hit in hits}
+    found = history.sessions(Filter(run_ids))
+    ranks: Sequence[object] = list(matches) if is_ranked else run_ids
+    found.sort(key=lambda run: ranks.index(run.session if is_ranked else run.run_id))
+    troubles = history.counted(Trouble, _TROUBLES, Filter(run_ids))
     return [
         Row(run, [t for t in troubles if t.session == run.session], matches.get(run.session, ()))
-        for run in history.redacted(found)
+        for run in found
     ]
+
+
+def sorted_ids(
+    history: History, wanted: Filter, sort: str, reverse: bool, limit: int, skip: int = 0
+) -> list[str]:
+    """Sorting whole rows would decode the title of every session."""
+    order = f"{SORTS[sort]}, run desc".replace(" desc", " nulls last" if reverse else " desc")
+    query = f"select run_id from counted_sessions order by {order} limit :limit offset :skip"
+    return [each.run_id for each in history.counted(_Id, query, wanted, limit=limit, skip=skip)]
+
+
+def days(history: History, wanted: Filter) -> list[Day]:
+    return history.counted(Day, _DAYS, wanted)
 
 
 def sessions_by_file(history: History, wanted: Filter) -> dict[str, int]:

@@ -5,21 +5,22 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from starlette.responses import RedirectResponse, Response
 
 from ...adapters.allow_rules import allow_rule
 from ...core.errors import RundebugError, StoreError
+from ...core.history import paging
 from ...core.history.audit import Audit
-from ...core.history.lessons import REFUSALS, Guide, Lesson, lessons
-from ...core.history.paging import Row, page_of, sessions_by_file, sessions_by_format
-from ...core.history.queries import EVERYTHING
-from ...core.history.recurring import by_project
-from ...core.history.summary import OccurrenceKind, Overview, overview
-from ...core.history.triage import Group, recurring
+from ...core.history.lessons import REFUSALS, Guide, lessons
+from ...core.history.queries import EVERYTHING, Filter, History
+from ...core.history.recurring import Sessions, by_project
+from ...core.history.summary import OccurrenceKind
+from ...core.history.triage import recurring
 from ...core.normalize import private_key
-from ...core.render.html.history import Period, periods
+from ...core.render.html.history import periods
+from ...core.usage.prices import added
 from ...workbench import Workbench, with_edits
 from ..git.audit import Changes
 from ..git.checkout import UnreadableError
@@ -29,17 +30,11 @@ from .working_tree import WorkingTree, stamp
 
 T = TypeVar("T")
 Guides = Mapping[str | None, Sequence[Guide]]
+GuidePairs = tuple[tuple[str | None, tuple[Guide, ...]], ...]  # which can be part of a key
 
 PAGE = 50  # sessions or files
-_RECENT = 8
-
-
-class Project(NamedTuple):
-    overview: Overview
-    periods: list[Period]
-    lessons: list[Lesson]
-    groups: list[Group]
-    titles: dict[str, str | None]  # by run
+_RECENT = 6
+_FOR_LESSONS = 1_000  # the latest sessions, on the overview
 
 
 class Pages:
@@ -71,10 +66,11 @@ class Pages:
         }
 
     def prepare(self) -> None:
-        """After an upgrade every run is diagnosed again, and a browser would show no reason."""
-        with self._workbench.history():
+        """Read the first pages now. After an upgrade that takes long, and a browser would hang."""
+        with self._workbench.history():  # what this stores would empty the cache
             pass
-        self.respond("GET", "", {})
+        for name in ("", "sessions"):
+            self.respond("GET", name, {})
 
     def respond(self, method: str, name: str, given: Mapping[str, str]) -> Response:
         if not (route := self._routes.get((method.replace("HEAD", "GET"), name))):
@@ -95,11 +91,8 @@ class Pages:
             audit = self._audited("")[1] if scope.project == self._here else None
         except RundebugError as error:
             no_audit = str(error)
-        recent = self._stored(self._rows, scope)[:_RECENT]
-        project = self._project(scope)
-        return self._page(
-            "overview", scope, audit=audit, no_audit=no_audit, rows=recent, project=project
-        )
+        found = self._stored(self._read_overview, scope, self._guides_now())
+        return self._page("overview", scope, audit=audit, no_audit=no_audit, **found)
 
     def _sessions(self, query: Query) -> Response:
         scope = self._scope(query)
@@ -109,7 +102,8 @@ class Pages:
 
     def _lessons(self, query: Query) -> Response:
         scope = self._scope(query)
-        return self._page("lessons", scope, project=self._project(scope))
+        found = self._stored(self._read_lessons, scope, self._guides_now())
+        return self._page("lessons", scope, **found)
 
     def _session(self, query: Query) -> Response:
         report = with_edits(self._workbench.report(query.id, text=True))
@@ -169,9 +163,8 @@ class Pages:
             query.project or (self._here if self._here in self._stored(self._labels) else ALL)
         )
 
-    def _project(self, scope: Query) -> Project:
-        guides = tuple((key, tuple(own)) for key, own in self._guides().items())
-        return self._stored(self._read_project, scope, guides)
+    def _guides_now(self) -> GuidePairs:
+        return tuple((key, tuple(own)) for key, own in self._guides().items())
 
     def _audited(self, base: str) -> tuple[Changes, Audit]:
         return self._stored(self._read_audit, base, self._tree.version(base))
@@ -190,32 +183,46 @@ class Pages:
         with self._workbench.history(()) as history:
             return history.project_labels
 
-    def _rows(self, query: Query) -> list[Row]:
+    def _rows(self, query: Query) -> list[paging.Row]:
         """One more than a page, if there are more."""
         asked = query.wanted, query.q.strip(), query.sort, query.reverse
         with self._workbench.history() as history:
-            return page_of(history, *asked, PAGE + 1, query.page * PAGE)
+            return paging.page_of(history, *asked, PAGE + 1, query.page * PAGE)
 
     def _formats(self, scope: Query) -> dict[str, int]:
         with self._workbench.history() as history:
-            return sessions_by_format(history, scope.wanted)
+            return paging.sessions_by_format(history, scope.wanted)
 
     def _changed(self, scope: Query) -> dict[str, int]:
         with self._workbench.history() as history:
-            return sessions_by_file(history, scope.wanted)
+            return paging.sessions_by_file(history, scope.wanted)
 
-    def _read_project(self, scope: Query, guides: Sequence[tuple[str, Sequence[Guide]]]) -> Project:
+    def _read_overview(self, scope: Query, guides: GuidePairs) -> dict[str, object]:
         with self._workbench.history() as history:
-            runs = history.sessions(scope.wanted, kinds=list(OccurrenceKind))
-            refusals = history.occurrences(EVERYTHING, REFUSALS)
-        projects = by_project(runs)
-        found = lessons(projects, allow_rule, None, refusals, dict(guides))
-        titles = {run.run_id: run.title for run in runs}
-        return Project(overview(runs), periods(runs), found, recurring(projects), titles)
+            by_day = paging.days(history, scope.wanted)
+            latest = paging.sorted_ids(history, scope.wanted, "when", False, _FOR_LESSONS)
+            found, _ = _lessons(history, Filter(latest), guides)
+            rows = paging.page_of(history, Filter(latest[:_RECENT]), "", "", False, _RECENT, 0)
+        cost = added(day.cost for day in by_day)
+        return found | {"rows": rows, "days": by_day, "periods": periods(by_day), "cost": cost}
+
+    def _read_lessons(self, scope: Query, guides: GuidePairs) -> dict[str, object]:
+        with self._workbench.history() as history:
+            found, projects = _lessons(history, scope.wanted, guides)
+        return found | {"groups": recurring(projects)}
 
     def _read_audit(self, base: str, _version: Hashable) -> tuple[Changes, Audit]:
         changes = Changes(self._folder, base or None)
         return changes, changes.audited(self._workbench)
+
+
+def _lessons(
+    history: History, wanted: Filter, guides: GuidePairs
+) -> tuple[dict[str, object], list[Sessions]]:
+    runs = history.sessions(wanted, kinds=list(OccurrenceKind))
+    projects, refusals = by_project(runs), history.occurrences(EVERYTHING, REFUSALS)
+    found = lessons(projects, allow_rule, None, refusals, dict(guides))
+    return {"lessons": found, "titles": {run.run_id: run.title for run in runs}}, projects
 
 
 def _error(status: int, message: object, path: str = "") -> Response:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ... import words
 from ...history.lessons import AllowRule, lessons
+from ...history.paging import Day
 from ...history.recurring import Sessions
 from ...history.summary import Occurrence, OccurrenceKind, Summary, overview
 from ...history.triage import recurring
@@ -74,7 +75,7 @@ def render(
         redacted=redactor_for(sorted(sources)).text,
         with_prompts=with_prompts,
         overview=overview(runs),
-        periods=periods(runs),
+        periods=periods(list(map(_as_day, runs))),
         lessons=shown,
         withheld=len(found) - len(shown),
         groups=groups,
@@ -86,22 +87,25 @@ def render(
     )
 
 
-def periods(runs: Sequence[Summary]) -> list[Period]:
+def _as_day(run: Summary) -> Day:
+    return Day(run.ended_at, 1, run.turns, run.incident_count, run.risk_count, added([run.totals]))
+
+
+def periods(days: Sequence[Day]) -> list[Period]:
     """Equal stretches of whole local days, the empty ones too. A session counts where it ended."""
-    timed = [(date.fromtimestamp(run.ended_at).toordinal(), run) for run in runs if run.ended_at]
+    timed = [(date.fromtimestamp(e.ended_at).toordinal(), e) for e in days if e.ended_at]
     if not timed:
         return []
     first, last = min(day for day, _ in timed), max(day for day, _ in timed)
     length = ceil((last - first + 1) / MOST_COLUMNS)
     within = defaultdict(list)
-    for day, run in timed:
-        within[day - (day - first) % length].append(run)
+    for day, each in timed:
+        within[day - (day - first) % length].append(each)
     return [_period(start, length, within[start]) for start in range(first, last + 1, length)]
 
 
-def _period(start: int, days: int, runs: Sequence[Summary]) -> Period:
-    name = " to ".join(
-        str(date.fromordinal(day)) for day in dict.fromkeys((start, start + days - 1))
-    )
-    incidents = sum(run.incident_count for run in runs)
-    return Period(name, len(runs), incidents, added(run.totals for run in runs))
+def _period(start: int, length: int, days: Sequence[Day]) -> Period:
+    ends = dict.fromkeys((start, start + length - 1))
+    name = " to ".join(str(date.fromordinal(day)) for day in ends)
+    sessions, incidents = sum(day.sessions for day in days), sum(day.incidents for day in days)
+    return Period(name, sessions, incidents, added(day.cost for day in days))
