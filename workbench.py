@@ -158,13 +158,15 @@ class Workbench:
             self.warn(f"Run {run.id} no longer matches its digest. {HOW_TO_REPAIR}")
         return replace(run, prices=self.settings.prices)
 
-    def history(self, run_ids: Collection[str] | None = None) -> "AbstractContextManager[History]":
+    def history(
+        self, run_ids: Collection[str] | None = None, state: object = None
+    ) -> "AbstractContextManager[History]":
         """A snapshot for the views across runs. With `run_ids`, other runs may be missing."""
         from .core.history.queries import open_history
 
         shown = self.redactor().text if self.settings.redact.hides_more else None
         prices = self.settings.prices
-        return open_history(self.store, self._prepared, prices, shown, self.warn, run_ids)
+        return open_history(self.store, self._prepared, prices, shown, self.warn, run_ids, state)
 
     def summaries(self, run_ids: Sequence[str] | None = None) -> "list[Summary]":
         """Every stored run, or those named, the most recently imported first."""

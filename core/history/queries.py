@@ -77,7 +77,7 @@ _COUNTED_ROWS = """
     )
 """
 _SESSION_FIGURES = """(
-    select * from history_runs where run not in (select run from relatives)
+    select * from history_runs where run in chosen and run not in (select run from relatives)
     union all select * from shared_runs
 )"""
 _COUNTED = f"""
@@ -266,6 +266,7 @@ def open_history(
     shown: Callable[[str], str] | None,
     warn: Callable[[str], None],
     run_ids: Collection[str] | None = None,
+    state: object = None,
 ) -> Iterator["History"]:
     """`prepare` gives a loaded run the owner's `prices`, and `shown` applies their hide rules."""
     unstored: dict[str, DerivedRows | None] = {}  # so that each is warned of once
@@ -282,7 +283,7 @@ def open_history(
             unstored[run_id] = rows
         return rows
 
-    with store.derived(_version(prices), derive, run_ids) as tables:
+    with store.derived(_version(prices), derive, run_ids, state) as tables:
         yield History(tables, shown)
 
 

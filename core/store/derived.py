@@ -190,6 +190,7 @@ class DerivedTables:
         version: str,
         derive: Callable[[str], DerivedRows | None],
         run_ids: Collection[str] | None = None,
+        is_current: bool = False,
     ) -> None:
         self.db, self._database = snapshot, database
         self._derive = derive
@@ -200,11 +201,19 @@ class DerivedTables:
         self.keys: set[int] | None = None  # of the runs that are up to date, unless all are
         if run_ids is not None:
             self.keys = {key for (key,) in self.db.execute(_WITH_FAMILIES, [_json(run_ids)])}
-        self._stale = self._runs()
+        self._stale = {} if is_current else self._runs()
         with suppress(sqlite3.DatabaseError):
-            if _has_schema(self.db) and self.db.execute(_LOST_ROWS).fetchone() == (0,):
+            if (
+                self._stale
+                and _has_schema(self.db)
+                and self.db.execute(_LOST_ROWS).fetchone() == (0,)
+            ):
                 for (key,) in self.db.execute(_CURRENT, [version]):
                     self._stale.pop(key, None)
+
+    @property
+    def has_stale(self) -> bool:
+        return bool(self._stale)
 
     def define(self, name: str, function: Callable[..., Any]) -> None:
         """Make a function callable in queries. SQLite loses what it raises, so that is kept."""

@@ -42,6 +42,7 @@ class Store:
         self.database = database.Database(self.path, partial(upgrade_runs, upgraded=upgraded))
         self.scanned = ScannedSessions(self.database)
         self._snapshot: Connection | None = None
+        self._current_at: tuple[str, object] | None = None  # a version, and a state
 
     @contextmanager
     def snapshot(self) -> Iterator["Store"]:
@@ -57,11 +58,18 @@ class Store:
         version: str,
         derive: Callable[["Store", str], DerivedRows | None],
         run_ids: Collection[str] | None = None,
+        state: object = None,
     ) -> Iterator[DerivedTables]:
-        """A snapshot of the derived tables, brought up to date. `derive` reads from a snapshot."""
+        """A snapshot of the derived tables, brought up to date. `derive` reads from a snapshot.
+
+        A `state` changes whenever the store does. While it stays, current runs are checked once.
+        """
+        is_current = state is not None and self._current_at == (version, state)
         for may_store in (True, False):
             with self.snapshot() as fixed, fixed._reading() as db:
-                tables = DerivedTables(self.database, db, version, partial(derive, fixed), run_ids)
+                own = partial(derive, fixed)
+                tables = DerivedTables(self.database, db, version, own, run_ids, is_current)
+                self._current_at = None if tables.has_stale else (version, state)
                 if not (may_store and tables.store_stale()):
                     tables.overlay_stale()
                     yield tables

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path, PurePath
 from threading import Lock
@@ -53,6 +54,7 @@ class Pages:
         self._lock = Lock()  # the redactor's scanner and the caches serve one request at a time
         self._cache = lru_cache(16)(lambda read, *given: read(*given))
         self._cached_for: object = None
+        self._writes = 0  # our own, which a coarse clock may not tell apart
         self._routes: dict[tuple[str, str], Callable[[Query], Response]] = {
             ("GET", ""): self._overview,
             ("GET", "sessions"): self._sessions,
@@ -67,8 +69,7 @@ class Pages:
 
     def prepare(self) -> None:
         """Read the first pages now. After an upgrade that takes long, and a browser would hang."""
-        with self._workbench.history():  # what this stores would empty the cache
-            pass
+        self._stored(self._labels)  # what this derives and stores empties the cache
         for name in ("", "sessions"):
             self.respond("GET", name, {})
 
@@ -133,7 +134,7 @@ class Pages:
             self._workbench.dismiss_risk(query.id, query.risk, query.step, query.undo)
         else:
             self._workbench.dismiss_incident(query.id, query.turn, query.undo)
-        self._cache.cache_clear()
+        self._writes += 1
         place = "" if query.undo else "#dismissed"
         return RedirectResponse(Query(id=query.id).link("session") + place, 303)
 
@@ -172,33 +173,36 @@ class Pages:
     def _stored(self, read: Callable[..., T], *given: Hashable) -> T:
         """Read once for each state of the store. A kept snapshot would hold up `delete`."""
         path = self._workbench.store.path
-        state = stamp(path), stamp(Path(f"{path}-wal")), self._workbench.settings
+        state = stamp(path), stamp(Path(f"{path}-wal")), self._workbench.settings, self._writes
         if state != self._cached_for:
             self._cache.cache_clear()
             self._cached_for = state
         found: T = self._cache(read, *given)
         return found
 
+    def _history(self) -> AbstractContextManager[History]:
+        return self._workbench.history(state=self._cached_for)
+
     def _labels(self) -> dict[str | None, str]:
-        with self._workbench.history(()) as history:
+        with self._history() as history:
             return history.project_labels
 
     def _rows(self, query: Query) -> list[paging.Row]:
         """One more than a page, if there are more."""
         asked = query.wanted, query.q.strip(), query.sort, query.reverse
-        with self._workbench.history() as history:
+        with self._history() as history:
             return paging.page_of(history, *asked, PAGE + 1, query.page * PAGE)
 
     def _formats(self, scope: Query) -> dict[str, int]:
-        with self._workbench.history() as history:
+        with self._history() as history:
             return paging.sessions_by_format(history, scope.wanted)
 
     def _changed(self, scope: Query) -> dict[str, int]:
-        with self._workbench.history() as history:
+        with self._history() as history:
             return paging.sessions_by_file(history, scope.wanted)
 
     def _read_overview(self, scope: Query, guides: GuidePairs) -> dict[str, object]:
-        with self._workbench.history() as history:
+        with self._history() as history:
             by_day = paging.days(history, scope.wanted)
             latest = paging.sorted_ids(history, scope.wanted, "when", False, _FOR_LESSONS)
             found, _ = _lessons(history, Filter(latest), guides)
@@ -207,7 +211,7 @@ class Pages:
         return found | {"rows": rows, "days": by_day, "periods": periods(by_day), "cost": cost}
 
     def _read_lessons(self, scope: Query, guides: GuidePairs) -> dict[str, object]:
-        with self._workbench.history() as history:
+        with self._history() as history:
             found, projects = _lessons(history, scope.wanted, guides)
         return found | {"groups": recurring(projects)}
 

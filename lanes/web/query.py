@@ -54,7 +54,7 @@ class Query(Struct, frozen=True):
         except msgspec.ValidationError as error:
             raise RundebugError(f"This address cannot be read. {error}.") from None
         if query.sort not in ("", *SORTS) or query.show not in ("", "failed", *_INCIDENTS, *_RISKS):
-            raise RundebugError("This address asks for an order or a filter that there is not.")
+            raise RundebugError("There is no such order or filter.")
         return query
 
     def changed(self, **changes: object) -> "Query":
