@@ -9,7 +9,7 @@ import pytest
 from rundebug.lanes.web import pages
 from rundebug.lanes.web.dialogue import markdown
 from support import HERMES
-from support.histories import agent, bash, needs_bundler, person, rows, store, task
+from support.histories import agent, needs_bundler, person, rows, store, task
 from support.repositories import Repo, passing
 from support.served import HOSTILE, reader, went_wrong
 
