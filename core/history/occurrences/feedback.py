@@ -201,9 +201,7 @@ def _instruction(sentence: str, is_extra: bool = True) -> str | None:
 def _manner(sentence: str) -> str | None:
     """How commits or pull requests are to be, from a request for one."""
     found = _MANNER.search(sentence)
-    return (
-        found[0] if found and not compiled("negates").search(sentence, 0, found.start()) else None
-    )
+    return found[0] if found and not compiled("negates").search(sentence[: found.start()]) else None
 
 
 def _words(text: str) -> list[str]:
