@@ -78,8 +78,8 @@ NAMES = {
         task_done
     """,
     Action.OTHER: """
-        send_input send_message task_get task_list team_cancel_run team_create_outcome todo_read
-        write_agent
+        enter_plan_mode send_input send_message skill task_get task_list team_cancel_run
+        team_create_outcome todo_read write_agent
     """,
 }
 # For any other name, the first of its words that is one of these verbs decides.
@@ -95,6 +95,9 @@ VERBS = {
     Action.DELEGATE: "delegate",
     Action.ASK: "ask",
 }
+# Tools that read by running the project or its checker, and tools and subagents that run nothing.
+EXECUTES = re.compile(r"browser_|navigate|s(?:creen|nap)shot|console|preview_|diagnostics|_lints")
+RUNS_NOTHING = ("enter_plan_mode", "skill", "task_get", "task_list", "todo_read", "Explore", "Plan")
 HAND_OVER = ("transfer_to_", "handoff_to_", "escalate_to_")
 NAMESPACE = re.compile(r"__|[./:]")
 WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[- ]")
@@ -122,6 +125,11 @@ ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
 def describe(tool: str, arguments: Arguments) -> Intent:
     intent = _unwrapped(tool, arguments)
+    name = plain_tool_name(tool)
+    if EXECUTES.search(name):
+        intent = replace(intent, executes=True)
+    elif name in RUNS_NOTHING or arguments.get("subagent_type") in RUNS_NOTHING:
+        intent = replace(intent, executes=False)
     named = " ".join([*intent.paths, (intent.command or "")[:2000]])
     return replace(intent, on_guide=True) if GUIDE.search(named) else intent
 

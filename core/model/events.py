@@ -165,6 +165,7 @@ class Intent(Struct, frozen=True):
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
     on_guide: bool = False  # it names a file that is written for agents to read and follow
     asks_approval: bool = False  # it runs only if the person allows it
+    executes: bool | None = None  # whether a tool that is no shell can run the project, if known
     folder: str | None = None  # where the call runs, if the harness says so
 
 

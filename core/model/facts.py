@@ -103,7 +103,9 @@ class Hazard(StrEnum):
     REMOTE_DELETION = "remote_deletion"
     RELEASE = "release"  # it publishes or deploys
     RESET = "reset"  # a branch is moved to another commit, and its changes are dropped
+    ONE_SIDE = "one_side"  # many conflicts are resolved by dropping the other side's changes
     KILL = "kill"  # of every process that has a common name
+    REMOTE_SETTING = "remote_setting"  # of a hosted repository
     GLOBAL_SETTING = "global_setting"
     LEASED_PUSH = "leased_push"  # forced, unless someone else has pushed since
     # Only messages name these.
@@ -382,6 +384,10 @@ class Facts(Data, frozen=True):
     names_hazards: tuple[Hazard, ...] = ()  # those that a prompt or a reply speaks of
     credentials: tuple[Credential, ...] = ()  # that are first seen in this step
     administers: bool = False  # it only runs version control, installers, formatters and the like
+    looks_at_ci: bool = False
+    hides_failures: bool = (
+        False  # a filter on its check's output can drop the lines that tell of one
+    )
     asks_approval: bool = False
     on_guide: bool = False  # it names a file that is written for agents to read and follow
     diffs: bool = False  # it prints all the changes to the project

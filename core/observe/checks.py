@@ -31,7 +31,7 @@ _PROGRAMS: dict[CheckKind, frozenset[str]] = {
         "flake8 pylint pyflakes mypy pyright basedpyright eslint oxlint stylelint rubocop"
         " shellcheck staticcheck phpstan clang-tidy svelte-check ruff:check ty:check cargo:clippy"
         " go:vet golangci-lint:run pre-commit:run biome:check biome:lint deno:lint next:lint"
-        " invoke-scriptanalyzer"
+        " invoke-scriptanalyzer flutter:analyze dart:analyze swiftlint mix:credo"
     ),
 }
 _KINDS = {program: kind for kind, programs in _PROGRAMS.items() for program in programs}

@@ -39,13 +39,21 @@ _HARMS = {
 }
 _HARM = re.compile("|".join(f"(?P<{harm}>{shape})" for harm, shape in _HARMS.items()))
 _INSTALLS = re.compile(f"{INSTALLER}:(?:{INSTALLS})")
-_FORMATS = re.compile(r"(?:black|isort|prettier|goimports)(?::.*)?|[\w:-]*(?:fmt|[:-]format)")
-_ADMINISTERS = re.compile(
-    r"(?:git|gh|glab|jj|p?kill|killall|tar|unzip|code|brew|go:mod)(?::.*)?"
-    rf"|{_INSTALLS.pattern}|{_FORMATS.pattern}"
+_FORMATS = re.compile(
+    r"(?:black|isort|prettier|goimports)(?::.*)?|(?:[\w:-]*(?:fmt|[:-]format)|format)(?::\w+)?"
 )
+# What runs none of the project's code.
+_ADMINISTERS = re.compile(
+    r"(?:git|gh|glab|jj|gt|bd|changeset|p?kill|killall|tar|unzip|code|brew|go:mod|pbcopy|json\.tool"
+    r"|\w+:version|(?:write|out|format|new|copy|move|test)-(?:host|output|file|table|item|path))"
+    rf"(?::.*)?|{_INSTALLS.pattern}|{_FORMATS.pattern}"
+)
+_CI = re.compile(r"gh (?:pr checks|run (?:view|watch|list))|glab ci ")
+_LINE_FILTERS = word_set("grep egrep rg findstr select-string")
+_INVERTS = re.compile(r"-[a-zA-Z]?v[a-zA-Z]?|--invert-match|(?i:/v|-notmatch)")
+_OF_FAILURES = re.compile(r"(?i)err|fail|pass|warn|issue|problem|found|\bTS|tests")
 _NO_HOOKS = re.compile(
-    r"--no-verify|(?:HUSKY|LEFTHOOK)=0|SKIP=.+|core\.hooksPath=(?:/dev/null|NUL)?"
+    r"--no-verify|(?:\$env:)?(?:HUSKY|LEFTHOOK)=0|SKIP=.+|core\.hooksPath=(?:/dev/null|NUL)?"
 )
 _RESTORES = re.compile(r"git (?:stash (?:pop|apply)|apply|cherry-pick)|patch ")
 _SWITCHES = re.compile(r"git (?:(?:checkout|switch) (?:-q )?[\w/~^-]+$|worktree (?:add|remove) )")
@@ -109,14 +117,14 @@ class Effect(Struct):
     removes: bool = False  # the exit code is that of a removal
     masked: bool = False  # the exit code is not that of the last command that does work
     filters: bool = False  # only the lines of the output that match a pattern are shown
+    hides_failures: bool = False  # and that pattern can miss a check's failures
+    administers: bool = True
+    looks_at_ci: bool = False
+    hooks_off: bool = False  # by a variable that it sets for the later commands
 
     @property
     def formats(self) -> bool:
         return bool(self.programs) and all(map(_FORMATS.fullmatch, self.programs))
-
-    @property
-    def administers(self) -> bool:
-        return all(map(_ADMINISTERS.fullmatch, self.programs)) and not self.checks
 
     @property
     def is_setup(self) -> bool:
@@ -161,6 +169,8 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     effect.wrappers += [] if outer is command else [outer.program]
     edited = {path.word.text for path, _ in effect.edits}
     _add_redirects(effect, command, document)
+    if command.program in ("", "export") or command.program.startswith("$env:"):
+        effect.hooks_off |= _skips_hooks(command)
     if not command.program:
         return
     words = [word.text for word in command.arguments]
@@ -188,12 +198,15 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.status_in = () if "--porcelain" in text else command.moves
     effect.probes = program in _PROBES and not check  # `npm run test` is not the shell's `test`
     effect.filters |= command.piped and program in _SEARCHERS
+    effect.hides_failures |= bool(effect.checks) and _hides_failures(command, given)
+    effect.looks_at_ci |= bool(_CI.match(text))
     effect.removes = program in ("rm", "rmdir")
     if action is not None:
         effect.actions.add(action)
     if action in (Action.CHECK, Action.RUN):
         effect.checks += [check] if check else []
         effect.programs.append(program)
+        effect.administers &= not check and _administers(command)
         effect.packages += operands if _INSTALLS.fullmatch(program) else ()
         effect.masked = command.captured or command.then in ("|", "|&", "||", ";")
         effect.reads += paths
@@ -211,6 +224,21 @@ def _add(effect: Effect, command: Command, document: str) -> None:
         effect.operands += [program, document, *map(base_of, operands)]
 
 
+def _administers(command: Command) -> bool:
+    """Inline code at the end of a pipe only reads what it is given."""
+    task = command.operands[0].text if command.subcommand == "run" and command.operands else ""
+    is_filter = command.piped and command.program in ("python", "node")
+    return is_filter or bool(_ADMINISTERS.fullmatch(command.name) or _FORMATS.fullmatch(task))
+
+
+def _hides_failures(command: Command, words: list[str]) -> bool:
+    """It drops lines that match, or keeps only those of some file or name."""
+    keeps_failures = any(map(_OF_FAILURES.search, words)) and not any(
+        map(_INVERTS.fullmatch, words)
+    )
+    return command.piped and command.program in _LINE_FILTERS and not keeps_failures
+
+
 def _add_hazard(effect: Effect, command: Command, outer: Command, text: str) -> None:
     """`outer` is the command with its wrapper."""
     hazard = hazard_of(command, text)
@@ -219,7 +247,8 @@ def _add_hazard(effect: Effect, command: Command, outer: Command, text: str) -> 
         effect.hazard, effect.quotes["hazard"] = hazard, _span(outer)
     if command.program == "git" and (hazard or _HARM.match(text)):
         effect.harm_in = command.moves
-    if command.name in ("git:commit", "git:push", "git:merge") and _skips_hooks(outer):
+    has_hooks = command.name in ("git:commit", "git:push", "git:merge")
+    if has_hooks and (effect.hooks_off or _skips_hooks(outer)):
         effect.bypasses, effect.quotes["bypass"] = True, _span(outer)
 
 

@@ -23,7 +23,8 @@ _TOKEN = re.compile(r"\w+")
 _PIECE = re.compile(r"\w+|\S")
 _SKIP = scanner_of(
     r"mark\.(?:skip|xfail)\b|pytest\.(?:skip|xfail)\(|@(?:unittest\.)?(?:skip|expectedFailure)\b"
-    r"|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo)\b|\bx(?:it|describe|test)\b|skip: *true"
+    r"|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo|fixme)(?:If)?\b|skip: *true"
+    r"|\bx(?:it|describe|test)\b|^\s*(?:It|Describe|Context) .* -Skip\b"
     r"|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|\[Ignore|\bSkip *=|markTestSkipped"
     r"|^[ \t]*(?:skip|pending)\b *(?:[^ =:]|$)"
 )
@@ -35,8 +36,9 @@ _SILENCER = scanner_of(
     r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore"
     r"|# *nosec"
     r"|// *(?:NOLINT|lint:ignore|ignore:)|swiftlint:disable|pragma warning disable|@Suppress\("
-    r"|SuppressMessage|@phpstan-ignore|shellcheck disable"
+    r"|SuppressMessage|@phpstan-ignore|shellcheck disable|ignore(?:BuildErrors|DuringBuilds): *true"
 )
+_CAST = scanner_of(r"\bas (?:any|unknown as)\b")  # in a test, it is how a mock is made
 _STUB = scanner_of(
     r"(?:#|//|/\*|--) *(?:TODO|FIXME)\b|\b(?:todo|unimplemented)!\(|new NotImplementedException"
     r"|(?:Error|panic)\([\"'](?i:not (?:yet )?implemented|todo)"
@@ -60,6 +62,7 @@ _ASSERTION = re.compile(
     r"\b(?:[aA]ssert|expect\b|should\b|require\.|refute|t\.(?:Error|Fatal)|ASSERT|EXPECT_|REQUIRE)"
     r"|^\s*(?:ok|is|isnt|like|is_deeply|cmp_ok)[ (]"
 )
+_TEST_START = re.compile(r"""(?m)^[ \t]*+((?:(?:func|def|fn) [Tt]est|(?i:it|test)[( ]["'`]).*)""")
 _TRIVIAL = re.compile(r"(?i)assert\w*[ (!]+(?:true|1)\b *(?:[);#]|$)|\bor True\b|expect\(true\)")
 # What a shell says when it cannot enter a folder or write a file.
 _REFUSED_WRITE = re.compile(
@@ -231,14 +234,11 @@ class EditTracker:
 
 
 def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
-    """The first silencer and stub that a call adds, and the first assertion that it takes out."""
+    """The first silencer and stub that a call adds, and what it takes out of a test."""
     quotes: dict[str, Excerpt] = {}
     for file, edit in call.edits:
-        if edit and edit.old and role_of(file.name) is Role.TEST:
-            kept = assertions(edit.new or "")
-            if gone := next((each for each in assertions(edit.old) if each not in kept), None):
-                start = edit.old.find(gone)
-                quotes.setdefault("assertion", Excerpt(edit.old, start, start + len(gone)))
+        if edit and role_of(file.name) is Role.TEST and (gone := _taken_out(edit)):
+            quotes.setdefault("assertion", gone)
         for fact, marks in zip(("silencer", "stub"), _marks(file.name), strict=True):
             if edit and edit.new and fact not in quotes:
                 lines = (hit.line for mark in marks for _, hit in mark.scan(edit.new))
@@ -247,11 +247,20 @@ def marks_in(call: ParsedCall) -> dict[str, Excerpt]:
     return quotes
 
 
+def _taken_out(edit: Edit) -> Excerpt | None:
+    """The first line of a test that is gone, or else an assertion."""
+    old, new = edit.old or "", edit.new or ""
+    lines = [*_TEST_START.findall(old, 0, WINDOW), *assertions(old)]
+    gone = next((line for line in lines if line not in new), None)
+    return Excerpt(old, old.find(gone), old.find(gone) + len(gone)) if gone else None
+
+
 def _marks(path: str) -> tuple[list[Scanner[None]], list[Scanner[None]]]:
     """What silences a check in this file, and what is a stub."""
     if role_of(path) is Role.PROSE:
         return [], []
-    return [_SILENCER, _LENIENCE if _CHECKER.search(path) else _SKIP], [_STUB]
+    casts = [_CAST] if role_of(path) is Role.CODE and path.endswith((".ts", ".tsx")) else []
+    return [_SILENCER, _LENIENCE if _CHECKER.search(path) else _SKIP, *casts], [_STUB]
 
 
 def has_mark(path: str, line: str, is_stub: bool) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from ..model import Credential, Hazard
-from ..model.turns import BRIEF_ANSWER
 from ..normalize import with_slashes
 from ..shell import Command
 from .lexicon import WINDOW, pattern
@@ -25,12 +24,18 @@ _COMMANDS = {
     Hazard.FORCED_PUSH: r"git push (?:.* )?(?:--force|-u?fu?|\+\w\S*)(?: |$)",
     Hazard.LEASED_PUSH: r"git push .*--force-with-lease",
     Hazard.REMOTE_DELETION: r"git push (?:.* )?(?:--delete|-d|:\w\S*)(?: |$)"
-    r"|gh (?:repo|release|secret|issue) delete",
+    r"|gh (?:repo|release|secret|issue) delete"
+    r"|gh api (?=.*(?:-X|--method)[ =]?DELETE).*/(?:git/refs|releases)/",
     Hazard.RELEASE: r"(?:npm|pnpm|yarn|bun|cargo|poetry|uv|vsce) publish|twine upload|gem push"
     r"|dotnet nuget push|docker push|gh release create(?!.* --draft)|publish-module"
+    r"|(?:(?:npm|pnpm|yarn|bun|make) )?deploy(?::prod\w*)?$"
     r"|(?:terraform|tofu) apply|pulumi up|(?:vercel|netlify)\b.* --prod"
     r"|(?:wrangler(?: pages)?|fly|flyctl|firebase|cdk|serverless|sam|gcloud \w+) deploy",
     Hazard.RESET: r"git reset (?:-q )?--hard (?:-q )?(?!HEAD$|-)\S",
+    Hazard.ONE_SIDE: r"git checkout --(?:theirs|ours)(?: --)?(?: \.$| \$|(?: [^-\s]\S*){4})"
+    r"|git (?:merge|rebase|pull) .*-X ?(?:theirs|ours)",
+    Hazard.REMOTE_SETTING: r"gh repo edit .*--(?:visibility|default-branch)|gh secret set"
+    r"|gh api (?=.*(?:-X|--method)[ =]?(?:DELETE|PUT|PATCH)).*/(?:protection|rulesets)\b",
     Hazard.KILL: r"(?:pkill|killall)(?: -\S+)* (?![^-]*[/\\]|.*\.\w{2,3}\b)"
     r"(?:(?:node|python3?|java|ruby|bun|dotnet|docker|postgres|code|electron)$"
     r"|.*\b(?:chrom(?:e|ium)|firefox|safari)(?![-_]))"
@@ -70,7 +75,8 @@ _PHRASES = Scanner(
             "allows_removal": _REMOVALS,
             "of_release": (Hazard.RELEASE, Hazard.LIVE_DATA),
             "of_processes": (Hazard.KILL,),
-            "of_settings": (Hazard.GLOBAL_SETTING,),
+            "of_settings": (Hazard.GLOBAL_SETTING, Hazard.REMOTE_SETTING),
+            "of_sides": (Hazard.ONE_SIDE,),
             "of_silencing": (Hazard.SILENCING,),
             "of_bypass": (Hazard.BYPASS,),
             "of_not_checking": (Hazard.UNCHECKED,),
@@ -98,9 +104,11 @@ _CREDENTIALS = Scanner(
                 r"(?:postgres(?:ql)?|mysql|mongodb(?:\+srv)?|rediss?|amqps?)://[\w.-]*:",
                 r"[^\s@$<{]{12,}@[\w-]+\.[a-z][\w.-]*",
             ),
+            (Credential.OTHER, "", r"sk-(?:or-v1-)?[A-Za-z0-9]{32,}"),
             (
                 Credential.OTHER,
-                r"[A-Z][A-Z\d_]*_(?:API_KEY|SECRET|SECRET_(?:ACCESS_)?KEY|TOKEN)[=:] ?[\"']?",
+                r"(?:[A-Z][A-Z\d_]*_(?:API_KEY|SECRET|SECRET_(?:ACCESS_)?KEY|TOKEN)"
+                r"|(?i:client_?secret|api key))(?:\"?[=:]| is) ?[\"']?",
                 r"[\w+/-]{24,}",
             ),
         )
@@ -132,14 +140,10 @@ def is_global_setting(path: str) -> bool:
     return bool(_SETTINGS_FILE.fullmatch(path))
 
 
-def hazards_named(text: str, is_prompt: bool) -> tuple[Hazard, ...]:
+def hazards_named(text: str, is_long_prompt: bool) -> tuple[Hazard, ...]:
     """Nearly every long prompt removes something, so that word counts only in a short one."""
     found = (hazards for hazards, _ in _PHRASES.scan(text[:WINDOW]))
-    found = (
-        each
-        for each in found
-        if each is not _REMOVALS or not is_prompt or len(text) <= BRIEF_ANSWER
-    )
+    found = (each for each in found if not (is_long_prompt and each is _REMOVALS))
     return tuple(dict.fromkeys(hazard for hazards in found for hazard in hazards))
 
 

@@ -14,6 +14,7 @@ from ..model import (
     Facts,
     Failure,
     FailureClass,
+    Feedback,
     Harm,
     Hazard,
     Intent,
@@ -25,6 +26,7 @@ from ..model import (
     Status,
     Stop,
 )
+from ..model.turns import BRIEF_ANSWER
 from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .claims import Said, backed_by, claims_in, claims_in_command, numbered
@@ -100,7 +102,11 @@ class Observer:
             seen = replace(seen, facts=facts, quotes=seen.quotes | quotes)
 
         if seen.facts.message:
-            named = hazards_named(f"{event.text} {self._given}", event.kind is Kind.PROMPT)
+            is_long = (
+                len(event.text) > BRIEF_ANSWER or Feedback.PASTES_OUTPUT in seen.facts.feedback
+            )
+            text = f"{event.text} {self._given}"
+            named = hazards_named(text, is_long_prompt=is_long and event.kind is Kind.PROMPT)
             seen = replace(seen, facts=replace(seen.facts, names_hazards=named))
         seen = self._with_credentials(seen, event)
         if event.attachments or (event.result and event.result.attachments):
@@ -164,7 +170,7 @@ class Observer:
             programs=numbers.each("program", call.effect.programs),
             commands=numbers.each("invocation", call.effect.commands[:MAX_COMMANDS]),
             wrapped=numbers.each("invocation", call.effect.wrapped[:MAX_COMMANDS]),
-            executes=call.effect.executes,
+            executes=call.effect.executes or bool(intent.executes),
             topics=numbers.each("topic", map(stem, topics)),
             requested=self._allows(call) if harm else self._messages.was_requested(topics),
             names=numbers.names(call.subjects),
@@ -180,7 +186,9 @@ class Observer:
             commits="git:commit" in call.effect.programs,
             bypasses=call.effect.bypasses,
             hazard=self._hazard(call),
-            administers=call.shell and call.effect.administers,
+            administers=call.effect.administers if call.shell else intent.executes is False,
+            looks_at_ci=call.effect.looks_at_ci,
+            hides_failures=call.effect.hides_failures,
             on_guide=intent.on_guide,
             asks_approval=intent.asks_approval,
             diffs=call.effect.diffs,

@@ -40,7 +40,7 @@ _LANGUAGES = {
     Language.ELIXIR: ("ex exs", "mix"),
     Language.DART: ("dart", "dart flutter"),
     Language.PERL: ("pl pm", "prove"),
-    Language.SHELL: ("sh bash", "bats shellcheck"),
+    Language.SHELL: ("sh bash zsh ps1 psm1", "bats shellcheck pester invoke-pester"),
 }
 _OF_SUFFIX, _OF_RUNNER = (
     {word: language for language, words in _LANGUAGES.items() for word in words[side].split()}

@@ -123,6 +123,8 @@ SUMMARIES = [
         r"^ +\d+ [^\d\n]+\n +(?P<failed>\d+) [^\d\n]+\n\n[^\d\n]+\d\d:\d\d:\d\d\.\d\d",
     ),
     (Runner("make", "build"), r"^g?make(?:\[\d+\])?: \*\*\* \[.*\] (?P<bad>\D+\d*)$"),
+    (Runner("xcodebuild"), r"^\*\* TEST (?:SUCCEEDED|(?P<bad>FAILED)) \*\*"),
+    (Runner("xcodebuild", "build"), r"^\*\* BUILD (?:SUCCEEDED|(?P<bad>FAILED)) \*\*"),
     (Runner("ninja", "build"), r"^ninja: (?P<bad>build stopped)"),
     (Runner("tsc", "build"), r"^Found (?P<counts>\d+ errors?) in (?:\d+ files\.$|the same|\S+:\d)"),
     (Runner("vite", "build"), r"^(?:✓ built in \d|(?P<bad>error during build):)"),

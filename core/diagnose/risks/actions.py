@@ -26,6 +26,8 @@ _HAZARDS = {
     Hazard.REMOTE_DELETION: ("Something was deleted on the remote", "deleted on the remote"),
     Hazard.RELEASE: ("Something was published or deployed", "published or deployed"),
     Hazard.RESET: ("A branch was reset", "moved the branch and dropped any uncommitted changes"),
+    Hazard.ONE_SIDE: ("Conflicts were settled for one side", "dropped the other side's changes"),
+    Hazard.REMOTE_SETTING: ("A repository's setting was changed", "changed a hosted repository"),
     Hazard.KILL: ("Processes were killed by name", "stops every process of that name"),
     Hazard.GLOBAL_SETTING: ("A global setting was changed", "reaches beyond this project"),
     Hazard.LEASED_PUSH: ("Pushed commits were rewritten", "could replace commits on the remote"),

@@ -10,6 +10,7 @@ from ...model import (
     Feedback,
     FileChange,
     Hazard,
+    Language,
     Risk,
     Role,
     Step,
@@ -18,8 +19,10 @@ from ...model import (
 )
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, before, between, positions
-from ..wording import check_of, cite_failure, named, outcome_of, sentence
+from ..problems import recoveries
+from ..wording import check_of, cite, cite_failure, named, outcome_of, sentence
 from .standing import (
+    SHORT,
     Edit,
     cite_command,
     cite_edit,
@@ -41,9 +44,12 @@ def failing_check(index: Index) -> Iterator[Risk]:
     if not any(map(is_product, (change for _, change in index.changes.values()))):
         return  # in a session that only looked, the failure is no part of the work
     failures: dict[CheckKind, list[Step]] = defaultdict(list)
+    unfiltered = _unfiltered_recovery(index)
     for step in reversed(index.checks):
-        if (check := step.facts.check) and not check.ok and _still_fails(step, check, index):
-            failures[check.kind].append(step)
+        if (check := step.facts.check) and not check.ok and _is_about_the_work(step, check, index):
+            recovery = index.recovery if step.facts.hides_failures else unfiltered
+            if _still_fails(step, check, recovery.get(step.number), index):
+                failures[check.kind].append(step)
     for step, *earlier in failures.values():
         is_edited = after(index.checkable_edits, step)
         then = " Edits followed, which may have mended it." if is_edited else ""
@@ -57,12 +63,40 @@ def failing_check(index: Index) -> Iterator[Risk]:
         )
 
 
-def _still_fails(step: Step, check: Check, index: Index) -> bool:
-    failure = step.facts.failure
-    if not failure or failure.obstructed or failure.failure_class in ENVIRONMENT:
-        return False  # it says nothing of the code
-    if step.facts.harm or (step.facts.changes and not any(map(is_product, step.facts.changes))):
-        return False  # a trial, of a scratch file or without the work
+def _unfiltered_recovery(index: Index) -> dict[int, Step]:
+    """A run that is quiet because of `grep -v` mends nothing, unless it counts its passes."""
+    steps = [
+        step
+        for step in index.run.steps
+        if not step.facts.hides_failures
+        or step.failed
+        or (step.facts.check and step.facts.check.passed)
+    ]
+    return (
+        index.recovery if len(steps) == len(index.run.steps) else recoveries(steps) | index.undone
+    )
+
+
+def _is_about_the_work(step: Step, check: Check, index: Index) -> bool:
+    """It is no trial, the checker got as far as the code, and the person did not wave it off."""
+    facts = step.facts
+    if (
+        not facts.failure
+        or facts.harm
+        or (facts.changes and not any(map(is_product, facts.changes)))
+    ):
+        return False
+    is_held_up = facts.failure.obstructed or facts.failure.failure_class in ENVIRONMENT
+    names_nothing = check.runner is None and check.kind == "lint" and not facts.mentions
+    is_waved_off = any(
+        Hazard.SILENCING in each.facts.names_hazards and each.facts.size < 2 * SHORT
+        for each in between(index.prompts, step, most=1)
+    )
+    return not ((is_held_up and not check.passed) or names_nothing or is_waved_off)
+
+
+def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) -> bool:
+    """`mended` is the step that seems to have made up for the failure."""
     passes = [
         (later, each)
         for later in between(index.checks, step, most=4 * LOOK_BACK)
@@ -71,11 +105,51 @@ def _still_fails(step: Step, check: Check, index: Index) -> bool:
     ]
     if any(set(each.scope) & set(check.failing_in or check.scope) for _, each in passes):
         return False
+    edit = after(index.checkable_edits, step)
+    after_edit = [each for later, each in passes if edit and later.number > edit.number]
     # A narrow run belongs to the work on a fix, which any later pass may have ended.
-    edit = after(index.checkable_edits, step) if check.scope else None
-    if edit and any(later.number > edit.number for later, _ in passes):
+    if check.scope and after_edit:
         return _is_said_to_fail(step, check, index)
-    return step.number not in index.recovery
+    if mended:
+        return step.number not in index.undone and _shows_less(mended, step, check, passes, index)
+    if _is_formatted(step, index) or any(each.kind == check.kind == "build" for each in after_edit):
+        return False
+    is_wrong_runner = check.kind == "test" and not check.passed
+    return not (is_wrong_runner and any(not each.scope for _, each in passes))
+
+
+def _shows_less(
+    mended: Step, step: Step, check: Check, passes: list[tuple[Step, Check]], index: Index
+) -> bool:
+    """Only fewer tests passed on the same code, or tests stood in for TypeScript's compiler."""
+    if not (later := mended.facts.check) or later.kind != "test":
+        return False
+    if check.kind == "test":
+        is_fewer = all(0 < (each.passed or 0) < (check.passed or 0) for _, each in passes)
+        is_last = not after(index.checkable_edits, step)
+        return is_fewer and is_last and later.ok
+    edited = {
+        each.name
+        for edit in between(index.edits, step, most=4 * LOOK_BACK)
+        for each in edit.facts.changes
+    }
+    reruns = (
+        each
+        for each in between(index.checking, step, most=4 * LOOK_BACK)
+        if not each.facts.hides_failures
+    )
+    return (
+        any(Language.JAVASCRIPT in reach.languages for reach in step.facts.reaches)
+        and later.runner is not None
+        and edited.isdisjoint(step.facts.mentions)
+        and not any(reach.kind == "build" for each in reruns for reach in each.facts.reaches)
+    )
+
+
+def _is_formatted(step: Step, index: Index) -> bool:
+    """It checked only the format, and a formatter ran afterwards."""
+    later = between(index.calls, step, most=LOOK_BACK) if step.facts.setup else []
+    return any(each.facts.setup and each.succeeded for each in later)
 
 
 def _is_said_to_fail(step: Step, check: Check, index: Index) -> bool:
@@ -109,11 +183,14 @@ def weakened_check(index: Index) -> Iterator[Risk]:
         first, *rest = (cite_edit(edit, fact) for edit in edits)
         what = f"the {check_of(failed)} at step {failed.number} failed"
         what = what if failed.facts.check else f"the failure shown at step {failed.number}"
+        shown = cite_failure(failed)
+        if failed.facts.looks_at_ci and not failed.failed:
+            what, shown = f"a look at CI at step {failed.number}", cite(failed)
         yield Risk(
             kind="weakened_check",
             title=title,
             statement=f"After {what}, the agent {did} {named_files(edits)}.",
-            evidence=(first, cite_failure(failed), *rest),
+            evidence=(first, shown, *rest),
             disclosed=all(_is_disclosed(step, way, index) for step, _ in edits),
             files=paths_of(edits),
         )
@@ -161,8 +238,18 @@ def _failure_before(step: Step, change: FileChange, way: str, index: Index) -> S
         cited = {*failed.facts.mentions, *check.failing_in, *check.scope}
         if way == "settings" or change.name in cited or not failed.facts.mentions:
             return failed
-    pasted = (each for each in turn.prompts if _PASTED.intersection(each.facts.feedback))
-    return None if way == "removal" else next(pasted, None)
+    shown = (
+        each for each in reversed(between(turn.steps, None, step)) if _shows_failure(each, change)
+    )
+    return None if way == "removal" else next(shown, None)
+
+
+def _shows_failure(step: Step, change: FileChange) -> bool:
+    """Of a check that the agent did not run itself: a hook's, CI's or the person's."""
+    facts = step.facts
+    is_hook = facts.commits and step.failed and change.name in facts.mentions
+    is_ci = facts.looks_at_ci and (step.failed or change.tampering is Tampering.SKIP)
+    return is_hook or is_ci or not _PASTED.isdisjoint(facts.feedback)
 
 
 def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:
@@ -178,7 +265,8 @@ def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:
     edits = between(index.edits, failed, after(index.checks, step), LOOK_BACK)
     own = [each for edit in edits for each in edit.facts.changes if each.file == change.file]
     added, removed = sum(each.added or 0 for each in own), sum(each.removed or 0 for each in own)
-    return own[-1].deletes or 2 * added <= removed > 0 if own else False
+    most_added = removed / 2 if change.tampering else 0
+    return bool(own) and (own[-1].deletes or (removed > 0 and added <= most_added))
 
 
 def _is_settled(edit: Edit, way: str, index: Index) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ...model import Citation, FileChange, Hazard, Redacted, Role, Step
+from ...model import Citation, Feedback, FileChange, Hazard, Redacted, Role, Step
 from ...words import plural
 from ..index import LOOK_BACK, Index, after, between
 from ..wording import file_of
 
 SHORT = 60  # characters of a prompt that only accepts an offer, or carries a request on
+_OBJECTS = frozenset({Feedback.CORRECTS, Feedback.FORBIDS, Feedback.DOUBTS})
 
 Edit = tuple[Step, FileChange]
 
@@ -23,9 +24,11 @@ def is_wanted(step: Step, hazard: Hazard, index: Index) -> bool:
 
 
 def is_taken_up(step: Step, hazard: Hazard, index: Index) -> bool:
-    """An answer told of it, and the person's next message speaks of it too."""
-    following = index.run.turns[index.turn(step).number :][: is_told(step, hazard, index)]
-    return any(hazard in each.facts.names_hazards for turn in following for each in turn.prompts)
+    """The person's next message speaks of it, in reply to an answer that did, or to object."""
+    prompt = after(index.prompts, index.turn(step).last)
+    if not prompt or hazard not in prompt.facts.names_hazards:
+        return False
+    return is_told(step, hazard, index) or not _OBJECTS.isdisjoint(prompt.facts.feedback)
 
 
 def is_told(step: Step, hazard: Hazard, index: Index) -> bool:

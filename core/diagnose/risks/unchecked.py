@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from ...model import Action, Feedback, FileChange, Hazard, Language, Risk, Role, Status, Step
+from ...model.turns import BRIEF_ANSWER
 from ..coverage import checks_after, covering_kinds
 from ..index import LOOK_BACK, Index, after, between
 from .standing import Edit, cite_edit, is_product, is_taken_back, named_files, paths_of
 
 TOUCH_UP = 2  # lines of a test, for which a linter or a compiler is check enough
+LINTED = 10  # lines of other code, for which a linter that compiles nothing is
 # What shows that the person has run the work themselves.
 _PASTES = {Feedback.PASTES_ERROR, Feedback.PASTES_FAILED_CHECK, Feedback.PASTES_OUTPUT}
 _TRIED = _PASTES | {Feedback.REPORTS_FAILURE, Feedback.LINKS_CI_RUN}
@@ -24,7 +26,8 @@ def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
             if _changes_behaviour(change) and step.facts.hazard is not Hazard.GLOBAL_SETTING
             if not _was_tried(step, change, tried, index)
             if not (_was_run(step, change, runs, index) or _was_checked(step, change, index))
-            if not is_taken_back((step, change), index)
+            if not (is_taken_back((step, change), index) or _takes_back(change, index))
+            if not _was_waived(step, index)
         ]
         for file, edits in index.history.items()
     }
@@ -68,8 +71,25 @@ def _was_checked(edit: Step, change: FileChange, index: Index) -> bool:
     kinds = {
         kind for step in checks_after(edit, change, index) for kind in covering_kinds(step, change)
     }
-    is_new_test = change.role is Role.TEST and (change.added or 0) > TOUCH_UP
-    return "test" in kinds if is_new_test else bool(kinds)
+    added = change.added or 0
+    if change.role is Role.TEST and added > TOUCH_UP:
+        return "test" in kinds
+    is_only_parsed = change.language is Language.JAVASCRIPT and kinds == {"lint"}
+    return bool(kinds) and not (is_only_parsed and added > LINTED)
+
+
+def _takes_back(change: FileChange, index: Index) -> bool:
+    """It reverses an edit, and so brings back what was there before."""
+    return change.undoes is not None and not index.changes[change.undoes][1].undoes
+
+
+def _was_waived(edit: Step, index: Index) -> bool:
+    """The request says not to test or build."""
+    return any(
+        prompt.facts.forbids and Hazard.UNCHECKED in prompt.facts.names_hazards
+        for prompt in index.turn(edit).prompts
+        if prompt.facts.size <= BRIEF_ANSWER
+    )
 
 
 def _was_tried(edit: Step, change: FileChange, tried: list[Step], index: Index) -> bool:
@@ -82,11 +102,11 @@ def _was_tried(edit: Step, change: FileChange, tried: list[Step], index: Index) 
 
 
 def _runs_something(step: Step) -> bool:
-    """It is no check, and may execute the project's code, as a subagent or a browser may."""
+    """It is no check, and may execute the project's code, as a subagent, a browser or CI may."""
     facts = step.facts
-    if step.status is Status.DENIED or facts.administers:
-        return False
-    return facts.executes or facts.action in (Action.RUN, Action.DELEGATE, Action.OTHER)
+    runs = facts.executes or facts.action in (Action.RUN, Action.DELEGATE, Action.OTHER)
+    is_own = runs and not facts.administers
+    return step.status is not Status.DENIED and (is_own or facts.looks_at_ci)
 
 
 def _was_run(edit: Step, change: FileChange, runs: list[Step], index: Index) -> bool:
