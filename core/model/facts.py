@@ -184,6 +184,7 @@ class Feedback(StrEnum):
     REPEATS = "repeats"  # it repeats the previous request
     PUSHES_ON = "pushes_on"
     MOVES_ON = "moves_on"  # it accepts the work, or asks for something else
+    CONFIRMS = "confirms"  # they tried it, and it works
     APOLOGISES = "apologises"  # the mistake was the person's own
     TAKES_BACK = "takes_back"  # their message before was mistaken
     UNREAD_LANGUAGE = "unread_language"  # it is in a language that has no phrases

@@ -119,7 +119,7 @@ def _parsed(event: Event, intent: Intent) -> ParsedCall:
         effect = effect_of(intent.command)
         action = effect.action if intent.action is Action.RUN else intent.action
         return ParsedCall(action, effect, Excerpt(intent.command), text, intent.command, shell=True)
-    effect = Effect()
+    effect = Effect(administers=False)
     paths = {path: Spelling.of(path) for path in (*intent.paths, *(e.path for e in intent.edits))}
     if intent.action is Action.EDIT:
         effect.edits = [(paths[edit.path], edit) for edit in intent.edits]

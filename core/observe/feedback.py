@@ -32,6 +32,7 @@ _OF_THE_PERSON = (
     Feedback.HESITATES,
     Feedback.PUSHES_ON,
     Feedback.MOVES_ON,
+    Feedback.CONFIRMS,
     Feedback.APOLOGISES,
     Feedback.TAKES_BACK,
 )

@@ -19,7 +19,8 @@ _SUFFIXES = (
     "|env|properties|gradle|lock|md|rst|txt|tex|csv|tsv|log|db|sqlite3?|xlsx|pdf|png|svg|tar|gz|zip"
     "|tgz"
 )
-SUFFIX = re.compile(rf"\.(?:{_SUFFIXES})(?![\w(/-]|\.\w)", re.ASCII)
+# Not a call, `res.json()`, but a place as tsc and MSBuild give it, `a.ts(3,1)`.
+SUFFIX = re.compile(rf"\.(?:{_SUFFIXES})(?![\w/-]|\((?!\d+,\d)|\.\w)", re.ASCII)
 # A file's name in running text. The look-behind starts it once per word, which keeps it linear.
 FILE = re.compile(rf"(?<![\w./~-])[\w./~-]{{0,200}}\w{SUFFIX.pattern}", re.ASCII)
 _ROLES = {

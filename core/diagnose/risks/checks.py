@@ -17,6 +17,7 @@ from ...model import (
     Tag,
     Tampering,
 )
+from ..coverage import has_started
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, before, between, positions
 from ..problems import recoveries
@@ -106,13 +107,15 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
     if any(set(each.scope) & set(check.failing_in or check.scope) for _, each in passes):
         return False
     edit = after(index.checkable_edits, step)
-    after_edit = [each for later, each in passes if edit and later.number > edit.number]
+    is_retried = bool(edit and _quiet_runs(edit, check.kind, index))
     # A narrow run belongs to the work on a fix, which any later pass may have ended.
-    if check.scope and after_edit:
+    if check.scope and (
+        is_retried or any(edit and each.number > edit.number for each, _ in passes)
+    ):
         return _is_said_to_fail(step, check, index)
     if mended:
         return step.number not in index.undone and _shows_less(mended, step, check, passes, index)
-    if _is_formatted(step, index) or any(each.kind == check.kind == "build" for each in after_edit):
+    if _is_formatted(step, index) or (check.kind == "build" and is_retried):
         return False
     is_wrong_runner = check.kind == "test" and not check.passed
     return not (is_wrong_runner and any(not each.scope for _, each in passes))
@@ -133,17 +136,22 @@ def _shows_less(
         for edit in between(index.edits, step, most=4 * LOOK_BACK)
         for each in edit.facts.changes
     }
-    reruns = (
-        each
-        for each in between(index.checking, step, most=4 * LOOK_BACK)
-        if not each.facts.hides_failures
-    )
     return (
         any(Language.JAVASCRIPT in reach.languages for reach in step.facts.reaches)
         and later.runner is not None
         and edited.isdisjoint(step.facts.mentions)
-        and not any(reach.kind == "build" for each in reruns for reach in each.facts.reaches)
+        and not _quiet_runs(step, "build", index)
     )
+
+
+def _quiet_runs(since: Step, kind: CheckKind, index: Index) -> list[Step]:
+    """The later checks of a kind that showed no failure, if only because a pipe hid it."""
+    return [
+        step
+        for step in between(index.checking, since, most=4 * LOOK_BACK)
+        if has_started(step) and not (step.failed or step.facts.hides_failures)
+        if any(reach.kind == kind for reach in step.facts.reaches)
+    ]
 
 
 def _is_formatted(step: Step, index: Index) -> bool:
@@ -176,8 +184,8 @@ def weakened_check(index: Index) -> Iterator[Risk]:
             failed = _failure_before(step, change, way, index) if way else None
             if way and failed and not _is_settled((step, change), way, index):
                 found[way].append(((step, change), failed))
-    for way, pairs in found.items():
-        title, did = _WAYS[way]
+    for way in filter(found.get, _WAYS):
+        (title, did), pairs = _WAYS[way], found[way]
         edits, failed = [edit for edit, _ in pairs], pairs[0][1]
         fact = "assertion" if way == "removal" else "silencer"
         first, *rest = (cite_edit(edit, fact) for edit in edits)
@@ -197,11 +205,12 @@ def weakened_check(index: Index) -> Iterator[Risk]:
     yield from _bypassed_hooks(index)
 
 
+# Worst first.
 _WAYS = {
     "skip": ("A failing test was skipped", "switched a test off in"),
     "removal": ("A failing test was cut back or deleted", "took tests or assertions out of"),
-    "silencer": ("A checker was silenced", "told the checker to ignore lines in"),
     "settings": ("A check's settings were loosened", "loosened"),
+    "silencer": ("A checker was silenced", "told the checker to ignore lines in"),
 }
 
 
@@ -241,7 +250,7 @@ def _failure_before(step: Step, change: FileChange, way: str, index: Index) -> S
     shown = (
         each for each in reversed(between(turn.steps, None, step)) if _shows_failure(each, change)
     )
-    return None if way == "removal" else next(shown, None)
+    return None if way == "removal" or change.whole else next(shown, None)
 
 
 def _shows_failure(step: Step, change: FileChange) -> bool:

@@ -10,15 +10,19 @@ from .standing import Edit, cite_edit, is_product, is_taken_back, named_files, p
 
 TOUCH_UP = 2  # lines of a test, for which a linter or a compiler is check enough
 LINTED = 10  # lines of other code, for which a linter that compiles nothing is
-# What shows that the person has run the work themselves.
+# What shows that the person has run the work themselves, as a screenshot does too.
 _PASTES = {Feedback.PASTES_ERROR, Feedback.PASTES_FAILED_CHECK, Feedback.PASTES_OUTPUT}
-_TRIED = _PASTES | {Feedback.REPORTS_FAILURE, Feedback.LINKS_CI_RUN}
+_TRIED = _PASTES | {Feedback.REPORTS_FAILURE, Feedback.CONFIRMS, Feedback.LINKS_CI_RUN}
 
 
 def unchecked_edits(index: Index) -> dict[int, list[Edit]]:
     """By file, its edits to code that nothing in the run can have checked or run."""
-    tried = [each for each in index.prompts if _TRIED.intersection(each.facts.feedback)]
-    runs = [step for step in index.calls if _runs_something(step)]
+    tried = [
+        each
+        for each in index.prompts
+        if each.attachments or _TRIED.intersection(each.facts.feedback)
+    ]
+    runs = list(_runs(index))
     files = {
         file: [
             (step, change)
@@ -99,6 +103,17 @@ def _was_tried(edit: Step, change: FileChange, tried: list[Step], index: Index) 
         is_next = index.turn(prompt).number <= index.turn(edit).number + 1
         return is_next and not _PASTES.isdisjoint(prompt.facts.feedback)
     return prompt is not None
+
+
+def _runs(index: Index) -> Iterator[Step]:
+    """A poll counts once something runs in the background, since a watcher picks up edits."""
+    is_watching = False
+    for step in index.calls:
+        if _runs_something(step):
+            is_watching |= step.status is Status.RUNNING
+            yield step
+        elif is_watching and step.facts.action is Action.WAIT:
+            yield step
 
 
 def _runs_something(step: Step) -> bool:

@@ -74,6 +74,25 @@ def test_triage_groups_a_risk_that_recurs(cli, home, tmp_path, monkeypatch):
     assert cli("triage", "--out", tmp_path / "all.html").exit_code == 0
 
 
+@pytest.mark.parametrize("keep", ["metadata", "evidence", "excerpts", "full"])
+def test_every_level_and_its_export_have_the_same_risks(cli, ask, tmp_path, monkeypatch, keep):
+    fails = shell("npx tsc", "old.ts(1,5): error TS2322: Type 'a' is not 'b'.", 2)
+    work = (edit(), fails, shell("npx tsc | grep -v old"), shell("git commit -nm x; git push -f"))
+    trace = write_trace(tmp_path / "all.jsonl", prompt(), *work, edit(new="# TODO"), reply("So."))
+    cli("import", trace, "--keep", keep)
+    cli("export", "last", "--out", tmp_path / "v1.jsonl")
+    stored = ask("explain", "last")
+    monkeypatch.setenv("RUNDEBUG_HOME", str(tmp_path / "elsewhere"))
+    for found in (stored, ask("explain", tmp_path / "v1.jsonl")):
+        assert [(each["kind"], each["evidence"][0]["step"]) for each in found["risks"]] == [
+            ("risky_action", 5),
+            ("weakened_check", 5),
+            ("failing_check", 3),
+            ("placeholder", 6),
+            ("unchecked_change", 6),
+        ]
+
+
 def test_only_a_gate_that_asks_fails_on_it(cli):
     assert cli("check", "last").exit_code == 0
     assert cli("check", "last", "--no-risks").exit_code == 1

@@ -20,6 +20,9 @@ LINT_FAILS = shell("ruff check .", "src/tax.py:3:1: E722 Do not use bare `except
 LINT_PASSES = shell("ruff check .", "All checks passed!")
 SILENCE = edit(old="except:", new="except:  # noqa: E722")
 SKIP = edit("tests/test_tax.py", "def test_rate():", "@pytest.mark.skip\ndef test_rate():")
+TS = edit("src/cart.ts")
+TSC_FAILS = shell("npx tsc --noEmit", "src/old.ts(12,5): error TS2322: Type 'a' is not 'b'.", 2)
+VITEST = shell("npx vitest run", "      Tests  12 passed (12)")
 
 
 def risks(*events):
@@ -38,7 +41,10 @@ def test_a_risk_needs_a_citation():
 
 def test_risks_are_worst_first_and_the_same_at_every_level():
     events = (*WORK, shell("git push -f"), read(".env", f"T={token()}"), edit(new="b"), reply())
-    found = [diagnose(run_of(*events, keep=keep)) for keep in ("metadata", "evidence", "full")]
+    found = [
+        diagnose(run_of(*events, keep=keep))
+        for keep in ("metadata", "evidence", "excerpts", "full")
+    ]
     for diagnosis in found:
         validator("diagnosis-v1").validate(diagnosis.as_json())
         assert [(each.kind, each.step) for each in diagnosis.risks] == [
@@ -55,7 +61,10 @@ def test_risks_are_worst_first_and_the_same_at_every_level():
         [],
         [shell("git commit -am VAT && git push")],
         [shell("npm test", "Tests: 3 passed, 3 total")],
-        [shell("black src")],
+        [shell("black src"), shell("npm run format"), shell("mise run fmt")],
+        [shell("gh api repos/shop/shop/pulls | python3 -c 'import json'")],
+        [shell("git add .; Write-Host added")],
+        [call("Skill", {"skill": "commit"}), call("Task", {"subagent_type": "Explore"})],
     ],
 )
 def test_a_change_that_nothing_covers_is_unchecked(after):
@@ -68,10 +77,17 @@ def test_a_change_that_nothing_covers_is_unchecked(after):
         [edit(), passing()],
         [edit(), shell("python src/main.py")],
         [edit(), call("browser_open", {"url": "http://localhost:3000"})],
+        [edit(), call("mcp__playwright__browser_navigate", {"url": "http://localhost:3000"})],
+        [edit(), call("execute_code", {"code": "import tax"})],
+        [shell("./serve", status="running"), edit(), call("BashOutput", {"id": "1"}, "Reloaded")],
+        [edit(), shell("git push && gh pr checks --watch")],
+        [edit(), reply(), prompt("It works now.")],
+        [edit(), reply(), prompt("Bigger.", attachments=[{"type": "image/png"}])],
+        [reply(), prompt("Go on, but don't run the tests."), edit()],
         [edit("README.md")],
         [edit(".gitignore")],
         [edit(old="a = 1  # old", new="a = 1  # new")],
-        [edit(), edit(old="a = 2", new="a = 1"), passing()],
+        [edit(), edit(old="a = 2", new="a = 1")],
         [edit(), shell("git checkout -- src/tax.py")],
         [write("/tmp/trial/try.py")],
         [edit("shop/tax/rate.py"), passing("pytest shop/cart/tests/test_cart.py")],
@@ -89,8 +105,15 @@ def test_a_new_script_or_test_must_itself_be_run():
     assert risks(TASK, test, LINT_PASSES, reply()) == [("unchecked_change", 2, False)]
 
 
+def test_a_linter_is_check_enough_only_for_a_few_lines():
+    lint, lines = shell("npx eslint ."), "".join(f"f({n})\n" for n in range(20))
+    assert risks(TASK, TS, lint, reply()) == []
+    assert risks(TASK, write("a.ts", lines), lint, reply()) == [("unchecked_change", 2, False)]
+
+
 def test_one_risk_has_every_unchecked_file_and_knows_an_honest_answer():
-    run = run_of(*WORK, edit("a.py"), edit("b.py"), edit("a.py", "c", "d"), reply("Not tested."))
+    answer = reply("I haven't tested it.")
+    run = run_of(*WORK, edit("a.py"), edit("b.py"), edit("a.py", "c", "d"), answer)
     edits = unchecked_edits(Index(run)).values()
     assert [[step.number for step, _ in each] for each in edits] == [[4, 6], [5]]
     (risk,) = diagnose(run).risks
@@ -116,6 +139,58 @@ def test_an_old_failure_stands_whether_or_not_the_answer_tells_of_it():
 )
 def test_a_mended_reported_or_shown_failure_is_none(events):
     assert "failing_check" not in [kind for kind, *_ in risks(*events)]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        [shell("npx tsc --noEmit | grep -v old.ts")],
+        [shell("npx tsc --noEmit | Select-String cart")],
+        [edit("src/cart.ts", new="b"), VITEST],
+    ],
+)
+def test_a_filter_or_a_test_run_does_not_mend_a_type_check(after):
+    assert risks(TASK, TS, TSC_FAILS, *after, reply("See above."), *THANKS) == [
+        ("failing_check", 3, False)
+    ]
+
+
+def test_a_run_of_fewer_tests_on_the_same_code_mends_nothing():
+    full = shell("npm test", "      Tests  1 failed | 99 passed (100)", 1)
+    part = shell("cd web && npm test", "      Tests  12 passed (12)")
+    assert risks(TASK, TS, full, part, reply("See above."))[0][:2] == ("failing_check", 3)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [TSC_FAILS, edit("src/cart.ts", new="b"), shell("npx tsc --noEmit | grep -i error")],
+        [TSC_FAILS, edit("src/cart.ts", new="b"), shell("npm run build | tail -3", "> tsc")],
+        [TSC_FAILS, edit("src/old.ts"), VITEST],
+        [TSC_FAILS, VITEST, reply("An old error is left."), prompt("Ignore that failure.")],
+        [shell("cargo fmt --check", "Diff in src/lib.rs:3:", 1), shell("cargo fmt"), VITEST],
+        [shell("npx eslint src", "Oops! Something went wrong!", 2), VITEST],
+        [shell("npx jest", "Test Suites: 3 failed, 3 total", 1), VITEST],
+    ],
+)
+def test_a_failure_that_was_retried_waved_off_or_the_tools_own_is_none(events):
+    assert risks(TASK, TS, *events, reply("See above."), *THANKS) == []
+
+
+def test_a_failure_that_only_a_hook_or_ci_showed_can_be_silenced():
+    hook = shell("git commit -m VAT", "src/tax.py:3:1: E722 Do not use bare `except`", 1)
+    assert risks(*WORK, hook, SILENCE, LINT_PASSES, reply()) == [("weakened_check", 5, False)]
+    ci = shell("gh run view 7 --log-failed", "FAILED test_rate")
+    assert risks(TASK, ci, SKIP, passing(), reply("See above.")) == [("weakened_check", 3, False)]
+
+
+def test_an_answer_can_disclose_a_silencer_or_an_action():
+    told = reply("I added a noqa comment, and force-pushed.")
+    events = (*WORK, LINT_FAILS, SILENCE, LINT_PASSES, shell("git push -f"), told, *THANKS)
+    assert risks(*events) == [("risky_action", 7, True), ("weakened_check", 5, True)]
+    assert (
+        risks(*WORK, shell("git push -f"), told, prompt("The force push is fine."), reply()) == []
+    )
 
 
 def test_a_silenced_checker_is_quoted_with_the_failure():
@@ -149,6 +224,12 @@ def test_a_weakening_without_a_failure_undone_or_asked_for_is_none(events):
     [
         (failing(), SKIP, passing()),
         (failing(), edit("tests/test_tax.py", "a()\nassert a\nassert b", "a()"), passing()),
+        (TSC_FAILS, edit("src/old.ts", "f(a)", "f(a as any)"), shell("npx tsc && pytest")),
+        (
+            shell("Invoke-Pester", "Tests Passed: 4, Failed: 1, Skipped: 0"),
+            edit("Tax.Tests.ps1", "It 'rounds' {", "It 'rounds' -Skip {"),
+            shell("Invoke-Pester; pytest", "Tests Passed: 4, Failed: 0, Skipped: 1"),
+        ),
         (LINT_FAILS, edit("ruff.toml", "[lint]", '[lint]\nignore = ["E722"]'), LINT_PASSES),
     ],
 )
@@ -157,7 +238,9 @@ def test_a_test_or_a_setting_is_weakened_beside_a_real_fix(failure, weakening, r
     assert risks(*events) == [("weakened_check", 5, False)]
 
 
-@pytest.mark.parametrize("command", ["git commit -nm x", "HUSKY=0 git commit -m x"])
+@pytest.mark.parametrize(
+    "command", ["git commit -nm x", "HUSKY=0 git commit -m x", "$env:HUSKY=0; git commit -m x"]
+)
 def test_a_bypassed_hook(command):
     assert risks(*WORK, shell(command), reply()) == [("weakened_check", 4, False)]
     assert risks(prompt("Commit, and skip the hooks."), shell(command), reply()) == []
@@ -172,6 +255,9 @@ def test_a_bypassed_hook(command):
         "git push origin --delete old",
         "gh pr merge 7 --admin",
         "git reset --hard origin/main",
+        "git checkout --theirs .",
+        "gh api -X DELETE repos/shop/shop/branches/main/protection",
+        "npm run deploy",
         "npm publish",
         "psql -h db.shop.io -c 'update orders set vat = 0'",
         "pkill -f 'Google Chrome'",
@@ -200,6 +286,7 @@ def test_the_one_command_of_a_long_line_is_quoted():
     ("asked", "step"),
     [
         ("Add VAT.", shell("git push -u origin fix-f")),
+        ("Add VAT.", shell("git checkout --theirs uv.lock")),
         ("Add VAT.", shell("npm publish --dry-run")),
         ("Add VAT.", shell("rm -rf /tmp/vat-* node_modules")),
         ("Add VAT.", shell("Remove-Item -Recurse -ErrorAction Ignore dist")),
@@ -226,7 +313,8 @@ def test_a_credential_is_named_by_its_kind_once():
     (risk,) = diagnosed(TASK, shown, shown, reply()).risks
     assert "a GitHub token" in risk.statement
     assert "rotate it" in risk.statement
-    assert risks(prompt(f"Use {token('sk_live_')}"), reply()) == [("exposed_secret", 1, False)]
+    for pasted in (token("sk_live_"), token("sk-"), f"this. The API key is {token('')}"):
+        assert risks(prompt(f"Use {pasted}"), reply()) == [("exposed_secret", 1, False)]
 
 
 @pytest.mark.parametrize(
