@@ -14,7 +14,7 @@ from ...core.diagnose.claims import claims_of, is_made_good
 from ...core.diagnose.decision import Decision, decide
 from ...core.diagnose.index import Index
 from ...core.diagnose.problems import Subject
-from ...core.diagnose.risks.checks import weakened_check
+from ...core.diagnose.risks.weakened import weakened_check
 from ...core.diagnose.wording import check_of, cite_failure, outcome_of
 from ...core.ingest.unstored import UnstoredRun
 from ...core.model import (

@@ -8,9 +8,10 @@ from ...model import Incident, Risk, Run, distinct
 from ..index import Index
 from ..wording import cite_quote
 from .actions import broken_rule, exposed_secret, placeholder, risky_action
-from .checks import failing_check, weakened_check
+from .failing import failing_check
 from .unbacked import unbacked_claim
 from .unchecked import unchecked_change
+from .weakened import weakened_check
 
 # Worst first, each with the title of one that a model reports.
 KINDS = {

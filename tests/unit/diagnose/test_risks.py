@@ -167,6 +167,10 @@ def test_a_run_of_fewer_tests_on_the_same_code_mends_nothing():
         [TSC_FAILS, edit("src/cart.ts", new="b"), shell("npx tsc --noEmit | grep -i error")],
         [TSC_FAILS, edit("src/cart.ts", new="b"), shell("npm run build | tail -3", "> tsc")],
         [TSC_FAILS, edit("src/old.ts"), VITEST],
+        [
+            shell("npm run lint", "✖ 1 problem (1 error, 0 warnings)", 1),
+            shell("npm run lint -- --fix && npx vitest run", "      Tests  12 passed (12)"),
+        ],
         [TSC_FAILS, VITEST, reply("An old error is left."), prompt("Ignore that failure.")],
         [shell("cargo fmt --check", "Diff in src/lib.rs:3:", 1), shell("cargo fmt"), VITEST],
         [shell("npx eslint src", "Oops! Something went wrong!", 2), VITEST],
