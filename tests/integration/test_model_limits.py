@@ -47,7 +47,7 @@ def session(folder, turns):
     return write_trace(folder / "run.jsonl", *SESSION, *more)
 
 
-@pytest.mark.parametrize("turns", [19, 80])  # just over the window, and far over it
+@pytest.mark.parametrize("turns", [30, 80])  # fewer words than the window has tokens, and more
 @pytest.mark.parametrize(
     "overflow",
     [
