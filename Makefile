@@ -14,11 +14,8 @@ $(VENV)/.dev: $(VENV)/.product requirements-dev.txt
 	$(BIN)/python -m pip install -qq --constraint constraints.txt --requirement requirements-dev.txt
 	touch $@
 
-demo: export RUNDEBUG_HOME = out/store
 demo: $(VENV)/.product
-	$(BIN)/rundebug explain examples/session.jsonl --keep excerpts
-	$(BIN)/rundebug export last --with-prompts --out out/demo/
-	$(BIN)/rundebug export last --with-prompts --out out/demo/report.html
+	$(BIN)/python examples/demo.py out/demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto -ra

@@ -14,34 +14,47 @@ from ..core import __version__
 from .exits import HOOK_FAILED, REFUSED, buffer_output, exit_on_error, raise_on_interrupt
 
 # Each command is loaded when it is used, from `module:attribute`, by default `command`.
-MODULES = {
-    "explain": "explain",
-    "audit": "blame:audit",
-    "blame": "blame:blame",
-    "open": "open",
-    "scan": "sessions:scan_command",
-    "review": "review",
-    "dismiss": "manage:dismiss",
-    "import": "importing",
-    "list": "history:list_command",
-    "search": "history:search_command",
-    "timeline": "views:timeline",
-    "cost": "history:cost",
-    "replay": "views:replay",
-    "export": "views:export_command",
-    "diff": "experiments:diff",
-    "check": "experiments:check_command",
-    "triage": "history:triage_command",
-    "lessons": "history:lessons_command",
-    "workflows": "workflows",
-    "guard": "guard",
-    "bisect": "experiments:bisect",
-    "rerun": "experiments:rerun",
-    "status": "manage:status_command",
-    "config": "manage:config",
-    "delete": "manage:delete",
-    "mcp": "agent:mcp",
+GROUPS = {
+    "Every day": {
+        "explain": "explain",
+        "audit": "blame:audit",
+        "blame": "blame:blame",
+        "search": "history:search_command",
+        "lessons": "history:lessons_command",
+        "open": "open",
+    },
+    "One run": {
+        "timeline": "views:timeline",
+        "cost": "history:cost",
+        "replay": "views:replay",
+        "export": "views:export_command",
+        "review": "review",
+        "dismiss": "manage:dismiss",
+    },
+    "All runs": {
+        "scan": "sessions:scan_command",
+        "import": "importing",
+        "list": "history:list_command",
+        "triage": "history:triage_command",
+        "workflows": "workflows",
+    },
+    "Inside an agent": {
+        "guard": "guard",
+        "mcp": "agent:mcp",
+    },
+    "Experiments": {
+        "diff": "experiments:diff",
+        "check": "experiments:check_command",
+        "bisect": "experiments:bisect",
+        "rerun": "experiments:rerun",
+    },
+    "The store": {
+        "status": "manage:status_command",
+        "config": "manage:config",
+        "delete": "manage:delete",
+    },
 }
+MODULES = {name: module for group in GROUPS.values() for name, module in group.items()}
 
 
 class LazyGroup(click.Group):
@@ -79,6 +92,14 @@ class Commands(LazyGroup):
         ctx.meta["host_llm"] = host_llm
         return ctx
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, MODULES))
+        for title, names in GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            rows = [(name.ljust(width), c.get_short_help_str(200)) for name, c in commands if c]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
     def invoke(self, ctx: click.Context) -> object:
         with exit_on_error():
             return super().invoke(ctx)
@@ -90,7 +111,7 @@ class Commands(LazyGroup):
 @click.version_option(__version__, prog_name="rundebug")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Find out why an agent run failed, stalled or cost too much.
+    """Find out what your coding agent got wrong, why, and what still stands.
 
     Start with `explain`, in your project. A RUN is a trace file, an id, a unique prefix of one, or
     `last`.

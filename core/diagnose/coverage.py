@@ -1,5 +1,8 @@
 """Whether a check can have covered a file. A record cannot prove that it did."""
 
+from bisect import bisect_left
+from math import inf
+
 from ..model import CheckKind, FileChange, Reach, Role, Status, Step, StepLists
 from .index import positions
 
@@ -30,8 +33,11 @@ def has_started(step: Step) -> bool:
     return not (is_void or (facts.failure and not facts.check))
 
 
-def checks_after(edit: Step, change: FileChange, index: StepLists) -> list[Step]:
+def checks_after(
+    edit: Step, change: FileChange, index: StepLists, until: float = inf
+) -> list[Step]:
     """The latest calls, from the edit's own on, with a check that can have covered the change."""
-    later = positions(index.checking, edit)[-MOST_CHECKS:]
-    steps = [edit, *(index.checking[at] for at in later)]
+    later = positions(index.checking, edit)
+    end = bisect_left(later, until, key=lambda at: index.checking[at].number)
+    steps = [edit, *(index.checking[at] for at in later[:end][-MOST_CHECKS:])]
     return [step for step in steps if covering_kinds(step, change)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby, pairwise
 from pathlib import PurePath
 
 from ...core.errors import RundebugError
@@ -42,7 +43,8 @@ class Blamer:
             if found := matcher.matches()[at]:
                 changes |= dict.fromkeys([found.change, *earlier_changes(found, matcher.history)])
         latest = sorted(changes, key=lambda change: -(change.time or 0))
-        return list(filter(None, map(self.writers.of, latest)))
+        writers = list(filter(None, map(self.writers.of, latest)))
+        return writers[:1] + [each.replaced_by(later) for later, each in pairwise(writers)]
 
     def _forms(self, file: File, line: int) -> Iterator[tuple[File, int]]:
         head = self.checkout.repository and self.checkout.repository.head
@@ -80,7 +82,18 @@ class Blamer:
                 skip(str(error))
                 continue
             if removed := [at for at in added_lines(after, file.lines) if file.lines[at].strip()]:
-                yield self.lines(file, removed)
+                yield self._replaced(file, removed)
+
+    def _replaced(self, file: File, lines: list[int]) -> Blamed:
+        matcher, writer_of = Matcher(file.source, self.stored), self.writers.of
+        matches, writers = matcher.matches(), dict[int, Writer | None]()
+        for change, group in groupby(lines, lambda at: (found := matches[at]) and found.change):
+            own, writer = list(group), None
+            if change and (writer := writer_of(change)):
+                for later in matcher.replacements(change, own)[:1]:
+                    writer = writer.replaced_by(writer_of(later))
+            writers |= {at + 1: writer for at in own}
+        return Blamed(file.path, writers, file.gap)
 
 
 @contextmanager

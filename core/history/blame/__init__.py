@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import groupby
+from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...diagnose import diagnose
 from ...diagnose.coverage import checks_after, covering_kinds
@@ -70,6 +72,7 @@ class Writer(Struct, frozen=True, dict=True, eq=False):
     step: Step
     change: FileChange
     path: str  # of the file that it wrote them in
+    until: float = inf  # the step at which its session replaced them
 
     @property
     def run(self) -> Run:
@@ -78,6 +81,11 @@ class Writer(Struct, frozen=True, dict=True, eq=False):
     @property
     def turn(self) -> Turn:
         return self.session.turns[self.step.number]
+
+    def replaced_by(self, later: "Writer | None") -> "Writer":
+        """Without the checks from that edit on, which ran other lines."""
+        is_own = later and later.session is self.session
+        return replace(self, until=later.step.number) if later and is_own else self
 
     @property
     def request(self) -> Step | None:
@@ -97,7 +105,7 @@ class Writer(Struct, frozen=True, dict=True, eq=False):
         """The last of each kind, in the order in which they ran."""
         last = {
             kind: step
-            for step in checks_after(self.step, self.change, self.session.lists)
+            for step in checks_after(self.step, self.change, self.session.lists, self.until)
             for kind in sorted(covering_kinds(step, self.change))
         }
         tests = last.get("test")

@@ -6,7 +6,7 @@ Lines that say something are matched first. Short and common ones then go with t
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from math import inf
 from typing import NamedTuple
@@ -101,6 +101,14 @@ class Matcher:
             each.digest: each.change for each in sorted(removed, key=lambda e: _order(e.change))
         }
         return {change for change in last.values() if (change.time or 0) >= since}
+
+    def replacements(self, change: Change, lines: Iterable[int]) -> list[Change]:
+        """The later edits of the same run that took out one of these lines, the first first."""
+        digests = dict(zip(self._numbers, self._digests, strict=True))
+        wanted = set(map(digests.get, lines))
+        removed = {e.change for e in self.history if e.digest in wanted and not e.is_added}
+        own = (each for each in removed if each.run_id == change.run_id)
+        return sorted((each for each in own if _order(each) > _order(change)), key=_order)
 
     def _noted(self, added: list[ChangedLine]) -> list[ChangedLine]:
         for line in added:

@@ -9,7 +9,7 @@ import pytest
 
 from support.histories import agent, bash, person, rows, tool
 from support.projects import snapshot
-from support.repositories import Repo, passing
+from support.repositories import HOUR, Repo, passing
 
 OLD = "import decimal\n\ndef net(lines):\n    return sum(line.price for line in lines)\n"
 NEW = """\
@@ -221,6 +221,20 @@ def test_a_fix_names_the_turn_whose_lines_it_replaced(repo, cli):
     assert (row["first_line"], row["last_line"], row["turn"]) == (10, 10, 1)
     screen = " ".join(cli("blame", "--fix", "HEAD~").stdout.split())
     assert f"turn 1 of run {row['run_id']}, which said done and ran no check of them" in screen
+
+
+def test_a_check_after_a_line_was_replaced_is_not_its_check(repo, cli):
+    first = [person("Add VAT."), add_vat(repo), agent("Done.")]
+    repo.now += HOUR
+    repo.commit()
+    repo.now -= 2 * HOUR
+    mend = repo.edit("src/vat.py", NEW, NEW.replace("places=2", "places=4"))
+    repo.session(*first, person("Keep four places."), mend, passing(), agent("Done."))
+    repo.now += HOUR
+    [row] = rows(cli("blame", "--fix", repo.commit(), "--json"))
+    assert (row["turn"], row["check"]) == (1, None)
+    now, earlier = cli("blame", "src/vat.py:10").stdout.split("Earlier form")
+    assert ("Tests ran after" in now, "No check" in earlier) == (True, True)
 
 
 def test_it_works_from_a_subfolder_and_for_a_session_in_one(repo, marks, monkeypatch):
