@@ -59,7 +59,7 @@ def search_command(
     limit: int | None,
     as_json: bool,
 ) -> None:
-    """Find the sessions that speak of all these words, in messages, commands, paths or errors.
+    """Find the sessions whose messages, commands, paths or errors have these words.
 
     For an exact phrase, quote it twice: '"rate limit"'.
     """

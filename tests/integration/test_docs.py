@@ -1,7 +1,8 @@
 """The manual says what the product does."""
 
 import re
-import shlex
+import subprocess
+import sys
 
 import pytest
 from markdown_it import MarkdownIt
@@ -40,16 +41,15 @@ def resolves(link, page):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-def test_the_readme_shows_the_real_output_of_the_demo(cli, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    commands = re.findall(r"\t\$\(BIN\)/rundebug (.+)", (ROOT / "Makefile").read_text())
+def test_the_readme_shows_the_real_output_of_the_demo(tmp_path):
+    demo = [sys.executable, ROOT / "examples/demo.py", tmp_path]
+    printed = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
+    screens = re.findall(r"```\n(\$ rundebug .*?)```", (ROOT / "README.md").read_text(), re.S)
 
-    explained, *exported = (cli(*shlex.split(command)) for command in commands)
-
-    assert explained.stdout.startswith("3 OF 14 TURNS WENT WRONG")
-    assert without_ids(explained.stdout) in without_ids((ROOT / "README.md").read_text())
-    assert {result.exit_code for result in exported} == {0}
+    assert [screen.split()[2] for screen in screens] == ["explain", "audit", "blame"]
+    for part in (part for screen in screens for part in screen.split("...\n")):
+        assert without_ids(part) in without_ids(printed)
+    assert (tmp_path / "report.html").exists()
 
 
 def test_every_command_is_in_the_manual():
