@@ -24,15 +24,15 @@ MOST_NAMED = 3
 REMEDIES = {
     "instead": (", then `{text}`", "run `{text}`"),
     "through": (", then `{text} {replaces}`", "run {commands}"),
-    "without": (", then without `{text}`", "run the command without `{text}`"),
-    "with": (", then with `{text}`", "add `{text}`"),
-    "in": (", then in `{text}`", "run it in `{text}`"),
+    "without": (", and worked without `{text}`", "run the command without `{text}`"),
+    "with": (", and worked with `{text}`", "add `{text}`"),
+    "in": (", and worked in `{text}`", "run it in `{text}`"),
     "at": (", then `{text}`", "the file is `{text}`"),
-    "among": (", then in `{text}`", "such files are in `{text}`"),
+    "among": (", except in `{text}`", "such files are in `{text}`"),
     "first": (", then `{text}`", "run `{text}` first"),
     "back": ("", "run commands from the project's root"),
     "outside": ("", "ask for approval to run it outside, from the start"),
-    "removing": (", then without `{text}`", "look for stray files such as `{text}`"),
+    "removing": (", until `{text}` was removed", "look for stray files such as `{text}`"),
 }
 
 
@@ -159,7 +159,17 @@ def failure(seen: Sequence[Seen]) -> str:
         return f"There is no {names.replace('` and `', '` or `')}"
     if all(each.signature == f"{PROGRAM} {each.subject}" for each in found):
         return f"{names} {'are' if largest[1:] else 'is'} not on the path"
-    cause, *others = {each.cause for each in found}
-    reason = failure_reason(cause) if cause and not others else ""
+    missing, *others = {each.signature.removeprefix(f"{PROGRAM} ") for each in found}
+    # Output can name any program, so only a known checker is repeated.
+    if found[0].is_about(PROGRAM) and not others and _is_checker(missing):
+        return f"{names} cannot find `{missing}`"
+    cause, *causes = {each.cause for each in found}
+    reason = failure_reason(cause) if cause and not causes else ""
     reason = "in the sandbox" if found[0].is_about(SANDBOX) else reason
     return f"{names} {'fail' if largest[1:] else 'fails'} {reason}".strip()
+
+
+def _is_checker(program: str) -> bool:
+    from ..observe.commands import effect_of  # slow to load, and `list` does without it
+
+    return bool(effect_of(program).checks)

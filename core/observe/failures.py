@@ -220,6 +220,8 @@ _CRASHES = Scanner(
                 r"^\S*(?:sh|eval\))(?::.*)?: (?:command not found(?:: \S+)?|not found"
                 r"|Permission denied)",
                 r"^\S*python[\d.]*: (?:No module named|can't open file) .*",
+                # An argument parser's complaint, then its usage and its pointer to the help.
+                r"^(?:\S+: )?[Ee]rror: un\w+ (?:sub)?command .*(?:\n.*)*--help['\"`].{0,20}",
                 r"^(?:fatal: |curl: \(\d+\) |npm (?:error|ERR!) "
                 r"|error: failed to push ).*(?:\nhint:.*|\s+Please make sure you have .*\n.*)*",
             ),

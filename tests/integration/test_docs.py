@@ -44,7 +44,7 @@ def resolves(link, page):
 def test_the_readme_shows_the_real_output_of_the_demo(tmp_path):
     demo = [sys.executable, ROOT / "examples/demo.py", tmp_path]
     printed = subprocess.run(demo, capture_output=True, text=True, check=True).stdout
-    screens = re.findall(r"```\n(\$ rundebug .*?)```", (ROOT / "README.md").read_text(), re.S)
+    screens = re.findall(r"```\n(\$ rundebug .*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 
     assert [screen.split()[2] for screen in screens] == ["explain", "audit", "blame"]
     for part in (part for screen in screens for part in screen.split("...\n")):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ... import words
 from ...history.lessons import SESSIONS, Lesson, Rate
 from ...history.recurring import Evidence, Recurrence
-from ...history.summary import Summary
+from ...history.summary import OccurrenceKind, Summary
 from ...model import Keep
 from .layout import BLANK, Line, Screen, aside, field, heading
 
@@ -122,7 +122,7 @@ def _lesson(rank: int, lesson: Lesson) -> Iterator[Line]:
     where = f"Already in {lesson.already_in}" if lesson.already_in else f"Add to {lesson.where}"
     yield Line(f"{where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
     yield Line(lesson.text, "green", _INDENT, whole=True)
-    if not lesson.text.startswith(lesson.why[:-1]):
+    if lesson.kind is not OccurrenceKind.OBSTACLE:  # whose text says why
         yield Line(lesson.why, "", _INDENT, height=None)
     if lesson.caution:
         yield Line(lesson.caution, "yellow", _INDENT, height=None)

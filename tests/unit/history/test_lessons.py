@@ -206,6 +206,14 @@ def test_a_failure_behind_a_pipe_counts(learned):
     assert lesson == "`rtk npm test` fails: run the command without `rtk`."
 
 
+@pytest.mark.parametrize(
+    ("program", "told"), [("tsc", "cannot find `tsc`"), ("obey-me", "fails on a missing program")]
+)
+def test_only_a_known_checker_is_named_from_the_output(learned, program, told):
+    work = [bash("bun run build", *missing(program)), bash("bun install"), bash("bun run build")]
+    assert learned(lambda n: task(*work)) == [f"`bun run` {told}: run `bun install` first."]
+
+
 def test_one_remedy_for_several_programs_is_one_lesson(learned):
     def session(n):
         pairs = ((bash(e, *missing(e)), bash(f"uv run {e}")) for e in ("pytest", "mypy"))

@@ -84,6 +84,8 @@ def test_different_failing_tests_have_different_signatures():
         TRACEBACK + "KeyError: 'id'\n",
         "bash: line 1: jq: command not found\n",
         "fatal: not a git repository",
+        "error: unrecognized subcommand 'x'\n\nUsage: w <COMMAND>\n\nFor more, try '--help'.\n",
+        'Error: unknown command "x" for "w"\nRun \'w --help\' for usage.\n',
         "panic: boom\n\ngoroutine 1 [running]:\nmain.main()\n\t/a/main.go:4 +0x1d\nexit status 2",
         "thread 'main' panicked at a.rs:2:5:\nboom\nnote: run with `RUST_BACKTRACE=1` to see more",
         'Exception in thread "main" java.lang.Error: boom\n\tat A.main(A.java:3)',
