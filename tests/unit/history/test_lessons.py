@@ -211,7 +211,7 @@ def test_a_failure_behind_a_pipe_counts(learned):
 )
 def test_only_a_known_checker_is_named_from_the_output(learned, program, told):
     work = [bash("bun run build", *missing(program)), bash("bun install"), bash("bun run build")]
-    assert learned(lambda n: task(*work)) == [f"`bun run` {told}: run `bun install` first."]
+    assert learned(lambda n: task(*work)) == [f"`bun run build` {told}: run `bun install` first."]
 
 
 def test_one_remedy_for_several_programs_is_one_lesson(learned):
