@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ..model import Keep
-from ..store.derived import DerivedTables
+from ..store.derived_reader import DerivedTables
 
 # `added` in SQL, over rows that have the columns of an `Amount`.
 AMOUNT = """

@@ -17,7 +17,8 @@ from ..model import Price, Run
 from ..normalize import is_branch, with_slashes
 from ..relative_paths import is_absolute
 from ..store import DerivedRows, Store
-from ..store.derived import Basis, DerivedTables
+from ..store.derived import Basis
+from ..store.derived_reader import DerivedTables
 from ..usage.prices import priced
 from ..usage.rates import rates_version
 from .families import SHARED, Families
@@ -140,7 +141,7 @@ class History:
     def __init__(self, tables: DerivedTables, shown: Callable[[str], str] | None) -> None:
         self._tables, self.shown = tables, shown and cache(shown)
         self._families = Families(tables)
-        self._setups = self._families.add_relatives, self._add_view, self._families.add_shared_rows
+        self._setups = self._families.add_relatives, self._add_view  # of `stored_runs`
         self.define = tables.define
         tables.define("shown", self._shown_bytes)
         tables.define("contains", _contains)
@@ -148,15 +149,15 @@ class History:
         tables.define("is_branch", is_branch)
 
     def runs(
-        self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1, skip: int = 0
+        self, wanted: Filter = EVERYTHING, order: str | None = None, limit: int = -1
     ) -> list[Summary]:
         """Each run with its own figures, in one of `ORDERS` or the most recently imported first."""
         query = f"""
             select * from stored_runs where {_MATCHES}
-            order by {f"{ORDERS[order]}," if order else ""} recency desc limit :limit offset :skip
+            order by {f"{ORDERS[order]}," if order else ""} recency desc limit :limit
         """
-        values = asdict(wanted) | {"limit": limit, "skip": skip}
-        return self.redacted(self._tables.select(Summary, query, values, *self._setups[:2]))
+        values = asdict(wanted) | {"limit": limit}
+        return self.redacted(self._tables.select(Summary, query, values, *self._setups))
 
     def counted(self, shape: type[T], query: str, wanted: Filter, **values: object) -> list[T]:
         """The rows of a query on the sessions that a filter chooses, which count nothing twice.
@@ -164,14 +165,15 @@ class History:
         It reads `counted_sessions`, and `counted_requests` and the like, which add `session`.
         """
         values |= asdict(wanted)
-        return self._tables.select(shape, f"{_COUNTED} {query}", values, *self._setups)
+        setups = *self._setups, self._families.add_shared_rows
+        return self._tables.select(shape, f"{_COUNTED} {query}", values, *setups)
 
     def ranked(
         self, shape: type[T], query: str, wanted: Filter, expression: str | None, **values: object
     ) -> list[T]:
         """The rows of a query on the `chosen` runs, and on those that the index has `ranked`."""
         query = f"with chosen as (select * from stored_runs where {_MATCHES}) {query}"
-        setups = *self._setups[:2], partial(self._tables.rank, expression)
+        setups = *self._setups, partial(self._tables.rank, expression)
         return self._tables.select(shape, query, values | asdict(wanted), *setups)
 
     def sessions(
@@ -267,7 +269,7 @@ def open_history(
     warn: Callable[[str], None],
     run_ids: Collection[str] | None = None,
     state: object = None,
-) -> Iterator["History"]:
+) -> Iterator[History]:
     """`prepare` gives a loaded run the owner's `prices`, and `shown` applies their hide rules."""
     unstored: dict[str, DerivedRows | None] = {}  # so that each is warned of once
 

@@ -5,16 +5,3 @@ from .records import EncodedStep, NewRecords, digest_of, encode_step
 from .saving import FromCapture, FromFile, FromScan
 from .scanned import Scanned
 from .store import Store
-
-__all__ = [
-    "DerivedRows",
-    "EncodedStep",
-    "FromCapture",
-    "FromFile",
-    "FromScan",
-    "NewRecords",
-    "Scanned",
-    "Store",
-    "digest_of",
-    "encode_step",
-]

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ..model import Experiment, Redacted, Review, ReviewedIncident, Run
 from . import records
+from .database import column_of, value_of
 from .derived import write_rows
 
 Numbers = Mapping[int, int]  # a step's number now, by the number that it had
@@ -77,7 +78,7 @@ def replace_all(db: Connection, key: int, run: Run) -> None:
 def drop_derived(db: Connection, key: int) -> None:
     """Each run that shows this one's reviews has their words in its derived rows."""
     query = "select distinct run from session_reviews where owner = ?"
-    for (showing,) in db.execute(query, [key]).fetchall():
+    for showing in column_of(db, query, key):
         write_rows(db, showing, None)
 
 
@@ -90,7 +91,7 @@ def move(db: Connection, table: str, old: int, new: int) -> None:
 
 def hand_on_reviews(db: Connection, key: int) -> None:
     """An earlier state leaves its session's run the part of each review that it shows."""
-    (later,) = db.execute("select earlier_state_of from runs where key = ?", [key]).fetchone()
+    later = value_of(db, "select earlier_state_of from runs where key = ?", key)
     if later and (run := records.read(db, later)):
         for row, review in _borrowed(db, key, run).items():
             add(db, later, run, review, row)
@@ -112,10 +113,10 @@ def with_all(db: Connection, key: int, run: Run) -> Run:
     """Also with the reviews of its session's other runs, the oldest first."""
     run = with_own(db, key, run)
     query = "select distinct owner from session_reviews where run = ? and owner != run"
-    if not (others := db.execute(query, [key]).fetchall()):
+    if not (others := column_of(db, query, key)):
         return run
     found = dict(_own(db, "reviews", key, run))
-    for (other,) in others:
+    for other in others:
         found |= _borrowed(db, other, run)
     reviews = (each for _, each in sorted(found.items()) if isinstance(each, Review))
     return replace(run, reviews=tuple(reviews))

@@ -116,7 +116,17 @@ def _copy(source: Connection) -> Connection:
     return _configured(db)
 
 
-def named_rows(db: Connection, query: str, values: list[Any]) -> Iterator[dict[str, Any]]:
+def column_of(db: Connection, query: str, *values: object) -> list[Any]:
+    """The values of a query for one column."""
+    return [value for (value,) in db.execute(query, values)]
+
+
+def value_of(db: Connection, query: str, *values: object) -> Any:
+    """The first of them, or None."""
+    return next((value for (value,) in db.execute(query, values)), None)
+
+
+def named_rows(db: Connection, query: str, *values: object) -> Iterator[dict[str, Any]]:
     cursor = db.execute(query, values)
     names = [column[0] for column in cursor.description]
     return (dict(zip(names, row, strict=True)) for row in cursor)
@@ -136,6 +146,12 @@ def scrub(path: Path) -> None:
 def size(path: Path) -> int:
     """Bytes on disk, with the journal."""
     return _size(path) + _size(_journal(path))
+
+
+def require_sound_pages(db: Connection) -> None:
+    """It reads the whole file."""
+    if value_of(db, "pragma integrity_check(1)") != "ok":
+        raise sqlite3.DatabaseError
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -6,11 +6,12 @@ import struct
 from collections.abc import Callable, Iterable
 from hashlib import blake2s
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..model import LineHashes, Redacted, SessionInfo
 from ..normalize import LINE_HASH_SIZE, line_hash
 from ..relative_paths import project_path
+from .database import column_of, value_of
 
 LINE_DIGEST_SIZE = 6  # bytes
 FIRST_FACTS_WITH_LINES = 3
@@ -75,7 +76,7 @@ def write_lines(db: Connection, run: int, changes: Iterable[LineHashes]) -> None
 
 
 def secret_of(db: Connection) -> bytes | None:
-    return next((key for (key,) in db.execute("select cast(key as blob) from secret")), None)
+    return cast(bytes | None, value_of(db, "select cast(key as blob) from secret"))
 
 
 def line_digester(db: Connection) -> Callable[[bytes], int]:
@@ -121,7 +122,7 @@ class StoredLines:
             select distinct changes.key from json_each(?) cross join changes
             where substr('/' || changes.path, -length(value) - 1) = '/' || value
         """
-        keys = [key for (key,) in self._db.execute(query, [json.dumps(list(names))])]
+        keys = column_of(self._db, query, json.dumps(list(names)))
         return self._lines(f"change in {_EACH}", keys)
 
     def added(self, digests: Iterable[int]) -> list[ChangedLine]:

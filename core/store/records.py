@@ -107,7 +107,7 @@ def read(
             rows = db.execute(query, [key])
             bodies = {number: msgspec.json.decode(body, type=Body) for number, body in rows}
             steps = [replace(step, body=bodies.get(step.number)) for step in steps]
-        described = next(database.named_rows(db, "select * from sessions where run = ?", [key]), {})
+        described = next(database.named_rows(db, "select * from sessions where run = ?", key), {})
         session = msgspec.convert(described, SessionInfo)
     except (msgspec.DecodeError, ValueError, sqlite3.DatabaseError) as error:
         if isinstance(error, sqlite3.Error) and not database.is_damage(error):
@@ -119,7 +119,7 @@ def read(
 
 def _records(db: Connection, table: str, key: int, order: str = "rowid") -> list[bytes]:
     query = f"select cast(record as blob) from {table} where run = ? order by {order}"
-    return [record for (record,) in db.execute(query, [key])]
+    return database.column_of(db, query, key)
 
 
 def matches_digest(db: Connection, key: int) -> bool:

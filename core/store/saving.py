@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ..model import Header, Keep, Kind, Run, SessionInfo
 from ..normalize import private_key
 from . import additions, records
+from .database import column_of, value_of
 from .derived import drop_repeated_text, write_rows
 from .lines import write_lines
 from .records import NewRecords
@@ -52,24 +53,28 @@ def save(db: Connection, origin: Origin, runs: Iterable[NewRecords]) -> list[str
     if not keys:  # another process may have stored it meanwhile
         saved = [_save_run(db, origin, position, run) for position, run in enumerate(runs)]
         keys = [key for key in saved if key]
-    is_new_capture = isinstance(origin, FromCapture) and not origin.run_id
+    is_continued = isinstance(origin, FromCapture) and origin.run_id
     active_at = origin.modified if isinstance(origin, FromScan) else time.time()
     for key in keys:
         query = "update runs set siblings = ?, active_at = ? where key = ?"
         db.execute(query, [len(keys), active_at, key])
-        if is_new_capture or not isinstance(origin, FromCapture):
+        if not is_continued:
             make_last(db, key)
     if last and isinstance(origin, FromScan):  # only a look at a run moves `last`
-        make_last(db, _one(db, "select key from runs where id = ?", last))
-    return ids_of(db, keys)
+        make_last(db, key_of(db, last))
+    return [id_of(db, key) for key in keys]
 
 
-def ids_of(db: Connection, keys: Iterable[int]) -> list[str]:
-    return [_id(db, key) for key in keys]
+def id_of(db: Connection, key: int) -> str:
+    return cast(str, value_of(db, "select id from runs where key = ?", key))
+
+
+def key_of(db: Connection, run_id: str | None) -> Any:
+    return value_of(db, "select key from runs where id = ?", run_id)
 
 
 def last_id(db: Connection) -> str | None:
-    return cast(str | None, _one(db, "select id from runs order by recency desc limit 1"))
+    return cast(str | None, value_of(db, "select id from runs order by recency desc limit 1"))
 
 
 def make_last(db: Connection, key: int) -> None:
@@ -98,11 +103,10 @@ def _save_run(db: Connection, origin: Origin, position: int, run: NewRecords) ->
             identity = f"{origin.identity}+{position}" if position else origin.identity
             return _save_scanned(db, origin._replace(identity=identity), run)
         case FromCapture(run_id):
-            key = _one(db, "select key from runs where id = ?", run_id)
-            return _write(db, key or _insert(db), run)
+            return _write(db, key_of(db, run_id) or _insert(db), run)
         case FromFile(fingerprint, digest):
             query = "select key from runs where fingerprint = ? and position = ?"
-            old: int | None = _one(db, query, fingerprint, position)
+            old: int | None = value_of(db, query, fingerprint, position)
             if old and is_intact(db, old):
                 deque(run.steps, maxlen=0)  # the next run follows these in the input
                 return old
@@ -122,14 +126,14 @@ def _save_scanned(db: Connection, origin: FromScan, run: NewRecords) -> int | No
         return header, replace(session, identity=origin.identity)
 
     # The owner may have deleted it while it was being read.
-    if _one(db, "select 1 from deleted_sessions where identity = ?", origin.identity):
+    if value_of(db, "select 1 from deleted_sessions where identity = ?", origin.identity):
         deque(run.steps, maxlen=0)
         return None
-    old = _one(db, "select run from scanned where identity = ?", origin.identity)
+    old = value_of(db, "select run from scanned where identity = ?", origin.identity)
     key, fault = _write(db, _insert(db), run._replace(rest=rest), old), None
     if old:
         after = cast(Run, records.read(db, key))
-        _lower(db, old, after)
+        _reduce_text(db, old, after)
         before = records.read(db, old)
         has_lost = bool(before and not before.altered and _has_lost(db, before, after))
         if before and has_lost and _contents(after) <= _contents(before):
@@ -137,7 +141,7 @@ def _save_scanned(db: Connection, origin: FromScan, run: NewRecords) -> int | No
             key, fault = old, SHRUNK
         else:
             _take_over(db, old, key, keep_old=has_lost)
-            _lower(db, key, after)  # the additions of a run that could not be read
+            _reduce_text(db, key, after)  # the additions of a run that could not be read
     row = [origin.identity, origin.stamp, key, fault, origin.setting]
     db.execute("replace into scanned values (?, ?, ?, ?, ?)", row)
     return key
@@ -159,16 +163,15 @@ def _write(
         session = replace(session, family=family)
     write_rows(db, key, run.derived)
     write_lines(db, key, run.line_hashes())
-    if not (replaces or _id(db, key)):
-        _name(db, key)
-    join_family(db, key, header.exported_from or _id(db, replaces or key), session)
+    if not (replaces or id_of(db, key)):
+        _assign_id(db, key)
+    join_family(db, key, header.exported_from or id_of(db, replaces or key), session)
     return key
 
 
-def _name(db: Connection, key: int) -> None:
-    (digest,) = db.execute("select digest from runs where key = ?", [key]).fetchone()
-    ids = records.candidate_ids(digest)
-    run_id = next(each for each in ids if not _one(db, "select 1 from runs where id = ?", each))
+def _assign_id(db: Connection, key: int) -> None:
+    ids = records.candidate_ids(value_of(db, "select digest from runs where key = ?", key))
+    run_id = next(each for each in ids if not key_of(db, each))
     db.execute("update runs set id = ? where key = ?", [run_id, key])
     db.execute("delete from tombstones where id = ?", [run_id])
 
@@ -180,10 +183,10 @@ def join_family(db: Connection, key: int, origin: str, session: SessionInfo) -> 
     """
     by_origin = private_key("run", origin)
     query = "select family from sessions join runs on run = key where id = ?"
-    family = session.family or _one(db, query, origin) or by_origin
+    family = session.family or value_of(db, query, origin) or by_origin
     if family == session.identity:  # it names no other, but an earlier import may have
         query = "select family from sessions where identity = ?1 and family != ?1"
-        family = _one(db, query, family) or family
+        family = value_of(db, query, family) or family
     if session.identity:  # those that were stored with none are known by when they began
         query = """
             update sessions set identity = ? where identity is null and run in (
@@ -220,7 +223,7 @@ def _take_over(db: Connection, old: int, new: int, keep_old: bool = False) -> No
         db.execute("delete from runs where key = ?", [old])
     db.execute("update runs set id = ?, recency = ? where key = ?", [run_id, recency, new])
     if keep_old:
-        _name(db, old)
+        _assign_id(db, old)
 
 
 def _contents(run: Run) -> set[tuple[str, bool]]:
@@ -246,19 +249,19 @@ def _has_lost(db: Connection, before: Run, after: Run) -> bool:
                 following[step.agent] = step.kind
     query = "select run from sessions where family = ? and identity != ?"
     own = [after.session.family, after.session.identity]
-    for (other,) in db.execute(query, own).fetchall() if lost else ():
+    for other in column_of(db, query, *own) if lost else ():
         if original := records.read(db, other):  # of which a fork began with a copy
             lost -= _contents(original)
     return bool(lost)
 
 
-def _lower(db: Connection, key: int, latest: Run) -> None:
+def _reduce_text(db: Connection, key: int, latest: Run) -> None:
     """Take what `latest` does not keep out of a run, its earlier states and their additions."""
     from ..ingest.withheld import at_level, without_newly_hidden
 
     keep = latest.header.keep
     query = "select key from runs where key = ?1 or earlier_state_of = ?1"
-    for (each,) in db.execute(query, [key]).fetchall():
+    for each in column_of(db, query, key):
         if keep is Keep.METADATA:
             db.execute("delete from changes where run = ?", [each])
         if run := records.read(db, each):
@@ -270,11 +273,3 @@ def _lower(db: Connection, key: int, latest: Run) -> None:
                 write_rows(db, each, None)
             if (lowered.reviews, lowered.experiments) != (run.reviews, run.experiments):
                 additions.replace_all(db, each, lowered)
-
-
-def _id(db: Connection, key: int) -> str:
-    return cast(str, _one(db, "select id from runs where key = ?", key))
-
-
-def _one(db: Connection, query: str, *values: object) -> Any:
-    return next((value for (value,) in db.execute(query, values)), None)

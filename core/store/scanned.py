@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from ..model import Keep
-from .database import Database
+from .database import Database, column_of
 from .lines import secret_of
 from .notes import Notes
 from .saving import is_intact
@@ -32,8 +32,8 @@ class ScannedSessions:
     def known(self) -> dict[str, Scanned]:
         """By identity: each session that was scanned, deleted or imported in another way."""
         with self._database.reading() as db:
-            imported = db.execute("select identity from sessions where identity is not null")
-            known = {identity: Scanned() for (identity,) in imported}
+            imported = column_of(db, "select identity from sessions where identity is not null")
+            known = dict.fromkeys(imported, Scanned())
             for identity, run_id, stamp, fault, fork_gap, project, *levels in db.execute("""
                 select identity, id, stamp, fault, (
                     select json_extract(value, '$.statement') from json_each(record, '$.gaps')
@@ -58,7 +58,7 @@ class ScannedSessions:
             where identity is not null and identity not in (select identity from scanned)
         """
         with self._database.reading() as db:
-            return {identity for (identity,) in db.execute(query)}
+            return set(column_of(db, query))
 
     def fault(self, identity: str) -> str | None:
         with self._database.reading() as db:
@@ -74,16 +74,14 @@ class ScannedSessions:
 
     def notes(self) -> Notes:
         with self._database.reading() as db:
-            return Notes(
-                secret_of(db), db.execute("select key, cast(note as blob) from file_notes")
-            )
+            rows = db.execute("select key, cast(note as blob) from file_notes")
+            return Notes(secret_of(db), rows)
 
     def save_notes(self, notes: Notes) -> None:
         if notes.has_changed:
             with self._database.writing() as db:
-                db.executemany(
-                    "replace into file_notes values (?, ?)", notes.changes(secret_of(db))
-                )
+                rows = notes.changes(secret_of(db))
+                db.executemany("replace into file_notes values (?, ?)", rows)
 
     def failed(self, identity: str, stamp: str, fault: str | None) -> None:
         """Note that a session gives no run as it is now; with no `fault`, it is empty.

@@ -17,7 +17,9 @@ from msgspec.structs import replace
 from ..errors import DamagedRunError, StoreError
 from ..model import Experiment, Gap, Review, Risk, Run, Turn
 from . import additions, database, records, saving
-from .derived import DerivedRows, DerivedTables, has_removed_text, purge_index, write_rows
+from .database import column_of, require_sound_pages
+from .derived import DerivedRows, has_removed_text, purge_index, write_rows
+from .derived_reader import DerivedTables
 from .lines import StoredLines
 from .records import ID_LENGTH, NewRecords
 from .scanned import ScannedSessions, mark_deleted
@@ -82,7 +84,7 @@ class Store:
 
     def project_keys(self) -> set[str]:
         with self._reading() as db:
-            return {key for (key,) in db.execute("select distinct project_key from sessions")}
+            return set(column_of(db, "select distinct project_key from sessions"))
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return nullcontext(self._snapshot) if self._snapshot else self.database.reading()
@@ -90,19 +92,19 @@ class Store:
     def imported(self, fingerprint: str) -> list[str]:
         """The runs of an input that is already stored. Asking makes them the most recent."""
         with self._reading() as db:
-            ids = saving.ids_of(db, saving.intact_runs(db, fingerprint))
+            ids = [saving.id_of(db, key) for key in saving.intact_runs(db, fingerprint)]
             if not ids or ids[-1] == saving.last_id(db):
                 return ids
         return self.save(saving.FromFile(fingerprint), ())
 
     def fingerprints(self) -> set[str]:
         """Those of the inputs that are stored whole."""
+        query = """
+            select fingerprint from runs where fingerprint is not null
+            group by fingerprint having count(*) = max(siblings)
+        """
         with self._reading() as db:
-            rows = db.execute("""
-                select fingerprint from runs where fingerprint is not null
-                group by fingerprint having count(*) = max(siblings)
-            """)
-            return {fingerprint for (fingerprint,) in rows}
+            return set(column_of(db, query))
 
     def save(self, origin: saving.Origin, runs: Iterable[NewRecords]) -> list[str]:
         """One transaction: the runs of an input are stored whole or not at all."""
@@ -160,7 +162,7 @@ class Store:
         with self._reading() as db:
             query = "select id, digest, stored_at, active_at from runs order by recency"
             try:
-                rows = database.named_rows(db, query, [])
+                rows = database.named_rows(db, query)
                 return msgspec.convert(list(rows), list[StoredRun])
             except msgspec.ValidationError:
                 raise sqlite3.DatabaseError from None
@@ -173,7 +175,7 @@ class Store:
             where key != own.run and (own.identity is null or other.identity is not own.identity)
         """
         with self._reading() as db:
-            return [other for (other,) in db.execute(query, [_key(db, run_id)])]
+            return column_of(db, query, _key(db, run_id))
 
     def ids(self) -> list[str]:
         return [entry.id for entry in self.entries()]
@@ -193,10 +195,10 @@ class Store:
             if not (run := records.read(db, key, text)):
                 raise DamagedRunError(run_id)
             query = "select id from runs where earlier_state_of = ? order by key"
-            earlier = [each for (each,) in db.execute(query, [key])]
+            earlier = column_of(db, query, key)
             return replace(
                 additions.with_dismissals(db, key, additions.with_all(db, key, run)),
-                header=replace(run.header, gaps=(*run.header.gaps, *map(_steps_in, earlier))),
+                header=replace(run.header, gaps=(*run.header.gaps, *map(_removed_steps, earlier))),
                 altered=run.altered or not additions.are_readable(db, key),
             )
 
@@ -214,12 +216,12 @@ class Store:
         with self._reading() as db:
             rows = db.execute("select key, id from runs order by recency").fetchall()
             altered = [run_id for key, run_id in rows if not saving.is_intact(db, key)]
-            if not altered and db.execute("pragma integrity_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError
+            if not altered:
+                require_sound_pages(db)
             return altered
 
 
-def _steps_in(earlier: str) -> Gap:
+def _removed_steps(earlier: str) -> Gap:
     return Gap(
         "removed_steps",
         f"Some steps are no longer in the session's files. Run {earlier} keeps them.",
@@ -247,7 +249,7 @@ def _is_prefix(ref: str) -> bool:
 def _starting_with(db: Connection, table: str, ref: str) -> list[str]:
     if not _is_prefix(ref):
         return []
-    return [id_ for (id_,) in db.execute(f"select id from {table} where id glob ?", [f"{ref}*"])]
+    return column_of(db, f"select id from {table} where id glob ?", f"{ref}*")
 
 
 def _not_found(db: Connection, ref: str) -> StoreError:
@@ -271,9 +273,8 @@ def _resolved(db: Connection, ref: str) -> str:
 
 
 def _key(db: Connection, run_id: str) -> int:
-    row = db.execute("select key from runs where id = ?", [run_id]).fetchone()
-    if row is None:
+    if (key := saving.key_of(db, run_id)) is None:
         raise _not_found(db, run_id)
-    if not isinstance(row[0], int):  # a damaged index
+    if not isinstance(key, int):  # a damaged index
         raise sqlite3.DatabaseError
-    return row[0]
+    return key

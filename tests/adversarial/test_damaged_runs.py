@@ -4,7 +4,10 @@ import json
 from contextlib import nullcontext
 
 import pytest
+from msgspec import Struct
 
+from rundebug.core.errors import StoreError
+from rundebug.core.history.queries import EVERYTHING
 from rundebug.core.model import Experiment
 from support import homes
 from support.stored import add_experiment, put, steps_of, tamper
@@ -118,3 +121,34 @@ def test_a_view_reads_one_snapshot_beside_delete(workbench):
         tamper(workbench.store, "pragma foreign_keys = on; delete from runs")
         assert [run.run_id for run in history.runs()] == ids[::-1]
     assert workbench.summaries() == []
+
+
+class Count(Struct):
+    count: int
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select no_such_column as count from counted_sessions",
+        "select from",
+        "select :unbound as count",
+        "select 1 as misnamed",
+        "select null as count",
+    ],
+)
+def test_a_wrong_query_is_a_bug_and_no_damage(workbench, traces, query):
+    workbench.import_file(traces[0])
+    with pytest.raises(RuntimeError, match="query is wrong"), workbench.history() as history:
+        history.counted(Count, query, EVERYTHING)
+    assert len(workbench.summaries()) == 1
+
+
+@pytest.mark.parametrize(
+    "change", ["update runs set stored_at = 'then'", "update sessions set project_key = x'00'"]
+)
+def test_damage_outside_the_derived_tables_is_still_called_damage(workbench, traces, change):
+    workbench.import_file(traces[0])
+    tamper(workbench.store, change)
+    with pytest.raises(StoreError, match="is damaged"), workbench.history() as history:
+        _ = history.runs(), history.projects()
