@@ -29,6 +29,7 @@ EVERYWHERE = ("replace_all", "replaceAll", "replace-all", "allow_multiple", "cha
 PATCH = ("input", "patch", "patchText")
 PATTERN = ("pattern", "query", "search_term", "regex", "glob_pattern", "q", "queries", "patterns")
 GOAL = ("goal", "prompt", "task", "message", "description", "input")
+GOAL_TITLE = ("description", "task_name")
 QUESTION = ("question", "plan", "message", "prompt")
 ANSWER = ("answer", "final_answer", "message", "result", "summary", "response", "input")
 TODO_LIST = ("todos", "plan", "task_list", "todoList", "items")
@@ -166,7 +167,8 @@ def _describe(name: str, arguments: Arguments) -> Intent:
         case Action.RUN:
             return replace(_command_intent(arguments), folder=_first(arguments, FOLDER) or None)
         case Action.DELEGATE:
-            return Intent(action, text="\n".join(goals(arguments)) or None)
+            goal, title = "\n".join(goals(arguments)), _first(arguments, GOAL_TITLE)
+            return Intent(action, text=goal or None, title=title if title != goal else None)
         case Action.ASK:
             asked = map(as_dict, as_list(arguments.get("questions")) or [arguments])
             return Intent(action, text=joined(_first(each, QUESTION) for each in asked) or None)

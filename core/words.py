@@ -1,10 +1,11 @@
 """Plain wording that every view shares. Nothing here knows a terminal or a markup."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from .model import Check, Keep, Kind, Status, Step, Stop, Totals, Verdict
+from .model import Check, Claim, ClaimStatus, Keep, Kind, Status, Step, Stop, Totals, Verdict
 
 HOW_TO_KEEP_TEXT = {
     Keep.METADATA: "No text was kept. Import the trace with --keep evidence or --keep full.",
@@ -149,6 +150,12 @@ def verdict(verdict: Verdict) -> str:
     return verdict.replace("_", " ")
 
 
+def claims(judged: Iterable[Claim]) -> str:
+    """`12 backed, 1 stale`."""
+    counts = Counter(claim.status for claim in judged)
+    return ", ".join(f"{counts[each]:,} {each}" for each in ClaimStatus if counts[each])
+
+
 def steps(numbers: Iterable[int], limit: int = 6) -> str:
     """`step 4`, `steps 4, 9, 12`, `steps 4, 9 and 30 more`."""
     return numbered("step", numbers, limit)
@@ -181,6 +188,12 @@ def one_line(text: str, limit: int = 500) -> str:
     """Text with its line breaks and runs of spaces as single spaces, cut at `limit` characters."""
     flat = " ".join(text.split(maxsplit=limit)[:limit])
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
+
+
+def abridged(text: str, limit: int) -> str:
+    """On one line, without its middle. People paste a log, and then say what they think of it."""
+    flat = " ".join(text.split())
+    return flat if len(flat) <= limit else f"{flat[: limit // 3]} … {flat[-2 * limit // 3 + 3 :]}"
 
 
 def label(step: Step) -> str:

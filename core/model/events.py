@@ -161,6 +161,7 @@ class Intent(Struct, frozen=True):
     code: str | None = None  # a program to evaluate, in any language
     paths: tuple[str, ...] = ()  # the files or URLs that it reads, searches or edits
     text: str | None = None  # a search's pattern, a subagent's goal, a question, a final answer
+    title: str | None = None  # of a subagent's goal, in a few words
     edits: tuple[Edit, ...] = ()  # empty for an edit whose change is not given as text
     todos: tuple[Todo, ...] | None = None  # the whole list as it now stands
     on_guide: bool = False  # it names a file that is written for agents to read and follow

@@ -137,6 +137,7 @@ def _parsed(event: Event, intent: Intent) -> ParsedCall:
         intent.command or intent.code or (intent.text if intent.action is Action.SEARCH else None)
     )
     shown = shown or next(iter(paths), None) or intent.text or _summary(intent) or arguments
+    shown = f"{intent.title}:\n{shown}" if intent.title else shown
     line = Excerpt(shown) if shown else None
     return ParsedCall(
         intent.action, effect, line, text, intent.code or arguments, bool(intent.code)

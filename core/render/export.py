@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..diagnose.verdict import part_of, within
 from ..errors import RundebugError
 from ..filesystem import expanded, write_private
-from ..model import Scope, Step
+from ..model import Scope, Step, request_of
 from .report import Report
 
 
@@ -49,7 +49,8 @@ def render(kind: str, report: Report) -> str:
 
 def of_turns(report: Report, turns: range) -> Report:
     first, last = (report.turn(number).number for number in (turns[0], turns[-1]))
-    return _limited(report, Scope("turn", first, last))
+    request = request_of(report.turns[first], report.run.turns)
+    return _limited(report, Scope("turn", first, last), request.number if request else None)
 
 
 def of_steps(report: Report, first: int | None, last: int | None) -> Report:
@@ -58,12 +59,12 @@ def of_steps(report: Report, first: int | None, last: int | None) -> Report:
     return report if is_whole else _limited(report, Scope("step", numbers[0], numbers[-1]))
 
 
-def _limited(whole: Report, scope: Scope) -> Report:
+def _limited(whole: Report, scope: Scope, request: int | None = None) -> Report:
     """The other steps keep only their facts, by which the export reads back as the same run."""
     from ..redact.spans import markers_by_kind  # slow to load
 
     run = replace(whole.run, header=replace(whole.run.header, scope=scope))
-    part = Report(run, within(scope, run, whole.diagnosis))
+    part = Report(run, within(scope, run, whole.diagnosis), request=request)
     steps = tuple(s if s.number in part.with_text else _without_text(s) for s in run.steps)
     header = replace(run.header, redactions=markers_by_kind(json.encode(steps).decode()))
     tried = tuple(each for each in run.experiments if each.first_bad in part.in_scope)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -35,6 +36,7 @@ from ..usage.breakdown import Spend, spend_by_agent, spend_by_turn
 from .filters import FileIndex, find, kinds_of
 
 RULES_MISS = "Rules miss about half of the turns that go wrong."
+IN_ITS_WORDS = "In the agent's words:"
 
 _KEPT = {
     Keep.METADATA: "no text",
@@ -102,6 +104,7 @@ class Report(Struct, frozen=True, dict=True):
     run: Run
     diagnosis: Diagnosis
     recorded: Run | None = None  # the run with its whole paths, which searches see
+    request: int | None = None  # in an export of turns, the prompt that started the first
 
     @property
     def headline(self) -> str:
@@ -136,6 +139,23 @@ class Report(Struct, frozen=True, dict=True):
     def counts_turns(self) -> bool:
         """Whether the headline says how many turns went wrong."""
         return bool(self.diagnosis.incidents and self.run.turns[1:] and not self.run.header.scope)
+
+    @property
+    def leads_with_summary(self) -> bool:
+        """Whether the summary says more than the headline does."""
+        found = self.diagnosis
+        return self.ended_badly or not (self.counts_turns or found.risks)
+
+    @property
+    def ending(self) -> str:
+        """The summary, unless it only names the incidents and risks that are shown below it."""
+        found = self.diagnosis
+        is_told = found.failing_check in (None, *(risk.step for risk in found.risks))
+        return "" if is_told and found.verdict is Verdict.NO_FINDINGS else found.summary
+
+    @property
+    def ended_badly(self) -> bool:
+        return self.diagnosis.verdict in (Verdict.FAILED, Verdict.STALLED)
 
     @property
     def caveat(self) -> str:
@@ -215,8 +235,7 @@ class Report(Struct, frozen=True, dict=True):
 
     def hypotheses_lead(self, told: Sequence[Incident]) -> bool:
         """Incidents come first, unless the run ended badly or one refers to a hypothesis."""
-        ended_badly = self.diagnosis.verdict in (Verdict.FAILED, Verdict.STALLED)
-        return ended_badly or any(map(self.rank, told))
+        return self.ended_badly or any(map(self.rank, told))
 
     def statement(self, incident: Incident) -> str:
         """Without what the quotes beside it show already, so it may be empty."""
@@ -238,11 +257,7 @@ class Report(Struct, frozen=True, dict=True):
         is_all_quoted = all(each in explanation for each in own) and all(
             each.quote for each in cited
         )
-        return (
-            Why("In the agent's words:" if is_all_quoted else cause.statement, cited)
-            if cited
-            else None
-        )
+        return Why(IN_ITS_WORDS if is_all_quoted else cause.statement, cited) if cited else None
 
     @cached_property
     def retries(self) -> dict[int, list[Incident]]:
@@ -285,14 +300,26 @@ class Report(Struct, frozen=True, dict=True):
             rest = [each for each in rest if each.quote not in admitted]
         return distinct((incident.evidence[0], *reaction, *rest))
 
+    def gist(self, incident: Incident) -> str:
+        """One line for a list of incidents: its cause, or else what shows that it went wrong."""
+        if why := self.why(incident):
+            said = why.citations[-1].quote if why.statement == IN_ITS_WORDS else None
+            return f"Why, says the agent: “{words.one_line(said)}”" if said else f"Why: {why.statement}"
+        if (reaction := incident.reaction) and reaction.quote and self.label(reaction) == "prompt":
+            return f"You: “{words.abridged(reaction.quote, 110)}”"
+        return incident.statement
+
     def mending(self, incident: Incident) -> str:
         """`$2.10 to mend, in turn 6`, or as much of that as is known."""
         turn = incident.mended_in_turn
         if incident.cost_usd is None:
             return f"mended in turn {turn}" if turn else ""
-        about = "~" if self.diagnosis.totals.cost_estimated else ""
-        cost = f"{about}{words.money(incident.cost_usd)} to mend"
+        cost = self.cost_to_mend(incident)
         return cost if turn in (None, incident.turn) else f"{cost}, in turn {turn}"
+
+    def cost_to_mend(self, incident: Incident) -> str:
+        about, usd = "~" if self.diagnosis.totals.cost_estimated else "", incident.cost_usd
+        return "" if usd is None else f"{about}{words.money(usd)} to mend"
 
     def label(self, citation: Citation, incident: Incident | None = None) -> str:
         """A step's name or, in an incident, who acted. To reject a call is the person's act."""
@@ -309,7 +336,7 @@ class Report(Struct, frozen=True, dict=True):
     def to_quote(
         self, citations: Sequence[Citation], limit: int
     ) -> tuple[list[Citation], list[Citation]]:
-        """The first citations that each say something new, and the rest by their steps."""
+        """The first citations that each say something new, and the rest, both in step order."""
         shown: dict[tuple[str, str | None], Citation] = {}
         rest = []
         for citation in citations:
@@ -319,7 +346,8 @@ class Report(Struct, frozen=True, dict=True):
                 rest.append(citation)
             else:
                 shown[said] = citation
-        return list(shown.values()), sorted(rest, key=lambda citation: citation.step)
+        by_step = attrgetter("step")
+        return sorted(shown.values(), key=by_step), sorted(rest, key=by_step)
 
     @cached_property
     def dismissible(self) -> set[int]:
@@ -357,8 +385,9 @@ class Report(Struct, frozen=True, dict=True):
 
     @cached_property
     def shown(self) -> set[int]:
-        """Those, and the steps that it cites."""
-        return self.in_scope | {citation.step for citation in self.diagnosis.citations()}
+        """Those, the steps that it cites, and the request."""
+        cited = {citation.step for citation in self.diagnosis.citations()}
+        return self.in_scope | cited | {*filter(None, [self.request])}
 
     @property
     def with_text(self) -> set[int]:
@@ -454,6 +483,18 @@ def confidence_label(incident: Incident) -> str:
 def risk_label(risk: Risk) -> str:
     told = "told in the answer" if risk.disclosed else "not in the answer"
     return f"{told}, by a model" if risk.by == "model" else told
+
+
+def unquoted(step: Step) -> str:
+    """To stand where a message is cited, and its words are not there."""
+    size = step.facts.size if step.kind in (Kind.PROMPT, Kind.REPLY) else 0
+    summary = words.summary(step)
+    is_size = size and summary.endswith(f"({words.plural(size, 'character')})")
+    return (
+        f"The words are not in this report {summary[summary.rindex('(') :]}."
+        if is_size
+        else summary
+    )
 
 
 def is_said(step: Step, citation: Citation) -> bool:

@@ -1,10 +1,11 @@
 """Where tokens, money and time went, as plain text and tables, for the terminal and the page."""
 
 from collections.abc import Iterator
+from heapq import nlargest
 from typing import NamedTuple
 
 from .. import words
-from ..model import Run, Totals
+from ..model import Kind, Run, Step, Totals
 from ..usage.breakdown import Cost, Spend
 from ..usage.context import CACHE_SECONDS, CacheMiss, Compaction
 from ..usage.prices import missing_prices, missing_usage
@@ -69,15 +70,27 @@ def splits(cost: Cost) -> list[Table]:
     ]
 
 
+def slowest(run: Run) -> Table:
+    calls = (step for step in run.steps if step.kind is Kind.CALL and (step.seconds or 0) >= 1)
+    longest = nlargest(3, calls, key=lambda step: step.seconds or 0)
+    rows: list[tuple[str, ...]] = [(_named(step), details.seconds(step)) for step in longest]
+    return Table(("Slowest calls", "time"), rows)
+
+
+def costliest_turn(turns: dict[int, Spend]) -> int | None:
+    """By money, or else by tokens."""
+    weights = {number: _weight(spend.totals)[:2] for number, spend in turns.items()}
+    return max(weights, key=weights.__getitem__) if len(set(weights.values())) > 1 else None
+
+
 def carried(run: Run, cost: Cost) -> Table:
     rows: list[tuple[str, ...]] = []
     for result in cost.carried[:5]:
         if result.share < 0.01:
             break
-        step = run.step(result.step)
         rows.append(
             (
-                f"step {step.number}  {words.label(step)}  {details.brief(step)}",
+                _named(run.step(result.step)),
                 f"~{words.compact(result.tokens)}",
                 f"{result.requests:,}",
                 f"~{words.compact(result.total)}",
@@ -101,6 +114,10 @@ def caveats(run: Run, cost: Cost) -> Iterator[str]:
         yield f"{gap.statement} {gap.how_to_fill}"
     if run.header.charges and cost.tools:
         yield "A tool's tokens and cost are those of the model requests that called it."
+
+
+def _named(step: Step) -> str:
+    return f"step {step.number}  {words.label(step)}  {details.brief(step)}"
 
 
 def _about(figures: Spend | Cost) -> str:

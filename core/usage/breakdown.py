@@ -44,14 +44,17 @@ class Spend(Struct, frozen=True):
 
 
 def spend_by_turn(run: Run) -> dict[int, Spend]:
-    """Each turn, with its subagents."""
+    """Each turn, with its subagents. Its time is the main agent's, since they can outlive it."""
     parts = {turn.number: turn.steps for turn in run.turns}
     turn_of = {step.number: number for number, steps in parts.items() for step in steps}
     charges = defaultdict(list)
     for charge in billed_charges(run) if len(parts) == 1 else billed_requests(run):
         charges[turn_of.get(charge.step, max(parts))].append(charge)
     sized = len(parts) > 1 and _is_shared_out(run)
-    return {n: _spend(run, steps, charges[n], elapsed(steps), sized) for n, steps in parts.items()}
+    return {
+        turn.number: _spend(run, turn.steps, charges[turn.number], elapsed(turn.own), sized)
+        for turn in run.turns
+    }
 
 
 def spend_by_agent(run: Run) -> dict[int, Spend]:
@@ -62,7 +65,7 @@ def spend_by_agent(run: Run) -> dict[int, Spend]:
         charges[charge.agent].append(charge)
     sized = not itemised and _is_shared_out(run)
     seconds = {agent: elapsed(steps) for agent, steps in parts.items()}
-    seconds[0] = sum_known(elapsed(turn.steps) for turn in run.turns)  # without its idle time
+    seconds[0] = sum_known(elapsed(turn.own) for turn in run.turns)  # without its idle time
     return {n: _spend(run, steps, charges[n], seconds[n], sized) for n, steps in parts.items()}
 
 
@@ -201,7 +204,7 @@ def _time(run: Run) -> Time:
     main = [step for step in run.steps if step.agent == 0]
     waits = model_waits(run)
     calls = [times for step in main if step.kind is Kind.CALL and (times := span([step]))]
-    worked = [times for turn in run.turns if (times := span(turn.steps))]
+    worked = [times for turn in run.turns if (times := span(turn.own))]
     whole = totals_of(run).seconds
     return Time(
         model=sum_known(waits.get(step.number) for step in main),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ... import words
 from ...model import Citation, Finding, Incident, Kind, Step
 from ..filters import highlights
-from ..report import Report, confidence_label, is_said, risk_label
+from ..report import Report, confidence_label, is_said, risk_label, unquoted
 from ..terminal.layout import Screen
 from ..terminal.timeline import Columns, marks_legend, step_rows
 
@@ -93,10 +93,12 @@ def _bug_heading(report: Report) -> Iterator[str]:
 
 
 def _messages(report: Report, steps: list[Step], limits: _Limits) -> Iterator[str]:
-    for step in [step for step in steps if step.number in report.in_scope][: limits.told]:
+    own = {*report.in_scope, report.request}
+    for step in [step for step in steps if step.number in own][: limits.told]:
         whole = step.body.text if step.body and step.kind is not Kind.CALL else None
         if text := whole or step.excerpt or step.quote:
-            yield f"**Step {step.number}**"
+            earlier = "" if step.number in report.in_scope else ", in an earlier turn"
+            yield f"**Step {step.number}**{earlier}"
             yield block(f"{text[: limits.characters]}…" if text[limits.characters :] else text)
 
 
@@ -105,7 +107,18 @@ def _what_went_wrong(report: Report, most: int | None = None) -> list[str]:
     incidents, hypotheses = list(_incidents(report, told)), list(_hypotheses(report, most))
     risks = list(_risks(report, most))
     leads = report.hypotheses_lead(told)
-    return hypotheses + risks + incidents if leads else risks + incidents + hypotheses
+    found = hypotheses + risks + incidents if leads else risks + incidents + hypotheses
+    return [*found, *_claims(report, most)]
+
+
+def _claims(report: Report, most: int | None) -> Iterator[str]:
+    claims = report.diagnosis.claims
+    if overstated := [claim for claim in claims if claim.is_overstated][: most or _FINDINGS]:
+        yield from ("## Claims", f"What the agent said that it did: {words.claims(claims)}.")
+        yield "\n".join(
+            f"- **Step {each.step}** ({each.status}): {prose(each.statement)}"
+            for each in overstated
+        )
 
 
 def _risks(report: Report, most: int | None) -> Iterator[str]:
@@ -137,7 +150,7 @@ def _hypotheses(report: Report, most: int | None) -> Iterator[str]:
         yield f"### {rank}. {_title(hypothesis)}"
         if hypothesis.statement != report.diagnosis.summary:
             yield prose(hypothesis.statement)
-        yield from evidence_blocks(report, "Step", hypothesis.evidence)
+        yield from evidence_blocks(report, "Step", hypothesis.evidence, decisive=hypothesis.step)
         yield from evidence_blocks(report, "Against it: step", hypothesis.against)
         yield f"**Check:** {prose(hypothesis.check)}"
         if hypothesis.fix:
@@ -149,17 +162,26 @@ def _title(incident: Incident) -> str:
 
 
 def evidence_blocks(
-    report: Report, role: str, citations: Sequence[Citation], incident: Incident | None = None
+    report: Report,
+    role: str,
+    citations: Sequence[Citation],
+    incident: Incident | None = None,
+    decisive: int | None = None,
 ) -> Iterator[str]:
     shown, rest = report.to_quote(citations, _QUOTED)
     for citation in shown:
         step = report.run.step(citation.step)
-        what = ", ".join(filter(None, (report.label(citation, incident), words.outcome(step))))
+        mark = "decisive" if shown[1:] and step.number == decisive else None
+        what = ", ".join(
+            filter(None, (report.label(citation, incident), words.outcome(step), mark))
+        )
         where = words.place(citation.part, citation.line, citation.pointer)
         yield f"**{role} {step.number}**, {prose(what)} ({code(where)})"
         line = None if is_said(step, citation) or step.line == citation.quote else step.line
         if quoted := "\n".join(filter(None, (line and f"> {line}", citation.quote))):
             yield block(quoted)
+        else:
+            yield prose(unquoted(step))
     if rest:
         yield f"Also {words.steps((citation.step for citation in rest), limit=30)}."
 

@@ -14,7 +14,7 @@ from jinja2 import BaseLoader, Environment, FunctionLoader, StrictUndefined
 from ... import words
 from ...usage.breakdown import breakdown
 from .. import details, usage
-from ..report import Report, confidence_label, is_said, risk_label
+from ..report import Report, confidence_label, is_said, risk_label, unquoted
 from . import charts, tree
 from .passages import Passages, prose
 
@@ -36,6 +36,7 @@ def page_values(report: Report) -> dict[str, object]:
         words=words,
         prose=prose,
         is_said=is_said,
+        unquoted=unquoted,
         confidence_label=confidence_label,
         risk_label=risk_label,
         report=report,

@@ -4,11 +4,12 @@ Positions and sizes are percentages of the plot. The Gantt chart leaves out the 
 In a long run, several steps share a column.
 """
 
+from bisect import bisect, insort
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from math import ceil
-from operator import sub
+from operator import itemgetter, sub
 from typing import NamedTuple
 
 from ... import words
@@ -23,7 +24,8 @@ _DIGIT = 2.5  # the room that a digit of a label takes on a phone
 _SAME = 0.4  # cited steps that are closer share one line
 
 _LANES = 6  # of tools, and of subagents
-_CELLS = 400  # a lane has at most one bar that starts in each
+_ROWS = 6  # of a lane, for what ran at once
+_CELLS = 400  # what is shorter than one shares a bar with the rest that starts in it
 _ROUND_SECONDS = (0.2, 1, 2, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
 
 _COLUMNS = 160
@@ -89,10 +91,12 @@ def turn_bands(report: Report, starts: dict[int, float]) -> list[Bar]:
     apart = _DIGIT * (len(str(max(starts))) + 0.5)
     bands: list[Bar] = []
     labelled: list[float] = []
-    # Where labels would collide, a turn that went wrong keeps its own, and then the widest.
-    for number in sorted(spans, key=lambda n: (n not in report.incident_in, sub(*spans[n]))):
+    costliest = usage.costliest_turn(report.turn_spend)
+    # Of colliding labels, the costliest turn wins, then one that went wrong, then the widest.
+    ranks = {n: (n != costliest, n not in report.incident_in, sub(*spans[n])) for n in spans}
+    for number in sorted(spans, key=ranks.__getitem__):
         (start, end), went_wrong = spans[number], number in report.incident_in
-        if not went_wrong and end - start < _SAME:
+        if not (went_wrong or number == costliest) and end - start < _SAME:
             continue
         middle = (start + end) / 2
         is_free = all(abs(middle - other) >= apart for other in labelled)
@@ -113,11 +117,15 @@ class Work(NamedTuple):
     seconds: float | None
     style: str
 
+    @property
+    def end(self) -> float:
+        return self.start + (self.seconds or 0)
+
 
 class Lane(NamedTuple):
     name: str
     total: str
-    bars: list[Bar]
+    rows: list[list[Bar]]
 
 
 class GanttChart(NamedTuple):
@@ -127,35 +135,51 @@ class GanttChart(NamedTuple):
     turns: list[Bar]
 
 
+class _Clock:
+    """It runs only within the given stretches of time."""
+
+    def __init__(self, stretches: Iterable[tuple[float, float]]) -> None:
+        self._marks: list[tuple[float, float, float]] = []  # from, to, and the reading at `from`
+        self.length, reached = 0.0, float("-inf")
+        for start, end in sorted(stretches):
+            if end > (new := max(start, reached)):
+                self._marks.append((new, end, self.length))
+                self.length, reached = self.length + end - new, end
+
+    def at(self, time: float) -> float:
+        start, end, before = self._marks[max(0, bisect(self._marks, time, key=itemgetter(0)) - 1)]
+        return before + max(0.0, min(time, end) - start)
+
+
 def gantt_chart(report: Report) -> GanttChart | None:
     """None where the trace records no times."""
-    clock: dict[int, float] = {}
-    starts, length = {}, 0.0
-    for turn in report.turns.values():
-        if times := span(turn.steps):
-            timed = ((step.number, moment(step)) for step in turn.steps)
-            clock.update((n, length + time - times[0]) for n, time in timed if time is not None)
-            starts[turn.number] = length
-            length += times[1] - times[0]
-    if not length:
+    timed = ((step.number, moment(step)) for step in report.run.steps)
+    times = {number: time for number, time in timed if time is not None}
+    turns = {n: taken for n, turn in report.turns.items() if (taken := span(turn.own))}
+    named = [(name, work) for name, work in _work(report, times) if work]
+    # A subagent can work on after its turn, and a later turn can use it again.
+    delegated = ((e.start, e.end) for _, work in named for e in work if e.step.agent)
+    clock = _Clock([*turns.values(), *delegated])
+    if not (clock.length and named):
         return None
-    lanes = [_lane(name, work, length) for name, work in _work(report, clock) if work]
-    if not lanes:
-        return None
+
+    def place(time: float) -> float:
+        return percent(clock.at(time), clock.length)
+
     return GanttChart(
-        lanes,
-        flags(report, lambda s: percent(clock[s.number], length) if s.number in clock else None),
-        _time_ticks(length),
-        turn_bands(report, {turn: percent(start, length) for turn, start in starts.items()}),
+        [_lane(name, work, clock) for name, work in named],
+        flags(report, lambda step: place(times[step.number]) if step.number in times else None),
+        _time_ticks(clock.length),
+        turn_bands(report, {number: place(start) for number, (start, _) in turns.items()}),
     )
 
 
-def _work(report: Report, clock: dict[int, float]) -> list[tuple[str, list[Work]]]:
+def _work(report: Report, times: dict[int, float]) -> list[tuple[str, list[Work]]]:
     waits = model_waits(report.run)
     model: list[Work] = []
     tools: dict[str, list[Work]] = defaultdict(list)
     subagents: dict[str, list[Work]] = defaultdict(list)
-    for number, time in sorted(clock.items()):
+    for number, time in sorted(times.items()):
         step = report.run.step(number)
         own = subagents[f"subagent {step.agent}"] if step.agent else None
         if wait := waits.get(number):
@@ -176,25 +200,42 @@ def _busiest(lanes: dict[str, list[Work]], others: str) -> list[tuple[str, list[
 
 
 def _seconds(work: list[Work]) -> float | None:
-    spans = [(each.start, each.start + each.seconds) for each in work if each.seconds is not None]
+    spans = [(each.start, each.end) for each in work if each.seconds is not None]
     return covered(spans) if spans else None
 
 
-def _lane(name: str, work: list[Work], length: float) -> Lane:
-    cells: dict[int, list[Work]] = defaultdict(list)
-    for each in work:
-        cells[int(percent(each.start, length) * _CELLS / 100)].append(each)
-    bars = [_cell_bar(cell, length) for _, cell in sorted(cells.items())]
-    total = words.duration(_seconds(work))
-    return Lane(name, total, sorted(bars, key=lambda drawn: drawn.style == "failed"))
+def _lane(name: str, work: list[Work], clock: _Clock) -> Lane:
+    """The longest are placed first, each in the first row where it covers no other."""
+    cell = clock.length / _CELLS
+    taken: list[list[tuple[float, float]]] = [[] for _ in range(_ROWS)]
+    rows: list[dict[object, list[Work]]] = [defaultdict(list) for _ in range(_ROWS)]
+    for each in sorted(work, key=lambda each: -(each.seconds or 0)):
+        start, end = clock.at(each.start), clock.at(each.end)
+        is_long = end - start >= cell
+        # Consecutive calls can overlap a little, where a harness records their times late.
+        middle = (start + cell / 4, end - cell / 4) if is_long else (start, start)
+        row = next((at for at, spans in enumerate(taken) if _is_free(spans, *middle)), None)
+        if row is not None and is_long:
+            insort(taken[row], middle)
+            rows[row][each.step.number, each.style].append(each)
+        else:
+            rows[-1 if row is None else row][int(start / cell)].append(each)
+    drawn = ([_shared_bar(shared, clock) for shared in row.values()] for row in rows if row)
+    ordered = [sorted(bars, key=lambda each: (each.style == "failed", each.x)) for bars in drawn]
+    return Lane(name, words.duration(_seconds(work)), ordered)
 
 
-def _cell_bar(cell: list[Work], length: float) -> Bar:
-    """One bar for all that starts in a cell. It links to a failed step, or else the longest."""
-    shown = max(cell, key=lambda work: (work.style == "failed", work.seconds or 0))
-    end = max(work.start + (work.seconds or 0) for work in cell)
+def _is_free(spans: list[tuple[float, float]], start: float, end: float) -> bool:
+    at = bisect(spans, (end, end))
+    return not at or spans[at - 1][1] <= start
+
+
+def _shared_bar(work: list[Work], clock: _Clock) -> Bar:
+    """It links to a failed step, or else the longest."""
+    shown = max(work, key=lambda each: (each.style == "failed", each.seconds or 0))
+    start, end = min(each.start for each in work), max(each.end for each in work)
     took = "" if shown.seconds is None else words.duration(shown.seconds)
-    drawn = bar(min(work.start for work in cell), end, length, shown.style)
+    drawn = bar(clock.at(start), clock.at(end), clock.length, shown.style)
     return drawn._replace(step=shown.step.number, title=title(shown.step, took))
 
 

@@ -35,6 +35,7 @@ function applyFilters() {
     holder.hidden = !holder.querySelector(":scope > :is(div, details):not([hidden])");
   }
   byId("turns").classList.toggle("few", shown.length < 500); // few enough to lay out at once
+  byId("no-match").hidden = !filtering || shown.length > 0;
   keepFolds(filtering);
   highlight(pattern ? shown : []);
   const [some, all] = [shown, steps].map((list) => list.length.toLocaleString("en"));
@@ -114,9 +115,15 @@ function showAll(touching = "") {
   applyFilters();
 }
 
+// A filter can be chosen far down the timeline, and its matches start at the top.
+function filterFromTop() {
+  applyFilters();
+  if (byId("timeline").getBoundingClientRect().top < 0) byId("timeline").scrollIntoView();
+}
+
 applyFilters();
-search.addEventListener("input", applyFilters);
-file.addEventListener("change", applyFilters);
+search.addEventListener("input", filterFromTop);
+file.addEventListener("change", filterFromTop);
 byId("turns").addEventListener("click", ({ target }) => {
   if (!target.matches(".files button")) return;
   showAll(target.value);
@@ -125,6 +132,6 @@ byId("turns").addEventListener("click", ({ target }) => {
 for (const chip of chips) {
   chip.addEventListener("click", () => {
     chip.setAttribute("aria-pressed", String(!isPressed(chip)));
-    applyFilters();
+    filterFromTop();
   });
 }

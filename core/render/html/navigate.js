@@ -37,10 +37,15 @@ const MOVES = {
 };
 // The keys of `replay --interactive` work too.
 Object.assign(MOVES, { n: MOVES.j, b: MOVES.k });
-const WHILE_TYPING = { Enter: MOVES.j, Escape: MOVES.Escape };
+
+function keysOf(target) {
+  if (target === search) return { Enter: MOVES.j, Escape: MOVES.Escape };
+  if (target === file) return { Escape: MOVES.Escape };
+  return target.matches?.("input, select, textarea") ? {} : MOVES;
+}
 
 addEventListener("keydown", (event) => {
-  const action = (event.target === search ? WHILE_TYPING : MOVES)[event.key];
+  const action = keysOf(event.target)[event.key];
   if (!action || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   event.preventDefault();
   action();
@@ -51,12 +56,20 @@ search.addEventListener("input", () => select(null));
 
 function followAddress() {
   clearTimeout(addressTimer);
-  const step = stepAt(location.hash);
-  if (!step) return;
-  if (step.hidden) showAll();
-  goTo(byId(location.hash.slice(1)), "start");
+  // A quote may be gone from a later export, and its step is still there.
+  const [stepId, number] = location.hash.match(/(?<=^#)step-(\d{1,12})/) ?? [];
+  const target = stepId && (byId(location.hash.slice(1)) ?? byId(stepId));
+  byId("no-step").hidden = !stepId || Boolean(target);
+  if (!stepId) return;
+  if (!target) {
+    byId("no-step").textContent = `This report has no step ${number}.`;
+    return;
+  }
+  if (target.closest(".step").hidden) showAll();
+  goTo(target, "start");
 }
 
+byId("no-step").addEventListener("click", ({ target }) => (target.hidden = true));
 addEventListener("hashchange", followAddress);
 // A link to where the address already points changes nothing, and must still lead there.
 addEventListener("click", (event) => {

@@ -3,7 +3,7 @@
 const LONG_TEXT = 1000; // characters
 
 addEventListener("beforeprint", () => {
-  const links = document.querySelectorAll(":is(#verdict, #incidents, #hypotheses, #findings) a");
+  const links = document.querySelectorAll(":is(#verdict, #risks, #incidents, #hypotheses, #findings) a");
   const cited = new Set([...links].map((link) => stepAt(link.hash)));
   const opened = [];
   for (const step of steps.filter((step) => cited.has(step) && !step.hidden)) {

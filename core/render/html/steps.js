@@ -15,6 +15,7 @@ let addressTimer = 0;
 function select(step) {
   current?.classList.remove("current");
   current = step;
+  if (step) byId("no-step").hidden = true;
   step?.classList.add("current");
   // A held key would pass the browsers' limits on how often an address may change.
   clearTimeout(addressTimer);
@@ -68,4 +69,11 @@ addEventListener("focusin", ({ target }) => {
 byId("fold").addEventListener("click", () => groups.forEach((group) => (group.open = false)));
 byId("unfold").addEventListener("click", () => groups.forEach((group) => (group.open = true)));
 
+// The browser scrolls to a link's target too, and must know how high the toolbar has wrapped.
+function measureToolbar() {
+  byId("turns").style.setProperty("--toolbar", `${byId("tools").offsetHeight}px`);
+}
+
 byId("tools").hidden = byId("keys").hidden = false;
+measureToolbar();
+new ResizeObserver(measureToolbar).observe(byId("tools"));

@@ -18,6 +18,7 @@ _SHORT = 150  # steps; a longer run opens only at its end and where it is cited
 _FILTERS = {
     "cited": "Cited steps",
     "incident": "Incident steps",
+    "risk": "Risk steps",
     "failed": "Failed steps",
     "prompt": "Prompts",
     "reply": "Replies",
@@ -53,7 +54,7 @@ def turns(report: Report) -> list[Group]:
     waits = model_waits(report.run)
     groups = []
     for number, entries in groupby(report.entries, lambda entry: entry.turn):
-        times = span(report.turns[number].steps)
+        times = span(report.turns[number].own)
         rows = [_row(entry, times, waits.get(entry.step.number, 0)) for entry in entries]
         turn = _group(report, f"Turn {number}", usage.spent(report.turn_spend[number]), rows, 0)
         is_open = turn.open or number == max(report.turns)
@@ -97,7 +98,9 @@ def _group(report: Report, name: str, spent: str, rows: list[Row], depth: int) -
         spent=spent,
         cited=cited,
         failed=sum(step.failed for step in steps),
-        open=cited > 0 or any(row.entry.incidents for row in rows) or len(report.entries) <= _SHORT,
+        open=cited > 0
+        or any(row.entry.incidents or row.entry.risks for row in rows)
+        or len(report.entries) <= _SHORT,
         items=_nested(report, rows, depth),
     )
 
@@ -117,10 +120,18 @@ def _nested(report: Report, rows: list[Row], depth: int) -> list[Row | Group]:
         if agent:
             spent = usage.spent(report.agent_spend[agent])
             group = _group(report, f"Subagent {agent}", spent, owned, depth + 1)
-            items.append(group._replace(agent=agent))
+            items.append(group._replace(agent=agent, about=_title(report, owned) or group.about))
         else:
             items += owned
     return items
+
+
+def _title(report: Report, rows: list[Row]) -> str:
+    """A call that gives its subagent a short description has that as its first line."""
+    call = started_by([row.entry.step for row in rows])
+    line = report.run.step(call).line if call in report.with_text and call else None
+    title, found, _ = (line or "").partition(":\n")
+    return title if found and "\n" not in title else ""
 
 
 class File(NamedTuple):

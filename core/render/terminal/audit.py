@@ -1,11 +1,9 @@
 """The screen of `audit`, and the words that it shares with the note for a pull request."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ... import words
 from ...history.audit import Audit, Standing
-from ...model import ClaimStatus
 from ..report import Report, risk_label
 from .blame import line_spans
 from .explain import evidence_rows
@@ -71,13 +69,12 @@ def state(audit: Audit) -> str:
 
 
 def summary(audit: Audit) -> dict[str, str]:
-    counts = Counter(claim.status for _, claim in audit.claims)
     unknown = {each.path: each.added_lines - each.attributed_lines for each in audit.files}
     paths = sorted(filter(unknown.get, unknown), key=lambda path: -unknown[path])
     lines = words.plural(sum(unknown.values()), "line")
     named = _listed([f"{path} ({unknown[path]:,})" for path in paths])
     rows = {
-        "Claims": ", ".join(f"{counts[each]:,} {each}" for each in ClaimStatus if counts[each]),
+        "Claims": words.claims(claim for _, claim in audit.claims),
         "Other": f"{lines} not from a stored session: {named}" if paths else "",
         "Sessions": _listed(audit.run_ids, 8),
     }
@@ -111,5 +108,5 @@ def _risk(rank: int, standing: Standing) -> Iterator[Line]:
     yield Line(when, "dim", _INDENT)
     if risk.kind != "unchecked_change":  # whose citations are the files above
         shown, _ = report.to_quote(risk.evidence, 2)
-        yield from evidence_rows(report, sorted(shown, key=lambda each: each.step), 2)
+        yield from evidence_rows(report, shown, 2)
     yield Line(words.one_line(risk.statement), lead=_INDENT, height=3)

@@ -25,6 +25,7 @@ def render_cost(run: Run, cost: Cost) -> Screen:
     for name, notes in usage.events(cost).items():
         lines += _listed(name, notes)
     lines += _tables(usage.splits(cost))
+    lines += _tables([usage.slowest(run)])
     lines += _tables([usage.carried(run, cost)])
     return Screen([*lines, BLANK, *map(aside, usage.caveats(run, cost))], max_width=90)
 

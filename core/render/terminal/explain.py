@@ -19,6 +19,7 @@ from ...model import (
     Run,
     Turn,
     Verdict,
+    request_of,
 )
 from .. import details, usage
 from ..filters import highlights
@@ -154,10 +155,7 @@ def _headline(report: Report) -> Iterator[Line]:
         yield Line(summary, lead=((f"{headline}  ", style),), height=4)
         return
     yield Line(headline, style, height=2)
-    is_told = any(risk.step == diagnosis.failing_check for risk in diagnosis.risks)
-    if (
-        diagnosis.failing_check and not is_told
-    ) or not only_incidents:  # else it names only what follows
+    if report.ending:
         yield Line(summary, height=4)
 
 
@@ -298,7 +296,7 @@ def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
     lines = [
         Line(f"TURN {turn.number} OF {len(run.turns)}{state}", "bold yellow" if state else "bold"),
         aside(words.joined(f"run {run.id}", usage.spent(report.turn_spend[turn.number]))),
-        *_asked(turn),
+        *_asked(turn, run),
     ]
     for rank, hypothesis in enumerate(diagnosis.hypotheses, 1):
         lines += _hypothesis(report, rank, hypothesis, "", _ONE_TURN)
@@ -326,8 +324,9 @@ def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
     return Screen(lines, max_width=110)
 
 
-def _asked(turn: Turn) -> Iterator[Line]:
-    said = [prompt.quote for prompt in turn.prompts if prompt.quote and not prompt.mid_turn]
+def _asked(turn: Turn, run: Run) -> Iterator[Line]:
+    prompts = {each.number: each for each in (request_of(turn, run.turns), *turn.prompts) if each}
+    said = [each.quote for _, each in sorted(prompts.items()) if each.quote and not each.mid_turn]
     if said:
         yield BLANK
     for index, quote in enumerate(said[-3:]):
@@ -348,6 +347,7 @@ def _hypothesis(
     report: Report, rank: int, hypothesis: Incident, summary: str, limits: _Limits
 ) -> Iterator[Line]:
     shown, rest = report.to_quote(hypothesis.evidence, limits.citations)
+    shown.sort(key=hypothesis.evidence.index)  # the decisive step first
     yield from (BLANK, _title(rank, hypothesis), *evidence_rows(report, shown, limits.quote_rows))
     if rest:
         yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
@@ -364,7 +364,7 @@ def _risk(report: Report, risk: Risk, limits: _Limits) -> Iterator[Line]:
     shown, _ = report.to_quote(risk.evidence, limits.citations if limits is _ONE_TURN else 2)
     yield from (BLANK, Line(words.one_line(risk.title), "bold", lead, note, 2))
     rows = limits.quote_rows if limits is _ONE_TURN else 2
-    yield from evidence_rows(report, sorted(shown, key=lambda c: c.step), rows)
+    yield from evidence_rows(report, shown, rows)
     yield Line(words.one_line(risk.statement), lead=_INDENT, height=3)
 
 
@@ -375,9 +375,7 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
     yield BLANK
     yield Line(words.one_line(incident.title), "bold", lead, ((note, "dim"),) if note else (), 2)
     shown, _ = report.to_quote(report.evidence(incident), limits.citations)
-    yield from evidence_rows(
-        report, sorted(shown, key=lambda c: c.step), limits.quote_rows, incident
-    )
+    yield from evidence_rows(report, shown, limits.quote_rows, incident)
     for said in filter(None, (report.statement(incident), report.story(incident))):
         yield Line(words.one_line(said), lead=_INDENT, height=4)
     # Of several tries, the cause is what the last repair changed.
