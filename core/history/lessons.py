@@ -18,16 +18,17 @@ from ..diagnose.wording import listed
 from ..model import JsonObject, plain
 from .queries import Filter, History
 from .recurring import REMEDIES, Recurrence, Seen, Sessions, commonest, failure, runs_of, spans
-from .summary import PROGRAM, TESTS, Occurrence, Remedy, Summary
+from .summary import FILE, MANNER, PROGRAM, REVIEWS, TESTS, Occurrence, Remedy, Summary
 from .summary import OccurrenceKind as Kind
 
 SESSIONS = 3  # the fewest that make a lesson
 AGENT_INSTRUCTIONS = "AGENTS.md or CLAUDE.md"
 REFUSALS = (Kind.REFUSAL, Kind.CORRECTION)
 TEMPLATE = 100  # characters; nobody types a longer paragraph twice in the same words
-COMMON = 0.2  # of the sessions, for advice that would fit any project
+COMMON = 1 / 3  # of the sessions, for advice that would fit any project
+HABIT = 0.1  # of the sessions, for a command that is to follow all work
 # What one session counts for in the ranking, where that is not 1.
-_WEIGHTS = {Kind.LINT_RULE: 0.25, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
+_WEIGHTS = {Kind.LINT_RULE: 0.4, Kind.RISK: 0.2, Kind.APPROVAL: 0.3, Kind.FOLLOW_UP: 0.7}
 _CHECKS = {"test": "tests", "lint": "linter", "build": "build"}
 _RISKS = {
     "unchecked_change": "Run a check that covers your last edit, or say that you did not.",
@@ -200,6 +201,9 @@ def _on_instructions(by_gist: Mapping[str, list[Seen]]) -> Iterator[Advice]:
         if len(long) == len(set(long)):
             said = words.one_line(commonest(each.occurrence.subject for each in seen)[0])
             text = f'In every task, without being told: "{said}".'
+            if seen[0].occurrence.is_about(MANNER):
+                thing = "a commit" if "commit" in said.lower() else "a pull request"
+                text = f'When I ask for {thing}, I mean "{said}".'
             yield Advice(seen, text, "You typed this again and again.", [said])
 
 
@@ -231,8 +235,8 @@ def _on_obstacles(by_signature: Mapping[str, list[Seen]], least: int) -> Iterato
     for remedy, shared in _shared(chain(*by_signature.values())):
         shared = [each for each in shared if each.occurrence.signature not in told]
         signatures = dict.fromkeys(each.occurrence.signature for each in shared)
-        # A program is missing for one reason, so two sessions show its remedy.
-        needed = least if any(not each.startswith(PROGRAM) for each in signatures) else 2
+        # A program or a file is missing for one reason, so two sessions show its remedy.
+        needed = 2 if all(each.startswith((PROGRAM, FILE)) for each in signatures) else least
         if len(runs_of(shared)) >= needed:
             told.update(signatures)
             yield _on_remedy(remedy, shared, [e for key in signatures for e in by_signature[key]])
@@ -253,19 +257,21 @@ def _on_remedy(remedy: Remedy, shared: list[Seen], seen: list[Seen]) -> Advice:
     return Advice(seen, line, why, [text], cues.get(how, program))
 
 
-def _catching(seen: Iterable[Seen]) -> str:
+def _catching(seen: Iterable[Seen], least: int = 1) -> str:
     """The command that caught most of these failures. One for a single path must catch two."""
     caught = {(run.run_id, remedy.text) for run, each in seen for remedy in each.remedies}
     counts = Counter(sorted((text for _, text in caught), key=lambda text: (len(text), text)))
-    usable = (text for text, n in counts.most_common() if n > 1 or not re.search(r"\w/", text))
+    usable = (t for t, n in counts.most_common() if n >= (2 if re.search(r"\w/", t) else least))
     return spans(islice(usable, 1))
 
 
 def _on_late_failures(sessions: Sessions, least: int) -> Iterator[Advice]:
-    """One lesson, with a command for each kind of check that enough sessions left out."""
-    late = {k: v for k, v in sessions.alike(Kind.LATE_FAILURE).items() if len(runs_of(v)) >= least}
+    """One lesson for the checks that enough sessions left out. One that caught two joins them."""
+    alike = sessions.alike(Kind.LATE_FAILURE)
+    often = [kind for kind, seen in alike.items() if len(runs_of(seen)) >= least]
+    late = {kind: seen for kind, seen in alike.items() if kind in often or _catching(seen, 2)}
     named = [_catching(late[kind]) or f"the {_CHECKS[kind]}" for kind in sorted(late)]
-    if late:
+    if often:
         text = f"Run {listed(named)} before you commit or say that work is done."
         why = f"The {listed([_CHECKS[kind] for kind in sorted(late)])} failed on unchecked work."
         yield Advice([*chain(*late.values())], text, why, [e.strip("`") for e in named], _FIRST)
@@ -293,10 +299,15 @@ def _on_follow_ups(sessions: Sessions, least: int) -> Iterator[Advice]:
         if name == TESTS:
             text = "When you change behaviour, add tests for it in the same task."
             yield Advice(seen, text, why, [TESTS], r"\b(?:add|write)\b")
+        elif name == REVIEWS:
+            text = (
+                "After you push to a pull request, read its review comments and fix what is valid."
+            )
+            yield Advice(seen, text, why, [REVIEWS])
         elif not name.startswith("/"):
             text = f"When a change affects what `{name}` describes, update it in the same task."
             yield Advice(seen, text, why, [name], r"\bupdate")
-        elif len(runs_of(seen)) >= max(least, COMMON * len(sessions.runs)):
+        elif len(runs_of(seen)) >= max(least, HABIT * len(sessions.runs)):
             commands[name] = seen
     if commands:
         text = f"When the code is done, run {spans(commands)} without being told."
