@@ -16,6 +16,7 @@ import click
 from msgspec.structs import replace
 
 from ..adapters.projects import projects_around
+from ..core import words
 from ..core.diagnose.incidents import TITLES
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded
@@ -114,6 +115,19 @@ class Filters:
     @property
     def given(self) -> bool:
         return any(value not in (None, ()) for value in vars(self).values())
+
+    def described(self, with_names: bool) -> list[str]:
+        """For a page to send on. What was typed can name a project, so that is left out."""
+        times = {"active since": self.since, "begun before": self.until}
+        plain = {"verdict": " or ".join(self.verdicts), "incident": " or ".join(self.incidents)}
+        plain |= {name: getattr(self, name) for name in ("harness", "version", "model")}
+        typed = {"project": self.project, "branch": self.branch, "file": self.touching}
+        typed["search"] = self.grep
+        return [
+            *(f"{name} {words.local(at, '%Y-%m-%d %H:%M %Z')}" for name, at in times.items() if at is not None),
+            *(f"{name} {value}" for name, value in plain.items() if value),
+            *(f"{n} {value}" if with_names else f"one {n}" for n, value in typed.items() if value),
+        ]
 
     def resolved(self, history: History) -> Filter:
         keys = None if self.project is None else _project_keys(self.project, history)

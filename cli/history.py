@@ -139,7 +139,15 @@ def triage_command(
     from ..core.render.html.history import render
 
     require_writable(path := expanded(out))
-    page = render(projects, refusals, allow_rule, workbench.export_redactor, with_prompts)
+    page = render(
+        projects,
+        refusals,
+        allow_rule,
+        workbench.load,
+        workbench.export_redactor,
+        with_prompts,
+        filters.described(with_prompts),
+    )
     write_private(path, page)
     confirm(as_json, {"path": str(path)}, str(path))
 

@@ -193,7 +193,10 @@ def one_line(text: str, limit: int = 500) -> str:
 def abridged(text: str, limit: int) -> str:
     """On one line, without its middle. People paste a log, and then say what they think of it."""
     flat = " ".join(text.split())
-    return flat if len(flat) <= limit else f"{flat[: limit // 3]} … {flat[-2 * limit // 3 + 3 :]}"
+    if len(flat) <= limit:
+        return flat
+    head, tail = flat[: limit // 3], flat[-2 * limit // 3 + 3 :]
+    return f"{head.rsplit(' ', 1)[0]} … {tail.split(' ', 1)[-1]}"
 
 
 def label(step: Step) -> str:

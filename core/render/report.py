@@ -304,7 +304,11 @@ class Report(Struct, frozen=True, dict=True):
         """One line for a list of incidents: its cause, or else what shows that it went wrong."""
         if why := self.why(incident):
             said = why.citations[-1].quote if why.statement == IN_ITS_WORDS else None
-            return f"Why, says the agent: “{words.one_line(said)}”" if said else f"Why: {why.statement}"
+            return (
+                f"Why, says the agent: “{words.one_line(said)}”"
+                if said
+                else f"Why: {why.statement}"
+            )
         if (reaction := incident.reaction) and reaction.quote and self.label(reaction) == "prompt":
             return f"You: “{words.abridged(reaction.quote, 110)}”"
         return incident.statement

@@ -113,12 +113,26 @@ def test_the_policy_would_stop_markup_that_got_through(visit, trouble):
     trouble.clear()
 
 
+def test_the_first_screen_names_every_turn_that_went_wrong(visit, cli, tmp_path):
+    work = [*histories.task(histories.edit()), histories.person("it still does not work")]
+    mend = [histories.edit(), histories.agent("You're right, sorry.")]
+    histories.store(tmp_path, [*work, *mend] * 3)
+    html = cli("export", "last", "--as", "html", "--out", "-").stdout
+    page = visit(html, viewport={"width": 1280, "height": 800})
+    assert page.locator("h1").inner_text().startswith("3 of 6 turns went wrong")
+    rows = page.locator("#glance .wrong")
+    assert rows.locator("b").all_inner_texts() == ["Turn 1", "Turn 3", "Turn 5"]
+    assert rows.last.bounding_box()["y"] < 700
+    rows.last.click()
+    assert page.locator(":target h3 a").inner_text() == "Turn 5"
+
+
 def test_it_opens_on_the_answer_and_reads_without_scripts(visit, report):
     page = visit(report(), java_script_enabled=False)
     assert page.locator(".verdict").inner_text() == "FAILED"
     assert page.locator(".citation").first.bounding_box()["y"] < 500
     assert page.locator("#search").is_hidden()
-    page.locator(".citation").first.click()
+    page.locator(".citation:has-text('decisive')").first.click()
     assert "all tests pass" in page.locator("mark:target").inner_text()
 
 
@@ -239,7 +253,7 @@ def test_a_match_at_the_end_of_a_long_text_is_scrolled_to(visit):
 def history(cli, tmp_path):
     def page(*flags, flag="--offline"):
         complaint = [histories.person("it still fails. Always use pnpm."), histories.edit()]
-        build = histories.bash("cargo build", "error: no", 1), histories.bash(f"cargo build {flag}")
+        build = histories.bash("cargo build", "error: no in acme", 1), histories.bash(f"cargo build {flag}")
         work = [*histories.task(*build, histories.edit()), *complaint, histories.agent("Sorry.")]
         histories.store(tmp_path, work, work, work, histories.task(), project="/work/acme")
         assert cli("triage", "--out", tmp_path / "history.html", *flags).exit_code == 0
@@ -256,14 +270,23 @@ def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_pat
         3,
         4,
     ]
-    assert page.locator(".lesson pre").all_inner_texts() == [
-        "`cargo build` fails: add `--offline`."
-    ]
+    lesson = page.locator(".lesson").first
+    assert lesson.locator("pre").inner_text() == "`cargo build` fails: add `--offline`."
+    assert lesson.locator(".said").all_inner_texts() == ["cargo build\nerror: no in <project>"] * 3
+    assert page.locator(".sessions td").evaluate_all("(all) => all.every((e) => e.scrollWidth <= e.clientWidth)")
+    assert "Filtered" not in html
     page.locator(".lesson a").first.click()
     assert page.locator("tr:target td").first.evaluate(IN_SIGHT)
     assert not page.evaluate(SIDEWAYS)
     assert ("acme" in html, "pnpm" in html) == (False, False)
     assert (tmp_path / "history.html").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("flags", [(), ("--with-prompts",)])
+def test_the_history_says_how_it_is_filtered_and_names_the_project_on_request(history, flags):
+    html = history("--project", "acme", "--harness", "claude", *flags)
+    assert f"harness claude, {'project acme' if flags else 'one project'}</bdi>" in html
+    assert ('id="projects"><bdi>acme<' in html, "acme" in html) == (bool(flags), bool(flags))
 
 
 def test_the_history_keeps_commands_as_text_and_words_on_request(visit, history):

@@ -226,6 +226,46 @@ def test_going_backwards_stays_clear_of_the_toolbar(page, visit, long_report, ke
         assert page.evaluate(FOCUS_IS_IN_SIGHT)
 
 
+@pytest.mark.parametrize("width", [1100, 768, 500])
+def test_a_fresh_link_puts_its_step_below_the_toolbar(page, visit, report, width):
+    visit(report(), "#step-2", width)
+    page.evaluate("new Promise((done) => setTimeout(done, 200))")
+    assert press(page) == 2
+    assert page.evaluate(FOCUS_IS_IN_SIGHT)
+
+
+def test_a_link_to_a_missing_step_says_so_and_one_to_a_missing_quote_opens_its_step(
+    page, visit, long_report
+):
+    visit(long_report, "#step-601")
+    assert each(page, "#no-step") == ["This report has no step 601."]
+    assert (press(page, "j"), each(page, "#no-step")) == (1, [])
+    visit(long_report, "#step-7-quote-3")
+    assert (press(page), each(page, "#no-step")) == (7, [])
+
+
+def test_typing_in_the_list_of_files_presses_none_of_the_keys(page, visit, report):
+    visit(report())
+    page.evaluate("document.getElementById('file').focus()")
+    assert press(page, *"inv") == 0
+    assert page.evaluate("document.activeElement.id") == "file"
+
+
+def test_a_filter_chosen_far_down_shows_its_first_match(page, visit):
+    run = long_run(600, 10)
+    visit(render(Report(run, citing(run, (595, None)))))
+    page.click("#unfold")
+    page.evaluate("location.hash = '#step-500'")
+    wait_for(page, "document.querySelector('#step-500.current') !== null")
+    page.click("#filters [value=prompt]")
+    assert 0 < each(page, "#step-1", "e.getBoundingClientRect().top")[0] < 400
+
+
+def test_a_subagent_keeps_its_heading_on_a_phone(page, visit, report):
+    visit(report(HERMES / "subagent_failed.jsonl"), width=390)
+    assert each(page, ".group .group > summary > span", "e.clientWidth")[0] > 250
+
+
 def test_keys_go_on_from_where_tab_put_the_focus(page, visit, long_report):
     visit(long_report, "#step-595")
     assert press(page, "k", "Shift+Tab", "Shift+Tab") == 592

@@ -11,6 +11,8 @@ from rundebug.core.diagnose import diagnose
 from rundebug.core.render.html import charts, render, tree
 from rundebug.core.render.html.passages import Passages, Piece, diff, prose, shortened
 from rundebug.core.render.report import Report
+from rundebug.core.render.terminal.cost import render_cost
+from rundebug.core.usage.breakdown import breakdown
 from support import HERMES
 from support.diagnosed import report_of
 from support.pages import citing, long_run
@@ -97,7 +99,7 @@ def test_the_gantt_chart_stops_its_clock_between_turns():
     second = (prompt(time=9000), timed("make", 9000, 9030, exit_code=2, output="fatal: no"))
     chart = charts.gantt_chart(timeline_of(run_of(*first, *second)))
     (lane,) = chart.lanes
-    assert [(bar.x, bar.width, bar.style) for bar in lane.bars] == [
+    assert [(bar.x, bar.width, bar.style) for bar in lane.rows[0]] == [
         (0, 25, "tool"),
         (25, 75, "failed"),
     ]
@@ -111,7 +113,7 @@ def test_the_gantt_chart_stops_its_clock_between_turns():
 def test_calls_of_which_only_the_results_are_timed_are_marks_of_unknown_length():
     run = run_of(timed("make a", None, 100), timed("make b", None, 110))
     (lane,) = charts.gantt_chart(timeline_of(run)).lanes
-    assert (lane.total, [bar.step for bar in lane.bars]) == ("unknown", [1, 2])
+    assert (lane.total, [bar.step for bar in lane.rows[0]]) == ("unknown", [1, 2])
 
 
 def test_calls_that_ran_at_once_count_once_in_their_lane():
@@ -119,11 +121,54 @@ def test_calls_that_ran_at_once_count_once_in_their_lane():
     assert charts.gantt_chart(timeline_of(run)).lanes[0].total == "10 s"
 
 
+def test_calls_that_ran_at_once_each_have_a_bar_and_the_longest_has_its_own():
+    calls = [timed(f"make {n}", 100, 110 + n, exit_code=int(n == 0)) for n in range(9)]
+    run = run_of(prompt(time=100), *calls, timed("ls", 118, 130))
+    rows = charts.gantt_chart(timeline_of(run)).lanes[0].rows
+    assert [[bar.step for bar in row] for row in rows[:5]] == [[10, 11], [9], [8], [7], [6]]
+
+
+def test_a_subagent_that_is_used_again_days_later_adds_only_its_work_to_the_time():
+    first = (prompt(time=100), delegation(time=100), by_subagent(timed("make", 100, 110)))
+    again = by_subagent(timed("make", 90_000, 90_010))
+    later = (prompt(time=90_000), reply(time=90_010))
+    report = report_of(run_of(*first, again, reply(time=110), *later))
+    assert [(turn.x, turn.width) for turn in charts.gantt_chart(report).turns] == [
+        (0, 50),
+        (50, 50),
+    ]
+    assert [spend.totals.seconds for spend in report.turn_spend.values()] == [10, 10]
+
+
+def test_the_page_and_the_cost_screen_name_the_slowest_call():
+    run = run_of(prompt(time=100), timed("make a", 100, 105), timed("make b", 105, 300))
+    assert re.search(
+        r"Slowest calls.*\nstep 3 .*make b +3 min 15 s", render_cost(run, breakdown(run)).plain(80)
+    )
+    assert re.search(r'(?s)id="slowest".*?href="([^"]+)', render(report_of(run)))[1] == "#step-3"
+
+
+def test_the_costliest_turn_has_a_label_however_narrow_it_is():
+    run = long_run(3000, 10)
+    charges = [replace(c, cost_usd=9.0) if c.step == 1234 else c for c in run.header.charges]
+    report = timeline_of(replace(run, header=replace(run.header, charges=tuple(charges))))
+    for chart in (charts.step_charts(report), charts.gantt_chart(report)):
+        assert "124" in [turn.label for turn in chart.turns]
+
+
+def test_a_subagent_is_headed_by_its_short_description():
+    given = {"description": "Review the diff", "prompt": "You are a reviewer. Read it all."}
+    run = run_of(prompt(), call("Task", given, call_id="c1"), by_subagent(shell("ls")))
+    assert tree.turns(report_of(run))[0].items[-1].about == "Review the diff"
+
+
 def test_the_charts_of_a_long_run_stay_small_and_keep_every_failure():
     whole = timeline_of(long_run(10_000, 10))
     model, tool = charts.gantt_chart(whole).lanes
-    assert max(len(model.bars), len(tool.bars)) <= 401
-    assert [bar.step for bar in tool.bars if bar.style == "failed"] == list(range(100, 10_001, 100))
+    assert max(len(model.rows[0]), len(tool.rows[0])) <= 401
+    assert [bar.step for bar in tool.rows[0] if bar.style == "failed"] == list(
+        range(100, 10_001, 100)
+    )
     drawn = charts.step_charts(whole)
     assert (drawn.steps_a_column, drawn.context.top, drawn.cost.top) == (63, "79.0k", "$0.63")
 

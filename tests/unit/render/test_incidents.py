@@ -1,9 +1,11 @@
 """Incidents on the screen, in the report and on the page, from diagnoses built by hand."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
-from rundebug.core.model import Citation, Confidence, Incident, Verdict
+from rundebug.core.model import Citation, Claim, ClaimKind, ClaimStatus, Confidence, Incident, Verdict
 from rundebug.core.render import html
 from rundebug.core.render.exports import markdown
 from rundebug.core.render.report import Report
@@ -58,6 +60,26 @@ def test_the_screen_says_who_said_what_and_what_the_mending_cost(run):
     assert f'step 3  agent  "{CLAIM}"' in text
     assert 'step 4  you    "That does not work' in text
     assert f"explain {run.id} --turn 1" in text
+
+
+@pytest.mark.parametrize("view", [document, page_of])
+def test_citations_are_in_order_and_words_that_are_left_out_are_said_to_be(view):
+    run = run_of(*SESSION, keep="evidence")
+    cited = [Citation(step, None, 1, "", None, None) for step in (3, 2, 4)]
+    found = replace(incident(1, 3), evidence=tuple(cited[:2]), reaction=cited[2])
+    text = view(run, quiet(run, found))
+    assert re.findall(r"(?:<b>s|\*\*S)tep (\d)", text) == ["2", "3", "4"]
+    assert f"The words are not in this report ({len(COMPLAINT)} characters)." in text
+
+
+@pytest.mark.parametrize("view", [document, page_of])
+def test_an_overstated_claim_is_shown_and_the_others_are_counted(view, run):
+    said = (Citation(3, None, 1, "", None, CLAIM),)
+    claims = [Claim(1, ClaimKind.TESTS, s, f"It is {s}.", said) for s in list(ClaimStatus)[:2]]
+    text = view(run, replace(quiet(run), claims=tuple(claims)))
+    assert "1 backed, 1 stale." in text
+    unfolded = re.sub(r"(?s)<details.*?</details>", "", text)
+    assert ("It is stale." in unfolded, "It is backed." in unfolded) == (True, False)
 
 
 def test_a_session_whose_last_turn_went_wrong_did_not_end_well(run):

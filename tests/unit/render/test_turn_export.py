@@ -62,6 +62,15 @@ def test_the_markdown_is_a_bug_report(cli, tmp_path):
     assert "1 value redacted (1 email)" in text
 
 
+@pytest.mark.parametrize("words", [(), ("--with-prompts",)])
+def test_what_was_asked_is_the_request_behind_a_yes(cli, tmp_path, words):
+    asked = person("Move the plums to the cart module."), agent("Shall I move the tests too?")
+    store(tmp_path, [*SESSION[:3], *asked, person("yes"), edit(), agent("Moved.")])
+    text = cli("export", "last", "--turn", 3, "--out", "-", *words).stdout
+    assert ("Move the plums" in text, "List the plums" in text) == (bool(words), False)
+    assert "Move the plums" in cli("explain", "last", "--turn", 3).stdout
+
+
 def test_a_long_range_is_shortened_to_fit_an_issue(cli, tmp_path):
     store(
         tmp_path, [person("Go on. " + "é " * 3000), agent("Done. " + "ü " * 3000)] * 40, keep="full"
