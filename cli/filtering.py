@@ -124,7 +124,11 @@ class Filters:
         typed = {"project": self.project, "branch": self.branch, "file": self.touching}
         typed["search"] = self.grep
         return [
-            *(f"{name} {words.local(at, '%Y-%m-%d %H:%M %Z')}" for name, at in times.items() if at is not None),
+            *(
+                f"{name} {words.local(at, '%Y-%m-%d %H:%M %Z')}"
+                for name, at in times.items()
+                if at is not None
+            ),
             *(f"{name} {value}" for name, value in plain.items() if value),
             *(f"{n} {value}" if with_names else f"one {n}" for n, value in typed.items() if value),
         ]

@@ -114,9 +114,12 @@ def test_the_policy_would_stop_markup_that_got_through(visit, trouble):
 
 
 def test_the_first_screen_names_every_turn_that_went_wrong(visit, cli, tmp_path):
-    work = [*histories.task(histories.edit()), histories.person("it still does not work")]
-    mend = [histories.edit(), histories.agent("You're right, sorry.")]
-    histories.store(tmp_path, [*work, *mend] * 3)
+    session = []
+    for name in ("tax", "cart", "page"):
+        session += [histories.person(f"Add the {name}."), histories.edit(f"{name}.py")]
+        session += [histories.agent("Done."), histories.person(f"the {name} still does not work")]
+        session += [histories.edit(f"{name}.py"), histories.agent("You're right, sorry.")]
+    histories.store(tmp_path, session)
     html = cli("export", "last", "--as", "html", "--out", "-").stdout
     page = visit(html, viewport={"width": 1280, "height": 800})
     assert page.locator("h1").inner_text().startswith("3 of 6 turns went wrong")
@@ -253,7 +256,10 @@ def test_a_match_at_the_end_of_a_long_text_is_scrolled_to(visit):
 def history(cli, tmp_path):
     def page(*flags, flag="--offline"):
         complaint = [histories.person("it still fails. Always use pnpm."), histories.edit()]
-        build = histories.bash("cargo build", "error: no in acme", 1), histories.bash(f"cargo build {flag}")
+        build = (
+            histories.bash("cargo build", "error: no in acme", 1),
+            histories.bash(f"cargo build {flag}"),
+        )
         work = [*histories.task(*build, histories.edit()), *complaint, histories.agent("Sorry.")]
         histories.store(tmp_path, work, work, work, histories.task(), project="/work/acme")
         assert cli("triage", "--out", tmp_path / "history.html", *flags).exit_code == 0
@@ -273,7 +279,9 @@ def test_the_history_shows_its_days_lessons_and_sessions(visit, history, tmp_pat
     lesson = page.locator(".lesson").first
     assert lesson.locator("pre").inner_text() == "`cargo build` fails: add `--offline`."
     assert lesson.locator(".said").all_inner_texts() == ["cargo build\nerror: no in <project>"] * 3
-    assert page.locator(".sessions td").evaluate_all("(all) => all.every((e) => e.scrollWidth <= e.clientWidth)")
+    assert page.locator(".sessions td").evaluate_all(
+        "(all) => all.every((e) => e.scrollWidth <= e.clientWidth)"
+    )
     assert "Filtered" not in html
     page.locator(".lesson a").first.click()
     assert page.locator("tr:target td").first.evaluate(IN_SIGHT)

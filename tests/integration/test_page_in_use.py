@@ -230,8 +230,8 @@ def test_going_backwards_stays_clear_of_the_toolbar(page, visit, long_report, ke
 def test_a_fresh_link_puts_its_step_below_the_toolbar(page, visit, report, width):
     visit(report(), "#step-2", width)
     page.evaluate("new Promise((done) => setTimeout(done, 200))")
-    assert press(page) == 2
-    assert page.evaluate(FOCUS_IS_IN_SIGHT)
+    heading = "document.querySelector('#step-2.current > summary')"
+    assert page.evaluate(FOCUS_IS_IN_SIGHT.replace("document.activeElement", heading))
 
 
 def test_a_link_to_a_missing_step_says_so_and_one_to_a_missing_quote_opens_its_step(

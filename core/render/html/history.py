@@ -127,7 +127,8 @@ class _Quoter:
         """The step, its command or path, and what came of it or was said."""
         run = self._load(cited.run_id)
         shared = without_folder(run if self._with_prompts else without_prompts(run))
-        step, line, said = shared.step(cited.step), None, None
+        step, line = shared.step(cited.step), None
+        said: str | None = None
         if step.kind in (Kind.CALL, Kind.RESULT):
             line, said = step.line, step.quotes.get("failure") or step.quotes.get("check")
         elif self._with_prompts:

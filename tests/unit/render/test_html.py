@@ -130,9 +130,9 @@ def test_calls_that_ran_at_once_each_have_a_bar_and_the_longest_has_its_own():
 
 def test_a_subagent_that_is_used_again_days_later_adds_only_its_work_to_the_time():
     first = (prompt(time=100), delegation(time=100), by_subagent(timed("make", 100, 110)))
-    again = by_subagent(timed("make", 90_000, 90_010))
+    again = map(by_subagent, (prompt(time=90_000), timed("make", 90_000, 90_010)))
     later = (prompt(time=90_000), reply(time=90_010))
-    report = report_of(run_of(*first, again, reply(time=110), *later))
+    report = report_of(run_of(*first, *again, reply(time=110), *later))
     assert [(turn.x, turn.width) for turn in charts.gantt_chart(report).turns] == [
         (0, 50),
         (50, 50),
@@ -143,7 +143,8 @@ def test_a_subagent_that_is_used_again_days_later_adds_only_its_work_to_the_time
 def test_the_page_and_the_cost_screen_name_the_slowest_call():
     run = run_of(prompt(time=100), timed("make a", 100, 105), timed("make b", 105, 300))
     assert re.search(
-        r"Slowest calls.*\nstep 3 .*make b +3 min 15 s", render_cost(run, breakdown(run)).plain(80)
+        r"Slowest calls.*\n *step 3 .*make b +3 min 15 s",
+        render_cost(run, breakdown(run)).plain(80),
     )
     assert re.search(r'(?s)id="slowest".*?href="([^"]+)', render(report_of(run)))[1] == "#step-3"
 

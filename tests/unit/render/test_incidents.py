@@ -5,7 +5,15 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from rundebug.core.model import Citation, Claim, ClaimKind, ClaimStatus, Confidence, Incident, Verdict
+from rundebug.core.model import (
+    Citation,
+    Claim,
+    ClaimKind,
+    ClaimStatus,
+    Confidence,
+    Incident,
+    Verdict,
+)
 from rundebug.core.render import html
 from rundebug.core.render.exports import markdown
 from rundebug.core.render.report import Report
