@@ -1,8 +1,10 @@
 """A first and a second `scan`, its gain from more workers, and the peak memory of any process.
 
-    PYTHONPATH=tests python benchmarks/scan.py [SESSIONS] [--repeats N] [--peer AGENTSVIEW]
+    PYTHONPATH=tests python benchmarks/scan.py [SESSIONS] [--repeats N]
+        [--against RUNDEBUG] [--peer AGENTSVIEW]
 
 SESSIONS is a folder of Claude Code and Codex sessions, which are laid out as a home folder.
+RUNDEBUG is the program of another version, whose first scans take turns with ours.
 The peer is the program of agentsview 0.46.1, which neither redacts nor diagnoses.
 """
 
@@ -25,6 +27,7 @@ RUNDEBUG = [sys.executable, "-c", "from rundebug.cli import main; main()"]
 
 class Used(NamedTuple):
     seconds: float
+    cpu: float  # seconds, of all processes
     mebibytes: float  # of the largest process
 
 
@@ -37,17 +40,25 @@ def measure(home: Path, store: Path, *words: object, program: list[str] = RUNDEB
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {words}")
-    return Used(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Used(time.perf_counter() - started, cpu, usage.ru_maxrss / 1024)
 
 
 def report(name: str, used: Used, remark: str = "") -> None:
-    print(f"{name:<26}{used.seconds:7.2f} s {used.mebibytes:5.0f} MiB  {remark}", flush=True)
+    figures = f"{used.seconds:7.2f} s {used.cpu:7.2f} s CPU {used.mebibytes:5.0f} MiB"
+    print(f"{name:<26}{figures}  {remark}", flush=True)
+
+
+def best(tries: list[Used]) -> Used:
+    """The least time and the most memory."""
+    return min(tries)._replace(mebibytes=max(each.mebibytes for each in tries))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sessions", nargs="?", type=Path, default=CORPUS / "sessions")
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--against", type=Path)
     parser.add_argument("--peer", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,14 +70,26 @@ def main() -> None:
 
         store = Path(scratch, "store")
 
-        def first(*words: object) -> Used:
-            times = []
-            for _ in range(given.repeats):
-                shutil.rmtree(store, ignore_errors=True)
-                times.append(measure(home, store, *words))
-            return min(times)
+        def once(*words: object, program: list[str] = RUNDEBUG) -> Used:
+            shutil.rmtree(store, ignore_errors=True)
+            return measure(home, store, *words, program=program)
 
-        first("import", max(files, key=lambda path: path.stat().st_size))  # compiles the rules
+        def first(*words: object) -> Used:
+            return best([once(*words) for _ in range(given.repeats)])
+
+        largest = max(files, key=lambda path: path.stat().st_size)
+        once("import", largest)  # compiles the rules
+        if given.against:
+            other = [str(given.against.absolute())]
+            once("import", largest, program=other)
+            pairs = [
+                (once("scan", "--all", program=other), once("scan", "--all"))
+                for _ in range(given.repeats)
+            ]
+            theirs, ours = (best(list(tries)) for tries in zip(*pairs, strict=True))
+            report("first scan, other version", theirs)
+            ratios = f"{ours.seconds / theirs.seconds:.2f} times, {ours.cpu / theirs.cpu:.2f} in CPU"
+            report("first scan", ours, ratios)
         serial = fastest = first("scan", "--all", "--workers", 1)
         report("first scan, 1 worker", serial)
         for count in sorted({2, 4, 8, 16, cores} & set(range(2, cores + 1))):

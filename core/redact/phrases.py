@@ -65,19 +65,19 @@ def entries() -> dict[Meaning, dict[str, list[str]]]:
 
 
 @cache
-def _stems(meanings: frozenset[Meaning]) -> tuple[Literals, dict[bytes, list[tuple[str, Meaning]]]]:
+def _stems() -> tuple[Literals, dict[bytes, list[tuple[str, Meaning]]]]:
     stems = defaultdict(list)
-    for meaning in sorted(meanings):
+    for meaning in sorted(_OF_SENTENCES):
         for entry in (entry for words in entries()[meaning].values() for entry in words):
             stems[entry.strip("*").replace("_", " ").encode()].append((entry, meaning))
     return Literals(stems), stems
 
 
-def phrases_in(text: str, meanings: frozenset[Meaning] = _OF_SENTENCES) -> list[Phrase]:
+def phrases_in(text: str) -> list[Phrase]:
     """The names of secrets and of other things, also within `DB_PASSWORD` or `orderId`."""
     found = [
         Phrase(start, _end_of_word(text, end), meaning)
-        for start, end, fitting in _stems_in(text, meanings)
+        for start, end, fitting in _stems_in(text)
         for entry, meaning in fitting
         if (entry[0] == "*" or _is_boundary(text, start))
         and (entry[-1] == "*" or _is_boundary(text, end))
@@ -91,9 +91,9 @@ def phrases_in(text: str, meanings: frozenset[Meaning] = _OF_SENTENCES) -> list[
 
 
 def _stems_in(
-    text: str, meanings: frozenset[Meaning]
+text: str
 ) -> Iterator[tuple[int, int, list[tuple[str, Meaning]]]]:
-    matcher, stems = _stems(meanings)
+    matcher, stems = _stems()
     data = text.replace("İ", "i").lower().encode()  # the one letter that would become two
     for start, end in sorted(matcher.find_overlapping(data), key=lambda span: span[::-1]):
         yield len(data[:start].decode()), len(data[:end].decode()), stems[data[start:end]]

@@ -46,7 +46,6 @@ _UNIT = re.compile(r"ms|s|min|[kmg]i?b|px|[a-z]{3,}(?<!expire)(?<!work)[^su]s")
 _ADJACENT = re.compile(r"s?\W*(?:[\w-]{16,}\W+(?:\w{1,3}\W+)?)*")
 _LINKED = re.compile(rf"\w*\W*(?:\w{{1,6}}\W+)?(?:[{UNSPACED}]{{1,2}}\W*)?{_ADJACENT.pattern}")
 _NAMED = frozenset({Meaning.ID, Meaning.THING})
-_LABELS = frozenset({Meaning.PASSWORD, Meaning.UNLOCKS, Meaning.KEY, Meaning.PIN})
 _TOPICS = SECRETS | _NAMED
 _SIGNS = ":=\uff1a\u2014\u2013>→は是为為는은"
 
@@ -77,8 +76,6 @@ class Sentence(NamedTuple):
 
 def values_in(message: str, context: Context | None = None) -> Iterator[Value]:
     """What may be secret in a message. Only one by the person has a `context`."""
-    if context is None and not any(map(_may_give_a_value, _SENTENCE.findall(message))):
-        return
     is_brief = len(message) < _QUESTION
     is_answer = context and (is_brief or context.expectation is Expectation.ASKED)
     sentences = list(_sentences(message, context if context and is_answer else Context()))
@@ -97,12 +94,6 @@ def values_in(message: str, context: Context | None = None) -> Iterator[Value]:
             by_person = context is not None
             found = passphrases_in(sentence.text, sentence.phrases, expectation, by_person)
             yield from (Value(words, "password") for words in found)
-
-
-def _may_give_a_value(sentence: str) -> bool:
-    """Most of the agent's messages have no such sentence, and need not be read."""
-    has_key = any(is_key_shaped(each.encode()) for each in _KEY.findall(sentence))
-    return has_key or bool(_CODE.search(sentence) or phrases_in(sentence, _LABELS))
 
 
 def context_after(message: str) -> Context:
