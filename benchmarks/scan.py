@@ -88,7 +88,9 @@ def main() -> None:
             ]
             theirs, ours = (best(list(tries)) for tries in zip(*pairs, strict=True))
             report("first scan, other version", theirs)
-            ratios = f"{ours.seconds / theirs.seconds:.2f} times, {ours.cpu / theirs.cpu:.2f} in CPU"
+            ratios = (
+                f"{ours.seconds / theirs.seconds:.2f} times, {ours.cpu / theirs.cpu:.2f} in CPU"
+            )
             report("first scan", ours, ratios)
         serial = fastest = first("scan", "--all", "--workers", 1)
         report("first scan, 1 worker", serial)

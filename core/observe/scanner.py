@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -13,7 +13,12 @@ HEAD, TAIL = 16_000, 48_000
 MATCHES = 200  # for one pattern at each end
 _COUNT = re.compile(r"(?<!\\)(?<!\\x)\{(\d+)(?:,(\d*))?\}")
 _MOST_COUNTED = 12  # the longest counted repeat that a set of patterns keeps
-_OUTSIDE_ASCII = re.compile(r"[^\x00-\x7f](?<=[\w\s])")  # a letter, a digit or a space
+_OUTSIDE_ASCII = re.compile(r"[^\x00-\x7f](?<=[\w\s])")
+_LETTER = r"[^\W\x00-\x7f]"
+# In a pattern: a set of such letters, or a run of them up to one that is repeated.
+_OTHER_LETTERS = re.compile(
+    rf"(\[{_LETTER}+\]|{_LETTER}+?(?={_LETTER}[?*{{])|{_LETTER}+)|\\.|\[(?:\\.|[^\]])+\]"
+)
 LEAD, MARGIN = 160, 300  # how much of a long line is quoted before and after a match
 
 Meaning = TypeVar("Meaning")
@@ -50,36 +55,32 @@ class Scanner(Generic[Meaning]):
     def __init__(self, table: Sequence[tuple[Meaning, str]]) -> None:
         self._meanings = [meaning for meaning, _ in table]
         self._sources = ["(?m)" + pattern for _, pattern in table]
-        self._patterns: dict[int, Any] = {}
+        self._is_ascii = all(map(str.isascii, self._sources))
+        self._pattern_set, self._pattern = cache(self._compile_set), cache(self._compile_row)
 
     def scan(self, text: str, start: int = 0) -> Iterator[tuple[Meaning, Hit]]:
         """The matches from `start` on, in the order of the table and then of the text."""
         found = []
         for first, last in _windows(text, start):
             window = text[first:last]
-            found += [(row, first, window) for row in self._pattern_set.Match(window) or ()]
-        for row, offset, window in sorted(found):
-            for match in islice(self._pattern(row).finditer(window), MATCHES):
+            is_plain = self._is_ascii or _is_plain(window)
+            for row in self._pattern_set(is_plain).Match(window) or ():
+                found.append((row, first, window, is_plain))
+        for row, offset, window, is_plain in sorted(found):
+            for match in islice(self._pattern(row, is_plain).finditer(window), MATCHES):
                 yield self._meanings[row], _hit(match, text, offset)
 
-    @cached_property
-    def _pattern_set(self) -> Any:
+    def _compile_set(self, is_plain: bool) -> Any:
         import re2
 
-        options = re2.Options()
-        options.max_mem = 24 << 20  # its cache of states grows to this over a long scan
-        patterns = re2.Set.SearchSet(options)
+        patterns = re2.Set.SearchSet(_options(6 if is_plain else 12))
         for source in self._sources:
-            patterns.Add(loosened(source))
+            patterns.Add(loosened(_for_plain_text(source) if is_plain else source))
         patterns.Compile()
         return patterns
 
-    def _pattern(self, row: int) -> Any:
-        import re2
-
-        if row not in self._patterns:
-            self._patterns[row] = re2.compile(self._sources[row])
-        return self._patterns[row]
+    def _compile_row(self, row: int, is_plain: bool) -> Any:
+        return _compile(self._sources[row], is_plain)
 
 
 class Regex:
@@ -108,8 +109,7 @@ class Regex:
         return self._for(text).sub(replacement, text)
 
     def _for(self, text: str) -> re.Pattern[str]:
-        is_plain = text.isascii() or not _OUTSIDE_ASCII.search(text)
-        return self._re2 if is_plain and not text.endswith("\n") else self._re
+        return self._re2 if _is_plain(text) and not text.endswith("\n") else self._re
 
     @cached_property
     def _re(self) -> re.Pattern[str]:
@@ -119,12 +119,37 @@ class Regex:
     def _re2(self) -> re.Pattern[str]:
         import re2
 
-        options = re2.Options()
-        options.log_errors = False
         try:
-            return cast(re.Pattern[str], re2.compile(self._source, options))
+            return _compile(self._source, is_plain=True)
         except re2.error:  # it has no look-around
             return self._re
+
+
+def _compile(pattern: str, is_plain: bool) -> re.Pattern[str]:
+    import re2
+
+    source = _for_plain_text(pattern) if is_plain else pattern
+    return cast(re.Pattern[str], re2.compile(source, _options(3 if is_plain else 6)))
+
+
+def _options(mebibytes: int) -> Any:
+    """RE2 keeps the states that it has met until they fill this much, and then starts again."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, mebibytes << 20
+    return options
+
+
+def _is_plain(text: str) -> bool:
+    """Whether all its letters, digits and spaces are ASCII."""
+    return text.isascii() or not _OUTSIDE_ASCII.search(text)
+
+
+def _for_plain_text(pattern: str) -> str:
+    """With other letters made to match nothing. RE2 drops their branches, and takes a third of
+    the time."""
+    return _OTHER_LETTERS.sub(lambda found: r"[^\s\S]" if found[1] else found[0], pattern)
 
 
 def scanner_of(pattern: str) -> Scanner[None]:

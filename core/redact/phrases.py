@@ -90,9 +90,7 @@ def phrases_in(text: str) -> list[Phrase]:
     return [each for each in found if each[:2] not in inside]
 
 
-def _stems_in(
-text: str
-) -> Iterator[tuple[int, int, list[tuple[str, Meaning]]]]:
+def _stems_in(text: str) -> Iterator[tuple[int, int, list[tuple[str, Meaning]]]]:
     matcher, stems = _stems()
     data = text.replace("İ", "i").lower().encode()  # the one letter that would become two
     for start, end in sorted(matcher.find_overlapping(data), key=lambda span: span[::-1]):

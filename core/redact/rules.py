@@ -52,7 +52,7 @@ class RuleSet:
     """Each group of rules has an automaton. Those that interleave are much quicker apart."""
 
     def __init__(self, *groups: Sequence[Rule]) -> None:
-        self._groups = [(rules, set_of(rule.pattern for rule in rules)) for rules in groups]
+        self._groups = [(rules, _set_of(rule.pattern for rule in rules)) for rules in groups]
         self._compiled: dict[str, Any] = {}  # on first use: most rules never match in a run
 
     def find(self, data: bytes, without: Rule | None = None) -> list[Span]:
@@ -72,11 +72,9 @@ class RuleSet:
             yield from rule.read(match)
 
 
-def set_of(sources: Iterable[str], as_bytes: bool = False) -> Any:
-    """With `as_bytes`, a character in a pattern stands for one byte."""
+def _set_of(sources: Iterable[str]) -> Any:
     options = _options()
-    if as_bytes:
-        options.encoding = re2.Options.Encoding.LATIN1
+    options.max_mem = 10 << 20  # its cache of states grows to this over a long scan
     patterns = re2.Set.SearchSet(options)
     for source in sources:
         patterns.Add(source)
