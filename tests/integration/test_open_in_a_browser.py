@@ -118,7 +118,7 @@ def test_a_lesson_is_copied_and_an_incident_dismissed(page, repo):
         page.keyboard.press("Control+v")
         assert until(page, "document.querySelector('input[name=q]').value") == lesson
 
-        page.click(".bars svg.failed a")
+        page.click(".bars svg.failed rect:not(.reach)")
         has(page, ".title")
         page.click(".trouble")
         has(page, "#step-3.current")

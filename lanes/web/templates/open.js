@@ -1,4 +1,4 @@
-// Copying a lesson, the project menu and the search key. Every page works without them.
+// Copying a lesson, the filters, the project menu and the search key. Every page works without them.
 
 for (const button of document.querySelectorAll(".copy")) {
   const text = button.previousElementSibling;
@@ -13,6 +13,14 @@ for (const button of document.querySelectorAll(".copy")) {
     }
     setTimeout(() => (button.textContent = "Copy"), 2000);
   });
+}
+
+// The arrow keys change a closed list too, so only a choice with the pointer applies at once.
+for (const list of document.querySelectorAll(".filters select")) {
+  let byPointer = false;
+  list.addEventListener("pointerdown", () => (byPointer = true));
+  list.addEventListener("keydown", () => (byPointer = false));
+  list.addEventListener("change", () => byPointer && list.form.requestSubmit());
 }
 
 {
