@@ -26,7 +26,7 @@ from ...workbench import Workbench, with_edits
 from ..git.audit import Changes
 from ..git.checkout import UnreadableError
 from .query import ALL, Query
-from .rendering import page, session_page
+from .rendering import icon, page, session_page
 from .working_tree import WorkingTree, stamp
 
 T = TypeVar("T")
@@ -63,6 +63,7 @@ class Pages:
             ("GET", "audit"): self._audit,
             ("GET", "files"): self._files,
             ("GET", "file"): self._file,
+            ("GET", "icon.svg"): icon,
             ("POST", "dismiss"): self._dismiss,
             ("POST", "scan"): self._scan_again,
         }

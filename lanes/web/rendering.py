@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
 from ...core import words
 from ...core.diagnose.incidents import TITLES
@@ -39,6 +39,10 @@ def session_page(report: Report, values: dict[str, object]) -> HTMLResponse:
     return _response(templates, "session", html.SCRIPTS, values, 200)
 
 
+def icon(_: Query) -> Response:
+    return Response(_source(f"{_FOLDER}icon.svg"), media_type="image/svg+xml")
+
+
 def _response(
     templates: Environment,
     name: str,
@@ -48,7 +52,7 @@ def _response(
 ) -> HTMLResponse:
     style = "\n".join(map(_source, (*html.STYLES, f"{_FOLDER}open.css")))
     script = "\n".join(map(_source, (*scripts, f"{_FOLDER}open.js")))
-    policy = html.policy(style, script, forms="self")
+    policy = html.policy(style, script, forms="self") + "; img-src 'self'"  # for the tab's icon
     template = templates.get_template(f"{_FOLDER}{name}.html")
     text = template.render(values, policy=policy, style=style, script=script)
     return HTMLResponse(text.encode(errors="replace"), status, {"Content-Security-Policy": policy})
