@@ -78,7 +78,13 @@ class _Count(Struct):
 
 
 def page_of(
-    history: History, wanted: Filter, words: str, sort: str, reverse: bool, limit: int, skip: int
+    history: History,
+    wanted: Filter,
+    limit: int,
+    skip: int = 0,
+    sort: str = "",
+    reverse: bool = False,
+    words: str = "",
 ) -> list[Row]:
     """Without `sort`, the best match for the words comes first, or else the latest session."""
     is_ranked = bool(words and not sort)
@@ -86,7 +92,7 @@ def page_of(
     run_ids = [hit.run.run_id for hit in hits]
     if not is_ranked:
         wanted = replace(wanted, run_ids=run_ids) if words else wanted
-        run_ids = sorted_ids(history, wanted, sort or "when", reverse, limit, skip)
+        run_ids = sorted_ids(history, wanted, limit, skip, sort, reverse)
     matches = {hit.run.session: hit.matches for hit in hits}
     found = history.sessions(Filter(run_ids))
     ranks: Sequence[object] = list(matches) if is_ranked else run_ids
@@ -99,10 +105,17 @@ def page_of(
 
 
 def sorted_ids(
-    history: History, wanted: Filter, sort: str, reverse: bool, limit: int, skip: int = 0
+    history: History,
+    wanted: Filter,
+    limit: int,
+    skip: int = 0,
+    sort: str = "",
+    reverse: bool = False,
 ) -> list[str]:
     """Sorting whole rows would decode the title of every session."""
-    order = f"{SORTS[sort]}, run desc".replace(" desc", " nulls last" if reverse else " desc")
+    order = f"{SORTS[sort or 'when']}, run desc".replace(
+        " desc", " nulls last" if reverse else " desc"
+    )
     query = f"select run_id from counted_sessions order by {order} limit :limit offset :skip"
     return [each.run_id for each in history.counted(_Id, query, wanted, limit=limit, skip=skip)]
 

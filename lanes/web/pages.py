@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
 from pathlib import Path, PurePath
-from threading import Lock
 from typing import TypeVar
 
 from starlette.responses import RedirectResponse, Response
@@ -51,7 +50,6 @@ class Pages:
         self._workbench, self._folder, self._scan, self._guides = workbench, folder, scan, guides
         self._tree = WorkingTree(workbench, folder)
         self._here = private_key(self._tree.checkout.project)
-        self._lock = Lock()  # the redactor's scanner and the caches serve one request at a time
         self._cache = lru_cache(16)(lambda read, *given: read(*given))
         self._cached_for: object = None
         self._writes = 0  # our own, which a coarse clock may not tell apart
@@ -78,8 +76,7 @@ class Pages:
         if not (route := self._routes.get((method.replace("HEAD", "GET"), name))):
             return _error(404, "There is no such page.", name)
         try:
-            with self._lock:
-                return route(Query.of(given))
+            return route(Query.of(given))
         except RundebugError as error:
             return _error(404 if isinstance(error, StoreError | UnreadableError) else 400, error)
         except Exception as error:  # its message could quote the trace
@@ -115,7 +112,10 @@ class Pages:
     def _audit(self, query: Query) -> Response:
         changes, audit = self._audited(query.base)
         diffs = self._tree.diffs(changes, audit, query.path)
-        return self._page("audit", query.changed(project=self._here), audit=audit, diffs=diffs)
+        with self._history() as history:
+            rows = paging.page_of(history, Filter(audit.run_ids), PAGE)
+        query = query.changed(project=self._here)
+        return self._page("audit", query, audit=audit, diffs=diffs, rows=rows)
 
     def _files(self, query: Query) -> Response:
         counts = self._stored(self._changed, Query(self._here))
@@ -190,9 +190,9 @@ class Pages:
 
     def _rows(self, query: Query) -> list[paging.Row]:
         """One more than a page, if there are more."""
-        asked = query.wanted, query.q.strip(), query.sort, query.reverse
+        asked = query.page * PAGE, query.sort, query.reverse, query.q.strip()
         with self._history() as history:
-            return paging.page_of(history, *asked, PAGE + 1, query.page * PAGE)
+            return paging.page_of(history, query.wanted, PAGE + 1, *asked)
 
     def _formats(self, scope: Query) -> dict[str, int]:
         with self._history() as history:
@@ -205,9 +205,9 @@ class Pages:
     def _read_overview(self, scope: Query, guides: GuidePairs) -> dict[str, object]:
         with self._history() as history:
             by_day = paging.days(history, scope.wanted)
-            latest = paging.sorted_ids(history, scope.wanted, "when", False, _FOR_LESSONS)
+            latest = paging.sorted_ids(history, scope.wanted, _FOR_LESSONS)
             found, _ = _lessons(history, Filter(latest), guides)
-            rows = paging.page_of(history, Filter(latest[:_RECENT]), "", "", False, _RECENT, 0)
+            rows = paging.page_of(history, Filter(latest[:_RECENT]), _RECENT)
         cost = added(day.cost for day in by_day)
         return found | {"rows": rows, "days": by_day, "periods": periods(by_day), "cost": cost}
 

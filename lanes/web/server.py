@@ -18,7 +18,6 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
@@ -53,6 +52,13 @@ class Server:
         self.address = f"http://{HOST}:{port}/{self._token}/"
 
     def run(self, pages: Pages) -> None:
+        def page_or_end(request: Request, name: str) -> Response:
+            """One page at a time, on the main thread, so that Ctrl-C ends even a long audit."""
+            with until_interrupted():
+                return pages.respond(request.method, name, dict(request.query_params))
+            server.should_exit = True
+            return PlainTextResponse("rundebug has ended.\n", 503)
+
         async def respond(request: Request) -> Response:
             token, slash, page = request.path_params["path"].partition("/")
             if not self._admits(request, token):
@@ -60,8 +66,7 @@ class Server:
             elif not slash:
                 response = RedirectResponse(f"/{self._token}/")
             else:
-                given = dict(request.query_params)
-                response = await run_in_threadpool(pages.respond, request.method, page, given)
+                response = page_or_end(request, page)
             policy = response.headers.get("Content-Security-Policy", _NOTHING)
             response.headers["Content-Security-Policy"] = f"{policy}; frame-ancestors 'none'"
             response.headers.update(_HEADERS)
@@ -79,7 +84,8 @@ class Server:
             proxy_headers=False,
             timeout_graceful_shutdown=1,
         )
-        uvicorn.Server(config).run([self.socket])
+        server = uvicorn.Server(config)
+        server.run([self.socket])
 
     def _admits(self, request: Request, token: str) -> bool:
         host = request.headers.get("Host")
@@ -93,12 +99,14 @@ class Server:
 @contextmanager
 def until_interrupted() -> Iterator[None]:
     """Ctrl-C is the usual end. SIGTERM ends it the same way, so that it cleans up."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    endings = signal.SIGINT, signal.SIGTERM
+    before = {each: signal.signal(each, signal.default_int_handler) for each in endings}
     try:
         with suppress(KeyboardInterrupt):
             yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 @contextmanager

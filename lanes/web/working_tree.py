@@ -1,5 +1,6 @@
 """The working tree's files and changes, redacted, with the turn behind each range of lines."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from ..git.audit import Changes, Difference, base_of
 from ..git.blame import Blamer, open_blamer
 from ..git.checkout import Checkout, UnreadableError
 
+Risks = list[tuple[str, Risk]]  # each with its run's id
+
 _CONTEXT = 3  # unchanged lines on each side of a change
 _MOST_CHANGED = 3_000  # lines on the page of a whole audit
 _MOST_ENV_FILES = 20
@@ -31,16 +34,16 @@ class Line(NamedTuple):
 
 @dataclass
 class Range:
-    """Lines of one turn, or of none that is stored, with the lines of a diff around them."""
+    """Lines with the same turn and risks, and the lines of a diff around them."""
 
     lines: list[Line] = field(default_factory=list)
-    writers: dict[int, Writer | None] = field(default_factory=dict)  # by line
-    risks: list[tuple[str, Risk]] = field(default_factory=list)  # each with its run's id
+    writers: list[Writer | None] = field(default_factory=list)
+    risks: Risks = field(default_factory=list)
 
     @property
     def writer(self) -> Writer | None:
         """The last edit, since only a check after that covers them all."""
-        known = filter(None, self.writers.values())
+        known = filter(None, self.writers)
         return max(known, key=lambda each: each.step.number, default=None)
 
 
@@ -79,9 +82,9 @@ class WorkingTree:
             blamed = blamer.lines(file, range(len(file.lines)))
             story = blamer.story(file, line - 1) if 0 < line <= len(file.lines) else []
             gaps = [redactor.text(gap) for gap in (file.gap, blamer.unsearched()) if gap]
-        for each in (ranges := _ranges(lines, blamed.writers)):
-            writers = dict.fromkeys(filter(None, each.writers.values()))
-            each.risks = [(writer.run.id, risk) for writer in writers for risk in writer.risks]
+        writers = blamed.writers
+        risks = {n: [(w.run.id, risk) for risk in w.risks] for n, w in writers.items() if w}
+        ranges = _ranges(lines, writers, risks)
         return Blame(redactor.text(path), share_of(blamed), ranges, story, list(gaps))
 
     def diffs(
@@ -141,12 +144,11 @@ def _diff(difference: Difference, blamer: Blamer, redactor: Redactor, audit: Aud
         lines += (Line("kept", at + 1, text) for text in new[at : at + 1])
         was, now = old_at + 1, at + 1
     writers = blamer.lines(file, added_lines(before, file.lines)).writers
-    ranges = _ranges(_near_changes(lines), writers)
+    risks = defaultdict(list)
     for session, risk, places in audit.risks:
-        numbers = set(places.get(file.path, ()))
-        for each in (each for each in ranges if not numbers.isdisjoint(each.writers)):
-            each.risks.append((session.run.id, risk))
-    return ranges
+        for number in places.get(file.path, ()):
+            risks[number].append((session.run.id, risk))
+    return _ranges(_near_changes(lines), writers, risks)
 
 
 def _near_changes(lines: list[Line]) -> Iterator[Line]:
@@ -158,17 +160,19 @@ def _near_changes(lines: list[Line]) -> Iterator[Line]:
         yield lines[at]
 
 
-def _ranges(lines: Iterable[Line], writers: Mapping[int, Writer | None]) -> list[Range]:
+def _ranges(lines: Iterable[Line], writers: Mapping[int, Writer | None], risks: Mapping[int, Risks]) -> list[Range]:
     """A blank line, or one that the diff did not add, stays with the range before it."""
-    ranges, turn = [Range()], None
+    ranges = [Range()]
+    last: object = None
     for line in lines:
         if line.role == "gap":
             ranges += [Range([line]), Range()]
             continue
         if line.number in writers and line.text.strip():
-            writer = writers[line.number]
-            if ranges[-1].writers and (writer and writer.turn) is not turn:
+            writer, own = writers[line.number], risks.get(line.number, [])
+            if ranges[-1].writers and (writer and writer.turn, own) != last:
                 ranges.append(Range())
-            ranges[-1].writers[line.number], turn = writer, writer and writer.turn
+            ranges[-1].writers.append(writer)
+            ranges[-1].risks, last = own, (writer and writer.turn, own)
         ranges[-1].lines.append(line)
     return [each for each in ranges if each.lines]

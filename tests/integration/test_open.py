@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -122,6 +123,19 @@ def test_the_browser_gets_a_private_file_which_goes_at_the_end(tmp_path, monkeyp
     assert server.token not in errors
     assert "Traceback" not in errors
     assert not file.parent.exists()
+
+
+def test_ctrl_c_ends_it_in_the_middle_of_a_page(server, workbench):
+    [dismiss] = server.request(f"{server.root}session?id=last").forms
+    with workbench.store.database.writing(), ThreadPoolExecutor() as pool:  # it must wait for us
+        waiting = pool.submit(server.request, server.root + dismiss, "POST")
+        process = psutil.Process(server.process.pid)
+        while not any("rundebug.db" in each.path for each in process.open_files()):
+            assert not waiting.done()
+            time.sleep(0.02)
+        server.process.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.process.communicate(timeout=60)[1]
+        assert (server.process.returncode, waiting.result().status) == (0, 503)
 
 
 def test_a_run_and_a_port_can_be_named(tmp_path, cli):

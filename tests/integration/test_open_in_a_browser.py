@@ -6,10 +6,12 @@ Chromium so does anything that the page's policy had to block.
 
 import json
 import os
+import queue
 import time
 
 import pytest
 
+from rundebug.lanes.web.server import browser_at
 from rundebug.workbench import Workbench
 from support.browser import CHROMIUM, chromium
 from support.firefox import firefox
@@ -83,11 +85,15 @@ def tab_to(page, selector):
     pytest.fail(f"Tab does not reach {selector}")
 
 
-def test_from_the_overview_to_a_step_and_back_by_keyboard(page, repo):
+def test_from_the_overview_to_a_step_and_back_by_keyboard(page, repo, monkeypatch):
     for parts in (went_wrong(), needs_bundler()):
         repo.session(*parts)
     with served(repo.root, "--no-browser") as server:
-        page.goto(server.address)
+        opened = queue.Queue()
+        monkeypatch.setattr("webbrowser.open", opened.put)
+        with browser_at(server.address):
+            page.goto(opened.get(timeout=60))
+            has(page, ".title", 2)
         for key in [*"/rounding", "Enter"]:
             page.keyboard.press(key)
         has(page, ".title")

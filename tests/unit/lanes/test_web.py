@@ -197,6 +197,7 @@ def test_a_dismissed_risk_leaves_the_audit_until_it_is_restored(repo, stubbed):
     assert RISK not in read().text + read("audit").text
     read(*page.forms, "POST")
     assert RISK in read("audit").text
+    assert listed(read("audit")) == [stubbed]
 
 
 def test_the_audit_comes_first_and_follows_the_working_tree(repo, stubbed):
@@ -221,6 +222,13 @@ def test_a_diff_and_a_file_have_the_turn_check_and_risk_beside_each_range(repo, 
         assert page.links("is-risk") == [f"{step}3"]
     assert "History of line 2 The latest first. Turn 1" in read("file?path=src/vat.py&line=2").text
     assert listed(read(read("file?path=src/vat.py").links("touching")[0])) == [stubbed]
+
+
+def test_a_risk_of_the_audit_stands_only_beside_its_own_lines(repo, cli):
+    repo.task(repo.write("src/low.py", f"import rates\n{STUB}HIGH = rates.RATE\n"), passing())
+    cli("scan")
+    ranges = reader(repo.root)("audit").html.split('<div class="range')[1:]
+    assert [(RISK in each, "TODO" in each) for each in ranges] == [(0, 0), (1, 1), (0, 0)]
 
 
 def test_a_new_function_does_not_take_the_brace_of_the_one_before(repo):
