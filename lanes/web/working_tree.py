@@ -160,7 +160,9 @@ def _near_changes(lines: list[Line]) -> Iterator[Line]:
         yield lines[at]
 
 
-def _ranges(lines: Iterable[Line], writers: Mapping[int, Writer | None], risks: Mapping[int, Risks]) -> list[Range]:
+def _ranges(
+    lines: Iterable[Line], writers: Mapping[int, Writer | None], risks: Mapping[int, Risks]
+) -> list[Range]:
     """A blank line, or one that the diff did not add, stays with the range before it."""
     ranges = [Range()]
     last: object = None
