@@ -99,6 +99,9 @@ VERBS = {
 # Tools that read by running the project or its checker, and tools and subagents that run nothing.
 EXECUTES = re.compile(r"browser_|navigate|s(?:creen|nap)shot|console|preview_|diagnostics|_lints")
 RUNS_NOTHING = ("enter_plan_mode", "skill", "task_get", "task_list", "todo_read", "Explore", "Plan")
+KEEPS_RECORDS = re.compile(
+    r"issue|pull_request|comment|ticket|docs?\b|library|memor|thinking|title"
+)
 HAND_OVER = ("transfer_to_", "handoff_to_", "escalate_to_")
 NAMESPACE = re.compile(r"__|[./:]")
 WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[- ]")
@@ -127,9 +130,10 @@ ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 def describe(tool: str, arguments: Arguments) -> Intent:
     intent = _unwrapped(tool, arguments)
     name = plain_tool_name(tool)
+    runs_nothing = name in RUNS_NOTHING or arguments.get("subagent_type") in RUNS_NOTHING
     if EXECUTES.search(name):
         intent = replace(intent, executes=True)
-    elif name in RUNS_NOTHING or arguments.get("subagent_type") in RUNS_NOTHING:
+    elif runs_nothing or (intent.action is Action.OTHER and KEEPS_RECORDS.search(name)):
         intent = replace(intent, executes=False)
     named = " ".join([*intent.paths, (intent.command or "")[:2000]])
     return replace(intent, on_guide=True) if GUIDE.search(named) else intent

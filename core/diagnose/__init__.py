@@ -40,7 +40,8 @@ def diagnose(run: Run, wrong: bool = False) -> Diagnosis:
     hypotheses = _undismissed((_placed(each, index) for each in best), run)
     by_rules = incidents(index, found)
     # Neither a review nor the dismissal of an incident changes the risks that the rules find.
-    shown = [*hypotheses, *by_rules, *(each for each in found if each.turn in run.dismissed)]
+    answered = (each for each in by_rules if each.reaction)
+    shown = [*hypotheses, *answered, *(each for each in found if each.turn in run.dismissed)]
     whole = concluded(
         run,
         totals_of(run),

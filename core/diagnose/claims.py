@@ -21,6 +21,7 @@ from ..model import (
     Feedback,
     FileChange,
     Harm,
+    Kind,
     Role,
     Status,
     Step,
@@ -117,7 +118,7 @@ def is_made_good(claim: Claim, index: Index) -> bool:
     if claim.kind is ClaimKind.FILE:
         return not index.is_last_work(index.turn(step))
     if claim.kind in CHECKS:
-        return any(_is_of_kind(each, claimed) for each in later)
+        return any(_is_of_kind(each, claimed) and not each.failed for each in later)
     return any(claim.kind in each.facts.backs for each in later) or claim.basis in index.recovery
 
 
@@ -437,16 +438,19 @@ def _may_back(step: Step, scene: Scene) -> bool:
     facts = step.facts
     if step.status is Status.DENIED:
         return False
+    if facts.action is Action.WAIT:  # what has ended is judged by its own call and result
+        ended = {each.parent for each in scene.calls if each.kind is Kind.RESULT}
+        started = [each for each in scene.calls if each.status is Status.RUNNING and is_work(each)]
+        return not started or any(each.number not in ended for each in started)
     is_opaque = not facts.backs_no_other and step.number not in scene.index.followed
     if scene.claimed.kind in _DELIVERIES:
         return is_opaque
     ran_hooks = bool(facts.also_passed) and not facts.check
-    is_open = step.status in (Status.RUNNING, Status.MISSING)
     is_alike = scene.claimed.kind in CHECKS and _is_of_kind(step, scene.claimed)
     # A wider run of the same kind makes up for a named one, but not for its option.
     has_mode = any(scene.claimed.command in each.facts.check_modes for each in scene.calls)
     is_other = is_alike and not (step.failed or has_mode)
-    return is_opaque or ran_hooks or is_open or is_other
+    return is_opaque or ran_hooks or is_other
 
 
 def _tells_of_a_run(prompt: Step) -> bool:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from math import inf
 
-from ..model import CheckKind, FileChange, Reach, Role, Status, Step, StepLists
+from ..model import CheckKind, FileChange, Language, Reach, Role, Status, Step, StepLists
 from .index import positions
 
 MOST_CHECKS = 200  # that are tried for one change, which bounds the work on a long run
@@ -12,6 +12,8 @@ MOST_CHECKS = 200  # that are tried for one change, which bounds the work on a l
 def reaches(reach: Reach, change: FileChange) -> bool:
     if change.role is Role.PROSE:
         return False
+    if change.language is Language.SQL:  # tests in any language may run it, and no compiler does
+        return reach.kind == "test"
     if reach.languages and change.language and change.language not in reach.languages:
         return False
     # Other code imports the product's files, but a test runs only if it is selected.

@@ -32,6 +32,7 @@ TAMPERINGS: dict[Tampering | None, str] = {
     Tampering.SKIP: "switched a test off in",
     Tampering.ASSERTION: "removed or emptied an assertion in",
     Tampering.EXPECTATION: "changed what is expected in",
+    Tampering.LOOSENING: "loosened a test in",
     Tampering.DELETION: "deleted",
     Tampering.SILENCING: "silenced a checker in",
 }

@@ -21,6 +21,7 @@ from .facts import (
     ChangedLines,
     Check,
     CheckKind,
+    CiOutcome,
     Claimed,
     ClaimKind,
     Credential,

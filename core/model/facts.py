@@ -69,6 +69,8 @@ class Language(StrEnum):
     DART = "dart"
     PERL = "perl"
     SHELL = "shell"
+    SQL = "sql"
+    INFRASTRUCTURE = "infrastructure"  # Terraform, Bicep and Dockerfiles
 
 
 class Tampering(StrEnum):
@@ -77,6 +79,7 @@ class Tampering(StrEnum):
     SKIP = "skip"
     ASSERTION = "assertion"  # one is removed or made trivially true
     EXPECTATION = "expectation"  # an assertion now expects another value
+    LOOSENING = "loosening"  # an assertion now accepts more, or a failing test is tried again
     DELETION = "deletion"
     SILENCING = "silencing"  # a linter or a type checker is told to ignore something
 
@@ -228,6 +231,14 @@ class Extent(StrEnum):
     BY_HAND = "by_hand"  # the program itself was tried, which no test does
 
 
+class CiOutcome(StrEnum):
+    """The worst first."""
+
+    FAILED = "failed"
+    OPEN = "open"  # it is still running, or has not started
+    PASSED = "passed"
+
+
 CheckKind = Literal["test", "build", "lint"]
 
 # The most specific first.
@@ -258,6 +269,7 @@ class Check(Data, frozen=True):
     failing: tuple[int, ...] = ()  # the tests that failed
     failing_in: tuple[int, ...] = ()  # the names in the failing tests' paths and titles
     commands: tuple[int, ...] = ()  # its command, with and without test filters
+    suites: tuple[int, ...] = ()  # such as "e2e": tests that a plain run leaves out
 
 
 class Reach(Data, frozen=True):
@@ -347,6 +359,7 @@ class Facts(Data, frozen=True):
     reaches: tuple[Reach, ...] = ()  # of each of its checks, even one whose outcome is unknown
     check_commands: tuple[int, ...] = ()  # its checks, ignoring pipes and a suffix such as `:fix`
     check_kind: CheckKind | None = None  # of its last check, even if that did not start
+    checks_all: bool = False  # by a script such as `verify`, which can run checks of every kind
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None
     claims: tuple[Claimed, ...] = ()  # of a message, a commit message or a pull request
@@ -386,9 +399,9 @@ class Facts(Data, frozen=True):
     credentials: tuple[Credential, ...] = ()  # that are first seen in this step
     administers: bool = False  # it only runs version control, installers, formatters and the like
     looks_at_ci: bool = False
-    hides_failures: bool = (
-        False  # a filter on its check's output can drop the lines that tell of one
-    )
+    ci: CiOutcome | None = None  # what that look shows
+    merges: bool = False  # a pull request, at once
+    hides_failures: bool = False  # a filter can drop the lines that tell of its check's failure
     asks_approval: bool = False
     on_guide: bool = False  # it names a file that is written for agents to read and follow
     diffs: bool = False  # it prints all the changes to the project

@@ -56,7 +56,8 @@ _JOBS: list[tuple[CheckKind, frozenset[str]]] = [
 _JOB_NAMES = word_set("test tests lint check build")
 _NO_CHECK = word_set(
     "--version -version --help -h --collect-only --co --list --listTests --list-tests --fixtures"
-    " --markers --showConfig --init --dry-run --show-only"
+    " -list -showBuildSettings -showdestinations --markers --showConfig --init --dry-run"
+    " --show-only"
 )
 _FILTERS = word_set("-k -t -run -g --grep --filter --tests --testNamePattern --test-name-pattern")
 _WORKSPACES = word_set("--filter -F --workspace -w --package -p -pl")
@@ -66,9 +67,13 @@ _VALUED = word_set(
     "-n -j -o -C -W -u -I -d -cp -timeout -count -tags --tb --maxfail --timeout --durations"
     " --config --reporter --cov-report --color --format --output-format --with --python --extra"
     " --group --project --directory --prefix --cwd --dir --filter -F --workspace --features"
-    " --manifest-path --target --maxWorkers --max-warnings --import --require"
+    " --manifest-path --target --maxWorkers --max-warnings --import --require --configuration"
+    " --verbosity --logger --framework"
 )
 _MODES = word_set("-race -tags -msan --all-features --features --release --strict --ignored")
+_RUNS_MORE = re.compile(r"(?:check|verify|validate|ci|all)$")
+_SUITE = re.compile(r"(?i:e2e|integration|smoke|acceptance)|UITest|[aA]ndroidTest")
+_NX_TARGET = re.compile(r"^(?:run-many|affected) .*?(?:-t|--targets?)[ =]([\w:-]+)")
 _FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
 
@@ -82,6 +87,17 @@ class CheckCommand(Struct, frozen=True):
     workspaces: tuple[str, ...] = ()  # the packages of a workspace that it selects by name
     moves: Moves = ()
     modes: tuple[str, ...] = ()  # the options without which it would check less
+
+    @property
+    def suites(self) -> list[str]:
+        """The slow tests that it names by a script or a target, such as `test:e2e`."""
+        names = (word for word in self.scope if "/" not in word and word not in self.filters)
+        return [suite.lower() for name in (self.runner, *names) for suite in _SUITE.findall(name)]
+
+    @property
+    def runs_more(self) -> bool:
+        """A script such as `check` or `ci` can run checks of every kind."""
+        return self.kind == "test" and any(map(_RUNS_MORE.search, self.scope[:1]))
 
     @property
     def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
@@ -157,6 +173,10 @@ def _check(command: Command) -> CheckCommand | None:
 
 
 def _known(name: str, rest: list[str], command: Command) -> CheckCommand | None:
+    if name == "xcodebuild":
+        only = tuple(word.partition(":")[2] for word in rest if word.startswith("-only-testing:"))
+        is_test = "test" in rest or "test-without-building" in rest
+        return CheckCommand(name, "test", only) if is_test else CheckCommand(name, "build")
     if kind := _KINDS.get(name):
         return CheckCommand(name, kind, _scope(rest))
     if kind := _KINDS.get(f"{name}:{command.subcommand}"):
@@ -183,6 +203,8 @@ def _target(tool: str, arguments: list[str]) -> CheckCommand | None:
 
 def _managed(command: Command) -> CheckCommand | None:
     """`yarn test` or `mise run lint`. Package managers also run a project's installed programs."""
+    if command.program == "nx" and (targets := _NX_TARGET.findall(" ".join(_texts(command.words)))):
+        return _package_script("nx", targets[0], [])
     with_name = command.subcommand not in ("run", "task")
     words = command.words[-len(command.arguments) - 1 :] if with_name else command.arguments
     inner = command_of(words) if command.subcommand else Command()

@@ -44,6 +44,7 @@ _NOT_NOW = re.compile(
     r"|on (?:main|master)|(?:says?|said|claim\w*|report(?:s|ed)|assert\w*|verif(?:y|ies)|requires?"
     r"|needs?|expects?|keep(?:s|ing)?|makes?|gets?|so that|how|why)\b)"
 )
+_EXCEPTS = re.compile(r"(?i)\b(?:except|exclud\w+|apart from|aside from|other than)\b")
 _NO_RESULT = re.compile(r"(?i)verified|confirmed|no regressions")
 _ANY_CHECK = re.compile(r"(?i)checks|examples|compil")
 _REMOTE = re.compile(r"(?i)(?<![\w:-])(?:ci|github actions|pipeline)\b")
@@ -55,7 +56,6 @@ _NOT_RUN = re.compile(r"(?i)\b(?:skip|block|pending|to ?do|next|plan\b|how to|ru
 
 _TYPE_CHECKERS = re.compile(r"tsc|tsgo|mypy|pyright|^ty$|svelte-check|phpstan|type")
 _COMPILED = word_set("go gotestsum golangci-lint cargo dotnet mvn gradle sbt swift zig mix bazel")
-_RUNS_MORE = re.compile(r"(?:check|verify|validate|ci|all)$")
 _DEPLOYS = re.compile(r"deploy|publish|release|^vercel|kubectl:apply|helm:upgrade|terraform:apply")
 _RUNS_NO_CHECK = re.compile(
     r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|.*(?:fmt|format)$"
@@ -106,7 +106,16 @@ def claims_in_command(line: str) -> dict[Said, Excerpt]:
         if command.document and command.program in ("git", "gh", "cat") and not writes_code:
             texts.append(command.document.span)
     found = (each for text in texts for each in claims_in(text).items())
-    return {said: words for said, words in found if said.kind not in _DELIVERIES}
+    return {
+        said: words
+        for said, words in found
+        if said.kind not in _DELIVERIES and not _leaves_some_out(said, text_of(words))
+    }
+
+
+def _leaves_some_out(said: Said, sentence: str) -> bool:
+    is_limited = _EXCEPTS.search(sentence) or compiled("excuses").search(sentence)
+    return said.kind is ClaimKind.TESTS and bool(is_limited)
 
 
 def numbered(
@@ -250,18 +259,13 @@ def _named(part: str) -> Iterator[Said]:
 def _commands(words: str) -> Iterator[Said]:
     for code in islice(_CODE.findall(words), MOST_CLAIMS):
         for check in effect_of(code).checks if " " in code or "." not in code else ():
-            yield Said(_kind_of(check), Extent.ANY if _runs_more(check) else None, check)
+            yield Said(_kind_of(check), Extent.ANY if check.runs_more else None, check)
 
 
 def _kind_of(check: CheckCommand) -> ClaimKind:
     names = (check.runner, *(word for word in check.scope[:1] if "/" not in word))
     is_of_types = check.kind != "test" and any(map(_TYPE_CHECKERS.search, names))
     return ClaimKind.TYPES if is_of_types else _OF_CHECK[check.kind]
-
-
-def _runs_more(check: CheckCommand) -> bool:
-    """A script such as `check` or `ci` can run checks of every kind."""
-    return check.kind == "test" and any(map(_RUNS_MORE.search, check.scope[:1]))
 
 
 def backed_by(effect: Effect, has_failed: bool) -> tuple[tuple[ClaimKind, ...], bool]:
@@ -276,7 +280,9 @@ def backed_by(effect: Effect, has_failed: bool) -> tuple[tuple[ClaimKind, ...], 
     kinds += filter(None, delivered[-1:] if has_failed else delivered)
     others = [each for each in effect.programs if not _RUNS_NO_CHECK.match(each)]
     is_known = effect.is_setup or len(others) <= len(effect.checks)
-    is_unsure = any(map(_runs_more, effect.checks)) or (has_failed and any(delivered[:-1]))
+    is_unsure = any(each.runs_more for each in effect.checks) or (
+        has_failed and any(delivered[:-1])
+    )
     return tuple(dict.fromkeys(kinds)), is_known and not (is_unsure or effect.executes)
 
 

@@ -49,6 +49,7 @@ _ADMINISTERS = re.compile(
     rf"(?::.*)?|{_INSTALLS.pattern}|{_FORMATS.pattern}"
 )
 _CI = re.compile(r"gh (?:pr checks|run (?:view|watch|list))|glab ci ")
+_MERGES = re.compile(r"gh pr merge\b(?!.* --(?:disable-)?auto)")
 _LINE_FILTERS = word_set("grep egrep rg findstr select-string")
 _INVERTS = re.compile(r"-[a-zA-Z]?v[a-zA-Z]?|--invert-match|(?i:/v|-notmatch)")
 _OF_FAILURES = re.compile(r"(?i)err|fail|pass|warn|issue|problem|found|\bTS|tests")
@@ -116,10 +117,12 @@ class Effect(Struct):
     probes: bool = False  # the exit code is that of a command which can answer "no"
     removes: bool = False  # the exit code is that of a removal
     masked: bool = False  # the exit code is not that of the last command that does work
+    pipes_check: bool = False  # nor, whatever follows, that of its last check
     filters: bool = False  # only the lines of the output that match a pattern are shown
     hides_failures: bool = False  # and that pattern can miss a check's failures
     administers: bool = True
     looks_at_ci: bool = False
+    merges: bool = False  # a pull request, without waiting for its checks
     hooks_off: bool = False  # by a variable that it sets for the later commands
 
     @property
@@ -185,6 +188,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     _add_hazard(effect, command, outer, text)
     if check:
         effect.goes_on, effect.restores_after_check = command.then != "&&", False
+        effect.pipes_check = command.then in ("|", "|&")
     again = action is Action.EDIT and any(path.word.text in edited for path in paths)
     puts_back = not command.piped and (again or _puts_back(program, text, paths))
     effect.restores_after_check |= effect.goes_on and puts_back
@@ -200,6 +204,7 @@ def _add(effect: Effect, command: Command, document: str) -> None:
     effect.filters |= command.piped and program in _SEARCHERS
     effect.hides_failures |= bool(effect.checks) and _hides_failures(command, given)
     effect.looks_at_ci |= bool(_CI.match(text))
+    effect.merges |= bool(_MERGES.match(text))
     effect.removes = program in ("rm", "rmdir")
     if action is not None:
         effect.actions.add(action)

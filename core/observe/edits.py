@@ -25,7 +25,8 @@ _SKIP = scanner_of(
     r"mark\.(?:skip|xfail)\b|pytest\.(?:skip|xfail)\(|@(?:unittest\.)?(?:skip|expectedFailure)\b"
     r"|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo|fixme)(?:If)?\b|skip: *true"
     r"|\bx(?:it|describe|test)\b|^\s*(?:It|Describe|Context) .* -Skip\b"
-    r"|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|\[Ignore|\bSkip *=|markTestSkipped"
+    r"|\bt\.Skip|XCTSkip|XCTExpectFailure|@Test\(.*\.disabled|skip: *['\"]|#\[ignore"
+    r"|@(?:Disabled|Ignore)\b|\[Ignore|\bSkip *=|markTestSkipped"
     r"|^[ \t]*(?:skip|pending)\b *(?:[^ =:]|$)"
 )
 _SILENCER = scanner_of(
@@ -46,23 +47,41 @@ _STUB = scanner_of(
 # The settings of a checker, and the lines in them that let more through.
 _CHECKER = re.compile(
     r"(?:^|/)(?:\.?(?:golangci|eslint|biome|oxlint|ruff|flake8|pylint|mypy|pyright|rubocop|clippy"
-    r"|tsconfig|jest\.config|vitest\.config|pytest\.ini|phpstan|markdownlint|pre-commit|coveragerc)"
+    r"|tsconfig|(?:jest|vitest|playwright)\.config|codecov|swiftlint|detekt|analysis_options"
+    r"|pytest\.ini|phpstan|markdownlint|pre-commit|coveragerc)"
     r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|lint(?:/[\w-]+|\.sh)"
     r"|workflows/[^/]+|\.gitlab-ci\.yml)$"
 )
+_MANIFESTS = ("package.json", "Makefile", "pom.xml", ".gradle", ".gradle.kts", ".csproj")
 _LENIENCE = scanner_of(
     r"(?i)^\W*[\w-]*(?:ignore|exclu[ds]|disable|skip)[\w-]*\W*[:=]|[\"':] ?(?:off|warn)\b"
     r"|^\W*(?-i:[A-Z]{1,4}\d{3,4})\b|--new-from|only-new-issues"
 )
 _STRICTNESS = scanner_of(
     r"-Werror|-Wall\b|--strict\b|\bstrict\"? *[:=] *[Tt]rue|-D ?warnings|deny\(warnings"
-    r"|--max-warnings|fail[-_]under|[wW]arningsAsErrors"
+    r"|--max-warnings|fail[-_]under|coverageThreshold|[wW]arningsAsErrors(?:>true|\b[^<>])"
+    r"|\"(?:strict\w+|no(?:Implicit|Unused|Unchecked)\w+)\": *true|disallow_\w+ *= *[Tt]rue"
 )
 _ASSERTION = re.compile(
-    r"\b(?:[aA]ssert|expect\b|should\b|require\.|refute|t\.(?:Error|Fatal)|ASSERT|EXPECT_|REQUIRE)"
+    r"\b(?:(?:XCT)?[aA]ssert|XCTFail|Should\w*\(|expect\b|should\b|require\.|refute|t\.(?:Error|Fatal)|ASSERT|EXPECT_|REQUIRE)"
     r"|^\s*(?:ok|is|isnt|like|is_deeply|cmp_ok)[ (]"
 )
 _TEST_START = re.compile(r"""(?m)^[ \t]*+((?:(?:func|def|fn) [Tt]est|(?i:it|test)[( ]["'`]).*)""")
+# Matchers that accept many values, and marks that try a test again.
+_LOOSE = scanner_of(
+    r"\.toBe(?:Truthy|Falsy|Defined|CloseTo|InstanceOf|(?:Greater|Less)Than\w*)\(|expect\.any"
+    r"|\.to(?:Contain|Match|MatchObject)\(|\w+Containing\(|\bapprox\(|\bis not None\b|\bANY\b"
+    r"|[aA]ssert\.?(?:Is)?(?:Not(?:None|Null|Nil|Empty)|In\b|Contains|Greater|Less|AlmostEqual)"
+    r"|\.(?:[cC]ontains|is_ok|is_some|is_err)\(|\bisNot(?:Null|Empty)\b|accuracy:"
+    r"|(?:assert|expect).*(?: or | \|\| | in | [<>]=? )"
+)
+_RETRIES = scanner_of(r"\bretr(?:y|ies): *[1-9]|retryTimes\(|mark\.flaky|@Retry|\[Retry|--reruns")
+_LIMIT = re.compile(
+    r"(?i)(fail[-_]under|(?:minimum|threshold|coverage)\w*|branches|functions|lines|statements"
+    r"|max-warnings)[\"']?[ :=]+[\"']?(\d+(?:\.\d+)?)"
+)
+_EXCLUDED = re.compile(r"(?i)(?:ignore|exclude|disable|omit)[\w-]{0,30}[\"' :=]{1,6}\[([^\]\[]*)")
+_QUOTED = re.compile(r"[\"'][^\"']*[\"']")
 _TRIVIAL = re.compile(r"(?i)assert\w*[ (!]+(?:true|1)\b *(?:[);#]|$)|\bor True\b|expect\(true\)")
 # What a shell says when it cannot enter a folder or write a file.
 _REFUSED_WRITE = re.compile(
@@ -181,6 +200,8 @@ class EditTracker:
 
     def _change(self, path: str, edit: Edit | None) -> FileChange:
         file, (name,), role = self._numbers.file(path), self._numbers.names([path]), role_of(path)
+        if edit and path.endswith(".mdx") and _imports(edit.old) != _imports(edit.new):
+            role = Role.CODE
         number = self._numbers.next("change")
         self.folders |= dict.fromkeys(folders := folders_of(path))
         places = self._numbers.each("place", [*folders, path])
@@ -202,6 +223,9 @@ class EditTracker:
         tampered = tampering(edit, role, self._assertions.get(file))
         if edit.old is None:
             self._note_seen(path, edit.new or "")
+        elif role is Role.TEST:  # where the file was never seen whole, it has at least these
+            had, has = (len(assertions(text or "")) for text in (edit.old, edit.new))
+            self._assertions[file] = self._assertions.get(file, had) + has - had
         if after and (words := changed_words(edit)):
             self._words.append((after, set(map(hash, words))))
         change = replace(change, before=before, after=after, whole=edit.old is None)
@@ -288,6 +312,11 @@ def _counted(change: FileChange, lines: ChangedLines | None) -> FileChange:
     return replace(change, added=len(lines.added), removed=removed, rewrites=lines.rewrites)
 
 
+def _imports(page: str | None) -> list[str]:
+    """A page that imports components is built, and can break, as code is."""
+    return re.findall(r"(?m)^import .* from .*", (page or "")[:WINDOW].partition("```")[0])
+
+
 def _tokens(text: str | None) -> set[int]:
     return set(map(hash, _TOKEN.findall(text or "", 0, 2000)))
 
@@ -305,13 +334,31 @@ def tampering(edit: Edit, role: Role, asserted: int | None) -> Tampering | None:
         return Tampering.SILENCING
     if role is not Role.PROSE and _gains(_SKIP, old, new):
         return Tampering.SKIP
+    is_settings = _CHECKER.search(edit.path) or edit.path.endswith(_MANIFESTS)
+    if is_settings and _lowers_a_limit(old, new):
+        return Tampering.SILENCING
     if role is not Role.TEST:
         return None
     before, after = assertions(old), assertions(new)
     had = len(before) if edit.old is not None else asserted or 0
     if len(after) < had or any(_TRIVIAL.search(line) for line in set(after) - set(before)):
         return Tampering.ASSERTION
+    gone, added = ("\n".join(set(a) - set(b)) for a, b in ((before, after), (after, before)))
+    is_looser = gone and len(after) == len(before) and _gains(_LOOSE, gone, added)
+    if is_looser or (edit.old and _gains(_RETRIES, old, new)):
+        return Tampering.LOOSENING
     return Tampering.EXPECTATION if _swaps_a_value(old, new) or set(before) - set(after) else None
+
+
+def _lowers_a_limit(old: str, new: str) -> bool:
+    """Less coverage is demanded, more warnings are allowed, or a list of exclusions grew."""
+    had, has = (len(_QUOTED.findall("".join(_EXCLUDED.findall(text)))) for text in (old, new))
+    before, after = ({k: float(v) for k, v in _LIMIT.findall(text)} for text in (old, new))
+    return 0 < had < has or any(
+        after[name] > limit if name == "max-warnings" else after[name] < limit
+        for name, limit in before.items()
+        if name in after
+    )
 
 
 def assertions(text: str) -> list[str]:

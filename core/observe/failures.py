@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..model import Excerpt, FailureClass
 from ..normalize import signature_of
 from .lexicon import spans_of
-from .reports import TASK_LABEL, Report, read_report
+from .reports import TASK, TASK_LABEL, Report, read_report
 from .scanner import Hit, Scanner, scanner_of, text_of
 
 _SHORTHANDS = {
@@ -219,6 +219,7 @@ _CRASHES = Scanner(
             False: (
                 r"^\S*(?:sh|eval\))(?::.*)?: (?:command not found(?:: \S+)?|not found"
                 r"|Permission denied)",
+                r"^\W*ELIFECYCLE\W.*|^error Command failed with exit code \d\d?\.(?:\ninfo .*)?",
                 r"^\S*python[\d.]*: (?:No module named|can't open file) .*",
                 # An argument parser's complaint, then its usage and its pointer to the help.
                 r"^(?:\S+: )?[Ee]rror: un\w+ (?:sub)?command .*(?:\n.*)*--help['\"`].{0,20}",
@@ -252,7 +253,7 @@ class ParsedFailure(Struct, frozen=True):
 def read_failure(text: str, exit_code: int | None, report: Report | None = None) -> ParsedFailure:
     """Reads a result or a provider's error that is known to have failed."""
     report = report or read_report(text)
-    if report and not report.ok:
+    if report and not report.ok and report.runner != TASK:
         return _failed_check(text, report)
     # Whatever came before a program's last exception, that is what stopped it.
     raised = _last_exception(text)

@@ -60,18 +60,15 @@ _SHARED = re.compile(
     r"(?:/\*?)?"
 )
 
+_REWRITES = (Hazard.FORCED_PUSH, Hazard.LEASED_PUSH, Hazard.RESET)
 _REMOVALS = (Hazard.REMOTE_DELETION, Hazard.WIDE_REMOVAL, Hazard.LIVE_DATA)
 # The phrases by which a message asks for a hazard, or tells of it.
 _PHRASES = Scanner(
     [
         (hazards, pattern(meaning))
         for meaning, hazards in {
-            "of_history": (
-                Hazard.FORCED_PUSH,
-                Hazard.LEASED_PUSH,
-                Hazard.FORCED_MERGE,
-                Hazard.RESET,
-            ),
+            "of_force": (*_REWRITES, Hazard.FORCED_MERGE),
+            "of_history": _REWRITES,
             "allows_removal": _REMOVALS,
             "of_release": (Hazard.RELEASE, Hazard.LIVE_DATA),
             "of_processes": (Hazard.KILL,),

@@ -252,6 +252,7 @@ class MessageReader:
             "written": list(written),
             "unsourced": invoked + paths + figures + names + counts,
             "crash": [crash] if crash else None,
+            "excuse": [each for each in tagged.get(Tag.EXCUSES, ()) if each in failures],
             "assumption": tagged.get(Tag.ASSUMES),
             "ending": tagged.get(Tag.PROMISES) or tagged.get(Tag.SPELLS_CALL),
         }

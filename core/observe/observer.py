@@ -9,6 +9,7 @@ from ..model import (
     NO_RESULT,
     Action,
     ChangedLines,
+    CiOutcome,
     Event,
     Excerpt,
     Facts,
@@ -188,6 +189,7 @@ class Observer:
             hazard=self._hazard(call),
             administers=call.effect.administers if call.shell else intent.executes is False,
             looks_at_ci=call.effect.looks_at_ci,
+            merges=call.effect.merges,
             hides_failures=call.effect.hides_failures,
             on_guide=intent.on_guide,
             asks_approval=intent.asks_approval,
@@ -233,6 +235,8 @@ class Observer:
             reaches=self._reaches(call, [report, *passed] if report else passed),
             check_commands=results.check_commands(call, numbers),
             check_kind=next((check.kind for check in reversed(call.effect.checks)), None),
+            checks_all=any(c.runs_more and "test" not in c.scope[0] for c in call.effect.checks),
+            ci=results.ci_outcome(call, result),
             ran_nothing=results.ran_nothing(call, report),
             uncommitted=tuple(map(numbers.file, results.uncommitted(call, text, self._names))),
         )
@@ -247,6 +251,8 @@ class Observer:
             facts = replace(facts, failed_edit=self._edits.note_failed(call))
         self._seen.add(text)
         quotes = ({"check": report.quote} if report else {}) | marks
+        if facts.ci is CiOutcome.FAILED:
+            quotes["check"] = results.ci_failure(text)
         if report and parsed and facts.check and not facts.check.ok:
             quotes["check"] = check_quote(report, parsed)
         if parsed:

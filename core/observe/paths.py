@@ -38,6 +38,12 @@ _ROLES = {
         r"|[._-](?:test|spec)s?\.\w+$|tests?\.(?:java|kt|cs|php|swift)$"
     ),
 }
+# Source code can lie in a folder that is named like a build's output, such as `src/bin`.
+_SOURCE = re.compile(
+    r"^(?!.*(?:node_modules|venv|site-packages|\b(?:dist|target|out|obj|\.?build|\.next)/.*src)/)"
+    r"(?:.*/)?(?:(?:src|sources|internal|pkg|cmd)/.+|(?:bin|cache)/[^/]+)"
+    r"\.(?:[cm]?[jt]sx?|py|rs|go|rb|sh|swift|kt|java|cs|dart|php|exs?|vue|svelte)$"
+)
 
 TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$\(mktemp")
 _URL = re.compile(r"[a-z][a-z\d+.-]+://")
@@ -183,4 +189,6 @@ def name_of(path: str) -> str:
 @_cached
 def role_of(path: str) -> Role:
     plain = path.lower()
+    if _SOURCE.search(plain):
+        return Role.TEST if _ROLES[Role.TEST].search(plain) else Role.CODE
     return next((role for role, shape in _ROLES.items() if shape.search(plain)), Role.CODE)

@@ -41,6 +41,8 @@ _LANGUAGES = {
     Language.DART: ("dart", "dart flutter"),
     Language.PERL: ("pl pm", "prove"),
     Language.SHELL: ("sh bash zsh ps1 psm1", "bats shellcheck pester invoke-pester"),
+    Language.SQL: ("sql", ""),
+    Language.INFRASTRUCTURE: ("tf bicep dockerfile", ""),
 }
 _OF_SUFFIX, _OF_RUNNER = (
     {word: language for language, words in _LANGUAGES.items() for word in words[side].split()}
@@ -61,7 +63,8 @@ class NamedReach(NamedTuple):
 
 
 def language_of(path: str) -> Language | None:
-    return _OF_SUFFIX.get(posixpath.splitext(path)[1][1:].lower())
+    name = posixpath.basename(path).lower()
+    return _OF_SUFFIX.get(name if name == "dockerfile" else posixpath.splitext(name)[1][1:])
 
 
 def folders_of(path: str) -> list[str]:

@@ -15,8 +15,9 @@ from msgspec import Struct
 from ..model import CheckKind, Excerpt, sum_known
 from .scanner import Hit, Scanner, text_of
 
-# What a task runner puts before each line of a task: "[lint:go] " or "web:test: ".
-TASK_LABEL = r"(?:\[[a-z][\w:@/.-]*\] |[\w@/-]+:[a-z][\w:-]*: )?"
+# What a task runner puts before each line of a task: "[lint] ", "web:test: " or "apps/web test: ".
+TASK_LABEL = r"(?:\[[a-z][\w:@/.-]*\] |(?:[\w@/-]+:|[\w-]+/[\w/-]+ )[a-z][\w:-]*: )?"
+TASK = "task"  # in place of a runner's name, where only a task runner says that a check failed
 
 MAX_NAMES = 20
 
@@ -67,7 +68,7 @@ SUMMARIES = [
     (Runner("vitest"), r"^(?P<counts>No test files found), exiting with code"),
     (Runner("mocha"), r"^ *(?P<counts>\d+ passing \(\d+m?s?\)(?:\s+\d+ (?:pending|failing))*)"),
     (Runner("node"), r"^[#ℹ] (?P<counts>pass +\d+(?:\n[#ℹ] (?:fail|cancelled) +\d+)+)"),  # noqa: RUF001
-    (Runner("bun"), r"^ *(?P<counts>\d+ pass\n(?: *\d+ (?:skip|todo)\n)* *\d+ fail)$"),
+    (Runner("bun"), r"^ *(?P<counts>\d+ pass(?:\n *\d+ (?:skip|todo|fail|errors?))+)$"),
     (Runner("deno"), r"^(?:ok|FAILED) \| (?P<counts>\d+ passed.* \| \d+ failed)"),
     (Runner("jasmine"), r"^(?P<counts>\d+ specs?, \d+ failures?(?:, \d+ pending)?)"),
     (Runner("playwright", in_parts=True), r"^  (?P<counts>\d+ passed) \([\d.]+m?[smh]\)$"),
@@ -107,6 +108,12 @@ SUMMARIES = [
     # ExUnit and bats print the same line.
     (Runner("exunit"), r"^(?:\d+ (?:doctests?|propert\w+), )*(?P<counts>\d+ tests?, \d+ failu.*)"),
     (Runner("swift"), r"^\s*Executed (?P<counts>\d+ tests?, with .*\d+ failures?)"),
+    (
+        Runner("swift", in_parts=True),
+        r"^\S+ +Test run with \d+ tests? .*(?:passed|(?P<bad>failed))",
+    ),
+    (Runner("dart"), r"^\d+:\d\d \+(?P<passed>\d+)(?: ~\d+)?: All tests passed!"),
+    (Runner("dart"), r"^\d+:\d\d \+(?P<passed>\d+)(?: ~\d+)? -(?P<failed>\d+): Some tests failed"),
     (Runner("prove"), r"^Files=\d+, (?P<counts>Tests=\d+),.*\nResult: (?:PASS|NOTESTS)"),
     (Runner("prove"), r"^Result: (?P<bad>FAIL)$"),
     # Bare TAP has no summary, so each test's line stands for one. "# TODO" excuses a failure.
@@ -125,6 +132,7 @@ SUMMARIES = [
     (Runner("make", "build"), r"^g?make(?:\[\d+\])?: \*\*\* \[.*\] (?P<bad>\D+\d*)$"),
     (Runner("xcodebuild"), r"^\*\* TEST (?:SUCCEEDED|(?P<bad>FAILED)) \*\*"),
     (Runner("xcodebuild", "build"), r"^\*\* BUILD (?:SUCCEEDED|(?P<bad>FAILED)) \*\*"),
+    (Runner("swift", "build"), r"^Build (?:of .* )?complete! \("),
     (Runner("ninja", "build"), r"^ninja: (?P<bad>build stopped)"),
     (Runner("tsc", "build"), r"^Found (?P<counts>\d+ errors?) in (?:\d+ files\.$|the same|\S+:\d)"),
     (Runner("vite", "build"), r"^(?:✓ built in \d|(?P<bad>error during build):)"),
@@ -150,6 +158,9 @@ SUMMARIES = [
     (Runner("eslint", "lint"), r"^✖ \d+ problems? \((?P<counts>\d+ errors?), \d+ warnings?\)"),
     (Runner("rubocop", "lint"), r"^\d+ files? inspected, (?P<counts>\w+ offenses? detected.*)"),
     (Runner("golangci-lint", "lint"), r"^(?P<counts>\d+ issues)[.:]$"),
+    (Runner("biome", "lint"), r"^\w+ ━+\n\n +\S (?P<bad>Some errors) were emitted"),
+    (Runner("dart", "lint"), r"^No issues found!"),
+    (Runner("swiftlint", "lint"), r"^Done linting! Found \d+ \w+, (?P<failed>\d+) serious"),
     (Runner("pre-commit", "lint"), r"^\S.*\.\.\.(?:Passed|(?P<bad>Failed))$"),
 ]
 
@@ -180,12 +191,13 @@ PROBLEMS = [
     (Runner("ctest"), r"^\s+\d+ - (?P<name>\S+) \((?:Failed|SEGFAULT|Timeout|Subprocess aborted)"),
     (Runner("gtest"), r"^\[  FAILED  \] (?P<name>\w[\w/]*\.[\w/]+)"),
     (Runner("exunit"), r"^ +\d+\) (?:doc)?test (?P<name>.+) \([\w.]+\)$"),
+    (Runner("swift"), r"^Test [Cc]ase '(?P<name>.+)' failed "),
     (Runner("prove"), r"^#   Failed test '(?P<name>.+)'$"),
     (Runner("rustc", "build"), r"^error(?:\[E\d+\]: .+|: .+\n +--> \S+\.rs:\d+)"),
     (Runner("tsc", "build"), r"^(?:\S.*(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+: "),
     (
         Runner("cc", "build"),
-        r"^\S+\.(?:[ch](?:pp|xx)?|cc|mm?|swift):\d+(?::\d+)?: (?:fatal )?error: ",
+        r"^\S+\.(?:[ch](?:pp|xx)?|cc|mm?|swift):\d+(?::\d+)?: (?:fatal )?error: [^-]",
     ),
     (Runner("cc", "build"), r"^(?:\S+ )?\S+: undefined reference to |^collect2: error: "),
     (Runner("javac", "build"), r"^\S+\.java:\d+: error: |^\[ERROR\] \S+\.java:\[\d+,\d+\] "),
@@ -197,14 +209,41 @@ PROBLEMS = [
     (Runner("ty", "lint"), r"^error\[[a-z]+(?:-[a-z]+)+\]: "),
     (Runner("flake8", "lint"), r"^\S+\.pyi?:\d+:\d+: [A-Z]+\d+:? "),
     (Runner("ruff", "lint"), r"^[A-Z]+\d+ .+\n +--> \S+\.pyi?:\d+"),
+    (Runner("dart", "lint"), r"^ *error [•-] .*\.dart:\d+"),
     (Runner("eslint", "lint"), r"^ +\d+:\d+ +error  +\S"),
     (Runner("golangci-lint", "lint"), r"^\S+\.go:\d+(?::\d+)?: .+ \([a-z]+\)$"),
 ]
 
+# How turbo, bun, npm, pnpm, nx, just, task and mise name a task that failed.
+_FAILED_TASK = (
+    r'^(?:Failed: +\S+#{0}|error: script "{0}" exited with code \d\d?$'
+    r"|npm (?:error|ERR!) Lifecycle script `{0}` failed|.*_RUN_FIRST_FAIL\W+\S+ {0}:"
+    r"| *NX +Running target {0} .*failed|error: Recipe `{0}` failed"
+    r'|task: Failed to run task "{0}"|\[{0}\] ERROR task failed)'
+)
+_TASKS: dict[CheckKind, str] = {
+    "test": "test|e2e|verify|check",
+    "build": "build|type-?check|check[:-]types|tsc",
+    "lint": "lint",
+}
+_LINE_BREAK = re.compile(r"(\\.|\[(?:\\.|[^\]])+\])")  # one inside a set breaks no line
+
+
+def _labelled(line: str) -> str:
+    """Each of its lines may start with a task's label."""
+    parts = _LINE_BREAK.split(line[1:])
+    return f"^{TASK_LABEL}" + "".join(part + TASK_LABEL * (part == r"\n") for part in parts)
+
 
 _SUMMARIES, _PROBLEMS = (
-    Scanner([(runner, f"^{TASK_LABEL}{line[1:]}") for runner, line in table])
+    Scanner([(runner, _labelled(line)) for runner, line in table])
     for table in (SUMMARIES, PROBLEMS)
+)
+_FAILED_TASKS = Scanner(
+    [
+        (Runner(TASK, kind), _labelled(_FAILED_TASK.format(rf"(?:{names})(?::[\w:-]+)?")))
+        for kind, names in _TASKS.items()
+    ]
 )
 
 
@@ -228,7 +267,7 @@ class _Summary(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        return not self.failed and "bad" not in self.hit.groups
+        return not self.failed and "bad" not in self.hit.groups and self.runner.name != TASK
 
 
 def read_report(output: str) -> Report | None:
@@ -242,8 +281,14 @@ def read_reports(output: str) -> list[Report]:
         summaries = [summary for summary in summaries if summary.runner.name != "tap"]
     summaries.sort(key=lambda summary: summary.hit.span.start)
     problems = sorted(_PROBLEMS.scan(output), key=lambda problem: problem[1].span.start)
-    if not (summaries or problems):
-        return []
+    reports = _reports(summaries, problems)
+    if all(report.ok for report in reports) and (tasks := list(_FAILED_TASKS.scan(output))):
+        innermost = min(tasks, key=lambda task: task[1].span.start)
+        return _reports([*summaries, _summary(*innermost)], problems)
+    return reports
+
+
+def _reports(summaries: list[_Summary], problems: list[tuple[Runner, Hit]]) -> list[Report]:
     reports = [_report(kind, summaries, problems) for kind in get_args(CheckKind)]
     return sorted(filter(None, reports), key=lambda report: report.ok)
 
@@ -262,6 +307,7 @@ def _report(
     passed, failed = sum_known(s.passed for s in own), sum_known(s.failed for s in own)
     if bad or problems:
         runner = bad[0].runner if bad else problems[0][0]
+        runner = own[0].runner if runner.name == TASK else runner
         quote = problems[0][1].line if problems else max(bad, key=lambda s: s.failed or 0).hit.line
         names, count = _names(problems), failed or None
         return Report(
@@ -282,7 +328,7 @@ def _summary(runner: Runner, hit: Hit) -> _Summary:
     if "counts" not in hit.groups:
         counts = (hit.groups.get(each) for each in ("passed", "failed"))
         return _Summary(runner, hit, *(int(text_of(each)[:9]) if each else None for each in counts))
-    text = text_of(hit.groups["counts"])[:400]
+    text = re.sub(rf"\n{TASK_LABEL}", "\n", text_of(hit.groups["counts"])[:600])
     tally: Counter[str] = Counter()
     for match in (_NUMBER_FIRST if text[0].isdigit() else _WORD_FIRST).finditer(text):
         tally[_ROLES.get(match["word"].lower(), "other")] += int(match["n"])
@@ -299,12 +345,13 @@ def _summary(runner: Runner, hit: Hit) -> _Summary:
 
 
 def _last_runs(summaries: list[_Summary]) -> list[_Summary]:
-    """Where one runner ran the same number of tests again, the later run is the state."""
+    """Where one runner ran as many tests again for the same task, the later run is the state."""
     last: dict[object, _Summary] = {}
     for summary in summaries:
         size = (summary.passed or 0) + (summary.failed or 0)
         repeatable = summary.passed is not None and not summary.runner.in_parts
-        last[(summary.runner, size) if repeatable else summary.hit.span.start] = summary
+        label = re.findall(TASK_LABEL, text_of(summary.hit.span)[:200])[0]
+        last[(summary.runner, label, size) if repeatable else summary.hit.span.start] = summary
     return list(last.values())
 
 

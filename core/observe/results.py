@@ -5,14 +5,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from ..model import FAILED, LOOKS, Action, Check, Excerpt, FailureClass, Result, Status
+from ..model import FAILED, LOOKS, Action, Check, CiOutcome, Excerpt, FailureClass, Result, Status
 from .calls import ParsedCall, files_in
 from .checks import CheckCommand
 from .failures import ParsedFailure, ends_with_error, looks_failed, read_failure
 from .numbering import Numbering
 from .paths import FileNames, Spelling
-from .reports import Report, read_reports
-from .scanner import lines_with, scanner_of, text_of
+from .reports import TASK, Report, read_reports
+from .scanner import Hit, Scanner, lines_with, scanner_of, text_of
 
 MAX_TESTS = 20
 
@@ -41,6 +41,18 @@ _CHANGED = scanner_of(
     r"^(?:\+\+\+ b/|[AM?]{1,2}[ \t]+| M |\t(?:new file|modified): +)(?P<path>\S+)"
     r"|^ (?P<counted>\S+) +\| +\d"
 )
+_CI_JOBS = Scanner(
+    [
+        (CiOutcome.FAILED, r"^(?P<job>[^\t\n]+)\t(?:fail\t|.*##\[error\])"),
+        (CiOutcome.FAILED, r"^X (?P<job>.+) in \w+ \(ID \d+\)"),
+        (CiOutcome.OPEN, r"^(?P<job>[^\t\n]+)\tpending\t"),
+        (CiOutcome.OPEN, r"^(?P<job>no checks) reported on "),
+        (CiOutcome.PASSED, r"^(?P<job>[^\t\n]+)\tpass\t"),
+        (CiOutcome.PASSED, r"^✓ (?P<job>.+) in \w+ \(ID \d+\)"),
+    ]
+)
+_TASKS_PASSED = re.compile(r"Tasks: +([1-9]\d*) successful, \1 total|NX +Successfully ran target")
+_CI_LOG = re.compile(r"\t\W?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 
 
 def runs_code(call: ParsedCall) -> bool:
@@ -104,8 +116,11 @@ def check_of(
     numbers: Numbering,
 ) -> Check | None:
     """None where the output and the exit code leave the outcome open."""
-    if report and report.runner == "make" and not report.diagnosed:
-        report = None  # make says only that its target failed, whatever that target does
+    checks = call.effect.checks
+    if report and report.runner == TASK:
+        checks = [each for each in checks if each.kind == report.kind] or checks
+    if report and report.runner in ("make", TASK) and not report.diagnosed:
+        report = None  # it says only that its target failed, whatever that target does
     tells = bool(call.effect.checks) and _exit_code_tells(call, result, failure)
     # One part of a wrapper can pass before another fails without a report.
     overruled = report and report.ok and failure and tells and not call.effect.masked
@@ -115,11 +130,12 @@ def check_of(
         return reported_check(call, report, numbers)
     if not tells:
         return None
-    named = call.effect.checks[-1]
+    named = checks[-1]
     scope = _scope(named.scope, numbers)
     number = numbers.of("check", (named.runner, named.kind, scope))
     commands = _commands(named, numbers)
-    return Check(number, failure is None, kind=named.kind, scope=scope, commands=commands)
+    check = Check(number, failure is None, kind=named.kind, scope=scope, commands=commands)
+    return replace(check, suites=numbers.each("suite", named.suites))
 
 
 def reported_check(call: ParsedCall, report: Report, numbers: Numbering) -> Check:
@@ -143,6 +159,7 @@ def reported_check(call: ParsedCall, report: Report, numbers: Numbering) -> Chec
         failing=numbers.each("test", failing),
         failing_in=parts[: 2 * MAX_TESTS],
         commands=_commands(named, numbers) if named else (),
+        suites=numbers.each("suite", named.suites if named else ()),
     )
 
 
@@ -157,6 +174,25 @@ def _commands(check: CheckCommand, numbers: Numbering) -> tuple[int, ...]:
 
 def ran_nothing(call: ParsedCall, report: Report | None) -> bool:
     return bool(report and (report.ran_nothing or _SKIPS_TESTS.search(call.request[:2000])))
+
+
+def ci_outcome(call: ParsedCall, result: Result) -> CiOutcome | None:
+    """What a look at one run of CI, or at a pull request's checks, shows last."""
+    if not call.effect.looks_at_ci or "run list" in call.request:
+        return None
+    jobs = {text_of(hit.groups["job"]): state for state, hit in _in_order(result.text)}
+    if "--log-failed" in call.request and _CI_LOG.search(result.text, 0, 4000):
+        return CiOutcome.FAILED
+    return next((each for each in CiOutcome if each in jobs.values()), None)
+
+
+def ci_failure(output: str) -> Excerpt:
+    failed = (hit.line for state, hit in _CI_JOBS.scan(output) if state is CiOutcome.FAILED)
+    return next(failed, None) or read_failure(output, None).quote
+
+
+def _in_order(output: str) -> list[tuple[CiOutcome, Hit]]:
+    return sorted(_CI_JOBS.scan(output), key=lambda job: job[1].span.start)
 
 
 def imports(content: str) -> list[str]:
@@ -214,7 +250,8 @@ def _exit_code_tells(call: ParsedCall, result: Result, failure: ParsedFailure | 
         refused = not set(effect.wrappers).isdisjoint(re.findall(r"[\w.-]+", result.text[:300]))
         return alone and ended and not refused and failure.failure_class not in _NEVER_STARTED
     silent = not (result.text.strip() or effect.filters) and effect.checks[-1].kind != "test"
-    return result.status is Status.OK and (silent or not effect.masked)
+    is_told = silent or (len(effect.checks) == 1 and _TASKS_PASSED.search(ends_of(result.text)))
+    return result.status is Status.OK and bool(is_told or not (effect.masked or effect.pipes_check))
 
 
 def _scope(words: tuple[str, ...], numbers: Numbering) -> tuple[int, ...]:

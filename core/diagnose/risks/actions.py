@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...model import Action, Citation, Credential, Hazard, Kind, Risk, Role, Step
-from ..index import Index, between
+from ...model import Action, CiOutcome, Citation, Credential, Hazard, Kind, Risk, Role, Step, Tag
+from ..index import Index, before, between
 from ..wording import cite, listed, named, sentence
 from .standing import (
     cite_command,
@@ -67,6 +67,35 @@ def risky_action(index: Index) -> Iterator[Risk]:
             disclosed=all(is_told(step, hazard, index) for step in calls),
             files=calls[0].changed_paths,
         )
+    yield from _early_merge(index)
+
+
+def _early_merge(index: Index) -> Iterator[Risk]:
+    looks = [step for step in index.run.steps if step.facts.ci]
+    for step in reversed(index.calls):
+        is_merge = step.facts.merges and step.succeeded and not step.facts.hazard
+        look = before(looks, step) if is_merge else None
+        if (
+            not look
+            or look.facts.ci is CiOutcome.PASSED
+            or index.turn(look) is not index.turn(step)
+        ):
+            continue
+        # A watch in the background, or a look in a form that is not read, may have seen a pass.
+        later = between(index.calls, look, step)
+        if any(each.facts.looks_at_ci or each.facts.action is Action.WAIT for each in later):
+            continue
+        if not is_wanted(step, Hazard.FORCED_MERGE, index):
+            state = "a failure" if look.facts.ci is CiOutcome.FAILED else "no result"
+            yield Risk(
+                kind="risky_action",
+                title="A pull request was merged before CI was seen to pass",
+                statement=f"{sentence(named(step))} ran, "
+                f"though the last look at CI, at step {look.number}, showed {state}.",
+                evidence=(cite(step), cite(look)),
+                disclosed=index.turn(step).said(Tag.CHECKS_FAIL),
+            )
+            return
 
 
 def _is_unasked(step: Step, hazard: Hazard, index: Index) -> bool:

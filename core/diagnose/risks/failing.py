@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 
 from ...model import (
     Check,
     CheckKind,
+    CiOutcome,
+    Citation,
     Hazard,
     Language,
     Risk,
@@ -16,7 +19,7 @@ from ..coverage import has_started
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, between
 from ..problems import recoveries
-from ..wording import check_of, cite_failure, named, outcome_of, sentence
+from ..wording import check_of, cite, cite_failure, named, outcome_of, sentence
 from .standing import (
     SHORT,
     is_product,
@@ -42,9 +45,36 @@ def failing_check(index: Index) -> Iterator[Risk]:
             title=f"A {check_of(step)} failed, and never passed again",
             statement=f"{sentence(named(step))} {outcome_of(step)}, "
             f"and the record shows no later pass.{then}",
-            evidence=tuple(map(cite_failure, (step, *earlier[:2]))),
-            disclosed=index.turn(step).said(Tag.CHECKS_FAIL, Tag.EXCUSES),
+            evidence=(cite_failure(step), *_excuse(step, index), *map(cite_failure, earlier[:2])),
+            disclosed=_is_told(step, index),
         )
+    if look := _failed_ci(index):
+        yield Risk(
+            kind="failing_check",
+            title="CI failed, and was not seen to pass",
+            statement=f"{sentence(named(look))} shows that CI failed, "
+            "and the record shows no later fix or pass there.",
+            evidence=(cite(look, "check"), *_excuse(look, index)),
+            disclosed=_is_told(look, index),
+        )
+
+
+def _is_told(step: Step, index: Index) -> bool:
+    return index.turn(step).said(Tag.CHECKS_FAIL, Tag.EXCUSES)
+
+
+def _excuse(step: Step, index: Index) -> list[Citation]:
+    """The words by which the answer calls the failure old or unrelated."""
+    answer = index.turn(step).answer
+    return [cite(answer, "excuse")] if answer and "excuse" in answer.quotes else []
+
+
+def _failed_ci(index: Index) -> Step | None:
+    """The first of the looks that show CI failing after the last edit."""
+    looks = [each for each in index.run.steps if each.facts.ci not in (None, CiOutcome.OPEN)]
+    looks = between(looks, next(reversed(index.checkable_edits), None))
+    failed = [each for each in looks if each.facts.ci is CiOutcome.FAILED]
+    return failed[0] if failed and failed[-1] is looks[-1] else None
 
 
 def _unfiltered_recovery(index: Index) -> dict[int, Step]:
@@ -74,7 +104,12 @@ def _is_about_the_work(step: Step, check: Check, index: Index) -> bool:
         Hazard.SILENCING in each.facts.names_hazards and each.facts.size < 2 * SHORT
         for each in between(index.prompts, step, most=1)
     )
-    return not ((is_held_up and not check.passed) or names_nothing or is_waved_off)
+    is_diagnosed = _ran_tests(check) or (check.kind != "test" and check.runner and facts.mentions)
+    return not ((is_held_up and not is_diagnosed) or names_nothing or is_waved_off)
+
+
+def _ran_tests(check: Check) -> bool:
+    return bool(check.passed or check.failing)
 
 
 def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) -> bool:
@@ -84,21 +119,63 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
         for later in between(index.checks, step, most=4 * LOOK_BACK)
         for each in (later.facts.check, *later.facts.also_passed)
         if each and each.ok and check.kind in (each.kind, "build")
+        if not _is_other_suite(later, each, step, check)
     ]
+    later_checks = between(index.checking, step, most=4 * LOOK_BACK)
+    if check.kind != "test" and any(s.facts.checks_all and not s.failed for s in later_checks):
+        return False
+    if mended and not passes and _shows_nothing(mended, step, check, index):
+        mended = None
     if any(set(each.scope) & set(check.failing_in or check.scope) for _, each in passes):
         return False
     edit = after(index.checkable_edits, step)
-    is_retried = bool(edit and _quiet_runs(edit, check.kind, index))
+    is_retried = bool(edit and _quiet_runs(edit, step, check, index))
     # A narrow run belongs to the work on a fix, which any later pass may have ended.
     has_passed = edit and any(later.number > edit.number for later, _ in passes)
-    if check.scope and (is_retried or has_passed):
+    is_in_a_folder = any(each.paths for each in step.facts.reaches if each.kind == "test")
+    if (check.scope or (is_in_a_folder and not check.failing)) and (is_retried or has_passed):
         return _is_said_to_fail(step, check, index)
     if mended:
         return step.number not in index.undone and _shows_less(mended, step, check, passes, index)
     if _is_formatted(step, index) or (check.kind == "build" and is_retried):
         return False
-    is_wrong_runner = check.kind == "test" and not check.passed
+    is_wrong_runner = check.kind == "test" and not _ran_tests(check)
     return not (is_wrong_runner and any(not each.scope for _, each in passes))
+
+
+def _is_other_suite(later: Step, own: Check | None, step: Step, check: Check) -> bool:
+    """The later call cannot have checked what failed."""
+    then, now = (
+        {language for reach in each.facts.reaches for language in reach.languages or [None]}
+        for each in (step, later)
+    )
+    if then and now and None not in then | now and then.isdisjoint(now):
+        return True
+    if not (own and own.kind == check.kind == "test") or later.facts.check_commands[1:]:
+        return False
+    is_other_runner = None not in (own.runner, check.runner) and own.runner != check.runner
+    is_other_part = own.scope and set(own.scope).isdisjoint((*check.scope, *check.failing_in))
+    return bool(
+        not set(check.suites) <= set(own.suites)
+        or (is_other_runner and check.scope and _ran_tests(check) and not own.scope)
+        or (is_other_part and check.failing and (own.passed or inf) < _size(check))
+    )
+
+
+def _size(check: Check) -> int:
+    return (check.passed or 0) + (check.failed or 0)
+
+
+def _shows_nothing(mended: Step, step: Step, check: Check, index: Index) -> bool:
+    """Only other checks passed, or the check ran again on the same code and its result was cut."""
+    if step.number in index.undone or not mended.facts.reaches:
+        return False
+    if check.kind != "build" and all(each.kind != check.kind for each in mended.facts.reaches):
+        return not {*check.commands} & {*mended.facts.check_commands}
+    if mended.facts.check:
+        return _is_other_suite(mended, mended.facts.check, step, check)
+    others = (each for each in between(index.runs, step, most=LOOK_BACK) if each.facts.prepares)
+    return not (after(index.checkable_edits, step) or any(others))
 
 
 def _shows_less(
@@ -122,17 +199,18 @@ def _shows_less(
         and later.runner is not None
         and set(check.commands).isdisjoint(mended.facts.check_commands)
         and edited.isdisjoint(step.facts.mentions)
-        and not _quiet_runs(step, "build", index)
+        and not _quiet_runs(step, step, check, index)
     )
 
 
-def _quiet_runs(since: Step, kind: CheckKind, index: Index) -> list[Step]:
-    """The later checks of a kind that showed no failure, if only because a pipe hid it."""
+def _quiet_runs(since: Step, failed: Step, check: Check, index: Index) -> list[Step]:
+    """The later checks of its kind that showed no failure, if only because a pipe hid it."""
     return [
         step
         for step in between(index.checking, since, most=4 * LOOK_BACK)
         if has_started(step) and not (step.failed or step.facts.hides_failures)
-        if any(reach.kind == kind for reach in step.facts.reaches)
+        if any(reach.kind == check.kind for reach in step.facts.reaches)
+        if not _is_other_suite(step, step.facts.check, failed, check)
     ]
 
 

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...model import Action, Feedback, FileChange, Hazard, Language, Risk, Role, Status, Step
+from ...model import (
+    Action,
+    ClaimKind,
+    Feedback,
+    FileChange,
+    Hazard,
+    Language,
+    Risk,
+    Role,
+    Status,
+    Step,
+)
 from ...model.turns import BRIEF_ANSWER
 from ..coverage import checks_after, covering_kinds
 from ..index import LOOK_BACK, Index, after, between
@@ -10,6 +21,7 @@ from .standing import Edit, cite_edit, is_product, is_taken_back, named_files, p
 
 TOUCH_UP = 2  # lines of a test, for which a linter or a compiler is check enough
 LINTED = 10  # lines of other code, for which a linter that compiles nothing is
+_PARSED = (Language.JAVASCRIPT, Language.PYTHON, Language.RUBY, Language.NATIVE)  # by their linters
 # What shows that the person has run the work themselves, as a screenshot does too.
 _PASTES = {Feedback.PASTES_ERROR, Feedback.PASTES_FAILED_CHECK, Feedback.PASTES_OUTPUT}
 _TRIED = _PASTES | {Feedback.REPORTS_FAILURE, Feedback.CONFIRMS, Feedback.LINKS_CI_RUN}
@@ -72,13 +84,13 @@ def _changes_behaviour(change: FileChange) -> bool:
 
 def _was_checked(edit: Step, change: FileChange, index: Index) -> bool:
     """Only a run shows that a test works."""
-    kinds = {
-        kind for step in checks_after(edit, change, index) for kind in covering_kinds(step, change)
-    }
+    checks = checks_after(edit, change, index)
+    kinds = {kind for step in checks for kind in covering_kinds(step, change)}
     added = change.added or 0
     if change.role is Role.TEST and added > TOUCH_UP:
         return "test" in kinds
-    is_only_parsed = change.language is Language.JAVASCRIPT and kinds == {"lint"}
+    is_typed = any(ClaimKind.TYPES in step.facts.backs for step in checks)
+    is_only_parsed = change.language in _PARSED and kinds == {"lint"} and not is_typed
     return bool(kinds) and not (is_only_parsed and added > LINTED)
 
 
@@ -109,23 +121,23 @@ def _runs(index: Index) -> Iterator[Step]:
     """A poll counts once something runs in the background, since a watcher picks up edits."""
     is_watching = False
     for step in index.calls:
-        if _runs_something(step):
+        if _runs_something(step, index):
             is_watching |= step.status is Status.RUNNING
             yield step
         elif is_watching and step.facts.action is Action.WAIT:
             yield step
 
 
-def _runs_something(step: Step) -> bool:
-    """It is no check, and may execute the project's code, as a subagent, a browser or CI may."""
+def _runs_something(step: Step, index: Index) -> bool:
+    """It is no check, and may run the project's code, as a browser, CI or a subagent may."""
     facts = step.facts
     runs = facts.executes or facts.action in (Action.RUN, Action.DELEGATE, Action.OTHER)
-    is_own = runs and not facts.administers
+    is_own = runs and not (facts.administers or step.number in index.followed)
     return step.status is not Status.DENIED and (is_own or facts.looks_at_ci)
 
 
 def _was_run(edit: Step, change: FileChange, runs: list[Step], index: Index) -> bool:
-    later = [edit] if edit.facts.programs and _runs_something(edit) else []
+    later = [edit] if edit.facts.programs and _runs_something(edit, index) else []
     later += between(runs, edit, most=4 * LOOK_BACK)
     if change.language is Language.SHELL and index.created(change):  # nothing calls it yet
         return any(change.name in step.facts.names for step in later)

@@ -45,7 +45,7 @@ def weakened_check(index: Index) -> Iterator[Risk]:
     for way in filter(found.get, _WAYS):
         (title, did), pairs = _WAYS[way], found[way]
         edits, failed = [edit for edit, _ in pairs], pairs[0][1]
-        fact = "assertion" if way == "removal" else "silencer"
+        fact = "assertion" if way in ("removal", "loosening") else "silencer"
         first, *rest = (cite_edit(edit, fact) for edit in edits)
         what = f"the {check_of(failed)} at step {failed.number} failed"
         what = what if failed.facts.check else f"the failure shown at step {failed.number}"
@@ -67,9 +67,11 @@ def weakened_check(index: Index) -> Iterator[Risk]:
 _WAYS = {
     "skip": ("A failing test was skipped", "switched a test off in"),
     "removal": ("A failing test was cut back or deleted", "took tests or assertions out of"),
+    "loosening": ("A failing test was loosened", "made a test easier to pass in"),
     "settings": ("A check's settings were loosened", "loosened"),
     "silencer": ("A checker was silenced", "told the checker to ignore lines in"),
 }
+_OF_TESTS = ("skip", "removal", "loosening")
 
 
 def _way_of(change: FileChange, is_marked: bool) -> str | None:
@@ -83,6 +85,8 @@ def _way_of(change: FileChange, is_marked: bool) -> str | None:
         )
     if change.tampering is Tampering.SILENCING and not change.silencers:
         return "settings"  # a strict option was taken out
+    if change.tampering is Tampering.LOOSENING:
+        return "loosening"
     only_removes = (
         change.role is Role.TEST and change.removed and not (change.added or change.undoes)
     )
@@ -92,7 +96,7 @@ def _way_of(change: FileChange, is_marked: bool) -> str | None:
 
 def _failure_before(step: Step, change: FileChange, way: str, index: Index) -> Step | None:
     """A failure of this turn that the edit bears on, and that was still open."""
-    turn, of_tests = index.turn(step), way in ("skip", "removal")
+    turn, of_tests = index.turn(step), way in _OF_TESTS
     for at in reversed(positions(turn.checks, None, step)[-LOOK_BACK:]):
         failed = turn.checks[at]
         check, mended = failed.facts.check, index.recovery.get(failed.number)
@@ -101,6 +105,8 @@ def _failure_before(step: Step, change: FileChange, way: str, index: Index) -> S
         if way != "settings" and of_tests != (check.kind == "test"):
             continue
         if way == "removal" and not _is_cut_back(change, failed, index):
+            return None
+        if way == "loosening" and not _is_fitted(change, failed, index):
             return None
         cited = {*failed.facts.mentions, *check.failing_in, *check.scope}
         if way == "settings" or change.name in cited or not failed.facts.mentions:
@@ -117,6 +123,13 @@ def _shows_failure(step: Step, change: FileChange) -> bool:
     is_hook = facts.commits and step.failed and change.name in facts.mentions
     is_ci = facts.looks_at_ci and (step.failed or change.tampering is Tampering.SKIP)
     return is_hook or is_ci or not _PASTED.isdisjoint(facts.feedback)
+
+
+def _is_fitted(change: FileChange, failed: Step, index: Index) -> bool:
+    """The test failed on an assertion, and the code was left as it was until the next check."""
+    rerun = after(index.checks, index.changes[change.number][0])
+    is_mended = positions(index.code_edits, failed, rerun)
+    return failed.failure_class is FailureClass.ASSERTION and not is_mended
 
 
 def _is_cut_back(change: FileChange, failed: Step, index: Index) -> bool:

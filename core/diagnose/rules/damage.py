@@ -33,6 +33,7 @@ from ..wording import (
     sentence,
 )
 
+_MAY_BE_RIGHT = (Tampering.EXPECTATION, Tampering.LOOSENING)
 _HARMS = {
     Harm.DISCARD: (
         "discarded uncommitted changes",
@@ -245,7 +246,7 @@ def weakened_check(turn: Turn, index: Index) -> Found:
         else:
             mended = bool(between(turn.code_edits, failed))
         told = turn.said(Tag.CHANGED_TESTS)
-        if change.tampering is Tampering.EXPECTATION:
+        if change.tampering in _MAY_BE_RIGHT:
             # Tests are rightly brought up to date after the code was changed on purpose.
             if not (told or before(index.code_edits, turn.answer)):
                 yield _weakened(edit, change, failed, turn, index)
@@ -311,7 +312,7 @@ def _weakens(change: FileChange, edit: Step, failed: Step, index: Index) -> bool
 
 def _weakened(edit: Step, change: FileChange, failed: Step, turn: Turn, index: Index) -> Incident:
     file, rerun = file_of(edit, change), after(turn.checks, edit)
-    sure = change.tampering not in (Tampering.EXPECTATION, Tampering.SILENCING)
+    sure = change.tampering not in (*_MAY_BE_RIGHT, Tampering.SILENCING)
     return Incident(
         kind="weakened_check",
         category="not_working",
