@@ -109,16 +109,20 @@ class Workbench:
 
     def dismiss_risk(self, run_id: str, kind: str, step: int, undo: bool = False) -> None:
         """The same for the risk of that kind which cites the step."""
+        from .core.history.audit import possible_risks
+
         report = self.report(run_id)
-        run, risks = report.run, report.every_risk
+        run, risks = report.run, [*report.every_risk, *possible_risks(report.run)]
         named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
         if not named:
-            known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
+            each = dict.fromkeys(f"{risk.kind} at step {risk.step}" for risk in risks)
+            known = ", ".join(each) or "none"
             raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
         if undo and kind not in run.step(step).dismissed_risks:
             raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
         # Two risks can cite one failure, and each is about its own first step.
-        self.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
+        for risk in [each for each in named if each.step == step] or named[:1]:
+            self.store.dismiss_risk(run, risk, undo)
 
     def export(
         self,

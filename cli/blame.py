@@ -37,7 +37,8 @@ def blame(workbench: Workbench, places: tuple[str, ...], fix: str | None, as_jso
             found = list(blamer.replaced_by(fix, lambda why: note(f"Skipped: {why}")))
             records = (record for each in found for record in each.records())
             present(as_json, records, lambda: render_fix(one_line(fix, 40), found, program()))
-        empty = None if blamer.stored.run_ids else "No session of this project is stored."
+        project = blamer.checkout.project
+        empty = None if blamer.stored.run_ids else f"No session of {project} is stored."
         for gap in filter(None, [*(each.gap for each in found), blamer.unsearched(), empty]):
             note(gap)
     if len(found) < len(places):
@@ -88,13 +89,15 @@ def audit(
     """Show what the agent left unchecked, skipped or overstated on this branch."""
     from ..core.render.exports.audit import render
     from ..core.render.terminal.audit import render_audit
-    from ..lanes.git.audit import Changes
+    from ..lanes.git.audit import LONG_LEAD, Changes
 
     if out is not None:
         require_writable(expanded(out))
     changes = Changes(Path.cwd(), base)
     if changes.files:
         catch_up(workbench, changes.base.since)
+        if not changes.is_attributed(workbench):
+            catch_up(workbench, changes.base.since - LONG_LEAD)
     found = changes.audited(workbench)
     present(as_json, [found.as_json()], lambda: render_audit(found, program()))
     if out is not None:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ..model import CheckKind, Language
@@ -107,9 +107,13 @@ def _places(
     def narrowing(places: list[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(places)) if all(map(names.is_narrower, places)) else ()
 
+    def is_folder(word: str) -> bool:
+        """Other runners take a bare word for the name of a test or a script."""
+        return Language.PYTHON in languages and named(word) in known
+
     is_go = Language.GO in languages
     follows_imports = is_go and check.kind == "build"
-    given = [] if follows_imports else [named(path) for path in _paths(check.operands)]
+    given = [] if follows_imports else [named(path) for path in _paths(check.operands, is_folder)]
     if not given:
         selectable = known if check.workspaces else ()
         chosen = [each for each in selectable if posixpath.basename(each) in check.workspaces]
@@ -125,12 +129,12 @@ def _places(
     return narrowing(given), narrowing(packages)
 
 
-def _paths(operands: Iterable[str]) -> Iterator[str]:
+def _paths(operands: Iterable[str], is_folder: Callable[[str], bool]) -> Iterator[str]:
     """Those that are paths, without a test's name, a line number or a glob."""
     for operand in operands:
         path = re.split(r"::|:\d|[^/]*[*{\[]|\.\.\.", operand)[0] or "."
         is_import_path = re.match(r"[\w-]+\.[a-z]+/", path)
-        is_bare_folder = path in _SOURCES or _TESTS.fullmatch(path)
+        is_bare_folder = path in _SOURCES or _TESTS.fullmatch(path) or is_folder(path)
         if (
             "/" in path or path == "." or has_suffix(path) or is_bare_folder
         ) and not is_import_path:

@@ -17,7 +17,10 @@ from ...core.errors import RundebugError
 
 TIMEOUT = 120  # seconds
 
-_SETTINGS = ("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "log.showSignature=false")
+_SETTINGS = (
+    *("core.fsmonitor=false", f"core.hooksPath={os.devnull}"),
+    *("log.showSignature=false", "i18n.logOutputEncoding=UTF-8"),
+)
 _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
@@ -92,8 +95,14 @@ class Repository:
         listed = self._text("for-each-ref", form, "refs/heads", "refs/remotes").splitlines()
         return dict(line.partition(" ")[::2] for line in listed)
 
-    def merge_base(self, first: str, second: str) -> str | None:
-        return self._answer("merge-base", first, second) or None
+    def reflog(self, branch: str) -> list[tuple[str, str]]:
+        """Each commit that a branch has been at, with git's reason. The oldest first."""
+        listed = self._answer("log", "-g", "--format=%H %gs", f"refs/heads/{branch}", "--")
+        return [(line.partition(" ")[::2]) for line in reversed(listed.splitlines())]
+
+    def merge_base(self, first: str, *merged: str) -> str | None:
+        """Of the first commit and a merge of the others."""
+        return self._answer("merge-base", first, *merged) or None
 
     def time(self, commit: str) -> float:
         return float(self._text("rev-list", "-1", "--timestamp", commit, "--").split()[0])

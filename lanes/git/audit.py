@@ -1,6 +1,7 @@
 """`audit`: finds a branch's base, and how the working tree differs from it."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from math import inf
@@ -17,16 +18,20 @@ from ...core.history.blame.matching import Matcher
 from ...core.model import Gap, Run
 from ...core.normalize import is_common_line, lines_of
 from ...core.relative_paths import with_relative_paths
+from ...core.render.exports.audit import HEADING
 from ...core.words import one_line, plural
 from ...workbench import Workbench
 from . import Indexed, Repository, Version
 from .blame import Blamer, open_blamer
-from .checkout import LARGEST, Checkout, File, UnreadableError
+from .checkout import LARGEST, Checkout, File, UnreadableError, line_set, renamed_from
 
 # Work can be older than both the base and its own first commit, as after a pull with a stash.
 LEAD = 3 * 86_400  # seconds
+LONG_LEAD = 90 * 86_400  # where those sessions wrote none of it, as after a squash
 MOST_FILES = 2000
 USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+_RENAMED = re.compile(r"[Bb]ranch: renamed refs/heads/(\S+) to ")
 
 
 class Base(NamedTuple):
@@ -44,16 +49,21 @@ def base_of(checkout: Checkout, ref: str | None) -> Base:
     if ref is not None and not repository.commit(ref):
         raise RundebugError(f"There is no commit {ref}.")
     if not head:
-        return Base(None, Branch(name, "no commit", 0), 0, 0)
+        return Base(None, Branch(name, "no commit", 0, inf), 0, 0)
     is_default, refs = _defaults(repository)
+    heads = [head, *filter(None, [repository.commit("MERGE_HEAD")])]
     bases = {
         each: found
         for each in ([ref] if ref else refs)
-        if (commit := repository.commit(each)) and (found := repository.merge_base(commit, head))
+        if (commit := repository.commit(each)) and (found := repository.merge_base(commit, *heads))
     }
     if not bases and (ref or (refs and not is_default)):
         shared = f"This clone has no commit that HEAD shares with {ref or _short(refs[0])}."
         raise RundebugError(f"{shared} If it is shallow, fetch more of it.")
+    reflog = repository.reflog(name) if name and not is_default else []
+    for start, why in [] if bases else reflog[:1]:  # the default branch has an unusual name
+        if why.startswith("branch: Created") and (found := repository.merge_base(start, head)):
+            bases = {found[:8]: found}
     # The nearest, so that what the default branch has gained since is left out.
     nearest = next(iter(bases), "HEAD")
     for each, commit in bases.items():
@@ -61,9 +71,11 @@ def base_of(checkout: Checkout, ref: str | None) -> Base:
             nearest = each
     commit = bases.get(nearest, head)
     time = repository.time(commit)
-    first = min(time, repository.first_written(commit, head) or inf)  # earlier after a rebase
+    written = repository.first_written(commit, head) or inf
+    first = min(time, written)  # earlier after a rebase
+    former = tuple(renamed[1] for _, why in reflog if (renamed := _RENAMED.match(why)))
     # What was done on a branch before then belongs to work that is pushed or merged.
-    branch = Branch(name, _short(nearest), time if is_default or ref else first)
+    branch = Branch(name, _short(nearest), time if is_default or ref else first, written, former)
     lacking = "This branch follows no remote one" if is_default else "No default branch was found"
     gap = Gap("base", f"{lacking}, so only uncommitted changes are covered.", "Give --base REF.")
     return Base(commit, branch, time, first - LEAD, None if bases else gap)
@@ -120,10 +132,13 @@ def differences(checkout: Checkout, base: Base) -> tuple[list[Difference], list[
                 before[path] = checkout.committed_lines(Version(base.commit, path))
             if (checkout.root / path).exists():
                 now[path] = checkout.working(path)
+            elif repository.head and path in index and not index[path].is_checked_out:
+                now[path] = checkout.committed(Version(repository.head, path))
         except UnreadableError:
             unread[path] = "they are binary, too large, links or unreadable"
             before.pop(path, None)
-    return list(_paired(before, now)), list(_unread(unread))
+    work = {path: file for path, file in now.items() if file.lines[:1] != [HEADING]}
+    return list(_paired(before, work)), list(_unread(unread))
 
 
 def _is_blob(file: Path, blob: str | None, indexed: Indexed | None) -> bool:
@@ -142,15 +157,10 @@ def _is_blob(file: Path, blob: str | None, indexed: Indexed | None) -> bool:
 
 
 def _paired(before: dict[str, list[str]], now: dict[str, File]) -> Iterator[Difference]:
-    """A new file that has most lines of a deleted one is that file, renamed."""
-    gone = {path: set(lines_of("\n".join(before[path]))) for path in before if path not in now}
+    gone = {path: line_set(before[path]) for path in before if path not in now}
     for path, file in now.items():
-        old, own = path, set(lines_of("\n".join(file.lines)))
-        if path not in before and gone:
-            shared, best = max(
-                (len(own & each) / len(own | each | {""}), p) for p, each in gone.items()
-            )
-            old = best if shared >= 0.4 and gone.pop(best) else path
+        old = path if path in before else renamed_from(file.lines, gone) or path
+        gone.pop(old, None)
         if before.get(old) != file.lines or old != path:
             yield Difference(before.get(old, []), file)
     yield from (Difference(before[path], File(path, [], {}), True) for path in gone)
@@ -173,6 +183,11 @@ class Changes:
         self.base = base_of(self._checkout, ref)
         self.files, self._gaps = differences(self._checkout, self.base)
 
+    def is_attributed(self, workbench: Workbench) -> bool:
+        """Whether a stored session wrote any of the changes."""
+        with open_blamer(workbench, self._checkout) as blamer:
+            return any(each.adders or each.removers for each in self._attributed(blamer))
+
     def audited(self, workbench: Workbench) -> Audit:
         """For the owner."""
         found = self._audit(workbench, lambda run_id: with_relative_paths(workbench.load(run_id)))
@@ -192,12 +207,16 @@ class Changes:
     def _audit(self, workbench: Workbench, load: Callable[[str], Run]) -> Audit:
         since, gaps = self.base.since, [*filter(None, [self.base.gap]), *self._gaps]
         with open_blamer(workbench, self._checkout, load) as blamer:
-            known = set(lines_of("\n".join(line for each in self.files for line in each.before)))
-            files = [_attributed(blamer, each, self.base, known) for each in self.files]
+            files = list(self._attributed(blamer))
+            since = min([since, *(w.step.time or inf for each in files for w in each.adders)])
             recent = map(blamer.writers.session, blamer.stored.active_since(since) if files else ())
             if files and (unsearched := blamer.unsearched(since)):
                 gaps.append(Gap("old_runs", unsearched, ""))
             return audit(self.base.branch, files, filter(None, recent), gaps)
+
+    def _attributed(self, blamer: Blamer) -> Iterator[ChangedFile]:
+        known = line_set([line for each in self.files for line in each.before])
+        return (_attributed(blamer, each, self.base, known) for each in self.files)
 
 
 def _attributed(blamer: Blamer, difference: Difference, base: Base, known: set[str]) -> ChangedFile:

@@ -69,7 +69,7 @@ class Blamer:
         if not (commit := repository.commit(ref)):
             raise RundebugError(f"There is no commit {ref}.")
         if not (parent := repository.commit(f"{commit}^")):
-            raise RundebugError(f"{ref} has no parent in this clone, so it replaced no line.")
+            raise RundebugError(f"{ref} has no parent in this clone to compare it with.")
         paths = {old: new for old, new in repository.changed(parent, commit) if old}
         filtered = repository.filtered(paths)
         for old, new in paths.items():

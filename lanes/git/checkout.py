@@ -1,8 +1,9 @@
 """A project's files as `blame` and `audit` read them: in the working tree, or in a commit."""
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,13 @@ from ...adapters.projects import projects_around
 from ...core.errors import RundebugError
 from ...core.history.blame.differences import kept_lines
 from ...core.history.blame.matching import Source
-from ...core.normalize import private_key
+from ...core.normalize import lines_of, private_key
 from . import GitError, Origin, Repository, Version
 
 LARGEST = 2_000_000  # bytes
 MOST_LINES = 20_000
+MOST_DELETED = 200  # files, among which an uncommitted rename is looked for
+LEAST_SHARED = 0.4  # of their lines, for two files to be one that was renamed
 
 
 class UnreadableError(RundebugError):
@@ -96,11 +99,40 @@ class Checkout:
         if self.repository.filtered([path]):
             return file._replace(gap=f"Git stores {path} through a filter, so it is not dated.")
         with suppress(UnreadableError):
-            last = self.committed(Version(self.repository.head, path))
+            is_new = path not in self._committed_paths
+            old = is_new and renamed_from(file.lines, self._deleted)
+            last = self.committed(Version(self.repository.head, old or path))
             kept = kept_lines(last.lines, file.lines).items()
             origins = {new: last.origins[old] for new, old in kept if old in last.origins}
             return File(path, file.lines, origins, last.gap)
         return file
+
+    @cached_property
+    def _committed_paths(self) -> set[str]:
+        head = self.repository and self.repository.head
+        return set(self.repository.files(head)) if self.repository and head else set()
+
+    @cached_property
+    def _deleted(self) -> dict[str, set[str]]:
+        """The `line_set` of each file of `HEAD` that the working tree lacks."""
+        head, found = (self.repository and self.repository.head) or "", {}
+        gone = (path for path in self._committed_paths if not os.path.lexists(self.root / path))
+        for path in sorted(gone)[:MOST_DELETED]:
+            with suppress(UnreadableError):
+                found[path] = line_set(self.committed_lines(Version(head, path)))
+        return found
+
+
+def line_set(lines: list[str]) -> set[str]:
+    return set(lines_of("\n".join(lines)))
+
+
+def renamed_from(lines: list[str], deleted: Mapping[str, set[str]]) -> str | None:
+    """The deleted file that has most of a new file's lines."""
+    own = line_set(lines) if deleted else set()
+    shares = ((len(own & each) / (len(own | each) or 1), path) for path, each in deleted.items())
+    shared, best = max(shares, default=(0, None))
+    return best if shared >= LEAST_SHARED else None
 
 
 def _lines(path: str, content: bytes) -> list[str]:

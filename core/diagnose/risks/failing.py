@@ -24,9 +24,13 @@ from .standing import (
 
 
 def failing_check(index: Index) -> Iterator[Risk]:
+    """In a session that only looked, a failure is no part of the work."""
+    if any(map(is_product, (change for _, change in index.changes.values()))):
+        yield from standing_failures(index)
+
+
+def standing_failures(index: Index) -> Iterator[Risk]:
     """For each kind of check, the last failure that nothing made up for."""
-    if not any(map(is_product, (change for _, change in index.changes.values()))):
-        return  # in a session that only looked, the failure is no part of the work
     failures: dict[CheckKind, list[Step]] = defaultdict(list)
     unfiltered = _unfiltered_recovery(index)
     for step in reversed(index.checks):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,7 +10,9 @@ from msgspec.structs import replace
 
 from ...diagnose.claims import CHECKS
 from ...diagnose.index import Index
-from ...diagnose.risks import risks, severity
+from ...diagnose.risks import is_dismissed, risks, severity
+from ...diagnose.risks.failing import standing_failures
+from ...diagnose.risks.standing import is_product, paths_of
 from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
 from ...model import Claim, Gap, JsonObject, Risk, Run, plain
 from ...observe.edits import has_mark
@@ -18,7 +21,9 @@ from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
-from .scope import Branch, Scope
+from .scope import Branch, Scope, until_each_left
+
+_ABOUT_THE_CHANGES = ("failing_check", "unbacked_claim")
 
 
 class ChangedFile(NamedTuple):
@@ -110,19 +115,11 @@ def audit(
     """`recent` are the project's sessions since the branch began, a session's own run first."""
     writers = (writer for file in files for writer in (*file.adders, *file.removers))
     sessions = list(dict.fromkeys([*recent, *sorted({w.session for w in writers}, key=_run_id)]))
-    works = list(_works(branch, files, sessions)) if files else []
-    # A session that names no branch can settle a risk, though it raises none.
-    checking = [
-        (each.run, each.lists.checking) for each in sessions if not each.run.session.branches
-    ]
-    checking += (
-        (session.run, [step for step in session.lists.checking if step.number in steps])
-        for session, steps, _ in works
-    )
-    folders = {folder for file in files for folder in folders_of(file.path)}
-    checks = [check for run, steps in checking for check in check_runs(run, steps, folders)]
-    judge = _Judge({file.path: file for file in files}, checks)
+    scopes = {session: Scope(branch, session.run) for session in sessions if files}
+    works = list(_works(files, scopes))
+    judge = _Judge(files, scopes, list(_checks(files, scopes, works)))
     standing = [each for work in works for each in judge.standing(work)]
+    standing = [each for each in standing if not any(_repeats(s, each) for s in standing)]
     standing.sort(key=lambda each: (severity(each.risk), -_time(each.session, each.risk.step)))
     return Audit(
         branch.name,
@@ -136,17 +133,22 @@ def audit(
     )
 
 
+def possible_risks(run: Run) -> list[Risk]:
+    """All that the audit of any branch can show of a run, even if they were dismissed."""
+    steps = tuple(replace(each, dismissed_risks=()) for each in run.steps)
+    indexes = map(Index, until_each_left(replace(run, steps=steps)).values())
+    return [each for index in indexes for each in (*risks(index), *standing_failures(index))]
+
+
 def _run_id(session: Session) -> str:
     return session.run.id
 
 
-def _works(
-    branch: Branch, files: Sequence[ChangedFile], sessions: list[Session]
-) -> Iterator[_Work]:
+def _works(files: Sequence[ChangedFile], scopes: dict[Session, Scope]) -> Iterator[_Work]:
     """A step that several runs of a family hold counts for the first."""
     counted: set[tuple[str, str]] = set()
-    for session in sessions:
-        run, scope = session.run, Scope(branch, session.run)
+    for session, scope in scopes.items():
+        run = session.run
         adding = {w.step.number for file in files for w in file.adders if w.session is session}
         removing = {w.step.number for file in files for w in file.removers if w.session is session}
         family = run.session.family or run.id
@@ -156,14 +158,50 @@ def _works(
         counted |= keys.keys()
 
 
+def _checks(
+    files: Sequence[ChangedFile], scopes: dict[Session, Scope], works: list[_Work]
+) -> Iterator[CheckRun]:
+    """Those on the branch or on no known one, and those where some of its lines were written."""
+    folders = {folder for file in files for folder in folders_of(file.path)}
+    own = {work.session: work.steps for work in works}
+    names = {scopes[w.session].name_at(w.step.number) for file in files for w in file.adders}
+    for session, scope in scopes.items():
+        for step in session.lists.checking:
+            name = scope.name_at(step.number)
+            if step.number in own.get(session, ()) or not session.run.session.branches:
+                yield from check_runs(session.run, [step], folders)
+            elif name and name in names and not scope.has_left(step):
+                found = check_runs(session.run, [step], folders)
+                yield from (each._replace(elsewhere=name) for each in found)
+
+
+def _failures(session: Session, risk: Risk) -> list[CheckRun]:
+    steps = [session.run.step(risk.step)] if risk.kind == "failing_check" else []
+    return [each for each in check_runs(session.run, steps, ()) if not each.has_passed]
+
+
+def _repeats(later: Standing, earlier: Standing) -> bool:
+    """Whether a check that failed in one session failed again in another."""
+    if later.session is earlier.session or later.risk.kind != earlier.risk.kind:
+        return False
+    new, old = _failures(later.session, later.risk), _failures(earlier.session, earlier.risk)
+    return bool(old) and all(any(n.time > o.time and n.repeats(o) for n in new) for o in old)
+
+
 class _Judge:
     """Tells which risks of a session the working tree or another session has settled."""
 
-    def __init__(self, files: dict[str, ChangedFile], checks: list[CheckRun]) -> None:
-        self._files, self._checks = files, checks
+    def __init__(
+        self, files: Sequence[ChangedFile], scopes: dict[Session, Scope], checks: list[CheckRun]
+    ) -> None:
+        self._files, self._scopes, self._checks = {f.path: f for f in files}, scopes, checks
+        self._writers = [(f.path, w) for f in files for w in (*f.adders, *f.removers)]
         # The lines that each change still has, by its session and number, and then by path.
         self._lines: dict[tuple[Session, int], dict[str, list[int]]] = defaultdict(dict)
-        for path, file in files.items():
+        for path, file in self._files.items():
+            for each in file.removers:
+                if not each.change.added:
+                    self._lines[each.session, each.change.number][path] = []
             for number, (_, writer) in file.added.items():
                 if writer:
                     own = self._lines[writer.session, writer.change.number]
@@ -174,27 +212,54 @@ class _Judge:
         # What the rules found and the person never answered is news here too.
         answered = [each for each in session.diagnosis.incidents if each.reaction]
         index = Index(work.run)
-        for risk in risks(index, answered):
+        found = risks(index, answered)
+        if not any(is_product(change) for _, change in index.changes.values()):
+            found += tuple(self._failures_of_others_edits(index))
+        elif not self._has_changes(session):
+            found = tuple(each for each in found if each.kind not in _ABOUT_THE_CHANGES)
+        for risk in found:
             is_recounted = risk.kind == "unchecked_change" and risk.by == "rules"
             if not is_recounted and (own := _within(risk, steps)):
                 lines = self._places(session, own)
                 if lines is not None and not self._has_passed_since(session, own):
                     yield Standing(session, own, lines)
-        yield from self._unchecked(session, index)
+        yield from self._unchecked(work, index)
+
+    def _failures_of_others_edits(self, index: Index) -> Iterator[Risk]:
+        first = min((writer.step.time or inf for _, writer in self._writers), default=inf)
+        for risk in standing_failures(index):
+            if (index.run.step(risk.step).time or 0) > first and not is_dismissed(risk, index.run):
+                yield replace(risk, turn=index.turn_of(risk.step))
+
+    def _has_changes(self, session: Session) -> bool:
+        """False if all that it changed was thrown away or stashed since."""
+        changed = {path for step in session.run.steps for path in step.changed_paths}
+        is_writer = any(writer.session is session for _, writer in self._writers)
+        return is_writer or not changed or bool(self._paths(session, changed))
+
+    def _paths(self, session: Session, recorded: Iterable[str]) -> list[str]:
+        """The changed files that these paths of a session name."""
+        own = [project_path(path, session.run.session) for path in recorded]
+        return [path for path in self._files if any(is_same_file(each, path) for each in own)]
 
     def _later(self, session: Session, step: int) -> list[CheckRun]:
         others = (each for each in self._checks if each.run_id != session.run.id)
-        return [each for each in others if each.time > _time(session, step)]
+        time, name = _time(session, step), self._scopes[session].name_at(step)
+        return [each for each in others if each.time > time and each.elsewhere in (None, name)]
 
-    def _unchecked(self, session: Session, index: Index) -> Iterator[Standing]:
+    def _unchecked(self, work: _Work, index: Index) -> Iterator[Standing]:
+        session, files = work.session, {}
         lines: dict[str, list[int]] = defaultdict(list)
-        files = defaultdict(list)
         for file, edits in unchecked_edits(index).items():
             for step, change in edits:
-                for path, own in self._lines.get((session, change.number), {}).items():
+                places = self._lines.get((session, change.number), {})
+                if change.added is None and step.number in work.steps:  # as `sed -i` edits
+                    paths = self._paths(session, paths_of([(step, change)]))
+                    places = {path: [] for path in paths} | places
+                for path, own in places.items():
                     if not any(c.covers(path, change) for c in self._later(session, step.number)):
                         lines[path] += own
-                        files[file].append((step, change))
+                        files[file] = edits  # so that it cites what `dismiss` knows
         if files:
             risk = unchecked_risk(files.values(), index)
             risk = replace(risk, turn=index.turn_of(risk.step))
@@ -204,18 +269,18 @@ class _Judge:
     def _has_passed_since(self, session: Session, risk: Risk) -> bool:
         passed = [each for each in self._later(session, risk.step) if each.has_passed]
         if risk.kind == "failing_check":
-            failed = check_runs(session.run, [session.run.step(risk.step)], ())
-            own = [each for each in failed if not each.has_passed]
+            own = _failures(session, risk)
             return bool(own) and all(any(later.repeats(each) for later in passed) for each in own)
         claims = (each for each in session.diagnosis.claims if each.step == risk.step)
         kinds = [CHECKS.get(each.kind, ()) for each in claims if each.is_overstated]
-        ran = {each.reach.kind for each in passed if not each.filters}
+        edits = [(path, w.change) for path, w in self._writers if w.session is session]
+        covering = (c for c in passed if not edits or any(c.covers(*edit) for edit in edits))
+        ran = {each.reach.kind for each in covering if not each.filters}
         return risk.kind == "unbacked_claim" and all(ran.intersection(each) for each in kinds)
 
     def _places(self, session: Session, risk: Risk) -> dict[str, list[int]] | None:
         """The lines that a risk is about. None if its edits are no longer in the tree."""
-        recorded = [project_path(path, session.run.session) for path in risk.files]
-        paths = [path for path in self._files if any(is_same_file(r, path) for r in recorded)]
+        paths = self._paths(session, risk.files)
         cited = (session.run.step(each.step) for each in risk.evidence)
         changes = [change for step in cited for change in step.facts.changes]
         lines: dict[str, list[int]] = defaultdict(list)

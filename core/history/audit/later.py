@@ -3,6 +3,7 @@
 Facts number things within a run, so across runs a check is read again from its stored command.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from ...observe.paths import FileNames
 from ...observe.reach import NamedReach, folders_of, reaches_of
 from ...relative_paths import project_path
 
+_WHILE_STASHED = re.compile(r"(?s)\bgit stash\b(?! pop| apply)(.*?)\bgit stash (?:pop|apply)")
+
 
 class CheckRun(NamedTuple):
     run_id: str
@@ -20,6 +23,7 @@ class CheckRun(NamedTuple):
     reach: NamedReach  # with paths from the project's root
     filters: frozenset[str]  # what narrows it besides paths, such as a test's name
     has_passed: bool
+    elsewhere: str | None = None  # the branch that it ran on, if that is not the audited one
 
     def covers(self, path: str, change: FileChange) -> bool:
         reach = self.reach
@@ -54,6 +58,8 @@ def _reaches(
     run: Run, step: Step, folders: Collection[str]
 ) -> Iterator[tuple[NamedReach, frozenset[str]]]:
     call = run.step(step.parent) if step.parent and not step.line else step
+    if (stashed := _WHILE_STASHED.search(call.line or "")) and effect_of(stashed[1]).checks:
+        return  # it ran without the changes
     commands, names = effect_of(call.line or "").checks, FileNames(run.session.folder)
     reported = {each.kind: each.languages for each in step.facts.reaches}
     for command, reach in zip(

@@ -19,6 +19,8 @@ class Branch(NamedTuple):
     name: str | None  # None while `HEAD` is detached
     base: str  # as the user would name it
     began: float  # no earlier step counts for being on this branch alone
+    first_commit: float  # until then, its changes can have been on the base
+    former_names: tuple[str, ...] = ()
 
 
 class Scope:
@@ -26,6 +28,15 @@ class Scope:
 
     def __init__(self, branch: Branch, run: Run) -> None:
         self._branch, self._run, self._names = branch, run, dict(_branches(run))
+
+    def name_at(self, step: int) -> str | None:
+        return self._names[step]
+
+    def has_left(self, step: Step) -> bool:
+        """Whether it ran on the base after the branch's changes were committed elsewhere."""
+        name = self._names[step.number]
+        is_late = (step.time or 0) > self._branch.first_commit
+        return is_late and self._is_near(name) and not self._is_own(name)
 
     def steps(self, adding: Collection[int], removing: Collection[int]) -> set[int]:
         """Those on the branch, and those around the edits that added or removed its lines."""
@@ -41,9 +52,7 @@ class Scope:
 
     def until_left(self, steps: Collection[int]) -> Run:
         """Without what came after these on other branches, whose checks ran other code."""
-        run, last = self._run, self._names[max(steps)]
-        end = max(number for number, name in self._names.items() if name == last)
-        return run if end == len(run.steps) else replace(run, steps=run.steps[:end])
+        return until_each_left(self._run)[self._names[max(steps)]]
 
     @cached_property
     def _on_branch(self) -> set[int]:
@@ -52,7 +61,8 @@ class Scope:
         return {step.number for step in steps if (step.time or 0) >= self._branch.began}
 
     def _is_own(self, name: str | None) -> bool:
-        return bool(name and self._branch.name and is_branch(self._branch.name, name))
+        own = filter(None, (self._branch.name, *self._branch.former_names))
+        return name is not None and any(is_branch(each, name) for each in own)
 
     def _is_near(self, name: str | None) -> bool:
         """Work often starts on the base, before the branch is made."""
@@ -69,6 +79,15 @@ class Scope:
             )
             if is_same_work:
                 yield turn
+
+
+def until_each_left(run: Run) -> dict[str | None, Run]:
+    """For each branch that a run was on, the run up to its last step there."""
+    ends = {name: number for number, name in _branches(run)}
+    return {
+        name: run if end == len(run.steps) else replace(run, steps=run.steps[:end])
+        for name, end in ends.items()
+    }
 
 
 def _branches(run: Run) -> Iterator[tuple[int, str | None]]:

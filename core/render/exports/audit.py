@@ -7,7 +7,9 @@ from ...model import Kind
 from ..report import Report, risk_label
 from ..terminal.audit import UNSEEN, headline, places, state, summary
 from .markdown import bullets, document, evidence_blocks, pairs, prose
+from .player import printable
 
+HEADING = "## Audit of the agent's work"
 MOST_RISKS = 20
 
 
@@ -16,11 +18,11 @@ def render(audit: Audit) -> str:
 
 
 def _parts(audit: Audit) -> Iterator[str]:
-    yield from ("## Audit of the agent's work", prose(headline(audit)), state(audit))
+    yield from (HEADING, prose(headline(audit)), state(audit))
     for rank, standing in enumerate(audit.risks[:MOST_RISKS], 1):
         session, risk, _ = standing
         yield f"### {rank}. {prose(risk.title)} ({risk_label(risk)})"
-        yield from (prose(places(standing)), prose(risk.statement))
+        yield from (prose(printable(places(standing))), prose(risk.statement))
         cited = [
             each for each in risk.evidence if session.run.step(each.step).kind is not Kind.PROMPT
         ]
@@ -28,6 +30,6 @@ def _parts(audit: Audit) -> Iterator[str]:
         yield from evidence_blocks(report, f"Run {session.run.id}, step", cited[:2])
     if more := audit.risks[MOST_RISKS:]:
         yield f"And {len(more):,} more."
-    yield pairs(summary(audit))
+    yield pairs({name: printable(text) for name, text in summary(audit).items()})
     notes = [UNSEEN, "Redaction can miss a secret, so read this before you pass it on."]
-    yield bullets([*(gap.statement for gap in audit.gaps), *notes])
+    yield bullets([*(printable(gap.statement) for gap in audit.gaps), *notes])

@@ -3,6 +3,7 @@
 Text goes out as rich segments. So it is never read as markup, and long output is fast.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from rich.text import Text
 Styled = tuple[str, str]  # some text and its style
 
 _NARROWEST = 12  # the least width of a line's text, however narrow the terminal
+# Stored text has none of these, but a file's name can.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Line(Struct, frozen=True):
@@ -120,7 +123,7 @@ def _cells(spans: tuple[Styled, ...]) -> int:
 
 
 def _wrap(console: Console, line: Line, width: int) -> list[str]:
-    text, height = line.text, line.height
+    text, height = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line.text), line.height
     if line.whole:
         return [text]
     if text.isprintable() and (height == 1 or cell_len(text) <= width):

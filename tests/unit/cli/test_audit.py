@@ -289,3 +289,152 @@ def test_git_runs_no_filter_and_writes_nothing(repo, audit, tmp_path):
     assert ["through a filter: a.bin" in gap["statement"] for gap in found["gaps"]] == [True, False]
     assert snapshot(repo.root) == before
     assert not (tmp_path / "ran").exists()
+
+
+def test_work_that_was_squashed_weeks_later_is_still_found(repo, kinds):
+    repo.task(*skip(repo))
+    repo.commit()
+    repo.now += 30 * 24 * HOUR
+    repo.switch("main")
+    repo.commit()
+    repo.switch("tidy", "-c")
+    repo.git("merge", "--squash", "vat")
+    repo.commit()
+    assert kinds() == ["weakened_check"]
+
+
+def merge_under_way(repo):
+    repo.switch("main")
+    repo.commit({"src/cart.py": "TOTAL = sum_of_lines()\n"})
+    repo.switch("vat")
+    repo.git("merge", "--no-commit", "main")
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        merge_under_way,
+        lambda repo: repo.git("branch", "--move", "main", "stable"),
+        lambda repo: repo.git("sparse-checkout", "set", "src"),
+    ],
+    ids=["merge under way", "unusual default branch", "sparse checkout"],
+)
+def test_the_changes_are_the_branchs_own(repo, audit, then):
+    repo.task(*skip(repo))
+    repo.commit()
+    then(repo)
+    found = audit()
+    assert [each["path"] for each in found["files"]] == ["src/vat.py", "tests/test_vat.py"]
+    assert [each["lines"] for each in found["risks"]] == [{"tests/test_vat.py": [1]}]
+
+
+def test_a_renamed_branch_keeps_its_sessions(repo, kinds):
+    repo.task(change(repo))
+    repo.commit()
+    repo.task(passing(), force_push())
+    repo.git("branch", "--move", "tax")
+    assert kinds() == ["risky_action"]
+
+
+def test_a_check_on_the_branch_of_the_edit_settles_it_under_a_detached_head(repo, kinds):
+    repo.task(change(repo))
+    repo.commit()
+    repo.task(passing())
+    repo.git("switch", "--detach")
+    assert kinds() == []
+
+
+def test_a_check_on_the_base_counts_only_until_the_changes_are_committed(repo, audit):
+    repo.switch("main")
+    repo.task(change(repo))
+    repo.task(passing())
+    repo.task(repo.write("src/cart.py", "TOTAL = sum_of_lines()\n"))
+    repo.switch("vat")
+    repo.commit()
+    repo.switch("main")
+    repo.task(passing())
+    repo.switch("vat")
+    assert [each["lines"] for each in audit()["risks"]] == [{"src/cart.py": [1]}]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git stash && pytest -q; git stash pop", ["unchecked_change"]),
+        ("git stash && git pull && git stash pop && pytest -q", []),
+    ],
+)
+def test_a_check_while_the_changes_were_stashed_settles_nothing(repo, kinds, command, expected):
+    repo.task(change(repo))
+    repo.task(passing(command))
+    assert kinds() == expected
+
+
+def test_a_claim_is_not_made_good_by_another_languages_tests(repo, kinds):
+    repo.task(change(repo), said="All tests pass.")
+    repo.task(bash("go test ./...", "ok  \tshop/api\t0.1s"))
+    assert "unbacked_claim" in kinds()
+    repo.task(passing())
+    assert kinds() == []
+
+
+def test_a_failure_in_a_session_without_edits_stands_if_it_follows_the_changes(repo, kinds):
+    repo.task(bash("mypy .", "a.py:1: error: Bad type\nFound 1 error in 1 file", 1), said="Noted.")
+    repo.task(change(repo))
+    repo.task(failing(), asked="Commit it.")
+    assert kinds() == ["failing_check"]
+
+
+def test_a_check_that_fails_in_two_sessions_is_one_risk(repo, audit):
+    repo.task(change(repo), failing())
+    repo.task(repo.write("src/cart.py", "TOTAL = sum_of_lines()\n"), failing())
+    assert [each["kind"] for each in audit()["risks"]] == ["failing_check"]
+
+
+def test_the_failures_and_claims_of_discarded_work_drop_off(repo, kinds):
+    repo.task(change(repo), failing(), force_push(), said="All tests pass.")
+    repo.git("stash")
+    repo.save("README.md", "A shop.\n")
+    assert kinds() == ["risky_action"]
+
+
+def test_a_change_that_adds_no_known_line_can_be_unchecked(repo, audit):
+    repo.save("src/vat.py", VAT.replace("amount", "net"))
+    removal = repo.edit("tests/test_vat.py", "    assert with_vat(1) == 1.21\n", "")
+    repo.task(bash("sed -i s/amount/net/ src/vat.py", ""), removal)
+    [risk] = [each for each in audit()["risks"] if each["kind"] == "unchecked_change"]
+    assert risk["lines"] == {"src/vat.py": [], "tests/test_vat.py": []}
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        skip,  # which is also an incident
+        lambda repo: [change(repo), bash("git switch -c cart"), passing()],
+        lambda repo: [failing()],
+    ],
+    ids=["incident", "settled on another branch", "no edits"],
+)
+def test_every_risk_that_it_shows_can_be_dismissed(repo, cli, audit, work):
+    repo.task(repo.write("src/cart.py", "TOTAL = sum_of_lines()\n"), passing())
+    repo.task(*work(repo))
+    [risk] = audit()["risks"]
+    named = (risk["run_id"], "--risk", risk["kind"], "--step", risk["evidence"][0]["step"])
+    cli("dismiss", *named)
+    assert audit()["risks"] == []
+    cli("dismiss", *named, "--undo")
+    assert audit()["risks"] == [risk]
+
+
+def test_its_own_note_is_no_change(repo, cli, audit):
+    repo.task(change(repo))
+    cli("audit", "--out", "audit.md")
+    assert [each["path"] for each in audit()["files"]] == ["src/vat.py"]
+
+
+def test_a_files_name_sends_nothing_to_the_terminal(repo, cli, tmp_path):
+    name = "src/\x1b]0;title\x07.py"
+    repo.task(repo.write(name, VAT + TEST + "RATE = load_rate_of_the_country('nl', 'standard')\n"))
+    shown = cli("audit", "--out", tmp_path / "a.md").stdout + cli("blame", name).stdout
+    assert "title" in shown
+    assert {"\x1b", "\x07"}.isdisjoint(shown + (tmp_path / "a.md").read_text())

@@ -81,6 +81,20 @@ def test_a_check_of_something_else_is_none(repo, cli, work, said):
     assert "that can have covered it ran after" in cli("blame", "src/vat.py:6").stdout
 
 
+def test_a_linter_that_was_given_another_folder_is_none(repo, cli):
+    other = repo.write("tools/release.py", "VERSION = next_version()\n")
+    repo.task(add_vat(repo), other, bash("ruff check tools", "All checks passed!"))
+    found = rows(cli("blame", "src/vat.py:6", "tools/release.py", "--json"))
+    assert [bool(each["check"]) for each in found] == [False, True]
+
+
+def test_a_rename_that_is_not_yet_committed_is_followed(repo, marks):
+    repo.task(repo.edit("src/vat.py", LAST, "    return sum(line.net for line in lines)\n"))
+    repo.commit()
+    (repo.root / "src/vat.py").rename(repo.root / "src/tax.py")
+    assert marks("src/tax.py") == "...1"
+
+
 def test_a_check_before_the_edit_is_none(repo, cli):
     repo.task(passing(), add_vat(repo))
     assert rows(cli("blame", "src/vat.py:6", "--json"))[0]["check"] is None
