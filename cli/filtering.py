@@ -23,6 +23,7 @@ from ..core.filesystem import expanded
 from ..core.history.queries import Filter, History
 from ..core.model import Verdict
 from ..core.normalize import private_key, with_slashes
+from ..core.relative_paths import is_absolute
 from .output import Command, combined, note
 
 _DAY = 86_400
@@ -190,9 +191,10 @@ def _project_keys(word: str, history: History) -> list[str]:
 
 
 def _file_here(path: str, history: History) -> tuple[list[str], str] | None:
-    """The stored project that an existing file is in, and its path from the root of that."""
+    """The stored project that a file is in, and its path from the root of that."""
     file, stored = Path(os.path.realpath(path)), history.projects()
-    for project in projects_around(file) if os.path.lexists(file) else ():
+    is_placed = os.path.lexists(file) or is_absolute(path) or path.startswith("../")
+    for project in projects_around(file) if is_placed else ():
         if (key := private_key(project.root)) in stored:
             return [key], "/" + "/".join(file.relative_to(project.checkout_of(file)).parts)
     return None

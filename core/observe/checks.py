@@ -35,6 +35,7 @@ _PROGRAMS: dict[CheckKind, frozenset[str]] = {
     ),
 }
 _KINDS = {program: kind for kind, programs in _PROGRAMS.items() for program in programs}
+_LINTERS = {each.partition(":")[0] for each in _PROGRAMS["lint"]} - {"pre-commit"}
 # Programs that are checks only with a flag.
 _FLAGGED: dict[tuple[str, str], CheckKind] = {
     ("node", "--test"): "test",
@@ -71,6 +72,7 @@ _VALUED = word_set(
 _MODES = word_set("-race -tags -msan --all-features --features --release --strict --ignored")
 _FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
+EXCLUDING = "excluding"  # in a scope, so that it never counts as a run of everything
 
 
 class CheckCommand(Struct, frozen=True):
@@ -82,6 +84,11 @@ class CheckCommand(Struct, frozen=True):
     workspaces: tuple[str, ...] = ()  # the packages of a workspace that it selects by name
     moves: Moves = ()
     modes: tuple[str, ...] = ()  # the options without which it would check less
+
+    @property
+    def is_linter(self) -> bool:
+        """Its runner is one linter, and no wrapper that may run any, such as `make`."""
+        return self.kind == "lint" and self.runner in _LINTERS
 
     @property
     def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
@@ -231,7 +238,7 @@ def _scope(arguments: list[str]) -> tuple[str, ...]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         flag, _, value = word.partition("=")
         if flag in _EXCLUSIONS or (before in _FILTERS and word.startswith("not ")):
-            scope.append("excluding")  # so that it never counts as a run of everything
+            scope.append(EXCLUDING)
         elif before in _FILTERS:
             scope.append(word)
         elif value and (flag in _FILTERS or flag == "-Dtest"):

@@ -2,7 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...model import Action, Feedback, FileChange, Hazard, Language, Risk, Role, Status, Step
+from ...model import (
+    Action,
+    CheckKind,
+    Feedback,
+    FileChange,
+    Hazard,
+    Language,
+    Risk,
+    Role,
+    Status,
+    Step,
+)
 from ...model.turns import BRIEF_ANSWER
 from ..coverage import checks_after, covering_kinds
 from ..index import LOOK_BACK, Index, after, between
@@ -71,10 +82,14 @@ def _changes_behaviour(change: FileChange) -> bool:
 
 
 def _was_checked(edit: Step, change: FileChange, index: Index) -> bool:
-    """Only a run shows that a test works."""
     kinds = {
         kind for step in checks_after(edit, change, index) for kind in covering_kinds(step, change)
     }
+    return is_enough(kinds, change)
+
+
+def is_enough(kinds: set[CheckKind], change: FileChange) -> bool:
+    """Whether checks of these kinds try a change. Only a run shows that a test works."""
     added = change.added or 0
     if change.role is Role.TEST and added > TOUCH_UP:
         return "test" in kinds

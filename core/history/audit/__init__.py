@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
+from posixpath import basename
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,9 +14,10 @@ from ...diagnose.index import Index
 from ...diagnose.risks import is_dismissed, risks, severity
 from ...diagnose.risks.failing import standing_failures
 from ...diagnose.risks.standing import is_product, paths_of
-from ...diagnose.risks.unchecked import unchecked_edits, unchecked_risk
-from ...model import Claim, Gap, JsonObject, Risk, Run, plain
+from ...diagnose.risks.unchecked import is_enough, unchecked_edits, unchecked_risk
+from ...model import Action, Claim, FileChange, Gap, JsonObject, Risk, Run, plain
 from ...observe.edits import has_mark
+from ...observe.paths import FILE
 from ...observe.reach import folders_of
 from ...relative_paths import is_same_file, project_path
 from ...usage.prices import Amount, added
@@ -117,7 +119,7 @@ def audit(
     sessions = list(dict.fromkeys([*recent, *sorted({w.session for w in writers}, key=_run_id)]))
     scopes = {session: Scope(branch, session.run) for session in sessions if files}
     works = list(_works(files, scopes))
-    judge = _Judge(files, scopes, list(_checks(files, scopes, works)))
+    judge = _Judge(files, scopes, works)
     standing = [each for work in works for each in judge.standing(work)]
     standing = [each for each in standing if not any(_repeats(s, each) for s in standing)]
     standing.sort(key=lambda each: (severity(each.risk), -_time(each.session, each.risk.step)))
@@ -175,6 +177,19 @@ def _checks(
                 yield from (each._replace(elsewhere=name) for each in found)
 
 
+def _last_runs(works: list[_Work]) -> dict[str, float]:
+    """By its base name, when a file was last given to a program, as in `python migrate.py`."""
+    steps = (work.session.run.step(number) for work in works for number in work.steps)
+    runs = (each for each in steps if each.facts.action is Action.RUN and each.succeeded)
+    named = (
+        (s.time or 0, path)
+        for s in runs
+        if not s.facts.administers
+        for path in FILE.findall(s.line or "")
+    )
+    return {basename(path): time for time, path in sorted(named)}
+
+
 def _failures(session: Session, risk: Risk) -> list[CheckRun]:
     steps = [session.run.step(risk.step)] if risk.kind == "failing_check" else []
     return [each for each in check_runs(session.run, steps, ()) if not each.has_passed]
@@ -192,9 +207,11 @@ class _Judge:
     """Tells which risks of a session the working tree or another session has settled."""
 
     def __init__(
-        self, files: Sequence[ChangedFile], scopes: dict[Session, Scope], checks: list[CheckRun]
+        self, files: Sequence[ChangedFile], scopes: dict[Session, Scope], works: list[_Work]
     ) -> None:
-        self._files, self._scopes, self._checks = {f.path: f for f in files}, scopes, checks
+        self._files, self._scopes = {each.path: each for each in files}, scopes
+        self._checks = list(_checks(files, scopes, works))
+        self._last_run = _last_runs(works)
         self._writers = [(f.path, w) for f in files for w in (*f.adders, *f.removers)]
         # The lines that each change still has, by its session and number, and then by path.
         self._lines: dict[tuple[Session, int], dict[str, list[int]]] = defaultdict(dict)
@@ -257,7 +274,7 @@ class _Judge:
                     paths = self._paths(session, paths_of([(step, change)]))
                     places = {path: [] for path in paths} | places
                 for path, own in places.items():
-                    if not any(c.covers(path, change) for c in self._later(session, step.number)):
+                    if not self._was_checked_since(session, step.number, path, change):
                         lines[path] += own
                         files[file] = edits  # so that it cites what `dismiss` knows
         if files:
@@ -266,11 +283,21 @@ class _Judge:
             largest = sorted(lines, key=lambda path: -len(lines[path]))
             yield Standing(session, risk, {path: sorted(lines[path]) for path in largest})
 
+    def _was_checked_since(
+        self, session: Session, step: int, path: str, change: FileChange
+    ) -> bool:
+        kinds = {c.reach.kind for c in self._later(session, step) if c.covers(path, change)}
+        return is_enough(kinds, change) or self._last_run.get(basename(path), 0) > _time(
+            session, step
+        )
+
     def _has_passed_since(self, session: Session, risk: Risk) -> bool:
         passed = [each for each in self._later(session, risk.step) if each.has_passed]
         if risk.kind == "failing_check":
             own = _failures(session, risk)
-            return bool(own) and all(any(later.repeats(each) for later in passed) for each in own)
+            quoted = FILE.findall(risk.evidence[0].quote or "")
+            paths = [project_path(path, session.run.session) for path in quoted]
+            return bool(own) and all(any(c.repeats(each, paths) for c in passed) for each in own)
         claims = (each for each in session.diagnosis.claims if each.step == risk.step)
         kinds = [CHECKS.get(each.kind, ()) for each in claims if each.is_overstated]
         edits = [(path, w.change) for path, w in self._writers if w.session is session]

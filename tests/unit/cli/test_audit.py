@@ -13,6 +13,7 @@ from support.repositories import HOUR, Repo, passing
 VAT = "def with_vat(amount):\n    return amount\n"
 TEST = "def test_rounding():\n    assert with_vat(1) == 1.21\n"
 FAILED = "FAILED tests/test_vat.py::test_rounding - assert 1 == 1.21\n1 failed, 4 passed in 0.10s"
+MYPY = "src/vat.py:1: error: Bad type\nFound 1 error in 1 file (checked 3 source files)"
 SKIP = '@pytest.mark.skip(reason="flaky")\n'
 
 
@@ -95,6 +96,8 @@ def test_a_change_that_a_later_session_checked_drops_off(repo, kinds, command, e
     [
         ("pytest", []),
         ("pytest tests/test_cart.py", ["failing_check"]),
+        ("pytest tests/test_vat.py", []),
+        ("pytest --ignore=tests/test_vat.py", ["failing_check"]),
         ("pytest -k cart", ["failing_check"]),
     ],
 )
@@ -358,15 +361,32 @@ def test_a_check_on_the_base_counts_only_until_the_changes_are_committed(repo, a
 
 
 @pytest.mark.parametrize(
-    ("command", "expected"),
+    ("failure", "command", "expected"),
     [
-        ("git stash && pytest -q; git stash pop", ["unchecked_change"]),
-        ("git stash && git pull && git stash pop && pytest -q", []),
+        (("mypy .", MYPY), "uv run mypy .", []),
+        (("mypy .", MYPY), "make lint", []),
+        (("mypy .", MYPY), "ruff check .", ["failing_check"]),
+        (("npx tsc", "a.ts(1,1): error TS2322: Bad type."), "npx vitest run", ["failing_check"]),
     ],
 )
-def test_a_check_while_the_changes_were_stashed_settles_nothing(repo, kinds, command, expected):
-    repo.task(change(repo))
-    repo.task(passing(command))
+def test_only_the_same_checker_settles_a_failure(repo, kinds, failure, command, expected):
+    script = repo.write("a.ts", "export const total: number = sumOfLines()\n")
+    repo.task(change(repo), script, bash(*failure, 1))
+    repo.task(bash(command, ""))
+    assert [each for each in kinds() if each != "unchecked_change"] == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("python tests/smoke.py", []),
+        ("cat tests/smoke.py", ["unchecked_change"]),
+        ("ruff check .", ["unchecked_change"]),
+    ],
+)
+def test_a_new_test_is_settled_by_a_later_run_of_it(repo, kinds, command, expected):
+    repo.task(repo.write("tests/smoke.py", VAT + TEST))
+    repo.task(bash(command, ""))
     assert kinds() == expected
 
 
@@ -379,7 +399,7 @@ def test_a_claim_is_not_made_good_by_another_languages_tests(repo, kinds):
 
 
 def test_a_failure_in_a_session_without_edits_stands_if_it_follows_the_changes(repo, kinds):
-    repo.task(bash("mypy .", "a.py:1: error: Bad type\nFound 1 error in 1 file", 1), said="Noted.")
+    repo.task(bash("mypy .", MYPY, 1), said="Noted.")
     repo.task(change(repo))
     repo.task(failing(), asked="Commit it.")
     assert kinds() == ["failing_check"]

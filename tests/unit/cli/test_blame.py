@@ -369,3 +369,10 @@ def test_list_names_every_session_that_changed_a_file(repo, cli, monkeypatch):
     assert titles("vat.py") == ["Add", "Document", "Remove"]
     monkeypatch.chdir("src")
     assert titles("vat.py") == ["Add", "Remove"]
+
+
+def test_list_finds_a_deleted_file_by_its_full_path(repo, cli):
+    repo.task(add_vat(repo))
+    cli("scan")
+    (repo.root / "src/vat.py").unlink()
+    assert len(rows(cli("list", "--json", "--touching", repo.root / "src/vat.py"))) == 1
