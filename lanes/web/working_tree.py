@@ -174,6 +174,8 @@ def _ranges(
             writer, own = writers[line.number], risks.get(line.number, [])
             if ranges[-1].writers and (writer and writer.turn, own) != last:
                 ranges.append(Range())
+                while ranges[-2].lines[-1].role == "removed":  # they go with what replaced them
+                    ranges[-1].lines.insert(0, ranges[-2].lines.pop())
             ranges[-1].writers.append(writer)
             ranges[-1].risks, last = own, (writer and writer.turn, own)
         ranges[-1].lines.append(line)
