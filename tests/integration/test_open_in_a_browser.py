@@ -8,6 +8,7 @@ import json
 import os
 import queue
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -59,6 +60,13 @@ def repo(home, tmp_path):
     return repo
 
 
+@contextmanager
+def serving(page, folder, *words):
+    with served(folder, *words, "--no-browser") as server:
+        yield server
+        page.goto("about:blank")  # or a late request for the icon would find no server
+
+
 def until(page, expression):
     """Its first true value, which may have to wait for the next page."""
     deadline = time.monotonic() + 60
@@ -88,7 +96,7 @@ def tab_to(page, selector):
 def test_from_the_overview_to_a_step_and_back_by_keyboard(page, repo, monkeypatch):
     for parts in (went_wrong(), needs_bundler()):
         repo.session(*parts)
-    with served(repo.root, "--no-browser") as server:
+    with serving(page, repo.root) as server:
         opened = queue.Queue()
         monkeypatch.setattr("webbrowser.open", opened.put)
         with browser_at(server.address):
@@ -115,7 +123,7 @@ def test_from_the_overview_to_a_step_and_back_by_keyboard(page, repo, monkeypatc
 def test_a_lesson_is_copied_and_an_incident_dismissed(page, repo):
     for parts in (went_wrong(), *(needs_bundler() for _ in range(3))):
         repo.session(*parts)
-    with served(repo.root, "--no-browser") as server:
+    with serving(page, repo.root) as server:
         page.goto(server.address)
         lesson = page.evaluate("document.querySelector('.paste pre').textContent")
         page.click(".copy")
@@ -144,7 +152,7 @@ def test_every_page_fits_a_phone_is_dark_and_keeps_hostile_text_as_text(page, re
     written = repo.write(HOSTILE_FILE, f"print({text!r})\nprint('done with it')\n")
     repo.session(person(text), written, bash(f"echo {text!r}"), agent(f"Done. {text}\n\n{table}"))
     page.set_viewport_size({"width": 390, "height": 800})
-    with served(repo.root, "--no-browser") as server:
+    with serving(page, repo.root) as server:
         file = f"file?path={HOSTILE_FILE}&line=1"
         for name in ("", "sessions?q=onerror", "session?id=last", "audit", "files", file):
             page.goto(server.address + name)
@@ -162,7 +170,7 @@ def test_every_page_fits_a_phone_is_dark_and_keeps_hostile_text_as_text(page, re
 def test_a_link_reaches_the_end_of_ten_thousand_steps(page, tmp_path):
     turn = [prompt("Build it."), *[shell("make")] * 98, reply("It is **built**.")]
     Workbench().import_file(write_trace(tmp_path / "long.jsonl", *turn * 100), keep="excerpts")
-    with served(tmp_path, "last", "--no-browser") as server:
+    with serving(page, tmp_path, "last") as server:
         page.goto(f"{server.address}#step-9999")
         has(page, "#step-9999.current")
         until(page, IN_SIGHT)
