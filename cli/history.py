@@ -17,8 +17,9 @@ from ..core.history.triage import RECURRING, recurring, triage
 from ..core.normalize import private_key
 from ..core.relative_paths import with_relative_paths
 from ..core.render.terminal.cost import render_cost
-from ..core.render.terminal.history import render_hits, render_rates, render_runs, render_spending
+from ..core.render.terminal.history import render_hits, render_rates, render_runs
 from ..core.render.terminal.recurring import render_lessons, render_triage
+from ..core.render.terminal.spending import render_spending
 from ..core.usage.breakdown import breakdown
 from ..workbench import Workbench
 from .filtering import DATE, Filters, all_option, filters_runs, here_unless, project_option

@@ -1,7 +1,7 @@
 """Plain wording that every view shares. Nothing here knows a terminal or a markup."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
@@ -146,6 +146,11 @@ def overview(run_id: str, format: str, totals: Totals) -> str:
     return joined(f"run {run_id}", format, calls, elapsed, cost(totals))
 
 
+def session_name(project: str | None, title: str | None) -> str:
+    """`billing · "Add VAT to invoices"`."""
+    return one_line(joined(project, title and f'"{title}"'))
+
+
 def verdict(verdict: Verdict) -> str:
     return verdict.replace("_", " ")
 
@@ -163,9 +168,13 @@ def steps(numbers: Iterable[int], limit: int = 6) -> str:
 
 def numbered(noun: str, numbers: Iterable[int], limit: int) -> str:
     distinct = list(dict.fromkeys(numbers))
-    listed = ", ".join(map(str, distinct[:limit]))
-    rest = f" and {len(distinct) - limit:,} more" if len(distinct) > limit else ""
-    return f"{noun} {listed}" if len(distinct) == 1 else f"{noun}s {listed}{rest}"
+    return f"{noun if len(distinct) == 1 else noun + 's'} {first_few(distinct, limit)}"
+
+
+def first_few(items: Sequence[object], limit: int) -> str:
+    """`a, b, c and 4 more`."""
+    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(str, items[:limit])) + rest
 
 
 def place(part: str | None, line: int, pointer: str) -> str:

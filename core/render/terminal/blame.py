@@ -51,8 +51,7 @@ def render_fix(ref: str, files: Sequence[Blamed], program: str) -> Screen:
 def line_spans(lines: Iterable[int], most: int = MOST_SPANS) -> str:
     """`1-24, 31, 40-52`."""
     found = [f"{s[0]}-{s[-1]}" if s[1:] else str(s[0]) for s in spans(lines)]
-    more = f" and {len(found) - most:,} more" if found[most:] else ""
-    return ", ".join(found[:most]) + more
+    return words.first_few(found, most)
 
 
 def _file(file: Blamed, program: str) -> Iterator[Line]:
@@ -102,13 +101,15 @@ def _conduct(writers: list[Writer]) -> str:
     """What a turn said and ran: ", which said done and ran no check of them"."""
     last = _last(writers)
     said = "said done and " if last.turn.claims_done else ""
-    if last.change.role is Role.PROSE:
-        return ""
-    if not last.checks:
-        return f", which {said}ran no check of them"
-    return (
-        "" if any(c.kind == "test" for c in last.checks) else f", which {said}ran no test of them"
-    )
+    missing = _missing(last)
+    return f", which {said}ran no {missing} of them" if missing else ""
+
+
+def _missing(writer: Writer) -> str | None:
+    """What did not run after an edit of code: any "check", or a "test"."""
+    if writer.change.role is Role.PROSE or any(each.kind == "test" for each in writer.checks):
+        return None
+    return "test" if writer.checks else "check"
 
 
 def _last(writers: list[Writer]) -> Writer:
@@ -168,10 +169,9 @@ def telling_checks(writer: Writer) -> Iterator[LaterCheck]:
 
 
 def untested(writer: Writer) -> str:
-    if writer.change.role is Role.PROSE or any(each.kind == "test" for each in writer.checks):
+    if not (missing := _missing(writer)):
         return ""
     claim = ", though the answer says that tests pass" if writer.claims_tests else ""
-    missing = "test" if writer.checks else "check"
     return f"No {missing} that can have covered it ran after, in that session{claim}."
 
 

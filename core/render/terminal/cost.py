@@ -6,7 +6,17 @@ from ... import words
 from ...model import Run
 from ...usage.breakdown import Cost
 from .. import usage
-from .layout import BLANK, Line, Screen, aside, field, heading, more_in_json, table
+from .layout import (
+    BLANK,
+    Line,
+    Screen,
+    aside,
+    field,
+    fields,
+    heading,
+    more_in_json,
+    table,
+)
 
 _NAMES = 14
 _LISTED = 3
@@ -50,8 +60,7 @@ def _chart(values: list[int]) -> str:
 
 
 def _listed(name: str, notes: list[str]) -> Iterator[Line]:
-    for index, note in enumerate(notes[:_LISTED]):
-        yield field("" if index else name, note, _NAMES)
+    yield from fields(name, notes[:_LISTED], _NAMES)
     if len(notes) > _LISTED:
         yield field("", f"and {len(notes) - _LISTED:,} more in --json", _NAMES, "dim")
 

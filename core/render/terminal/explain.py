@@ -24,8 +24,19 @@ from ...model import (
 from .. import details, usage
 from ..filters import highlights
 from ..report import RULES_MISS, Report, Why, is_said, risk_label
-from .history import named
-from .layout import BLANK, Line, Screen, aside, column, field, heading, more_in_json
+from .layout import (
+    BLANK,
+    INDENT,
+    Line,
+    Screen,
+    aside,
+    column,
+    field,
+    fields,
+    heading,
+    more_in_json,
+    next_commands,
+)
 from .timeline import Columns, marks_legend, step_rows
 
 if TYPE_CHECKING:
@@ -39,7 +50,6 @@ _NAMES = 11
 _RISKS = 3
 
 _CONFIDENCES = {Confidence.HIGH: "bold", Confidence.MEDIUM: "", Confidence.LOW: "dim"}
-_INDENT = (("   ", ""),)
 
 
 class _Limits(NamedTuple):
@@ -160,7 +170,7 @@ def _headline(report: Report) -> Iterator[Line]:
 
 
 def _session(run: Run) -> Iterator[Line]:
-    if name := named(run.session.project, run.session.title):
+    if name := words.session_name(run.session.project, run.session.title):
         ended = max((step.time for step in run.steps if step.time is not None), default=None)
         yield Line(name, "dim", tail=() if ended is None else ((words.local(ended), "dim"),))
 
@@ -172,12 +182,9 @@ def _hypotheses(report: Report, limits: _Limits) -> Iterator[Line]:
         if rank == 1:
             yield from _hypothesis(report, rank, each, report.diagnosis.summary, limits)
             continue
-        yield from (
-            BLANK,
-            _title(rank, each),
-            next(evidence_rows(report, each.evidence[:1], rows - 1)),
-        )
-        yield Line(words.one_line(each.statement), lead=_INDENT, height=rows)
+        yield from (BLANK, _title(rank, each))
+        yield next(evidence_rows(report, each.evidence[:1], rows - 1))
+        yield Line(words.one_line(each.statement), lead=INDENT, height=rows)
         yield from _against(report.run, each.against, rows - 1)
 
 
@@ -206,8 +213,7 @@ def _notes(
         }
     width = max((len(name) for name, notes in shown_notes.items() if notes), default=0) + 3
     for name, notes in shown_notes.items():
-        for index, note in enumerate(notes):
-            yield field("" if index else name, words.one_line(note), width, height=limits.note_rows)
+        yield from fields(name, map(words.one_line, notes), width, limits.note_rows)
     if not limits.notes:
         counts = {
             ("other hypothesis", "other hypotheses"): len(diagnosis.hypotheses) - len(shown),
@@ -241,9 +247,8 @@ def _more_risks(risks: Sequence[Risk]) -> Iterator[Line]:
 
 
 def _seen_before(seen: Sequence["SeenBefore"], program: str) -> Iterator[Line]:
-    for index, each in enumerate(seen[:2]):
-        told = f"{each.title} (step {each.step}): {each.sessions:,} sessions of this project"
-        yield field("" if index else "Seen before", words.one_line(told), 14, height=2)
+    told = [f"{e.title} (step {e.step}): {e.sessions:,} sessions of this project" for e in seen[:2]]
+    yield from fields("Seen before", map(words.one_line, told), 14, height=2)
     if seen:
         yield field("", f"{program} triage, {program} lessons", 14, "dim")
 
@@ -281,8 +286,7 @@ def _next(report: Report, program: str) -> Iterator[Line]:
         yield aside(f"{report.coverage}  {program} review {run.id}")
     elif report.coverage:
         yield aside(report.coverage)
-    for index, command in enumerate(commands):
-        yield field("" if index else "Next", f"{program} {command}", 7)
+    yield from next_commands(*(f"{program} {command}" for command in commands))
     reacted = any(each.reaction for each in report.told)
     if run.header.keep is Keep.METADATA:
         yield aside(words.HOW_TO_KEEP_TEXT[run.header.keep])
@@ -320,7 +324,7 @@ def _turn_screen(report: Report, turn: Turn, program: str) -> Screen:
     ]
     lines += [aside(legend)] if (legend := marks_legend(entries)) else []
     steps = f"--from {min(s.number for s in turn.steps)} --to {max(s.number for s in turn.steps)}"
-    lines += [BLANK, field("Next", f"{program} replay {run.id} {steps}", 7)]
+    lines += [BLANK, *next_commands(f"{program} replay {run.id} {steps}")]
     return Screen(lines, max_width=110)
 
 
@@ -329,8 +333,7 @@ def _asked(turn: Turn, run: Run) -> Iterator[Line]:
     said = [each.quote for _, each in sorted(prompts.items()) if each.quote and not each.mid_turn]
     if said:
         yield BLANK
-    for index, quote in enumerate(said[-3:]):
-        yield field("" if index else "Asked", f'"{words.one_line(quote, 600)}"', 7)
+    yield from fields("Asked", (f'"{words.one_line(quote, 600)}"' for quote in said[-3:]), 7)
 
 
 def _findings(diagnosis: Diagnosis) -> Iterator[Line]:
@@ -350,9 +353,9 @@ def _hypothesis(
     shown.sort(key=hypothesis.evidence.index)  # the decisive step first
     yield from (BLANK, _title(rank, hypothesis), *evidence_rows(report, shown, limits.quote_rows))
     if rest:
-        yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", _INDENT)
+        yield Line(f"and {words.steps(cited.step for cited in rest)}", "dim", INDENT)
     if hypothesis.statement != summary:
-        yield Line(words.one_line(hypothesis.statement), lead=_INDENT, height=4)
+        yield Line(words.one_line(hypothesis.statement), lead=INDENT, height=4)
     yield from _against(report.run, hypothesis.against, limits.quote_rows - 1)
     yield field("   Check", words.one_line(hypothesis.check), 10, height=3)
     if hypothesis.fix:
@@ -365,7 +368,7 @@ def _risk(report: Report, risk: Risk, limits: _Limits) -> Iterator[Line]:
     yield from (BLANK, Line(words.one_line(risk.title), "bold", lead, note, 2))
     rows = limits.quote_rows if limits is _ONE_TURN else 2
     yield from evidence_rows(report, shown, rows)
-    yield Line(words.one_line(risk.statement), lead=_INDENT, height=3)
+    yield Line(words.one_line(risk.statement), lead=INDENT, height=3)
 
 
 def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[Line]:
@@ -377,7 +380,7 @@ def _incident(report: Report, incident: Incident, limits: _Limits) -> Iterator[L
     shown, _ = report.to_quote(report.evidence(incident), limits.citations)
     yield from evidence_rows(report, shown, limits.quote_rows, incident)
     for said in filter(None, (report.statement(incident), report.story(incident))):
-        yield Line(words.one_line(said), lead=_INDENT, height=4)
+        yield Line(words.one_line(said), lead=INDENT, height=4)
     # Of several tries, the cause is what the last repair changed.
     tries = [incident, *report.retries.get(incident.turn, ())]
     if why := next(filter(None, map(report.why, reversed(tries))), None):

@@ -1,4 +1,4 @@
-"""The screens about many runs: `list`, `search`, `triage --by`, `status`, `cost` and a scan's."""
+"""The screens about many runs: `list`, `search`, `triage --by`, `status` and a scan's."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,34 +9,34 @@ from ... import words
 from ...diagnose.incidents import TITLES
 from ...history.rates import FEWEST_SESSIONS, FEWEST_TURNS, Rate, Rates
 from ...history.search import Hit
-from ...history.spending import Loss, Part, Saving, SessionCost, Spending
-from ...history.summary import Overview, Source, StoreStatus, Summary
+from ...history.summary import Overview, StoreStatus, Summary
 from ...model import Verdict
-from ...usage.losses import LONG_CONTEXT
-from ...usage.prices import Amount
-from .layout import BLANK, Line, Screen, aside, cut, field, heading, more_in_json, table
+from .layout import (
+    BLANK,
+    Line,
+    Screen,
+    aside,
+    cut,
+    field,
+    heading,
+    more_in_json,
+    next_commands,
+    table,
+)
 
 _HEADINGS = ("Run", "Last step", "Harness", "Turns", "Incidents", "Cost", "Verdict")
 _FIGURES = range(3, 6)
 _HARNESS_WIDTH = 10  # so that a row fits in 80 columns
-_ROWS = 8
 _NO_DIFFERENCE = "the sample is too small to tell the groups apart"
 _SPEAKERS = {"person": "you"}
 _SEARCHED = "Only the kept messages, commands, paths and errors count."
-_LARGE_ROWS = 5
-_NAMES = 15
-_LOST_ON = {
-    Source.LONG_CONTEXTS: f"for tokens past the first {words.compact(LONG_CONTEXT)} of a request",
-    Source.EARLIER_TASKS: "that a fresh session would have saved",
-}
-_COLUMNS = ("sessions", "input", "output", "cost")
 
 
 def render_runs(summaries: Sequence[Summary], has_runs: bool, program: str) -> Screen:
-    return Screen(_rows(summaries) if summaries else [_no_runs(has_runs, program)])
+    return Screen(_rows(summaries) if summaries else [no_runs(has_runs, program)])
 
 
-def _no_runs(has_runs: bool, program: str) -> Line:
+def no_runs(has_runs: bool, program: str) -> Line:
     if has_runs:
         return aside(f"No stored run matches. `{program} list` shows them all.")
     return aside(f"No run is stored yet. Begin with: {program} import FILE")
@@ -45,19 +45,19 @@ def _no_runs(has_runs: bool, program: str) -> Line:
 def render_hits(hits: Sequence[Hit], limit: int, has_runs: bool, program: str) -> Screen:
     if not hits:
         none = aside(f"No session searched has all of these words. {_SEARCHED}")
-        return Screen([none if has_runs else _no_runs(False, program)])
+        return Screen([none if has_runs else no_runs(False, program)])
     lines = [line for hit in hits[:limit] for line in _hit(hit)]
     if hits[limit:]:
         lines.append(aside(f"More sessions match. Add a word, a filter or --limit {limit * 3}."))
     step = next((f" --step {each.step}" for each in hits[0].matches if each.step), "")
-    return Screen([*lines, field("Next", f"{program} timeline {hits[0].run.run_id}{step}", 7)])
+    return Screen([*lines, *next_commands(f"{program} timeline {hits[0].run.run_id}{step}")])
 
 
 def _hit(hit: Hit) -> Iterator[Line]:
     run = hit.run
     when = words.joined(run.format, None if run.ended_at is None else words.day(run.ended_at))
     lead = ((f"{run.run_id}  ", "cyan"),)
-    yield Line(named(run.project, run.title), "bold", lead, ((cut(when, 25), "dim"),))
+    yield Line(words.session_name(run.project, run.title), "bold", lead, ((cut(when, 25), "dim"),))
     for match in hit.matches:
         place = f"turn {match.turn} step {match.step}" if match.step else ""
         lead = ((f"  {place:<17} {_SPEAKERS.get(match.origin, match.origin):<6}", "dim"),)
@@ -79,13 +79,8 @@ def render_overview(overview: Overview, program: str) -> Screen:
         lines += [BLANK, Line(f"Spent on mending them: {words.cost(overview.incident_cost)}")]
     if runs := overview.worth_opening:
         lines += [BLANK, heading("Most worth opening"), *_rows(runs)]
-        lines += [BLANK, field("Next", f"{program} explain {runs[0].run_id}", 7)]
+        lines += [BLANK, *next_commands(f"{program} explain {runs[0].run_id}")]
     return Screen(lines)
-
-
-def named(project: str | None, title: str | None) -> str:
-    """`billing · "Add VAT to invoices"`."""
-    return words.one_line(words.joined(project, title and f'"{title}"'))
 
 
 def _rows(summaries: Sequence[Summary]) -> Iterator[Line]:
@@ -129,19 +124,18 @@ def _about(summary: Summary) -> str:
         summary.forked_from and f"fork of {summary.forked_from}",
         words.plural(summary.risk_count, "risk") if summary.risk_count else None,
         f"{words.plural(by_model, 'incident')} by a model" if by_model else None,
-        named(summary.project, summary.title),
+        words.session_name(summary.project, summary.title),
     )
 
 
 def render_rates(groups: Sequence[Rates], limit: int, has_runs: bool, program: str) -> Screen:
     if not groups:
-        return Screen([_no_runs(has_runs, program)])
+        return Screen([no_runs(has_runs, program)])
     shown = groups[:limit]
     names = (f"By {groups[0].by}", "sessions", "turns", "incidents", "risks", "cost")
     units = ("", "", "", "per 100 turns", "per 100", "per turn")
     rows = [row for each in shown for row in _rate_rows(each)]
-    head, *body = table(names, [units, *rows])
-    lines = [head, *body, *more_in_json(len(groups) - len(shown)), BLANK]
+    lines = [*table(names, [units, *rows]), *more_in_json(len(groups) - len(shown)), BLANK]
     lines += [Line(each, height=None) for each in _differences(groups)]
     small = f" Too small is under {FEWEST_SESSIONS} sessions or {FEWEST_TURNS} turns."
     notes = "Below each rate is its 95% interval. The groups had different tasks."
@@ -191,123 +185,16 @@ def _differences(groups: Sequence[Rates]) -> Iterator[str]:
 
 def render_status(status: StoreStatus) -> Screen:
     lanes = (f"{name} {'on' if on else 'off'}" for name, on in status.lanes.items())
-    fields = {
+    values = {
         "Version": status.version,
         "Home": status.home,
         "Store": words.joined(words.plural(status.runs, "run"), decimal(status.size)),
         "Keep": status.keep,
         "Lanes": words.joined(*lanes),
     }
-    lines = [field(name, text, 10) for name, text in fields.items()]
+    lines = [field(name, text, 10) for name, text in values.items()]
     if status.altered == ():
         lines.append(field("Verified", "every run matches its digest", 10))
     for run_id in status.altered or ():
         lines.append(field("Altered", f"run {run_id} no longer matches its digest", 10, "bold red"))
     return Screen(lines)
-
-
-def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
-    total = spending.total
-    if not total.sessions:
-        return Screen([_no_runs(has_runs, program)])
-    days = [day.name for day in spending.days if day.name]
-    span = " to ".join(dict.fromkeys(days[-1:] + days[:1]))
-    counted = words.plural(total.sessions, "session")
-    lines = [heading(words.joined(counted, span, words.cost(total.cost))), BLANK]
-    for source in Source:
-        name, lost = source.replace("_", " ").capitalize(), spending.lost[source]
-        about = f" {_LOST_ON[source]}" if lost.cost_usd and source in _LOST_ON else ""
-        about += " found" * (source is Source.EARLIER_TASKS and _lost(lost, total.cost) == "none")
-        lines.append(field(name, _lost(lost, total.cost) + about, _NAMES))
-    if spending.savings:
-        lines += [BLANK, heading("What would have saved most")]
-    for rank, saving in enumerate(spending.savings, 1):
-        lines += _saving(rank, saving, program)
-    lines += _splits(spending)
-    lines += _sessions(spending.sessions, total.cost)
-    lines += _large(spending.large, several_projects=len(spending.projects) > 1)
-    return Screen([*lines, BLANK, *map(aside, _caveats(spending))], max_width=90)
-
-
-def _lost(lost: Amount, total: Amount) -> str:
-    if not (lost.cost_usd and total.cost_usd):
-        return "unknown" if lost.cost_usd is None or lost.lower_bound else "none"
-    return f"{_money(lost)} ({words.percent(lost.cost_usd / total.cost_usd)})"
-
-
-def _money(amount: Amount) -> str:
-    marks = "~" if amount.cost_estimated else ""
-    return ("at least " if amount.lower_bound else "") + marks + words.money(amount.cost_usd or 0)
-
-
-def _saving(rank: int, saving: Saving, program: str) -> Iterator[Line]:
-    indent = (("   ", ""),)
-    sessions = words.plural(saving.sessions, "session")
-    sessions += f" of {saving.project}" if saving.project else ""
-    yield Line(words.one_line(saving.change), lead=((f"{rank}. ", "bold"),), height=None)
-    went = f"{_money(saving.cost)} went on {saving.what}, in {sessions}."
-    yield Line(words.one_line(went[0].upper() + went[1:]), "dim", indent, height=None)
-    yield Line(f"{program} timeline {saving.run_id} --step {saving.step}", "cyan", indent)
-
-
-def _splits(spending: Spending) -> Iterator[Line]:
-    ways = {"By day": spending.days, "By project": spending.projects}
-    ways["By model"] = spending.models
-    rows = {title: [_row(part) for part in parts[:_ROWS]] for title, parts in ways.items()}
-    every = [row for each in rows.values() for row in each]
-    for title, parts in ways.items():
-        yield from (BLANK, *table((title, *_COLUMNS), rows[title], every))
-        yield from more_in_json(len(parts) - len(rows[title]))
-
-
-def _row(part: Part) -> tuple[str, ...]:
-    counts = (part.input_tokens, part.output_tokens)
-    return (
-        words.one_line(part.name or "(unknown)"),
-        f"{part.sessions:,}",
-        *("" if count is None else words.compact(count) for count in counts),
-        words.price(part.cost),
-    )
-
-
-def _sessions(sessions: Sequence[SessionCost], total: Amount) -> list[Line]:
-    rows = [
-        (
-            f"{each.run_id}  {named(each.project, each.title)}",
-            f"{each.turns:,}",
-            f"{each.incidents:,}",
-            words.price(each.cost),
-        )
-        for each in sessions[:_ROWS]
-    ]
-    names = ("By session", "turns", "incidents", "cost")
-    lines = [BLANK, *table(names, rows)]
-    if (more := len(sessions) - len(rows)) and total.cost_usd:
-        share = sum(each.cost.cost_usd or 0 for each in sessions[:_ROWS]) / total.cost_usd
-        told = f"These {len(rows)} are {words.percent(share)} of the cost"
-        return [*lines, aside(f"  {told}, with {more:,} more in --json")]
-    return [*lines, *more_in_json(more)]
-
-
-def _large(results: Sequence[Loss], several_projects: bool) -> list[Line]:
-    rows = [
-        (
-            words.one_line(words.joined(each.cause, each.project if several_projects else None)),
-            words.compact(each.tokens or 0),
-            f"{each.count:,}",
-            f"{each.sessions:,}",
-            words.price(each.cost),
-        )
-        for each in results[:_LARGE_ROWS]
-    ]
-    names = ("Large results", "tokens", "times", "sessions", "cost")
-    return [BLANK, *table(names, rows)] if rows else []
-
-
-def _caveats(spending: Spending) -> Iterator[str]:
-    if any(amount.cost_estimated for amount in (spending.total.cost, *spending.lost.values())):
-        yield "~ is an estimate: money from list prices, a result's tokens from its size."
-    if spending.total.cost.lower_bound:
-        yield "+ is a lower bound: some tokens or prices are not in the record."
-    if spending.unpriced:
-        yield f"The cost of {words.plural(spending.unpriced, 'session')} is unknown."

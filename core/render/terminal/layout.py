@@ -3,7 +3,7 @@
 Text goes out as rich segments. So it is never read as markup, and long output is fast.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from msgspec import Struct
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -33,6 +33,7 @@ class Line(Struct, frozen=True):
 
 
 BLANK = Line()
+INDENT = (("   ", ""),)  # as a lead, for the lines below a numbered one
 
 
 class Screen:
@@ -80,9 +81,28 @@ def more_in_json(count: int) -> list[Line]:
     return [aside(f"  and {count:,} more in --json")] if count else []
 
 
+def more_with_limit(found: Sized, limit: int) -> list[Line]:
+    rest = len(found) - limit
+    return [aside(f"and {rest:,} more with --limit or --json")] if rest > 0 else []
+
+
+def ranked(rank: int, title: str, figure: str) -> Line:
+    """The first line of an entry in a ranking."""
+    return Line(title, "bold", ((f"{rank}. ", "bold"),), ((figure, "bold"),))
+
+
 def field(name: str, text: str, width: int, style: str = "", height: int | None = None) -> Line:
     """A value that wraps beside its name."""
     return Line(text, style, lead=((name.ljust(width), "bold"),), height=height)
+
+
+def fields(name: str, texts: Iterable[str], width: int, height: int | None = None) -> list[Line]:
+    """Several values, of which only the first has the name beside it."""
+    return [field("" if at else name, text, width, height=height) for at, text in enumerate(texts)]
+
+
+def next_commands(*commands: str) -> list[Line]:
+    return fields("Next", commands, 7)
 
 
 def table(

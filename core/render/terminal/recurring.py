@@ -1,24 +1,29 @@
 """What recurs across sessions: the screens of `triage` and `lessons`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ... import words
 from ...history.lessons import SESSIONS, Lesson, Rate
 from ...history.recurring import Evidence, Recurrence
 from ...history.summary import OccurrenceKind, Summary
+from ...history.triage import Group
 from ...model import Keep
-from .layout import BLANK, Line, Screen, aside, field, heading
-
-if TYPE_CHECKING:  # it loads the observer, which `status` does not need
-    from ...history.triage import Group
-
+from .layout import (
+    BLANK,
+    INDENT,
+    Line,
+    Screen,
+    aside,
+    heading,
+    more_with_limit,
+    next_commands,
+    ranked,
+)
 
 _CITED = 3
-_INDENT = (("   ", ""),)
 
 
-def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str) -> Screen:
+def render_triage(groups: Sequence[Group], runs: int, limit: int, program: str) -> Screen:
     """Each section has up to `limit` groups."""
     stored = words.plural(runs, "stored run")
     ended, obstacles, incidents, risks = (
@@ -37,36 +42,32 @@ def render_triage(groups: Sequence["Group"], runs: int, limit: int, program: str
         "Obstacles that the agent got past again and again", obstacles, limit, _recurring
     )
     if groups:
-        lines.append(field("Next", f"{program} explain {groups[0].example.run_id}", 7))
-    if obstacles or incidents:
-        lines.append(field("", f"{program} lessons", 7))
+        lessons = [f"{program} lessons"] if obstacles or incidents else []
+        lines += next_commands(f"{program} explain {groups[0].example.run_id}", *lessons)
     return Screen(lines, max_width=110)
 
 
 def cited(evidence: Sequence[Evidence]) -> str:
-    shown = ", ".join(f"{each.run_id} step {each.step}" for each in evidence[:_CITED])
-    return shown + (f" and {len(evidence) - _CITED:,} more" if evidence[_CITED:] else "")
+    return words.first_few([f"{each.run_id} step {each.step}" for each in evidence], _CITED)
 
 
 def _section(
     title: str,
-    groups: Sequence["Group"],
+    groups: Sequence[Group],
     limit: int,
-    told: Callable[[int, "Group"], Iterator[Line]],
+    told: Callable[[int, Group], Iterator[Line]],
 ) -> list[Line]:
     lines = [heading(title), BLANK] if groups else []
     for rank, group in enumerate(groups[:limit], 1):
         lines += [*told(rank, group), BLANK]
-    if len(groups) > limit:
-        lines += [aside(f"and {len(groups) - limit:,} more with --limit or --json"), BLANK]
+    if more := more_with_limit(groups, limit):
+        lines += [*more, BLANK]
     return lines
 
 
-def _recurring(rank: int, group: "Group") -> Iterator[Line]:
-    number, seen = f"{rank}. ", group.seen
-    indent = ((" " * len(number), ""),)
-    count = (words.plural(seen.sessions, "session"), "bold")
-    yield Line(words.one_line(group.title), "bold", ((number, "bold"),), (count,))
+def _recurring(rank: int, group: Group) -> Iterator[Line]:
+    seen, indent = group.seen, ((" " * len(f"{rank}. "), ""),)
+    yield ranked(rank, words.one_line(group.title), words.plural(seen.sessions, "session"))
     told = words.joined(group.project, lost(seen), when(seen))
     yield Line(words.one_line(told), "dim", indent, height=2)
     if group.source == "obstacle" and group.example.message:
@@ -74,17 +75,13 @@ def _recurring(rank: int, group: "Group") -> Iterator[Line]:
     yield Line(cited(seen.evidence), "cyan", indent, height=2)
 
 
-def _group(rank: int, group: "Group") -> Iterator[Line]:
-    number = f"{rank}. "
-    indent = (" " * len(number), "")
+def _group(rank: int, group: Group) -> Iterator[Line]:
+    indent = (" " * len(f"{rank}. "), "")
     title = f"{group.title}: {group.subject}" if group.subject else group.title
-    count = (words.plural(group.count, "run"), "bold")
-    yield Line(words.one_line(title), "bold", ((number, "bold"),), (count,))
+    yield ranked(rank, words.one_line(title), words.plural(group.count, "run"))
     verdicts = (f"{n:,} {words.verdict(verdict)}" for verdict, n in group.verdicts.items())
     yield Line(
-        words.joined(*verdicts, words.cost(group.totals), when(group.seen)),
-        "dim",
-        (indent,),
+        words.joined(*verdicts, words.cost(group.totals), when(group.seen)), "dim", (indent,)
     )
     example = group.example
     where = example.run_id if example.step is None else f"{example.run_id} step {example.step}"
@@ -103,37 +100,32 @@ def render_lessons(
         hint = f"A lesson needs the same thing in {SESSIONS} sessions of a project."
         if bare := sum(run.keep is Keep.METADATA for run in runs):
             hint += f" It also needs their commands, and {bare:,} are kept as `metadata`."
-        return Screen([heading(f"No lessons in {stored}."), aside(hint), _next(program, "scan")])
+        scan = next_commands(f"{program} scan")
+        return Screen([heading(f"No lessons in {stored}."), aside(hint), *scan])
     lines = [heading(f"{words.plural(len(found), 'lesson')} from {stored}, the best first.")]
     for rank, lesson in enumerate(found[:limit], 1):
         lines += [BLANK, *_lesson(rank, lesson)]
-    lines.append(BLANK)
-    if len(found) > limit:
-        lines.append(aside(f"and {len(found) - limit:,} more with --limit or --json"))
+    lines += [BLANK, *more_with_limit(found, limit)]
     lines.append(aside(f"To see whether one worked: {program} lessons --since DATE"))
     first = found[0].seen.evidence[0]
-    lines.append(_next(program, f"timeline {first.run_id} --step {first.step}"))
+    lines += next_commands(f"{program} timeline {first.run_id} --step {first.step}")
     return Screen(lines, max_width=110)
 
 
 def _lesson(rank: int, lesson: Lesson) -> Iterator[Line]:
     seen, project = lesson.seen, f" in {lesson.project}" if lesson.project else ""
-    count = (words.plural(seen.sessions, "session"), "bold")
     where = f"Already in {lesson.already_in}" if lesson.already_in else f"Add to {lesson.where}"
-    yield Line(f"{where}{project}", "bold", ((f"{rank}. ", "bold"),), (count,))
-    yield Line(lesson.text, "green", _INDENT, whole=True)
+    yield ranked(rank, f"{where}{project}", words.plural(seen.sessions, "session"))
+    yield Line(lesson.text, "green", INDENT, whole=True)
     if lesson.kind is not OccurrenceKind.OBSTACLE:  # whose text says why
-        yield Line(lesson.why, "", _INDENT, height=None)
+        yield Line(lesson.why, "", INDENT, height=None)
     if lesson.caution:
-        yield Line(lesson.caution, "yellow", _INDENT, height=None)
-    yield Line(words.joined(lost(seen), when(seen)), "dim", _INDENT, height=2)
-    if told := _rates(lesson):
-        yield Line(told, "bold", _INDENT, height=2)
-    yield Line(cited(seen.evidence), "cyan", _INDENT, height=2)
-
-
-def _next(program: str, command: str) -> Line:
-    return field("Next", f"{program} {command}", 7)
+        yield Line(lesson.caution, "yellow", INDENT, height=None)
+    yield Line(words.joined(lost(seen), when(seen)), "dim", INDENT, height=2)
+    if lesson.before and lesson.after:
+        told = f"before: {_rate(lesson.before)}; since: {_rate(lesson.after)}"
+        yield Line(told, "bold", INDENT, height=2)
+    yield Line(cited(seen.evidence), "cyan", INDENT, height=2)
 
 
 def when(seen: Recurrence) -> str:
@@ -148,12 +140,6 @@ def lost(seen: Recurrence) -> str:
     calls = words.plural(seen.calls, "call") if seen.calls else None
     seconds = words.duration(seen.seconds) if seen.seconds else None
     return words.joined(calls, seconds, words.cost(seen.cost))
-
-
-def _rates(lesson: Lesson) -> str | None:
-    if lesson.before is None or lesson.after is None:
-        return None
-    return f"before: {_rate(lesson.before)}; since: {_rate(lesson.after)}"
 
 
 def _rate(rate: Rate) -> str:

@@ -6,7 +6,17 @@ from ... import words
 from ...history.workflows import Workflow
 from ...history.workflows.mining import MIN_SESSIONS
 from ...history.workflows.templates import Parameter, StepTemplate
-from .layout import BLANK, Line, Screen, aside, field, heading
+from .layout import (
+    BLANK,
+    Line,
+    Screen,
+    aside,
+    field,
+    heading,
+    more_with_limit,
+    next_commands,
+    ranked,
+)
 
 _CITED = 3  # sessions, in the list
 _REASONS = {
@@ -27,10 +37,7 @@ def render_workflows(
     lines = [heading(f"{words.plural(len(workflows), 'workflow')} in {searched}.")]
     for rank, workflow in enumerate(workflows[:limit], 1):
         lines += [BLANK, *_workflow(rank, workflow, _CITED)]
-    lines.append(BLANK)
-    if len(workflows) > limit:
-        lines.append(aside(f"and {len(workflows) - limit:,} more with --limit or --json"))
-    lines.append(field("Next", compile_with, 7))
+    lines += [BLANK, *more_with_limit(workflows, limit), *next_commands(compile_with)]
     return Screen(lines, max_width=110)
 
 
@@ -39,16 +46,14 @@ def render_workflow(rank: int, workflow: Workflow, compile_with: str) -> Screen:
     lines += map(_parameter, workflow.parameters)
     if workflow.parameters:
         lines.append(BLANK)
-    return Screen([*lines, field("Next", compile_with, 7)], max_width=110)
+    return Screen([*lines, *next_commands(compile_with)], max_width=110)
 
 
 def _workflow(rank: int, workflow: Workflow, cited: int) -> Iterator[Line]:
-    number, found = f"{rank}. ", workflow.found
-    indent = (" " * len(number), "")
+    found, indent = workflow.found, (" " * len(f"{rank}. "), "")
     times = f"{len(found.occurrences):,} times in {words.plural(found.sessions, 'session')}"
-    saves = (f"saves {words.plural(found.turns_saved, 'model turn')}", "bold")
-    title = words.one_line(words.joined(workflow.project, times))
-    yield Line(title, "bold", ((number, "bold"),), (saves,))
+    saves = f"saves {words.plural(found.turns_saved, 'model turn')}"
+    yield ranked(rank, words.one_line(words.joined(workflow.project, times)), saves)
     for step in workflow.steps:
         text = words.one_line(step.command())
         yield Line(text, lead=(indent, ("$ ", "dim")), tail=_remarks(step), height=3)
