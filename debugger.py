@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .core.history.summary import status
 from .core.model import Diagnosis, JsonObject, plain
 from .core.render.details import timeline_record
 from .core.usage.breakdown import breakdown
@@ -57,7 +56,7 @@ class Debugger:
 
     def status(self, verify: bool = False) -> JsonObject:
         """What `status --json` prints."""
-        return plain(status(self._workbench.store, self._workbench.settings, verify))
+        return plain(self._workbench.status(verify))
 
     def export(
         self,

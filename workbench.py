@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from .core import settings
+from .core import __version__, settings
 from .core.diagnose import diagnose
 from .core.errors import HOW_TO_REPAIR, RundebugError
 from .core.filesystem import expanded
@@ -25,7 +25,7 @@ from .policy import Policy, new_redactor, streamed
 if TYPE_CHECKING:
     from .core.history.lessons import SeenBefore
     from .core.history.queries import History
-    from .core.history.summary import Summary
+    from .core.history.summary import StoreStatus, Summary
     from .core.model import Item
     from .core.redact import Redactor
 
@@ -174,6 +174,20 @@ class Workbench:
 
         with self.history(run_ids) as history:
             return history.runs(Filter(run_ids))
+
+    def status(self, verify: bool = False) -> "StoreStatus":
+        from .core.history.summary import StoreStatus
+
+        with self.store.snapshot() as snapshot:
+            return StoreStatus(
+                version=__version__,
+                home=str(self.home),
+                runs=len(snapshot.ids()),
+                size=self.store.size(),
+                keep=self.settings.keep,
+                lanes=asdict(self.settings.lanes),
+                altered=tuple(snapshot.verify()) if verify else None,
+            )
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""

@@ -40,7 +40,7 @@ GROUPS = {
     },
     "Inside an agent": {
         "guard": "guard",
-        "mcp": "agent:mcp",
+        "mcp": "mcp_server",
     },
     "Experiments": {
         "diff": "experiments:diff",

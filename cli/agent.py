@@ -1,27 +1,23 @@
-"""The five tools that Hermes and MCP hosts share, and `mcp`, which serves them over stdio.
+"""The five tools that Hermes and MCP hosts share.
 
 None exports, deletes or changes a setting. An answer is one page, in which trace text is marked as
-untrusted.
+untrusted. It leaves the machine as an export does, so it is redacted a second time too.
 """
 
-import asyncio
 import json
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import click
 from jsonschema import Draft202012Validator, ValidationError
 from msgspec import Struct, structs
 
 from .. import schemas
-from ..core import __version__, words
-from ..core.errors import InputError, RundebugError, missing_extra
+from ..core import words
+from ..core.errors import InputError, RundebugError
 from ..core.model import Json, Keep
 from ..core.relative_paths import shortener
 from ..core.render.filters import kinds_named
@@ -32,7 +28,6 @@ from ..core.render.terminal.timeline import render_timeline
 from ..core.settings import require_lane
 from ..lanes.live_read import active_profile, import_session
 from ..workbench import Imported, Workbench
-from .output import program
 
 IN_PROFILE = ("session-exports", "traces")
 IN_HOME = (".claude/projects", ".codex/sessions", ".gemini/tmp")
@@ -152,7 +147,8 @@ class AgentTools(Struct, frozen=True):
     def call(self, name: str, arguments: Json) -> Answer:
         try:
             given = _checked(name, arguments)
-            text, run_id = getattr(self, name.removeprefix("rundebug"))(given)
+            method = getattr(self, name.removeprefix("rundebug"))  # `_import` and the like
+            text, run_id = method(given)
             return paged(text, given.get("page", 1), run_id)
         except RundebugError as error:
             return refusal(str(error))
@@ -167,7 +163,7 @@ class AgentTools(Struct, frozen=True):
     def _explain(self, given: Arguments) -> Shown:
         run_ids = self._run_ids(given, _one_of(given, "run", "file", "session"))
         wrong = given.get("wrong", False)
-        reports = (self._report(run_id, wrong) for run_id in run_ids)
+        reports = (self.workbench.shareable(run_id, wrong=wrong) for run_id in run_ids)
         screens = [explain_screen(each, self.program, wrong, given.get("turn")) for each in reports]
         return "\n\n\n".join(screen.plain() for screen in screens), run_ids[0]
 
@@ -204,11 +200,7 @@ class AgentTools(Struct, frozen=True):
         run_id, *others = self._run_ids(given, "run")
         if others:
             raise RundebugError("That file holds several runs. Import it, then name one by its id.")
-        return self._report(run_id)
-
-    def _report(self, run_id: str, wrong: bool = False) -> Report:
-        """An answer leaves the machine as an export does, so it is redacted a second time too."""
-        return self.workbench.shareable(run_id, wrong=wrong)
+        return self.workbench.shareable(run_id)
 
     def _run_ids(self, given: Arguments, key: str) -> list[str]:
         if key == "run" and RUN_REFERENCE.fullmatch(given[key]):
@@ -218,7 +210,7 @@ class AgentTools(Struct, frozen=True):
     def _import_runs(self, given: Arguments, key: str) -> list[Imported]:
         settings = self.workbench.settings
         keep = Keep(given.get("keep", settings.keep))
-        if list(Keep).index(keep) > list(Keep).index(settings.keep):
+        if keep.exceeds(settings.keep):
             raise RundebugError(f"The owner's setting allows keep up to {settings.keep}.")
         if key == "session":
             return import_session(self.workbench, self._own(given[key]), keep, from_inside=True)
@@ -266,56 +258,3 @@ def _one_of(given: Arguments, *keys: str) -> str:
     if len(found) != 1:
         raise RundebugError(f"Give exactly one of: {', '.join(keys)}.")
     return found[0]
-
-
-@click.command()
-@click.pass_obj
-def mcp(workbench: Workbench) -> None:
-    """Serve the five agent tools to an MCP host, over stdio."""
-    if find_spec("mcp") is None:
-        raise missing_extra("mcp", "mcp>=1.26")
-    asyncio.run(_serve(AgentTools(workbench, Path.cwd(), program())))
-
-
-async def _serve(tools: AgentTools) -> None:
-    from mcp.server.stdio import stdio_server
-
-    server = _server(tools)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
-
-
-def _server(tools: AgentTools) -> Any:
-    """Hermes pins mcp 1, and a fresh install gets mcp 2. They agree on the wire's field names."""
-    from mcp.server.lowlevel import Server
-    from mcp.types import CallToolResult, ListToolsResult
-
-    async def list_tools() -> ListToolsResult:
-        return ListToolsResult.model_validate({"tools": list(map(_described, TOOLS.values()))})
-
-    async def call_tool(name: str, arguments: Json) -> CallToolResult:
-        answer = await asyncio.to_thread(tools.call, name, arguments or {})
-        content = [{"type": "text", "text": answer.as_json()}]
-        return CallToolResult.model_validate({"content": content, "isError": answer.refused})
-
-    either: Any = Server
-    if not hasattr(either, "call_tool"):
-        return either(
-            "rundebug",
-            version=__version__,
-            on_list_tools=lambda _context, _params: list_tools(),
-            on_call_tool=lambda _context, params: call_tool(params.name, params.arguments),
-        )
-    server = either("rundebug", version=__version__)
-    server.list_tools()(list_tools)
-    server.call_tool(validate_input=False)(call_tool)
-    return server
-
-
-def _described(tool: Json) -> Json:
-    return {
-        "name": tool["name"],
-        "description": tool["description"],
-        "inputSchema": tool["parameters"],
-        "annotations": {"destructiveHint": False, "idempotentHint": True, "openWorldHint": False},
-    }

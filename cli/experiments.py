@@ -19,7 +19,17 @@ from ..core.model import Keep, Verdict
 from ..core.render.scorecard import render_junit, render_scorecard
 from ..core.render.terminal.diff import render_diff
 from ..core.settings import require_lane
-from .output import count_option, emit, json_option, note, present, program, show, timeout_option
+from .output import (
+    count_option,
+    emit,
+    json_option,
+    note,
+    present,
+    print_document,
+    program,
+    show,
+    timeout_option,
+)
 from .selecting import Selection, is_file, model_options, select_model, selects, show_request
 
 COMMAND = "bisect.command"
@@ -100,7 +110,7 @@ def check_command(
     if junit_path and junit_path != "-" and cards:
         write_private(expanded(junit_path), render_junit(cards))
     if junit_path == "-":
-        click.echo(render_junit(cards).encode(), nl=False)
+        print_document(render_junit(cards))
     else:
         for card in cards:
             present(as_json, [card], partial(render_scorecard, card))

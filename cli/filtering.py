@@ -4,13 +4,11 @@ import os
 import posixpath
 import re
 import time
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, timedelta
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from msgspec.structs import replace
@@ -20,7 +18,7 @@ from ..core import words
 from ..core.diagnose.incidents import TITLES
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded
-from ..core.history.queries import Filter, History
+from ..core.history.queries import EVERYTHING, Filter, History
 from ..core.model import Verdict
 from ..core.normalize import private_key, with_slashes
 from .output import Command, combined, note
@@ -91,66 +89,44 @@ _filter_options = combined(
         help=f"Only runs with such an incident: {', '.join(TITLES)}.",
     ),
     click.option(
-        "--grep", metavar="TEXT", help="Only runs with this in title, project or summary."
+        "--grep", "text", metavar="TEXT", help="Only runs with this in title, project or summary."
     ),
 )
 
 
-@dataclass
-class Filters:
-    """The options as they were typed."""
+class Filters(NamedTuple):
+    """The options as they were typed. Only the store can tell which project or format is meant."""
 
     project: str | None = None
-    since: float | None = None
-    until: float | None = None
-    harness: str | None = None
-    verdicts: Sequence[str] = ()
-    incidents: Sequence[str] = ()
-    grep: str | None = None
-    model: str | None = None
-    version: str | None = None
-    branch: str | None = None
-    touching: str | None = None
+    others: Filter = EVERYTHING
 
     @property
     def given(self) -> bool:
-        return any(value not in (None, ()) for value in vars(self).values())
+        return self != Filters()
 
     def described(self, with_names: bool) -> list[str]:
         """For a page to send on. What was typed can name a project, so that is left out."""
-        times = {"active since": self.since, "begun before": self.until}
-        plain = {"verdict": " or ".join(self.verdicts), "incident": " or ".join(self.incidents)}
-        plain |= {name: getattr(self, name) for name in ("harness", "version", "model")}
-        typed = {"project": self.project, "branch": self.branch, "file": self.touching}
-        typed["search"] = self.grep
+        typed, form = self.others, "%Y-%m-%d %H:%M %Z"
+        times = {"active since": typed.since, "begun before": typed.until}
+        kinds = {"verdict": typed.verdicts, "incident": typed.incidents}
+        plain = {"harness": typed.format, "version": typed.version, "model": typed.model}
+        private = {"project": self.project, "branch": typed.branch, "file": typed.touching}
+        private["search"] = typed.text
         return [
-            *(
-                f"{name} {words.local(at, '%Y-%m-%d %H:%M %Z')}"
-                for name, at in times.items()
-                if at is not None
-            ),
+            *(f"{name} {words.local(at, form)}" for name, at in times.items() if at is not None),
+            *(f"{name} {' or '.join(values)}" for name, values in kinds.items() if values),
             *(f"{name} {value}" for name, value in plain.items() if value),
-            *(f"{n} {value}" if with_names else f"one {n}" for n, value in typed.items() if value),
+            *(f"{n} {text}" if with_names else f"one {n}" for n, text in private.items() if text),
         ]
 
     def resolved(self, history: History) -> Filter:
+        typed = self.others
         keys = None if self.project is None else _project_keys(self.project, history)
-        path = self.touching and posixpath.normpath(with_slashes(self.touching))
+        path = typed.touching and posixpath.normpath(with_slashes(typed.touching))
         if path and keys is None and (here := _file_here(path, history)):
             keys, path = here
-        return Filter(
-            project_keys=keys,
-            touching=path or None,
-            since=self.since,
-            until=self.until,
-            format=self.harness and _format(self.harness, history),
-            verdicts=self.verdicts or None,
-            incidents=self.incidents or None,
-            text=self.grep or None,
-            model=self.model,
-            version=self.version,
-            branch=self.branch,
-        )
+        format = typed.format and _format(typed.format, history)
+        return replace(typed, project_keys=keys, touching=path or None, format=format)
 
 
 def filters_runs(command: Command) -> Command:
@@ -158,7 +134,10 @@ def filters_runs(command: Command) -> Command:
 
     @wraps(command)
     def run(*args: Any, **given: Any) -> None:
-        filters = Filters(*(given.pop(each.name) for each in fields(Filters)))
+        typed = {name: given.pop(name) for name in Filter.__struct_fields__ if name in given}
+        typed["format"] = given.pop("harness")  # `cost` has another option called --format
+        others = Filter(**{name: value for name, value in typed.items() if value != ()})
+        filters = Filters(given.pop("project"), others)
         command(*args, filters=filters, **given)
 
     return _filter_options(run)

@@ -14,7 +14,7 @@ from ..core.redact import clean
 from ..core.settings import Settings, displayed, save, with_item, with_value, without
 from ..core.store import Store
 from ..workbench import Workbench
-from .output import emit, json_option, prepare_scanner, present
+from .output import confirm, emit, json_option, prepare_scanner, present
 from .selecting import Selection, selects
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 604_800}
@@ -31,10 +31,9 @@ _ANY_VALUE = {"ignore_unknown_options": True}
 @click.pass_obj
 def status_command(workbench: Workbench, verify: bool, as_json: bool) -> None:
     """Show the version, the store and which lanes are on."""
-    from ..core.history.summary import status
     from ..core.render.terminal.history import render_status
 
-    state = status(workbench.store, workbench.settings, verify)
+    state = workbench.status(verify)
     present(as_json, [state], lambda: render_status(state))
     if state.altered:
         click.get_current_context().exit(1)
@@ -180,7 +179,5 @@ def dismiss(
     else:
         workbench.dismiss_incident(run_id, number, undo)
         record, what = {"turn": number}, f"the incident in turn {number}"
-    if as_json:
-        emit({"run_id": run_id, **record, "dismissed": not undo})
-    else:
-        click.echo(f"{'Restored' if undo else 'Dismissed'} {what} of run {run_id}.")
+    said = f"{'Restored' if undo else 'Dismissed'} {what} of run {run_id}."
+    confirm(as_json, {"run_id": run_id, **record, "dismissed": not undo}, said)

@@ -106,6 +106,11 @@ def say(text: str) -> None:
     click.echo(printable(text))
 
 
+def print_document(text: str) -> None:
+    """As its file would hold it: the same bytes in any locale."""
+    click.echo(text.encode(), nl=False)
+
+
 def note(text: str) -> None:
     """One line on standard error, with control characters escaped: a file name can hold any."""
     print(printable(text), file=sys.stderr)  # click.echo would write into a progress bar

@@ -17,7 +17,17 @@ from ..core.review.answer import LARGEST_REPLY, Checked, Dropped
 from ..core.review.prompt import Part, estimated_tokens, prompt
 from ..workbench import Imported, Workbench
 from .filtering import DATE
-from .output import count_option, emit, json_option, note, program, say, show, timeout_option
+from .output import (
+    count_option,
+    emit,
+    json_option,
+    note,
+    print_document,
+    program,
+    say,
+    show,
+    timeout_option,
+)
 from .reviewing import NoMessagesError, Reviewing, replies
 from .selecting import READERS, Selection, select_model, selects
 
@@ -138,7 +148,7 @@ def _print(reviewing: Reviewing, number: int | None, among_others: bool, as_json
             continue
         if among_others or len(chosen) > 1:
             say(f"======== run {run_id}, part {part.number} of {part.total} ========")
-        click.echo(text.encode(), nl=False)  # the same bytes in any locale
+        print_document(text)
 
 
 def _ask(

@@ -13,27 +13,13 @@ from ..core.render import export
 from ..core.render.details import timeline_record
 from ..core.render.filters import KINDS, kinds_named
 from ..core.render.report import Entry, Report
-from ..core.render.terminal.layout import BLANK, Line, Screen, aside
-from ..core.render.terminal.steps import (
-    Cursor,
-    render_replay,
-    render_step,
-    replay_header,
-    screenful,
-    state_at,
-    state_lines,
-    step_frame,
-    step_in_full,
-)
+from ..core.render.terminal.interactive import Cursor, opening, redrawn, response
+from ..core.render.terminal.steps import render_replay, render_step
 from ..core.render.terminal.timeline import Gantt, render_timeline
 from ..core.settings import require_lane
-from .output import confirm, emit, json_option, program, show
+from .output import confirm, emit, json_option, print_document, program, show
 from .selecting import Selection, selects
 
-_HELP = (
-    "n next · b back · f F next, previous failure · c C cited step · /text ?text\n"
-    "a number goes to that step · v view in full · s state · q quit"
-)
 _KEY = re.compile(r"\x1b\[[0-9;]*.|[/?0-9][^\r\n]*[\r\n]?|.", re.DOTALL)
 _RIGHT, _LEFT = "\x1b[C", "\x1b[D"
 _MOVES = {"\r": "n", "\n": "n", " ": "n", _RIGHT: "n", _LEFT: "b"}
@@ -100,7 +86,7 @@ def replay(
     workbench, run_id = selection.workbench, selection.one_run()
     if out == "-":
         part = export.of_steps(workbench.shareable(run_id), first, last)
-        click.echo(export.render("py", part).encode(), nl=False)
+        print_document(export.render("py", part))
         return
     if out:
         written = workbench.export(run_id, out, "py", first=first, last=last)
@@ -121,35 +107,17 @@ def _step_through(report: Report, entries: Sequence[Entry]) -> None:
     cursor, live = Cursor(entries), sys.stdin.isatty() and sys.stdout.isatty()
     commands = _keys() if live else (line.strip() for line in sys.stdin)
     if not live:
-        show(Screen([*replay_header(report.run), aside(_HELP)]))
+        show(opening(report.run))
     typed, refusal = "n", None
     while typed != "q":
-        (_redraw if live else _answer)(report, cursor.entry, typed, refusal)
+        if live:
+            screen = redrawn(report, cursor.entry, typed, refusal, *shutil.get_terminal_size())
+            click.clear()
+        else:
+            screen = response(report, cursor.entry, typed, refusal)
+        show(screen)
         typed = next(commands, "q")
         refusal = None if typed in ("s", "v", "q") else cursor.move(typed)
-
-
-def _redraw(report: Report, entry: Entry, typed: str, refusal: str | None) -> None:
-    above = [*replay_header(report.run), BLANK]
-    below = [Line(refusal or "", "yellow"), aside(_HELP)]
-    if typed == "v":
-        lines = list(step_in_full(report, entry))
-    else:
-        width, height = shutil.get_terminal_size()
-        taken = Screen([*above, *below]).plain(width).count("\n") + 2  # with the cursor's row
-        now = state_at(report.run, entry.step.number)
-        lines = screenful(report, entry, now, width, height - taken)
-    click.clear()
-    show(Screen([*above, *lines, *below]))
-
-
-def _answer(report: Report, entry: Entry, typed: str, refusal: str | None) -> None:
-    if refusal:
-        show(Screen([Line(refusal, "yellow")]))
-    elif typed == "s":
-        show(Screen([BLANK, *state_lines(report.run, state_at(report.run, entry.step.number))]))
-    else:
-        show(Screen([BLANK, *(step_in_full if typed == "v" else step_frame)(report, entry)]))
 
 
 def _keys() -> Iterator[str]:
@@ -209,8 +177,7 @@ def export_command(
         return
     report = workbench.shareable(run_id, names, with_prompts, turns)
     if not url:
-        text = export.render(kind or ("json" if as_json else "md"), report)
-        click.echo(text.encode(), nl=False)
+        print_document(export.render(kind or ("json" if as_json else "md"), report))
         return
     from ..lanes.send import send
 

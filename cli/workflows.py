@@ -2,13 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
 from ..core.errors import RundebugError
 from ..core.filesystem import expanded, write_private
-from ..core.history.queries import History
+from ..core.history.queries import EVERYTHING, History
 from ..core.history.recurring import by_project
 from ..core.history.summary import Summary
 from ..core.history.workflows import Workflow, redacted, workflows_of
@@ -19,7 +18,7 @@ from ..core.render.terminal.workflows import render_workflow, render_workflows
 from ..core.words import HOW_TO_KEEP_TEXT, plural
 from ..workbench import Workbench
 from .filtering import Filters, all_option, filters_runs, here_unless
-from .output import confirm, emit, json_option, note, program, progress, show
+from .output import confirm, emit, json_option, note, print_document, program, progress, show
 
 
 @click.command("workflows")
@@ -101,14 +100,14 @@ def _whole_lines(run: Run) -> dict[int, str]:
 def _how_to_compile(rank: int, filters: Filters, everywhere: bool) -> str:
     """A number means the same workflow only among the same sessions."""
     scope = ["--project", filters.project] if filters.project else ["--all"] if everywhere else []
-    others = ", with the same filters" if replace(filters, project=None).given else ""
+    others = ", with the same filters" if filters.others != EVERYTHING else ""
     words = shlex.join(["workflows", str(rank), *scope, "--out", "workflow.py"])
     return f"{program()} {words}{others}"
 
 
 def _write(script: str, out: str, rank: int, as_json: bool) -> None:
     if out == "-":
-        click.echo(script.encode(), nl=False)
+        print_document(script)
         return
     write_private(path := expanded(out), script)
     said = f"Wrote {path}. `python {path}` prints its plan, and runs it only with --run."

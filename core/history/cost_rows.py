@@ -9,13 +9,19 @@ from msgspec.structs import asdict, astuple, replace
 from .. import words
 from ..diagnose.findings import LARGE
 from ..model import Action, Charge, Diagnosis, Run, Step, Tokens, billed_charges, sum_known
-from ..store.derived import Row
+from ..store.derived import QUARTER, Row
 from ..usage.context import CHARACTERS_PER_TOKEN, all_requests
-from ..usage.losses import carrying_costs, fresh_session_savings, long_context_costs, miss_costs
+from ..usage.losses import (
+    OTHER,
+    LossSource,
+    carrying_costs,
+    fresh_session_savings,
+    long_context_costs,
+    miss_costs,
+)
 from ..usage.prices import Amount, added
 from ..usage.timing import moment
 from .occurrences.reading import Reading, is_quotable, whole
-from .summary import OTHER, QUARTER, Source
 
 
 def request_rows(run: Run, diagnosis: Diagnosis) -> Iterator[Row]:
@@ -81,15 +87,17 @@ def _quarter(time: float | None) -> float | None:
 def loss_rows(reading: Reading) -> Iterator[Row]:
     """Where a source has no loss, one row without a cause says whether that is known."""
     run, repairs = reading.run, reading.repair_costs.items()
-    by_source: dict[Source, list[tuple[int, str, Amount]] | None] = dict.fromkeys(Source)
+    by_source: dict[LossSource, list[tuple[int, str, Amount]] | None] = dict.fromkeys(LossSource)
     if reading.diagnosis.totals.cost_usd is not None:
         carried = carrying_costs(run, LARGE).items()
         by_source = {
-            Source.INCIDENTS: [(each.evidence[0].step, each.kind, cost) for each, cost in repairs],
-            Source.CACHE_MISSES: miss_costs(run),
-            Source.LARGE_RESULTS: [(n, _subject(reading, run.step(n)), c) for n, c in carried],
-            Source.LONG_CONTEXTS: _all_for(OTHER, long_context_costs(run)),
-            Source.EARLIER_TASKS: _all_for("change_of_task", fresh_session_savings(run)),
+            LossSource.INCIDENTS: [
+                (each.evidence[0].step, each.kind, cost) for each, cost in repairs
+            ],
+            LossSource.CACHE_MISSES: miss_costs(run),
+            LossSource.LARGE_RESULTS: [(n, _subject(reading, run.step(n)), c) for n, c in carried],
+            LossSource.LONG_CONTEXTS: _all_for(OTHER, long_context_costs(run)),
+            LossSource.EARLIER_TASKS: _all_for("change_of_task", fresh_session_savings(run)),
         }
     for source, found in by_source.items():
         for number, cause, cost in found or [(0, "", Amount(None if found is None else 0.0))]:

@@ -19,13 +19,14 @@ from ..relative_paths import project_path
 from ..store.derived import Row
 from ..usage.breakdown import spend_by_turn
 from ..usage.context import requests
+from ..usage.losses import LossSource
 from ..usage.prices import Amount, added, at_most
 from .cost_rows import loss_rows, request_rows, spend_rows
 from .families import COPIED
 from .indexed_text import indexed_text
 from .occurrences import occurrences
 from .occurrences.reading import Reading
-from .summary import OccurrenceKind, Source, TopHypothesis
+from .summary import OccurrenceKind, TopHypothesis
 
 _TITLE_LENGTH = 200
 _PASTED_TITLE = re.compile(r"[^\n]{1,60}:\s+# ([^\n]+)")  # "Do this:", and then a document
@@ -46,7 +47,7 @@ def rows_of(run: Run, messages: Mapping[int, str]) -> dict[str, list[Row]]:
     }
 
     def identity(sort: str, step: int) -> tuple[str, int | None]:
-        if sort in (OccurrenceKind.INCIDENT, Source.INCIDENTS):
+        if sort in (OccurrenceKind.INCIDENT, LossSource.INCIDENTS):
             return sort, incident_keys.get(step)
         return sort, step_keys[step - 1] if step else None
 

@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import asdict, astuple, replace
 
 from .. import words
+from ..store.derived import QUARTER
+from ..usage.losses import OTHER, LossSource
 from ..usage.prices import Amount, added
 from .families import AMOUNT
 from .queries import Filter, History
 from .recurring import Evidence
-from .summary import OTHER, QUARTER, Source
 
 _IN_WINDOW = "(:since is null or time >= :since) and (:until is null or time < :until)"
 _USED = "time, model, input_tokens, output_tokens, cost_usd, cost_estimated, lower_bound"
@@ -106,7 +107,7 @@ _CHANGES = {
 
 
 class Loss(Struct, frozen=True):
-    source: Source
+    source: LossSource
     cause: str  # an incident's kind, why the cache missed, or what gave a large result
     project: str | None  # this and the next are of a large result
     tokens: int | None
@@ -116,7 +117,7 @@ class Loss(Struct, frozen=True):
 
     @property
     def is_named_result(self) -> bool:
-        return self.source is Source.LARGE_RESULTS and self.cause not in ("", OTHER)
+        return self.source is LossSource.LARGE_RESULTS and self.cause not in ("", OTHER)
 
 
 class Saving(Loss, frozen=True):
@@ -148,7 +149,7 @@ def _shown(history: History, loss: Loss) -> Loss:
         loss,
         cause=history.shown(loss.cause) if history.shown else loss.cause,
         project=history.project_labels.get(loss.project),
-        tokens=loss.tokens if loss.source is Source.LARGE_RESULTS else None,
+        tokens=loss.tokens if loss.source is LossSource.LARGE_RESULTS else None,
     )
 
 
@@ -178,7 +179,7 @@ class SessionCost(Struct, frozen=True):
 class Spending(Struct, frozen=True):
     total: Part
     unpriced: int  # the sessions whose cost is unknown
-    lost: dict[Source, Amount]  # they can overlap: a cache miss during a repair is in two
+    lost: dict[LossSource, Amount]  # they can overlap: a cache miss during a repair is in two
     savings: tuple[Saving, ...]
     large: tuple[Loss, ...]  # the costliest files and commands
     days: tuple[Part, ...]  # latest first; the others are costliest first
@@ -201,7 +202,7 @@ def spending(history: History, wanted: Filter) -> Spending:
             parts["total"][0], sessions=len(sessions), cost=added(s.cost for s in sessions)
         ),
         unpriced=sum(each.cost.cost_usd is None for each in sessions),
-        lost={source: added(e.cost for e in losses if e.source is source) for source in Source},
+        lost={source: added(e.cost for e in losses if e.source is source) for source in LossSource},
         savings=tuple(islice(_savings(history, wanted, losses), _LISTED)),
         large=tuple(_shown(history, each) for each in islice(large, _LARGE_LISTED)),
         days=tuple(parts["days"]),

@@ -6,13 +6,10 @@ from enum import StrEnum
 
 import msgspec
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from .. import __version__
 from ..model import FailureClass, JsonObject, Keep, Totals, Verdict, plain
 from ..normalize import without_paths, without_variation
-from ..settings import Settings
-from ..store import Store
 from ..usage.prices import Amount, added
 
 TESTS, REVIEWS = "tests", "review comments"  # follow-ups that are no document or command
@@ -25,8 +22,6 @@ _SELF_EXPLAINING = frozenset(
     {FailureClass.CONTEXT_OVERFLOW, FailureClass.DISK, FailureClass.MEMORY, FailureClass.OVERLOADED}
 )
 BROKEN = (Verdict.FAILED, Verdict.STALLED)
-QUARTER = 900  # seconds
-OTHER = "other"  # the cause of a loss of which the record shows no more
 _WORTH_OPENING = 3
 _UNLISTED = ("session", "project_key", "signature", "occurrences")
 
@@ -105,16 +100,6 @@ class TopHypothesis(Struct, frozen=True):
 
 def _anywhere(text: str) -> str:
     return without_paths(without_variation(text))
-
-
-class Source(StrEnum):
-    """What money is lost on."""
-
-    INCIDENTS = "incidents"
-    CACHE_MISSES = "cache_misses"
-    LARGE_RESULTS = "large_results"
-    LONG_CONTEXTS = "long_contexts"
-    EARLIER_TASKS = "earlier_tasks"  # their context, after the work had moved on
 
 
 class Summary(Struct, frozen=True):
@@ -218,16 +203,3 @@ class StoreStatus(Struct, frozen=True):
     keep: Keep
     lanes: dict[str, bool]
     altered: tuple[str, ...] | None = None  # the runs that fail their digests; None if not checked
-
-
-def status(store: Store, settings: Settings, verify: bool = False) -> StoreStatus:
-    with store.snapshot() as snapshot:
-        return StoreStatus(
-            version=__version__,
-            home=str(store.path.parent),
-            runs=len(snapshot.ids()),
-            size=store.size(),
-            keep=settings.keep,
-            lanes=asdict(settings.lanes),
-            altered=tuple(snapshot.verify()) if verify else None,
-        )

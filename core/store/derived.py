@@ -13,6 +13,8 @@ from .database import value_of
 
 Row = dict[str, Any]
 
+QUARTER = 900  # seconds; see `history_spend`
+
 
 _AMOUNT = "cost_usd real, cost_estimated integer, lower_bound integer"
 # Counts of tokens are real, so that no sum overflows.

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -21,8 +22,19 @@ from .prices import Amount, added, list_price
 from .rates import USUAL_RATIOS, rates_of
 
 LONG_CONTEXT = 100_000  # tokens
+OTHER = "other"  # the cause of a loss of which the record shows no more
 _NO_FOLLOW_UP = {Feedback.MOVES_ON, Feedback.HANDS_OVER, Feedback.UNREAD_LANGUAGE}
 _SHORTEST_TASK = 30  # characters
+
+
+class LossSource(StrEnum):
+    """What money is lost on."""
+
+    INCIDENTS = "incidents"
+    CACHE_MISSES = "cache_misses"
+    LARGE_RESULTS = "large_results"
+    LONG_CONTEXTS = "long_contexts"
+    EARLIER_TASKS = "earlier_tasks"  # their context, after the work had moved on
 
 
 def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
@@ -46,7 +58,7 @@ def miss_costs(run: Run) -> list[tuple[int, str, Amount]] | None:
 def _cause_of(miss: CacheMiss) -> str:
     if miss.model_changed:
         return "model_changed"
-    return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else "other"
+    return "pause" if (miss.idle_seconds or 0) >= CACHE_SECONDS else OTHER
 
 
 def long_context_costs(run: Run) -> dict[int, Amount] | None:

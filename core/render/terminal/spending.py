@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ... import words
 from ...history.spending import Loss, Part, Saving, SessionCost, Spending
-from ...history.summary import Source
-from ...usage.losses import LONG_CONTEXT
+from ...usage.losses import LONG_CONTEXT, LossSource
 from ...usage.prices import Amount
 from .history import no_runs
 from .layout import (
@@ -23,9 +22,10 @@ from .layout import (
 _ROWS = 8
 _LARGE_ROWS = 5
 _NAMES = 15
+_LONG = words.compact(LONG_CONTEXT)
 _LOST_ON = {
-    Source.LONG_CONTEXTS: f"for tokens past the first {words.compact(LONG_CONTEXT)} of a request",
-    Source.EARLIER_TASKS: "that a fresh session would have saved",
+    LossSource.LONG_CONTEXTS: f"for tokens past the first {_LONG} of a request",
+    LossSource.EARLIER_TASKS: "that a fresh session would have saved",
 }
 _COLUMNS = ("sessions", "input", "output", "cost")
 
@@ -38,10 +38,12 @@ def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
     span = " to ".join(dict.fromkeys(days[-1:] + days[:1]))
     counted = words.plural(total.sessions, "session")
     lines = [heading(words.joined(counted, span, words.cost(total.cost))), BLANK]
-    for source in Source:
+    for source in LossSource:
         name, lost = source.replace("_", " ").capitalize(), spending.lost[source]
         about = f" {_LOST_ON[source]}" if lost.cost_usd and source in _LOST_ON else ""
-        about += " found" * (source is Source.EARLIER_TASKS and _lost(lost, total.cost) == "none")
+        about += " found" * (
+            source is LossSource.EARLIER_TASKS and _lost(lost, total.cost) == "none"
+        )
         lines.append(field(name, _lost(lost, total.cost) + about, _NAMES))
     if spending.savings:
         lines += [BLANK, heading("What would have saved most")]

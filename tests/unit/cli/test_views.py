@@ -7,8 +7,8 @@ from itertools import islice
 import pytest
 
 from rundebug.cli.views import _keys
+from rundebug.core.render.terminal.interactive import screenful, state_at
 from rundebug.core.render.terminal.layout import Screen
-from rundebug.core.render.terminal.steps import screenful, state_at
 from support import HERMES
 from support.diagnosed import report_of
 from support.pages import long_run

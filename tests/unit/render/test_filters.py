@@ -2,7 +2,7 @@ import pytest
 
 from rundebug.core.diagnose import diagnose
 from rundebug.core.render.filters import FileIndex, file_names, highlights
-from rundebug.core.render.terminal.steps import state_at
+from rundebug.core.render.terminal.interactive import state_at
 from support.diagnosed import report_of
 from support.runs import call, prompt, reply, run_of, shell
 
