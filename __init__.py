@@ -40,7 +40,7 @@ _MODULES = {
     ".workbench": ("Imported",),
     ".core.errors": ("RundebugError",),
     ".hermes_adapter": ("register",),
-    ".adapters.records": ("Record",),
+    ".adapters.shared.values": ("Record",),
     ".adapters.search": ("Search", "SessionHead"),
     ".adapters.source": ("Source",),
     ".core.model": (

@@ -61,7 +61,7 @@ class HeldRun(Struct, frozen=True):
         )
 
 
-class Result(Struct, frozen=True):
+class JobResult(Struct, frozen=True):
     format: str
     digest: str
     fingerprint: str
@@ -77,16 +77,16 @@ def size_of(*paths: Path) -> int:
     return total
 
 
-def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
-    def work() -> Result:
+def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> JobResult | Refusal:
+    def work() -> JobResult:
         trace = job.open(progress)
         return _result(trace, policy)
 
     return _or_fault(work)
 
 
-def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
-    def work() -> Result:
+def redact(policy: Policy, job: Job, progress: Progress | None = None) -> JobResult | Refusal:
+    def work() -> JobResult:
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
             runs = [_held(run, policy) for run in policy.redacted(trace.items, trace.format)]
@@ -95,15 +95,15 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
     return _or_fault(work)
 
 
-def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> Result:
+def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> JobResult:
     digest = trace.digest()
-    return Result(trace.format, digest, policy.fingerprint(digest, trace.format), runs)
+    return JobResult(trace.format, digest, policy.fingerprint(digest, trace.format), runs)
 
 
 def stored(
     policy: Policy,
     job: Job,
-    result: Result | Refusal,
+    result: JobResult | Refusal,
     store: Callable[[Iterable[NewRecords]], T],
     progress: Progress | None = None,
 ) -> T | Refusal:
@@ -146,7 +146,7 @@ def _or_fault(work: Callable[[], T]) -> T | Refusal:
         return Refusal(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug")
 
 
-Work = Callable[[Job, Progress | None], Result | Refusal]
+Work = Callable[[Job, Progress | None], JobResult | Refusal]
 
 AHEAD = 8  # results that may wait, for each worker. With fewer, one long job idles the others.
 DIED = Refusal("the worker that read it died, perhaps for lack of memory")
@@ -159,7 +159,7 @@ class Workers:
 
     def map(
         self, work: Work, jobs: Sequence[Job], progress: Progress
-    ) -> Iterator[Result | Refusal]:
+    ) -> Iterator[JobResult | Refusal]:
         total, done = sum(job.size + 1 for job in jobs), 0
 
         def advance(job: Job, share: float) -> None:
@@ -178,15 +178,15 @@ class Workers:
         """How many workers stand ready for these jobs. With none, this process does them."""
         return 0
 
-    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+    def submit(self, work: Work, job: Job) -> Future[JobResult | Refusal]:
         raise NotImplementedError
 
     def close(self) -> None:
         """Stop the work that is still going on. A pool that broke starts afresh after this."""
 
-    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[Result | Refusal]:
+    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[JobResult | Refusal]:
         remaining = iter(jobs)
-        started: deque[tuple[Job, Future[Result | Refusal]]] = deque()
+        started: deque[tuple[Job, Future[JobResult | Refusal]]] = deque()
         while True:
             for job in islice(remaining, ahead - len(started)):
                 started.append((job, self.submit(work, job)))
@@ -201,13 +201,13 @@ class Workers:
                 job, future = started.popleft()
                 yield self._alone(work, job) if _is_broken(future) else future.result()
 
-    def _alone(self, work: Work, job: Job) -> Result | Refusal:
+    def _alone(self, work: Work, job: Job) -> JobResult | Refusal:
         if not _is_broken(future := self.submit(work, job)):
             return future.result()
         self.close()
         return DIED
 
 
-def _is_broken(future: Future[Result | Refusal]) -> bool:
+def _is_broken(future: Future[JobResult | Refusal]) -> bool:
     """It waits for the future."""
     return isinstance(future.exception(), BrokenExecutor)

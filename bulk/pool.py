@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .jobs import Job, Refusal, Result, Work, Workers
+from .jobs import Job, JobResult, Refusal, Work, Workers
 
 T = TypeVar("T")
 
@@ -46,11 +46,11 @@ class LocalWorkers(Workers):
                 self._asked, self._count = 1, 0
         return self._count
 
-    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+    def submit(self, work: Work, job: Job) -> Future[JobResult | Refusal]:
         try:
             return self._running_pool().submit(work, job, None)
         except BrokenExecutor as error:
-            failed: Future[Result | Refusal] = Future()
+            failed: Future[JobResult | Refusal] = Future()
             failed.set_exception(error)
             return failed
 

@@ -17,7 +17,7 @@ from ..core.normalize import private_key
 from ..core.store import FromScan, Scanned, Store
 from ..policy import Policy
 from ..workbench import base_name
-from .jobs import Job, Refusal, Result, Workers, redact, size_of, stored
+from .jobs import Job, JobResult, Refusal, Workers, redact, size_of, stored
 
 
 class Session(Struct, frozen=True):
@@ -143,7 +143,7 @@ def _level(before: Scanned, setting: Keep, asked: Keep | None) -> Keep:
 
 
 def _save(
-    store: Store, change: _Change, result: Result | Refusal, progress: Progress | None
+    store: Store, change: _Change, result: JobResult | Refusal, progress: Progress | None
 ) -> Outcome:
     session, before, policy, origin = change
     saved = stored(policy, session.job, result, partial(store.save, origin), progress)

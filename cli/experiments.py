@@ -167,7 +167,8 @@ def bisect(selection: Selection, root: str | None, as_json: bool, **limits: Any)
     if not words:
         raise click.UsageError("Give the command to try after --, as in `-- pytest -q`.")
     from ..adapters import files, registry
-    from ..lanes.bisect import render_bisection, run_bisection, sandbox, trial_line
+    from ..lanes.bisect import run_bisection, sandbox
+    from ..lanes.bisect.screen import render_bisection, trial_line
 
     sandbox.bubblewrap()
     path = next(iter(selection.paths), None)

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from ..adapters.files import Progress, open_file, traces_in
-from ..bulk.jobs import Job, Refusal, Result, Workers, fingerprint, redact, size_of, stored
+from ..bulk.jobs import Job, JobResult, Refusal, Workers, fingerprint, redact, size_of, stored
 from ..bulk.pool import LocalWorkers
 from ..core import words
 from ..core.errors import InputError
@@ -117,11 +117,11 @@ def import_files(
     store: Store, jobs: Sequence[Job], policy: Policy, workers: Workers, advance: Progress
 ) -> Iterator[Imported | InputError]:
     """Each file's runs, or why it has none, in the order of the files."""
-    known: dict[Job, Result] = {}
+    known: dict[Job, JobResult] = {}
     if fingerprints := store.fingerprints():  # workers cannot see the store, so ask them first
         results = workers.map(partial(fingerprint, policy), jobs, lambda _: advance(0.0))
         for job, result in zip(jobs, results, strict=True):
-            if isinstance(result, Result) and result.fingerprint in fingerprints:
+            if isinstance(result, JobResult) and result.fingerprint in fingerprints:
                 known[job] = result
     fresh = workers.map(partial(redact, policy), [j for j in jobs if j not in known], advance)
     for job in jobs:
@@ -129,11 +129,11 @@ def import_files(
         ids = result if isinstance(result, Refusal) else _store(store, policy, job, result)
         if isinstance(ids, Refusal):
             yield InputError(f"{job.name}: {ids.reason}")
-        elif isinstance(result, Result):
+        elif isinstance(result, JobResult):
             yield from (Imported(run_id, base_name(job.name), result.format) for run_id in ids)
 
 
-def _store(store: Store, policy: Policy, job: Job, result: Result) -> list[str] | Refusal:
+def _store(store: Store, policy: Policy, job: Job, result: JobResult) -> list[str] | Refusal:
     if result.runs is None and (ids := store.imported(result.fingerprint)):
         return ids
     return stored(

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from ..bulk.jobs import DIED, Job, Refusal, Result, Work, Workers
+from ..bulk.jobs import DIED, Job, JobResult, Refusal, Work, Workers
 from ..core import __version__
 from ..core.errors import RundebugError, missing_extra
 from ..core.model import FACTS_VERSION
@@ -87,9 +87,9 @@ class _Cluster(Workers):
     def close(self) -> None:
         self._client.close()  # the scheduler then drops this client's tasks
 
-    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+    def submit(self, work: Work, job: Job) -> Future[JobResult | Refusal]:
         """Calls and results travel as bytes: the package may have another name at each end."""
-        future: Future[Result | Refusal] = Future()
+        future: Future[JobResult | Refusal] = Future()
         call = pickle.dumps(partial(work, job, None))
         try:
             task = self._client.submit(

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from .. import words
 from ..model import Action, Diagnosis, FailureClass, Run, Status, Totals, Verdict
-from .moves import Move, align, have_text, in_workspace, moves
+from .calls import Call, align, calls_of_both, have_text, in_workspace
 
 
 class ComparedRun(Struct, frozen=True):
@@ -75,13 +75,14 @@ class Diagnosed(Protocol):
 
 def compare(first: Diagnosed, second: Diagnosed) -> Difference:
     """Where both runs are loaded with their full text, what their edits wrote counts too."""
-    a, b = moves(first.run, second.run)
+    a, b = calls_of_both(first.run, second.run)
     side_a, side_b = _side(first.diagnosis), _side(second.diagnosis)
     by_text = have_text(first.run, second.run)
-    pairs = align([move.key for move in a], [move.key for move in b])
+    pairs = align([call.key for call in a], [call.key for call in b])
     changes = [_change(_at(a, i), _at(b, j)) for i, j in pairs]
     calls = tuple(filter(None, changes))
     after = next((index for index, change in enumerate(changes) if change), len(changes))
+    divergence = Divergence(after, _summary(_at(a, after)), _summary(_at(b, after)))
     files = tuple(_changes(_files(a, by_text), _files(b, by_text)))
     checks = tuple(_changes(_checks(a, by_text), _checks(b, by_text)))
     return Difference(
@@ -90,7 +91,7 @@ def compare(first: Diagnosed, second: Diagnosed) -> Difference:
         b=side_b,
         by_text=by_text,
         shared=len(changes) - len(calls),
-        divergence=Divergence(after, _call(_at(a, after)), _call(_at(b, after))) if calls else None,
+        divergence=divergence if calls else None,
         calls=calls,
         files=files,
         checks=checks,
@@ -101,70 +102,66 @@ def _side(found: Diagnosis) -> ComparedRun:
     return ComparedRun(found.run_id, found.format, found.verdict, found.summary, found.totals)
 
 
-def _at(sequence: Sequence[Move], index: int | None) -> Move | None:
+def _at(sequence: Sequence[Call], index: int | None) -> Call | None:
     return sequence[index] if index is not None and index < len(sequence) else None
 
 
-def _call(move: Move | None) -> CallSummary | None:
-    if move is None:
+def _summary(call: Call | None) -> CallSummary | None:
+    if call is None:
         return None
-    step = move.step
+    step = call.step
     return CallSummary(
-        step.number, words.label(step), move.action, words.summary(step), _outcome(move)
+        step.number, words.label(step), call.action, words.summary(step), _outcome(call)
     )
 
 
-def _outcome(move: Move) -> str:
+def _outcome(call: Call) -> str:
     """How a call ended, without what depends on the harness, such as an exit code."""
-    step = move.ending
+    step = call.ending
     if step.facts.check:
         return words.check(step.facts.check)
     if step.facts.failure and step.status in (None, Status.OK, Status.ERROR):
-        failure_class = step.facts.failure.failure_class
-        return (
-            "failed"
-            if failure_class is FailureClass.OTHER
-            else f"failed: {failure_class.replace('_', ' ')}"
-        )
+        cause = step.facts.failure.failure_class
+        return "failed" if cause is FailureClass.OTHER else f"failed: {cause.replace('_', ' ')}"
     return words.outcome(step) if step.failed else ""
 
 
-def _change(a: Move | None, b: Move | None) -> CallDiff | None:
+def _change(a: Call | None, b: Call | None) -> CallDiff | None:
     if a is None or b is None:
-        return CallDiff("only_a" if a else "only_b", _call(a), _call(b))
+        return CallDiff("only_a" if a else "only_b", _summary(a), _summary(b))
     if _outcome(a) != _outcome(b):
-        return CallDiff("outcome", _call(a), _call(b))
+        return CallDiff("outcome", _summary(a), _summary(b))
     # Arguments are comparable only if both runs used the same tool.
     if a.action is Action.EDIT and a.step.tool == b.step.tool:
         written = {_written(a), _written(b)}
         if None not in written and len(written) > 1:
-            return CallDiff("content", _call(a), _call(b))
+            return CallDiff("content", _summary(a), _summary(b))
     return None
 
 
-def _written(move: Move) -> str | None:
-    body = move.step.body
-    if body is None or body.arguments is None or move.step.facts.shell:
+def _written(call: Call) -> str | None:
+    body = call.step.body
+    if body is None or body.arguments is None or call.step.facts.shell:
         return None
-    return in_workspace(msgspec.json.encode(body.arguments, order="sorted").decode(), move.folder)
+    return in_workspace(msgspec.json.encode(body.arguments, order="sorted").decode(), call.folder)
 
 
-def _files(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
-    applied = [move for move in sequence if move.step.changed]
+def _files(sequence: Sequence[Call], by_text: bool) -> dict[str, str]:
+    applied = [call for call in sequence if call.step.changed]
     if not by_text:
-        count = len({file for move in applied for file in move.step.facts.changed})
+        count = len({file for call in applied for file in call.step.facts.changed})
         return {"changed": words.plural(count, "file")}
-    edits = Counter(path for move in applied for path in move.changed)
+    edits = Counter(path for call in applied for path in call.changed)
     return {path: words.plural(count, "edit") for path, count in edits.items()}
 
 
-def _checks(sequence: Sequence[Move], by_text: bool) -> dict[str, str]:
+def _checks(sequence: Sequence[Call], by_text: bool) -> dict[str, str]:
     """Each check's last result, named by its first command, or numbered if no text is kept."""
     names: dict[int, str] = {}
     results = {}
-    for move in sequence:
-        if check := move.ending.facts.check:
-            name = move.target if by_text else f"check {len(names) + 1}"
+    for call in sequence:
+        if check := call.ending.facts.check:
+            name = call.target if by_text else f"check {len(names) + 1}"
             results[names.setdefault(check.number, name)] = words.check(check)
     return results
 

@@ -21,7 +21,7 @@ from ..model import (
 )
 from ..normalize import without_paths
 from ..usage.prices import missing_counts, missing_prices, missing_usage
-from .moves import Move, have_text, moves
+from .calls import Call, calls_of_both, have_text
 
 FAIL_ON = frozenset({Verdict.FAILED, Verdict.STALLED, Verdict.UNFINISHED})
 
@@ -100,42 +100,33 @@ def _budgets(run: Run, diagnosis: Diagnosis, gate: Gate) -> Iterator[Criterion]:
     usage, steps = usage + excerpt, steps or excerpt  # a budget is for the whole run
     budget = partial(_budget, judge_known=gate.judge_known)
     if gate.max_cost is not None:
-        money = _estimate if totals.cost_estimated else words.money
-        missing = (*missing_prices(run), *usage)
-        yield budget("cost", totals.cost_usd, missing, money, gate.max_cost, words.money)
+        missing, note = (*missing_prices(run), *usage), " estimated" * totals.cost_estimated
+        yield budget("cost", totals.cost_usd, gate.max_cost, missing, words.money, note)
     if gate.max_tokens is not None:
         tokens = sum_known((totals.input_tokens, totals.output_tokens))
         missing = (*missing_counts(run), *usage)
-        yield budget("tokens", tokens, missing, _count, gate.max_tokens, _count)
+        yield budget("tokens", tokens, gate.max_tokens, missing)
     if gate.max_seconds is not None:
-        time = words.duration
-        yield budget("time", totals.seconds, steps, time, gate.max_seconds, time)
+        yield budget("time", totals.seconds, gate.max_seconds, steps, words.duration)
     if gate.max_steps is not None:
-        yield budget("steps", totals.steps, steps, _count, gate.max_steps, _count)
-
-
-def _estimate(usd: float) -> str:
-    return f"{words.money(usd)} estimated"
-
-
-def _count(number: float) -> str:
-    return f"{number:,}"
+        yield budget("steps", totals.steps, gate.max_steps, steps)
 
 
 def _budget(
     name: str,
     used: float | None,
-    missing: tuple[Gap, ...],
-    show_used: Callable[[float], str],
     limit: float,
-    show_limit: Callable[[float], str],
+    missing: tuple[Gap, ...],
+    spelled: Callable[[float], str] = "{:,}".format,
+    note: str = "",
+    *,
     judge_known: bool,
 ) -> Criterion:
-    budget = f"the budget of {show_limit(limit)}"
+    budget = f"the budget of {spelled(limit)}"
     if used is None:
         detail = f"not in the record, so it may be over {budget}"
         return Criterion(name, Grade.UNKNOWN, detail, missing)
-    amount = f"at least {show_used(used)}" if missing else show_used(used)
+    amount = ("at least " if missing else "") + spelled(used) + note
     if used > limit:
         return Criterion(name, Grade.FAIL, f"{amount}, over {budget}", missing)
     if missing and not judge_known:
@@ -175,17 +166,17 @@ def _checked(run: Run) -> tuple[Grade, str]:
     )
 
 
-def _planned(move: Move) -> str:
+def _planned(call: Call) -> str:
     """What `--like` compares of a call: its action, and for a generic one its program or tool."""
-    program = without_paths(move.target.partition(" ")[0]) if move.action is Action.RUN else ""
-    return f"{move.action} {move.tool or program}".rstrip()
+    program = without_paths(call.target.partition(" ")[0]) if call.action is Action.RUN else ""
+    return f"{call.action} {call.tool or program}".rstrip()
 
 
 def _same_plan(run: Run, good: Run) -> tuple[Grade, str]:
-    ours, theirs = moves(run, good)
-    for move, expected in zip(ours, theirs, strict=False):
-        if _planned(move) != _planned(expected):
-            here, there = (f'"{_planned(m)}" at step {m.step.number}' for m in (move, expected))
+    ours, theirs = calls_of_both(run, good)
+    for call, expected in zip(ours, theirs, strict=False):
+        if _planned(call) != _planned(expected):
+            here, there = (f'"{_planned(c)}" at step {c.step.number}' for c in (call, expected))
             return Grade.FAIL, f"{here}, where run {good.id} has {there}"
     calls = words.plural(len(theirs), "call")
     if len(ours) != len(theirs):

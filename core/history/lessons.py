@@ -81,7 +81,7 @@ class Guide(NamedTuple):
 AllowRule = Callable[[str, str, str], tuple[str, str, str] | None]
 
 
-class Rate(Struct, frozen=True):
+class Frequency(Struct, frozen=True):
     sessions: int
     of: int
 
@@ -95,8 +95,8 @@ class Lesson(Struct, frozen=True):
     caution: str | None
     already_in: str | None
     seen: Recurrence
-    before: Rate | None = None  # these two for a given date
-    after: Rate | None = None
+    before: Frequency | None = None  # these two for a given date
+    after: Frequency | None = None
 
     @property
     def worth(self) -> tuple[float, ...]:
@@ -137,7 +137,7 @@ def lessons(
                 caution = _ignored(guide, runs) if guide else advice.caution
                 told = advice.text, advice.where, advice.why, caution, guide and guide.name
                 kind, seen = advice.seen[0].occurrence.kind, sessions.recurrence(advice.seen)
-                rates = map(Rate, _split(runs, date), totals)
+                rates = map(Frequency, _split(runs, date), totals)
                 found.append(Lesson(kind, sessions.project, *told, seen, *rates))
     return sorted(found, key=lambda lesson: lesson.worth, reverse=True)
 

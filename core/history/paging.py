@@ -51,7 +51,7 @@ class Trouble(Struct, frozen=True):
         return f"{title} (by a model)" if self.found_by == "model" else title
 
 
-class Row(NamedTuple):
+class ListedSession(NamedTuple):
     run: Summary
     troubles: list[Trouble]
     matches: tuple[Match, ...]
@@ -85,7 +85,7 @@ def page_of(
     sort: str = "",
     reverse: bool = False,
     words: str = "",
-) -> list[Row]:
+) -> list[ListedSession]:
     """Without `sort`, the best match for the words comes first, or else the latest session."""
     is_ranked = bool(words and not sort)
     hits = search(history, words, wanted, *((limit, skip) if is_ranked else ())) if words else []
@@ -99,7 +99,9 @@ def page_of(
     found.sort(key=lambda run: ranks.index(run.session if is_ranked else run.run_id))
     troubles = history.counted(Trouble, _TROUBLES, Filter(run_ids))
     return [
-        Row(run, [t for t in troubles if t.session == run.session], matches.get(run.session, ()))
+        ListedSession(
+            run, [t for t in troubles if t.session == run.session], matches.get(run.session, ())
+        )
         for run in found
     ]
 

@@ -49,11 +49,8 @@ def added(amounts: Iterable[Priced]) -> Amount:
 
 def at_most(loss: Amount, spent: float | None) -> Amount:
     """A loss that rests on estimates can come out above what was spent."""
-    return (
-        replace(loss, cost_usd=spent)
-        if spent is not None and (loss.cost_usd or 0) > spent
-        else loss
-    )
+    is_above = spent is not None and (loss.cost_usd or 0) > spent
+    return replace(loss, cost_usd=spent) if is_above else loss
 
 
 def list_price(charge: Charge, rates: Rates | None) -> float | None:

@@ -1,13 +1,7 @@
-"""Finds the edit from which a command fails through to the end, and adds the result to the run.
-
-A binary search would be wrong here. An agent breaks and mends things as it goes, so it could land
-on a typo that was fixed a step later. Only trying every state from the end backwards shows that
-the failure lasts.
-"""
+"""Finds the edit from which a command fails through to the end, and adds that to the run."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from enum import StrEnum
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +10,6 @@ from ...core import words
 from ...core.errors import RundebugError
 from ...core.model import Citation, Experiment, Item, Keep, Redacted, Run
 from ...core.redact.spans import cut
-from ...core.render.terminal.layout import BLANK, Line, Screen, aside, field, heading
 from ...workbench import Workbench
 from . import sandbox
 from .changes import (
@@ -30,81 +23,10 @@ from .changes import (
     parsed,
 )
 from .copies import apply, copy_of
+from .search import Outcome, SearchResult, Trial, find_first_bad
 
 _OUTPUT_LINES = 12
 _LINE_LENGTH = 200
-
-
-class Outcome(StrEnum):
-    CONFIRMED = "confirmed"
-    UNCONFIRMED = "unconfirmed"
-    PASSES = "passes"
-    NEVER_PASSES = "never_passes"
-    INCONCLUSIVE = "inconclusive"
-
-
-class Trial(Struct, frozen=True):
-    """One run of the command."""
-
-    through: int  # the step of the last edit, or 0 before any
-    without: tuple[int, ...]  # the edit left out, then those that do not apply without it
-    exit_code: int | None  # None if it ran out of time
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == 0
-
-
-class SearchResult(Struct, frozen=True):
-    outcome: Outcome
-    statement: str
-    first_bad: int | None = None
-    cause: int | None = None  # the one edit without which the command passes
-    cleared: tuple[int, ...] = ()
-
-
-Attempt = Callable[[int, int | None], Trial]  # the edits through one step, perhaps without another
-
-
-def search(steps: Sequence[int], attempt: Attempt) -> SearchResult:
-    """`steps` are the edits' numbers, in order. `attempt` must remember its results."""
-    end, start = attempt(steps[-1], None), attempt(0, None)
-    if end.passed:
-        return SearchResult(
-            Outcome.PASSES, "The command passes after all the edits: no failure to trace."
-        )
-    if end.exit_code is None and start.exit_code is None:
-        return SearchResult(
-            Outcome.INCONCLUSIVE, "The command runs out of time with and without the edits."
-        )
-    for before, step in reversed(list(zip([0, *steps], steps, strict=False))):
-        if attempt(before, None).passed:
-            return _confirm(step, steps, attempt)
-    return SearchResult(
-        Outcome.NEVER_PASSES, "The command fails before the first edit and after each."
-    )
-
-
-def _confirm(first_bad: int, steps: Sequence[int], attempt: Attempt) -> SearchResult:
-    said = f"The command fails from the edit at step {first_bad} on"
-    trial = attempt(steps[-1], first_bad)
-    if trial.passed:
-        others = tuple(step for step in steps if step not in trial.without)
-        if len(trial.without) == 1:
-            said += ", and passes with all the edits but that one."
-            return SearchResult(Outcome.CONFIRMED, said, first_bad, first_bad, others)
-        built = words.steps(trial.without[1:])
-        said += f". It passes without that edit and what builds on it ({built})."
-        return SearchResult(Outcome.UNCONFIRMED, said, first_bad, cleared=others)
-    # That fault may have been mended later, while a second one came in behind it.
-    for later in (step for step in steps if step > first_bad):
-        trial = attempt(steps[-1], later)
-        if trial.passed and len(trial.without) == 1:
-            said += f", but that was mended. It passes with all the edits but step {later}."
-            others = tuple(step for step in steps if step != later)
-            return SearchResult(Outcome.UNCONFIRMED, said, first_bad, later, others)
-    said += ", but also fails without it: a later edit repeats the fault or adds another."
-    return SearchResult(Outcome.UNCONFIRMED, said, first_bad)
 
 
 class Bisection(Struct, frozen=True):
@@ -146,7 +68,7 @@ def run_bisection(
     usable, reasons = _usable(changes, box.workspace)
     steps = tuple(change.step for change in usable)
     trials = Trials(usable, box, report)
-    found = _unless_inconclusive(search(steps, trials.attempt) if steps else None, reasons)
+    found = _unless_inconclusive(find_first_bad(steps, trials.attempt) if steps else None, reasons)
 
     command = redactor.raw_text(shlex.join(box.command))
     blamed = found.cause or found.first_bad
@@ -198,9 +120,8 @@ def _unless_inconclusive(found: SearchResult | None, reasons: Sequence[str]) -> 
     """With an edit missing, the copy is not what the agent had, so nothing is proved."""
     if found and not reasons:
         return found
-    said = (
-        f"The result is inconclusive: {'; '.join(reasons) or 'no edit of the project is recorded'}."
-    )
+    why = "; ".join(reasons) or "no edit of the project is recorded"
+    said = f"The result is inconclusive: {why}."
     if found and found.first_bad:
         said += f" With the other edits, the command fails from step {found.first_bad} on."
     return SearchResult(Outcome.INCONCLUSIVE, said)
@@ -248,41 +169,3 @@ class Trials:
             if made not in self._results:
                 self._results[made] = sandbox.run(self._box, copy)
         return Trial(through, (without, *missed) if without else (), self._results[made].exit_code)
-
-
-def render_bisection(run: Run, result: Bisection, program: str) -> Screen:
-    title = (f"{result.outcome.replace('_', ' ').upper()}  ", "bold")
-    counts = words.plural(len(result.edits), "edit"), words.plural(len(result.trials), "trial")
-    lines = [
-        Line(result.statement, lead=(title,), height=None),
-        aside(words.joined(f"run {run.id}", *counts, words.one_line(result.command, 200))),
-    ]
-    if cited := dict.fromkeys(filter(None, (result.first_bad, result.cause))):
-        lines.append(BLANK)
-    for citation in cited:
-        step = run.steps[citation.step - 1]
-        lead = ((f"   step {step.number}  ", "cyan"), (f"{words.label(step)}  ", ""))
-        where = words.place(citation.part, citation.line, citation.pointer)
-        lines.append(Line(words.summary(step), lead=lead, tail=((where, "dim"),)))
-    if result.output and not result.trials[0].passed:
-        lines += [BLANK, heading("With all the edits")]
-        lines += [Line(line, "yellow", (("   ", ""),)) for line in result.output.split("\n")]
-    lines.append(BLANK)
-    if result.outside:
-        lines.append(
-            aside(f"Refused, as edits outside the project: {words.steps(result.outside)}.")
-        )
-    if result.outcome is Outcome.NEVER_PASSES:
-        lines.append(aside("If it passes outside the sandbox, it may need a folder: see --allow."))
-    lines.append(field("Next", f"{program} explain {run.id}", 7))
-    return Screen(lines, max_width=110)
-
-
-def trial_line(trial: Trial) -> str:
-    """`through step 12: fails (exit 1)`."""
-    edits = f"through step {trial.through}" if trial.through else "before any edit"
-    if trial.without:
-        edits = f"without {words.steps(trial.without)}"
-    if trial.exit_code is None:
-        return f"{edits}: out of time"
-    return f"{edits}: " + ("passes" if trial.passed else f"fails (exit {trial.exit_code})")

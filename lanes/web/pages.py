@@ -188,7 +188,7 @@ class Pages:
         with self._history() as history:
             return history.project_labels
 
-    def _rows(self, query: Query) -> list[paging.Row]:
+    def _rows(self, query: Query) -> list[paging.ListedSession]:
         """One more than a page, if there are more."""
         asked = query.page * PAGE, query.sort, query.reverse, query.q.strip()
         with self._history() as history:

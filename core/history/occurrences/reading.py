@@ -13,7 +13,7 @@ from ...observe.commands import effect_of_command
 from ...relative_paths import shortener
 from ...shell import Command, Safety, commands_of, safety_of
 from ...shell.programs import join_folder, word_set
-from ...usage.context import all_requests
+from ...usage.breakdown import billed_requests
 from ...usage.prices import Amount
 from ..summary import Occurrence, OccurrenceKind
 
@@ -25,12 +25,14 @@ _GROUPS = word_set("run pr mr issue release repo compose pip")  # the word after
 
 
 class Reading:
+    """A diagnosed run, with what each step cost and which steps an occurrence has claimed."""
+
     def __init__(self, run: Run, diagnosis: Diagnosis) -> None:
         self.run, self.diagnosis = run, diagnosis
         self.relative = shortener(run)
         self._pauses = [*_pauses(run)[1:], 0.0]  # after each step
         self._costs = [0.0] * (len(run.steps) + 1)  # of the requests that wrote each, by its number
-        for charge in all_requests(run) if run.header.charges else ():
+        for charge in billed_requests(run):
             if 0 < charge.step <= len(run.steps):
                 self._costs[charge.step] += charge.cost_usd or 0.0
         self._lost: dict[OccurrenceKind, set[int]] = defaultdict(set)  # steps

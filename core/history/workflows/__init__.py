@@ -11,8 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model import JsonObject, plain
+from ...normalize import MARKER
 from ...shell import words_of
-from .invocations import MARKER, STAGING, Argument, Invocation, Unknown
+from .invocations import STAGING, Argument, Invocation, Unknown
 from .mining import MIN_SESSIONS, Candidate, candidates
 from .stretches import Stretch, Use
 from .templates import Parameter, StepTemplate, shown, templates_of

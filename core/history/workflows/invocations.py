@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...model import Action, CheckKind, Role
+from ...normalize import MARKER
 from ...observe.commands import Effect
 from ...observe.paths import role_of
 from ...shell import Command, Word
 from ...shell.programs import WRITERS
 
-MARKER = re.compile(r"\[REDACTED:[a-z_]+#\d+\]")
 STAGING = "git add"  # only the first half of a commit
 
 # After one of these subcommands comes the real verb, or the name of a task.

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
+from ...normalize import MARKER
 from ...observe.paths import FILE
 from ...shell import Safety, safety_of
-from .invocations import MARKER, STAGING, Argument, Invocation, Unknown
+from .invocations import STAGING, Argument, Invocation, Unknown
 
 _ATOM = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)*|[^\W\d_]+|.", re.DOTALL)
 _LABEL = re.compile(r"(?:--?)?[A-Za-z_][\w-]*=")
@@ -22,16 +23,11 @@ _MOST_APART = 2  # more varying words in a row than this are one list
 Values = tuple[tuple[str, ...], ...]  # for each occurrence, the words that it had
 _TAKEN = frozenset({"run", "help", "allow_destructive"})  # the script's own options
 _SHORT_OPTIONS = {"-m": "message", "-am": "message", "-o": "output"}
+_TAKE_A_BRANCH = ("branch", "checkout", "fetch", "merge", "pull", "push", "rebase", "switch")
 _OPERANDS = {
     "cd": "folder",
     STAGING: "file",
-    **dict.fromkeys(
-        (
-            f"git {verb}"
-            for verb in ["branch", "checkout", "fetch", "merge", "pull", "push", "rebase", "switch"]
-        ),
-        "branch",
-    ),
+    **{f"git {verb}": "branch" for verb in _TAKE_A_BRANCH},
 }
 _NAMED_BY_VALUE = re.compile(r"\[REDACTED:([a-z_]+)#\d+\]|\$\{?(\w+)\}?")
 _NAMED_BY_LABEL = re.compile(r"-{1,2}([A-Za-z][\w-]{2,})=?|([A-Za-z_]\w*)=")
@@ -195,7 +191,7 @@ class _Parameters:
         group = self._sharing.get(slot) or [_Place(slot, [], [])]
         prefix, suffix = _affixes(slot, group)
         values = tuple((word.removeprefix(prefix).removesuffix(suffix),) for word in slot.words)
-        name = shared_name(values[0][0])
+        name = _shared_name(values[0][0])
         for other in (place.slot for place in reversed(group)):  # better named where it is alone
             if _affixes(other, group) == (other.label, ""):
                 name = _name(other, other.label or other.before, values[0][0])
@@ -218,11 +214,6 @@ class _Parameters:
                 name, slot.reason, example, slot.several, all(values), slot.has_options
             )
         return self.made[key]
-
-
-def _name(slot: _Slot, before: str, value: str = "") -> str:
-    value = value or next(filter(None, slot.values))[0]
-    return parameter_name(slot.command, before, value, slot.several, slot.has_options)
 
 
 def _sharing(slots: Sequence[_Slot]) -> Iterator[list[_Place]]:
@@ -266,12 +257,14 @@ def _common(rows: list[list[str]]) -> list[str]:
     return [atoms[0] for atoms in alike]
 
 
-def parameter_name(command: str, before: str, value: str, several: bool, options: bool) -> str:
-    """`before` is the word or label that precedes the value."""
+def _name(slot: _Slot, before: str, value: str = "") -> str:
+    """Of a slot's parameter. `before` is the word or label that precedes the value."""
+    command, several = slot.command, slot.several
+    value = value or next(filter(None, slot.values))[0]
     label = _NAMED_BY_LABEL.fullmatch(before)
     program, *rest = command.split(" ")
     verb = rest[-1] if rest and not FILE.search(rest[-1]) else program.partition(".")[0]
-    if options and command != STAGING:
+    if slot.has_options and command != STAGING:
         name = f"{verb}_options"
     elif _VERSION.fullmatch(value):
         name = "version"
@@ -286,14 +279,11 @@ def parameter_name(command: str, before: str, value: str, several: bool, options
         name = _OPERANDS.get(command, f"{verb}_{kind}")
         name += "s" if several and name != "branch" else ""
     name = re.sub(r"[^a-z0-9]+", "_", name.lower())[:30].lstrip("_0123456789").rstrip("_")
-    return (
-        f"{name}_value".lstrip("_")
-        if not name or name in _TAKEN or keyword.iskeyword(name)
-        else name
-    )
+    is_usable = name and name not in _TAKEN and not keyword.iskeyword(name)
+    return name if is_usable else f"{name}_value".lstrip("_")
 
 
-def shared_name(value: str) -> str:
+def _shared_name(value: str) -> str:
     """For a value that is only ever a part of a word."""
     return "version" if _VERSION.fullmatch(value) else "number" if value.isdigit() else "name"
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from ... import words
-from ...history.lessons import SESSIONS, Lesson, Rate
+from ...history.lessons import SESSIONS, Frequency, Lesson
 from ...history.recurring import Evidence, Recurrence
 from ...history.summary import OccurrenceKind, Summary
 from ...history.triage import Group
@@ -142,7 +142,7 @@ def lost(seen: Recurrence) -> str:
     return words.joined(calls, seconds, words.cost(seen.cost))
 
 
-def _rate(rate: Rate) -> str:
+def _rate(rate: Frequency) -> str:
     if not rate.of:
         return "no sessions"
     share = words.percent(rate.sessions / rate.of)

@@ -3,9 +3,9 @@
 import pytest
 
 from rundebug.core.model import Edit
-from rundebug.lanes.bisect import Trial, search
 from rundebug.lanes.bisect.changes import calls_in_run, changes_in
 from rundebug.lanes.bisect.copies import MismatchError, apply, edited
+from rundebug.lanes.bisect.search import Trial, find_first_bad
 from support.projects import edit, patch, project
 from support.runs import run_of
 
@@ -18,7 +18,7 @@ def searched(fails, needs=None):
         left_out = (without, *missed) if without else ()
         return Trial(through, left_out, int(fails(set(range(1, through + 1)) - set(left_out))))
 
-    found = search([1, 2, 3, 4], attempt)
+    found = find_first_bad([1, 2, 3, 4], attempt)
     return found.outcome, found.first_bad, found.cause, found.cleared
 
 
@@ -40,7 +40,9 @@ def test_nothing_is_confirmed_with_two_faults_or_an_edit_that_others_need():
 def test_no_edit_is_blamed_where_the_result_never_changes():
     assert searched(lambda made: False) == ("passes", None, None, ())
     assert searched(lambda made: True) == ("never_passes", None, None, ())
-    assert search([1], lambda through, _: Trial(through, (), None)).outcome == "inconclusive"
+    assert (
+        find_first_bad([1], lambda through, _: Trial(through, (), None)).outcome == "inconclusive"
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import pytest
 
 from rundebug.core.ingest.withheld import without_repeats
 from rundebug.core.redact import Redactor
-from rundebug.core.review.answer import MOST_PROPOSALS, BadAnswerError, Checker, Dropped, quoted
+from rundebug.core.review.answer import MOST_PROPOSALS, BadAnswerError, Checker, Dropped
+from rundebug.core.review.quotes import quoted
 from support.models import HALF_DONE, SESSION, incident, reports
 from support.runs import run_of
 

@@ -20,8 +20,8 @@ _COMPARED = 120  # characters of a line; stored lines are cut at 200, after pref
 _LARGEST_TABLE = 10**9  # bits that the exact alignment may use
 
 
-class Move(Struct, frozen=True):
-    """One call."""
+class Call(Struct, frozen=True):
+    """A call without what depends on its harness or its checkout."""
 
     step: Step
     ending: Step  # the step with its outcome: itself, or a result that came later
@@ -44,11 +44,11 @@ def have_text(*runs: Run) -> bool:
     return all(run.header.keep is not Keep.METADATA for run in runs)
 
 
-def moves(a: Run, b: Run) -> tuple[list[Move], list[Move]]:
+def calls_of_both(a: Run, b: Run) -> tuple[list[Call], list[Call]]:
     """The calls of both runs, described only as far as both records allow."""
     text = have_text(a, b)
     folder_a, folder_b = workspaces(_paths(a), _paths(b))
-    return list(_moves(a, folder_a, text)), list(_moves(b, folder_b, text))
+    return list(_calls(a, folder_a, text)), list(_calls(b, folder_b, text))
 
 
 def align(a: Sequence[Hashable], b: Sequence[Hashable]) -> Iterator[tuple[int | None, int | None]]:
@@ -83,14 +83,14 @@ def _relative(path: str, folder: str) -> str:
     return "." if f"{plain}/" == folder else plain.removeprefix(folder)
 
 
-def _moves(run: Run, folder: str, text: bool) -> Iterator[Move]:
+def _calls(run: Run, folder: str, text: bool) -> Iterator[Call]:
     late = {step.parent: step for step in run.steps if step.kind is Kind.RESULT}
     for step in run.steps:
         action = step.facts.action or Action.OTHER
         if step.kind is Kind.CALL and action not in _BOOKKEEPING:
             tool = without_variation(step.tool or "") if action is Action.OTHER else ""
             target = _target(step, action, folder) if text else ""
-            yield Move(step, late.get(step.number, step), action, tool, target, folder)
+            yield Call(step, late.get(step.number, step), action, tool, target, folder)
 
 
 def _target(step: Step, action: Action, folder: str) -> str:
