@@ -15,7 +15,6 @@ Row = dict[str, Any]
 
 QUARTER = 900  # seconds; see `history_spend`
 
-
 _AMOUNT = "cost_usd real, cost_estimated integer, lower_bound integer"
 # Counts of tokens are real, so that no sum overflows.
 _USAGE = "input_tokens real, output_tokens real, cache_read_tokens real, cache_write_tokens real"

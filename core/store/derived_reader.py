@@ -26,6 +26,7 @@ from .derived import (
 T = TypeVar("T")
 _FUNCTION_RAISED = "user-defined function raised exception"
 _BATCH = 100  # runs whose rows are written in one transaction
+# The runs whose rows are up to date.
 _CURRENT = """
     select run from main.history_basis as basis join runs on runs.key = run
     where version = ? and basis.digest = runs.digest
@@ -33,6 +34,7 @@ _CURRENT = """
     and reviews = (select count(*) from session_reviews where run = runs.key)
     and dismissal = (select coalesce(max(key), 0) from family_dismissals where run = runs.key)
 """
+# How many fewer rows there are than were written.
 _LOST_ROWS = "select (select total(rows) from main.history_basis)" + "".join(
     f" - (select count(*) from main.{name})" for name in TABLES
 )
@@ -47,7 +49,7 @@ _RUN_COLUMNS = "select id, stored_at, project_key from runs left join sessions o
 
 
 class _RunColumns(msgspec.Struct):
-    """What queries read of a run that is not derived, and must have its type."""
+    """What queries also read from the store's own tables."""
 
     id: str
     stored_at: float

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rundebug.core.compare import moves
+from rundebug.core.compare import calls
 from rundebug.core.compare.diff import ValueDiff, compare
 from rundebug.core.normalize import workspaces
 from rundebug.core.render.terminal.diff import render_diff
@@ -140,8 +140,8 @@ def test_another_verdict_alone_is_a_difference():
 @given(st.text("abc", max_size=12), st.text("abc", max_size=12))
 def test_an_alignment_holds_every_item_once_in_order_and_pairs_only_equals(table, a, b):
     with pytest.MonkeyPatch.context() as patched:
-        patched.setattr(moves, "_LARGEST_TABLE", table)
-        pairs = list(moves.align(a, b))
+        patched.setattr(calls, "_LARGEST_TABLE", table)
+        pairs = list(calls.align(a, b))
     assert [i for i, _ in pairs if i is not None] == list(range(len(a)))
     assert [j for _, j in pairs if j is not None] == list(range(len(b)))
     assert all(a[i] == b[j] for i, j in pairs if None not in (i, j))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rundebug.cli.filtering import DATE, END_DATE
 from rundebug.core.diagnose import diagnose
 from rundebug.core.history.occurrences.reading import Reading
+from rundebug.core.history.paging import sorted_ids
 from rundebug.core.history.queries import Filter
 from rundebug.core.history.summary import overview
 from rundebug.core.model import Citation, Confidence, Incident, SessionInfo
@@ -163,7 +164,7 @@ def test_a_hide_rule_reaches_the_groups_of_triage_and_what_grep_matches(cli, add
 
 def test_runs_are_paged_in_order(workbench, three):
     with workbench.history() as history:
-        assert [run.run_id for run in history.runs(order="cost", limit=1, skip=1)] == three[:1]
+        assert sorted_ids(history, Filter(), "cost", False, limit=1, skip=1) == three[:1]
 
 
 def test_a_session_counts_once_by_its_longest_run(cli, add, rows):
