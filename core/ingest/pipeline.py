@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -40,6 +40,7 @@ from .joining import Joined, Joiner
 from .line_hashes import LineHasher
 from .retain import retain, retain_gap, retain_name, retain_session
 
+T = TypeVar("T")
 Describe = Callable[[str, dict[str, Json]], Intent]
 
 BATCH_SIZE = 2_000_000
@@ -66,7 +67,7 @@ def learn(item: Item, redactor: Redactor) -> None:
     if isinstance(item, Private) and len(item.value) >= SHORTEST_PRIVATE:
         redactor.hide(item.value, "session")
     elif isinstance(item, Omitted):
-        for value in item.values:
+        for value in chain.from_iterable(_batches(item.values)):
             if isinstance(value, Item):
                 learn(value, redactor)
             else:
@@ -290,7 +291,7 @@ def _second_pass(items: Iterable[Item], ingest: Ingest) -> Iterator[Step]:
     yield from ingest.close()
 
 
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
     """Reading, learning, observing and redacting each have large tables. Taking turns by the
     batch keeps those in the processor's cache, which saves a tenth of the time."""
     batch, size = [], 0
