@@ -22,7 +22,7 @@ from .unread import Unread
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 
-HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
+HELD_BYTES = 32 * limits.MB  # up to here, holding the items is better than parsing them again
 
 MISFITS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -60,7 +60,8 @@ def open_file(
 def open_found(found: Found, progress: Progress | None = None) -> Trace:
     source = found.source()
     name, adapter = choose(source, found.format)
-    passes = ItemPasses(source, name, adapter, 2, progress, may_hold=not found.subagent_files)
+    fits = source.size + size_of(*found.subagent_files) <= HELD_BYTES
+    passes = ItemPasses(source, name, adapter, 2, progress, may_hold=fits)
 
     def items() -> Iterator[Item]:
         for item in passes:
@@ -69,6 +70,15 @@ def open_found(found: Found, progress: Progress | None = None) -> Trace:
                 yield About(folder=found.folder, project=found.project)
 
     return Trace(name, items, source.digest, source.size)
+
+
+def size_of(*paths: Path) -> int:
+    """Roughly what there is to read. Traces compress to about a tenth."""
+    total = 0
+    for path in paths:
+        with suppress(OSError):
+            total += path.stat().st_size * (1 if plain_name(path) == path else 10)
+    return total
 
 
 def open_source(path: str | Path, subagents: bool, own_turns: bool = False) -> Source:

@@ -6,10 +6,8 @@ Only digests and redacted text come back, in the order of the jobs.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -17,7 +15,6 @@ from msgspec.structs import replace
 
 from ..adapters import limits
 from ..adapters.files import Progress, Trace, fault_in
-from ..adapters.source import plain_name
 from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
 from ..core.history.queries import derived_rows
 from ..core.model import Header, Keep, LineHashes, Run, SessionInfo
@@ -32,6 +29,9 @@ T = TypeVar("T")
 # Of an input. The runs of a larger one are not held whole, but redacted as they are stored.
 HELD_BYTES = 128 * limits.MB
 HELD_BYTES_IN_FULL = 16 * limits.MB
+LARGE_BYTES, BYTES_BETWEEN_RESETS = 16 * limits.MB, 150 * limits.MB
+
+_bytes_read = 0  # by this process, since it last forgot the patterns
 
 
 class Job(NamedTuple):
@@ -68,15 +68,6 @@ class Result(Struct, frozen=True):
     runs: list[HeldRun] | None = None  # None if they are too large to hold
 
 
-def size_of(*paths: Path) -> int:
-    """Roughly what there is to read. Traces compress to about a tenth."""
-    total = 0
-    for path in paths:
-        with suppress(OSError):
-            total += path.stat().st_size * (1 if plain_name(path) == path else 10)
-    return total
-
-
 def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
     def work() -> Result:
         trace = job.open(progress)
@@ -87,12 +78,24 @@ def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> R
 
 def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
     def work() -> Result:
+        _make_room(job.size)
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
             runs = [_held(run, policy) for run in policy.redacted(trace.items, trace.format)]
         return _result(trace, policy, runs)
 
     return _or_fault(work)
+
+
+def _make_room(size: int) -> None:
+    """Compiling the patterns again takes a second or two, and keeps a process under 300 MiB."""
+    from ..core.observe.scanner import forget_patterns
+
+    global _bytes_read
+    _bytes_read += size
+    if _bytes_read > BYTES_BETWEEN_RESETS or size > LARGE_BYTES:
+        forget_patterns()
+        _bytes_read = size
 
 
 def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> Result:

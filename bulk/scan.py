@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..adapters import discovery
-from ..adapters.files import Progress, open_found
+from ..adapters.files import Progress, open_found, size_of
 from ..adapters.sessions import INCLUDED, NOT_BILLED
 from ..core.model import Keep
 from ..core.normalize import private_key
 from ..core.store import FromScan, Scanned, Store
 from ..policy import Policy
 from ..workbench import base_name
-from .jobs import Job, Refusal, Result, Workers, redact, size_of, stored
+from .jobs import Job, Refusal, Result, Workers, redact, stored
 
 
 class Session(Struct, frozen=True):

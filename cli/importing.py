@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from ..adapters.files import Progress, open_file, traces_in
-from ..bulk.jobs import Job, Refusal, Result, Workers, fingerprint, redact, size_of, stored
+from ..adapters.files import Progress, open_file, size_of, traces_in
+from ..bulk.jobs import Job, Refusal, Result, Workers, fingerprint, redact, stored
 from ..bulk.pool import LocalWorkers
 from ..core import words
 from ..core.errors import InputError

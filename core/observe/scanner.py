@@ -54,9 +54,8 @@ class Scanner(Generic[Meaning]):
 
     def __init__(self, table: Sequence[tuple[Meaning, str]]) -> None:
         self._meanings = [meaning for meaning, _ in table]
-        self._sources = ["(?m)" + pattern for _, pattern in table]
-        self._is_ascii = all(map(str.isascii, self._sources))
-        self._pattern_set, self._pattern = cache(self._compile_set), cache(self._compile_row)
+        self.sources = ["(?m)" + pattern for _, pattern in table]
+        self._is_ascii = all(map(str.isascii, self.sources))
 
     def scan(self, text: str, start: int = 0) -> Iterator[tuple[Meaning, Hit]]:
         """The matches from `start` on, in the order of the table and then of the text."""
@@ -64,23 +63,11 @@ class Scanner(Generic[Meaning]):
         for first, last in _windows(text, start):
             window = text[first:last]
             is_plain = self._is_ascii or _is_plain(window)
-            for row in self._pattern_set(is_plain).Match(window) or ():
+            for row in _pattern_set(self, is_plain).Match(window) or ():
                 found.append((row, first, window, is_plain))
         for row, offset, window, is_plain in sorted(found):
-            for match in islice(self._pattern(row, is_plain).finditer(window), MATCHES):
+            for match in islice(_pattern(self.sources[row], is_plain).finditer(window), MATCHES):
                 yield self._meanings[row], _hit(match, text, offset)
-
-    def _compile_set(self, is_plain: bool) -> Any:
-        import re2
-
-        patterns = re2.Set.SearchSet(_options(6 if is_plain else 12))
-        for source in self._sources:
-            patterns.Add(loosened(_for_plain_text(source) if is_plain else source))
-        patterns.Compile()
-        return patterns
-
-    def _compile_row(self, row: int, is_plain: bool) -> Any:
-        return _compile(self._sources[row], is_plain)
 
 
 class Regex:
@@ -109,27 +96,50 @@ class Regex:
         return self._for(text).sub(replacement, text)
 
     def _for(self, text: str) -> re.Pattern[str]:
-        return self._re2 if _is_plain(text) and not text.endswith("\n") else self._re
+        is_plain = _is_plain(text) and not text.endswith("\n")
+        return (is_plain and _if_supported(self._source)) or self._by_re
 
     @cached_property
-    def _re(self) -> re.Pattern[str]:
+    def _by_re(self) -> re.Pattern[str]:
         return re.compile(self._source)
 
-    @cached_property
-    def _re2(self) -> re.Pattern[str]:
-        import re2
 
-        try:
-            return _compile(self._source, is_plain=True)
-        except re2.error:  # it has no look-around
-            return self._re
-
-
-def _compile(pattern: str, is_plain: bool) -> re.Pattern[str]:
+def forget_patterns() -> None:
+    """Free the memory of all that RE2 has compiled here, which grows with the text searched."""
     import re2
 
-    source = _for_plain_text(pattern) if is_plain else pattern
+    for compiled in (_pattern_set, _pattern, _if_supported):
+        compiled.cache_clear()
+    re2.purge()
+
+
+@cache
+def _pattern_set(scanner: Scanner[Any], is_plain: bool) -> Any:
+    import re2
+
+    patterns = re2.Set.SearchSet(_options(6 if is_plain else 12))
+    for source in scanner.sources:
+        patterns.Add(loosened(_for_plain_text(source) if is_plain else source))
+    patterns.Compile()
+    return patterns
+
+
+@cache
+def _pattern(source: str, is_plain: bool) -> re.Pattern[str]:
+    import re2
+
+    source = _for_plain_text(source) if is_plain else source
     return cast(re.Pattern[str], re2.compile(source, _options(3 if is_plain else 6)))
+
+
+@cache
+def _if_supported(source: str) -> re.Pattern[str] | None:
+    import re2
+
+    try:
+        return _pattern(source, is_plain=True)
+    except re2.error:  # it has no look-around
+        return None
 
 
 def _options(mebibytes: int) -> Any:
