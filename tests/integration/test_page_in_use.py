@@ -234,6 +234,19 @@ def test_a_fresh_link_puts_its_step_below_the_toolbar(page, visit, report, width
     assert page.evaluate(FOCUS_IS_IN_SIGHT.replace("document.activeElement", heading))
 
 
+def test_a_linked_step_stays_in_sight_while_those_above_it_are_laid_out(page, visit, long_report):
+    visit(long_report)
+    page.evaluate("""new Promise((done) => {
+        document.documentElement.style.overflowAnchor = "none";
+        addEventListener("hashchange", () => {
+            document.getElementById("step-301").style.height = "2000px";
+            requestAnimationFrame(() => requestAnimationFrame(done));
+        });
+        location.hash = "#step-305";
+    })""")
+    assert page.evaluate(FOCUS_IS_IN_SIGHT)
+
+
 def test_a_link_to_a_missing_step_says_so_and_one_to_a_missing_quote_opens_its_step(
     page, visit, long_report
 ):

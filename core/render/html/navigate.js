@@ -1,5 +1,7 @@
 // The ways to a step: keys, links and the address.
 
+const SETTLING_MS = 1000;
+
 // Goes to the next step (way 1) or the previous (way -1) that is shown and is `wanted`.
 function move(way, wanted = () => true) {
   for (let at = firstCandidate(way); steps[at]; at += way) {
@@ -67,6 +69,23 @@ function followAddress() {
   }
   if (target.closest(".step").hidden) showAll();
   goTo(target, "start");
+  keepInSight(target);
+}
+
+// The steps around a target are laid out only after the jump, and can push it off the screen.
+function keepInSight(target) {
+  const step = target.closest(".step");
+  const watcher = new ResizeObserver(() => {
+    if (step !== current) return;
+    scrollToShow(step, "start");
+    if (target !== step) scrollToShow(target);
+  });
+  watcher.observe(byId("turns"));
+  const stop = () => watcher.disconnect();
+  for (const input of ["wheel", "pointerdown", "keydown"]) {
+    addEventListener(input, stop, { once: true, capture: true, passive: true });
+  }
+  setTimeout(stop, SETTLING_MS);
 }
 
 byId("no-step").addEventListener("click", ({ target }) => (target.hidden = true));
