@@ -164,7 +164,7 @@ def test_a_hide_rule_reaches_the_groups_of_triage_and_what_grep_matches(cli, add
 
 def test_runs_are_paged_in_order(workbench, three):
     with workbench.history() as history:
-        assert sorted_ids(history, Filter(), "cost", False, limit=1, skip=1) == three[:1]
+        assert sorted_ids(history, Filter(), limit=1, skip=1, sort="cost") == three[:1]
 
 
 def test_a_session_counts_once_by_its_longest_run(cli, add, rows):
