@@ -6,10 +6,8 @@ Only digests and redacted text come back, in the order of the jobs.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import suppress
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -17,7 +15,6 @@ from msgspec.structs import replace
 
 from ..adapters import limits
 from ..adapters.files import Progress, Trace, fault_in
-from ..adapters.source import plain_name
 from ..core.errors import EmptyInputError, InputError, RundebugError, raise_if_interrupted
 from ..core.history.queries import derived_rows
 from ..core.model import Header, Keep, LineHashes, Run, SessionInfo
@@ -32,6 +29,9 @@ T = TypeVar("T")
 # Of an input. The runs of a larger one are not held whole, but redacted as they are stored.
 HELD_BYTES = 128 * limits.MB
 HELD_BYTES_IN_FULL = 16 * limits.MB
+LARGE_BYTES, BYTES_BETWEEN_RESETS = 16 * limits.MB, 150 * limits.MB
+
+_bytes_read = 0  # by this process, since it last forgot the patterns
 
 
 class Job(NamedTuple):
@@ -61,32 +61,24 @@ class HeldRun(Struct, frozen=True):
         )
 
 
-class Result(Struct, frozen=True):
+class JobResult(Struct, frozen=True):
     format: str
     digest: str
     fingerprint: str
     runs: list[HeldRun] | None = None  # None if they are too large to hold
 
 
-def size_of(*paths: Path) -> int:
-    """Roughly what there is to read. Traces compress to about a tenth."""
-    total = 0
-    for path in paths:
-        with suppress(OSError):
-            total += path.stat().st_size * (1 if plain_name(path) == path else 10)
-    return total
-
-
-def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
-    def work() -> Result:
+def fingerprint(policy: Policy, job: Job, progress: Progress | None = None) -> JobResult | Refusal:
+    def work() -> JobResult:
         trace = job.open(progress)
         return _result(trace, policy)
 
     return _or_fault(work)
 
 
-def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result | Refusal:
-    def work() -> Result:
+def redact(policy: Policy, job: Job, progress: Progress | None = None) -> JobResult | Refusal:
+    def work() -> JobResult:
+        _make_room(job.size)
         trace, runs = job.open(progress), None
         if trace.size <= (HELD_BYTES_IN_FULL if policy.keep is Keep.FULL else HELD_BYTES):
             runs = [_held(run, policy) for run in policy.redacted(trace.items, trace.format)]
@@ -95,15 +87,26 @@ def redact(policy: Policy, job: Job, progress: Progress | None = None) -> Result
     return _or_fault(work)
 
 
-def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> Result:
+def _make_room(size: int) -> None:
+    """Compiling the patterns again takes a second or two, and keeps a process under 300 MiB."""
+    from ..core.observe.scanner import forget_patterns
+
+    global _bytes_read
+    _bytes_read += size
+    if _bytes_read > BYTES_BETWEEN_RESETS or size > LARGE_BYTES:
+        forget_patterns()
+        _bytes_read = size
+
+
+def _result(trace: Trace, policy: Policy, runs: list[HeldRun] | None = None) -> JobResult:
     digest = trace.digest()
-    return Result(trace.format, digest, policy.fingerprint(digest, trace.format), runs)
+    return JobResult(trace.format, digest, policy.fingerprint(digest, trace.format), runs)
 
 
 def stored(
     policy: Policy,
     job: Job,
-    result: Result | Refusal,
+    result: JobResult | Refusal,
     store: Callable[[Iterable[NewRecords]], T],
     progress: Progress | None = None,
 ) -> T | Refusal:
@@ -146,7 +149,7 @@ def _or_fault(work: Callable[[], T]) -> T | Refusal:
         return Refusal(f"rundebug failed with {type(error).__name__}. That is a bug in rundebug")
 
 
-Work = Callable[[Job, Progress | None], Result | Refusal]
+Work = Callable[[Job, Progress | None], JobResult | Refusal]
 
 AHEAD = 8  # results that may wait, for each worker. With fewer, one long job idles the others.
 DIED = Refusal("the worker that read it died, perhaps for lack of memory")
@@ -159,7 +162,7 @@ class Workers:
 
     def map(
         self, work: Work, jobs: Sequence[Job], progress: Progress
-    ) -> Iterator[Result | Refusal]:
+    ) -> Iterator[JobResult | Refusal]:
         total, done = sum(job.size + 1 for job in jobs), 0
 
         def advance(job: Job, share: float) -> None:
@@ -178,15 +181,15 @@ class Workers:
         """How many workers stand ready for these jobs. With none, this process does them."""
         return 0
 
-    def submit(self, work: Work, job: Job) -> Future[Result | Refusal]:
+    def submit(self, work: Work, job: Job) -> Future[JobResult | Refusal]:
         raise NotImplementedError
 
     def close(self) -> None:
         """Stop the work that is still going on. A pool that broke starts afresh after this."""
 
-    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[Result | Refusal]:
+    def _spread(self, work: Work, jobs: Sequence[Job], ahead: int) -> Iterator[JobResult | Refusal]:
         remaining = iter(jobs)
-        started: deque[tuple[Job, Future[Result | Refusal]]] = deque()
+        started: deque[tuple[Job, Future[JobResult | Refusal]]] = deque()
         while True:
             for job in islice(remaining, ahead - len(started)):
                 started.append((job, self.submit(work, job)))
@@ -201,13 +204,13 @@ class Workers:
                 job, future = started.popleft()
                 yield self._alone(work, job) if _is_broken(future) else future.result()
 
-    def _alone(self, work: Work, job: Job) -> Result | Refusal:
+    def _alone(self, work: Work, job: Job) -> JobResult | Refusal:
         if not _is_broken(future := self.submit(work, job)):
             return future.result()
         self.close()
         return DIED
 
 
-def _is_broken(future: Future[Result | Refusal]) -> bool:
+def _is_broken(future: Future[JobResult | Refusal]) -> bool:
     """It waits for the future."""
     return isinstance(future.exception(), BrokenExecutor)
