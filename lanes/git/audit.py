@@ -169,7 +169,8 @@ def _paired(before: dict[str, list[str]], now: dict[str, File]) -> Iterator[Diff
 def _unread(reasons: dict[str, str]) -> Iterator[Gap]:
     for reason in dict.fromkeys(reasons.values()):
         paths = [path for path, own in reasons.items() if own == reason]
-        said = f"{plural(len(paths), 'file')} left out, as {reason}: {one_line(', '.join(paths), 200)}."
+        named = one_line(", ".join(paths), 200)
+        said = f"{plural(len(paths), 'file')} left out, as {reason}: {named}."
         yield Gap("unread_files", said, "Look at those yourself.")
 
 
