@@ -7,16 +7,7 @@ from ...history.audit import Audit, Standing
 from ..report import Report, risk_label
 from .blame import line_spans
 from .explain import evidence_rows
-from .layout import (
-    BLANK,
-    INDENT,
-    Line,
-    Screen,
-    aside,
-    field,
-    fields,
-    heading,
-)
+from .layout import BLANK, INDENT, Line, Screen, aside, field, fields, heading
 
 IN_FULL = 5  # risks; the others get a line each
 UNSEEN = "This is what the sessions record. It cannot show what you ran yourself, or what CI ran."

@@ -6,17 +6,7 @@ from ... import words
 from ...model import Run
 from ...usage.breakdown import Cost
 from .. import usage
-from .layout import (
-    BLANK,
-    Line,
-    Screen,
-    aside,
-    field,
-    fields,
-    heading,
-    more_in_json,
-    table,
-)
+from .layout import BLANK, Line, Screen, aside, field, fields, heading, more_in_json, table
 
 _NAMES = 14
 _LISTED = 3

@@ -7,17 +7,7 @@ from ...history.spending import Loss, Part, Saving, SessionCost, Spending
 from ...usage.losses import LONG_CONTEXT, LossSource
 from ...usage.prices import Amount
 from .history import no_runs
-from .layout import (
-    BLANK,
-    INDENT,
-    Line,
-    Screen,
-    aside,
-    field,
-    heading,
-    more_in_json,
-    table,
-)
+from .layout import BLANK, INDENT, Line, Screen, aside, field, heading, more_in_json, table
 
 _ROWS = 8
 _LARGE_ROWS = 5
