@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from .core import settings
+from .core import __version__, settings
 from .core.diagnose import diagnose
 from .core.errors import HOW_TO_REPAIR, RundebugError
 from .core.filesystem import expanded
@@ -25,7 +25,7 @@ from .policy import Policy, new_redactor, streamed
 if TYPE_CHECKING:
     from .core.history.lessons import SeenBefore
     from .core.history.queries import History
-    from .core.history.summary import Summary
+    from .core.history.summary import StoreStatus, Summary
     from .core.model import Item
     from .core.redact import Redactor
 
@@ -109,16 +109,20 @@ class Workbench:
 
     def dismiss_risk(self, run_id: str, kind: str, step: int, undo: bool = False) -> None:
         """The same for the risk of that kind which cites the step."""
+        from .core.history.audit import possible_risks
+
         report = self.report(run_id)
-        run, risks = report.run, report.every_risk
+        run, risks = report.run, [*report.every_risk, *possible_risks(report.run)]
         named = [r for r in risks if r.kind == kind and any(c.step == step for c in r.evidence)]
         if not named:
-            known = ", ".join(f"{risk.kind} at step {risk.step}" for risk in risks) or "none"
+            each = dict.fromkeys(f"{risk.kind} at step {risk.step}" for risk in risks)
+            known = ", ".join(each) or "none"
             raise RundebugError(f"Run {run.id} has no such risk. It has {known}.")
         if undo and kind not in run.step(step).dismissed_risks:
             raise RundebugError(f"The risk at step {step} of run {run.id} is not dismissed.")
         # Two risks can cite one failure, and each is about its own first step.
-        self.store.dismiss_risk(run, min(named, key=lambda risk: risk.step != step), undo)
+        for risk in [each for each in named if each.step == step] or named[:1]:
+            self.store.dismiss_risk(run, risk, undo)
 
     def export(
         self,
@@ -174,6 +178,20 @@ class Workbench:
 
         with self.history(run_ids) as history:
             return history.runs(Filter(run_ids))
+
+    def status(self, verify: bool = False) -> "StoreStatus":
+        from .core.history.summary import StoreStatus
+
+        with self.store.snapshot() as snapshot:
+            return StoreStatus(
+                version=__version__,
+                home=str(self.home),
+                runs=len(snapshot.ids()),
+                size=self.store.size(),
+                keep=self.settings.keep,
+                lanes=asdict(self.settings.lanes),
+                altered=tuple(snapshot.verify()) if verify else None,
+            )
 
     def seen_before(self, run_id: str) -> "list[SeenBefore]":
         """What a run has in common with the other sessions of its project."""

@@ -35,6 +35,7 @@ _PROGRAMS: dict[CheckKind, frozenset[str]] = {
     ),
 }
 _KINDS = {program: kind for kind, programs in _PROGRAMS.items() for program in programs}
+_LINTERS = {each.partition(":")[0] for each in _PROGRAMS["lint"]} - {"pre-commit"}
 # Programs that are checks only with a flag.
 _FLAGGED: dict[tuple[str, str], CheckKind] = {
     ("node", "--test"): "test",
@@ -76,6 +77,7 @@ _SUITE = re.compile(r"(?i:e2e|integration|smoke|acceptance)|UITest|[aA]ndroidTes
 _NX_TARGET = re.compile(r"^(?:run-many|affected) .*?(?:-t|--targets?)[ =]([\w:-]+)")
 _FIXING = re.compile(r"[:_-](?:fix|write)$")
 _EVERYTHING = word_set(". ./ ./... ... run discover")
+EXCLUDING = "excluding"  # in a scope, so that it never counts as a run of everything
 
 
 class CheckCommand(Struct, frozen=True):
@@ -98,6 +100,11 @@ class CheckCommand(Struct, frozen=True):
     def runs_more(self) -> bool:
         """A script such as `check` or `ci` can run checks of every kind."""
         return self.kind == "test" and any(map(_RUNS_MORE.search, self.scope[:1]))
+
+    @property
+    def is_linter(self) -> bool:
+        """Its runner is one linter, and no wrapper that may run any, such as `make`."""
+        return self.kind == "lint" and self.runner in _LINTERS
 
     @property
     def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
@@ -253,7 +260,7 @@ def _scope(arguments: list[str]) -> tuple[str, ...]:
     for before, word in zip(["", *arguments], arguments, strict=False):
         flag, _, value = word.partition("=")
         if flag in _EXCLUSIONS or (before in _FILTERS and word.startswith("not ")):
-            scope.append("excluding")  # so that it never counts as a run of everything
+            scope.append(EXCLUDING)
         elif before in _FILTERS:
             scope.append(word)
         elif value and (flag in _FILTERS or flag == "-Dtest"):

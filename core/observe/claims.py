@@ -259,10 +259,10 @@ def _named(part: str) -> Iterator[Said]:
 def _commands(words: str) -> Iterator[Said]:
     for code in islice(_CODE.findall(words), MOST_CLAIMS):
         for check in effect_of(code).checks if " " in code or "." not in code else ():
-            yield Said(_kind_of(check), Extent.ANY if check.runs_more else None, check)
+            yield Said(kind_of(check), Extent.ANY if check.runs_more else None, check)
 
 
-def _kind_of(check: CheckCommand) -> ClaimKind:
+def kind_of(check: CheckCommand) -> ClaimKind:
     names = (check.runner, *(word for word in check.scope[:1] if "/" not in word))
     is_of_types = check.kind != "test" and any(map(_TYPE_CHECKERS.search, names))
     return ClaimKind.TYPES if is_of_types else _OF_CHECK[check.kind]
@@ -273,7 +273,7 @@ def backed_by(effect: Effect, has_failed: bool) -> tuple[tuple[ClaimKind, ...], 
 
     If it failed, only its last program is sure not to have done its work.
     """
-    kinds = [_kind_of(check) for check in effect.checks]
+    kinds = [kind_of(check) for check in effect.checks]
     if any(check.runner in _COMPILED for check in effect.checks):
         kinds += [ClaimKind.TYPES, ClaimKind.BUILD]
     delivered = [_delivery(program) for program in effect.programs]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ...model import (
     Action,
+    CheckKind,
     ClaimKind,
     Feedback,
     FileChange,
@@ -83,13 +84,16 @@ def _changes_behaviour(change: FileChange) -> bool:
 
 
 def _was_checked(edit: Step, change: FileChange, index: Index) -> bool:
-    """Only a run shows that a test works."""
     checks = checks_after(edit, change, index)
     kinds = {kind for step in checks for kind in covering_kinds(step, change)}
+    return is_enough(kinds, change, any(ClaimKind.TYPES in step.facts.backs for step in checks))
+
+
+def is_enough(kinds: set[CheckKind], change: FileChange, is_typed: bool) -> bool:
+    """Whether checks of these kinds try a change. Only a run shows that a test works."""
     added = change.added or 0
     if change.role is Role.TEST and added > TOUCH_UP:
         return "test" in kinds
-    is_typed = any(ClaimKind.TYPES in step.facts.backs for step in checks)
     is_only_parsed = change.language in _PARSED and kinds == {"lint"} and not is_typed
     return bool(kinds) and not (is_only_parsed and added > LINTED)
 

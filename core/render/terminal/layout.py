@@ -3,7 +3,8 @@
 Text goes out as rich segments. So it is never read as markup, and long output is fast.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from msgspec import Struct
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -15,6 +16,8 @@ from rich.text import Text
 Styled = tuple[str, str]  # some text and its style
 
 _NARROWEST = 12  # the least width of a line's text, however narrow the terminal
+# Stored text has none of these, but a file's name can.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Line(Struct, frozen=True):
@@ -33,6 +36,7 @@ class Line(Struct, frozen=True):
 
 
 BLANK = Line()
+INDENT = (("   ", ""),)  # as a lead, for the lines below a numbered one
 
 
 class Screen:
@@ -80,9 +84,28 @@ def more_in_json(count: int) -> list[Line]:
     return [aside(f"  and {count:,} more in --json")] if count else []
 
 
+def more_with_limit(found: Sized, limit: int) -> list[Line]:
+    rest = len(found) - limit
+    return [aside(f"and {rest:,} more with --limit or --json")] if rest > 0 else []
+
+
+def ranked(rank: int, title: str, figure: str) -> Line:
+    """The first line of an entry in a ranking."""
+    return Line(title, "bold", ((f"{rank}. ", "bold"),), ((figure, "bold"),))
+
+
 def field(name: str, text: str, width: int, style: str = "", height: int | None = None) -> Line:
     """A value that wraps beside its name."""
     return Line(text, style, lead=((name.ljust(width), "bold"),), height=height)
+
+
+def fields(name: str, texts: Iterable[str], width: int, height: int | None = None) -> list[Line]:
+    """Several values, of which only the first has the name beside it."""
+    return [field("" if at else name, text, width, height=height) for at, text in enumerate(texts)]
+
+
+def next_commands(*commands: str) -> list[Line]:
+    return fields("Next", commands, 7)
 
 
 def table(
@@ -120,7 +143,7 @@ def _cells(spans: tuple[Styled, ...]) -> int:
 
 
 def _wrap(console: Console, line: Line, width: int) -> list[str]:
-    text, height = line.text, line.height
+    text, height = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], line.text), line.height
     if line.whole:
         return [text]
     if text.isprintable() and (height == 1 or cell_len(text) <= width):
