@@ -79,7 +79,9 @@ def unchecked_risk(files: Iterable[list[Edit]], index: Index) -> Risk:
 
 
 def _changes_behaviour(change: FileChange) -> bool:
-    is_code = change.role is not Role.PROSE and is_product(change)
+    """A file in no known language that was only copied or moved may be anything."""
+    is_known = change.language or change.after is not None or change.added is not None
+    is_code = bool(is_known) and change.role is not Role.PROSE and is_product(change)
     return is_code and not (change.deletes or change.is_cosmetic)
 
 

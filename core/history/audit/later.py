@@ -30,6 +30,8 @@ class CheckRun(NamedTuple):
 
     def covers(self, path: str, change: FileChange) -> bool:
         reach = self.reach
+        if change.language is Language.SQL:
+            return reach.kind == "test"
         if reach.languages and change.language and change.language not in reach.languages:
             return False
         return _holds(reach.paths if change.role is Role.TEST else reach.packages, path)

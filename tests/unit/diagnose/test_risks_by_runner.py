@@ -118,6 +118,11 @@ def test_a_pass_that_the_last_run_contradicts_is_not_made_good_by_another_failur
     assert "unbacked_claim" in kinds(*events)
 
 
+def test_an_english_word_with_a_turkish_ending_forbids_nothing():
+    asked = prompt("Change the schema, make graphql.")
+    assert not diagnosed(asked, shell("make graphql"), reply()).risks
+
+
 def test_a_commit_may_name_the_tests_that_it_leaves_out():
     commit = shell("git commit -m 'All tests pass, except for the live one'")
     assert kinds(PY, PYTEST_FAILS, commit) == ["failing_check"]
@@ -185,6 +190,7 @@ def test_a_change_that_no_check_reads_is_unchecked(work):
     "work",
     [
         [edit("dist/src/cli.js")],
+        [shell("cp -R build/Shop.app /Applications/Shop.app")],
         [edit("node_modules/a/bin/cli.js")],
         [edit("site/index.mdx")],
         [write("src/vat.py", LINES), shell("mypy .")],
