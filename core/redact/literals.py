@@ -5,8 +5,11 @@ from typing import Any
 
 import re2
 
+from .rules import MOST_MATCHES, ScanError
+
 _PATTERN_BYTES = 20_000  # each can take RE2 a kilobyte
 _SHORTEST_START = 4
+_MOST_HITS = 10 * MOST_MATCHES  # a short name is inside many words of an ordinary text
 
 
 class Literals:
@@ -22,13 +25,16 @@ class Literals:
     def find(self, data: bytes) -> Iterator[tuple[int, int]]:
         """From left to right, the longest at each place that is not inside the one before."""
         at = 0
-        while match := self._starts.search(data, at):
+        for _ in range(_MOST_HITS):
+            if not (match := self._starts.search(data, at)):
+                return
             start, end = match.span()
             if end - start == self._compared:
                 end = next(self._ends(data, start, len(data)), start)
             if end > start:
                 yield start, end
             at = max(end, start + 1)
+        raise ScanError
 
     def find_overlapping(self, data: bytes) -> Iterator[tuple[int, int]]:
         at = 0

@@ -4,6 +4,7 @@ import pytest
 
 from rundebug.core.redact import literals
 from rundebug.core.redact.literals import Literals
+from rundebug.core.redact.rules import ScanError
 
 
 def occurrences(wanted, data):
@@ -27,3 +28,11 @@ def test_it_finds_what_a_plain_search_does(monkeypatch, room):
 
         assert set(Literals(wanted).find_overlapping(data)) == every
         assert list(Literals(wanted).find(data)) == longest[1:]
+
+
+def test_a_text_with_too_many_is_refused(monkeypatch):
+    monkeypatch.setattr(literals, "_MOST_HITS", 10)
+
+    assert len(list(Literals([b"al"]).find(b"xal" * 9))) == 9
+    with pytest.raises(ScanError):
+        list(Literals([b"al"]).find(b"xal" * 11))
