@@ -5,11 +5,11 @@ PYTHONPATH=tests python benchmarks/blame.py
 
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 from support.histories import bash
 from support.repositories import Repo, passing
@@ -23,12 +23,17 @@ def block(dice: random.Random) -> str:
     return "".join(f"{name} = rounded({name}, rate)\n" for name in names)
 
 
+def children_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def seconds(*command: str) -> float:
     times = []
     for _ in range(7):
-        started = perf_counter()
+        started = children_time()
         subprocess.run(command, check=True, capture_output=True)
-        times.append(perf_counter() - started)
+        times.append(children_time() - started)
     return min(times)
 
 
