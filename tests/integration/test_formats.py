@@ -73,5 +73,6 @@ def test_counts_on_other_peoples_traces_match_the_expected_ones(workbench):
 
 def test_the_manual_has_a_row_for_every_format():
     manual = (ROOT / "docs" / "formats.md").read_text()
+    rows = "".join(line.split("|")[1] for line in manual.splitlines() if line.startswith("| "))
 
-    assert [name for name in FORMATS if f"\n| `{name}` |" not in manual] == []
+    assert [name for name in FORMATS if f"`{name}`" not in rows] == []
