@@ -22,7 +22,8 @@ from .unread import Unread
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 
-HELD_BYTES = 32 * limits.MB  # up to here, holding the items is better than parsing them again
+HELD_BYTES = 64 * limits.MB  # up to here, holding the items is better than parsing them again
+HELD_BYTES_IN_A_SCAN = 32 * limits.MB  # whose process has grown with the sessions before
 
 MISFITS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -60,7 +61,7 @@ def open_file(
 def open_found(found: Found, progress: Progress | None = None) -> Trace:
     source = found.source()
     name, adapter = choose(source, found.format)
-    fits = source.size + size_of(*found.subagent_files) <= HELD_BYTES
+    fits = source.size + size_of(*found.subagent_files) <= HELD_BYTES_IN_A_SCAN
     passes = ItemPasses(source, name, adapter, 2, progress, may_hold=fits)
 
     def items() -> Iterator[Item]:

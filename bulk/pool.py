@@ -96,7 +96,7 @@ class _Pool(ProcessPoolExecutor):
 
 def become_worker(parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
-    gc.set_threshold(10_000)  # as on the command line
+    gc.set_threshold(50_000)  # as on the command line
     _between_jobs.acquire()
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
 

@@ -117,7 +117,7 @@ def main(ctx: click.Context) -> None:
     `last`.
     """
     if ctx.obj is None:
-        gc.set_threshold(10_000)  # it finds few cycles here, and took a tenth of the time
+        gc.set_threshold(50_000)  # it finds few cycles here, and took a tenth of the time
         atexit.register(gc.freeze)  # the collection at exit would walk every loaded library
     if ctx.invoked_subcommand != "guard":  # which has no use for the store, and must start quickly
         from ..workbench import Workbench
