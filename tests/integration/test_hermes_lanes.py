@@ -70,7 +70,7 @@ def test_a_healthy_run_stays_quiet_and_no_secret_reaches_the_store(host):
 
 def test_a_killed_process_leaves_a_run_with_the_call_in_flight(host):
     # The call kills Hermes itself, as soon as the store shows it.
-    listed = f"RUNDEBUG_HOME={host.workbench.home} rundebug timeline last | grep -q stop.sh"
+    listed = f"RUNDEBUG_HOME={host.workbench.home} rundebug timeline last | grep -q 'sh stop'"
     script = {
         "prompts": ["Run stop.sh."],
         "files": {"stop.sh": f"until {listed}; do sleep 1; done\nkill -9 $1\n"},
