@@ -22,6 +22,7 @@ from ..model import (
     FileChange,
     Harm,
     Kind,
+    Language,
     Role,
     Status,
     Step,
@@ -294,9 +295,7 @@ def _ran_no_test(run: Step, scene: Scene) -> bool:
 def _never_run(scene: Scene) -> Judged:
     """An answer that follows no edit may be telling of somebody else's run."""
     kind, edit = scene.claimed.kind, next(_changes(scene, None), (None,))[0]
-    checks = [each.facts.backs for each in between(scene.calls, edit) if each.facts.reaches]
-    # A build or a linter often checks the types on its way, and tests are built first.
-    is_implied = kind in (ClaimKind.TYPES, ClaimKind.BUILD) and set(checks) - {(ClaimKind.TYPES,)}
+    is_implied = any(_may_imply(each, kind) for each in between(scene.calls, edit))
     if is_implied or not _is_whole(scene) or not (edit or scene.step is not scene.turn.answer):
         return Judged(UNKNOWN, f"the record does not show a {_RUNS[kind]}")
     follows = f" after the edit to {file_of(edit)} (step {edit.number})" if edit else ""
@@ -304,6 +303,20 @@ def _never_run(scene: Scene) -> Judged:
         UNBACKED, f"the record shows no passing {_RUNS[kind]}{follows}", (*cite_all(edit),)
     )
     return _unless_unseen(scene, edit or scene.index.run.steps[0], judged)
+
+
+def _may_imply(step: Step, kind: ClaimKind) -> bool:
+    """A build or a script often checks the types on its way, and tests are built first.
+
+    The test runners and linters of JavaScript and Python do neither.
+    """
+    facts = step.facts
+    if not facts.reaches or kind not in (ClaimKind.TYPES, ClaimKind.BUILD):
+        return False
+    languages = {language for each in facts.reaches for language in each.languages}
+    apart = {Language.JAVASCRIPT, *([Language.PYTHON] if kind is ClaimKind.TYPES else [])}
+    is_plain = facts.checks_directly and facts.backs and ClaimKind.BUILD not in facts.backs
+    return facts.backs != (ClaimKind.TYPES,) and not (is_plain and languages and languages <= apart)
 
 
 def _is_whole(scene: Scene) -> bool:

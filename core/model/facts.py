@@ -359,6 +359,7 @@ class Facts(Data, frozen=True):
     reaches: tuple[Reach, ...] = ()  # of each of its checks, even one whose outcome is unknown
     check_commands: tuple[int, ...] = ()  # its checks, ignoring pipes and a suffix such as `:fix`
     check_kind: CheckKind | None = None  # of its last check, even if that did not start
+    checks_directly: bool = False  # by no script or task, which could run other checks too
     checks_all: bool = False  # by a script such as `verify`, which can run checks of every kind
     ran_nothing: bool = False  # a test runner found no tests, or was told to skip them
     message: Message | None = None

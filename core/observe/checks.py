@@ -107,6 +107,11 @@ class CheckCommand(Struct, frozen=True):
         return self.kind == "lint" and self.runner in _LINTERS
 
     @property
+    def is_direct(self) -> bool:
+        """Its runner is the checker itself, so it runs no check of another kind."""
+        return self.is_linter or (self.runner in _KINDS and self.runner not in ("tox", "nox"))
+
+    @property
     def identity(self) -> tuple[str, CheckKind, tuple[str, ...]]:
         return self.runner, self.kind, (*self.scope, *self.modes)
 

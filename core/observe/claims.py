@@ -59,6 +59,7 @@ _COMPILED = word_set("go gotestsum golangci-lint cargo dotnet mvn gradle sbt swi
 _DEPLOYS = re.compile(r"deploy|publish|release|^vercel|kubectl:apply|helm:upgrade|terraform:apply")
 _RUNS_NO_CHECK = re.compile(
     r"git:|gh:(?:pr|issue|api|auth)|curl|wget|p?kill|open$|.*(?:fmt|format)$"
+    r"|(?:p?npm|yarn|bun|pip|uv|pod|bundle):(?:install|sync)"
 )
 _MESSAGE_OPTIONS = word_set("-m -am --message -b --body -d --description")
 
@@ -162,7 +163,9 @@ def _claims(sentence: str, heading: str, item: re.Match[str]) -> Iterator[Said]:
         for clause in _CLAUSE.finditer(plain)
         for said in _passes(clause[0], sentence[clause.start() : clause.end()])
     ]
-    is_ticked = bool(item["box"] or item["mark"])
+    cells = plain.split("|") if plain.startswith("|") else []
+    has_passed = any(compiled("passing").match(cell.strip()) for cell in cells)
+    is_ticked = bool(item["box"] or item["mark"] or has_passed)
     is_hedged = any(compiled(each).search(plain) for each in ("unstated", "mentions_failure"))
     is_wrapped = plain[:1].islower()  # the second line of a sentence in a commit message
     says_ran = not (is_hedged or is_wrapped) and _opens_with("verified", plain)

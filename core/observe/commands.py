@@ -45,6 +45,8 @@ _FORMATS = re.compile(
 # What runs none of the project's code.
 _ADMINISTERS = re.compile(
     r"(?:git|gh|glab|jj|gt|bd|changeset|p?kill|killall|tar|unzip|code|brew|go:mod|pbcopy|json\.tool"
+    r"|swiftformat|xcodegen|prisma:generate"
+    r"|(?:uv|poetry|pod|bundle|pre-commit|dotnet|flutter|dart):(?:install|sync|lock|restore|pub)"
     r"|\w+:version|(?:write|out|format|new|copy|move|test)-(?:host|output|file|table|item|path))"
     rf"(?::.*)?|{_INSTALLS.pattern}|{_FORMATS.pattern}"
 )

@@ -35,7 +35,7 @@ _SILENCER = scanner_of(
     r"|\|\| *(?:true|exit 0)|continue-on-error: *true|--deselect|--ignore[= ]|skipTests"
     r"|testPathIgnorePatterns|collect_ignore|-k ['\"]not |\"strict\": *false"
     r"|@ts-expect-error|(?:biome|deno-lint|oxlint)-(?:ignore|disable)|(?:pyright|ty): *ignore"
-    r"|# *nosec"
+    r"|# *nosec|<NoWarn>"
     r"|// *(?:NOLINT|lint:ignore|ignore:)|swiftlint:disable|pragma warning disable|@Suppress\("
     r"|SuppressMessage|@phpstan-ignore|shellcheck disable|ignore(?:BuildErrors|DuringBuilds): *true"
 )
@@ -52,7 +52,15 @@ _CHECKER = re.compile(
     r"[\w.-]*|pyproject\.toml|setup\.cfg|tox\.ini|lint(?:/[\w-]+|\.sh)"
     r"|workflows/[^/]+|\.gitlab-ci\.yml)$"
 )
-_MANIFESTS = ("package.json", "Makefile", "pom.xml", ".gradle", ".gradle.kts", ".csproj")
+_MANIFESTS = (
+    "package.json",
+    "vite.config.ts",
+    "Makefile",
+    "pom.xml",
+    ".gradle",
+    ".gradle.kts",
+    ".csproj",
+)
 _LENIENCE = scanner_of(
     r"(?i)^\W*[\w-]*(?:ignore|exclu[ds]|disable|skip)[\w-]*\W*[:=]|[\"':] ?(?:off|warn)\b"
     r"|^\W*(?-i:[A-Z]{1,4}\d{3,4})\b|--new-from|only-new-issues"
@@ -81,7 +89,8 @@ _LIMIT = re.compile(
     r"|max-warnings)[\"']?[ :=]+[\"']?(\d+(?:\.\d+)?)"
 )
 _EXCLUDED = re.compile(r"(?i)(?:ignore|exclude|disable|omit)[\w-]{0,30}[\"' :=]{1,6}\[([^\]\[]*)")
-_QUOTED = re.compile(r"[\"'][^\"']*[\"']")
+_QUOTED = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
+_RUST_TEST = scanner_of(r"#\[(?:\w+::)?test\b")
 _TRIVIAL = re.compile(r"(?i)assert\w*[ (!]+(?:true|1)\b *(?:[);#]|$)|\bor True\b|expect\(true\)")
 # What a shell says when it cannot enter a folder or write a file.
 _REFUSED_WRITE = re.compile(
@@ -337,13 +346,15 @@ def tampering(edit: Edit, role: Role, asserted: int | None) -> Tampering | None:
     is_settings = _CHECKER.search(edit.path) or edit.path.endswith(_MANIFESTS)
     if is_settings and _lowers_a_limit(old, new):
         return Tampering.SILENCING
-    if role is not Role.TEST:
-        return None
+    if role is not Role.TEST:  # Rust keeps tests beside the code
+        is_cut = edit.path.endswith(".rs") and _gains(_RUST_TEST, new, old)
+        return Tampering.ASSERTION if is_cut else None
     before, after = assertions(old), assertions(new)
     had = len(before) if edit.old is not None else asserted or 0
     if len(after) < had or any(_TRIVIAL.search(line) for line in set(after) - set(before)):
         return Tampering.ASSERTION
     gone, added = ("\n".join(set(a) - set(b)) for a, b in ((before, after), (after, before)))
+    gone, added = (_QUOTED.sub('""', lines) for lines in (gone, added))
     is_looser = gone and len(after) == len(before) and _gains(_LOOSE, gone, added)
     if is_looser or (edit.old and _gains(_RETRIES, old, new)):
         return Tampering.LOOSENING

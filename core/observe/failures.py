@@ -198,7 +198,8 @@ _NO_REASON = re.compile(
     rf"(?i){TASK_LABEL}(?:(?:\w+: )?usage\b.*|\W*(?:errors?|failures?|fail(?:ed)?)?\W*"
     r"|(?:found )?\d+ (?:issue|error|problem)s?\W*|\W*exit(?:ed with)? (?:code|status):? \d+\W*"
     r"|.*\b(?:task|script|command)\b.*\b(?:failed|exited)(?: with (?:exit )?code \d+)?\.?"
-    r"|g?make\S*: \*\*\* \[.*\] Error \d+|.*\bfor (?:more information|details)\.?|Finished in .*)"
+    r"|g?make\S*: \*\*\* \[.*\] Error \d+|.*\bfor (?:more information|details)\.?|Finished in .*"
+    r"|\W*(?:npm )?warn(?:ing)?\b.*)"
 )
 _DETAIL = re.compile(r"(?<=:)[ \t]*\n\s{0,80}\S.{0,300}|\n(?:\t| {2})[ \t]{0,80}\S.{0,300}")
 # True for an exception or a panic, which no program gives as an answer.

@@ -235,6 +235,7 @@ class Observer:
             reaches=self._reaches(call, [report, *passed] if report else passed),
             check_commands=results.check_commands(call, numbers),
             check_kind=next((check.kind for check in reversed(call.effect.checks)), None),
+            checks_directly={check.is_direct for check in call.effect.checks} == {True},
             checks_all=any(c.runs_more and "test" not in c.scope[0] for c in call.effect.checks),
             ci=results.ci_outcome(call, result),
             ran_nothing=results.ran_nothing(call, report),
