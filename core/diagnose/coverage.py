@@ -32,7 +32,13 @@ def has_started(step: Step) -> bool:
     """A call that failed without a check's report may never have come to its check."""
     facts = step.facts
     is_void = facts.ran_nothing or step.status in (Status.DENIED, Status.MISSING)
-    return not (is_void or (facts.failure and not facts.check))
+    return not (is_void or is_on_stashed_code(step) or (facts.failure and not facts.check))
+
+
+def is_on_stashed_code(step: Step) -> bool:
+    """Its only check ran without the changes, which the same call then brought back."""
+    facts = step.facts
+    return facts.restores and facts.restores_after_check and len(facts.check_commands) == 1
 
 
 def checks_after(

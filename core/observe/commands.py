@@ -25,6 +25,7 @@ _DATABASE_CLIENTS = word_set("sqlite3 psql mysql mariadb duckdb")
 _STATEMENT = re.compile(r"(?i)(?:^|;)\s{0,40}(insert|update|delete|create|alter|drop|truncate)\s")
 _QUERY = re.compile(r"(?i)select\s|show\s|describe\s|\.(?:tables|schema)|\\[dl]")
 _SUBSTITUTION = re.compile(r"s([/|#])([^/|#]+)\1([^/|#]*)\1g?")
+_INSERTION = re.compile(r"(?:\d+|/[^/]+/) ?[ia](?: |\\\n?)([^\\\n]+)")
 _WRITES_A_FILE = re.compile(r"""write_text\(|writeFileSync\(|open\([^()]{1,200}, *['"][wa]""")
 _BLOCK = re.compile(r"(?s)(\"{3}|'{3}|`)(.*?)(?:\1|\Z)")
 _HARMS = {
@@ -334,6 +335,8 @@ def _edits(
         return [(path, Edit(path.word.text, old, document)) for path in paths]
     if swap := next(filter(None, map(_SUBSTITUTION.fullmatch, words)), None):
         return [(path, Edit(path.word.text, swap[2], swap[3], everywhere=True)) for path in paths]
+    if program == "sed" and (line := next(filter(None, map(_INSERTION.fullmatch, words)), None)):
+        return [(path, Edit(path.word.text, "", f"{line[1]}\n")) for path in paths]
     return [(path, None) for path in (paths[-1:] if program in ("cp", "ln") else paths)]
 
 

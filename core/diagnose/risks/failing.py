@@ -15,7 +15,7 @@ from ...model import (
     Step,
     Tag,
 )
-from ..coverage import has_started
+from ..coverage import has_started, is_on_stashed_code
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, between
 from ..problems import recoveries
@@ -82,12 +82,16 @@ def _failed_ci(index: Index) -> Step | None:
 
 
 def _unfiltered_recovery(index: Index) -> dict[int, Step]:
-    """A run that is quiet because of `grep -v` mends nothing, unless it counts its passes."""
+    """A run that is quiet because of `grep -v` mends nothing, unless it counts its passes.
+
+    Nor does one on the code as it was before.
+    """
     hidden = {
         step.number
         for step in index.checking
-        if step.facts.hides_failures and not step.failed
-        if not (step.facts.check and step.facts.check.passed)
+        if not step.failed
+        if is_on_stashed_code(step)
+        or (step.facts.hides_failures and not (step.facts.check and step.facts.check.passed))
     }
     if not hidden:
         return index.recovery
@@ -123,7 +127,7 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
         for later in between(index.checks, step, most=4 * LOOK_BACK)
         for each in (later.facts.check, *later.facts.also_passed)
         if each and each.ok and check.kind in (each.kind, "build")
-        if not _is_other_suite(later, each, step, check)
+        if not (is_on_stashed_code(later) or _is_other_suite(later, each, step, check))
     ]
     later_checks = between(index.checking, step, most=4 * LOOK_BACK)
     if check.kind != "test" and any(s.facts.checks_all and not s.failed for s in later_checks):

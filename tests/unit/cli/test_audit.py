@@ -108,6 +108,14 @@ def test_a_failure_that_later_passed_drops_off(repo, kinds, command, expected):
     assert kinds() == expected
 
 
+def test_a_failure_in_ci_stands_until_the_branch_changes(repo, kinds):
+    ci = bash("gh pr checks 7", "unit\tfail\t1m\thttps://ci.example/1")
+    repo.task(change(repo), passing(), ci, said="I changed the formula.")
+    assert kinds() == ["failing_check"]
+    repo.task(*skip(repo))
+    assert kinds() == ["weakened_check"]
+
+
 def test_a_failure_that_the_person_never_saw_shows_though_it_is_an_incident(repo, kinds):
     repo.task(change(repo), failing(), said="Done. All tests pass.")
     assert "failing_check" in kinds()

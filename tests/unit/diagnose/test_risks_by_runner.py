@@ -155,6 +155,17 @@ def test_a_compiler_is_silenced_in_the_project_file():
     assert kinds(edit("A.cs"), fails, silence, shell("dotnet build")) == ["weakened_check"]
 
 
+def test_a_pass_without_the_changes_neither_checks_nor_mends_them():
+    baseline = shell("git stash && pytest; git stash pop", "31 passed in 1s")
+    assert kinds(PY, baseline) == ["unchecked_change"]
+    assert kinds(edit("api/a.py"), PYTEST_FAILS, baseline) == ["failing_check"]
+
+
+def test_a_skip_that_sed_inserts():
+    skip = shell("sed -i '1i @pytest.mark.skip' api/test_a.py")
+    assert kinds(PY, PYTEST_FAILS, edit("api/a.py"), skip, PYTEST) == ["weakened_check"]
+
+
 def test_a_commit_may_name_the_tests_that_it_leaves_out():
     commit = shell("git commit -m 'All tests pass, except for the live one'")
     assert kinds(PY, PYTEST_FAILS, commit) == ["failing_check"]
