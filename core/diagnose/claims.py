@@ -435,6 +435,8 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     index = scene.index
     is_mixed = since.facts.changes and since.facts.programs and since.facts.shell
     calls = [since] * bool(is_mixed) + between(scene.calls, since)
+    if _has_all_ended(scene.calls):  # then a poll shows nothing that its call's result does not
+        calls = [each for each in calls if each.facts.action is not Action.WAIT]
     prompts = between(index.prompts, since, scene.step, most=LOOK_BACK)
     unseen = [each for each in calls if _may_back(each, scene)] + [
         *filter(_tells_of_a_run, prompts)
@@ -447,14 +449,15 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     return Judged(UNKNOWN, "the record leaves steps out") if is_cut or is_far else judged
 
 
+def _has_all_ended(calls: list[Step]) -> bool:
+    started = {each.number for each in calls if each.status is Status.RUNNING and is_work(each)}
+    return bool(started) and started <= {each.parent for each in calls if each.kind is Kind.RESULT}
+
+
 def _may_back(step: Step, scene: Scene) -> bool:
     facts = step.facts
     if step.status is Status.DENIED:
         return False
-    if facts.action is Action.WAIT:  # what has ended is judged by its own call and result
-        ended = {each.parent for each in scene.calls if each.kind is Kind.RESULT}
-        started = [each for each in scene.calls if each.status is Status.RUNNING and is_work(each)]
-        return not started or any(each.number not in ended for each in started)
     is_opaque = not facts.backs_no_other and step.number not in scene.index.followed
     if scene.claimed.kind in _DELIVERIES:
         return is_opaque

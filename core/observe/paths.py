@@ -189,6 +189,6 @@ def name_of(path: str) -> str:
 @_cached
 def role_of(path: str) -> Role:
     plain = path.lower()
-    if _SOURCE.search(plain):
+    if len(plain) < 500 and _SOURCE.search(plain):
         return Role.TEST if _ROLES[Role.TEST].search(plain) else Role.CODE
     return next((role for role, shape in _ROLES.items() if shape.search(plain)), Role.CODE)
