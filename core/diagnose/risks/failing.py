@@ -129,6 +129,8 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
         if each and each.ok and check.kind in (each.kind, "build")
         if not (is_on_stashed_code(later) or _is_other_suite(later, each, step, check))
     ]
+    if any(_is_as_wide(later, each, check) for later, each in passes):
+        return False
     later_checks = between(index.checking, step, most=4 * LOOK_BACK)
     if check.kind != "test" and any(s.facts.checks_all and not s.failed for s in later_checks):
         return False
@@ -168,6 +170,12 @@ def _is_other_suite(later: Step, own: Check | None, step: Step, check: Check) ->
         or (is_other_runner and check.scope and _ran_tests(check) and not own.scope)
         or (is_other_part and check.failing and (own.passed or inf) < _size(check))
     )
+
+
+def _is_as_wide(later: Step, own: Check, check: Check) -> bool:
+    """A script of another name, given no path or filter, passed at least as many tests."""
+    is_whole = len(set(own.commands)) == 1 and not any(each.paths for each in later.facts.reaches)
+    return own.kind == check.kind == "test" and is_whole and 0 < _size(check) <= (own.passed or 0)
 
 
 def _size(check: Check) -> int:

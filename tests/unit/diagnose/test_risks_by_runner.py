@@ -88,6 +88,10 @@ def test_another_suite_or_a_cut_result_mends_nothing(events):
             VITEST,
         ],
         [shell("npm run lint", "✖ 1 problem (1 error, 0 warnings)", 1), shell("npm run verify")],
+        [
+            shell("bun test packages/cli", " 7 pass\n 0 fail\n 2 errors", 1),
+            shell("bun run test:env", " 30 pass\n 0 fail"),
+        ],
         [VITEST, CI_FAILS, CI_PASSES],
         [CI_FAILS, edit("src/cart.ts", new="b"), VITEST],
         [VITEST, shell("gh run list --branch main", "completed\tfailure\tAdd VAT")],
