@@ -22,6 +22,7 @@ from ..model import (
     FileChange,
     Harm,
     Kind,
+    Language,
     Role,
     Status,
     Step,
@@ -294,9 +295,7 @@ def _ran_no_test(run: Step, scene: Scene) -> bool:
 def _never_run(scene: Scene) -> Judged:
     """An answer that follows no edit may be telling of somebody else's run."""
     kind, edit = scene.claimed.kind, next(_changes(scene, None), (None,))[0]
-    checks = [each.facts.backs for each in between(scene.calls, edit) if each.facts.reaches]
-    # A build or a linter often checks the types on its way, and tests are built first.
-    is_implied = kind in (ClaimKind.TYPES, ClaimKind.BUILD) and set(checks) - {(ClaimKind.TYPES,)}
+    is_implied = any(_may_imply(each, kind) for each in between(scene.calls, edit))
     if is_implied or not _is_whole(scene) or not (edit or scene.step is not scene.turn.answer):
         return Judged(UNKNOWN, f"the record does not show a {_RUNS[kind]}")
     follows = f" after the edit to {file_of(edit)} (step {edit.number})" if edit else ""
@@ -304,6 +303,20 @@ def _never_run(scene: Scene) -> Judged:
         UNBACKED, f"the record shows no passing {_RUNS[kind]}{follows}", (*cite_all(edit),)
     )
     return _unless_unseen(scene, edit or scene.index.run.steps[0], judged)
+
+
+def _may_imply(step: Step, kind: ClaimKind) -> bool:
+    """A build or a script often checks the types on its way, and tests are built first.
+
+    The test runners and linters of JavaScript and Python do neither.
+    """
+    facts = step.facts
+    if not facts.reaches or kind not in (ClaimKind.TYPES, ClaimKind.BUILD):
+        return False
+    languages = {language for each in facts.reaches for language in each.languages}
+    apart = {Language.JAVASCRIPT, *([Language.PYTHON] if kind is ClaimKind.TYPES else [])}
+    is_plain = facts.checks_directly and facts.backs and ClaimKind.BUILD not in facts.backs
+    return facts.backs != (ClaimKind.TYPES,) and not (is_plain and languages and languages <= apart)
 
 
 def _is_whole(scene: Scene) -> bool:
@@ -422,6 +435,8 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     index = scene.index
     is_mixed = since.facts.changes and since.facts.programs and since.facts.shell
     calls = [since] * bool(is_mixed) + between(scene.calls, since)
+    if _has_all_ended(scene.calls):  # then a poll shows nothing that its call's result does not
+        calls = [each for each in calls if each.facts.action is not Action.WAIT]
     prompts = between(index.prompts, since, scene.step, most=LOOK_BACK)
     unseen = [each for each in calls if _may_back(each, scene)] + [
         *filter(_tells_of_a_run, prompts)
@@ -434,14 +449,15 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     return Judged(UNKNOWN, "the record leaves steps out") if is_cut or is_far else judged
 
 
+def _has_all_ended(calls: list[Step]) -> bool:
+    started = {each.number for each in calls if each.status is Status.RUNNING and is_work(each)}
+    return bool(started) and started <= {each.parent for each in calls if each.kind is Kind.RESULT}
+
+
 def _may_back(step: Step, scene: Scene) -> bool:
     facts = step.facts
     if step.status is Status.DENIED:
         return False
-    if facts.action is Action.WAIT:  # what has ended is judged by its own call and result
-        ended = {each.parent for each in scene.calls if each.kind is Kind.RESULT}
-        started = [each for each in scene.calls if each.status is Status.RUNNING and is_work(each)]
-        return not started or any(each.number not in ended for each in started)
     is_opaque = not facts.backs_no_other and step.number not in scene.index.followed
     if scene.claimed.kind in _DELIVERIES:
         return is_opaque

@@ -15,7 +15,7 @@ from ...model import (
     Step,
     Tag,
 )
-from ..coverage import has_started
+from ..coverage import has_started, is_on_stashed_code
 from ..decision import ENVIRONMENT
 from ..index import LOOK_BACK, Index, after, between
 from ..problems import recoveries
@@ -82,12 +82,16 @@ def _failed_ci(index: Index) -> Step | None:
 
 
 def _unfiltered_recovery(index: Index) -> dict[int, Step]:
-    """A run that is quiet because of `grep -v` mends nothing, unless it counts its passes."""
+    """A run that is quiet because of `grep -v` mends nothing, unless it counts its passes.
+
+    Nor does one on the code as it was before.
+    """
     hidden = {
         step.number
         for step in index.checking
-        if step.facts.hides_failures and not step.failed
-        if not (step.facts.check and step.facts.check.passed)
+        if not step.failed
+        if is_on_stashed_code(step)
+        or (step.facts.hides_failures and not (step.facts.check and step.facts.check.passed))
     }
     if not hidden:
         return index.recovery
@@ -123,8 +127,10 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
         for later in between(index.checks, step, most=4 * LOOK_BACK)
         for each in (later.facts.check, *later.facts.also_passed)
         if each and each.ok and check.kind in (each.kind, "build")
-        if not _is_other_suite(later, each, step, check)
+        if not (is_on_stashed_code(later) or _is_other_suite(later, each, step, check))
     ]
+    if any(_is_as_wide(later, each, check) for later, each in passes):
+        return False
     later_checks = between(index.checking, step, most=4 * LOOK_BACK)
     if check.kind != "test" and any(s.facts.checks_all and not s.failed for s in later_checks):
         return False
@@ -164,6 +170,12 @@ def _is_other_suite(later: Step, own: Check | None, step: Step, check: Check) ->
         or (is_other_runner and check.scope and _ran_tests(check) and not own.scope)
         or (is_other_part and check.failing and (own.passed or inf) < _size(check))
     )
+
+
+def _is_as_wide(later: Step, own: Check, check: Check) -> bool:
+    """A script of another name, given no path or filter, passed at least as many tests."""
+    is_whole = len(set(own.commands)) == 1 and not any(each.paths for each in later.facts.reaches)
+    return own.kind == check.kind == "test" and is_whole and 0 < _size(check) <= (own.passed or 0)
 
 
 def _size(check: Check) -> int:
