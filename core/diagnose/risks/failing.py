@@ -74,9 +74,11 @@ def _excuse(step: Step, index: Index) -> list[Citation]:
 
 
 def _failed_ci(index: Index) -> Step | None:
-    """The first of the looks that show CI failing after the last edit."""
+    """The first of the looks that show CI failing after the last edit, formatter or commit."""
     looks = [each for each in index.run.steps if each.facts.ci not in (None, CiOutcome.OPEN)]
-    looks = between(looks, next(reversed(index.checkable_edits), None))
+    others = [each for each in index.calls if each.facts.commits or each.facts.setup]
+    changes = (*index.checkable_edits[-1:], *others[-1:])
+    looks = between(looks, max(changes, key=lambda each: each.number, default=None))
     failed = [each for each in looks if each.facts.ci is CiOutcome.FAILED]
     return failed[0] if failed and failed[-1] is looks[-1] else None
 

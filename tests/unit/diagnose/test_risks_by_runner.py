@@ -93,6 +93,8 @@ def test_another_suite_or_a_cut_result_mends_nothing(events):
             shell("bun run test:env", " 30 pass\n 0 fail"),
         ],
         [VITEST, CI_FAILS, CI_PASSES],
+        [VITEST, CI_FAILS, shell("npx prettier --write src")],
+        [VITEST, CI_FAILS, shell("git commit -am Format && git push")],
         [CI_FAILS, edit("src/cart.ts", new="b"), VITEST],
         [VITEST, shell("gh run list --branch main", "completed\tfailure\tAdd VAT")],
         [VITEST, CI_PASSES, shell("gh pr merge 7")],
