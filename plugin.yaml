@@ -1,5 +1,5 @@
 name: agent-run-debugger
-version: 0.2.0
+version: 0.3.0
 description: Explains failed, stalled and expensive agent runs, with evidence and without their secrets.
 provides_tools:
   - rundebug_explain

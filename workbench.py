@@ -109,7 +109,7 @@ class Workbench:
 
     def dismiss_risk(self, run_id: str, kind: str, step: int, undo: bool = False) -> None:
         """The same for the risk of that kind which cites the step."""
-        from .core.history.audit import possible_risks
+        from .core.history.audit.standing import possible_risks
 
         report = self.report(run_id)
         run, risks = report.run, [*report.every_risk, *possible_risks(report.run)]

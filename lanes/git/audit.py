@@ -11,8 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ...core.errors import RundebugError
-from ...core.history.audit import Audit, ChangedFile, audit
+from ...core.history.audit import Audit, audit
 from ...core.history.audit.scope import Branch
+from ...core.history.audit.standing import ChangedFile
 from ...core.history.blame.differences import added_lines
 from ...core.history.blame.matching import Matcher
 from ...core.model import Gap, Run

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ... import words
-from ...history.audit import Audit, Standing
+from ...history.audit import Audit
+from ...history.audit.standing import Standing
 from ..report import Report, risk_label
 from .blame import line_spans
 from .explain import evidence_rows

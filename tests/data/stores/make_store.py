@@ -48,6 +48,11 @@ def by_a_model(workbench, run_id):
     return [[each.turn, each.by, each.evidence[0].step] for each in incidents if each.by != "rules"]
 
 
+def line_digests(workbench):
+    with workbench.store.database.reading() as db:
+        return sorted(digest for (digest,) in db.execute("select digest from changed_lines"))
+
+
 def scanned(workbench, name):
     """The run of a trace that is stored as a scan stores a session."""
     job = Job(name, 0, partial(open_file, TRACES / f"{name}.jsonl", None, False))
@@ -77,9 +82,14 @@ def main():
     incident = ReviewedIncident("incomplete", len(reviewed.steps), None, "A part was left out.")
     store.add_to(reviewed, Review("a model", 1, len(reviewed.steps), (incident,)))
 
+    dismissed = workbench.explain(second.id).incidents[0].turn
+    workbench.dismiss_incident(second.id, dismissed)
+
     runs = {run_id: describe(store.load(run_id, text=True)) for run_id in store.ids()}
     expected = {"runs": runs, "deleted": deleted, "scanned": [deleted, current]}
     expected["reviewed"] = {current: by_a_model(workbench, current)}
+    expected["dismissed"] = {second.id: [dismissed]}
+    expected["line_digests"] = line_digests(workbench)
     (home / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

@@ -46,6 +46,9 @@ def test_a_released_store_opens_whole(cli, workbench, tmp_path, release, mode):
     assert without_digests(described) == without_digests(expected["runs"])
     for run_id, incidents in expected.get("reviewed", {}).items():
         assert MAKE_STORE["by_a_model"](workbench, run_id) == incidents
+    for run_id, turns in expected.get("dismissed", {}).items():
+        assert sorted(workbench.load(run_id).dismissed) == turns
+    assert MAKE_STORE["line_digests"](workbench) == expected.get("line_digests", [])
     assert workbench.store.verify() == []
     known = workbench.store.scanned.known().values()
     assert {each.run_id for each in known} >= set(expected.get("scanned", ()))
