@@ -33,7 +33,8 @@ def render_diff(difference: Difference) -> Screen:
 def _answer(difference: Difference) -> str:
     a, b = difference.a, difference.b
     if difference.same:
-        return "No difference in what they did." if _totals(a, b) else "No difference."
+        differs_elsewhere = _totals(a, b) or a.summary != b.summary
+        return "No difference in what they did." if differs_elsewhere else "No difference."
     if a.verdict is not b.verdict:
         return f"The verdicts differ: A {words.verdict(a.verdict)}, B {words.verdict(b.verdict)}."
     return f"The runs differ, with the same verdict: {words.verdict(a.verdict)}."

@@ -156,6 +156,13 @@ def test_a_run_does_not_differ_from_itself_or_its_exports(cli, workbench, tmp_pa
         assert cli("diff", run.run_id, other).stdout.startswith("No difference.\n")
 
 
+def test_the_same_calls_with_another_diagnosis_are_not_called_wholly_alike(cli, tmp_path):
+    work = (prompt("Make the tests pass."), shell("pytest -q", FAILED))
+    a = write_trace(tmp_path / "a.jsonl", *work, reply("All tests pass."))
+    b = write_trace(tmp_path / "b.jsonl", *work, reply("One test fails."))
+    assert cli("diff", a, b).stdout.startswith("No difference in what they did.\n")
+
+
 def test_diff_wants_two_runs_and_last_is_the_run_before_the_file(cli, tmp_path):
     old = write_trace(tmp_path / "old.jsonl", prompt(), shell("ls [bold]"), reply())
     new = write_trace(tmp_path / "new.jsonl", prompt(), shell("pwd"), reply())
