@@ -191,7 +191,7 @@ class Changes:
     def audited(self, workbench: Workbench) -> Audit:
         """For the owner."""
         found = self._audit(workbench, lambda run_id: with_relative_paths(workbench.load(run_id)))
-        return found.shown(workbench.redactor().text)
+        return found.shown(workbench.redactor().raw_text)
 
     def shareable(self, workbench: Workbench, run_ids: Collection[str]) -> Audit:
         """From these runs as an export has them. Only the store knows which session each is."""

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import TypeVar
 
@@ -119,16 +120,15 @@ class Pages:
 
     def _files(self, query: Query) -> Response:
         counts = self._stored(self._changed, Query(self._here))
-        paths = [path for path in self._tree.paths() if query.q.casefold() in path.casefold()]
-        paths.sort(key=lambda path: (-counts.get(path, 0), path))
-        redactor, start = self._workbench.redactor(), query.page * PAGE
-        files = [(redactor.raw_text(p), counts.get(p, 0)) for p in paths[start : start + PAGE]]
+        files = list(islice(self._tree.listed(query.q, counts, query.page * PAGE), PAGE + 1))
         query = query.changed(project=self._here)
-        return self._page("files", query, files=files, more=paths[start + PAGE :])
+        return self._page("files", query, files=files[:PAGE], more=files[PAGE:])
 
     def _file(self, query: Query) -> Response:
         blame = self._tree.blame(query.path, query.line)
-        return self._page("file", query.changed(project=self._here, path=blame.path), blame=blame)
+        return self._page(
+            "file", query.changed(project=self._here, path=blame.address), blame=blame
+        )
 
     def _dismiss(self, query: Query) -> Response:
         if query.risk:
@@ -149,13 +149,15 @@ class Pages:
     def _navigation(self, name: str, query: Query) -> dict[str, object]:
         checkout, labels = self._tree.checkout, self._stored(self._labels)
         has_code = checkout.repository and query.project == self._here
-        projects = {self._here: PurePath(checkout.project).name} if checkout.repository else {}
+        if checkout.repository and self._here not in labels:
+            own = self._workbench.redactor().raw_text(PurePath(checkout.project).name)
+            labels = labels | {self._here: own}
         scope = Query(query.project)
         return {
             "current": name,
             "query": query,
             "scope": scope,
-            "projects": projects | labels,
+            "projects": labels,
             "has_code": bool(has_code),
         }
 

@@ -1,9 +1,11 @@
 """The working tree's files and changes, redacted, with the turn behind each range of lines."""
 
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from ...core.history.audit import Audit, FileTotals
 from ...core.history.blame import Writer
 from ...core.history.blame.differences import added_lines, kept_lines
 from ...core.model import Risk
+from ...core.normalize import private_key
 from ...core.redact import Redactor
 from ...core.relative_paths import with_relative_paths
 from ...core.render.terminal.blame import share_of
@@ -47,8 +50,15 @@ class Range:
         return max(known, key=lambda each: each.step.number, default=None)
 
 
+class Listed(NamedTuple):
+    path: str
+    address: str  # empty if it has no text to show
+    sessions: int
+
+
 class Blame(NamedTuple):
     path: str
+    address: str
     share: str  # of the lines that stored sessions wrote, in words
     ranges: list[Range]
     story: list[Writer]  # of the line that was asked about
@@ -72,41 +82,69 @@ class WorkingTree:
         repository = self.checkout.repository
         return base_of(self.checkout, base or None), repository and repository.head, stamps
 
-    def blame(self, path: str, line: int) -> Blame:
-        if path not in self.paths():
+    def listed(self, part: str, sessions: Mapping[str, int], skip: int) -> Iterator[Listed]:
+        """The files with `part` in their path. The most often changed come first."""
+        redactor = self._workbench.redactor()
+        paths = [path for path in self.paths() if part.casefold() in path.casefold()]
+        paths.sort(key=lambda path: (-sessions.get(path, 0), path))
+        root = self.checkout.root
+        # `Path.is_file` raises in a folder that may not be read.
+        present = (path for path in paths if os.path.isfile(root / path))  # noqa: PTH113
+        for path in islice(present, skip, None):
+            shown, address = redactor.raw_text(path), ""
+            with suppress(UnreadableError):
+                self.checkout.working_lines(path)
+                address = _address(path, shown)
+            yield Listed(shown, address, sessions.get(path, 0))
+
+    def blame(self, address: str, line: int) -> Blame:
+        path = next((each for each in self.paths() if address in (each, _key(each))), None)
+        if path is None:
             raise UnreadableError("Only files that git tracks, or lists as new, are shown.")
-        file = self.checkout.working(path)
+        try:
+            file = self.checkout.working(path)
+        except UnreadableError as error:  # it names the file
+            raise UnreadableError(self._workbench.redactor().raw_text(str(error))) from None
         redactor = self._redactor([(path, file.lines)])
         lines = (Line("line", n, text) for n, text in enumerate(redactor.lines(file.lines), 1))
         with self._blamer() as blamer:
             blamed = blamer.lines(file, range(len(file.lines)))
             story = blamer.story(file, line - 1) if 0 < line <= len(file.lines) else []
-            gaps = [redactor.text(gap) for gap in (file.gap, blamer.unsearched()) if gap]
+            gaps = [redactor.raw_text(gap) for gap in (file.gap, blamer.unsearched()) if gap]
         writers = blamed.writers
         risks = {n: [(w.run.id, risk) for risk in w.risks] for n, w in writers.items() if w}
         ranges = _ranges(lines, writers, risks)
-        return Blame(redactor.text(path), share_of(blamed), ranges, story, list(gaps))
+        shown = redactor.raw_text(path)
+        return Blame(shown, _address(path, shown), share_of(blamed), ranges, story, list(gaps))
 
     def diffs(
         self, changes: Changes, audit: Audit, only: str
-    ) -> list[tuple[FileTotals, list[Range] | None]]:
-        """The files with a risk come first. Those that do not fit on the page have no ranges."""
+    ) -> list[tuple[FileTotals, str, list[Range] | None]]:
+        """Each with its address, those with a risk first. What does not fit has no ranges."""
         risky = {path for each in audit.risks for path in each.lines}
         files = [p for p in zip(audit.files, changes.files, strict=True) if only in ("", p[0].path)]
         files.sort(key=lambda pair: (pair[0].path not in risky, -pair[0].attributed_lines))
         fitting, room = [], _MOST_CHANGED
-        for _, each in files:
+        for totals, each in files:
             size = len(each.before) + len(each.file.lines)
             size -= 2 * len(kept_lines(each.before, each.file.lines))
             if only or size <= room:
-                fitting.append(each)
+                fitting.append((totals.path, each))
                 room -= size
         redactor = self._redactor(
-            (each.file.path, lines) for each in fitting for lines in (each.before, each.file.lines)
+            (each.file.path, lines)
+            for _, each in fitting
+            for lines in (each.before, each.file.lines)
         )
         with self._blamer() as blamer:
-            drawn = {each.file.path: _diff(each, blamer, redactor, audit) for each in fitting}
-        return [(totals, drawn.get(each.file.path)) for totals, each in files]
+            drawn = {
+                each.file.path: _diff(each, shown, blamer, redactor, audit)
+                for shown, each in fitting
+            }
+        return [
+            (totals, _address(each.file.path, totals.path), drawn.get(each.file.path))
+            for totals, each in files
+        ]
 
     def _blamer(self) -> AbstractContextManager[Blamer]:
         workbench = self._workbench
@@ -117,7 +155,12 @@ class WorkingTree:
     def _redactor(self, files: Iterable[tuple[str, Sequence[str]]]) -> Redactor:
         """It has read these files and each `.env`, whose values may stand unlabelled elsewhere."""
         redactor, texts = self._workbench.redactor(), list(files)
-        for path in sorted(p for p in self.paths() if ".env" in PurePath(p).name)[:_MOST_ENV_FILES]:
+        root = self.checkout.root
+        # Git ignores most of them, so the folders above each file are looked in too.
+        folders = sorted({root / folder for path, _ in texts for folder in PurePath(path).parents})
+        near = (p.relative_to(root).as_posix() for each in folders for p in each.glob("*.env*"))
+        listed = sorted(path for path in self.paths() if ".env" in PurePath(path).name)
+        for path in sorted({*islice(near, _MOST_ENV_FILES), *listed[:_MOST_ENV_FILES]}):
             with suppress(UnreadableError):
                 texts.append((path, self.checkout.working_lines(path)))
         for path, lines in texts:
@@ -134,7 +177,18 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _diff(difference: Difference, blamer: Blamer, redactor: Redactor, audit: Audit) -> list[Range]:
+def _address(path: str, shown: str) -> str:
+    """What a link calls a file. A name that is partly hidden would find nothing."""
+    return path if path == shown else _key(path)
+
+
+def _key(path: str) -> str:
+    return f"/{private_key(path)}"  # no path from git begins so
+
+
+def _diff(
+    difference: Difference, shown_path: str, blamer: Blamer, redactor: Redactor, audit: Audit
+) -> list[Range]:
     before, file, _ = difference
     old, new = redactor.lines(before), redactor.lines(file.lines)
     lines, was, now = list[Line](), 0, 0
@@ -146,7 +200,7 @@ def _diff(difference: Difference, blamer: Blamer, redactor: Redactor, audit: Aud
     writers = blamer.lines(file, added_lines(before, file.lines)).writers
     risks = defaultdict(list)
     for session, risk, places in audit.risks:
-        for number in places.get(file.path, ()):
+        for number in places.get(shown_path, ()):
             risks[number].append((session.run.id, risk))
     return _ranges(_near_changes(lines), writers, risks)
 

@@ -51,7 +51,20 @@ def test_an_empty_store_says_how_to_begin_and_is_not_created(read, workbench):
     assert not workbench.store.path.exists()
 
 
+def test_a_project_without_sessions_does_not_call_the_store_empty(repo, tmp_path, cli):
+    store(tmp_path, task(), project="/work/other")
+    cli("config", "add", "redact.hide_literals", "shop")
+    read = reader(repo.root)
+    texts = [read(link).text for link in read().links("./?project=")]
+    assert sum("No session of this project is stored" in text for text in texts) == 1
+    assert "shop" not in read().text
+
+
 def test_every_link_leads_to_a_page_and_a_place_that_exist(repo, stubbed, cli):
+    repo.commit({"logo.png": "\0", "gone.txt": "a\n"})
+    (repo.root / "gone.txt").unlink()
+    repo.save("in\u202evisible.txt", "a\n")
+    cli("config", "add", "redact.hide_literals", "rates")
     for parts in (went_wrong(), *(needs_bundler() for _ in range(3))):
         repo.session(*parts)
     cli("scan")
@@ -231,6 +244,17 @@ def test_a_risk_of_the_audit_stands_only_beside_its_own_lines(repo, cli):
     assert [(RISK in each, "TODO" in each) for each in ranges] == [(0, 0), (1, 1), (0, 0)]
 
 
+def test_a_file_whose_name_is_hidden_keeps_its_risk_and_its_page(repo, stubbed, cli):
+    cli("config", "add", "redact.hide_literals", "rates")
+    read = reader(repo.root)
+    audit = read("audit")
+    assert RISK in audit.html.split('<div class="range')[1].split("</details>")[0]
+    address = audit.links("file?path=")[0]
+    assert "look up the low rate" in read(address).text
+    (repo.root / "src/rates.py").unlink()
+    assert "There is no file src/[REDACTED" in read(address).text
+
+
 def test_a_new_function_does_not_take_the_brace_of_the_one_before(repo):
     old = "func a() {\n\tone()\n}\n"
     repo.commit({"a.go": f"// old\n{old}"})
@@ -280,6 +304,18 @@ def test_a_files_text_is_redacted_in_full_keeps_its_lines_and_is_not_stored(repo
         assert not [each for each in (password, old, token, *key) if each in page.html]
     assert "8the eighth line" in files[2].text
     assert not workbench.store.path.exists()
+
+
+@pytest.mark.parametrize("env", [".env", "src/.env.local"])
+def test_a_secret_of_an_ignored_env_file_is_hidden_in_the_code(repo, env):
+    password = f"Q{secrets.token_hex(7)}"
+    repo.commit({".gitignore": ".env*\n"})
+    repo.save(env, f"DB_PASSWORD={password}\n")
+    repo.save("src/vat.py", f'print("{password}")\n')
+    read = reader(repo.root)
+    for page in (read("file?path=src/vat.py"), read("audit")):
+        assert 'print("[REDACTED' in page.text
+    assert read(f"file?path={env}").status == 404
 
 
 @pytest.mark.parametrize(
