@@ -1,6 +1,7 @@
 """The working tree's files and changes, redacted, with the turn behind each range of lines."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -27,6 +28,11 @@ Risks = list[tuple[str, Risk]]  # each with its run's id
 _CONTEXT = 3  # unchanged lines on each side of a change
 _MOST_CHANGED = 3_000  # lines on the page of a whole audit
 _MOST_ENV_FILES = 20
+# In a `.env`, one word of letters and digits may be a secret whatever its name.
+_ENV_VALUE = re.compile(
+    r"""(?m)^[\w ]{1,99}=[ "']{0,2}(?=\S{0,200}\d)(?=\S{0,200}[A-Za-z])"""
+    r"""([^\s"':]{8,200})(?![^\s"'])"""
+)
 
 
 class Line(NamedTuple):
@@ -165,7 +171,9 @@ class WorkingTree:
                 texts.append((path, self.checkout.working_lines(path)))
         for path, lines in texts:
             redactor.learn_call(None, {"path": path})
-            redactor.learn_result(None, "\n".join(lines))
+            redactor.learn_result(None, text := "\n".join(lines))
+            for value in _ENV_VALUE.findall(text) if ".env" in PurePath(path).name else ():
+                redactor.hide(value, "secret")
         return redactor
 
 

@@ -306,6 +306,13 @@ def test_a_files_text_is_redacted_in_full_keeps_its_lines_and_is_not_stored(repo
     assert not workbench.store.path.exists()
 
 
+def test_a_value_in_an_env_file_is_hidden_whatever_its_name(repo):
+    value = f"q7{secrets.token_hex(4)}"
+    repo.save(".env", f'SHOP="{value}"\nMODE=production\nURL=http://localhost:8080\n')
+    text = reader(repo.root)("file?path=.env").text
+    assert [each in text for each in (value, "production", "localhost:8080")] == [False, True, True]
+
+
 @pytest.mark.parametrize("env", [".env", "src/.env.local"])
 def test_a_secret_of_an_ignored_env_file_is_hidden_in_the_code(repo, env):
     password = f"Q{secrets.token_hex(7)}"
