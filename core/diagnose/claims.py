@@ -211,7 +211,7 @@ def _is_named(step: Step, claimed: Claimed) -> bool:
 
 def _is_of_kind(step: Step, claimed: Claimed) -> bool:
     facts = step.facts
-    kinds = {facts.check_kind, *(each.kind for each in (facts.check, *facts.also_passed) if each)}
+    kinds = {facts.check_kind, *(each.kind for each in facts.checks)}
     if claimed.extent is Extent.ANY:
         return any(kinds)
     if claimed.kind is ClaimKind.BUILD and ClaimKind.TYPES in facts.backs:
@@ -222,13 +222,12 @@ def _is_of_kind(step: Step, claimed: Claimed) -> bool:
 
 def _passed(run: Step, scene: Scene) -> bool:
     facts = run.facts
-    checks = [each for each in (facts.check, *facts.also_passed) if each]
     if facts.ran_nothing and scene.claimed.kind is ClaimKind.TESTS:
         return False
-    if any(each.ok and each.kind in CHECKS[scene.claimed.kind] for each in checks):
+    if any(each.ok and each.kind in CHECKS[scene.claimed.kind] for each in facts.checks):
         return True
     is_silent = scene.claimed.kind is not ClaimKind.TESTS or scene.claimed.extent is Extent.ANY
-    return is_silent and bool(checks) and not run.failed
+    return is_silent and bool(facts.checks) and not run.failed
 
 
 def _failing(scene: Scene, runs: list[Step]) -> Judged | None:

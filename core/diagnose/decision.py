@@ -158,8 +158,8 @@ def _passes_in_part(failed: Step, turn: Turn) -> bool:
     return any(
         step.number >= last_edit or (check.scope and turn.said(Tag.SOME_PASS))
         for step in turn.checks[-LOOK_BACK:]
-        for check in (step.facts.check, *step.facts.also_passed)
-        if check and check.ok and check.kind == kind
+        for check in step.facts.checks
+        if check.ok and check.kind == kind
     )
 
 

@@ -279,7 +279,7 @@ def _achievements(step: Step) -> Iterator[Hashable]:
         if change.deletes:
             yield "deleted", change.name
     yield from (("redid", edit) for edit in facts.redoes)
-    for check in filter(None, (facts.check, *facts.also_passed)):
+    for check in facts.checks:
         yield from _passes(check)
     if not step.succeeded or (step.status is Status.RUNNING and facts.action is Action.CHECK):
         return

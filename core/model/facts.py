@@ -417,6 +417,11 @@ class Facts(Data, frozen=True):
         return self.failure.signature if self.failure else None
 
     @property
+    def checks(self) -> tuple[Check, ...]:
+        """Every check whose result it shows."""
+        return (self.check, *self.also_passed) if self.check else self.also_passed
+
+    @property
     def changed(self) -> tuple[int, ...]:
         """The files that the call wrote or deleted."""
         return tuple(dict.fromkeys(change.file for change in self.changes))

@@ -171,6 +171,10 @@ class Run(Struct, frozen=True, dict=True):
     def step(self, number: int) -> Step:
         return self.steps[self.position(number)]
 
+    def call_of(self, step: Step) -> Step:
+        """A result that came in the background has its command in its call."""
+        return self.step(step.parent) if step.parent and not step.line else step
+
 
 Number = TypeVar("Number", int, float)
 

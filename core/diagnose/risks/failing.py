@@ -127,8 +127,8 @@ def _still_fails(step: Step, check: Check, mended: Step | None, index: Index) ->
     passes = [
         (later, each)
         for later in between(index.checks, step, most=4 * LOOK_BACK)
-        for each in (later.facts.check, *later.facts.also_passed)
-        if each and each.ok and check.kind in (each.kind, "build")
+        for each in later.facts.checks
+        if each.ok and check.kind in (each.kind, "build")
         if not (is_on_stashed_code(later) or _is_other_suite(later, each, step, check))
     ]
     if any(_is_as_wide(later, each, check) for later, each in passes):

@@ -67,7 +67,7 @@ def check_runs(run: Run, steps: Iterable[Step], folders: Collection[str]) -> Ite
 def _reaches(
     run: Run, step: Step, folders: Collection[str]
 ) -> Iterator[tuple[NamedReach, CheckCommand]]:
-    call = run.step(step.parent) if step.parent and not step.line else step
+    call = run.call_of(step)
     commands, names = effect_of(call.line or "").checks, FileNames(run.session.folder)
     reported = {each.kind: each.languages for each in step.facts.reaches}
     for command, reach in zip(
@@ -86,7 +86,7 @@ def _start(run: Run) -> tuple[str, ...]:
 
 
 def _passed(step: Step, kind: CheckKind) -> bool:
-    checks = [each for each in (step.facts.check, *step.facts.also_passed) if each]
+    checks = step.facts.checks
     own = [each.ok for each in checks if each.kind == kind]
     return all(own) if own else bool(checks) and not step.failed
 

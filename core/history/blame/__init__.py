@@ -43,8 +43,7 @@ class LaterCheck(NamedTuple):
     @property
     def ok(self) -> bool | None:
         """None where neither the output nor the exit code shows it."""
-        checks = (self.step.facts.check, *self.step.facts.also_passed)
-        return next((each.ok for each in checks if each and each.kind == self.kind), None)
+        return next((each.ok for each in self.step.facts.checks if each.kind == self.kind), None)
 
 
 class Session:
@@ -60,8 +59,7 @@ class Session:
         return diagnose(self.run)
 
     def later_check(self, step: Step, kind: CheckKind) -> LaterCheck:
-        """A result that came in the background has its command in its call."""
-        call = self.run.step(step.parent) if step.parent and not step.line else step
+        call = self.run.call_of(step)
         return LaterCheck(step, kind, call.line and self.shorten(call.line))
 
 
