@@ -433,7 +433,7 @@ def _unless_unseen(scene: Scene, since: Step, judged: Judged) -> Judged:
     """A script, a subagent, a hook or the person may have done it after that step."""
     index = scene.index
     is_mixed = since.facts.changes and since.facts.programs and since.facts.shell
-    calls = [since] * bool(is_mixed) + between(scene.calls, since)
+    calls = ([since] if is_mixed else []) + between(scene.calls, since)
     if _has_all_ended(scene.calls):  # then a poll shows nothing that its call's result does not
         calls = [each for each in calls if each.facts.action is not Action.WAIT]
     prompts = between(index.prompts, since, scene.step, most=LOOK_BACK)

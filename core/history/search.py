@@ -57,7 +57,8 @@ def _term(text: str, is_quoted: bool) -> _Term:
         pattern = f"(?:(?<!{LETTER})|{HUMP}){pattern}"
     if re.match(LETTER, text[-1]) and not is_prefix:
         pattern += f"(?:(?!{LETTER})|{HUMP})"
-    phrase = f'"{with_breaks(" ".join(tokens))}"{"*" * is_prefix}' if tokens else ""
+    star = "*" if is_prefix else ""
+    phrase = f'"{with_breaks(" ".join(tokens))}"{star}' if tokens else ""
     needle = max(re.split(r"[ /\\]", text), key=len)
     return _Term(phrase, with_breaks(needle).casefold(), re.compile(pattern))
 
@@ -127,7 +128,7 @@ def _matches(
 ) -> list[Match]:
     """The lines that have most of the terms, or none unless every term is in some line."""
     lines, folded = text.split("\n"), text.casefold().split("\n")
-    needles = [term.needle for term in terms] + [typed.casefold()] * (len(terms) > 1)
+    needles = [term.needle for term in terms] + ([typed.casefold()] if len(terms) > 1 else [])
     # A line's count is too high where a needle stands inside another word, until it is checked.
     counts = Counter(at for needle in needles for at, line in enumerate(folded) if needle in line)
     waiting = sorted((-count, at) for at, count in counts.items())
@@ -176,6 +177,6 @@ def _snippet(
     start = start and (line.find(" ", start, first) + 1 or start)
     end = max(last, start + _SNIPPET)
     shift = start - bool(start)
-    snippet = "…" * bool(start) + line[start:end] + "…" * (end < len(line))
+    snippet = ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
     inside = (span for span, _ in every if start <= span[0] and span[1] <= end)
     return snippet, tuple((begins - shift, ends - shift) for begins, ends in inside)

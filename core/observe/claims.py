@@ -216,7 +216,7 @@ def _passes(plain: str, clause: str) -> Iterator[Said]:
         if phrase and _is_stated(plain, phrase) and not _NO_RESULT.match(phrase[0]):
             named = next(_named(phrase[0]), Said(kind, Extent.ANY))
             is_new = not found or (kind is ClaimKind.BUILD and named not in found)
-            found += ([] if found else list(_commands(clause))) or [named] * is_new
+            found += ([] if found else list(_commands(clause))) or ([named] if is_new else [])
     is_remote = _REMOTE.search(plain)
     yield from (s._replace(extent=Extent.REMOTE) if is_remote and not s.check else s for s in found)
 

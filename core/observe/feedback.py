@@ -117,7 +117,7 @@ def _own_words(text: str) -> str:
         return text
     last = text.rpartition("\n")[2]
     is_remark = length_of(last) <= OPENING and _is_prose(last, fewest=2)
-    return text[: OPENING * len(text) // length_of(text)] + f"\n{last}" * is_remark
+    return text[: OPENING * len(text) // length_of(text)] + (f"\n{last}" if is_remark else "")
 
 
 def _phrases_in(text: str) -> list[Feedback]:

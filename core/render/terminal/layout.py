@@ -166,7 +166,7 @@ def _highlighted(line: Line, width: int) -> Iterator[Styled]:
     while at < first and cell_len(text[at:end]) > width * 2 // 3 and cell_len(text[at:]) >= width:
         at += 1
     text = text[:at] + cut(text[at:], width - bool(at))
-    yield "…" * bool(at), line.style
+    yield "…" if at else "", line.style
     for start, end in line.highlights:
         yield from ((text[at:start], line.style), (text[max(at, start) : end], "bold yellow"))
         at = max(at, end)

@@ -31,9 +31,8 @@ def render_spending(spending: Spending, has_runs: bool, program: str) -> Screen:
     for source in LossSource:
         name, lost = source.replace("_", " ").capitalize(), spending.lost[source]
         about = f" {_LOST_ON[source]}" if lost.cost_usd and source in _LOST_ON else ""
-        about += " found" * (
-            source is LossSource.EARLIER_TASKS and _lost(lost, total.cost) == "none"
-        )
+        if source is LossSource.EARLIER_TASKS and _lost(lost, total.cost) == "none":
+            about += " found"
         lines.append(field(name, _lost(lost, total.cost) + about, _NAMES))
     if spending.savings:
         lines += [BLANK, heading("What would have saved most")]
