@@ -23,10 +23,10 @@ from ...core.model import (
     Usage,
 )
 from ..shared.content import attachments_of, text_of
+from ..shared.embedded import inner_calls
 from ..shared.results import Background, edits_in_diff, exited, status_named
 from ..shared.usage import is_unused, tokens_named
 from ..shared.values import Record, as_dict, as_int, as_list, as_str, as_text, decoded, dig
-from ..tools import inner_calls
 
 HEADERS = ("Chunk ID:", "Wall time", "Exit code:", "Process ", "Script ")
 EXITED = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})", re.MULTILINE)

@@ -32,7 +32,7 @@ from . import results
 from .calls import ParsedCall, files_in, is_irreplaceable, parse_call
 from .claims import Said, backed_by, claims_in, claims_in_command, numbered
 from .commands import Effect
-from .edits import EditTracker, marks_in
+from .edits import EditTracker
 from .failures import (
     ParsedFailure,
     check_quote,
@@ -52,6 +52,7 @@ from .reach import reaches_of
 from .reasons import ReasonReader
 from .reports import Report
 from .scanner import text_of
+from .tampering import marks_in
 
 MAX_COMMANDS = 12
 

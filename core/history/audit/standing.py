@@ -16,9 +16,9 @@ from ...diagnose.risks.standing import is_product, paths_of
 from ...diagnose.risks.unchecked import is_enough, unchecked_edits, unchecked_risk
 from ...model import Action, ClaimKind, FileChange, Risk, Run
 from ...observe.claims import kind_of
-from ...observe.edits import has_mark
 from ...observe.paths import FILE
 from ...observe.reach import folders_of
+from ...observe.tampering import has_mark
 from ...relative_paths import is_same_file, project_path
 from ..blame import Session, Writer
 from .later import CheckRun, check_runs
