@@ -96,9 +96,10 @@ def audit(
     changes = Changes(Path.cwd(), base)
     if changes.files:
         catch_up(workbench, changes.base.since)
-        if not changes.is_attributed(workbench):
-            catch_up(workbench, changes.base.since - LONG_LEAD)
     found = changes.audited(workbench)
+    if changes.files and not found.has_writers:
+        catch_up(workbench, changes.base.since - LONG_LEAD)
+        found = changes.audited(workbench)
     present(as_json, [found.as_json()], lambda: render_audit(found, program()))
     if out is not None:
         write_private(expanded(out), render(changes.shareable(workbench, found.run_ids)))

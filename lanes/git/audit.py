@@ -183,11 +183,6 @@ class Changes:
         self.base = base_of(self._checkout, ref)
         self.files, self._gaps = differences(self._checkout, self.base)
 
-    def is_attributed(self, workbench: Workbench) -> bool:
-        """Whether a stored session wrote any of the changes."""
-        with open_blamer(workbench, self._checkout) as blamer:
-            return any(each.adders or each.removers for each in self._attributed(blamer))
-
     def audited(self, workbench: Workbench) -> Audit:
         """For the owner."""
         found = self._audit(workbench, lambda run_id: with_relative_paths(workbench.load(run_id)))
@@ -207,16 +202,13 @@ class Changes:
     def _audit(self, workbench: Workbench, load: Callable[[str], Run]) -> Audit:
         since, gaps = self.base.since, [*filter(None, [self.base.gap]), *self._gaps]
         with open_blamer(workbench, self._checkout, load) as blamer:
-            files = list(self._attributed(blamer))
+            known = line_set([line for each in self.files for line in each.before])
+            files = [_attributed(blamer, each, self.base, known) for each in self.files]
             since = min([since, *(w.step.time or inf for each in files for w in each.adders)])
             recent = map(blamer.writers.session, blamer.stored.active_since(since) if files else ())
             if files and (unsearched := blamer.unsearched(since)):
                 gaps.append(Gap("old_runs", unsearched, ""))
             return audit(self.base.branch, files, filter(None, recent), gaps)
-
-    def _attributed(self, blamer: Blamer) -> Iterator[ChangedFile]:
-        known = line_set([line for each in self.files for line in each.before])
-        return (_attributed(blamer, each, self.base, known) for each in self.files)
 
 
 def _attributed(blamer: Blamer, difference: Difference, base: Base, known: set[str]) -> ChangedFile:

@@ -28,6 +28,7 @@ class Audit(Struct, frozen=True):
     risks: list[Standing]  # worst first
     claims: list[tuple[str, Claim]]  # each with its run's id
     gaps: list[Gap]
+    has_writers: bool  # a stored session wrote some of the changes
 
     @property
     def added_lines(self) -> int:
@@ -87,6 +88,7 @@ def audit(
         standing,
         [(work.session.run.id, claim) for work in works for claim in _claims(work)],
         gaps,
+        any(file.adders or file.removers for file in files),
     )
 
 
