@@ -261,7 +261,7 @@ def history(cli, tmp_path):
             histories.bash(f"cargo build {flag}"),
         )
         work = [*histories.task(*build, histories.edit()), *complaint, histories.agent("Sorry.")]
-        histories.store(tmp_path, work, work, work, histories.task(), project="/work/acme")
+        histories.store(tmp_path, work, work, work, histories.task(), project="/srv/acme")
         assert cli("triage", "--out", tmp_path / "history.html", *flags).exit_code == 0
         return (tmp_path / "history.html").read_text()
 

@@ -44,7 +44,7 @@ def _billed(content):
     return says(content, id=f"reply-{next(_ids)}", model="claude-sonnet-4-5", usage=USAGE)
 
 
-def store(folder, *sessions, project="/work/shop", first_day=0, keep="excerpts"):
+def store(folder, *sessions, project="/srv/shop", first_day=0, keep="excerpts"):
     """Each session is a list of the parts above. Gives their runs' ids."""
     ids = []
     for day, parts in enumerate(sessions, first_day):

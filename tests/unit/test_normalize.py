@@ -6,8 +6,8 @@ from rundebug.core.normalize import project_root
 @pytest.mark.parametrize(
     ("paths", "root"),
     [
-        (["/work/shop/src/a.py", "/work/shop/src/b.py", "src/a.py"], "/work/shop/"),
-        (["/work/shop/src/a.py", "/work/shop/docs/b.md", "/etc/hosts", "x", "y"], "/work/shop/"),
+        (["/srv/shop/src/a.py", "/srv/shop/src/b.py", "src/a.py"], "/srv/shop/"),
+        (["/srv/shop/src/a.py", "/srv/shop/docs/b.md", "/etc/hosts", "x", "y"], "/srv/shop/"),
         (["C:\\shop\\src\\a.py", "C:\\shop\\b.py"], "C:\\shop\\"),
         (["a.py"], ""),
         ([], ""),

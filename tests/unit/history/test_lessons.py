@@ -141,7 +141,7 @@ def missing(program):
         (
             lambda n: [
                 bash("npm test", "npm error enoent Could not read package.json", 254),
-                bash("cd /work/shop/web && npm test", "Tests: 3 passed, 3 total"),
+                bash("cd /srv/shop/web && npm test", "Tests: 3 passed, 3 total"),
             ],
             "`npm test` fails on a missing file or name: run it in `web`.",
         ),
@@ -632,13 +632,13 @@ def test_codex_gets_its_own_syntax_and_a_warning(cli, home):
     ]
     work = [{"type": "response_item", "payload": item} for item in items]
     for n in range(3):
-        records = [homes.codex_header("/work/shop", n * 9), *homes.codex_turn(n * 9, 100, *work)]
+        records = [homes.codex_header("/srv/shop", n * 9), *homes.codex_turn(n * 9, 100, *work)]
         homes.write(homes.codex_path(home, homes.uuid7(n * 9)), records)
     cli("scan", "--all")
     [lesson] = rows(cli("lessons", "--json"))
     assert lesson["text"] == 'prefix_rule(pattern=["gh", "pr", "checks"], decision="allow")'
     assert "outside the sandbox" in lesson["caution"]
-    store(home, task(denied("gh pr checks", REFUSED)), project="/work/other")
+    store(home, task(denied("gh pr checks", REFUSED)), project="/srv/other")
     assert rows(cli("lessons", "--project", "shop", "--json")) == []
 
 

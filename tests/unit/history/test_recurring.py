@@ -19,8 +19,8 @@ TITLE = "`rspec` is not on the path, then `bundle exec rspec`"
 
 def test_triage_groups_an_obstacle_of_sessions_that_ended_well_by_project(cli, tmp_path):
     ids = store(tmp_path, *(task() for _ in range(3)), *(needs_bundler() for _ in range(3)))
-    store(tmp_path, needs_bundler(), needs_bundler(), project="/work/blog")
-    store(tmp_path, needs_bundler(), project="/work/wiki")
+    store(tmp_path, needs_bundler(), needs_bundler(), project="/srv/blog")
+    store(tmp_path, needs_bundler(), project="/srv/wiki")
     shop, blog = rows(cli("triage", "--json"))
     assert shop.keys() >= RELEASED
     assert (shop["title"], shop["source"], shop["kind"]) == (TITLE, "obstacle", "missing_program")
@@ -47,7 +47,7 @@ def test_triage_does_not_deny_an_incident_that_does_not_recur(cli, tmp_path):
 def test_explain_says_what_other_sessions_of_the_project_had_too(cli, tmp_path, workbench):
     [first] = store(tmp_path, needs_bundler())
     workbench.import_file(next(tmp_path.glob("*.jsonl")), keep="full")
-    store(tmp_path, needs_bundler(), project="/work/blog")
+    store(tmp_path, needs_bundler(), project="/srv/blog")
     assert "Seen before" not in cli("explain", first).stdout
     _, healthy = store(tmp_path, needs_bundler(), task())
     assert f"Seen before   {TITLE} (step 2): 2 sessions" in cli("explain", first).stdout

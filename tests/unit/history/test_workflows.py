@@ -25,7 +25,7 @@ EDIT = call("write_file", {"path": "src/shop.py", "content": "x = 1\n"})
 def history(workbench, tmp_path):
     """Imports a session for each name. `calls` gives its command lines and other events."""
 
-    def add(calls, names=NAMES[:3], project="/work/shop", keep="evidence"):
+    def add(calls, names=NAMES[:3], project="/srv/shop", keep="evidence"):
         for name in names:
             events = [shell(each) if isinstance(each, str) else each for each in calls(name)]
             path = write_trace(tmp_path / "session.jsonl", prompt(f"Ship {name}."), *events)
@@ -101,7 +101,7 @@ def test_two_sessions_are_too_few_however_often_they_are_imported(history, comma
 
 
 def test_projects_are_not_mixed(history, commands):
-    history(ship, NAMES[:2], "/work/shop")
+    history(ship, NAMES[:2], "/srv/shop")
     history(ship, NAMES[2:], "/other/shop")
     assert commands("--all") == []
     assert commands("--project", "shop") == [SHIP]  # clones, which the user asked for together
@@ -176,9 +176,9 @@ def test_different_routines_are_ranked_and_variants_are_left_out(history, comman
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("cd /work/shop/web && npm ci", "cd web && npm ci"),
+        ("cd /srv/shop/web && npm ci", "cd web && npm ci"),
         ("cd packages/NAME && npm ci", "cd {folder} && npm ci"),
-        ("git -C /work/shop pull --ff-only", "git pull --ff-only"),
+        ("git -C /srv/shop pull --ff-only", "git pull --ff-only"),
         ("export CI=1 && MODE=NAME ./pack.sh", "env CI=1 MODE={mode} ./pack.sh"),
         ("sudo bash -c 'systemctl restart shop'", "sudo systemctl restart shop"),
         ("./deploy.sh NAME", "./deploy.sh {deploy_argument}"),
@@ -220,8 +220,8 @@ def test_what_needs_a_shell_must_be_filled_in_before_anything_runs(history, scri
 
 def test_a_cut_line_is_left_to_the_user_unless_all_text_was_kept(history, found):
     line = f"./pack.sh --label '{'word ' * 50}' --fast"
-    history(lambda _: ["make", line], project="/work/cut")
-    history(lambda _: ["make", line], project="/work/whole", keep="full")
+    history(lambda _: ["make", line], project="/srv/cut")
+    history(lambda _: ["make", line], project="/srv/whole", keep="full")
     (cut,), (whole,) = found("--project", "cut"), found("--project", "whole")
     assert cut["commands"][1] == "./pack.sh --label {label}"
     assert (cut["parameters"][0]["reason"], cut["steps"][1]["cut"]) == ("cut", True)
@@ -335,12 +335,12 @@ def test_a_command_whose_failure_was_always_hidden_is_not_compiled(history, foun
     ("calls", "last"),
     [
         (["cd web", "make", "./wipe.sh"], "cd web && ./wipe.sh"),
-        (["cd web", "make", "cd /work/shop/api && ./wipe.sh"], "cd api && ./wipe.sh"),
+        (["cd web", "make", "cd /srv/shop/api && ./wipe.sh"], "cd api && ./wipe.sh"),
         ([shell("cd web", "cd: web: No such file", 1), "make", "./wipe.sh"], "./wipe.sh"),
         (["cd web && make", "./wipe.sh"], "cd {folder} && ./wipe.sh"),
         (["cd web && make", "cd web && ./wipe.sh"], "cd web && ./wipe.sh"),
         (["(cd web && make)", "./wipe.sh"], "./wipe.sh"),
-        (["make", "cd web && ./wipe.sh /work/shop/out"], "cd web && ./wipe.sh /work/shop/out"),
+        (["make", "cd web && ./wipe.sh /srv/shop/out"], "cd web && ./wipe.sh /srv/shop/out"),
     ],
 )
 def test_a_step_runs_in_the_folder_that_it_ran_in_or_asks_for_one(history, commands, calls, last):
@@ -403,7 +403,7 @@ def test_a_script_really_runs_and_stops_at_the_first_failure(
 
 def test_bad_usage_is_refused(history, cli, tmp_path):
     history(ship)
-    history(ship, project="/work/bare", keep="metadata")
+    history(ship, project="/srv/bare", keep="metadata")
     assert "3 sessions left out" in cli("workflows").stderr
     assert "no workflow 2" in cli("workflows", 2).stderr
     for words in (
@@ -415,7 +415,7 @@ def test_bad_usage_is_refused(history, cli, tmp_path):
 
 
 def test_a_step_runs_in_the_folder_that_its_call_named(history, commands):
-    in_web = call("bash", {"command": "npm ci", "workdir": "/work/shop/web"}, "ok", exit_code=0)
+    in_web = call("bash", {"command": "npm ci", "workdir": "/srv/shop/web"}, "ok", exit_code=0)
     history(lambda name: [in_web, "./pack.sh"])
     assert commands() == [["cd web && npm ci", "./pack.sh"]]
 
@@ -424,7 +424,7 @@ def test_a_step_runs_where_the_harness_says_that_its_shell_stood(workbench, tmp_
     for name in NAMES[:3]:
         said = [(".", histories.person(name)), (".", histories.bash("cd web && make"))]
         lines = [
-            claude_line(message, sessionId=name, cwd=f"/work/shop/{folder}".removesuffix("/."))
+            claude_line(message, sessionId=name, cwd=f"/srv/shop/{folder}".removesuffix("/."))
             for folder, messages in [*said, ("web", histories.bash("./wipe.sh"))]
             for message in messages
         ]

@@ -52,7 +52,7 @@ def test_an_empty_store_says_how_to_begin_and_is_not_created(read, workbench):
 
 
 def test_a_project_without_sessions_does_not_call_the_store_empty(repo, tmp_path, cli):
-    store(tmp_path, task(), project="/work/other")
+    store(tmp_path, task(), project="/srv/other")
     cli("config", "add", "redact.hide_literals", "shop")
     read = reader(repo.root)
     texts = [read(link).text for link in read().links("./?project=")]
@@ -140,7 +140,7 @@ def test_a_session_that_was_imported_twice_is_listed_once(read, tmp_path, workbe
 
 
 def test_the_project_where_it_starts_comes_first_and_a_menu_has_the_rest(repo, stubbed, tmp_path):
-    [other] = store(tmp_path, task(), project="/work/other")
+    [other] = store(tmp_path, task(), project="/srv/other")
     read = reader(repo.root)
     page = read("sessions")
     assert listed(page) == [stubbed]
